@@ -1,0 +1,1 @@
+"""Learners own the parameters and the optimiser: they act and they update."""

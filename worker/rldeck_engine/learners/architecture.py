@@ -1,0 +1,74 @@
+"""What a policy's networks look like, independent of how they are computed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+Family = Literal["actor_critic", "q_network", "deterministic_actor", "soft_actor"]
+"""SB3's policy classes: ActorCriticPolicy (PPO, A2C, ES), DQNPolicy, TD3Policy (also DDPG), SACPolicy."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    """Everything that decides the shapes of the weights and the function they compute.
+
+    `extractor` also decides what a learner is given as observations:
+
+    - "flatten": a C-contiguous float32 matrix of `n_inputs` columns. The engine has already normalised,
+      one-hot encoded and concatenated it as SB3's Flatten and Combined extractors would.
+    - "nature_cnn", "combined" or a plugin's name: a batch from `observation_space` (an array, or a dict of
+      arrays), normalised but not encoded. Images are channel-first bytes.
+    """
+
+    family: Family
+    observation_space: spaces.Space[Any]
+    action_space: spaces.Space[Any]
+    actor_layers: tuple[int, ...]  # `pi`; for DQN, the Q-network
+    critic_layers: tuple[int, ...] = ()  # `vf` or `qf`
+    activation: str = "tanh"  # lower-case name of a torch.nn class: tanh, relu, elu, leakyrelu, ...
+    extractor: str = "flatten"
+    extractor_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    share_features_extractor: bool = False
+    normalize_images: bool = True
+    ortho_init: bool = False
+    log_std_init: float = 0.0
+    use_sde: bool = False
+    full_std: bool = True
+    use_expln: bool = False
+    squash_output: bool = False  # actor_critic with gSDE only; the off-policy actors always squash
+    clip_mean: float = 2.0  # soft_actor with gSDE only
+    n_critics: int = 2
+    dueling: bool = False
+
+    @property
+    def is_flat(self) -> bool:
+        return self.extractor == "flatten"
+
+    @property
+    def n_inputs(self) -> int:
+        """Width of the encoded observation."""
+        return spaces.flatdim(self.observation_space)
+
+    @property
+    def n_outputs(self) -> int:
+        """Width of the actor's head: logits, means or Q-values."""
+        return spaces.flatdim(self.action_space)
+
+    @property
+    def action_dim(self) -> int:
+        """How many numbers one action has."""
+        return int(np.prod(self.action_space.shape or ()))
+
+    @property
+    def is_continuous(self) -> bool:
+        return isinstance(self.action_space, spaces.Box)
+
+    @property
+    def squashes_actions(self) -> bool:
+        """Whether `act` answers in [-1, 1], which the engine then scales to the action space."""
+        return self.squash_output or self.family in ("deterministic_actor", "soft_actor")
