@@ -1,0 +1,107 @@
+"""What workers can run, so that a spec is checked before it is queued."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+SpaceKind = Literal["box", "discrete", "multi_discrete", "multi_binary", "dict", "tuple", "other"]
+Family = Literal[
+    "classic_control", "toy_text", "box2d", "atari", "mujoco", "pybullet", "highway", "minigrid", "other"
+]
+
+
+class Record(BaseModel):
+    """Ignores unknown keys, so that an older server can read what a newer worker publishes."""
+
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class SpaceInfo(Record):
+    """A Gymnasium space, as far as validation needs it."""
+
+    kind: SpaceKind
+    shape: tuple[int, ...] = ()
+    dtype: str = "float32"
+    n: int | None = None
+    """The number of choices of a Discrete."""
+    nvec: tuple[int, ...] = ()
+    """The numbers of choices of a MultiDiscrete, flattened."""
+    bounded: bool = True
+    """Whether every bound of a Box is finite."""
+    spaces: dict[str, "SpaceInfo"] = Field(default_factory=dict)
+    """The entries of a Dict, or of a Tuple under "0", "1" and so on."""
+
+    @property
+    def is_image(self) -> bool:
+        return self.kind == "box" and len(self.shape) == 3 and self.dtype == "uint8"
+
+    @property
+    def flat_size(self) -> int:
+        """The length as one vector, with choices one-hot."""
+        if self.kind in ("dict", "tuple"):
+            return sum(space.flat_size for space in self.spaces.values())
+        return self.n or sum(self.nvec) or math.prod(self.shape)
+
+
+class EnvInfo(Record):
+    """An environment that a worker can make, with its default arguments."""
+
+    id: str
+    family: Family = "other"
+    observation_space: SpaceInfo | None = None
+    """Null where it is not known before the environment is made."""
+    action_space: SpaceInfo | None = None
+    max_episode_steps: int | None = None
+    reward_threshold: float | None = None
+    kwargs: tuple[str, ...] | None = None
+    """The names of its arguments; null where it takes any."""
+
+
+class PluginInfo(Record):
+    """A wrapper, callback or feature extractor that a plugin has registered."""
+
+    description: str = ""
+    kwargs: tuple[str, ...] | None = None
+    """The names of its arguments; null where it takes any."""
+
+
+class Catalogue(Record):
+    """What one worker can do, or several together."""
+
+    environments: dict[str, EnvInfo] = Field(default_factory=dict)
+    unavailable: dict[str, str] = Field(default_factory=dict)
+    """Registered ids that cannot be made, each with the reason."""
+    wrappers: dict[str, PluginInfo] = Field(default_factory=dict)
+    callbacks: dict[str, PluginInfo] = Field(default_factory=dict)
+    extractors: dict[str, PluginInfo] = Field(default_factory=dict)
+    devices: tuple[str, ...] = ("cpu",)
+    """Such as `cpu`, `cuda:0` and `mps`."""
+    memory: int | None = None
+    """Bytes of memory; null where unknown."""
+    allow_paths: bool = False
+    """Whether the operator lets environment arguments name files."""
+
+
+def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
+    """What at least one worker can do. Paths are allowed only where every worker allows them."""
+    parts = list(catalogues)
+    environments = {id_: info for part in parts for id_, info in part.environments.items()}
+    return Catalogue(
+        environments=environments,
+        unavailable={
+            id_: reason
+            for part in parts
+            for id_, reason in part.unavailable.items()
+            if id_ not in environments
+        },
+        wrappers={name: info for part in parts for name, info in part.wrappers.items()},
+        callbacks={name: info for part in parts for name, info in part.callbacks.items()},
+        extractors={name: info for part in parts for name, info in part.extractors.items()},
+        devices=tuple(sorted({"cpu", *(device for part in parts for device in part.devices)})),
+        memory=max((part.memory for part in parts if part.memory is not None), default=None),
+        allow_paths=bool(parts) and all(part.allow_paths for part in parts),
+    )
