@@ -1,0 +1,102 @@
+"""The interface through which algorithms see environments."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from rldeck_engine.envs.spaces import Array, Obs, Space, State, allocate
+
+if TYPE_CHECKING:
+    from rldeck_engine.envs.normalizer import Normalizer
+    from rldeck_engine.envs.pipeline import ObsPipeline
+
+
+class EnvError(RuntimeError):
+    """An environment could not be made, raised an exception, or its process died."""
+
+
+class Episode(NamedTuple):
+    """A finished episode as the bare environment saw it: before wrappers, clipping and normalisation."""
+
+    env: int
+    reward: float
+    length: int
+    success: bool | None
+
+
+class VecEnv(ABC):
+    """Several copies of an environment, stepped together.
+
+    Results are written in place into the arrays below. Their identity never changes, so a caller looks them
+    up once and copies what it wants to keep. The first axis is the environment.
+
+    An environment whose episode ends is reset in the same step: `obs` then starts the next episode, and
+    `final_obs` holds the last observation of the one that ended. Other rows of `final_obs` are stale.
+
+    The `raw_` arrays hold the values before normalisation, and are the same objects where there is none.
+    `terminated` and `truncated` are never both set: an episode that does both has terminated.
+    """
+
+    pipeline: ObsPipeline
+    """How a single environment's observations become the policy's input."""
+
+    def __init__(self, n_envs: int, observation_space: Space, action_space: Space) -> None:
+        self.n_envs = n_envs
+        self.observation_space = observation_space
+        self.action_space = action_space
+        self.obs: Obs = allocate(observation_space, n_envs)
+        self.final_obs: Obs = allocate(observation_space, n_envs)
+        self.rewards: Array = np.zeros(n_envs, np.float32)
+        self.terminated: Array = np.zeros(n_envs, np.bool_)
+        self.truncated: Array = np.zeros(n_envs, np.bool_)
+        self.raw_obs, self.raw_final_obs, self.raw_rewards = self.obs, self.final_obs, self.rewards
+        self.normalizer: Normalizer | None = None
+        self.episodes: list[Episode] = []
+
+    @abstractmethod
+    def reset(self, seed: int | None = None) -> Obs:
+        """Start new episodes and return `obs`. Environment `i` is seeded with `seed + i`.
+
+        Without a seed, the first call uses the one given at construction and later calls do not reseed.
+        """
+
+    @abstractmethod
+    def step(self, actions: Array) -> bool:
+        """Step every environment and return whether any row is terminated or truncated.
+
+        `actions` has the shape `(n_envs, *action_space.shape)` and lies within the space's bounds.
+        """
+
+    def pop_episodes(self) -> list[Episode]:
+        """The episodes finished since the last call. A lost Atari life terminates, but is no episode."""
+        finished = self.episodes.copy()
+        self.episodes.clear()
+        return finished
+
+    @abstractmethod
+    def infos(self) -> list[dict[str, Any]]:
+        """Each environment's `info` from the last step."""
+
+    @abstractmethod
+    def compute_reward(self, achieved_goals: Array, desired_goals: Array) -> Array:
+        """A goal environment's rewards for a batch of raw goals, as float32."""
+
+    @abstractmethod
+    def state_dict(self) -> State:
+        """Nested dicts of arrays and JSON values from which the episodes in progress can be rebuilt."""
+
+    @abstractmethod
+    def load_state_dict(self, state: State) -> list[str]:
+        """Take the place of `reset`. Returns notes for the user, none if the resume is exact."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()

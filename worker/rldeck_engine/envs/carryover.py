@@ -1,0 +1,61 @@
+"""The state that an environment carries from one episode into the next."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rldeck_engine.envs.spaces import Env, State
+
+
+def layers(env: Env) -> Iterator[Env]:
+    """The wrappers from the outermost inwards, then the bare environment."""
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+    yield env
+
+
+class Carryover:
+    """The random generator, and the state of each layer that has `state_dict` and `load_state_dict`."""
+
+    def __init__(self, env: Env) -> None:
+        self._bare = env.unwrapped
+        self._parts: dict[str, Any] = {
+            str(depth): layer
+            for depth, layer in enumerate(layers(env))
+            if hasattr(type(layer), "state_dict") and hasattr(type(layer), "load_state_dict")
+        }
+        if hasattr(self._bare, "ale"):
+            self._parts["emulator"] = _Emulator(self._bare.ale)
+
+    def state_dict(self) -> State:
+        generator = self._bare.np_random
+        state: State = {
+            "rng": generator.bit_generator.state if isinstance(generator, np.random.Generator) else None
+        }
+        for name, part in self._parts.items():
+            state[name] = part.state_dict()
+        return state
+
+    def load_state_dict(self, state: State) -> None:
+        if state["rng"] is not None:
+            self._bare.np_random.bit_generator.state = state["rng"]
+        for name, part in self._parts.items():
+            part.load_state_dict(state.get(name, {}))
+
+
+class _Emulator:
+    """The Atari console, which has a generator of its own and plays on after a lost life."""
+
+    def __init__(self, ale: Any) -> None:
+        self._ale = ale
+
+    def state_dict(self) -> State:
+        return {"console": np.frombuffer(self._ale.cloneState(include_rng=True).serialize(), np.uint8)}
+
+    def load_state_dict(self, state: State) -> None:
+        from ale_py import ALEState
+
+        self._ale.restoreState(ALEState(state["console"].tobytes()))

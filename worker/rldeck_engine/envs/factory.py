@@ -1,0 +1,106 @@
+"""From a spec to its environments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+
+from rldeck.spec import Spec
+from rldeck_engine.envs.base import EnvError, VecEnv
+from rldeck_engine.envs.in_process import InProcessVecEnv
+from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
+from rldeck_engine.envs.pipeline import ObsPipeline
+from rldeck_engine.envs.pools import EnvPoolAdapter
+from rldeck_engine.envs.processed import ProcessedVecEnv
+from rldeck_engine.envs.recipe import EnvRecipe, describe
+from rldeck_engine.envs.source import SourceVecEnv
+from rldeck_engine.envs.spaces import Env, space_parts
+from rldeck_engine.envs.subproc import SubprocVecEnv
+from rldeck_engine.envs.vectorised import VectorAdapter
+
+
+def make_env(spec: Spec, env_kwargs: Mapping[str, Any] | None = None) -> Env:
+    """One Gymnasium environment with the spec's wrappers, whose observations a policy's `predict` takes."""
+    return EnvRecipe.of(spec, spec.env_kwargs if env_kwargs is None else env_kwargs).make()
+
+
+def make_vec_env(
+    spec: Spec,
+    seed: int,
+    *,
+    evaluation: bool = False,
+    normalizer: Normalizer | None = None,
+    n_envs: int | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+) -> VecEnv:
+    """The spec's environments for training, or for evaluation.
+
+    Evaluation takes the spec's `n_eval_envs` and `eval_env_kwargs`, and leaves rewards raw. It reads the
+    given `normalizer` without changing it, so it follows the training environment's statistics as they move.
+    """
+    if n_envs is None:
+        n_envs = spec.n_eval_envs if evaluation else spec.hyperparams.n_envs
+    if env_kwargs is None:
+        env_kwargs = spec.evaluation_env_kwargs if evaluation else spec.env_kwargs
+    try:
+        source = _make_source(
+            spec, EnvRecipe.of(spec, env_kwargs, must_end=evaluation), n_envs, seed, evaluation
+        )
+    except ValueError as error:
+        raise EnvError(f"{spec.env_id} cannot be used: {error}") from error
+    try:
+        pipeline = _make_pipeline(spec, source, normalizer, evaluation)
+    except ValueError as error:
+        source.close()
+        raise EnvError(f"{spec.env_id} cannot be used: {error}") from error
+    if pipeline.stack is None and pipeline.normalizer is None:
+        return source
+    return ProcessedVecEnv(source, pipeline, training=not evaluation)
+
+
+def _make_source(spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int, evaluation: bool) -> SourceVecEnv:
+    kind = spec.vec_env_type
+    # A score is measured on the id's plain form if it has one, since that is where a model is used.
+    if evaluation and (n_envs == 1 or kind != "subproc"):
+        kind = "dummy"
+    if kind == "native" or recipe.registration.entry_point is None:
+        return VectorAdapter(_make_native(recipe, n_envs), n_envs, seed)
+    if kind == "envpool":
+        return EnvPoolAdapter(recipe, n_envs, seed)
+    if kind == "subproc":
+        return SubprocVecEnv(recipe.make, n_envs, seed)
+    return InProcessVecEnv([recipe.make() for _ in range(n_envs)], seed)
+
+
+def _make_native(recipe: EnvRecipe, n_envs: int) -> Any:
+    env_id = recipe.registration.id
+    if recipe.wrappers:
+        raise EnvError(f"Wrappers apply to single environments, so not to the vector form of {env_id}")
+    try:
+        return gym.make_vec(recipe.registration, n_envs, "vector_entry_point", **recipe.kwargs)
+    except Exception as error:
+        raise EnvError(f"The vector form of {env_id} could not be made: {describe(error)}") from error
+
+
+def _make_pipeline(
+    spec: Spec, source: SourceVecEnv, normalizer: Normalizer | None, evaluation: bool
+) -> ObsPipeline:
+    hyperparams = spec.hyperparams
+    config = None
+    if hyperparams.normalize is not None and not evaluation:
+        config = NormalizerConfig(
+            **{**hyperparams.normalize.model_dump(), "gamma": hyperparams.normalization_gamma}
+        )
+    pipeline = ObsPipeline(
+        source.pipeline.input_space, source.pipeline.actions.source, hyperparams.frame_stack, config
+    )
+    if normalizer is not None:
+        shapes = {key: part.shape for key, part in space_parts(pipeline.observation_space).items()}
+        for key, stats in normalizer.obs_stats.items():
+            if shapes.get(key) != stats.mean.shape:
+                raise ValueError(
+                    f"the model was trained on observations of shape {stats.mean.shape}, but these arguments "
+                    f"give {pipeline.observation_space}. Use env_kwargs that keep that shape."
+                )
+        pipeline.normalizer = normalizer
+    return pipeline

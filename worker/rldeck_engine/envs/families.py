@@ -1,0 +1,88 @@
+"""The packages that bring environments. Each is imported only when one of its ids is asked for."""
+
+import importlib
+import importlib.util
+import re
+from dataclasses import dataclass
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
+
+from rldeck.spec import Family
+from rldeck_engine.envs.base import EnvError
+
+
+@dataclass(frozen=True)
+class EnvFamily:
+    name: Family
+    home: str
+    """The module under which its environments are defined."""
+    needs: str = "gymnasium"
+    """The module without which they cannot be made."""
+    extra: str = ""
+    ids: str = ""
+    """A pattern for the ids that exist only once `needs` is imported."""
+
+    @property
+    def installed(self) -> bool:
+        return importlib.util.find_spec(self.needs) is not None
+
+    @property
+    def remedy(self) -> str:
+        return f"It needs a package that is not installed: pip install 'rldeck[{self.extra}]'"
+
+
+FAMILIES = (
+    EnvFamily("classic_control", "gymnasium.envs.classic_control"),
+    EnvFamily("toy_text", "gymnasium.envs.toy_text"),
+    EnvFamily("box2d", "gymnasium.envs.box2d", "Box2D", "box2d"),
+    EnvFamily("mujoco", "gymnasium.envs.mujoco", "mujoco", "mujoco"),
+    EnvFamily(
+        "pybullet", "pybullet_envs_gymnasium", "pybullet_envs_gymnasium", "pybullet", r"\w+BulletEnv-v\d+"
+    ),
+    EnvFamily("minigrid", "minigrid", "minigrid", "minigrid", r"(MiniGrid|BabyAI)-.+"),
+    EnvFamily(
+        "highway",
+        "highway_env",
+        "highway_env",
+        "highway",
+        r"(exit|highway|intersection|lane-keeping|merge|parking|racetrack|roundabout|two-way|u-turn)-.+",
+    ),
+    EnvFamily("atari", "ale_py", "ale_py", "atari", r"ALE/.+|\w+NoFrameskip-v\d+"),
+)
+
+
+def family_of(env_spec: EnvSpec) -> EnvFamily | None:
+    entry = env_spec.entry_point or env_spec.vector_entry_point
+    module = entry if isinstance(entry, str) else getattr(entry, "__module__", "")
+    return next((family for family in FAMILIES if module.startswith(family.home)), None)
+
+
+def import_families(families: tuple[EnvFamily, ...] = FAMILIES) -> None:
+    """Have the installed packages register their ids."""
+    for family in families:
+        if family.ids and family.installed:
+            importlib.import_module(family.needs)
+
+
+def find_env(env_id: str) -> EnvSpec:
+    """The registration of an id. Unlike `gymnasium.make`, this never imports a module that the id names."""
+    family = next((family for family in FAMILIES if re.fullmatch(family.ids, env_id)), None)
+    if env_id not in gym.registry:
+        import_families((family,) if family else FAMILIES)
+    if env_id in gym.registry:
+        family = family_of(gym.registry[env_id])
+    if family and not family.installed:
+        raise EnvError(f"{env_id} cannot be made. {family.remedy}")
+    if env_id in gym.registry:
+        return gym.registry[env_id]
+    name = re.sub(r"-v\d+$", "", env_id)
+    versions = [
+        known.id for known in gym.registry.values() if re.fullmatch(rf"{re.escape(name)}-v\d+", known.id)
+    ]
+    hint = (
+        f"Did you mean {versions[-1]}?"
+        if versions
+        else "If it is your own, load the plugin that registers it."
+    )
+    raise EnvError(f"No environment is registered as {env_id}. {hint}")

@@ -1,0 +1,77 @@
+"""Environments stepped one after another in this process: the fastest choice unless a step is slow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rldeck_engine.envs.base import EnvError
+from rldeck_engine.envs.slot import Slot
+from rldeck_engine.envs.source import SourceVecEnv
+from rldeck_engine.envs.spaces import Array, Env, State
+
+
+class InProcessVecEnv(SourceVecEnv):
+    def __init__(self, envs: Sequence[Env], seed: int = 0) -> None:
+        super().__init__(len(envs), envs[0].observation_space, envs[0].action_space, seed)
+        self._slots = [Slot(env, index, self) for index, env in enumerate(envs)]
+        self._plain_ints = isinstance(self.action_space, spaces.Discrete) and self.pipeline.actions.identity
+        self._convert = self.pipeline.actions
+        # Storing a number through a memoryview takes half of numpy's time.
+        self._rewards: Any = self.rewards.data
+        self._terminated: Any = self.terminated.data
+        self._truncated: Any = self.truncated.data
+        self._flagged: list[int] = []
+
+    def step(self, actions: Array) -> bool:
+        # A step of CartPole takes a few microseconds, so every call and attribute in this loop shows.
+        flagged = self._flagged
+        while flagged:
+            index = flagged.pop()
+            self._terminated[index] = self._truncated[index] = False
+        chosen = actions.tolist() if self._plain_ints else self._convert(actions)
+        for slot in self._slots:
+            index = slot.index
+            action = chosen[index]
+            slot.actions.append(action)
+            obs, reward, terminated, truncated, slot.info = slot.step(action)
+            self._rewards[index] = reward = float(reward)
+            slot.reward += reward
+            slot.steps_to_check -= 1
+            if terminated or truncated or (not slot.steps_to_check and slot.reached_time_limit()):
+                (self._terminated if terminated else self._truncated)[index] = True
+                flagged.append(index)
+                slot.finish(obs)
+            else:
+                slot.obs[...] = obs
+        return bool(flagged)
+
+    def _reset(self, seed: int | None) -> None:
+        for slot in self._slots:
+            slot.start(None if seed is None else seed + slot.index)
+
+    def infos(self) -> list[dict[str, Any]]:
+        return [slot.info for slot in self._slots]
+
+    def compute_reward(self, achieved_goals: Array, desired_goals: Array) -> Array:
+        try:
+            compute = self._slots[0].env.get_wrapper_attr("compute_reward")
+        except AttributeError:
+            raise EnvError("Hindsight replay needs an environment with a compute_reward method") from None
+        rewards = np.asarray(compute(achieved_goals, desired_goals, [{}] * len(achieved_goals)), np.float32)
+        if rewards.size != len(achieved_goals):
+            raise EnvError(
+                "The environment's compute_reward must take a batch of goals, and give one reward each"
+            )
+        return rewards.reshape(-1)
+
+    def state_dict(self) -> State:
+        return {str(slot.index): slot.state_dict() for slot in self._slots}
+
+    def _restore(self, state: State) -> list[int]:
+        return [slot.index for slot in self._slots if not slot.restore(state[str(slot.index)])]
+
+    def close(self) -> None:
+        for slot in self._slots:
+            slot.env.close()

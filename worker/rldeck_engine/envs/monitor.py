@@ -1,0 +1,48 @@
+"""Episode totals taken beneath the wrappers that clip rewards, skip frames or end episodes early."""
+
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+
+from rldeck_engine.envs.spaces import Env, State
+
+
+def success_of(info: dict[str, Any]) -> bool | None:
+    """Whether an episode's last `info` reports success, or None if the task has no such notion."""
+    success = info.get("is_success")
+    return None if success is None else bool(success)
+
+
+class Monitor(gym.Wrapper[Any, Any, Any, Any]):
+    """An episode counts as finished when the bare environment is reset, whichever wrapper ended it."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.reward, self.length = 0.0, 0
+        self._finished: tuple[float, int] | None = None
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        result = self.env.step(action)
+        self.reward += float(result[1])
+        self.length += 1
+        return result
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        # A wrapper may reset twice in a row; the first total is the episode that the agent played.
+        if self.length and self._finished is None:
+            self._finished = (self.reward, self.length)
+        self.reward, self.length = 0.0, 0
+        return self.env.reset(seed=seed, options=options)
+
+    def pop_finished(self) -> tuple[float, int] | None:
+        finished, self._finished = self._finished, None
+        return finished
+
+    def state_dict(self) -> State:
+        return {"reward": np.array([self.reward]), "length": self.length}
+
+    def load_state_dict(self, state: State) -> None:
+        self.reward, self.length = float(state["reward"][0]), state["length"]

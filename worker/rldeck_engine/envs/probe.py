@@ -1,0 +1,176 @@
+"""Finds out what can really be made, by making it. Run as a program, so that a crash or an import stays here.
+
+Reads a JSON request on standard input, and writes a `Catalogue` to the file that the request names.
+"""
+
+import inspect
+import json
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from rldeck.spec import Catalogue, EnvInfo, PluginInfo, SpaceInfo
+from rldeck_engine import plugins
+from rldeck_engine.envs.families import FAMILIES, family_of, import_families
+from rldeck_engine.envs.pools import pool_task
+from rldeck_engine.envs.recipe import describe, use_offscreen_display
+from rldeck_engine.envs.spaces import describe_space
+
+_ATARI_ACTIONS = SpaceInfo(kind="discrete", dtype="int64", n=18)
+
+
+def probe_families(names: list[str]) -> Catalogue:
+    import_families(tuple(family for family in FAMILIES if family.name in names))
+    return _probe(spec for spec in list(gym.registry.values()) if _family_name(spec) in names)
+
+
+def probe_plugins(names: list[str], known_ids: list[str]) -> Catalogue:
+    before = dict(gym.registry)
+    plugins.load_plugins(names)
+    known = set(known_ids)
+    added = [
+        spec
+        for env_id, spec in gym.registry.items()
+        if spec is not before.get(env_id) and not (env_id in known and family_of(spec))
+    ]
+    registered = {
+        "wrappers": _describe_plugins(plugins.WRAPPERS, skip=1),
+        "callbacks": _describe_plugins(plugins.CALLBACKS, skip=0),
+        "extractors": _describe_plugins(plugins.EXTRACTORS, skip=1),
+    }
+    return _probe(added, step=True).model_copy(update=registered)
+
+
+def probe_devices() -> Catalogue:
+    import torch
+
+    cuda = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    return Catalogue(devices=("cpu", *cuda, *(["mps"] if torch.backends.mps.is_available() else [])))
+
+
+def _family_name(spec: EnvSpec) -> Any:
+    family = family_of(spec)
+    return family.name if family else "other"
+
+
+def _probe(specs: Iterable[EnvSpec], step: bool = False) -> Catalogue:
+    environments: dict[str, EnvInfo] = {}
+    unavailable: dict[str, str] = {}
+    a_game: EnvInfo | None = None
+    for spec in specs:
+        family = family_of(spec)
+        if family and not family.installed:
+            unavailable[spec.id] = family.remedy
+            continue
+        try:
+            if family and family.name == "atari" and not step:
+                # Loading every game is slow, so one stands for all, with the full action set.
+                a_game = a_game or _describe_env(gym.spec("ALE/Pong-v5"), step)
+                update = {
+                    "id": spec.id,
+                    "action_space": _ATARI_ACTIONS,
+                    "vec_env_types": _vec_env_types(spec),
+                }
+                environments[spec.id] = a_game.model_copy(update=update)
+            else:
+                environments[spec.id] = _describe_env(spec, step)
+        except Exception as error:
+            unavailable[spec.id] = describe(error)[:500]
+    return Catalogue(environments=environments, unavailable=unavailable)
+
+
+def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
+    env: Any
+    if spec.entry_point is None:
+        env = gym.make_vec(spec, 2, "vector_entry_point")
+        observation_space, action_space = env.single_observation_space, env.single_action_space
+    else:
+        env = gym.make(spec, disable_env_checker=not step)
+        observation_space, action_space = env.observation_space, env.action_space
+    try:
+        if step:
+            env.reset(seed=0)
+            env.step(env.action_space.sample())
+    finally:
+        env.close()
+    return EnvInfo(
+        id=spec.id,
+        family=_family_name(spec),
+        observation_space=describe_space(observation_space),
+        action_space=describe_space(action_space),
+        max_episode_steps=spec.max_episode_steps,
+        reward_threshold=spec.reward_threshold,
+        kwargs=_env_arguments(spec),
+        renders=spec.entry_point is not None and "rgb_array" in env.metadata.get("render_modes", ()),
+        vec_env_types=_vec_env_types(spec),
+    )
+
+
+def _env_arguments(spec: EnvSpec) -> tuple[str, ...] | None:
+    entry: Any = spec.entry_point or spec.vector_entry_point
+    factory: Any = load_env_creator(entry) if isinstance(entry, str) else entry
+    names = _argument_names(factory, skip=0)
+    if names is None and _family_name(spec) == "mujoco" and inspect.isclass(factory):
+        # These hand their other arguments to MujocoEnv, of which only the camera's are left to choose.
+        names = (*inspect.signature(factory).parameters, "width", "height", "camera_id", "camera_name")
+    if names is None:
+        return None
+    return tuple(sorted({*names, "max_episode_steps"} - {"render_mode", "num_envs", "kwargs"}))
+
+
+def _vec_env_types(spec: EnvSpec) -> tuple[str, ...]:
+    types = ["dummy", "subproc"] if spec.entry_point else []
+    # ALE's vector form has preprocessing of its own built in, so its models would not fit the plain game.
+    if spec.vector_entry_point and _family_name(spec) != "atari":
+        types.append("native")
+    if pool_task(spec):
+        types.append("envpool")
+    return tuple(types)
+
+
+def _argument_names(factory: Callable[..., Any], skip: int) -> tuple[str, ...] | None:
+    """The names that `factory` takes after its first `skip`, or None if it takes any."""
+    try:
+        parameters = list(
+            inspect.signature(factory.__init__ if inspect.isclass(factory) else factory).parameters.values()
+        )
+    except (TypeError, ValueError):
+        return None
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return None
+    return tuple(parameter.name for parameter in parameters[skip + inspect.isclass(factory) :])
+
+
+def _describe_plugins(registry: plugins.Registry, skip: int) -> dict[str, PluginInfo]:
+    return {
+        name: PluginInfo(
+            description=(factory.__doc__ or "").strip().partition("\n")[0],
+            kwargs=_argument_names(factory, skip),
+        )
+        for name, factory in registry.factories.items()
+    }
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    warnings.simplefilter("ignore")
+    use_offscreen_display()
+    probes: dict[str, Callable[..., Catalogue]] = {
+        "families": probe_families,
+        "plugins": probe_plugins,
+        "devices": probe_devices,
+    }
+    try:
+        catalogue = probes[request["probe"]](*request["arguments"])
+    except plugins.PluginError as error:
+        sys.exit(str(error))
+    Path(request["output"]).write_text(catalogue.model_dump_json(), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""Frame stacking and normalisation around a batch of environments."""
+
+from typing import Any
+
+import numpy as np
+
+from rldeck_engine.envs.base import VecEnv
+from rldeck_engine.envs.pipeline import ObsPipeline
+from rldeck_engine.envs.source import SourceVecEnv
+from rldeck_engine.envs.spaces import Array, Obs, State, copy_obs, map_obs, obs_parts
+
+
+class ProcessedVecEnv(VecEnv):
+    """Applies a pipeline. Unless `training`, its statistics stay frozen and rewards are left raw."""
+
+    def __init__(self, source: SourceVecEnv, pipeline: ObsPipeline, training: bool) -> None:
+        super().__init__(source.n_envs, pipeline.observation_space, source.action_space)
+        self.pipeline, self.normalizer = pipeline, pipeline.normalizer
+        self.terminated, self.truncated, self.episodes = source.terminated, source.truncated, source.episodes
+        self.rewards = self.raw_rewards = source.rewards
+        self._source, self._stack, self._training = source, pipeline.stack, training
+        if self._stack is None:
+            self.obs = self.raw_obs = source.obs
+            self.final_obs = self.raw_final_obs = source.final_obs
+        self._returns = np.zeros((self.n_envs, 1))
+        self._obs_arguments: list[tuple[Any, ...]] = []
+        self._final_obs_arguments: list[tuple[Any, ...]] = []
+        self._reward_arguments: tuple[Any, ...] = ()
+        self._bind_kernels()
+
+    def _bind_kernels(self) -> None:
+        """Prepare the kernels' arguments once, since the arrays never move."""
+        if self.normalizer is None:
+            return
+        from rldeck_engine.envs import kernels  # Importing numba takes a while.
+
+        self._scale_obs, self._scale_rewards = kernels.scale_obs, kernels.scale_rewards
+        config, obs_stats = self.normalizer.config, self.normalizer.obs_stats
+
+        def output_for(raw: Obs, arguments: list[tuple[Any, ...]], update: bool) -> Obs:
+            parts = dict(obs_parts(raw))
+            for key, stats in obs_stats.items():
+                flat = parts[key].reshape(self.n_envs, -1)
+                parts[key] = np.zeros_like(parts[key])
+                out = parts[key].reshape(flat.shape)
+                arguments.append(
+                    (stats.packed, flat, out, float(config.epsilon), float(config.clip_obs), update)
+                )
+            return parts if isinstance(raw, dict) else parts["obs"]
+
+        if obs_stats:
+            self.obs = output_for(self.raw_obs, self._obs_arguments, self._training)
+            self.final_obs = output_for(self.raw_final_obs, self._final_obs_arguments, False)
+        if self._training and config.norm_reward:
+            self.rewards = np.zeros_like(self.raw_rewards)
+            arrays = (self.normalizer.return_stats.packed, self._returns, self.raw_rewards, self.rewards)
+            self._reward_arguments = (
+                *arrays,
+                *map(float, (config.gamma, config.epsilon, config.clip_reward)),
+            )
+
+    def reset(self, seed: int | None = None) -> Obs:
+        self._source.reset(seed)
+        self._returns[:] = 0
+        if self._stack:
+            self._stack.clear(self.raw_obs)
+            self._stack.push(self.raw_obs, self._source.obs)
+        for arguments in self._obs_arguments:
+            self._scale_obs(*arguments)
+        return self.obs
+
+    def step(self, actions: Array) -> bool:
+        ended = self._source.step(actions)
+        if self._stack:
+            if ended:
+                self._close_stacks()
+            self._stack.push(self.raw_obs, self._source.obs)
+        for arguments in self._obs_arguments:
+            self._scale_obs(*arguments)
+        if self._reward_arguments:
+            self._scale_rewards(*self._reward_arguments)
+        if ended:
+            self._returns[self.terminated | self.truncated] = 0
+            for arguments in self._final_obs_arguments:
+                self._scale_obs(*arguments)
+        return ended
+
+    def _close_stacks(self) -> None:
+        """Complete the stacks of ended episodes as their final observations, and empty them."""
+        assert self._stack is not None
+        for index in np.flatnonzero(self.terminated | self.truncated):
+            row = slice(index, index + 1)
+            copy_obs(self.raw_final_obs, self.raw_obs, row)
+            self._stack.push(self.raw_final_obs, self._source.final_obs, row)
+            self._stack.clear(self.raw_obs, row)
+
+    def infos(self) -> list[dict[str, Any]]:
+        return self._source.infos()
+
+    def compute_reward(self, achieved_goals: Array, desired_goals: Array) -> Array:
+        return self._source.compute_reward(achieved_goals, desired_goals)
+
+    def state_dict(self) -> State:
+        state = {"source": self._source.state_dict(), "returns": self._returns.copy()}
+        if self._stack:
+            state["stacks"] = map_obs(np.copy, self.raw_obs)
+        if self._training:
+            state["pipeline"] = self.pipeline.state_dict()
+        return state
+
+    def load_state_dict(self, state: State) -> list[str]:
+        notes = self._source.load_state_dict(state["source"])
+        restarted = self._source.restarted
+        self._returns[:] = state["returns"]
+        self._returns[restarted] = 0
+        if self._training:
+            self.pipeline.load_state_dict(state.get("pipeline", {}))
+        if self._stack:
+            copy_obs(self.raw_obs, state["stacks"])
+            for index in restarted:
+                self._stack.clear(self.raw_obs, slice(index, index + 1))
+                self._stack.push(self.raw_obs, self._source.obs, slice(index, index + 1))
+        for *arguments, _update in self._obs_arguments:
+            self._scale_obs(*arguments, False)
+        return notes
+
+    def close(self) -> None:
+        self._source.close()

@@ -1,0 +1,141 @@
+"""One environment of a batch: its episode's totals, and what it takes to rebuild that episode.
+
+Environments are never pickled, since some come back broken. An episode is instead a function of the state
+before its reset and the actions since, so those are kept, and replayed on a resume.
+"""
+
+import sys
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.wrappers import OrderEnforcing, TimeLimit
+
+from rldeck_engine.envs.adapters import ObsAdapter
+from rldeck_engine.envs.base import Episode, VecEnv
+from rldeck_engine.envs.carryover import Carryover, layers
+from rldeck_engine.envs.monitor import Monitor, success_of
+from rldeck_engine.envs.spaces import Env, Obs, State, map_obs, obs_parts, rows_of
+
+MAX_REPLAY_STEPS = 100_000
+"""Longer episodes drop their log, or one that never ends would fill the memory and every checkpoint."""
+
+
+class _AdaptedRow:
+    """Stands in for an array's row where an observation needs more than an assignment."""
+
+    def __init__(self, row: Obs, adapter: ObsAdapter) -> None:
+        self._pairs = list(zip(obs_parts(row).values(), adapter.leaves.values(), strict=True))
+
+    def __setitem__(self, _: object, obs: Any) -> None:
+        for part, leaf in self._pairs:
+            part[...] = leaf(obs, False)
+
+
+class Slot:
+    def __init__(self, env: Env, index: int, batch: VecEnv) -> None:
+        self.env, self.index = env, index
+        self._batch = batch
+        self._monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
+        self._carryover = Carryover(env)
+
+        # Gymnasium's two standard wrappers cost a call each, so they are bypassed and steps counted here.
+        self._time_limit = sys.maxsize
+        inner = env
+        while isinstance(inner, gym.Wrapper) and type(inner) in (TimeLimit, OrderEnforcing):
+            if isinstance(inner, TimeLimit):
+                self._time_limit = min(self._time_limit, inner._max_episode_steps)
+            inner = inner.env
+        self.step, self._reset = inner.step, inner.reset
+
+        self._row = rows_of(batch.obs, index)
+        self.obs: Any = self._writable(self._row)
+        self._final_obs = self._writable(rows_of(batch.final_obs, index))
+        self.actions: list[Any] = []
+        self.reward = 0.0
+        self.info: dict[str, Any] = {}
+        self.steps_to_check = 0
+        self._dropped_steps = 0
+        self._seed: int | None = None
+        self._before_reset: State | None = None
+
+    def _writable(self, row: Obs) -> Any:
+        adapter = self._batch.pipeline.adapter
+        return row if adapter.assignable else _AdaptedRow(row, adapter)
+
+    def start(self, seed: int | None = None) -> None:
+        """Begin an episode from scratch, forgetting the one in progress."""
+        self._begin(seed)
+        if self._monitor:
+            self._monitor.pop_finished()
+
+    def _begin(self, seed: int | None) -> None:
+        if seed is None:
+            self._before_reset = self._carryover.state_dict()
+        else:
+            self._seed, self._before_reset = seed, None
+        self.obs[...] = self._reset(seed=seed)[0]
+        self.actions.clear()
+        self.reward, self._dropped_steps = 0.0, 0
+        self.steps_to_check = min(self._time_limit, MAX_REPLAY_STEPS)
+
+    def reached_time_limit(self) -> bool:
+        """Called when `steps_to_check` runs out, which it does at the time limit or with a full log."""
+        length = self._dropped_steps + len(self.actions)
+        if length >= self._time_limit:
+            return True
+        self._dropped_steps = length
+        self.actions.clear()
+        self.steps_to_check = min(self._time_limit - length, MAX_REPLAY_STEPS)
+        return False
+
+    def finish(self, final_obs: Any) -> None:
+        """Record the episode that has just ended, and begin the next."""
+        self._final_obs[...] = final_obs
+        reward, length = self.reward, self._dropped_steps + len(self.actions)
+        self._begin(None)
+        if self._monitor is None:
+            self._batch.episodes.append(Episode(self.index, reward, length, success_of(self.info)))
+        elif totals := self._monitor.pop_finished():
+            self._batch.episodes.append(Episode(self.index, *totals, success_of(self.info)))
+
+    def state_dict(self) -> State:
+        return {
+            "seed": self._seed,
+            "before_reset": self._before_reset,
+            "actions": None if self._dropped_steps else np.array(self.actions),
+            "obs": map_obs(np.copy, self._row),
+            "reward": np.array([self.reward]),
+        }
+
+    def restore(self, state: State) -> bool:
+        """Replay the saved episode. If it ends up elsewhere, begin a new one and return False."""
+        self.start(state["seed"])
+        if state["before_reset"] is not None:
+            self._carryover.load_state_dict(state["before_reset"])
+            self._begin(None)
+        exact = state["actions"] is not None and self._replay(state["actions"]) and self._matches(state)
+        if self._monitor:
+            self._monitor.pop_finished()
+        if not exact:
+            self.start()
+        return exact
+
+    def _replay(self, actions: Any) -> bool:
+        # The environment gets the very types that it got the first time.
+        plain = actions.ndim == 1 and self._batch.pipeline.actions.identity and actions.dtype.kind == "i"
+        for action in actions.tolist() if plain else actions.copy():
+            self.actions.append(action)
+            obs, reward, terminated, truncated, self.info = self.step(action)
+            self.obs[...] = obs
+            self.reward += float(reward)
+            self.steps_to_check -= 1
+            if terminated or truncated or self.steps_to_check == 0:
+                return False
+        return True
+
+    def _matches(self, state: State) -> bool:
+        saved = obs_parts(state["obs"])
+        return self.reward == state["reward"][0] and all(
+            part.tobytes() == saved[key].tobytes() for key, part in obs_parts(self._row).items()
+        )

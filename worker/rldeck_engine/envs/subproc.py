@@ -1,0 +1,180 @@
+"""One process per environment, for steps that are slow enough to pay for the messages."""
+
+import contextlib
+import multiprocessing
+import signal
+import time
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from multiprocessing.util import Finalize
+from typing import Any
+
+import cloudpickle
+
+from rldeck_engine.envs.base import EnvError
+from rldeck_engine.envs.in_process import InProcessVecEnv
+from rldeck_engine.envs.source import SourceVecEnv
+from rldeck_engine.envs.spaces import Array, Env, State, copy_obs, rows_of
+from rldeck_engine.plugins import load_plugins, loaded_plugins
+
+_CLOSE_SECONDS = 3.0
+
+
+class SubprocVecEnv(SourceVecEnv):
+    """Gives the same results as `InProcessVecEnv`, and takes the same saved state."""
+
+    def __init__(self, make: Callable[[], Env], n_envs: int, seed: int = 0) -> None:
+        self._children: list[_Child] = []
+        # Also runs on garbage collection, and at exit before multiprocessing waits for its children.
+        self._stop = Finalize(self, _stop_all, (self._children,), exitpriority=0)
+        try:
+            self._children.extend(_Child(index, make) for index in range(n_envs))
+            super().__init__(n_envs, *self._gather()[0], seed)
+        except BaseException:
+            self.close()
+            raise
+        self._rows = [rows_of(self.obs, slice(i, i + 1)) for i in range(n_envs)]
+        self._final_rows = [rows_of(self.final_obs, slice(i, i + 1)) for i in range(n_envs)]
+
+    def _gather(self) -> list[Any]:
+        return [child.receive() for child in self._children]
+
+    def _ask_all(self, request: str, argument: Callable[[int], Any] = lambda _: None) -> list[Any]:
+        for child in self._children:
+            child.send(request, argument(child.index))
+        return self._gather()
+
+    def step(self, actions: Array) -> bool:
+        ended = False
+        for i, result in enumerate(self._ask_all("step", lambda i: actions[i : i + 1])):
+            obs, self.rewards[i], self.terminated[i], self.truncated[i], final_obs, episodes = result
+            copy_obs(self._rows[i], obs)
+            if final_obs is not None:
+                ended = True
+                copy_obs(self._final_rows[i], final_obs)
+                self.episodes.extend(episode._replace(env=i) for episode in episodes)
+        return ended
+
+    def _reset(self, seed: int | None) -> None:
+        for i, obs in enumerate(self._ask_all("reset", lambda i: None if seed is None else seed + i)):
+            copy_obs(self._rows[i], obs)
+
+    def infos(self) -> list[dict[str, Any]]:
+        return self._ask_all("info")
+
+    def compute_reward(self, achieved_goals: Array, desired_goals: Array) -> Array:
+        self._children[0].send("compute_reward", (achieved_goals, desired_goals))
+        rewards: Array = self._children[0].receive()
+        return rewards
+
+    def state_dict(self) -> State:
+        return {str(i): state for i, state in enumerate(self._ask_all("save"))}
+
+    def _restore(self, state: State) -> list[int]:
+        results = self._ask_all("restore", lambda i: state[str(i)])
+        for row, (obs, _) in zip(self._rows, results, strict=True):
+            copy_obs(row, obs)
+        return [i for i, (_, restarted) in enumerate(results) if restarted]
+
+    def close(self) -> None:
+        self._stop()
+
+
+class _Child:
+    def __init__(self, index: int, make: Callable[[], Env]) -> None:
+        self.index = index
+        # A fork would copy the locks of this process's threads in whatever state they are in.
+        context = multiprocessing.get_context("spawn")
+        self.connection, far_end = context.Pipe()
+        arguments = (far_end, loaded_plugins(), cloudpickle.dumps(make))
+        self.process = context.Process(target=_serve, args=arguments, name=f"env-{index}")
+        self.process.start()
+        far_end.close()
+
+    def send(self, request: str, argument: Any) -> None:
+        try:
+            self.connection.send((request, argument))
+        except OSError:
+            raise self._death() from None
+
+    def receive(self) -> Any:
+        try:
+            # The pipe alone is not enough: a process that the environment forked may hold it open.
+            while not self.connection.poll(0.5):
+                if not self.process.is_alive():
+                    raise self._death()
+            succeeded, result = self.connection.recv()
+        except (EOFError, OSError):
+            raise self._death() from None
+        if not succeeded:
+            summary, trace = result
+            error = EnvError(f"Environment {self.index} raised {summary}")
+            error.add_note(f"\nIn its process:\n{trace}")
+            raise error
+        return result
+
+    def _death(self) -> EnvError:
+        self.process.join(1)
+        code = self.process.exitcode
+        if code is not None and code < 0:
+            hint = ", as happens when memory runs out" if -code == signal.SIGKILL else ""
+            return EnvError(
+                f"The process of environment {self.index} was killed by {signal.Signals(-code).name}{hint}"
+            )
+        return EnvError(f"The process of environment {self.index} ended with exit code {code}")
+
+
+def _stop_all(children: list[_Child]) -> None:
+    for child in children:
+        child.connection.close()
+    deadline = time.monotonic() + _CLOSE_SECONDS
+    for child in children:
+        child.process.join(max(0.0, deadline - time.monotonic()))
+        if child.process.is_alive():
+            child.process.kill()
+            child.process.join()
+
+
+def _serve(connection: Connection, plugins: list[str], pickled_make: bytes) -> None:
+    """Answer requests until the parent closes the pipe, or dies."""
+    # These signals reach the whole process group, and the parent still needs this state for its checkpoint.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    try:
+        load_plugins(plugins)
+        with InProcessVecEnv([cloudpickle.loads(pickled_make)()]) as env:
+            connection.send((True, (env.pipeline.input_space, env.pipeline.actions.source)))
+            while request := _next_request(connection):
+                connection.send((True, _answer(env, *request)))
+    except Exception as error:
+        with contextlib.suppress(OSError):
+            connection.send((False, (f"{type(error).__name__}: {error}", traceback.format_exc())))
+
+
+def _next_request(connection: Connection) -> tuple[str, Any] | None:
+    try:
+        request: tuple[str, Any] = connection.recv()
+    except (EOFError, OSError):
+        return None
+    return request
+
+
+def _answer(env: InProcessVecEnv, request: str, argument: Any) -> Any:
+    match request:
+        case "step":
+            final_obs = env.final_obs if env.step(argument) else None
+            flags = bool(env.terminated[0]), bool(env.truncated[0])
+            return env.obs, float(env.rewards[0]), *flags, final_obs, env.pop_episodes()
+        case "reset":
+            return env.reset(argument)
+        case "info":
+            return env.infos()[0]
+        case "compute_reward":
+            return env.compute_reward(*argument)
+        case "save":
+            return env.state_dict()["0"]
+        case "restore":
+            env.load_state_dict({"0": argument})
+            return env.obs, bool(env.restarted)
+    raise ValueError(f"Unknown request {request!r}")

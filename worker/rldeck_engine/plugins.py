@@ -1,0 +1,128 @@
+"""Users' own environments, wrappers, callbacks and feature extractors, which a spec then names.
+
+A plugin is a module or file that calls the `register_` functions when it is imported.
+"""
+
+import difflib
+import hashlib
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+Factory = TypeVar("Factory", bound=Callable[..., Any])
+
+
+class PluginError(RuntimeError):
+    """A plugin could not be loaded, or a name that a spec uses was never registered."""
+
+
+class Registry:
+    """Classes or functions of one kind, by name."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.factories: dict[str, Callable[..., Any]] = {}
+
+    def register(self, name: str) -> Callable[[Factory], Factory]:
+        """A decorator that makes a class or function available to specs under `name`."""
+        if not isinstance(name, str):
+            raise PluginError(f'register_{self.kind} takes a name, as in @register_{self.kind}("my_name")')
+
+        def add(factory: Factory) -> Factory:
+            known = self.factories.get(name, factory)
+            # Running a notebook's cell again defines the same class anew, which is no clash.
+            if _origin(known) != _origin(factory):
+                raise PluginError(f"The {self.kind} {name!r} is already registered by {_origin(known)}")
+            self.factories[name] = factory
+            return factory
+
+        return add
+
+    def get(self, name: str) -> Callable[..., Any]:
+        if name in self.factories:
+            return self.factories[name]
+        close = difflib.get_close_matches(name, self.factories, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else "Load the plugin that defines it with --plugin."
+        raise PluginError(f"No {self.kind} is registered as {name!r}. {hint}")
+
+
+def _origin(factory: Callable[..., Any]) -> str:
+    return f"{factory.__module__}.{getattr(factory, '__qualname__', type(factory).__qualname__)}"
+
+
+WRAPPERS = Registry("wrapper")
+CALLBACKS = Registry("callback")
+EXTRACTORS = Registry("extractor")
+
+register_wrapper = WRAPPERS.register
+register_callback = CALLBACKS.register
+register_extractor = EXTRACTORS.register
+
+_loaded: dict[str, ModuleType] = {}
+
+
+def register_env(env_id: str, factory: Callable[..., Any], **options: Any) -> None:
+    """Register an environment. The options are `gymnasium.register`'s, which works in a plugin too."""
+    import gymnasium
+
+    gymnasium.register(env_id, entry_point=factory, **options)
+
+
+def register_vector_env(env_id: str, factory: Callable[..., Any], **options: Any) -> None:
+    """Register an environment that is already vectorised, made by `factory(num_envs=N, **env_kwargs)`."""
+    import gymnasium
+
+    gymnasium.register(env_id, vector_entry_point=factory, **options)
+
+
+def load_plugins(names: Iterable[str]) -> None:
+    """Import each module name or `.py` file, once."""
+    for name in names:
+        file = plugin_file(name)
+        key = str(file or name)
+        if key in _loaded:
+            continue
+        try:
+            _loaded[key] = _import_file(file) if file else importlib.import_module(name)
+        except Exception as error:
+            raise PluginError(
+                f"The plugin {name} could not be loaded: {type(error).__name__}: {error}"
+            ) from error
+
+
+def loaded_plugins() -> list[str]:
+    """The names with which another process loads the same plugins."""
+    return list(_loaded)
+
+
+def plugin_file(name: str) -> Path | None:
+    """The file that a plugin's name refers to, or None if it names a module."""
+    if not name.endswith(".py") and Path(name).name == name:
+        return None
+    path = Path(name).expanduser().resolve()
+    file = path / "__init__.py" if path.is_dir() else path
+    if not file.is_file():
+        raise PluginError(f"The plugin {name} could not be loaded: {file} does not exist")
+    return file
+
+
+def _import_file(file: Path) -> ModuleType:
+    # The digest keeps a file called `random.py`, or two called `plugin.py`, from replacing another module.
+    name = f"rldeck_plugin_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    spec = importlib.util.spec_from_file_location(name, file)
+    if spec is None or spec.loader is None:
+        raise ImportError("it is not a Python file")
+    module = importlib.util.module_from_spec(spec)
+    # As with a script, the file can import its neighbours.
+    sys.path.append(str(file.parent))
+    sys.modules[name] = module
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
