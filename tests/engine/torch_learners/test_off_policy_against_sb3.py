@@ -1,0 +1,172 @@
+"""From SB3's weights, batches and noise, DQN, DDPG, TD3 and SAC reach SB3's new weights."""
+
+import numpy as np
+import pytest
+import torch
+
+from rldeck_engine.learners.batches import Transitions
+from rldeck_engine.learners.settings import DQNSettings, Optimizer, SACSettings, TD3Settings
+from tests.engine.torch_learners.peers import (
+    CHOICE,
+    IMAGE,
+    MIXED,
+    TORQUES,
+    VECTOR,
+    as_tensors,
+    assert_same_stats,
+    assert_same_weights,
+    make_pair,
+    sample,
+    sb3,
+)
+
+STEPS, BATCH, RATE = 4, 12, 1e-3
+INPUTS = {"vector": VECTOR, "image": IMAGE, "dict": MIXED}
+# With Adam's usual 1e-8, a gradient that is all rounding error would still move its weight a full step.
+ADAM = Optimizer(eps=1e-5)
+
+
+def options(**more):
+    policy_kwargs = {"optimizer_kwargs": {"eps": ADAM.eps}}
+    return {"buffer_size": 1, "learning_rate": RATE, "gamma": 0.9, "policy_kwargs": policy_kwargs, **more}
+
+
+def share_batches(model):
+    from stable_baselines3.common.type_aliases import ReplayBufferSamples
+
+    rng = np.random.default_rng(1)
+    shape = (STEPS, BATCH)
+    dones = (rng.random(shape) < 0.2).astype(np.float32)
+    batches = Transitions(
+        observations=sample(model.observation_space, shape, 2),
+        actions=sample(model.action_space, shape, 3),
+        rewards=rng.normal(0, 1.5, shape).astype(np.float32),
+        next_observations=sample(model.observation_space, shape, 4),
+        discounts=0.9 * (1 - dones),
+    )
+    samples = (
+        ReplayBufferSamples(
+            as_tensors(batches.observations, step),
+            as_tensors(batches.actions, step).reshape(BATCH, -1),
+            as_tensors(batches.next_observations, step),
+            as_tensors(dones, step).unsqueeze(1),
+            as_tensors(batches.rewards, step).unsqueeze(1),
+        )
+        for step in range(STEPS)
+    )
+    model.replay_buffer.sample = lambda *_, **__: next(samples)
+    return batches
+
+
+def draws(count, *shape):
+    """The normal numbers that SB3 will draw next, if it asks for them in this shape."""
+    torch.manual_seed(5)
+    noise = torch.stack([torch.randn(shape) for _ in range(count)]).numpy()
+    torch.manual_seed(5)
+    return noise
+
+
+@pytest.mark.parametrize("inputs", INPUTS)
+@pytest.mark.parametrize(("tau", "max_grad_norm"), [(1.0, 10.0), (0.3, 0.05)])
+def test_dqn_update(inputs, tau, max_grad_norm):
+    model, learner = make_pair(
+        sb3.DQN,
+        "q_network",
+        DQNSettings(optimizer=ADAM, max_grad_norm=max_grad_norm),
+        INPUTS[inputs],
+        CHOICE,
+        options=options(tau=tau, max_grad_norm=max_grad_norm, target_update_interval=1),
+    )
+    batches, before = share_batches(model), learner.get_weights()
+
+    stats = learner.update(batches, RATE)
+    learner.update_target(tau)
+    model.train(STEPS, BATCH)
+    model._on_step()
+
+    assert_same_weights(model, learner, before)
+    assert_same_stats(model, stats, ["loss"])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "shared"),
+    [
+        ("vector", {}),
+        ("vector", {"n_critics": 3}),
+        ("vector", {"plugin": True}),
+        ("image", {}),
+        ("dict", {"share_features_extractor": True}),
+    ],
+    ids=str,
+)
+def test_td3_update(inputs, shared):
+    settings = {"tau": 0.1, "target_policy_noise": 0.4, "target_noise_clip": 0.3}
+    model, learner = make_pair(
+        sb3.TD3,
+        "deterministic_actor",
+        TD3Settings(optimizer=ADAM, **settings),
+        INPUTS[inputs],
+        TORQUES,
+        options=options(**settings),
+        **shared,
+    )
+    batches, before = share_batches(model), learner.get_weights()
+    model._n_updates = 1
+
+    stats = learner.update(batches, draws(STEPS, BATCH, 3), RATE, n_updates=1)
+    model.train(STEPS, BATCH)
+
+    assert_same_weights(model, learner, before)
+    assert_same_stats(model, stats, ["critic_loss", "actor_loss"])
+
+
+def test_ddpg_update():
+    settings = TD3Settings(optimizer=ADAM, policy_delay=1, target_policy_noise=0.1, target_noise_clip=0.0)
+    model, learner = make_pair(
+        sb3.DDPG, "deterministic_actor", settings, VECTOR, TORQUES, options=options(), n_critics=1
+    )
+    batches, before = share_batches(model), learner.get_weights()
+
+    stats = learner.update(batches, draws(STEPS, BATCH, 3), RATE, n_updates=0)
+    model.train(STEPS, BATCH)
+
+    assert_same_weights(model, learner, before)
+    assert_same_stats(model, stats, ["critic_loss", "actor_loss"])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "ent_coef", "shared"),
+    [
+        ("vector", "auto_0.5", {}),
+        ("vector", 0.5, {"n_critics": 1}),
+        ("vector", "auto_0.5", {"use_sde": True, "log_std_init": -1, "clip_mean": 0.2}),
+        ("vector", "auto_0.5", {"use_sde": True, "log_std_init": 0, "use_expln": True, "clip_mean": 0}),
+        ("image", "auto_0.5", {"share_features_extractor": True}),
+        ("dict", "auto_0.5", {}),
+    ],
+    ids=str,
+)
+def test_sac_update(inputs, ent_coef, shared):
+    learned = isinstance(ent_coef, str)
+    common = {"tau": 0.1, "target_update_interval": 2, "target_entropy": -3.0}
+    model, learner = make_pair(
+        sb3.SAC,
+        "soft_actor",
+        SACSettings(optimizer=ADAM, ent_coef=0.5, learn_ent_coef=learned, **common),
+        INPUTS[inputs],
+        TORQUES,
+        options=options(ent_coef=ent_coef, **common),
+        **shared,
+    )
+    batches, before = share_batches(model), learner.get_weights()
+    if shared.get("use_sde"):
+        noise = np.ascontiguousarray(draws(2 * STEPS, 8, 3)[::2])  # SB3 also draws one that it does not use
+    else:
+        noise = draws(2 * STEPS, BATCH, 3).reshape(STEPS, 2, BATCH, 3)
+
+    stats = learner.update(batches, noise, RATE, first_step=0)
+    model.train(STEPS, BATCH)
+
+    assert_same_weights(model, learner, before)
+    assert_same_stats(model, stats, ["critic_loss", "actor_loss", "ent_coef"] + ["ent_coef_loss"] * learned)
+    assert (stats.ent_coef_loss is None) != learned
