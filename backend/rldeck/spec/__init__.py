@@ -22,6 +22,15 @@ from rldeck.spec.catalogue import (
     merge_catalogues,
 )
 from rldeck.spec.components import CALLBACKS, WRAPPERS, Callback, Wrapper
+from rldeck.spec.descriptions import (
+    AlgorithmInfo,
+    ComponentInfo,
+    describe_algorithms,
+    describe_callbacks,
+    describe_wrappers,
+)
+from rldeck.spec.documents import MAX_DOCUMENT_BYTES, parse_document
+from rldeck.spec.environments import check_env_kwargs, family_of
 from rldeck.spec.errors import FieldError, SpecError
 from rldeck.spec.hyperparams import (
     ContinuousHyperparams,
@@ -44,6 +53,7 @@ from rldeck.spec.policies import (
     SACKwargs,
     TrainedPolicyKwargs,
 )
+from rldeck.spec.presets import PresetInfo, list_presets
 from rldeck.spec.replay import HerOptions, PrioritizedOptions, ReplayOptions, TrainFreq
 from rldeck.spec.resolving import Resolution, resolve
 from rldeck.spec.schedules import Schedule
@@ -53,14 +63,17 @@ __all__ = [
     "CALLBACKS",
     "EXTRACTORS",
     "HYPERPARAMS",
+    "MAX_DOCUMENT_BYTES",
     "WRAPPERS",
     "A2CHyperparams",
     "Activation",
     "ActorCriticKwargs",
     "Algo",
+    "AlgorithmInfo",
     "AnyHyperparams",
     "Callback",
     "Catalogue",
+    "ComponentInfo",
     "ContinuousCriticKwargs",
     "ContinuousHyperparams",
     "DDPGHyperparams",
@@ -81,6 +94,7 @@ __all__ = [
     "PPOHyperparams",
     "PluginInfo",
     "PolicyKwargs",
+    "PresetInfo",
     "PrioritizedOptions",
     "ReplayOptions",
     "Resolution",
@@ -97,8 +111,15 @@ __all__ = [
     "TrainedAgent",
     "TrainedPolicyKwargs",
     "Wrapper",
+    "check_env_kwargs",
+    "describe_algorithms",
+    "describe_callbacks",
+    "describe_wrappers",
+    "family_of",
     "fit_spaces",
+    "list_presets",
     "load_spec",
     "merge_catalogues",
+    "parse_document",
     "resolve",
 ]

@@ -234,7 +234,7 @@ AnyHyperparams = (
     | SACHyperparams
     | ESHyperparams
 )
-HYPERPARAMS: Mapping[str, type[AnyHyperparams]] = {
+HYPERPARAMS: Mapping[Algo, type[AnyHyperparams]] = {
     "ppo": PPOHyperparams,
     "a2c": A2CHyperparams,
     "dqn": DQNHyperparams,

@@ -17,6 +17,7 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from rldeck.spec.errors import plain_message, show, suggest
 
+MAX_KEYS = 200
 Location = tuple[str | int, ...]
 
 
@@ -60,6 +61,8 @@ class Model(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _speak_plainly(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(data, dict) and len(data) > MAX_KEYS:
+            raise located([((), f"Must have at most {MAX_KEYS} keys.")])
         try:
             return handler(data)
         except ValidationError as error:

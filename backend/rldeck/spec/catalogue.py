@@ -7,6 +7,15 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 SpaceKind = Literal["box", "discrete", "multi_discrete", "multi_binary", "dict", "tuple", "other"]
+SPACE_NAMES = {
+    "box": "Box",
+    "discrete": "Discrete",
+    "multi_discrete": "MultiDiscrete",
+    "multi_binary": "MultiBinary",
+    "dict": "Dict",
+    "tuple": "Tuple",
+}
+VecEnvType = Literal["dummy", "subproc", "native", "envpool"]
 Family = Literal[
     "classic_control", "toy_text", "box2d", "atari", "mujoco", "pybullet", "highway", "minigrid", "other"
 ]
@@ -40,14 +49,30 @@ class SpaceInfo(Record):
         return self.kind == "box" and len(self.shape) == 3 and self.dtype == "uint8"
 
     @property
+    def image_shape(self) -> tuple[int, ...]:
+        """An image's channels, height and width. The channels are whichever end is shorter."""
+        return self.shape if self.shape[0] < self.shape[-1] else (self.shape[-1], *self.shape[:-1])
+
+    @property
+    def leaves(self) -> list["SpaceInfo"]:
+        return [leaf for space in self.spaces.values() for leaf in space.leaves] or [self]
+
+    @property
     def flat_size(self) -> int:
         """The length as one vector, with choices one-hot."""
         if self.kind in ("dict", "tuple"):
             return sum(space.flat_size for space in self.spaces.values())
         return self.n or sum(self.nvec) or math.prod(self.shape)
 
+    def __str__(self) -> str:
+        if self.kind not in SPACE_NAMES:
+            return "an unsupported space"
+        parts = [f"{key}: {space}" if self.kind == "dict" else space for key, space in self.spaces.items()]
+        sizes = [self.n] if self.n else self.nvec or self.shape
+        return f"{SPACE_NAMES[self.kind]}({', '.join(map(str, parts or sizes))})"
 
-class EnvInfo(Record):
+
+class EnvInfo(Record):  # type: ignore[no-redef]  # mypy's pydantic plugin adds **kwargs too
     """An environment that a worker can make, with its default arguments."""
 
     id: str
@@ -59,9 +84,13 @@ class EnvInfo(Record):
     reward_threshold: float | None = None
     kwargs: tuple[str, ...] | None = None
     """The names of its arguments; null where it takes any."""
+    renders: bool = True
+    """Whether it can be filmed."""
+    vec_env_types: tuple[VecEnvType, ...] = ("dummy", "subproc")
+    """The ways in which it can be vectorised. The first is the default."""
 
 
-class PluginInfo(Record):
+class PluginInfo(Record):  # type: ignore[no-redef]
     """A wrapper, callback or feature extractor that a plugin has registered."""
 
     description: str = ""

@@ -1,19 +1,21 @@
 """Wrappers and callbacks: a name and its arguments. Built-in ones are checked here; plugins add more."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field, GetCoreSchemaHandler, TypeAdapter
+from pydantic import AfterValidator, BeforeValidator, Field, GetCoreSchemaHandler, TypeAdapter
 
+from rldeck.spec.arguments import KWARGS, Kwargs
 from rldeck.spec.base import Model, written_as
 from rldeck.spec.errors import show
 from rldeck.spec.values import Count, Flag, Fraction, Line, Real, Steps, whole
 
 MAX_COMPONENTS = 32
+MAX_EPISODES = 100_000
 Side = Annotated[int, whole(1, 4096)]
 Repeats = Annotated[int, whole(1, 1000)]
-Kwargs = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
 
 
 class Atari(Model):
@@ -115,6 +117,25 @@ class BestTrainingReturn(Model):
     """Environment steps between checks."""
 
 
+def _read_section(tag: str) -> str:
+    if not re.fullmatch(r"[\w-]+", tag) or tag in ("eval", "rollout", "time", "train"):
+        raise ValueError("Must be a new section of letters, digits, _ and -, such as eval_windy.")
+    return tag
+
+
+class Evaluate(Model):
+    """Run a further periodic evaluation under other environment arguments."""
+
+    tag: Annotated[Line, AfterValidator(_read_section)]
+    """The section that it logs to: `eval_windy` gives `eval_windy/mean_reward`."""
+    env_kwargs: Kwargs = Field(default_factory=dict)
+    """Arguments for its environments."""
+    eval_freq: Count = 10_000
+    """Environment steps between evaluations."""
+    n_eval_episodes: Annotated[int, whole(1, MAX_EPISODES)] = 5
+    """Episodes in each evaluation."""
+
+
 WRAPPERS: Mapping[str, type[Model]] = {
     "atari": Atari,
     "frame_skip": FrameSkip,
@@ -131,9 +152,11 @@ CALLBACKS: Mapping[str, type[Model]] = {
     "stop_on_reward": StopOnReward,
     "stop_on_no_improvement": StopOnNoImprovement,
     "best_training_return": BestTrainingReturn,
+    "evaluate": Evaluate,
 }
+STOPPING_CALLBACKS = ("stop_on_reward", "stop_on_no_improvement")
 
-_KWARGS: TypeAdapter[dict[str, Any]] = TypeAdapter(Kwargs)
+_NAME: TypeAdapter[str] = TypeAdapter(Line)
 
 
 @dataclass(frozen=True)
@@ -153,10 +176,11 @@ class Component:
         if isinstance(value, cls):
             return value
         name, given = _split(value)
+        name = _NAME.validate_python(name)
         package, _, path = name.partition(".")
         if not path or package in cls.packages:
             name = cls.class_names.get(name.rpartition(".")[2], name)
-        kwargs = _KWARGS.validate_python(given)
+        kwargs = KWARGS.validate_python(given)
         if name in cls.built_in:
             kwargs = cls.built_in[name].model_validate(kwargs).model_dump(mode="json")
         return cls(name, kwargs)
@@ -169,17 +193,15 @@ class Component:
         return written_as(str | dict[str, dict[str, Any]], cls.read, cls.written, handler)
 
 
-def _split(value: object) -> tuple[str, object]:
+def _split(value: object) -> tuple[Any, object]:
     match value:
         case str():
             return value, {}
-        case {"name": str(name), "kwargs": kwargs, **rest} if not rest:
-            return name, kwargs
-        case {"name": str(name), **kwargs}:
-            return name, kwargs
+        case {"name": str(name), **rest}:
+            return name, rest["kwargs"] if list(rest) == ["kwargs"] else rest
         case dict() if len(value) == 1:
             [(name, kwargs)] = value.items()
-            return str(name), kwargs
+            return name, kwargs
     raise ValueError(f"Must be a name, or a mapping from one name to its arguments, not {show(value)}.")
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-_SHOWN_LENGTH = 60
+_SHOWN_LENGTH = 100
 _EXPECTED = {
     "bool_type": "true or false",
     "dict_type": "a mapping",
@@ -80,11 +80,15 @@ def show(value: object) -> str:
     return printable(str(value))
 
 
+def dotted(*parts: object) -> str:
+    return ".".join(printable(part) if isinstance(part, str) else show(part) for part in parts)
+
+
 def closest(word: str, known: Iterable[str]) -> str | None:
     by_lower = {name.lower(): name for name in known}
     word = word[:200].lower()
     matches = difflib.get_close_matches(word, by_lower, n=1, cutoff=0.65)
-    matches = matches or [name for name in by_lower if len(word) >= 3 and name.startswith(word)]
+    matches = matches or [name for name in by_lower if len(word) >= 2 and name.startswith(word)]
     return by_lower[matches[0]] if matches else None
 
 
@@ -111,7 +115,4 @@ def plain_message(error: ErrorDetails) -> str:
 
 
 def field_errors(error: ValidationError, *prefix: str) -> list[FieldError]:
-    return [
-        FieldError(".".join(printable(str(part)) for part in (*prefix, *item["loc"])), plain_message(item))
-        for item in error.errors()
-    ]
+    return [FieldError(dotted(*prefix, *item["loc"]), plain_message(item)) for item in error.errors()]

@@ -155,7 +155,7 @@ class OffPolicyHyperparams(GradientHyperparams):
     replay_buffer_kwargs: HerOptions | PrioritizedOptions | ReplayOptions = Field({}, validate_default=True)
     """The arguments of that buffer."""
     optimize_memory_usage: Flag = False
-    """Store each observation once, which halves the buffer."""
+    """Store each observation once, not twice. Images always are."""
 
     @property
     def her(self) -> HerOptions | None:

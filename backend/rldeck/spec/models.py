@@ -17,8 +17,10 @@ from pydantic import (
 )
 
 from rldeck.spec.algorithms import HYPERPARAMS, AlgoName, AnyHyperparams, PPOHyperparams
+from rldeck.spec.arguments import Kwargs, PlainData, null_as_empty
 from rldeck.spec.base import Model, located
-from rldeck.spec.components import Callbacks, Kwargs, as_list
+from rldeck.spec.catalogue import VecEnvType
+from rldeck.spec.components import MAX_EPISODES, Callbacks, as_list
 from rldeck.spec.errors import SpecError, field_errors, show
 from rldeck.spec.hyperparams import MAX_ENVS
 from rldeck.spec.values import Auto, Count, Flag, Line, Steps, auto_or, choice, read_whole, whole
@@ -26,9 +28,7 @@ from rldeck.spec.values import Auto, Count, Flag, Line, Steps, auto_or, choice, 
 MAX_SEEDS = 1000
 MAX_SEED = 2**32 - 1
 MAX_LABELS = 50
-MAX_EPISODES = 100_000
 
-VecEnvType = Literal["dummy", "subproc", "native", "envpool"]
 Compute = Literal["auto", "fused", "torch"]
 CheckpointName = Literal["final", "best", "best_training"]
 Seed = Annotated[int, whole(0, MAX_SEED)]
@@ -119,7 +119,7 @@ class Settings(Model):
     """`tuned` (SB3's defaults where nothing is tuned), `defaults`, or a named variant such as `double`."""
     env_kwargs: Kwargs = Field(default_factory=dict)
     """Arguments for the environment."""
-    eval_env_kwargs: dict[str, Any] | None = None
+    eval_env_kwargs: PlainData | None = None
     """Arguments for the evaluation environments, instead of `env_kwargs`."""
     eval_freq: Steps = 10_000
     """Environment steps between evaluations; 0 for none."""
@@ -167,7 +167,7 @@ class Submission(Settings):
         tuple[int, ...], PlainValidator(_read_seeds, json_schema_input_type=int | list[Seed])
     ] = (0,)
     """The seeds, one run each, or how many, counted from 0."""
-    hyperparams: Kwargs = Field(default_factory=dict)
+    hyperparams: Annotated[dict[str, Any], BeforeValidator(null_as_empty)] = Field(default_factory=dict)
     """The algorithm's hyperparameters, laid over the preset."""
     deterministic_eval: Annotated[bool | Auto, auto_or(Flag)] = "auto"
     """Evaluate with the most likely action. `auto` samples for Atari and MiniGrid only."""

@@ -3,10 +3,17 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, GetCoreSchemaHandler, TypeAdapter, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    GetCoreSchemaHandler,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
-from rldeck.spec.base import Model, written_as
-from rldeck.spec.components import Kwargs
+from rldeck.spec.arguments import Kwargs, null_as_empty
+from rldeck.spec.base import Model, located, written_as
 from rldeck.spec.expressions import read_expression
 from rldeck.spec.values import Flag, Line, NonNegative, Positive, chooser, real, whole
 
@@ -15,7 +22,8 @@ Optimizer = Literal["adam", "adamw", "rmsprop", "rmsprop_tf", "sgd"]
 EXTRACTORS = ("flatten", "nature_cnn", "combined")
 """The built-in feature extractors: those of MlpPolicy, CnnPolicy and MultiInputPolicy."""
 
-Layers = Annotated[tuple[Annotated[int, whole(1, 2**31 - 1)], ...], Field(max_length=64)]
+Width = Annotated[int, whole(1, 2**31 - 1)]
+Layers = Annotated[tuple[Width, ...], Field(max_length=64)]
 Decay = Annotated[float, real(ge=0, lt=1)]
 _LAYERS: TypeAdapter[tuple[int, ...]] = TypeAdapter(Layers)
 
@@ -90,6 +98,15 @@ class OptimizerKwargs(Model):
     """Momentum (`rmsprop`, `rmsprop_tf`, `sgd`)."""
 
 
+class ExtractorKwargs(Model):
+    """The arguments of the built-in feature extractors."""
+
+    features_dim: Width = 512
+    """The features that `nature_cnn` gives."""
+    cnn_output_dim: Width = 256
+    """The features that `combined` gives for each image."""
+
+
 class PolicyKwargs(Model):
     """What every policy has."""
 
@@ -116,10 +133,17 @@ class PolicyKwargs(Model):
         return self.net_arch
 
     @model_validator(mode="after")
-    def _name_extractor(self) -> Self:
+    def _settle_extractor(self) -> Self:
         names = {"FlattenExtractor": "flatten", "NatureCNN": "nature_cnn", "CombinedExtractor": "combined"}
         if self.features_extractor_class in names:
             self._settle(features_extractor_class=names[self.features_extractor_class])
+        if self.features_extractor_class in (None, *EXTRACTORS):
+            try:
+                sizes = ExtractorKwargs.model_validate(self.features_extractor_kwargs)
+            except ValidationError as error:
+                faults = error.errors()
+                raise located((("features_extractor_kwargs", *e["loc"]), e["msg"]) for e in faults) from None
+            self._settle(features_extractor_kwargs=sizes.model_dump(exclude_unset=True))
         return self
 
 
@@ -128,7 +152,7 @@ class TrainedPolicyKwargs(PolicyKwargs):
 
     optimizer_class: OptimizerName = "adam"
     """The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`)."""
-    optimizer_kwargs: Annotated[OptimizerKwargs, BeforeValidator(lambda value: value or {})] = Field(
+    optimizer_kwargs: Annotated[OptimizerKwargs, BeforeValidator(null_as_empty)] = Field(
         default_factory=OptimizerKwargs
     )
     """The optimiser's arguments."""

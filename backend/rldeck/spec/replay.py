@@ -1,7 +1,8 @@
 """The options of off-policy collection and replay."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import GetCoreSchemaHandler, TypeAdapter
 
@@ -64,12 +65,14 @@ class ReplayOptions(Model):
 class HerOptions(ReplayOptions):
     """The arguments of `HerReplayBuffer`: hindsight replay, for goal environments."""
 
+    hints: ClassVar[Mapping[str, str]] = {
+        "copy_info_dict": "Infos are not stored, so compute_reward must work from the two goals alone."
+    }
+
     n_sampled_goal: Annotated[int, whole(0, 1000)] = 4
     """Relabelled transitions per real one in a batch."""
     goal_selection_strategy: Annotated[GoalStrategy, choice("strategy", GoalStrategy)] = "future"
     """Where a new goal comes from: a later step, the last step, or any step of the episode."""
-    copy_info_dict: Flag = False
-    """Keep each step's info, for a `compute_reward` that needs it."""
 
 
 class PrioritizedOptions(ReplayOptions):

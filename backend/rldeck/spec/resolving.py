@@ -1,4 +1,4 @@
-"""From a submission to a spec."""
+"""From a submission to a spec: the preset, the defaults, and every check."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,9 +6,25 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rldeck.spec.catalogue import Catalogue
-from rldeck.spec.errors import SpecError, field_errors
-from rldeck.spec.models import Spec, Submission, load_spec
+from rldeck.spec.advice import warnings_for
+from rldeck.spec.algorithms import HYPERPARAMS, AnyHyperparams
+from rldeck.spec.catalogue import Catalogue, EnvInfo
+from rldeck.spec.checks import environment_errors, hyperparams_errors, settings_errors, spec_errors
+from rldeck.spec.components import as_list
+from rldeck.spec.environments import family_of
+from rldeck.spec.errors import FieldError, SpecError, field_errors, show
+from rldeck.spec.memory import UNKNOWN_SPACE, memory_errors
+from rldeck.spec.models import Spec, Submission
+from rldeck.spec.presets import PresetInfo, find_preset, overlay, read_options
+from rldeck.spec.spaces import action_errors, fit_spaces, with_policy
+from rldeck.spec.wrapped import keeps_spaces, observed_space, only_built_in
+
+DEFAULT_TIMESTEPS = 100_000
+KEPT_CHECKPOINTS = 10
+MAX_LOG_INTERVAL = 1000
+
+# What stands for a faulty required field, so that the others can still be checked.
+_STAND_INS = {"algo": "ppo", "env_id": "Unknown"}
 
 
 @dataclass(frozen=True)
@@ -22,18 +38,129 @@ class Resolution:
 
 
 def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Resolution:
+    """Turn a submission into a spec, or raise `SpecError` with everything that is wrong with it.
+
+    Without a catalogue of environments, what depends on one is left to `fit_spaces`, when the run starts.
+    """
+    catalogue = catalogue or Catalogue()
+    given, errors = _read_submission(data)
+    faulty = {error.field.partition(".")[0] for error in errors}
+    info = catalogue.environments.get(given.env_id)
+    if info and given.vec_env_type == "dummy":
+        given = given.model_copy(update={"vec_env_type": info.vec_env_types[0]})
+    errors += settings_errors(given, catalogue)
+    if "env_id" not in faulty:
+        errors += environment_errors(given, catalogue)
+    if "algo" in faulty:
+        raise SpecError(errors)
+
+    if info and ("env_kwargs" in faulty or not keeps_spaces(info, given.env_kwargs)):
+        info = None
     try:
-        given = Submission.model_validate(dict(data))
+        preset = _find_preset(given, catalogue)
+    except ValueError as error:
+        errors.append(FieldError("preset", str(error)))
+        preset = _find_preset(given.model_copy(update={"preset": "tuned"}), catalogue)
+    try:
+        hyperparams = HYPERPARAMS[given.algo].model_validate(overlay(preset.hyperparams, given.hyperparams))
     except ValidationError as error:
-        raise SpecError(field_errors(error)) from None
-    fields = {name: getattr(given, name) for name in Spec.model_fields}
-    steps = given.n_timesteps or (None if given.n_episodes else 100_000)
-    fields["n_timesteps"] = steps
-    if given.deterministic_eval == "auto":
-        fields["deterministic_eval"] = True
-    if given.save_freq == "auto" and steps:
-        fields["save_freq"] = -(-steps // 10)
-    if given.log_interval == "auto":
-        fields["log_interval"] = max(1, min(1000, (steps or 10_000) // 100))
+        errors += field_errors(error, "hyperparams")
+        if info and info.action_space and not given.hyperparams.get("env_wrapper"):
+            errors += action_errors(given.algo, given.env_id, info.action_space)
+        raise SpecError(errors) from None
+
+    spec = _assemble(given, preset, hyperparams, catalogue)
+    errors += [*hyperparams_errors(hyperparams, catalogue), *spec_errors(spec, catalogue)]
+    try:
+        spec = _fit(spec, info, catalogue.memory)
+    except SpecError as error:
+        errors += error.errors
+    if errors:
+        raise SpecError(errors)
     name = given.name or f"{given.algo}-{given.env_id}"
-    return Resolution(load_spec(fields), [], name, given.project, list(given.labels), list(given.seeds))
+    return Resolution(
+        spec, warnings_for(spec, preset), name, given.project, list(given.labels), list(given.seeds)
+    )
+
+
+def _read_submission(data: object) -> tuple[Submission, list[FieldError]]:
+    """The fields that can be read, with defaults for the rest, and the faults of the rest."""
+    if not isinstance(data, Mapping):
+        raise SpecError([FieldError("", f"A spec must be a mapping with algo and env_id, not {show(data)}.")])
+    fields = _lift_entry_keys(dict(data))
+    try:
+        return Submission.model_validate(fields), []
+    except ValidationError as error:
+        errors = field_errors(error)
+    faulty = {error.field.partition(".")[0] for error in errors}
+    if "" in faulty:
+        raise SpecError(errors)
+    sound = {key: value for key, value in fields.items() if key in Submission.model_fields.keys() - faulty}
+    return Submission.model_validate(_STAND_INS | sound), errors
+
+
+def _lift_entry_keys(fields: dict[str, Any]) -> dict[str, Any]:
+    """Move out the keys of an RL Zoo entry that are fields here. As there, what is given beside it wins."""
+    if not isinstance(fields.get("hyperparams"), dict):
+        return fields
+    entry = fields["hyperparams"] = dict(fields["hyperparams"])
+    steps = entry.pop("n_timesteps", None)
+    if fields.get("n_timesteps") is None and fields.get("n_episodes") is None:
+        fields["n_timesteps"] = steps
+    if "env_kwargs" in entry:
+        lifted = {"env_kwargs": read_options(entry.pop("env_kwargs"))}
+        own = {"env_kwargs": fields["env_kwargs"]} if fields.get("env_kwargs") else {}
+        fields |= overlay(lifted, own)
+    if "callback" in entry:
+        lists = as_list(entry.pop("callback")), as_list(fields.get("callbacks"))
+        fields["callbacks"] = [
+            item for items in lists for item in (items if isinstance(items, list) else [items])
+        ]
+    return fields
+
+
+def _find_preset(given: Submission, catalogue: Catalogue) -> PresetInfo:
+    family = family_of(given.env_id, catalogue)
+    if family == "atari" and given.env_kwargs.get("obs_type") == "ram":  # the preset is for the screen
+        family = "other"
+    return find_preset(given.preset, given.algo, given.env_id, family)
+
+
+def _assemble(
+    given: Submission, preset: PresetInfo, hyperparams: AnyHyperparams, catalogue: Catalogue
+) -> Spec:
+    fields = {name: getattr(given, name) for name in Spec.model_fields}
+    fields |= {"preset": preset.name, "hyperparams": hyperparams}
+    family = family_of(given.env_id, catalogue)
+    if given.n_timesteps or not given.n_episodes:
+        steps = given.n_timesteps or preset.n_timesteps or DEFAULT_TIMESTEPS
+        fields |= {"n_timesteps": steps, "n_episodes": None}
+        if given.save_freq == "auto":
+            fields["save_freq"] = max(1, steps // KEPT_CHECKPOINTS)
+    else:
+        steps = given.n_episodes * 10  # few environments have shorter episodes
+    if given.log_interval == "auto":
+        fields["log_interval"] = max(1, min(MAX_LOG_INTERVAL, steps // 100))
+    if given.deterministic_eval == "auto":
+        fields["deterministic_eval"] = family not in ("atari", "minigrid")
+    skips = any(wrapper.name == "atari" for wrapper in hyperparams.env_wrapper)
+    if skips and family == "atari" and "NoFrameskip" not in given.env_id and given.vec_env_type != "envpool":
+        # The game skips frames too, and the two would multiply.
+        for name in ("env_kwargs", "eval_env_kwargs"):
+            if fields[name] is not None:
+                fields[name] = {"frameskip": 1} | fields[name]
+    return Spec.model_validate(fields)
+
+
+def _fit(spec: Spec, info: EnvInfo | None, memory: int | None) -> Spec:
+    """Fit the spec to its spaces, where they can be known, and to the workers' memory."""
+    observation = action = UNKNOWN_SPACE
+    if info and info.observation_space and info.action_space and only_built_in(spec.hyperparams):
+        action = info.action_space
+        observation = observed_space(spec.hyperparams, info.observation_space, action)
+        spec = fit_spaces(spec, observation, action)
+    elif spec.hyperparams.policy != "auto":
+        spec = with_policy(spec, spec.hyperparams.policy)
+    if memory and (errors := list(memory_errors(spec.hyperparams, observation, action, memory))):
+        raise SpecError(errors)
+    return spec

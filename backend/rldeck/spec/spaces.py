@@ -1,24 +1,129 @@
 """Fitting a spec to its observation and action spaces."""
 
-from rldeck.spec.catalogue import SpaceInfo
-from rldeck.spec.hyperparams import Policy
-from rldeck.spec.models import Spec
-from rldeck.spec.policies import NetArch
+from collections.abc import Iterator
 
-_EXTRACTORS = {"MlpPolicy": "flatten", "CnnPolicy": "nature_cnn", "MultiInputPolicy": "combined"}
+from rldeck.spec.algorithms import HYPERPARAMS, Algo, SACHyperparams
+from rldeck.spec.catalogue import SPACE_NAMES, SpaceInfo
+from rldeck.spec.errors import FieldError, SpecError, show, suggest
+from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams, OnPolicyHyperparams, Policy
+from rldeck.spec.models import Spec
+from rldeck.spec.policies import EXTRACTORS, NetArch
+
+MIN_IMAGE_SIDE = 36  # what the three convolutions of `nature_cnn` reduce to one pixel
+GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
+_EXTRACTOR_OF = {"MlpPolicy": "flatten", "CnnPolicy": "nature_cnn", "MultiInputPolicy": "combined"}
 
 
 def fit_spaces(spec: Spec, observation: SpaceInfo, action: SpaceInfo) -> Spec:
-    """Fill in the policy, extractor and layers, given the spaces after wrappers and frame stacking."""
-    policy: Policy = spec.hyperparams.policy
-    if policy == "auto":
-        policy = "CnnPolicy" if observation.is_image else "MlpPolicy"
-        if observation.kind in ("dict", "tuple"):
-            policy = "MultiInputPolicy"
+    """Fill in the policy, extractor and layers, given the spaces after wrappers and frame stacking.
+
+    Raises `SpecError` where the spec does not fit them.
+    """
+    if spec.hyperparams.policy == "auto":
+        spec = with_policy(spec, _natural_policy(spec.hyperparams, observation))
+    else:
+        spec = with_policy(spec, spec.hyperparams.policy)
+    errors = [
+        *action_errors(spec.algo, spec.env_id, action),
+        *_exploration_errors(spec.hyperparams, action),
+        *_policy_errors(spec, observation),
+        *_dict_errors(spec.hyperparams, observation),
+    ]
+    if errors:
+        raise SpecError(errors)
+    return spec
+
+
+def with_policy(spec: Spec, policy: Policy) -> Spec:
+    """The spec with this policy, and with its extractor and layers where none are given."""
     kwargs = spec.hyperparams.policy_kwargs
-    extractor = kwargs.features_extractor_class or _EXTRACTORS[policy]
+    extractor = kwargs.features_extractor_class or _EXTRACTOR_OF[policy]
     layers = kwargs.default_cnn_layers if extractor == "nature_cnn" else kwargs.default_layers
     net_arch = kwargs.net_arch or NetArch(layers, layers)
     kwargs = kwargs.model_copy(update={"features_extractor_class": extractor, "net_arch": net_arch})
     hyperparams = spec.hyperparams.model_copy(update={"policy": policy, "policy_kwargs": kwargs})
     return spec.model_copy(update={"hyperparams": hyperparams})
+
+
+def _natural_policy(hyperparams: Hyperparams, observation: SpaceInfo) -> Policy:
+    if observation.kind in ("dict", "tuple"):
+        return "MultiInputPolicy"
+    extractor = hyperparams.policy_kwargs.features_extractor_class
+    if not observation.is_image or extractor == "flatten":
+        return "MlpPolicy"
+    return "CnnPolicy" if extractor or not _too_small(observation) else "MlpPolicy"
+
+
+def _too_small(image: SpaceInfo) -> bool:
+    return min(image.image_shape[1:]) < MIN_IMAGE_SIDE
+
+
+def action_errors(algo: Algo, env_id: str, action: SpaceInfo) -> Iterator[FieldError]:
+    kinds = HYPERPARAMS[algo].action_spaces
+    if action.kind not in kinds:
+        fitting = [name for name, model in HYPERPARAMS.items() if action.kind in model.action_spaces]
+        if not fitting:
+            yield FieldError("env_id", f"{env_id} has {action} actions, which no algorithm here supports.")
+            return
+        needed = " or ".join(SPACE_NAMES[kind] for kind in kinds)
+        message = (
+            f"{algo} needs {needed} actions, and {env_id} has {action}. These fit: {', '.join(fitting)}."
+        )
+        yield FieldError("algo", message)
+    elif action.kind == "box" and not action.bounded and issubclass(HYPERPARAMS[algo], OffPolicyHyperparams):
+        yield FieldError(
+            "algo", f"{algo} needs finite bounds on actions, and those of {env_id} are infinite."
+        )
+
+
+def _exploration_errors(hyperparams: Hyperparams, action: SpaceInfo) -> Iterator[FieldError]:
+    explores = isinstance(hyperparams, OnPolicyHyperparams | SACHyperparams) and hyperparams.use_sde
+    if explores and action.kind != "box":
+        yield FieldError("hyperparams.use_sde", f"gSDE needs Box actions, and these are {action}.")
+
+
+def _policy_errors(spec: Spec, observation: SpaceInfo) -> Iterator[FieldError]:
+    if any(leaf.kind == "other" for leaf in observation.leaves):
+        message = f"No policy can read {observation}. Add a wrapper such as select_key or minigrid_flat."
+        yield FieldError("hyperparams.env_wrapper", message)
+        return
+    policy, kwargs = spec.hyperparams.policy, spec.hyperparams.policy_kwargs
+    extractor = kwargs.features_extractor_class
+    field = "hyperparams.policy"
+    if extractor != _EXTRACTOR_OF[policy]:
+        field = "hyperparams.policy_kwargs.features_extractor_class"
+    if extractor not in EXTRACTORS:
+        return
+    composite = observation.kind in ("dict", "tuple")
+    # Without `normalize_images`, floats that are already scaled count as an image.
+    scaled = not kwargs.normalize_images and observation.kind == "box" and len(observation.shape) == 3
+    fits = {
+        # A Tuple of numbers reads the same either way.
+        "flatten": observation.kind != "dict",
+        "nature_cnn": observation.is_image or scaled,
+        "combined": composite,
+    }
+    if not fits[extractor]:
+        better = "MultiInputPolicy" if composite else "CnnPolicy" if observation.is_image else "MlpPolicy"
+        name = policy if field == "hyperparams.policy" else extractor
+        yield FieldError(field, f"{name} cannot read {observation}. Use {better}, or leave it out.")
+    elif extractor != "flatten" and any(leaf.is_image and _too_small(leaf) for leaf in observation.leaves):
+        yield FieldError(
+            field,
+            f"The CNN needs images of at least {MIN_IMAGE_SIDE} by {MIN_IMAGE_SIDE} pixels, and the "
+            f"observations are {observation}. Add the resize or flat_obs wrapper.",
+        )
+
+
+def _dict_errors(hyperparams: Hyperparams, observation: SpaceInfo) -> Iterator[FieldError]:
+    hindsight = isinstance(hyperparams, OffPolicyHyperparams) and hyperparams.her
+    if hindsight and not set(GOAL_KEYS) <= observation.spaces.keys():
+        yield FieldError(
+            "hyperparams.replay_buffer_class",
+            "Hindsight replay needs a goal environment, whose observations are a Dict of "
+            f"{', '.join(GOAL_KEYS)}. These are {observation}.",
+        )
+    for key in (hyperparams.normalize and hyperparams.normalize.norm_obs_keys) or ():
+        if key not in observation.spaces:
+            message = f"The observations have no key {show(key)}.{suggest(key, observation.spaces)}"
+            yield FieldError("hyperparams.normalize.norm_obs_keys", message)

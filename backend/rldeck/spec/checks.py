@@ -1,0 +1,137 @@
+"""Faults that lie between fields, or between a spec and what the workers have."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rldeck.spec.algorithms import AnyHyperparams, DQNHyperparams, PPOHyperparams
+from rldeck.spec.arguments import path_errors, unknown_arguments
+from rldeck.spec.catalogue import Catalogue, PluginInfo
+from rldeck.spec.components import CALLBACKS, STOPPING_CALLBACKS, WRAPPERS
+from rldeck.spec.environments import check_env_kwargs, explain_missing, family_of
+from rldeck.spec.errors import FieldError, show, suggest
+from rldeck.spec.hyperparams import OffPolicyHyperparams, OnPolicyHyperparams
+from rldeck.spec.models import Settings, Spec
+from rldeck.spec.policies import EXTRACTORS
+
+MAX_CHECKPOINTS = 10_000
+
+
+def environment_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldError]:
+    if catalogue.environments and settings.env_id not in catalogue.environments:
+        yield FieldError("env_id", explain_missing(settings.env_id, catalogue))
+    yield from check_env_kwargs("env_kwargs", settings.env_id, settings.env_kwargs, catalogue)
+    yield from check_env_kwargs("eval_env_kwargs", settings.env_id, settings.eval_env_kwargs or {}, catalogue)
+    for index, callback in enumerate(settings.callbacks):
+        if callback.name == "evaluate":
+            field = f"callbacks.{index}.env_kwargs"
+            yield from check_env_kwargs(field, settings.env_id, callback.kwargs["env_kwargs"], catalogue)
+    info = catalogue.environments.get(settings.env_id)
+    if info and settings.vec_env_type not in info.vec_env_types:
+        advice = f"Choose from: {', '.join(info.vec_env_types)}."
+        if settings.vec_env_type == "envpool":
+            advice += " EnvPool is added with: pip install envpool"
+        yield FieldError("vec_env_type", f"No worker can make {info.id} as {settings.vec_env_type}. {advice}")
+
+
+def settings_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldError]:
+    if settings.n_timesteps and settings.n_episodes:
+        yield FieldError("n_episodes", "Give either n_timesteps or n_episodes, not both.")
+    device = settings.device
+    offered = {"auto", "cpu", *catalogue.devices, *(name.partition(":")[0] for name in catalogue.devices)}
+    if catalogue.environments and device not in offered:
+        yield FieldError("device", f"No worker has {device}. They have: {', '.join(catalogue.devices)}.")
+    for index, callback in enumerate(settings.callbacks):
+        field = f"callbacks.{index}"
+        yield from _plugin_errors(field, "callback", callback.name, callback.kwargs, catalogue)
+        if callback.name in STOPPING_CALLBACKS and settings.eval_freq == 0:
+            yield FieldError(field, f"{callback.name} goes by evaluations, and eval_freq is 0.")
+
+
+def hyperparams_errors(hyperparams: AnyHyperparams, catalogue: Catalogue) -> Iterator[FieldError]:
+    for index, wrapper in enumerate(hyperparams.env_wrapper):
+        field = f"hyperparams.env_wrapper.{index}"
+        yield from _plugin_errors(field, "wrapper", wrapper.name, wrapper.kwargs, catalogue)
+    kwargs = hyperparams.policy_kwargs
+    if name := kwargs.features_extractor_class:
+        field = "hyperparams.policy_kwargs.features_extractor"
+        given = kwargs.features_extractor_kwargs
+        yield from _plugin_errors(f"{field}_class", "extractor", name, given, catalogue, f"{field}_kwargs")
+    for field, message in _conflicts(hyperparams):
+        yield FieldError(f"hyperparams.{field}", message)
+
+
+def _conflicts(hyperparams: AnyHyperparams) -> Iterator[tuple[str, str]]:
+    kwargs = hyperparams.policy_kwargs
+    if kwargs.net_arch and kwargs.net_arch.critic_key not in (None, kwargs.critic_key):
+        form = (
+            f"a list, or pi with {kwargs.critic_key}" if kwargs.critic_key else "a list: there is one network"
+        )
+        yield "policy_kwargs.net_arch", f"For this algorithm it must be {form}."
+    if isinstance(hyperparams, OnPolicyHyperparams):
+        if hyperparams.policy_kwargs.squash_output and not hyperparams.use_sde:
+            yield "policy_kwargs.squash_output", "Squashing needs use_sde."
+        single = (
+            "Advantages cannot be normalised over one transition. Raise it, or unset normalize_advantage."
+        )
+        if hyperparams.normalize_advantage and hyperparams.n_steps * hyperparams.n_envs == 1:
+            yield "n_steps", single
+        if (
+            hyperparams.normalize_advantage
+            and isinstance(hyperparams, PPOHyperparams)
+            and hyperparams.batch_size == 1
+        ):
+            yield "batch_size", single
+    if isinstance(hyperparams, OffPolicyHyperparams):
+        if hyperparams.prioritized and not isinstance(hyperparams, DQNHyperparams):
+            yield "replay_buffer_class", "Prioritised replay is for dqn only."
+        if hyperparams.her and hyperparams.n_steps > 1:
+            yield "n_steps", "Hindsight replay relabels single steps, so n_steps must be 1."
+        if hyperparams.her and hyperparams.frame_stack > 1:
+            yield "frame_stack", "Hindsight replay cannot relabel stacked goals."
+        if hyperparams.buffer_size < (least := hyperparams.n_envs * hyperparams.n_steps):
+            yield "buffer_size", f"Must be at least n_envs times n_steps, which is {least:,}."
+
+
+def spec_errors(spec: Spec, catalogue: Catalogue) -> Iterator[FieldError]:
+    """Faults between the hyperparameters and the rest."""
+    wrappers = [wrapper.name for wrapper in spec.hyperparams.env_wrapper]
+    if spec.vec_env_type == "native" and wrappers:
+        yield FieldError("hyperparams.env_wrapper", "A native vector environment takes no wrappers.")
+    if spec.vec_env_type == "envpool" and wrappers not in ([], ["atari"]):
+        yield FieldError("hyperparams.env_wrapper", "EnvPool takes no wrapper but atari.")
+    if "atari" in wrappers and family_of(spec.env_id, catalogue) not in ("atari", "other"):
+        field = f"hyperparams.env_wrapper.{wrappers.index('atari')}"
+        yield FieldError(field, f"The atari wrapper needs an Atari game, and {spec.env_id} is none.")
+    off_policy = isinstance(spec.hyperparams, OffPolicyHyperparams)
+    if spec.trained_agent and spec.trained_agent.replay_buffer and not off_policy:
+        yield FieldError("trained_agent.replay_buffer", f"{spec.algo} has no replay buffer.")
+    if spec.n_timesteps and isinstance(spec.save_freq, int) and spec.save_freq:
+        count = spec.n_timesteps // spec.save_freq
+        if count > MAX_CHECKPOINTS:
+            yield FieldError(
+                "save_freq", f"It would keep {count:,} checkpoints; the limit is {MAX_CHECKPOINTS:,}."
+            )
+
+
+def _plugin_errors(
+    field: str, kind: str, name: str, kwargs: Mapping[str, Any], catalogue: Catalogue, kwargs_field: str = ""
+) -> Iterator[FieldError]:
+    plugins: Mapping[str, PluginInfo]
+    built_in, plugins = {
+        "wrapper": (list(WRAPPERS), catalogue.wrappers),
+        "callback": (list(CALLBACKS), catalogue.callbacks),
+        "extractor": (list(EXTRACTORS), catalogue.extractors),
+    }[kind]
+    if name in built_in:
+        return
+    if name in plugins:
+        yield from unknown_arguments(kwargs_field or field, kwargs, name, plugins[name].kwargs)
+    elif "." in name or ":" in name:
+        message = (
+            f"{show(name)} names code, which is never imported. Register the {kind} in a worker's --plugin."
+        )
+        yield FieldError(field, message)
+    elif catalogue.environments:
+        yield FieldError(field, f"Unknown {kind} {show(name)}.{suggest(name, [*built_in, *plugins])}")
+    if not catalogue.allow_paths:
+        yield from path_errors(kwargs_field or field, kwargs)

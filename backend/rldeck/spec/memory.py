@@ -1,0 +1,105 @@
+"""A lower bound on the memory that one run needs, so that a refusal is never wrong."""
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from pydantic import ByteSize
+
+from rldeck.spec.algorithms import AnyHyperparams, ESHyperparams, PPOHyperparams
+from rldeck.spec.catalogue import SpaceInfo
+from rldeck.spec.errors import FieldError
+from rldeck.spec.hyperparams import OffPolicyHyperparams, OnPolicyHyperparams
+from rldeck.spec.policies import ContinuousCriticKwargs, NetArch, PolicyKwargs
+
+FLOAT = 4
+UNKNOWN_SPACE = SpaceInfo(kind="box", shape=(1,))
+
+
+def memory_errors(
+    hyperparams: AnyHyperparams, observation: SpaceInfo, action: SpaceInfo, available: int
+) -> Iterator[FieldError]:
+    parts = list(_needs(hyperparams, observation, action))
+    total = sum(size for _, _, size in parts)
+    if total > available:
+        field, what, size = max(parts, key=lambda part: part[2])
+        rest = "" if size > available else f" ({_readable(total)} with the rest of the run)"
+        yield FieldError(
+            f"hyperparams.{field}",
+            f"{what} would need {_readable(size)} of memory{rest}, and the largest worker has "
+            f"{_readable(available)}.",
+        )
+
+
+def _readable(size: int) -> str:
+    return ByteSize(size).human_readable(decimal=True, separator=" ")
+
+
+def _needs(
+    hyperparams: AnyHyperparams, observation: SpaceInfo, action: SpaceInfo
+) -> Iterator[tuple[str, str, int]]:
+    """The field that decides each part's size, the part, and its bytes."""
+    kwargs = hyperparams.policy_kwargs
+    layers = kwargs.net_arch or NetArch((), ())
+    extractor, features = _extractor(kwargs, observation)
+    weights = _mlp(features, *layers.actor, action.flat_size)
+    if isinstance(kwargs, ContinuousCriticKwargs):
+        weights += kwargs.n_critics * _mlp(features + action.flat_size, *layers.critic, 1)
+    elif isinstance(hyperparams, OnPolicyHyperparams):
+        weights += _mlp(features, *layers.critic, 1)
+    field = "policy_kwargs.net_arch" if weights >= extractor else "policy_kwargs.features_extractor_kwargs"
+    weights += extractor
+    copies = 2 if isinstance(hyperparams, ESHyperparams) else 4  # with gradients and the optimiser's moments
+    yield field, f"A network of {weights:,} weights", weights * copies * FLOAT
+
+    seen, step = _stored(observation), _stored(action) + FLOAT
+    if isinstance(hyperparams, OffPolicyHyperparams):
+        count = hyperparams.buffer_size
+        vectors = sum(_stored(leaf) for leaf in observation.leaves if not leaf.is_image)
+        following = 0 if hyperparams.optimize_memory_usage else vectors  # images are always stored once
+        size = count * (seen + following + step)
+        yield "buffer_size", f"A replay buffer of {count:,} transitions", size
+        batch, field = hyperparams.batch_size, "batch_size"
+    elif isinstance(hyperparams, OnPolicyHyperparams):
+        count = hyperparams.n_steps * hyperparams.n_envs
+        yield "n_steps", f"A rollout of {count:,} steps", count * (seen + step + 4 * FLOAT)
+        batch, field = count, "n_steps"
+        if isinstance(hyperparams, PPOHyperparams):
+            batch, field = min(count, hyperparams.batch_size), "batch_size"
+    else:
+        return
+    yield field, f"A batch of {batch:,}", batch * (observation.flat_size + sum(layers.actor)) * FLOAT
+
+
+def _mlp(*widths: int) -> int:
+    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
+
+
+def _stored(space: SpaceInfo) -> int:
+    """Bytes of one sample. Floats are kept as float32."""
+    bits = [re.sub(r"\D", "", leaf.dtype) or "8" for leaf in space.leaves]
+    return sum(
+        math.prod(leaf.shape) * min(int(size) // 8, FLOAT)
+        for leaf, size in zip(space.leaves, bits, strict=True)
+    )
+
+
+def _extractor(kwargs: PolicyKwargs, observation: SpaceInfo) -> tuple[int, int]:
+    """The weights of the extractor's largest layers, and the number of its features."""
+    name, given = kwargs.features_extractor_class, kwargs.features_extractor_kwargs
+    if name == "flatten":
+        return 0, observation.flat_size
+    if name not in ("nature_cnn", "combined"):
+        return 0, 1
+    width = given.get("features_dim", 512) if name == "nature_cnn" else given.get("cnn_output_dim", 256)
+    weights = features = 0
+    for leaf in observation.leaves:
+        if leaf.is_image or name == "nature_cnn":
+            sides = leaf.image_shape[1:] if leaf.is_image else ()
+            pixels = math.prod(max(1, ((side - 8) // 4 - 3) // 2 - 1) for side in sides)
+            weights += _mlp(64 * pixels, width)
+            features += width
+        else:
+            features += leaf.flat_size
+    return weights, features

@@ -1,0 +1,108 @@
+"""Tuned hyperparameters and named variants, read from the YAML files beside this module."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+from pydantic import Field
+
+from rldeck.spec.algorithms import HYPERPARAMS, Algo
+from rldeck.spec.catalogue import Family, Record
+from rldeck.spec.errors import show, suggest
+from rldeck.spec.expressions import read_expression
+
+FORMAT = 1
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NESTED = ("policy_kwargs", "optimizer_kwargs", "replay_buffer_kwargs", "normalize", "env_kwargs")
+_ARGUMENTS_OF = {"optimizer_class": "optimizer_kwargs", "replay_buffer_class": "replay_buffer_kwargs"}
+
+
+class PresetInfo(Record):
+    """Hyperparameters that a submission's own are laid over."""
+
+    name: str
+    """What a spec's `preset` says."""
+    algo: Algo
+    env_id: str | None = None
+    """The environment that it was tuned for, or `atari` for every Atari game; null where it suits any."""
+    description: str
+    n_timesteps: int | None = None
+    hyperparams: dict[str, Any] = Field(default_factory=dict)
+
+
+def _entries(stem: str) -> list[dict[str, Any]]:
+    source = files(__name__) / f"{stem}.yaml"
+    if not source.is_file():
+        return []
+    document = yaml.load(source.read_bytes(), _LOADER)
+    if document["format"] != FORMAT:
+        raise RuntimeError(f"{source.name} has format {document['format']}; this version reads {FORMAT}.")
+    return list(document["presets"])
+
+
+@cache
+def _tuned(algo: Algo) -> dict[str, PresetInfo]:
+    return {
+        env_id: PresetInfo(
+            name="tuned",
+            algo=algo,
+            env_id=env_id,
+            description=entry.get("description", "Tuned by RL Baselines3 Zoo."),
+            n_timesteps=entry["n_timesteps"],
+            hyperparams=entry["hyperparams"],
+        )
+        for entry in _entries(algo)
+        for env_id in entry["envs"]
+    }
+
+
+@cache
+def _named(algo: Algo) -> dict[str, PresetInfo]:
+    defaults = {"name": "defaults", "description": "The algorithm's defaults, whatever the environment."}
+    entries = [defaults, *_entries(f"{algo}_variants")]
+    return {entry["name"]: PresetInfo(algo=algo, **entry) for entry in entries}
+
+
+def list_presets() -> list[PresetInfo]:
+    return [
+        preset.model_copy(deep=True)
+        for algo in HYPERPARAMS
+        for preset in (*_named(algo).values(), *_tuned(algo).values())
+    ]
+
+
+def find_preset(name: str, algo: Algo, env_id: str, family: Family) -> PresetInfo:
+    """The preset by that name. `tuned` gives `defaults` where nothing was tuned for the environment."""
+    named, key = _named(algo), name.lower().replace("_", "-").replace("prioritised", "prioritized")
+    if key != "tuned" and key not in named:
+        raise ValueError(f"Unknown preset {show(name)} for {algo}.{suggest(name, ['tuned', *named])}")
+    tuned = _tuned(algo).get(env_id) or _tuned(algo).get(family)
+    if tuned is None or key == "defaults":
+        return named.get(key, named["defaults"])
+    if key == "tuned":
+        return tuned
+    hyperparams = overlay(tuned.hyperparams, named[key].hyperparams)
+    return tuned.model_copy(update={"name": key, "hyperparams": hyperparams})
+
+
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`changes` over `base`. Mappings of options are merged key by key; any other value is replaced."""
+    merged = dict(base)
+    for choice, arguments in _ARGUMENTS_OF.items():
+        if choice in changes and changes[choice] != merged.get(choice):
+            merged.pop(arguments, None)  # they were meant for another class
+    for key, value in changes.items():
+        mergeable = key in _NESTED and isinstance(merged.get(key), dict)
+        options = read_options(value) if mergeable else None
+        merged[key] = overlay(merged[key], options) if isinstance(options, dict) else value
+    return merged
+
+
+def read_options(value: object) -> Any:
+    """What a `dict(...)` string spells. A faulty one is left for validation to report, with its field."""
+    try:
+        return read_expression(value)
+    except ValueError:
+        return value
