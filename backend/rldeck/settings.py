@@ -1,0 +1,83 @@
+"""What an operator can set, through `RLDECK_*` variables, and the files of the data folder."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="RLDECK_", env_ignore_empty=True)
+
+    data_dir: Path = Field(default=Path("~/.rldeck"), validate_default=True)
+    database_url: str | None = None
+    broker_url: str | None = None
+    artifacts_url: str | None = None
+    token: str | None = None
+    url: str | None = None
+    allowed_hosts: Annotated[list[str], NoDecode] = []
+    allow_paths: bool = False
+    lease_seconds: float = Field(default=30, ge=2)
+    checkpoint_seconds: float = Field(default=10, gt=0)
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split(cls, hosts: str | list[str]) -> list[str]:
+        return hosts.replace(",", " ").lower().split() if isinstance(hosts, str) else hosts
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{self.data_dir / 'rldeck.db'}"
+
+    @property
+    def artifacts(self) -> str:
+        return self.artifacts_url or str(self.data_dir / "artifacts")
+
+    @property
+    def embedded_broker_file(self) -> Path:
+        return self.data_dir / "broker.db"
+
+    @property
+    def scratch_dir(self) -> Path:
+        return self.data_dir / "scratch"
+
+    @property
+    def token_file(self) -> Path:
+        return self.data_dir / "token"
+
+    @property
+    def url_file(self) -> Path:
+        """Holds the address of the running `rldeck up`, for local clients."""
+        return self.data_dir / "url"
+
+    def make_data_dir(self) -> None:
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def server_token(self) -> str:
+        """The configured token, else the data folder's, which is made on first use."""
+        if self.token:
+            return self.token
+        if not self.token_file.exists():
+            self.make_data_dir()
+            draft = self.data_dir / f"token.{os.getpid()}"
+            draft.touch(mode=0o600)
+            draft.write_text(secrets.token_urlsafe(32) + "\n")
+            try:
+                # A link never replaces a file, so processes that start together agree on one token.
+                os.link(draft, self.token_file)
+            except FileExistsError:
+                pass
+            finally:
+                draft.unlink(missing_ok=True)
+        token = self.token_file.read_text().strip()
+        if not token:
+            raise OSError(f"{self.token_file} is empty. Delete it, and a new token is made.")
+        return token

@@ -1,0 +1,105 @@
+"""Files, in a folder or anywhere else that fsspec reaches. Keys are made by the product, never by a user."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from rldeck.errors import NotFoundError
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    key: str
+    size: int
+    sha256: str
+
+
+def run_folder(run_id: str) -> str:
+    """All of a run's files lie under this key, and go when the run does."""
+    return f"runs/{run_id}"
+
+
+def job_folder(job_id: str) -> str:
+    """The same for a job that has no run."""
+    return f"jobs/{job_id}"
+
+
+class Artifacts:
+    def __init__(self, url: str) -> None:
+        self._files, self._root = url_to_fs(url)
+
+    def local_path(self, key: str) -> Path | None:
+        """Where the file lies, if the store is a folder."""
+        return Path(self._address(key)) if isinstance(self._files, LocalFileSystem) else None
+
+    def put(self, source: Path, key: str) -> StoredFile:
+        """Moves a local file into the store."""
+        with source.open("rb") as file:
+            stored = StoredFile(key, source.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
+        self.move_in(source, key)
+        return stored
+
+    def move_in(self, source: Path, key: str) -> None:
+        """As `put`, without reading the file for its digest."""
+        if target := self.local_path(key):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(source, target)
+        else:
+            self._files.put_file(str(source), self._address(key))
+            source.unlink()
+
+    def exists(self, key: str) -> bool:
+        return bool(self._files.exists(self._address(key)))
+
+    def size(self, key: str) -> int:
+        with _named_if_missing(key):
+            return int(self._files.size(self._address(key)))
+
+    def open(self, key: str) -> BinaryIO:
+        with _named_if_missing(key):
+            file: BinaryIO = self._files.open(self._address(key), "rb")
+        return file
+
+    @contextmanager
+    def fetch(self, key: str) -> Iterator[Path]:
+        """A local path to read the file at, for as long as the block lasts."""
+        if path := self.local_path(key):
+            with _named_if_missing(key):
+                path.stat()
+            yield path
+            return
+        with tempfile.TemporaryDirectory(prefix="rldeck-") as folder:
+            path = Path(folder, Path(key).name)
+            with _named_if_missing(key):
+                self._files.get_file(self._address(key), str(path))
+            yield path
+
+    def delete(self, key: str) -> None:
+        """Removes a file, or a folder with all in it."""
+        with suppress(FileNotFoundError):
+            path = self.local_path(key)
+            if path is None:
+                self._files.rm(self._address(key), recursive=True)
+            elif path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
+    def _address(self, key: str) -> str:
+        return f"{self._root}/{key}"
+
+
+@contextmanager
+def _named_if_missing(key: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise NotFoundError(f"The file {key} is missing from the artifact store.") from None

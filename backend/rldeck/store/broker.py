@@ -1,0 +1,71 @@
+"""Celery, which only wakes workers: the queue itself is in SQL."""
+
+import logging
+import sqlite3
+import threading
+from contextlib import closing
+
+from celery import Celery
+from kombu.transport.sqlalchemy import Transport as EmbeddedTransport
+
+from rldeck.settings import Settings
+
+WAKE_TASK = "rldeck.wake"
+_QUEUE = "rldeck"
+
+logger = logging.getLogger(__name__)
+
+
+def create_celery(settings: Settings) -> Celery:
+    # The embedded transport rejects this as an option, and its default of 1 s delays every start.
+    EmbeddedTransport.polling_interval = 0.05
+    embedded = f"sqla+sqlite:///{settings.embedded_broker_file}"
+    celery = Celery("rldeck", broker=settings.broker_url or embedded, set_as_current=False)
+    celery.conf.update(
+        accept_content=["json"],
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        task_default_queue=_QUEUE,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+    )
+    return celery
+
+
+def prepare_embedded(settings: Settings) -> None:
+    """Makes the embedded broker's tables, which fails when several processes try at once."""
+    if settings.broker_url:
+        return
+    with closing(sqlite3.connect(settings.embedded_broker_file)) as connection:
+        connection.execute("PRAGMA journal_mode=WAL")
+    with create_celery(settings) as celery, celery.connection() as connection:
+        connection.default_channel.queue_declare(_QUEUE)
+
+
+def prune_embedded(settings: Settings) -> None:
+    """The embedded transport never deletes what it has delivered."""
+    if not settings.broker_url:
+        with closing(sqlite3.connect(settings.embedded_broker_file)) as connection, connection:
+            connection.execute("DELETE FROM kombu_message WHERE NOT visible")
+
+
+class Waker:
+    """Sends wake-up calls from a thread of its own, so that a broker that is down delays no request."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._celery = create_celery(settings)
+        self._wanted = threading.Event()
+        threading.Thread(target=self._send, name="waker", daemon=True).start()
+
+    def __call__(self) -> None:
+        self._wanted.set()
+
+    def _send(self) -> None:
+        while self._wanted.wait():
+            self._wanted.clear()
+            try:
+                self._celery.send_task(WAKE_TASK)
+            except Exception as error:
+                logger.warning("The broker took no message; workers will find the job themselves: %s", error)

@@ -1,0 +1,73 @@
+"""A run's kept checkpoints.
+
+A best checkpoint that a better one has replaced stays until the next recovery checkpoint, because a
+crash before then makes it the best again.
+"""
+
+import math
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rldeck.errors import NotFoundError
+from rldeck.store.artifacts import StoredFile
+from rldeck.store.tables import Checkpoint
+from rldeck.store.tables.experiments import CheckpointKind
+
+_NAMED: tuple[CheckpointKind, ...] = ("final", "best", "best_training")
+
+
+def add(
+    session: Session, run_id: str, kind: CheckpointKind, step: int, bundle: StoredFile, score: float | None
+) -> Checkpoint:
+    same = select(Checkpoint).filter_by(run_id=run_id, kind=kind, step=step)
+    checkpoint = session.scalar(same) or Checkpoint(run_id=run_id, kind=kind, step=step)
+    checkpoint.key, checkpoint.size, checkpoint.sha256 = bundle.key, bundle.size, bundle.sha256
+    checkpoint.score = score if score is not None and math.isfinite(score) else None
+    session.add(checkpoint)
+    return checkpoint
+
+
+def of_run(session: Session, run_id: str) -> list[Checkpoint]:
+    """By step, without the replaced ones."""
+    rows = _all(session, run_id)
+    newest = {row.kind: row for row in rows}
+    return [row for row in rows if row.kind == "periodic" or row is newest[row.kind]]
+
+
+def find(session: Session, run_id: str, name: str | int | None = None) -> Checkpoint:
+    """By kind or step; with no name the final one, else the best, else the latest."""
+    rows = of_run(session, run_id)
+    if not rows:
+        raise NotFoundError("This run has no checkpoint.")
+    by_name = {str(row.step): row for row in rows}
+    by_name |= {key: row for row in rows if row.kind in _NAMED for key in (row.kind, str(row.step))}
+    if name is None:
+        return by_name.get("final") or by_name.get("best") or rows[-1]
+    if str(name) not in by_name:
+        known = sorted(by_name, key=str.isdigit)
+        listed = ", ".join(known[:20]) + (", …" if len(known) > 20 else "")
+        raise NotFoundError(f"This run has no checkpoint {name!r}. It has: {listed}.")
+    return by_name[str(name)]
+
+
+def drop_replaced(session: Session, run_id: str) -> list[str]:
+    """Returns the files to delete once the transaction is committed."""
+    current = of_run(session, run_id)
+    return _drop(session, [row for row in _all(session, run_id) if row not in current])
+
+
+def drop_after(session: Session, run_id: str, step: int) -> list[str]:
+    """Returns the files to delete once the transaction is committed."""
+    return _drop(session, [row for row in _all(session, run_id) if row.step > step or row.kind == "final"])
+
+
+def _all(session: Session, run_id: str) -> list[Checkpoint]:
+    query = select(Checkpoint).filter_by(run_id=run_id).order_by(Checkpoint.step, Checkpoint.kind.desc())
+    return list(session.scalars(query))
+
+
+def _drop(session: Session, rows: list[Checkpoint]) -> list[str]:
+    for row in rows:
+        session.delete(row)
+    return [row.key for row in rows]

@@ -1,0 +1,98 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pydantic_core
+from sqlalchemy import Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from rldeck.store import events
+from rldeck.store.tables import Base
+
+_WAKE = "wake_workers"
+_SQLITE_BUSY_SECONDS = 60
+
+
+class Database:
+    def __init__(self, url: str, wake_workers: Callable[[], None] = lambda: None) -> None:
+        self.engine = _create_engine(url)
+        self._wake_workers = wake_workers
+        self._writer = self.engine.execution_options(writing=True)
+        # A read sees one moment, as it does on SQLite: a series' chunks must match its tail.
+        snapshot = {"isolation_level": "REPEATABLE READ"} if self.engine.name == "postgresql" else {}
+        self._reader = self.engine.execution_options(**snapshot)
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with Session(self._reader, expire_on_commit=False) as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction, committed with its events when the block ends. SQLite has one writer: be brief."""
+        with Session(self._writer, expire_on_commit=False) as session:
+            with session.begin():
+                yield session
+                session.flush()
+                events.store_announced(session)
+            wake = session.info.get(_WAKE)
+        if wake:
+            self._wake_workers()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def wake_workers_after_commit(session: Session) -> None:
+    session.info[_WAKE] = True
+
+
+def clock(session: Session) -> float:
+    """Seconds since 1970 by the database, the one clock that all hosts share."""
+    if session.get_bind().dialect.name == "sqlite":
+        return float(session.execute(text("SELECT (julianday('now') - 2440587.5) * 86400")).scalar_one())
+    return float(session.execute(text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one())
+
+
+def insert_if_absent(session: Session, table: type[Base], **values: Any) -> bool:
+    """Whether the row was inserted. Waits for a transaction that is inserting the same key."""
+    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    statement = dialect.insert(table).values(**values).on_conflict_do_nothing()
+    return session.execute(statement.returning(*table.__table__.primary_key)).first() is not None
+
+
+def _create_engine(address: str) -> Engine:
+    url = make_url(address)
+    options: dict[str, Any] = {"json_serializer": _to_json, "pool_size": 10, "max_overflow": 40}
+    if url.get_backend_name() != "sqlite":
+        return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, **options)
+    engine = create_engine(url, connect_args={"timeout": _SQLITE_BUSY_SECONDS}, **options)
+    event.listen(engine, "connect", _configure_sqlite)
+    event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def _to_json(value: Any) -> str:
+    return pydantic_core.to_json(value, inf_nan_mode="strings").decode()
+
+
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    connection.isolation_level = None  # transactions begin in `_begin_sqlite`
+    for pragma in (
+        "journal_mode=WAL",
+        "synchronous=NORMAL",
+        "foreign_keys=ON",
+        "journal_size_limit=67108864",
+    ):
+        connection.execute(f"PRAGMA {pragma}")
+    # SQLite's own lower() knows only ASCII.
+    connection.create_function("lower", 1, lambda value: value and value.lower(), deterministic=True)
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A plain BEGIN that later writes fails at once when another writer came between; IMMEDIATE waits.
+    writing = connection.get_execution_options().get("writing")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")

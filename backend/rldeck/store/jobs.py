@@ -1,0 +1,162 @@
+"""The job protocol: queue, claim, lease, fence, stop, end. Rows are locked job first, then run."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from rldeck.errors import NotFoundError
+from rldeck.store import events, runs
+from rldeck.store.database import clock, wake_workers_after_commit
+from rldeck.store.tables import ACTIVE, Job, Lane, Run, Status, new_id, utc_now
+from rldeck.store.tables.jobs import StopRequest
+
+TRAIN = "train"
+MAX_CRASHES = 5
+
+
+class FencedError(Exception):
+    """The job has passed to another attempt, or is gone, so this attempt may write nothing more."""
+
+
+def enqueue(
+    session: Session,
+    kind: str,
+    payload: dict[str, Any] | None = None,
+    *,
+    run: Run | None = None,
+    experiment_id: str | None = None,
+) -> Job:
+    """Queues `rldeck_worker.jobs.<kind>`. A job of a run follows that run, also to another experiment."""
+    job = Job(
+        id=new_id(),
+        kind=kind,
+        lane="training" if kind == TRAIN else "short",
+        payload=payload or {},
+        run_id=run.id if run else None,
+        experiment_id=run.experiment_id if run else experiment_id,
+    )
+    session.add(job)
+    session.flush()
+    events.announce_job(session, job)
+    wake_workers_after_commit(session)
+    return job
+
+
+def get(session: Session, job_id: str, kind: str, noun: str) -> Job:
+    job = session.get(Job, job_id)
+    if job is None or job.kind != kind:
+        raise NotFoundError(f"There is no {noun} {job_id!r}.")
+    return job
+
+
+def lock(session: Session, *conditions: ColumnElement[bool]) -> Sequence[Job]:
+    query = select(Job).where(*conditions).order_by(Job.id).with_for_update()
+    return session.scalars(query.execution_options(populate_existing=True)).all()
+
+
+def any_queued(session: Session, lanes: Collection[Lane]) -> bool:
+    return (
+        session.scalar(select(Job.id).where(Job.status == "queued", Job.lane.in_(lanes)).limit(1)) is not None
+    )
+
+
+def claim(session: Session, worker_id: str, lanes: Collection[Lane], lease_seconds: float) -> Job | None:
+    oldest = select(Job).where(Job.status == "queued", Job.lane.in_(lanes)).order_by(Job.created_at).limit(1)
+    job = session.scalar(oldest.with_for_update(skip_locked=True))
+    if job is not None:
+        job.attempt += 1
+        job.started_at = job.started_at or utc_now()
+        _set_status(session, job, "running")
+        job.worker_id = worker_id
+        job.lease_until = clock(session) + lease_seconds
+    return job
+
+
+def fence(session: Session, job_id: str, attempt: int) -> Job:
+    """Locks the job for this transaction, if the attempt still holds it."""
+    held = lock(session, Job.id == job_id, Job.attempt == attempt, Job.status == "running")
+    if not held:
+        raise FencedError(f"Attempt {attempt} no longer holds job {job_id}.")
+    return held[0]
+
+
+def renew_leases(session: Session, worker_id: str, lease_seconds: float) -> Sequence[Job]:
+    held = lock(session, Job.status == "running", Job.worker_id == worker_id)
+    lease_until = clock(session) + lease_seconds
+    for job in held:
+        job.lease_until = lease_until
+    return held
+
+
+def finish(session: Session, job: Job, result: dict[str, Any] | None = None) -> None:
+    job.result = result
+    _set_status(session, job, "finished")
+
+
+def fail(session: Session, job: Job, error: str, traceback: str | None = None) -> None:
+    _set_status(session, job, "failed", error, traceback)
+
+
+def release(session: Session, job: Job) -> None:
+    """The attempt has stopped unfinished: do what was asked of it, or else queue it again."""
+    _set_status(session, job, job.requested or "queued")
+
+
+def crash(session: Session, job: Job, cause: str) -> None:
+    """The attempt vanished. It is tried again, unless that keeps happening with no progress between."""
+    job.crashes += 1
+    if job.crashes >= MAX_CRASHES and not job.requested:
+        fail(session, job, f"Gave up after {job.crashes} attempts that made no progress. Last, {cause}.")
+    else:
+        release(session, job)
+
+
+def recover_expired(session: Session) -> None:
+    for job in lock(session, Job.status == "running", Job.lease_until < clock(session)):
+        crash(session, job, "its worker stopped answering")
+
+
+def recover_orphans(session: Session, worker_id: str) -> None:
+    """For a worker that knows its earlier self is dead, and so need not wait for the leases."""
+    for job in lock(session, Job.status == "running", Job.worker_id == worker_id):
+        crash(session, job, "its worker was killed")
+
+
+def request_stop(session: Session, job: Job, request: StopRequest) -> None:
+    """A running job is stopped by its worker, a waiting one at once. An ended job stays as it is."""
+    if job.status == "running":
+        if job.requested != "cancelled":
+            job.requested = request
+        wake_workers_after_commit(session)
+    elif job.status in ACTIVE:
+        _set_status(session, job, request)
+
+
+def resume(session: Session, job: Job) -> None:
+    if job.status == "paused":
+        _set_status(session, job, "queued")
+    elif job.requested == "paused":
+        job.requested = None
+
+
+def retry(session: Session, job: Job) -> None:
+    if job.status in ("failed", "cancelled"):
+        job.crashes = 0
+        _set_status(session, job, "queued")
+
+
+def _set_status(
+    session: Session, job: Job, status: Status, error: str | None = None, traceback: str | None = None
+) -> None:
+    job.status, job.error, job.traceback = status, error, traceback
+    job.requested = job.lease_until = None
+    job.finished_at = None if status in ACTIVE else utc_now()
+    events.announce_job(session, job)
+    if status == "queued":
+        wake_workers_after_commit(session)
+    if job.kind == TRAIN:
+        run = session.get_one(Run, job.run_id)
+        run.attempt = job.attempt
+        runs.set_status(session, run, status, error, traceback)

@@ -1,0 +1,67 @@
+"""Finding experiments and runs, and keeping an experiment in step with its runs."""
+
+import math
+from statistics import fmean
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rldeck.errors import NotFoundError
+from rldeck.store import events
+from rldeck.store.tables import ACTIVE, Experiment, Run, Status, utc_now
+
+
+def get_experiment(session: Session, experiment_id: str, *, trashed: bool = False) -> Experiment:
+    experiment = session.get(Experiment, experiment_id)
+    if experiment is None:
+        raise NotFoundError(f"There is no experiment {experiment_id!r}.")
+    if experiment.deleted_at and not trashed:
+        raise NotFoundError(f"The experiment {experiment_id!r} is in the trash.")
+    return experiment
+
+
+def get_run(session: Session, run_id: str) -> Run:
+    run = session.get(Run, run_id)
+    if run is None:
+        raise NotFoundError(f"There is no run {run_id!r}.")
+    if run.experiment.deleted_at:
+        raise NotFoundError(f"The experiment of the run {run_id!r} is in the trash.")
+    return run
+
+
+def set_status(
+    session: Session, run: Run, status: Status, error: str | None = None, traceback: str | None = None
+) -> None:
+    run.status, run.error, run.traceback = status, error, traceback
+    run.finished_at = None if status in ACTIVE else utc_now()
+    run.seconds_left = None
+    if status == "running" and run.started_at is None:
+        run.started_at = utc_now()
+    if status == "finished":
+        run.progress = 1.0
+    session.flush()
+    events.announce_run(session, run)
+    refresh_experiment(session, run.experiment_id)
+
+
+def refresh_experiment(session: Session, experiment_id: str) -> None:
+    """Call after an experiment's runs, or their states or scores, have changed."""
+    # Locked before the runs are read, so that two runs ending at once each see the other.
+    experiment = session.get_one(Experiment, experiment_id, with_for_update={"key_share": True})
+    rows = session.execute(
+        select(Run.status, Run.score).where(Run.experiment_id == experiment_id).order_by(Run.finished_at)
+    ).all()
+    experiment.status = _overall_status([status for status, _ in rows])
+    scores = [float(score["mean"]) for _, score in rows if score]
+    finite = [score for score in scores if math.isfinite(score)]
+    experiment.score = fmean(finite) if finite else None
+    events.announce_experiment(session, experiment_id)
+
+
+def _overall_status(in_order_of_ending: list[Status]) -> Status:
+    pressing: tuple[Status, ...] = (*ACTIVE, "failed")
+    for status in pressing:
+        if status in in_order_of_ending:
+            return status
+    # An experiment that went on to finish after one seed was cancelled is finished.
+    return in_order_of_ending[-1] if in_order_of_ending else "finished"

@@ -1,0 +1,152 @@
+"""Appending, reading and cutting series. Points are numpy records, kept in the order they were logged."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy.orm import Session
+
+from rldeck.store import events
+from rldeck.store.tables import Chunk, Run, Series
+
+POINT = np.dtype([("step", "<i8"), ("value", "<f8"), ("wall_time", "<f8")])
+Points = NDArray[np.void]
+
+_MIN_CHUNK_POINTS = 256
+_MAX_CHUNK_POINTS = 8192
+_TAGS_PER_QUERY = 500
+_STATE = (Series.id, Series.tag, Series.count, Series.last, Series.minimum, Series.maximum, Series.tail)
+_UPDATE = update(Series).where(Series.id == bindparam("series_id"))
+
+
+def make_points(step: ArrayLike, value: ArrayLike, wall_time: ArrayLike) -> Points:
+    points = np.empty(np.shape(step), POINT)
+    points["step"], points["value"], points["wall_time"] = step, value, wall_time
+    return points
+
+
+def append(session: Session, run: Run, new: Mapping[str, Points]) -> None:
+    """Adds points to the end of each tag's series, and announces them."""
+    tags = [tag for tag, points in new.items() if len(points)]
+    if not tags:
+        return
+    _lock(session, run)
+    connection = session.connection()
+    states = _states(session, run.id, tags)
+    if missing := [tag for tag in tags if tag not in states]:
+        empty = {"run_id": run.id, "count": 0, "last_step": 0, "tail": b""}
+        connection.execute(insert(Series), [{**empty, "tag": tag} for tag in missing])
+        states |= _states(session, run.id, missing)
+
+    updates, chunks, ranges = [], [], {}
+    for tag in tags:
+        state, points = states[tag], new[tag]
+        count = state["count"] + len(points)
+        full, tail = _split(state["tail"] + points.tobytes(), count)
+        chunks += [{"series_id": state["id"], "stop": stop, "points": data} for stop, data in full]
+        updates.append({"series_id": state["id"], "count": count, "tail": tail, **_summary(points, state)})
+        ranges[tag] = (state["count"], count)
+    if chunks:
+        connection.execute(insert(Chunk), chunks)
+    connection.execute(_UPDATE, updates)
+    events.announce_points(session, run, ranges)
+
+
+def counts(session: Session, run_id: str) -> dict[str, int]:
+    rows = session.execute(
+        select(Series.tag, Series.count).where(Series.run_id == run_id).order_by(Series.id)
+    )
+    return dict(rows.all())
+
+
+def read(session: Session, run_id: str, tag: str, start: int = 0, stop: int | None = None) -> Points:
+    """The points from index `start` up to `stop`; none where the run lacks the tag."""
+    return np.frombuffer(b"".join(_pieces(session, run_id, tag, start, stop)), POINT)
+
+
+def read_blocks(session: Session, run_id: str, tag: str) -> Iterator[Points]:
+    """The whole series, a few thousand points at a time."""
+    for piece in _pieces(session, run_id, tag, 0, None):
+        yield np.frombuffer(piece, POINT)
+
+
+def truncate(session: Session, run: Run, lengths: Mapping[str, int]) -> None:
+    """Cuts each named series back to its first points; a length of 0 removes it."""
+    _lock(session, run)
+    ranges = {}
+    for tag, state in _states(session, run.id, list(lengths)).items():
+        length = lengths[tag]
+        if length >= state["count"]:
+            continue
+        ranges[tag] = (length, length)
+        if length == 0:
+            session.execute(delete(Series).where(Series.id == state["id"]))
+            continue
+        kept = read(session, run.id, tag, 0, length)
+        of_series = Chunk.series_id == state["id"]
+        session.execute(delete(Chunk).where(of_series, Chunk.stop > length))
+        chunked = session.scalar(select(Chunk.stop).where(of_series).order_by(Chunk.stop.desc()).limit(1))
+        values = {"count": length, "tail": kept[chunked or 0 :].tobytes(), **_summary(kept, {})}
+        session.connection().execute(_UPDATE, {"series_id": state["id"], **values})
+    if ranges:
+        events.announce_points(session, run, ranges)
+
+
+def _lock(session: Session, run: Run) -> None:
+    session.execute(select(Run.id).where(Run.id == run.id).with_for_update(key_share=True))
+
+
+def _states(session: Session, run_id: str, tags: list[str]) -> dict[str, dict[str, Any]]:
+    states: dict[str, dict[str, Any]] = {}
+    for first in range(0, len(tags), _TAGS_PER_QUERY):
+        named = Series.tag.in_(tags[first : first + _TAGS_PER_QUERY])
+        rows = session.connection().execute(select(*_STATE).where(Series.run_id == run_id, named))
+        states |= {row["tag"]: dict(row) for row in rows.mappings()}
+    return states
+
+
+def _split(unchunked: bytes, count: int) -> tuple[list[tuple[int, bytes]], bytes]:
+    """The chunks, each with the index after it, and the tail that a series' last bytes make."""
+    size = POINT.itemsize
+    chunks, offset = [], 0
+    while len(unchunked) - offset >= _MIN_CHUNK_POINTS * size:
+        data = unchunked[offset : offset + _MAX_CHUNK_POINTS * size]
+        offset += len(data)
+        chunks.append((count - (len(unchunked) - offset) // size, data))
+    return chunks, unchunked[offset:]
+
+
+def _summary(points: Points, earlier: Mapping[str, Any]) -> dict[str, Any]:
+    finite = points["value"][np.isfinite(points["value"])]
+    last, low, high = earlier.get("last"), earlier.get("minimum"), earlier.get("maximum")
+    if len(finite):
+        last = float(finite[-1])
+        low = float(finite.min(initial=last if low is None else low))
+        high = float(finite.max(initial=last if high is None else high))
+    return {"last_step": int(points["step"][-1]), "last": last, "minimum": low, "maximum": high}
+
+
+def _pieces(session: Session, run_id: str, tag: str, start: int, stop: int | None) -> Iterator[memoryview]:
+    state = _states(session, run_id, [tag]).get(tag)
+    if state is None:
+        return
+    end = state["count"] if stop is None else min(stop, state["count"])
+    size = POINT.itemsize
+
+    def wanted(data: bytes, data_stop: int) -> memoryview:
+        first = data_stop - len(data) // size
+        return memoryview(data)[max(start - first, 0) * size : max(end - first, 0) * size]
+
+    if start < state["count"] - len(state["tail"]) // size:
+        query = (
+            select(Chunk.points, Chunk.stop)
+            .where(Chunk.series_id == state["id"], Chunk.stop > start, Chunk.stop < end + _MAX_CHUNK_POINTS)
+            .order_by(Chunk.stop)
+            .execution_options(yield_per=64)
+        )
+        for data, data_stop in session.connection().execute(query):
+            yield wanted(data, data_stop)
+    if state["tail"]:
+        yield wanted(state["tail"], state["count"])

@@ -1,0 +1,28 @@
+"""The SQL tables. A change here needs a revision in `migrations/versions`."""
+
+from rldeck.store.tables.base import ACTIVE, Base, Status, UtcTime, new_id, utc_now
+from rldeck.store.tables.experiments import Checkpoint, Experiment, Run, Source
+from rldeck.store.tables.jobs import Job, Lane, Worker, WorkerCatalogue
+from rldeck.store.tables.requests import Event, IdempotencyKey
+from rldeck.store.tables.series import Chunk, Series
+
+__all__ = [
+    "ACTIVE",
+    "Base",
+    "Checkpoint",
+    "Chunk",
+    "Event",
+    "Experiment",
+    "IdempotencyKey",
+    "Job",
+    "Lane",
+    "Run",
+    "Series",
+    "Source",
+    "Status",
+    "UtcTime",
+    "Worker",
+    "WorkerCatalogue",
+    "new_id",
+    "utc_now",
+]

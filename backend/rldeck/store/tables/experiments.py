@@ -1,0 +1,84 @@
+"""Experiments, their runs, and the runs' kept checkpoints."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from rldeck.store.tables.base import Base, Status, new_id, utc_now
+
+Source = Literal["trained", "imported", "logged"]
+CheckpointKind = Literal["periodic", "best", "best_training", "final"]
+
+
+class Experiment(Base):
+    __tablename__ = "experiments"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    name: Mapped[str] = mapped_column(index=True)
+    project: Mapped[str] = mapped_column(default="default", index=True)
+    labels: Mapped[list[str]] = mapped_column(default=list)
+    notes: Mapped[str] = mapped_column(default="")
+    source: Mapped[Source] = mapped_column(default="trained")
+    spec: Mapped[dict[str, Any] | None]
+    config: Mapped[dict[str, Any] | None]  # hyperparameters of runs that were trained elsewhere
+    algo: Mapped[str | None]
+    env_id: Mapped[str | None]
+    reward_threshold: Mapped[float | None]
+    return_tag: Mapped[str | None]
+    warnings: Mapped[list[str]] = mapped_column(default=list)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now, index=True)
+    deleted_at: Mapped[datetime | None]
+    # Both follow from the runs, and are stored so that the list can filter and sort by them.
+    status: Mapped[Status] = mapped_column(default="queued")
+    score: Mapped[float | None]
+
+    runs: Mapped[list["Run"]] = relationship(
+        back_populates="experiment", order_by="(Run.seed, Run.created_at)", passive_deletes="all"
+    )
+
+
+class Run(Base):
+    __tablename__ = "runs"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    experiment_id: Mapped[str] = mapped_column(ForeignKey("experiments.id", ondelete="CASCADE"), index=True)
+    seed: Mapped[int]
+    status: Mapped[Status] = mapped_column(default="queued")
+    attempt: Mapped[int] = mapped_column(default=0)
+    step: Mapped[int] = mapped_column(default=0)
+    progress: Mapped[float] = mapped_column(default=0.0)
+    seconds_left: Mapped[float | None]
+    checkpoint_step: Mapped[int | None]
+    # Where a resume starts: {"key": the state's artifact, "progress", "counts": points per tag by then}.
+    recovery: Mapped[dict[str, Any] | None]
+    compute: Mapped[str | None]
+    compute_reason: Mapped[str | None]
+    score: Mapped[dict[str, Any] | None]
+    error: Mapped[str | None]
+    traceback: Mapped[str | None]
+    notes: Mapped[list[str]] = mapped_column(default=list)
+    versions: Mapped[dict[str, Any] | None]
+    source: Mapped[str | None]
+    config: Mapped[dict[str, Any] | None]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    experiment: Mapped[Experiment] = relationship(back_populates="runs")
+
+
+class Checkpoint(Base):
+    __tablename__ = "checkpoints"
+    __table_args__ = (UniqueConstraint("run_id", "kind", "step"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"))
+    kind: Mapped[CheckpointKind]
+    step: Mapped[int]
+    score: Mapped[float | None]
+    key: Mapped[str]  # the model bundle, in the artifact store
+    size: Mapped[int]
+    sha256: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)

@@ -1,0 +1,62 @@
+"""The queue, and the workers that take from it."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from rldeck.store.tables.base import Base, Status, new_id, utc_now
+
+# Each lane has slots of its own, so a render never waits for a training.
+Lane = Literal["training", "short"]
+StopRequest = Literal["paused", "cancelled"]
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "status", "lane", "created_at"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    kind: Mapped[str]
+    lane: Mapped[Lane]
+    run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
+    experiment_id: Mapped[str | None] = mapped_column(
+        ForeignKey("experiments.id", ondelete="CASCADE"), index=True
+    )
+    payload: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    result: Mapped[dict[str, Any] | None]
+    status: Mapped[Status] = mapped_column(default="queued")
+    requested: Mapped[StopRequest | None]
+    attempt: Mapped[int] = mapped_column(default=0)
+    crashes: Mapped[int] = mapped_column(default=0)
+    worker_id: Mapped[str | None]
+    lease_until: Mapped[float | None]  # by the database's clock
+    error: Mapped[str | None]
+    traceback: Mapped[str | None]
+    log: Mapped[str] = mapped_column(default="", deferred=True)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    slots: Mapped[int]
+    version: Mapped[str]
+    state: Mapped[Literal["starting", "ready", "stopped"]]
+    catalogue_digest: Mapped[str | None]
+    started_at: Mapped[datetime] = mapped_column(default=utc_now)
+    alive_until: Mapped[float]  # by the database's clock
+
+
+class WorkerCatalogue(Base):
+    """Apart from the worker's row, which is rewritten at each heartbeat."""
+
+    __tablename__ = "worker_catalogues"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    document: Mapped[str]

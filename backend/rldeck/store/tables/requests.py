@@ -1,0 +1,28 @@
+"""Short-lived rows that let a client pick up where it was cut off."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from rldeck.store.tables.base import Base, Serial, utc_now
+
+
+class Event(Base):
+    """What the event stream sends. Ids rise in commit order, and are never reused."""
+
+    __tablename__ = "events"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    kind: Mapped[str]
+    data: Mapped[dict[str, Any]]
+
+
+class IdempotencyKey(Base):
+    __tablename__ = "idempotency_keys"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[str]
+    response: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now, index=True)

@@ -1,0 +1,42 @@
+"""Which workers there are, and what each can do."""
+
+import hashlib
+from collections.abc import Sequence
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from rldeck.store.database import clock, insert_if_absent
+from rldeck.store.tables import Worker, WorkerCatalogue
+
+_REMEMBERED_SECONDS = 7 * 24 * 3600
+
+
+def publish_catalogue(session: Session, document: str) -> str:
+    digest = hashlib.sha256(document.encode()).hexdigest()
+    insert_if_absent(session, WorkerCatalogue, digest=digest, document=document)
+    return digest
+
+
+def mark_stopped(session: Session, worker_id: str) -> None:
+    session.execute(update(Worker).filter_by(id=worker_id).values(state="stopped"))
+
+
+def alive(session: Session) -> Sequence[Worker]:
+    query = select(Worker).where(Worker.state != "stopped", Worker.alive_until > clock(session))
+    return session.scalars(query.order_by(Worker.started_at)).all()
+
+
+def catalogue_digests(session: Session) -> frozenset[str]:
+    """Those of the live workers. With none alive, the last one's, so that work can be queued meanwhile."""
+    if present := alive(session):
+        return frozenset(worker.catalogue_digest for worker in present if worker.catalogue_digest)
+    published = select(Worker.catalogue_digest).where(Worker.catalogue_digest.is_not(None))
+    last = session.scalar(published.order_by(Worker.alive_until.desc()).limit(1))
+    return frozenset([last] if last else [])
+
+
+def prune(session: Session) -> None:
+    session.execute(delete(Worker).where(Worker.alive_until < clock(session) - _REMEMBERED_SECONDS))
+    in_use = select(Worker.catalogue_digest).where(Worker.catalogue_digest.is_not(None))
+    session.execute(delete(WorkerCatalogue).where(WorkerCatalogue.digest.not_in(in_use)))
