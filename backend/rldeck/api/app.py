@@ -1,0 +1,56 @@
+"""The app factory."""
+
+import importlib
+import importlib.util
+import pkgutil
+from collections.abc import Iterator
+
+from fastapi import APIRouter, FastAPI
+
+import rldeck
+from rldeck.api import dashboard, health, session, stream
+from rldeck.api.errors import install_error_handlers
+from rldeck.api.guards import API_PREFIX, Guards
+from rldeck.api.openapi import describe
+from rldeck.settings import Settings
+from rldeck.store.artifacts import Artifacts
+from rldeck.store.database import Database
+
+
+def create_app(
+    settings: Settings, database: Database, artifacts: Artifacts, *, public: bool = False
+) -> FastAPI:
+    """`public` says that the server listens beyond loopback, and so answers to this machine's addresses."""
+    app = bare_app()
+    token = settings.server_token()
+    app.state.settings, app.state.database, app.state.artifacts = settings, database, artifacts
+    app.state.login = session.Login(token)
+    app.state.event_hub = stream.EventHub(database)
+    install_error_handlers(app)
+    dashboard.install(app)
+    app.add_middleware(Guards, login=app.state.login, allowed_hosts=settings.allowed_hosts, public=public)
+    return app
+
+
+def bare_app() -> FastAPI:
+    """The routes and their description, with nothing behind them."""
+    app = FastAPI(
+        title="rldeck",
+        version=rldeck.__version__,
+        summary="A self-hosted workbench for reinforcement-learning experiments",
+        openapi_url=f"{API_PREFIX}/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for router in (*_feature_routers(), stream.router, session.router, health.router):
+        app.include_router(router, prefix=API_PREFIX)
+    describe(app)
+    return app
+
+
+def _feature_routers() -> Iterator[APIRouter]:
+    for package in pkgutil.iter_modules(rldeck.__path__, "rldeck."):
+        if package.ispkg and importlib.util.find_spec(f"{package.name}.router"):
+            yield importlib.import_module(f"{package.name}.router").router

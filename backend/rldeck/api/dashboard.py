@@ -1,0 +1,48 @@
+"""Serves the built dashboard. Its pages hold no data, so they need no token."""
+
+from pathlib import Path
+
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.responses import PlainTextResponse, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Receive, Scope, Send
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_NOT_BUILT = "The dashboard is not built. Start with ./scripts/start, or run `npm run build` in frontend/."
+
+
+class _Pages(StaticFiles):
+    async def check_config(self) -> None:
+        """The API works without the dashboard's folder."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        if path.startswith("assets/"):
+            response = await super().get_response(path, scope)
+            # Their names hold a digest of their content.
+            response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
+            return response
+        for candidate in (path, f"{path}.html", "index.html"):
+            try:
+                return await super().get_response(candidate, scope)
+            except HTTPException as error:
+                if error.status_code != 404:
+                    raise
+        return PlainTextResponse(_NOT_BUILT, 503)
+
+
+def install(app: FastAPI) -> None:
+    """Every address that is no route of the API gets the dashboard, which routes in the browser."""
+    # A wheel holds the built files inside the package; a checkout has them under frontend/.
+    folder = _PACKAGE / "dashboard"
+    if not folder.is_dir():
+        folder = _PACKAGE.parents[1] / "frontend" / "dist"
+    pages = GZipMiddleware(_Pages(directory=folder, check_dir=False), compresslevel=1)
+
+    async def fallback(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"].startswith("/api/"):
+            raise HTTPException(404, "There is no such route. They are listed at /docs.")
+        await pages(scope, receive, send)
+
+    app.router.default = fallback

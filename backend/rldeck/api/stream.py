@@ -1,0 +1,155 @@
+"""Server-sent events. One reader per process follows the outbox, and every open stream is fed from it."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import AsyncIterator
+from itertools import takewhile
+from typing import Annotated, NamedTuple
+
+import pydantic_core
+from fastapi import APIRouter, Header, Request
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+from sse_starlette import EventSourceResponse, ServerSentEvent
+from starlette.concurrency import run_in_threadpool
+
+from rldeck.store import events, series
+from rldeck.store.database import Database
+from rldeck.store.tables import Event
+
+router = APIRouter(tags=["server"])
+logger = logging.getLogger(__name__)
+
+MAX_POINTS_PER_EVENT = 10_000
+_POLL_SECONDS = 0.05
+_PAGE = 200
+_RECENT_BYTES = 8 << 20
+
+
+class _Message(NamedTuple):
+    id: int
+    wire: bytes
+
+
+class EventHub:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._streams = 0
+        self._reader: asyncio.Task[None] | None = None
+        self._arrived = asyncio.Event()
+        self._newest = 0
+        # Every event after `_recent_after` is in `_recent`; streams further behind read the database.
+        self._recent: deque[_Message] = deque()
+        self._recent_after = 0
+        self._recent_bytes = 0
+
+    async def newest_id(self) -> int:
+        return await run_in_threadpool(self._read_newest_id)
+
+    async def follow(self, position: int) -> AsyncIterator[bytes]:
+        self._streams += 1
+        try:
+            newest = await self.newest_id()
+            self._ensure_reader(newest)
+            # Carries an id, so that a stream that is cut before its first event still resumes from here.
+            yield _encode("reset" if position > newest else "ready", min(position, newest), {}).wire
+            position = min(position, newest)
+            while True:
+                while position >= self._newest:
+                    await self._arrived.wait()
+                if position >= self._recent_after:
+                    batch = self._recent_since(position)
+                else:
+                    batch = await run_in_threadpool(self._read, position)
+                position = batch[-1].id
+                yield b"".join(message.wire for message in batch)
+        finally:
+            self._streams -= 1
+
+    def _recent_since(self, position: int) -> list[_Message]:
+        return list(takewhile(lambda message: message.id > position, reversed(self._recent)))[::-1]
+
+    def _ensure_reader(self, newest: int) -> None:
+        if self._reader is None or self._reader.done():
+            self._recent.clear()
+            self._recent_bytes = 0
+            self._recent_after = self._newest = newest
+            self._reader = asyncio.create_task(self._read_while_followed())
+
+    async def _read_while_followed(self) -> None:
+        while self._streams:
+            try:
+                batch = await run_in_threadpool(self._read, self._newest)
+            except SQLAlchemyError as error:
+                logger.warning("The event stream waits for the database: %s", error)
+                await asyncio.sleep(1)
+                continue
+            if batch:
+                self._remember(batch)
+            if len(batch) < _PAGE:
+                await asyncio.sleep(_POLL_SECONDS)
+
+    def _remember(self, batch: list[_Message]) -> None:
+        self._recent.extend(batch)
+        self._recent_bytes += sum(len(message.wire) for message in batch)
+        while self._recent_bytes > _RECENT_BYTES:
+            dropped = self._recent.popleft()
+            self._recent_after = dropped.id
+            self._recent_bytes -= len(dropped.wire)
+        self._newest = batch[-1].id
+        arrived, self._arrived = self._arrived, asyncio.Event()
+        arrived.set()
+
+    def _read_newest_id(self) -> int:
+        with self._database.read() as session:
+            return events.newest_id(session)
+
+    def _read(self, position: int) -> list[_Message]:
+        with self._database.read() as session:
+            rows = events.after(session, position, _PAGE)
+            if rows and rows[0].id > position + 1 and rows[0].id == events.oldest_id(session):
+                return [_encode("reset", events.newest_id(session), {})]
+            return [_encode(row.kind, row.id, _data(session, row)) for row in rows]
+
+
+def _data(session: Session, event: Event) -> dict[str, object]:
+    if event.kind != "points":
+        return event.data
+    run_id, ranges = event.data["run_id"], event.data["ranges"]
+    with_points = sum(stop - start for start, stop in ranges.values()) <= MAX_POINTS_PER_EVENT
+    changed = []
+    for tag, (start, stop) in ranges.items():
+        points = (
+            series.read(session, run_id, tag, start, stop) if with_points else series.make_points([], [], [])
+        )
+        columns = {name: points[name].tolist() for name in ("step", "value", "wall_time")}
+        changed.append({"tag": tag, "start": start, "count": stop, **columns})
+    return {"run_id": run_id, "experiment_id": event.data["experiment_id"], "series": changed}
+
+
+def _encode(kind: str, event_id: int, data: object) -> _Message:
+    text = pydantic_core.to_json(data, inf_nan_mode="strings").decode()
+    return _Message(event_id, ServerSentEvent(text, event=kind, id=str(event_id)).encode())
+
+
+@router.get(
+    "/events",
+    response_class=EventSourceResponse,
+    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}},
+)
+async def stream_events(
+    request: Request, last_event_id: Annotated[int | None, Header(ge=0, lt=2**63)] = None
+) -> EventSourceResponse:
+    """Points and states as they change, from now or from `Last-Event-ID`.
+
+    - `ready`: the first event of a stream.
+    - `points`: `{run_id, experiment_id, series: [{tag, start, count, step, value, wall_time}]}`. The series
+      now has `count` points, and the arrays replace all from index `start`. They are empty where an event
+      would hold over 10,000 points; read those from `/runs/{id}/series`.
+    - `run`: the run, whole. `experiment`: `{id}`. `job`: `{id, kind, status, run_id, experiment_id}`.
+    - `reset`: the events since `Last-Event-ID` are no longer kept, so read everything again.
+    """
+    hub: EventHub = request.app.state.event_hub
+    position = await hub.newest_id() if last_event_id is None else last_event_id
+    return EventSourceResponse(hub.follow(position), ping=10, send_timeout=30)

@@ -1,0 +1,34 @@
+"""Fewer points that draw the same line."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def thin(values: NDArray[np.float64], max_points: int) -> NDArray[np.intp]:
+    """The indices, in order, of both ends and each bucket's extremes: at most `max_points` of them.
+
+    A bucket with non-finite values also keeps the first of those, so that a chart can mark them.
+    """
+    count = len(values)
+    if count <= max_points:
+        return np.arange(count)
+    finite = np.isfinite(values)
+    all_finite = bool(finite.all())
+    buckets = (max_points - 2) // (2 if all_finite else 3)
+    kept = [np.array([0, count - 1])]
+    if buckets:
+        width = -(-count // buckets)
+        if all_finite:
+            lows = highs = np.ascontiguousarray(values)
+        else:
+            lows, highs = np.where(finite, values, np.inf), np.where(finite, values, -np.inf)
+            first_gaps = _least_per_bucket(finite, width)
+            kept.append(first_gaps[~finite[first_gaps]])
+        kept += [_least_per_bucket(lows, width), _least_per_bucket(-highs, width)]
+    return np.unique(np.concatenate(kept))
+
+
+def _least_per_bucket(values: NDArray[np.generic], width: int) -> NDArray[np.intp]:
+    whole = len(values) // width * width
+    least = values[:whole].reshape(-1, width).argmin(axis=1) + np.arange(0, whole, width)
+    return least if whole == len(values) else np.append(least, whole + values[whole:].argmin())

@@ -1,0 +1,1 @@
+"""Experiments and their runs: submitting, listing, steering and deleting."""

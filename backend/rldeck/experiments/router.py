@@ -1,0 +1,202 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+from sqlalchemy import select
+
+from rldeck.catalogue.current import current_catalogue
+from rldeck.experiments import grid, listing, steering, submitting, trash
+from rldeck.experiments.views import ExperimentView, experiment_view
+from rldeck.spec import Spec
+from rldeck.spec.models import MAX_SEEDS, Labels
+from rldeck.spec.values import Line
+from rldeck.store import events, jobs, runs
+from rldeck.store.tables import Job
+from rldeck.store.views import RunView, View
+from rldeck.web.dependencies import ArtifactsDep, DatabaseDep
+from rldeck.web.documents import SUBMISSION, DocumentDep, document_body
+from rldeck.web.idempotency import IdempotencyDep
+from rldeck.web.models import Body, CountedPage, Page, Text
+
+router = APIRouter(tags=["experiments"])
+
+
+class Validation(View):
+    spec: Spec
+    warnings: list[str]
+
+
+class Changes(Body):
+    """The fields that are given change. The spec never does."""
+
+    name: Line | None = None
+    project: Line | None = None
+    labels: Labels | None = None
+    notes: Annotated[Text, Field(max_length=100_000)] | None = None
+    return_tag: Annotated[Text, Field(min_length=1, max_length=1000)] | None = None
+
+
+class MoreSeeds(Body):
+    count: int = Field(ge=1, le=MAX_SEEDS, strict=True)
+
+
+class Log(View):
+    text: str = Field(description="The end of what the training process printed, over all attempts.")
+
+
+@router.post("/experiments", status_code=201, openapi_extra=document_body(SUBMISSION))
+def create_experiment(
+    document: DocumentDep, database: DatabaseDep, idempotency: IdempotencyDep
+) -> ExperimentView:
+    """Resolves the spec, and queues a run per seed."""
+    catalogue = current_catalogue(database)
+    with database.read() as session:
+        resolution = submitting.check(session, document, catalogue)
+    with database.write() as session:
+
+        def create() -> ExperimentView:
+            return experiment_view(submitting.create(session, resolution, catalogue))
+
+        return idempotency.once(session, document, ExperimentView, create)
+
+
+@router.post("/experiments/validate", openapi_extra=document_body(SUBMISSION))
+def validate_experiment(document: DocumentDep, database: DatabaseDep) -> Validation:
+    """Resolves the spec, and creates nothing."""
+    catalogue = current_catalogue(database)
+    with database.read() as session:
+        return Validation.of(submitting.check(session, document, catalogue))
+
+
+@router.post("/experiments/grid", status_code=201)
+def create_grid(
+    body: grid.GridRequest, database: DatabaseDep, idempotency: IdempotencyDep
+) -> Page[ExperimentView]:
+    """An experiment for every combination of the grid's values: all of them, or none."""
+    catalogue = current_catalogue(database)
+    with database.read() as session:
+        resolutions = grid.check(session, body, catalogue)
+    with database.write() as session:
+
+        def create() -> Page[ExperimentView]:
+            return Page(
+                items=[experiment_view(submitting.create(session, each, catalogue)) for each in resolutions]
+            )
+
+        return idempotency.once(session, body, Page[ExperimentView], create)
+
+
+@router.get("/experiments")
+def list_experiments(
+    filters: Annotated[listing.Filters, Query()], database: DatabaseDep
+) -> CountedPage[ExperimentView]:
+    with database.read() as session:
+        return listing.search(session, filters)
+
+
+@router.get("/projects")
+def list_projects(database: DatabaseDep) -> Page[listing.Project]:
+    with database.read() as session:
+        return Page(items=listing.projects(session))
+
+
+@router.get("/facets")
+def get_facets(database: DatabaseDep) -> listing.Facets:
+    with database.read() as session:
+        return listing.facets(session)
+
+
+@router.get("/experiments/{experiment_id}")
+def get_experiment(experiment_id: str, database: DatabaseDep) -> ExperimentView:
+    with database.read() as session:
+        return experiment_view(runs.get_experiment(session, experiment_id))
+
+
+@router.patch("/experiments/{experiment_id}")
+def change_experiment(experiment_id: str, changes: Changes, database: DatabaseDep) -> ExperimentView:
+    with database.write() as session:
+        experiment = runs.get_experiment(session, experiment_id)
+        for field, value in changes.model_dump(mode="json", exclude_none=True).items():
+            setattr(experiment, field, value)
+        events.announce_experiment(session, experiment_id)
+        return experiment_view(experiment)
+
+
+@router.post("/experiments/{experiment_id}/seeds", status_code=201)
+def add_seeds(
+    experiment_id: str, body: MoreSeeds, database: DatabaseDep, idempotency: IdempotencyDep
+) -> ExperimentView:
+    """Trains the same spec on the seeds that follow the experiment's highest."""
+    with database.write() as session:
+        experiment = runs.get_experiment(session, experiment_id)
+
+        def create() -> ExperimentView:
+            submitting.add_seeds(session, experiment, body.count)
+            return experiment_view(experiment)
+
+        return idempotency.once(session, body, ExperimentView, create)
+
+
+@router.delete("/experiments/{experiment_id}", status_code=204)
+def delete_experiment(experiment_id: str, database: DatabaseDep) -> None:
+    """Cancels its runs, and moves it to the trash."""
+    with database.write() as session:
+        trash.move_to_trash(session, runs.get_experiment(session, experiment_id, trashed=True))
+
+
+@router.post("/experiments/{experiment_id}/restore")
+def restore_experiment(experiment_id: str, database: DatabaseDep) -> ExperimentView:
+    """Takes it out of the trash."""
+    with database.write() as session:
+        experiment = runs.get_experiment(session, experiment_id, trashed=True)
+        trash.restore(session, experiment)
+        return experiment_view(experiment)
+
+
+@router.delete("/trash", status_code=204)
+def empty_trash(database: DatabaseDep, artifacts: ArtifactsDep) -> None:
+    """Removes the deleted experiments for good, with their points and files."""
+    trash.empty(database, artifacts)
+
+
+@router.get("/runs/{run_id}")
+def get_run(run_id: str, database: DatabaseDep) -> RunView:
+    with database.read() as session:
+        return RunView.of(runs.get_run(session, run_id))
+
+
+@router.get("/runs/{run_id}/log")
+def get_run_log(run_id: str, database: DatabaseDep) -> Log:
+    with database.read() as session:
+        runs.get_run(session, run_id)
+        return Log(text=session.scalar(select(Job.log).filter_by(run_id=run_id, kind=jobs.TRAIN)) or "")
+
+
+_ACTIONS: dict[steering.Action, str] = {
+    "pause": "Stops at the next step that can be resumed exactly, and frees the slot.",
+    "resume": "Queues what is paused.",
+    "cancel": "Stops for good. Points and checkpoints are kept.",
+    "retry": "Queues what has failed or was cancelled, to go on from its last recovery checkpoint.",
+}
+
+
+def _add_steering_routes(action: steering.Action, description: str) -> None:
+    def steer_experiment(experiment_id: str, database: DatabaseDep) -> ExperimentView:
+        with database.write() as session:
+            experiment = runs.get_experiment(session, experiment_id)
+            steering.steer(session, experiment, experiment.runs, action)
+            return experiment_view(experiment)
+
+    def steer_run(run_id: str, database: DatabaseDep) -> RunView:
+        with database.write() as session:
+            run = runs.get_run(session, run_id)
+            steering.steer(session, run.experiment, [run], action)
+            return RunView.of(run)
+
+    for noun, endpoint in (("experiment", steer_experiment), ("run", steer_run)):
+        path = f"/{noun}s/{{{noun}_id}}/{action}"
+        router.post(path, status_code=202, name=f"{action}_{noun}", description=description)(endpoint)
+
+
+for _action, _description in _ACTIONS.items():
+    _add_steering_routes(_action, _description)

@@ -1,0 +1,83 @@
+"""From a submission to queued runs."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from rldeck.errors import ConflictError, NotFoundError
+from rldeck.spec import Catalogue, FieldError, Resolution, Spec, SpecError, resolve
+from rldeck.spec.models import MAX_SEED, MAX_SEEDS
+from rldeck.store import checkpoints, events, jobs, runs
+from rldeck.store.tables import Experiment, Run
+
+TRAINING_RETURN_TAG = "rollout/ep_rew_mean"
+
+
+def check(session: Session, submission: Mapping[str, Any], catalogue: Catalogue) -> Resolution:
+    """Resolves a submission, and refuses it for all that can be known to fail."""
+    resolution = resolve(submission, catalogue)
+    if errors := _trained_agent_errors(session, resolution.spec):
+        raise SpecError(errors)
+    return resolution
+
+
+def create(session: Session, resolution: Resolution, catalogue: Catalogue) -> Experiment:
+    spec = resolution.spec
+    environment = catalogue.environments.get(spec.env_id)
+    experiment = Experiment(
+        name=resolution.name,
+        project=resolution.project,
+        labels=resolution.labels,
+        spec=spec.model_dump(mode="json"),
+        algo=spec.algo,
+        env_id=spec.env_id,
+        reward_threshold=environment.reward_threshold if environment else None,
+        return_tag=TRAINING_RETURN_TAG,
+        warnings=resolution.warnings,
+    )
+    session.add(experiment)
+    _queue_runs(session, experiment, resolution.seeds)
+    return experiment
+
+
+def add_seeds(session: Session, experiment: Experiment, count: int) -> list[Run]:
+    """Queues runs on the seeds that follow the experiment's highest."""
+    if experiment.source != "trained":
+        raise ConflictError("This experiment was not trained here, so it has no spec to train more seeds on.")
+    session.refresh(experiment, with_for_update={"key_share": True})
+    used = {run.seed for run in experiment.runs}
+    if len(used) + count > MAX_SEEDS:
+        raise ConflictError(f"An experiment has at most {MAX_SEEDS:,} seeds, and this one has {len(used):,}.")
+    following = ((max(used, default=-1) + step) % (MAX_SEED + 1) for step in range(1, MAX_SEEDS + 1))
+    return _queue_runs(session, experiment, [seed for seed in following if seed not in used][:count])
+
+
+def _queue_runs(session: Session, experiment: Experiment, seeds: Iterable[int]) -> list[Run]:
+    added = [Run(seed=seed) for seed in seeds]
+    experiment.runs.extend(added)
+    session.flush()
+    for run in added:
+        jobs.enqueue(session, jobs.TRAIN, run=run)
+        events.announce_run(session, run)
+    runs.refresh_experiment(session, experiment.id)
+    return added
+
+
+def _trained_agent_errors(session: Session, spec: Spec) -> list[FieldError]:
+    agent = spec.trained_agent
+    if agent is None:
+        return []
+    try:
+        source = runs.get_run(session, agent.run)
+    except NotFoundError as error:
+        return [FieldError("trained_agent.run", str(error))]
+    errors = []
+    try:
+        checkpoints.find(session, source.id, agent.checkpoint)
+    except NotFoundError as error:
+        errors.append(FieldError("trained_agent.checkpoint", str(error)))
+    if agent.replay_buffer and "replay_buffer" not in (source.recovery or {}):
+        message = "That run kept no replay buffer. It must have finished with `save_replay_buffer: true`."
+        errors.append(FieldError("trained_agent.replay_buffer", message))
+    return errors

@@ -1,0 +1,84 @@
+"""An experiment on the wire, with what follows from its runs."""
+
+import math
+from statistics import fmean
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from rldeck.curves.statistics import summarise
+from rldeck.store.tables import ACTIVE, Experiment, Run, Source, Status
+from rldeck.store.views import RunView, Time, View
+
+# Sent as it was stored, so that no later change to the models can keep an old experiment from opening.
+StoredSpec = Annotated[dict[str, Any], Field(description="Resolved. It is itself a valid submission.")]
+
+
+class ExperimentScore(View):
+    """The runs' closing evaluations: their mean, and its 95% interval (Student's t) where n is 2 or more."""
+
+    mean: float
+    low: float | None
+    high: float | None
+    n: int
+
+
+class ExperimentView(View):
+    id: str
+    name: str
+    project: str
+    labels: list[str]
+    notes: str
+    source: Source
+    status: Status
+    algo: str | None
+    env_id: str | None
+    spec: StoredSpec | None
+    config: dict[str, Any] | None = Field(description="Hyperparameters of runs that were trained elsewhere.")
+    warnings: list[str]
+    return_tag: str | None = Field(description="The tag that holds the episodes' return.")
+    reward_threshold: float | None = Field(
+        description="The return at which the environment counts as solved."
+    )
+    progress: float
+    seconds_left: float | None
+    score: ExperimentScore | None
+    created_at: Time
+    deleted_at: Time | None
+    runs: list[RunView]
+
+
+def experiment_view(experiment: Experiment) -> ExperimentView:
+    runs = experiment.runs
+    counted = [run for run in runs if run.status == "finished" or run.status in ACTIVE] or runs
+    return ExperimentView.of(
+        experiment,
+        progress=fmean(run.progress for run in counted) if counted else 1.0,
+        seconds_left=_seconds_left(runs),
+        score=_score(runs),
+    )
+
+
+def _score(runs: list[Run]) -> ExperimentScore | None:
+    means = [mean for run in runs if run.score and math.isfinite(mean := float(run.score["mean"]))]
+    if not means:
+        return None
+    summary = summarise(np.array(means)[:, np.newaxis], "mean", "ci95")
+    low, high = (summary.low[0], summary.high[0]) if len(means) > 1 else (None, None)
+    return ExperimentScore(mean=summary.center[0], low=low, high=high, n=len(means))
+
+
+def _seconds_left(runs: list[Run]) -> float | None:
+    """Supposes that the waiting seeds take as long as the running ones, and get their slots."""
+    running = [run for run in runs if run.status == "running"]
+    timed = [(run.seconds_left, run.progress) for run in running if run.seconds_left is not None]
+    whole_runs = [left / (1 - progress) for left, progress in timed if progress < 1]
+    if not whole_runs:
+        return None
+    whole = fmean(whole_runs)
+    slots = [whole * (1 - run.progress) if run.seconds_left is None else run.seconds_left for run in running]
+    for run in runs:
+        if run.status == "queued":
+            slots[slots.index(min(slots))] += whole * (1 - run.progress)
+    return max(slots)

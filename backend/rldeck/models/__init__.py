@@ -1,0 +1,1 @@
+"""A run's checkpoints, and their models as downloads."""

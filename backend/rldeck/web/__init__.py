@@ -1,0 +1,1 @@
+"""What every feature's router needs from HTTP: its dependencies, errors, pages and downloads."""
