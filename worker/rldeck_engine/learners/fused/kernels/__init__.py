@@ -1,0 +1,1 @@
+"""Compiled CPU kernels. Nothing here knows about specs, spaces or algorithms' control flow."""
