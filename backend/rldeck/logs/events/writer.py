@@ -1,0 +1,59 @@
+"""Writing event files, whole arrays of points at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rldeck.logs.events import messages
+from rldeck.logs.events.framing import EXACT_VALUE_FIELD, frame_rows
+from rldeck.logs.points import Points
+
+_POINTS_AT_ONCE = 16_384
+
+
+def opening_records(wall_time: float, hyperparams: dict[str, Any]) -> bytes:
+    """The version record that starts a file, and the hyperparameters for TensorBoard's HParams tab."""
+    events = [messages.Event(wall_time=wall_time, file_version=b"brain.Event:2")]
+    if hyperparams:
+        events.append(messages.Event(wall_time=wall_time))
+        plugin = events[-1].summary.value.add(tag=b"_hparams_/session_start_info").metadata.plugin_data
+        plugin.plugin_name, plugin.content = b"hparams", messages.encode_hparams(hyperparams)
+    return b"".join(frame_rows(np.frombuffer(event.SerializeToString(), np.uint8)[None]) for event in events)
+
+
+def scalar_records(tag: str, points: Points) -> Iterator[bytes]:
+    """A record for each point: a `simple_value`, which every reader knows, and the exact value beside it."""
+    name = tag.encode()
+    before_value = b"\x0a" + _varint(len(name)) + name + b"\x15"
+    before_exact = _varint(EXACT_VALUE_FIELD << 3 | 1)
+    value_size = len(before_value) + 4 + len(before_exact) + 8
+    value_head = b"\x0a" + _varint(value_size)
+    summary_head = b"\x2a" + _varint(len(value_head) + value_size) + value_head + before_value
+    for start in range(0, len(points), _POINTS_AT_ONCE):
+        chunk = points[start : start + _POINTS_AT_ONCE]
+        with np.errstate(over="ignore", invalid="ignore"):
+            rounded = chunk["value"].astype("<f4")
+        wall_time = np.nan_to_num(chunk["wall_time"])  # TensorBoard drops points that have none
+        parts = (b"\x09", wall_time, b"\x10", _varints(chunk["step"]), summary_head, rounded, before_exact)
+        yield frame_rows(np.hstack([_as_rows(part, len(chunk)) for part in (*parts, chunk["value"])]))
+
+
+def _as_rows(part: bytes | NDArray[Any], count: int) -> NDArray[np.uint8]:
+    if isinstance(part, bytes):
+        return np.broadcast_to(np.frombuffer(part, np.uint8), (count, len(part)))
+    return np.ascontiguousarray(part).view(np.uint8).reshape(count, -1)
+
+
+def _varints(numbers: NDArray[np.int64]) -> NDArray[np.uint8]:
+    """All as wide as the widest, which protobuf allows, so that the records have one length."""
+    unsigned = numbers.astype(np.uint64)
+    shifts = np.arange(0, max(1, int(unsigned.max()).bit_length()), 7, dtype=np.uint64)
+    digits = (unsigned[:, None] >> shifts) & 127
+    digits[:, :-1] |= 128
+    return digits.astype(np.uint8)
+
+
+def _varint(number: int) -> bytes:
+    return _varints(np.array([number])).tobytes()

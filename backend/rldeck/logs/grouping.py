@@ -1,0 +1,137 @@
+"""Which runs are seeds of one experiment, and what it is called, from the names of their folders."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from rldeck.logs.found import FoundRun
+from rldeck.logs.paths import folder_of
+
+MAX_SEED = 2**32 - 1
+MAX_NAME_LENGTH = 200
+
+_SEED_FOLDER = re.compile(r"(?:seed|run|rep|s)?[ _=-]?(\d+)", re.IGNORECASE)
+_CLEANRL = re.compile(r"((.+?)__.+)__(\d+)__\d{9,}")
+_NAMED_SEED = re.compile(r"(?:^|[ _,.-]+)seed[ _=-]?(\d+)(?!\d)", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?!version_)(.+?)_(\d+)(?:_[0-9a-f]{8}-[0-9a-f-]{27})?")  # RL Zoo may add a UUID
+_GENERIC = re.compile(
+    r"tb|tensorboard|(?:tb_)?logs?|summar(?:y|ies)|events|monitors?|train|validation|eval|test|version_\d+",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class _Name:
+    parts: list[str]
+    """The folders with the seed taken out."""
+    shown: int = 1
+    """How many of the last parts make the name."""
+    seed: int | None = None
+    env_id: str | None = None
+    number: int | None = None
+    """As in PPO_2, which counts trainings: it stands in for a seed that nothing else gives."""
+
+
+def group_runs(runs: list[FoundRun], root_name: str) -> None:
+    """Give each run its experiment and a seed of its own there. What a table or a mapping gave stands."""
+    unnamed = [run for run in runs if not run.experiment]
+    sources = {run.source for run in unnamed} - {"."}
+    names = [_name(run, sources, root_name) for run in unnamed]
+    _lengthen_until_distinct(names)
+    for run, name in zip(unnamed, names, strict=True):
+        run.experiment, run.group = "/".join(name.parts[-name.shown :]), "/".join(name.parts)
+        run.seed = next(filter(_is_seed, (name.seed, run.hyperparams.get("seed"), name.number)), None)
+        run.env_id = run.env_id or name.env_id
+    by_source = {run.source: run for run in unnamed}
+    for run in unnamed:
+        if run.source != "." and (head := _head(run.source, sources)) != run.source:
+            run.family = by_source[head].family = by_source[head].experiment
+            # torch's add_hparams writes to a child folder.
+            by_source[head].hyperparams = by_source[head].hyperparams or run.hyperparams
+    experiments = defaultdict(list)
+    for run in runs:
+        run.group = run.group or run.experiment
+        run.experiment = run.experiment[-MAX_NAME_LENGTH:]
+        experiments[run.group].append(run)
+    for members in experiments.values():
+        _number_seeds(members)
+
+
+def _name(run: FoundRun, sources: set[str], root_name: str) -> _Name:
+    if run.model and len(run.files) == 1 and not run.hyperparams:
+        return _Name([*PurePosixPath(run.source).parts, PurePosixPath(run.model.path).stem])
+    head = _head(run.source, sources)
+    name = _split_seed(list(PurePosixPath(head).parts))
+    children = PurePosixPath(run.source).relative_to(head).parts
+    name.parts = name.parts or [run.env_id or root_name]
+    while name.shown < len(name.parts) and _GENERIC.fullmatch(name.parts[-name.shown]):
+        name.shown += 1
+    if run.algo and name.parts[-1] == run.env_id:  # RL Zoo's algo/env_N
+        if name.parts[-2:-1] != [run.algo]:
+            name.parts.insert(-1, run.algo)
+        name.shown = 2
+    name.parts += children
+    name.shown += len(children)
+    return name
+
+
+def _head(source: str, sources: set[str]) -> str:
+    """The outermost run that holds this one, such as the parent of `add_scalars`' folders."""
+    head, folder = source, source
+    while folder != "." and not _names_seed(PurePosixPath(folder).name):
+        folder = folder_of(folder)
+        head = folder if folder in sources else head
+    return head
+
+
+def _names_seed(folder: str) -> bool:
+    return bool(_SEED_FOLDER.fullmatch(folder) or _CLEANRL.fullmatch(folder) or _NAMED_SEED.search(folder))
+
+
+def _split_seed(parts: list[str]) -> _Name:
+    """Take the seed from the last folder, or from one above it through `tb`, `PPO_1` and the like."""
+    number = None
+    for index in reversed(range(len(parts))):
+        above, folder, below = parts[:index], parts[index], parts[index + 1 :]
+        if match := _SEED_FOLDER.fullmatch(folder):
+            below = [part for part in below if part.lower() not in ("tb", "tensorboard", "log", "logs")]
+            return _Name(above + below, 1 + len(below), int(match[1]))
+        if match := _CLEANRL.fullmatch(folder):
+            return _Name([*above, match[1], *below], 1 + len(below), int(match[3]), match[2])
+        if match := _NAMED_SEED.search(folder):
+            rest = (folder[: match.start()] + folder[match.end() :]).strip(" _,.-") or folder
+            return _Name([*above, rest, *below], 1 + len(below), int(match[1]))
+        if number is None and (match := _NUMBERED.fullmatch(folder)):
+            parts[index], number = match[1], int(match[2])
+        elif not _GENERIC.fullmatch(folder):
+            break
+    return _Name(parts, number=number)
+
+
+def _lengthen_until_distinct(names: list[_Name]) -> None:
+    while True:
+        groups = {(tuple(name.parts), tuple(name.parts[-name.shown :])) for name in names}
+        uses = Counter(shown for _, shown in groups)
+        clashing = [n for n in names if uses[tuple(n.parts[-n.shown :])] > 1 and n.shown < len(n.parts)]
+        if not clashing:
+            return
+        for name in clashing:
+            name.shown += 1
+
+
+def _is_seed(seed: object) -> bool:
+    return type(seed) is int and 0 <= seed <= MAX_SEED
+
+
+def _number_seeds(runs: list[FoundRun]) -> None:
+    taken: set[int | None] = set()
+    unseeded = []
+    for run in runs:
+        if _is_seed(run.seed) and run.seed not in taken:
+            taken.add(run.seed)
+        else:
+            unseeded.append(run)
+    free = (seed for seed in range(len(runs)) if seed not in taken)
+    for run, seed in zip(unseeded, free, strict=False):
+        run.seed = seed

@@ -1,0 +1,52 @@
+"""How much an import may hold, and the errors of reading one."""
+
+from dataclasses import dataclass
+
+MIB = 2**20
+GIB = 2**30
+
+
+class LogError(ValueError):
+    """A file cannot be read. The message names the cause, for the user; other files are not affected."""
+
+
+class UploadError(Exception):
+    """The upload as a whole is refused: it is past a limit, or holds nothing usable."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    unpacked_bytes: int = 16 * GIB
+    members: int = 100_000
+    runs: int = 10_000
+    record_bytes: int = 64 * MIB
+    tags_per_run: int = 10_000
+    tag_length: int = 500
+    episodes_per_run: int = 5_000_000
+    settings_bytes: int = MIB // 4
+    arrays_bytes: int = 128 * MIB
+
+    def check_tags(self, count: int) -> None:
+        if count > self.tags_per_run:
+            raise LogError(f"it has more than {self.tags_per_run:,} tags, the limit for a run")
+
+    def clean_tag(self, tag: str) -> str:
+        if len(tag) > self.tag_length:
+            raise LogError(f"the tag {tag[:40]!r}... is longer than {self.tag_length} characters")
+        return storable(tag)
+
+
+def storable(text: str) -> str:
+    """The text without NUL and lone surrogates, which databases refuse."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def describe_size(size: int) -> str:
+    for unit, name in ((GIB, "GiB"), (MIB, "MiB"), (1024, "KiB")):
+        if size >= unit:
+            return f"{size / unit:.4g} {name}"
+    return f"{size} bytes"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,0 +1,101 @@
+"""Names of files in an upload. They are only ever compared and shown, never opened."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rldeck.logs.limits import storable
+
+MAX_PATH_LENGTH = 1000
+
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
+SETTINGS_NAMES = ("params.json", "hparams.yaml", "config.yml", "args.yml")
+NORMALIZER_NAME = "vecnormalize.pkl"
+_TABLE_SUFFIXES = (".csv", ".tsv")
+
+LOOKED_FOR = (
+    "TensorBoard event files (*tfevents*), monitor.csv, progress.csv, evaluations.npz, CSV or Parquet tables "
+    "in an export layout, and model zips; loose, or in a zip, tar or tar.gz"
+)
+
+
+class LocalFile(NamedTuple):
+    path: str
+    """Its name in the upload, folders included."""
+    file: Path
+
+
+def clean_path(name: str) -> str:
+    parts = storable(name).replace("\\", "/").split("/")
+    return "/".join(part for part in parts if part not in ("", ".", ".."))[-MAX_PATH_LENGTH:]
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0] or "."
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def is_clutter(path: str) -> bool:
+    """What file managers and tools leave in a folder."""
+    parts = path.split("/")
+    return (
+        parts[-1].startswith("._")
+        or parts[-1] in (".DS_Store", "Thumbs.db", "desktop.ini")
+        or any(part in ("__MACOSX", ".git", ".ipynb_checkpoints") for part in parts)
+    )
+
+
+def format_of(path: str) -> str | None:
+    """Which reader the name calls for."""
+    name = name_of(path).lower()
+    if name.endswith(ARCHIVE_SUFFIXES):
+        return "archive"
+    if name.endswith(_TABLE_SUFFIXES) or name == "progress.txt":
+        return "sheet"
+    if "tfevents" in name and not name.endswith(".profile-empty"):
+        return "events"
+    if name in SETTINGS_NAMES:
+        return "settings"
+    if name == NORMALIZER_NAME:
+        return "normalizer"
+    if name.endswith(".npz") and "eval" in name:
+        return "evaluations"
+    return "parquet" if name.endswith((".parquet", ".pq")) else None
+
+
+def local_files(root: Path, prefix: str = "") -> Iterator[LocalFile]:
+    """The file, or every file under the folder, named from there. Links to folders are not followed."""
+    if not root.is_dir():
+        root.stat()
+        yield LocalFile(clean_path(f"{prefix}/{root.name}"), root)
+        return
+    for folder, children, names in os.walk(root):
+        children.sort()
+        for name in sorted(names):
+            file = Path(folder, name)
+            path = clean_path(f"{prefix}/{file.relative_to(root).as_posix()}")
+            if file.is_file() and not is_clutter(path):
+                yield LocalFile(path, file)
+
+
+def mapped_files(
+    experiments: Mapping[str, Sequence[str | os.PathLike[str]]],
+) -> tuple[list[LocalFile], dict[str, list[str]]]:
+    """The files behind a mapping of local paths, and the mapping in terms of their names."""
+    roots = {name: [Path(path).resolve() for path in paths] for name, paths in experiments.items()}
+    every_root = [root for paths in roots.values() for root in paths]
+    if not every_root:
+        raise ValueError("The mapping names no files.")
+    base = Path(os.path.commonpath([root.parent for root in every_root]))
+    files = [
+        file
+        for root in every_root
+        for file in local_files(root, (root if root.is_dir() else root.parent).relative_to(base).as_posix())
+    ]
+    return files, {
+        name: [root.relative_to(base).as_posix() for root in paths] for name, paths in roots.items()
+    }

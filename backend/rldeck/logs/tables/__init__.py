@@ -1,0 +1,1 @@
+"""Logs in rows and columns: monitor files, progress files and exported tables."""

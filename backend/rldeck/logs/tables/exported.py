@@ -1,0 +1,105 @@
+"""Reading tables in an export layout, from CSV or Parquet: a row for each point."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from rldeck.logs.found import Reading
+from rldeck.logs.limits import LogError, describe_size, storable
+from rldeck.logs.points import CHUNK_POINTS, POINT, Points, Series, make_points
+from rldeck.logs.tables.layouts import LAYOUTS, unshield
+from rldeck.logs.tables.sheet import Sheet, column_key
+
+TableRuns = dict[tuple[str, int], dict[str, Series]]
+"""The series of each name and seed."""
+
+_REQUIRED = {"tag", "step", "value"}
+_Rows = tuple[pa.Array, pa.Array, NDArray[np.int64], Points]
+
+
+def find_columns(keys: list[str]) -> dict[str, int]:
+    """The place of each column by its meaning; empty unless the keys are those of a layout."""
+    for layout in LAYOUTS.values():
+        found = {role: keys.index(key) for role, name in layout.items() if (key := column_key(name)) in keys}
+        if found.keys() >= _REQUIRED:
+            return found
+    return {}
+
+
+def read_csv_table(sheet: Sheet, reading: Reading) -> TableRuns:
+    return _gather(_csv_rows(sheet), reading, shielded=True)
+
+
+def read_parquet_table(file: Path, reading: Reading) -> TableRuns:
+    try:
+        with pq.ParquetFile(file) as parquet:
+            return _gather(_parquet_rows(parquet, reading), reading, shielded=False)
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise LogError(f"it is not a Parquet table of numbers in an export layout: {error}") from None
+
+
+def _csv_rows(sheet: Sheet) -> Iterator[_Rows]:
+    at = find_columns(sheet.keys)
+    for batch in sheet.batches():
+        cells = {role: batch.columns[index] for role, index in at.items()}
+        count = len(batch.lines)
+        value = sheet.numbers.floats(cells["value"])
+        elapsed = sheet.numbers.floats(cells["elapsed"]).values if "elapsed" in cells else np.nan
+        step, seed = (sheet.numbers.integers(cells.get(role, ["0"] * count)) for role in ("step", "seed"))
+        names, tags = (pa.array(cells.get(role, [""] * count), pa.string()) for role in ("name", "tag"))
+        faults = {
+            at["tag"]: pc.equal(tags, "").to_numpy(zero_copy_only=False),
+            at["value"]: value.unreadable,  # a blank is how pandas writes NaN
+            at["step"]: step.blank | step.unreadable,
+        }
+        if "seed" in at:
+            faults[at["seed"]] = seed.unreadable
+        kept = sheet.usable(batch, faults)
+        points = make_points(step.values, value.values, elapsed)
+        yield names.filter(kept), tags.filter(kept), seed.values[kept], points[kept]
+
+
+def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:
+    header, metadata = parquet.schema_arrow.names, parquet.metadata
+    at = find_columns([column_key(name) for name in header])
+    if not at:
+        raise LogError(f"its columns ({', '.join(header[:12])}) are those of neither export layout")
+    unpacked = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
+    if max(unpacked, metadata.num_rows * POINT.itemsize) > reading.limits.unpacked_bytes:
+        raise LogError(f"it unpacks to more than {describe_size(reading.limits.unpacked_bytes)}, the limit")
+    for batch in parquet.iter_batches(CHUNK_POINTS, columns=[header[index] for index in at.values()]):
+        absent = pa.nulls(batch.num_rows)
+        columns = {role: batch[header[at[role]]] if role in at else absent for role in LAYOUTS["writer"]}
+        if columns["step"].null_count or columns["tag"].null_count:
+            raise LogError("some of its rows have no tag or no step")
+        names, tags = (columns[role].cast(pa.string()).fill_null("") for role in ("name", "tag"))
+        step, seed = (columns[role].cast(pa.int64()).fill_null(0).to_numpy() for role in ("step", "seed"))
+        value, elapsed = (
+            columns[role].cast(pa.float64(), safe=False).fill_null(np.nan).to_numpy()
+            for role in ("value", "elapsed")
+        )
+        yield names, tags, seed, make_points(step, value, elapsed)
+
+
+def _gather(batches: Iterator[_Rows], reading: Reading, *, shielded: bool) -> TableRuns:
+    runs: TableRuns = {}
+    for names, tags, seeds, points in batches:
+        rows = pa.table({"name": names, "tag": tags, "seed": seeds, "row": np.arange(len(points))})
+        groups = rows.group_by(["name", "seed", "tag"], use_threads=False).aggregate([("row", "list")])
+        keys = zip(*(groups[column].to_pylist() for column in ("name", "seed", "tag")), strict=True)
+        for (name, seed, tag), indices in zip(keys, groups["row_list"], strict=True):
+            if shielded:
+                name, tag = unshield(name.strip()), unshield(tag.strip())
+            series = runs.setdefault((storable(name), seed), {})
+            series.setdefault(reading.limits.clean_tag(tag), reading.series()).append(
+                points[indices.values.to_numpy()]
+            )
+            reading.limits.check_tags(len(series))
+            if len(runs) > reading.limits.runs:
+                raise LogError(f"it has more than {reading.limits.runs:,} runs, the limit for an upload")
+    return runs
