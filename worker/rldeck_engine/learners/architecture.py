@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 import numpy as np
@@ -30,7 +30,7 @@ class Architecture:
     action_space: spaces.Space[Any]
     actor_layers: tuple[int, ...]  # `pi`; for DQN, the Q-network
     critic_layers: tuple[int, ...] = ()  # `vf` or `qf`
-    activation: str = "tanh"  # lower-case name of a torch.nn class: tanh, relu, elu, leakyrelu, ...
+    activation: str = "tanh"  # tanh, relu, elu, gelu, leaky_relu or silu
     extractor: str = "flatten"
     extractor_kwargs: Mapping[str, Any] = field(default_factory=dict)
     share_features_extractor: bool = False
@@ -44,6 +44,23 @@ class Architecture:
     clip_mean: float = 2.0  # soft_actor with gSDE only
     n_critics: int = 2
     dueling: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        """All but the spaces, which an observation pipeline describes."""
+        values = {item.name: getattr(self, item.name) for item in fields(self)}
+        del values["observation_space"], values["action_space"]
+        return values | {
+            "actor_layers": list(self.actor_layers),
+            "critic_layers": list(self.critic_layers),
+            "extractor_kwargs": dict(self.extractor_kwargs),
+        }
+
+    @classmethod
+    def from_json(
+        cls, data: Mapping[str, Any], observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
+    ) -> Architecture:
+        values = {**data, **{name: tuple(data[name]) for name in ("actor_layers", "critic_layers")}}
+        return cls(observation_space=observation_space, action_space=action_space, **values)
 
     @property
     def is_flat(self) -> bool:

@@ -18,6 +18,7 @@ class Optimizer:
     betas: tuple[float, float] = (0.9, 0.999)
     alpha: float = 0.99
     weight_decay: float = 0.0
+    momentum: float = 0.0  # RMSprop and SGD
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -79,6 +79,19 @@ def acting_names(architecture: Architecture, names: Iterable[str]) -> list[str]:
     return sorted(name for name in names if name.startswith(_ACTING_PREFIXES[architecture.family]))
 
 
+def flatten_weights(weights: Mapping[str, Floats]) -> Floats:
+    return np.concatenate([values.ravel() for values in weights.values()])
+
+
+def unflatten_weights(vector: Floats, shapes: Shapes) -> dict[str, Floats]:
+    """Views of `vector`, in the order of `shapes`."""
+    weights, start = {}, 0
+    for name, shape in shapes.items():
+        stop = start + math.prod(shape)
+        weights[name], start = vector[start:stop].reshape(shape), stop
+    return weights
+
+
 def initial_weights(
     architecture: Architecture, settings: Settings, current: Mapping[str, Floats], seed: int
 ) -> dict[str, Floats]:

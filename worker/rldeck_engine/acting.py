@@ -1,0 +1,122 @@
+"""The way from an environment's observations to a learner, and from its actions back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from gymnasium import spaces
+
+from rldeck_engine.envs.spaces import Array, Obs, Space, is_image
+from rldeck_engine.kernels import epsilon_greedy, fit_to_bounds, none_negative
+from rldeck_engine.learners.architecture import Architecture
+from rldeck_engine.learners.batches import Floats, Observations
+from rldeck_engine.learners.protocols import Learner
+from rldeck_engine.randomness import Draws
+
+Encoder = Callable[[Obs], Observations]
+
+
+def make_encoder(architecture: Architecture) -> Encoder:
+    """A function from a batch of observations to what the learner takes. It may return its argument."""
+    space = architecture.observation_space
+    is_ready = isinstance(space, spaces.Box) and len(space.shape) == 1 and space.dtype == np.float32
+    if is_ready or not architecture.is_flat:
+        return lambda obs: obs
+    return partial(_flatten, space, architecture.normalize_images)
+
+
+def _flatten(space: Space, normalize_images: bool, obs: Obs) -> Floats:
+    if isinstance(obs, dict):
+        assert isinstance(space, spaces.Dict)
+        parts = [_flatten(part, normalize_images, obs[key]) for key, part in space.spaces.items()]
+        return np.concatenate(parts, axis=1)
+    count = len(obs)
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        ends = sizes.cumsum()
+        one_hot = np.zeros((count, ends[-1]), np.float32)
+        one_hot[np.arange(count)[:, None], obs.reshape(count, -1) + (ends - sizes)] = 1
+        return one_hot
+    flat = np.ascontiguousarray(obs.reshape(count, -1), np.float32)
+    return flat / np.float32(255) if normalize_images and is_image(space) else flat
+
+
+def sampling_draws(architecture: Architecture, n_envs: int, rng: np.random.Generator) -> Draws:
+    """The noise with which a stochastic policy's `act` samples."""
+    if not architecture.is_continuous:
+        return Draws(rng, "uniform", (n_envs, architecture.action_dim))
+    if not architecture.use_sde:
+        return Draws(rng, "normal", (n_envs, architecture.action_dim))
+    return Draws(rng, "normal", (n_envs, sde_features(architecture), architecture.action_dim))
+
+
+def sde_features(architecture: Architecture) -> int:
+    """The width of the layer on which gSDE's noise depends."""
+    return architecture.actor_layers[-1] if architecture.actor_layers else architecture.n_inputs
+
+
+class ActionDecoder:
+    """Turns a learner's actions into the environment's."""
+
+    def __init__(self, architecture: Architecture, n_envs: int) -> None:
+        space = architecture.action_space
+        self._squashed = architecture.squashes_actions
+        self.decode: Callable[[Array], Array | None] = self._check_discrete
+        """The actions to step with, or None if the policy's output is not a number."""
+        if isinstance(space, spaces.Box):
+            self._low = space.low.astype(np.float32).ravel()
+            self._high = space.high.astype(np.float32).ravel()
+            self._flat = np.empty((n_envs, architecture.action_dim), np.float32)
+            self._shaped = self._flat.reshape(n_envs, *space.shape)
+            self.decode = self._fit_box
+        elif isinstance(space, spaces.MultiBinary):
+            self.decode = self._check_binary
+
+    def _check_discrete(self, actions: Array) -> Array | None:
+        return actions if none_negative(actions) else None
+
+    def _check_binary(self, actions: Array) -> Array | None:
+        return actions.astype(np.int8) if none_negative(actions) else None
+
+    def _fit_box(self, actions: Array) -> Array | None:
+        finite = fit_to_bounds(actions, self._low, self._high, self._squashed, self._flat)
+        return self._shaped if finite else None
+
+
+class Actor:
+    """Plays a learner's policy in a fixed number of environments, outside training.
+
+    Without `rng` it is deterministic. With one it samples: DQN explores at `exploration_rate`, and TD3 and
+    DDPG, which have no distribution, stay deterministic.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        architecture: Architecture,
+        n_envs: int,
+        rng: np.random.Generator | None = None,
+        exploration_rate: float = 0.0,
+    ) -> None:
+        self._act = learner.act
+        self._encode = make_encoder(architecture)
+        self._decode = ActionDecoder(architecture, n_envs).decode
+        self._n_actions = architecture.n_outputs
+        self._exploration_rate = exploration_rate
+        self._noise: Draws | None = None
+        self._exploration: Draws | None = None
+        if rng is not None and architecture.family == "q_network":
+            self._exploration = Draws(rng, "uniform", (n_envs, 2))
+        elif rng is not None and architecture.family != "deterministic_actor":
+            self._noise = sampling_draws(architecture, n_envs, rng)
+
+    def __call__(self, obs: Obs) -> Array | None:
+        """Actions for the environments, valid until the next call; None if the policy gives NaN."""
+        actions = self._act(self._encode(obs), self._noise.next() if self._noise else None)
+        if self._exploration:
+            epsilon_greedy(
+                actions, self._exploration.next(), self._exploration_rate, self._n_actions, actions
+            )
+        return self._decode(actions)

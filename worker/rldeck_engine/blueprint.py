@@ -1,0 +1,136 @@
+"""From a spec to the networks and update settings that it describes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rldeck.spec import (
+    ActorCriticKwargs,
+    ContinuousCriticKwargs,
+    DDPGHyperparams,
+    DQNHyperparams,
+    OnPolicyHyperparams,
+    PPOHyperparams,
+    SACHyperparams,
+    SACKwargs,
+    Spec,
+    TD3Hyperparams,
+    TrainedPolicyKwargs,
+    fit_spaces,
+)
+from rldeck_engine.envs import describe_space
+from rldeck_engine.envs.spaces import Space, is_image, space_parts
+from rldeck_engine.learners.architecture import Architecture, Family
+from rldeck_engine.learners.settings import (
+    ActorCriticSettings,
+    DQNSettings,
+    Optimizer,
+    SACSettings,
+    Settings,
+    TD3Settings,
+)
+
+FAMILIES: dict[str, Family] = {
+    "ppo": "actor_critic",
+    "a2c": "actor_critic",
+    "es": "actor_critic",
+    "dqn": "q_network",
+    "ddpg": "deterministic_actor",
+    "td3": "deterministic_actor",
+    "sac": "soft_actor",
+}
+
+
+def fitted(spec: Spec, observation_space: Space, action_space: Space) -> Spec:
+    """The spec with its policy chosen for these spaces. Raises SpecError where it cannot work with them."""
+    return fit_spaces(spec, describe_space(observation_space), describe_space(action_space))
+
+
+def architecture_of(spec: Spec, observation_space: Space, action_space: Space) -> Architecture:
+    """The spaces are the network's: those of a VecEnv, not of the bare environment."""
+    hyperparams = fitted(spec, observation_space, action_space).hyperparams
+    policy = hyperparams.policy_kwargs
+    extractor = policy.features_extractor_class or "flatten"
+    if extractor == "combined" and not any(map(is_image, space_parts(observation_space).values())):
+        extractor = "flatten"
+
+    options: dict[str, Any] = {}
+    if isinstance(policy, ActorCriticKwargs):
+        options = policy.model_dump(include={"ortho_init", "log_std_init", "share_features_extractor"})
+        if isinstance(hyperparams, OnPolicyHyperparams) and hyperparams.use_sde:
+            options |= policy.model_dump(include={"full_std", "use_expln", "squash_output"}) | {
+                "use_sde": True
+            }
+    elif isinstance(policy, ContinuousCriticKwargs):
+        options = policy.model_dump(include={"n_critics", "share_features_extractor"})
+        if isinstance(policy, SACKwargs) and isinstance(hyperparams, SACHyperparams) and hyperparams.use_sde:
+            options |= policy.model_dump(include={"log_std_init", "use_expln", "clip_mean"}) | {
+                "use_sde": True
+            }
+    elif isinstance(hyperparams, DQNHyperparams):
+        options = {"dueling": hyperparams.dueling}
+    else:
+        options = {"share_features_extractor": True}
+    return Architecture(
+        family=FAMILIES[spec.algo],
+        observation_space=observation_space,
+        action_space=action_space,
+        actor_layers=policy.layers.actor,
+        critic_layers=() if spec.algo in ("dqn", "es") else policy.layers.critic,
+        activation=policy.activation_fn,
+        extractor=extractor,
+        extractor_kwargs={} if extractor == "flatten" else policy.features_extractor_kwargs,
+        normalize_images=policy.normalize_images,
+        **options,
+    )
+
+
+def settings_of(spec: Spec, architecture: Architecture) -> Settings:
+    hyperparams = spec.hyperparams
+    if not isinstance(hyperparams.policy_kwargs, TrainedPolicyKwargs):
+        return _acting_settings(architecture.family)
+    policy = hyperparams.policy_kwargs
+    optimizer = Optimizer(name=policy.optimizer_class, **policy.optimizer_kwargs.model_dump())
+    match hyperparams:
+        case OnPolicyHyperparams():
+            is_ppo = isinstance(hyperparams, PPOHyperparams)
+            names = {"ent_coef", "vf_coef", "max_grad_norm", "normalize_advantage"}
+            names |= {"batch_size", "target_kl"} if is_ppo else set()
+            return ActorCriticSettings(optimizer=optimizer, **hyperparams.model_dump(include=names))
+        case DQNHyperparams():
+            return DQNSettings(
+                optimizer=optimizer,
+                max_grad_norm=hyperparams.max_grad_norm,
+                huber=hyperparams.loss == "huber",
+                double_q=hyperparams.double_q,
+                target_network=hyperparams.target_network,
+            )
+        case TD3Hyperparams() | DDPGHyperparams():
+            return TD3Settings(
+                optimizer=optimizer,
+                tau=hyperparams.tau,
+                policy_delay=hyperparams.policy_delay,
+                target_policy_noise=hyperparams.target_policy_noise,
+                target_noise_clip=hyperparams.target_noise_clip,
+            )
+    assert isinstance(hyperparams, SACHyperparams)
+    entropy = hyperparams.target_entropy
+    return SACSettings(
+        optimizer=optimizer,
+        tau=hyperparams.tau,
+        target_update_interval=hyperparams.target_update_interval,
+        ent_coef=hyperparams.initial_ent_coef,
+        learn_ent_coef=hyperparams.learns_ent_coef,
+        target_entropy=-float(architecture.action_dim) if entropy == "auto" else entropy,
+    )
+
+
+def _acting_settings(family: Family) -> Settings:
+    """For evolution strategies, which can take over any family's network and never call its update."""
+    settings: dict[Family, Settings] = {
+        "actor_critic": ActorCriticSettings(),
+        "q_network": DQNSettings(),
+        "deterministic_actor": TD3Settings(),
+        "soft_actor": SACSettings(learn_ent_coef=False),
+    }
+    return settings[family]

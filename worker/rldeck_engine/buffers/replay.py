@@ -1,0 +1,210 @@
+"""The replay buffer, with n-step returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from rldeck_engine.buffers.observations import ChainedStore, PairedStore
+from rldeck_engine.compiling import compiled
+from rldeck_engine.envs.base import VecEnv
+from rldeck_engine.envs.spaces import Array, Obs, State, is_image, obs_parts, space_parts
+from rldeck_engine.errors import CheckpointError
+from rldeck_engine.learners.batches import Floats, Indices
+
+
+class Sample(NamedTuple):
+    """Transitions along one axis, normalised with the environment's current statistics."""
+
+    observations: Obs
+    actions: Array
+    rewards: Floats
+    next_observations: Obs
+    discounts: Floats  # of the next observation's value; zero after a termination
+    indices: Indices
+    weights: Floats | None = None
+
+
+@dataclass(frozen=True)
+class ReplayConfig:
+    size: int
+    gamma: float
+    n_steps: int = 1
+    bootstrap_truncations: bool = True
+    store_once: bool = False  # images always are
+
+
+class ReplayBuffer:
+    """A ring of raw transitions, a row for each step of all environments.
+
+    Call `begin(actions)` before the environment steps and `complete(any_ended)` after it.
+    """
+
+    def __init__(self, env: VecEnv, config: ReplayConfig) -> None:
+        self.env = env
+        self.n_envs = env.n_envs
+        self.n_rows = max(config.size // env.n_envs, 1)
+        self.rows_added = 0
+        self._gamma, self._n_steps = float(config.gamma), config.n_steps
+        self._bootstrap_truncations = config.bootstrap_truncations
+        self._reward_discounts = (config.gamma ** np.arange(config.n_steps)).astype(np.float32)
+        self._is_dict = isinstance(env.observation_space, spaces.Dict)
+        self._stores = {
+            key: (ChainedStore if config.store_once or is_image(space) else PairedStore)(
+                space, self.n_rows, self.n_envs
+            )
+            for key, space in space_parts(env.observation_space).items()
+        }
+        obs, final_obs = obs_parts(env.raw_obs), obs_parts(env.raw_final_obs)
+        self._sources = [(store, obs[key], final_obs[key]) for key, store in self._stores.items()]
+        shape = (self.n_rows, self.n_envs)
+        self._actions: Array
+        if isinstance(env.action_space, spaces.Box):
+            self._actions = np.zeros((*shape, spaces.flatdim(env.action_space)), np.float32)
+        else:
+            self._actions = np.zeros(shape, np.int64)
+        self._flat_actions = self._actions.reshape(-1, *self._actions.shape[2:])
+        self._rewards = np.zeros(shape, np.float32)
+        self._terminated = np.zeros(shape, np.bool_)
+        self._ended = np.zeros(shape, np.bool_)
+
+    def __len__(self) -> int:
+        return min(self.rows_added, self.n_rows) * self.n_envs
+
+    @property
+    def can_sample(self) -> bool:
+        return self.rows_added > 0
+
+    def begin(self, actions: Array) -> None:
+        row = self.rows_added % self.n_rows
+        self._actions[row] = actions
+        for store, obs, _ in self._sources:
+            store.begin(row, obs)
+
+    def complete(self, any_ended: bool) -> None:
+        env, row = self.env, self.rows_added % self.n_rows
+        ended = env.terminated | env.truncated if any_ended else None
+        for store, obs, final_obs in self._sources:
+            store.complete(row, obs, final_obs, ended)
+        self._rewards[row] = env.raw_rewards
+        self._ended[row] = env.terminated if ended is None else ended
+        self._terminated[row] = env.terminated if self._bootstrap_truncations else self._ended[row]
+        self.rows_added += 1
+
+    def cut_episodes(self) -> None:
+        """Truncate the episodes in progress, because the environments will not continue them."""
+        if self.rows_added:
+            row = (self.rows_added - 1) % self.n_rows
+            self._ended[row] = True
+            for store in self._stores.values():
+                store.detach(row)
+
+    def sample(self, rng: np.random.Generator, count: int) -> Sample:
+        # Several times cheaper than `rng.integers` for a minibatch.
+        return self._normalized(self._gather((rng.random(count) * len(self)).astype(np.int64)))
+
+    def _gather(self, indices: Indices) -> Sample:
+        """Raw transitions, with a column of rewards for each of the n steps."""
+        newest_row = (self.rows_added - 1) % self.n_rows
+        rewards, last, discounts = follow_steps(
+            indices, self._rewards, self._terminated, self._ended, newest_row, self._n_steps, self._gamma
+        )
+        before: Obs
+        after: Obs
+        if self._is_dict:
+            before = {key: store.take(indices) for key, store in self._stores.items()}
+            after = {key: store.take_next(last) for key, store in self._stores.items()}
+        else:
+            before, after = self._stores["obs"].take(indices), self._stores["obs"].take_next(last)
+        return Sample(before, self._flat_actions.take(indices, axis=0), rewards, after, discounts, indices)
+
+    def _normalized(self, raw: Sample, weights: Floats | None = None) -> Sample:
+        before, actions, rewards, after, discounts, indices, _ = raw
+        normalizer = self.env.normalizer
+        if normalizer is not None:
+            before, after = normalizer.normalize_obs(before), normalizer.normalize_obs(after)
+            rewards = normalizer.normalize_reward(rewards)
+        rewards = rewards @ self._reward_discounts if self._n_steps > 1 else rewards.reshape(-1)
+        return Sample(before, actions, rewards, after, discounts, indices, weights)
+
+    def _layout(self) -> State:
+        # Bounds are left out: they may change with `env_kwargs`, and storage does not depend on them.
+        parts = space_parts(self.env.observation_space)
+        return {
+            "number of environments": self.n_envs,
+            "observations": {key: f"{part.dtype}{list(part.shape or ())}" for key, part in parts.items()},
+            "storage": {key: store.name for key, store in self._stores.items()},
+            "action shape": list(self._actions.shape[2:]),
+        }
+
+    def _arrays(self) -> dict[str, Array]:
+        return {
+            "actions": self._actions,
+            "rewards": self._rewards,
+            "terminated": self._terminated,
+            "ended": self._ended,
+        }
+
+    def state_dict(self) -> State:
+        filled = min(self.rows_added, self.n_rows)
+        return {
+            "layout": self._layout(),
+            "n_rows": self.n_rows,
+            "rows_added": self.rows_added,
+            "observations": {key: store.state_dict(filled) for key, store in self._stores.items()},
+            **{name: array[:filled] for name, array in self._arrays().items()},
+        }
+
+    def load_state_dict(self, state: State) -> None:
+        """Also takes the transitions of a buffer of another kind, or of another size that holds them."""
+        for name, ours in self._layout().items():
+            if state["layout"][name] != ours:
+                raise CheckpointError(
+                    f"The replay buffer does not fit this run. Its {name}: {state['layout'][name]}; "
+                    f"this run's: {ours}. Match them, or train on without the replay buffer."
+                )
+        if state["n_rows"] != self.n_rows and state["rows_added"] > min(state["n_rows"], self.n_rows):
+            raise CheckpointError(
+                f"The replay buffer has the buffer_size {state['n_rows'] * self.n_envs:,} and does not "
+                f"fit one of {self.n_rows * self.n_envs:,}. Use the same size, or train on without it."
+            )
+        self.rows_added = state["rows_added"]
+        for key, store in self._stores.items():
+            store.load_state_dict(state["observations"][key])
+        for name, array in self._arrays().items():
+            array[: len(state[name])] = state[name]
+
+
+@compiled
+def follow_steps(
+    indices: Indices,
+    rewards: Floats,
+    terminated: Array,
+    ended: Array,
+    newest_row: int,
+    n_steps: int,
+    gamma: float,
+) -> tuple[Floats, Indices, Floats]:
+    """Walk up to `n_steps` from each transition, stopping at the end of its episode or of the data.
+
+    Returns the rewards on the way, padded with zeros; the last transition; and its next value's discount.
+    """
+    n_rows, n_envs = rewards.shape
+    collected = np.zeros((len(indices), n_steps), np.float32)
+    last = np.empty(len(indices), np.int64)
+    discounts = np.empty(len(indices), np.float32)
+    for sample, index in enumerate(indices):
+        row, env = divmod(index, n_envs)
+        discount = 1.0
+        for step in range(n_steps):
+            collected[sample, step] = rewards[row, env]
+            discount *= gamma
+            if ended[row, env] or row == newest_row or step == n_steps - 1:
+                break
+            row = (row + 1) % n_rows
+        last[sample] = row * n_envs + env
+        discounts[sample] = 0.0 if terminated[row, env] else discount
+    return collected, last, discounts

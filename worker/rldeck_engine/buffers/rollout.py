@@ -1,0 +1,110 @@
+"""The on-policy buffer, and generalised advantage estimation."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rldeck_engine.compiling import compiled
+from rldeck_engine.envs.spaces import State, map_obs, obs_parts
+from rldeck_engine.learners.batches import Array, Floats, Observations, Rollout
+
+
+class RolloutBuffer:
+    """`n_steps` steps of every environment. The caller fills row `position` and then advances it."""
+
+    def __init__(self, n_steps: int, observations: Observations, actions: Array) -> None:
+        """`observations` and `actions` are one step's batches, which give the shapes and types."""
+        n_envs = len(actions)
+        self.n_steps = n_steps
+        self.position = 0
+        self.observations = map_obs(lambda part: np.zeros((n_steps, *part.shape), part.dtype), observations)
+        self.actions = np.zeros((n_steps, *actions.shape), actions.dtype)
+        self.rewards, self.values, self.log_probs, advantages, returns = (
+            np.zeros((n_steps, n_envs), np.float32) for _ in range(5)
+        )
+        self.ended = np.zeros((n_steps, n_envs), np.bool_)
+        self._advantages, self._returns = advantages, returns
+        self.samples = Rollout(
+            map_obs(_merge_axes, self.observations),
+            *map(_merge_axes, (self.actions, self.values, self.log_probs, advantages, returns)),
+        )
+        """The same memory, with steps and environments on one axis."""
+
+    def store_observations(self, observations: Observations) -> None:
+        if isinstance(self.observations, dict):
+            for key, part in obs_parts(observations).items():
+                self.observations[key][self.position] = part
+        else:
+            self.observations[self.position] = observations
+
+    def finish(self, last_values: Floats, gamma: float, gae_lambda: float) -> float:
+        """Fill in advantages and returns, start over, and return the variance that the values explain."""
+        explained = estimate_advantages(
+            self.rewards,
+            self.values,
+            self.ended,
+            last_values,
+            gamma,
+            gae_lambda,
+            self._advantages,
+            self._returns,
+        )
+        self.clear()
+        return explained
+
+    def clear(self) -> None:
+        self.position = 0
+        self.ended.fill(False)
+
+    def _arrays(self) -> dict[str, Array]:
+        arrays = {f"observations.{key}": part for key, part in obs_parts(self.observations).items()}
+        return arrays | {
+            name: getattr(self, name) for name in ("actions", "rewards", "values", "log_probs", "ended")
+        }
+
+    def state_dict(self) -> State:
+        return {name: array[: self.position] for name, array in self._arrays().items()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.clear()
+        self.position = len(state["rewards"])
+        for name, array in self._arrays().items():
+            array[: self.position] = state[name]
+
+
+def _merge_axes(array: Array) -> Array:
+    return array.reshape(-1, *array.shape[2:])
+
+
+@compiled
+def estimate_advantages(
+    rewards: Floats,
+    values: Floats,
+    ended: Array,
+    last_values: Floats,
+    gamma: float,
+    gae_lambda: float,
+    advantages: Floats,
+    returns: Floats,
+) -> float:
+    """GAE(lambda). Nothing flows back across an episode's end; a truncation's value is in its reward."""
+    n_steps, n_envs = rewards.shape
+    return_sum = return_squares = error_sum = error_squares = 0.0
+    for env in range(n_envs):
+        advantage, next_value = 0.0, float(last_values[env])
+        for step in range(n_steps - 1, -1, -1):
+            if ended[step, env]:
+                advantage = next_value = 0.0
+            value = float(values[step, env])
+            advantage = rewards[step, env] + gamma * next_value - value + gamma * gae_lambda * advantage
+            advantages[step, env] = advantage
+            returns[step, env] = advantage + value
+            next_value = value
+            return_sum += advantage + value
+            return_squares += (advantage + value) ** 2
+            error_sum += advantage
+            error_squares += advantage**2
+    spread = return_squares - return_sum**2 / rewards.size
+    if spread <= 1e-12 * return_squares:
+        return np.nan
+    return 1.0 - (error_squares - error_sum**2 / rewards.size) / spread

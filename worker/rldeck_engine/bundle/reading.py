@@ -1,0 +1,95 @@
+"""Loading a bundle, and checking that its parts agree with one another."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import IO, Any
+
+import numpy as np
+from pydantic import TypeAdapter
+from safetensors import SafetensorError
+from safetensors.numpy import load
+
+from rldeck.spec import SpecError, load_spec
+from rldeck_engine.blueprint import settings_of
+from rldeck_engine.bundle.archive import AGAIN, MODEL, NORMALIZER, WEIGHTS, label_of, read_archive
+from rldeck_engine.bundle.contents import Bundle, Score
+from rldeck_engine.bundle.writing import named_statistics
+from rldeck_engine.envs.pipeline import ObsPipeline
+from rldeck_engine.errors import BundleError
+from rldeck_engine.fitting import check_shapes
+from rldeck_engine.learners.architecture import Architecture
+from rldeck_engine.learners.weights import weight_shapes
+from rldeck_engine.state_file import PathLike
+
+MAX_OBSERVATION_SIZE = 1 << 26
+
+
+def read_bundle(source: PathLike | IO[bytes]) -> Bundle:
+    """Raises BundleError, with the cause and the remedy, for anything but a whole bundle."""
+    label = label_of(source)
+    files = read_archive(source, label)
+    try:
+        bundle = _assemble(files)
+        _check_weights(bundle)
+    except KeyError as error:
+        raise BundleError(f"{label} is not a valid model: it lacks {error}. {AGAIN}") from error
+    except (
+        SpecError,
+        SafetensorError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        AssertionError,
+        RecursionError,
+    ) as error:
+        raise BundleError(f"{label} is not a valid model: {str(error).rstrip('.')}. {AGAIN}") from error
+    return bundle
+
+
+def _assemble(files: dict[str, bytes]) -> Bundle:
+    model = json.loads(files[MODEL])
+    # A space's bounds are written as one number, so a tiny file could ask for any amount of memory.
+    described = model["pipeline"]
+    size = _size(described["observation_space"]) * int(described["frame_stack"]) + _size(
+        described["action_space"]
+    )
+    if size > MAX_OBSERVATION_SIZE:
+        raise ValueError(f"its spaces have {size:,} numbers, and the limit is {MAX_OBSERVATION_SIZE:,}")
+    pipeline = ObsPipeline.from_json(described)
+    if pipeline.normalizer is not None:
+        arrays = load(files[NORMALIZER])
+        for name, stats in named_statistics(pipeline.normalizer).items():
+            stats.load_state_dict({part: arrays[f"{name}.{part}"] for part in ("mean", "var", "count")})
+    return Bundle(
+        spec=load_spec(model["spec"]),
+        architecture=Architecture.from_json(
+            model["architecture"], pipeline.observation_space, pipeline.actions.space
+        ),
+        weights={
+            name: values.astype(np.float32, copy=False) for name, values in load(files[WEIGHTS]).items()
+        },
+        pipeline=pipeline,
+        step=int(model["step"]),
+        episodes=int(model["episodes"]),
+        seed=int(model["seed"]),
+        compute=str(model["compute"]),
+        exploration_rate=float(model["exploration_rate"]),
+        score=TypeAdapter(Score).validate_python(model["score"]) if model["score"] else None,
+        versions=dict(model["versions"]),
+    )
+
+
+def _size(space: dict[str, Any]) -> int:
+    parts = [part if isinstance(part, dict) else part[1] for part in space.get("spaces", [])]
+    return sum(map(_size, parts)) + math.prod(abs(int(length)) for length in space.get("shape", []))
+
+
+def _check_weights(bundle: Bundle) -> None:
+    """An extractor's weights are left to the learner that builds it."""
+    if bundle.architecture.is_flat:
+        shapes = weight_shapes(bundle.architecture, settings_of(bundle.spec, bundle.architecture))
+        check_shapes(bundle.weights, shapes)
+        if missing := sorted(shapes.keys() - bundle.weights.keys()):
+            raise KeyError(missing[0])

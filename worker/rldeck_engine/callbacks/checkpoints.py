@@ -1,0 +1,58 @@
+"""Callbacks that ask for checkpoints to be kept."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from rldeck_engine.callbacks.base import Callback
+
+if TYPE_CHECKING:
+    from rldeck_engine.envs.base import Episode
+    from rldeck_engine.trainer import Trainer
+
+
+class KeepPeriodic(Callback):
+    def __init__(self, save_freq: int) -> None:
+        self.every = save_freq
+
+    def on_step(self, trainer: Trainer) -> None:
+        trainer.keep("periodic")
+
+
+class KeepTenths(Callback):
+    """Periodic checkpoints under a budget of episodes, whose number of steps is not known ahead."""
+
+    def __init__(self) -> None:
+        self._kept = 0
+
+    def on_episode(self, trainer: Trainer, episode: Episode) -> None:
+        tenth = int(trainer.progress * 10 + 1e-9)
+        if tenth > self._kept:
+            self._kept = tenth
+            trainer.keep("periodic")
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"kept": self._kept}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._kept = state["kept"]
+
+
+class BestTrainingReturn(Callback):
+    """Keeps the checkpoint with the best mean return over recent training episodes."""
+
+    def __init__(self, check_freq: int = 1000) -> None:
+        self.every = check_freq
+        self._best: float | None = None
+
+    def on_step(self, trainer: Trainer) -> None:
+        mean = trainer.mean_return
+        if mean is not None and (self._best is None or mean > self._best):
+            self._best = mean
+            trainer.keep("best_training", mean)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"best": self._best}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._best = state["best"]
