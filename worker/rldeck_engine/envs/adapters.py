@@ -72,7 +72,7 @@ class ObsAdapter:
 
     def is_batch(self, obs: Any) -> bool:
         """Whether `obs` holds several observations or one. Raises ValueError if it fits neither."""
-        answers = set()
+        answers: set[bool] = set()
         for key, leaf in self.leaves.items():
             where = f"The observation's part {key!r}" if key else "The observation"
             try:

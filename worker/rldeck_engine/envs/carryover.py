@@ -46,6 +46,26 @@ class Carryover:
             part.load_state_dict(state.get(name, {}))
 
 
+class FreshWorld(gym.Wrapper[Any, Any, Any, Any]):
+    """Gives each episode of BipedalWalker or CarRacing a new Box2D world, as LunarLander does by itself.
+
+    A used world orders its contacts by what it held before, which no saved state can bring back.
+    """
+
+    ENTRY_POINTS = (
+        "gymnasium.envs.box2d.bipedal_walker:BipedalWalker",
+        "gymnasium.envs.box2d.car_racing:CarRacing",
+    )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        bare: Any = self.unwrapped
+        bare._destroy()
+        bare.world = type(bare.world)(gravity=tuple(bare.world.gravity))
+        return self.env.reset(seed=seed, options=options)
+
+
 class _Emulator:
     """The Atari console, which has a generator of its own and plays on after a lost life."""
 

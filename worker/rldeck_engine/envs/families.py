@@ -2,7 +2,10 @@
 
 import importlib
 import importlib.util
+import logging
+import os
 import re
+import sys
 from dataclasses import dataclass
 
 import gymnasium as gym
@@ -86,3 +89,22 @@ def find_env(env_id: str) -> EnvSpec:
         else "If it is your own, load the plugin that registers it."
     )
     raise EnvError(f"No environment is registered as {env_id}. {hint}")
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def prepare_for(registration: EnvSpec) -> None:
+    """Set up the libraries beneath an environment for a machine that nobody sits at."""
+    # Under SDL's `dummy` driver, highway-env silently draws nothing.
+    if os.environ.get("SDL_VIDEODRIVER", "" if has_display() else "dummy") == "dummy":
+        os.environ["SDL_VIDEODRIVER"] = "offscreen"
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    family = family_of(registration)
+    if family and family.name == "mujoco":
+        import mujoco
+
+        # Left to itself, MuJoCo writes its warnings to a file in the working folder.
+        mujoco.set_mju_user_warning(logging.getLogger("mujoco").warning)

@@ -2,7 +2,6 @@
 
 import functools
 import importlib.util
-import warnings
 from typing import Any
 
 import numpy as np
@@ -54,9 +53,7 @@ class EnvPoolAdapter(VectorAdapter):
         import envpool
 
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", message=".*precision lowered")
-                return envpool.make_gymnasium(self._task, **self._options, seed=seed % 2**30)
+            return envpool.make_gymnasium(self._task, **self._options, seed=seed % 2**30)
         except Exception as error:
             raise EnvError(f"EnvPool could not make {self._task}: {describe(error)}") from error
 
@@ -74,7 +71,10 @@ class EnvPoolAdapter(VectorAdapter):
         return self.pipeline.adapter(obs.reshape(len(obs), *(self.pipeline.input_space.shape or ())), True)
 
     def _reset_some(self, ended: Array) -> None:
-        obs, info = self._env.reset(np.flatnonzero(ended).astype(np.int32))
+        # Stepping just these takes their idle step now. A reset would end a game that has lives left.
+        rows = np.flatnonzero(ended).astype(np.int32)
+        ignored = np.zeros((len(rows), *(self.action_space.shape or ())), self.action_space.dtype)
+        obs, *_, info = self._env.step(ignored, rows)
         self.obs[info["env_id"]] = self._adapted(obs)
 
     def _tally(self, rewards: Array, ended: Array, idle: Array) -> None:

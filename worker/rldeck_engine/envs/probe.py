@@ -16,9 +16,9 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rldeck.spec import Catalogue, EnvInfo, PluginInfo, SpaceInfo
 from rldeck_engine import plugins
-from rldeck_engine.envs.families import FAMILIES, family_of, import_families
+from rldeck_engine.envs.families import FAMILIES, family_of, import_families, prepare_for
 from rldeck_engine.envs.pools import pool_task
-from rldeck_engine.envs.recipe import describe, use_offscreen_display
+from rldeck_engine.envs.recipe import describe
 from rldeck_engine.envs.spaces import describe_space
 
 _ATARI_ACTIONS = SpaceInfo(kind="discrete", dtype="int64", n=18)
@@ -85,6 +85,7 @@ def _probe(specs: Iterable[EnvSpec], step: bool = False) -> Catalogue:
 
 
 def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
+    prepare_for(spec)
     env: Any
     if spec.entry_point is None:
         env = gym.make_vec(spec, 2, "vector_entry_point")
@@ -159,7 +160,6 @@ def _describe_plugins(registry: plugins.Registry, skip: int) -> dict[str, Plugin
 def main() -> None:
     request = json.load(sys.stdin)
     warnings.simplefilter("ignore")
-    use_offscreen_display()
     probes: dict[str, Callable[..., Catalogue]] = {
         "families": probe_families,
         "plugins": probe_plugins,

@@ -1,6 +1,5 @@
 """How to make one wrapped Gymnasium environment, here or in another process."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,7 +9,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from rldeck.spec import Spec
 from rldeck_engine.envs.base import EnvError
-from rldeck_engine.envs.families import find_env
+from rldeck_engine.envs.carryover import FreshWorld
+from rldeck_engine.envs.families import find_env, prepare_for
 from rldeck_engine.envs.monitor import Monitor
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.envs.wrappers import BUILT_IN_WRAPPERS
@@ -34,9 +34,6 @@ class EnvRecipe:
         if named and named[0].name == "atari" and "game" in registration.kwargs:
             # The wrapper reads the screen itself, so the game is asked for its cheapest observation.
             kwargs["obs_type"] = "ram"
-            if named[0].kwargs["frame_skip"] > 1:
-                # A game that skips frames as well would repeat each action sixteen times.
-                kwargs.setdefault("frameskip", 1)
         limited = registration.max_episode_steps or "game" in registration.kwargs
         if (
             must_end
@@ -53,11 +50,13 @@ class EnvRecipe:
 
     def make(self) -> Env:
         env_id = self.registration.id
-        use_offscreen_display()
+        prepare_for(self.registration)
         try:
             env = gym.make(self.registration, **{**self.kwargs, "disable_env_checker": True})
         except Exception as error:
             raise EnvError(f"{env_id} could not be made: {describe(error)}") from error
+        if self.registration.entry_point in FreshWorld.ENTRY_POINTS:
+            env = FreshWorld(env)
         if self.wrappers:
             env = Monitor(env)
         for name, wrap, kwargs in self.wrappers:
@@ -71,12 +70,3 @@ class EnvRecipe:
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
-
-
-def use_offscreen_display() -> None:
-    """Let pygame draw with no display. Under SDL's `dummy` driver, highway-env silently draws nothing."""
-    has_display = os.name == "nt" or os.uname().sysname == "Darwin" or "DISPLAY" in os.environ
-    if os.environ.get("SDL_VIDEODRIVER", "" if has_display else "dummy") == "dummy":
-        os.environ["SDL_VIDEODRIVER"] = "offscreen"
-    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

@@ -30,7 +30,8 @@ class SubprocVecEnv(SourceVecEnv):
         self._stop = Finalize(self, _stop_all, (self._children,), exitpriority=0)
         try:
             self._children.extend(_Child(index, make) for index in range(n_envs))
-            super().__init__(n_envs, *self._gather()[0], seed)
+            observation_space, action_space = self._gather()[0]
+            super().__init__(n_envs, observation_space, action_space, seed)
         except BaseException:
             self.close()
             raise
