@@ -1,0 +1,1 @@
+"""The `rldeck` command."""

@@ -1,0 +1,5 @@
+import sys
+
+from rldeck.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,64 @@
+"""Flags that the commands of the server's parts share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rldeck.errors import UserError
+
+if TYPE_CHECKING:
+    from rldeck.settings import Settings
+
+
+def add_data_dir(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where all is kept (default: ~/.rldeck)")
+
+
+def add_address(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.add_argument(
+        "--port", type=whole_number(0, 65535), default=8000, help="0 takes a free one (default: %(default)s)"
+    )
+
+
+def add_worker(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--slots", type=whole_number(1, 1024), metavar="N", help="trainings at a time (default: the cores)"
+    )
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="MODULE_OR_FILE",
+        help="code that registers environments, wrappers, callbacks or feature extractors; may be repeated",
+    )
+
+
+def worker_arguments(args: argparse.Namespace) -> list[str]:
+    return [f"--plugin={plugin}" for plugin in args.plugin] + (
+        [f"--slots={args.slots}"] if args.slots else []
+    )
+
+
+def load_settings(args: argparse.Namespace) -> Settings:
+    from pydantic import ValidationError
+
+    from rldeck.settings import Settings
+
+    try:
+        return Settings(data_dir=args.data_dir) if args.data_dir else Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UserError(f"RLDECK_{str(first['loc'][0]).upper()}: {first['msg']}.") from None
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most}")
+        return int(text)
+
+    return parse

@@ -1,0 +1,32 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import text
+
+from rldeck.errors import UserError
+from rldeck.store.database import Database
+from rldeck.store.migrate import migrate, require_current
+from rldeck.store.tables import Base
+
+
+def test_migrations_make_the_tables_of_the_models(database):
+    with database.read() as session:
+        context = MigrationContext.configure(session.connection(), opts={"compare_type": True})
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_an_empty_database_is_refused_until_it_is_migrated(database_url):
+    database = Database(database_url)
+    with pytest.raises(UserError, match="rldeck migrate"):
+        require_current(database)
+    migrate(database)
+    migrate(database)
+    require_current(database)
+    database.close()
+
+
+def test_a_database_of_a_newer_version_is_left_alone(database):
+    with database.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(UserError, match="newer rldeck"):
+        migrate(database)

@@ -1,0 +1,36 @@
+"""CartPoles that are slow, or go wrong on cue."""
+
+import ctypes
+import subprocess
+import sys
+import time
+
+from gymnasium.envs.classic_control import CartPoleEnv
+
+from rldeck_engine.plugins import register_env
+
+
+class FaultyCartPole(CartPoleEnv):
+    def __init__(
+        self, delay=0.0, raise_at=None, segfault_at=None, say=None, start_child=False, render_mode=None
+    ):
+        super().__init__(render_mode=render_mode)
+        self.delay, self.raise_at, self.segfault_at = delay, raise_at, segfault_at
+        self.steps_taken = 0
+        if say:
+            print(say)
+        if start_child:
+            subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+
+    def step(self, action):
+        self.steps_taken += 1
+        if self.steps_taken == self.raise_at:
+            raise RuntimeError("The pole <b>snapped</b>")
+        if self.steps_taken == self.segfault_at:
+            ctypes.string_at(0)
+        if self.delay:
+            time.sleep(self.delay)
+        return super().step(action)
+
+
+register_env("FaultyCartPole-v0", FaultyCartPole, max_episode_steps=500)

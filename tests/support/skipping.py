@@ -1,0 +1,24 @@
+"""Skips for what a machine lacks. Under CI `tests/conftest.py` makes them failures."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+SAMPLES = Path(__file__).resolve().parents[3] / "shared" / "samples"
+OPTIONAL = "optional:"  # starts the reason of a skip that CI allows
+
+
+def require_program(*names: str) -> str:
+    """The path of the first of these programs that is on the PATH."""
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    pytest.skip(f"needs the program {names[0]}")
+
+
+def require_samples() -> Path:
+    """Real logs and models, which are not ours to publish."""
+    if not SAMPLES.is_dir():
+        pytest.skip(f"{OPTIONAL} needs the folder ../shared/samples")
+    return SAMPLES

@@ -1,0 +1,11 @@
+"""Work that is queued when a training ends, in the transaction that ends it."""
+
+from sqlalchemy.orm import Session
+
+from rldeck.rollouts.ordering import order_automatic
+from rldeck.store.tables import Run
+
+
+def after_training(session: Session, run_id: str) -> None:
+    """The run is `finished` or `failed`, and its experiment's status is up to date."""
+    order_automatic(session, session.get_one(Run, run_id).experiment)

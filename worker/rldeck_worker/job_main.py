@@ -1,0 +1,99 @@
+"""The life of a job's process: set itself apart, run the job, and record how that went."""
+
+import faulthandler
+import importlib
+import io
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import threading
+import traceback
+from contextlib import suppress
+
+from sqlalchemy.exc import OperationalError
+
+from rldeck.errors import UserError
+from rldeck.store import jobs
+from rldeck_engine.plugins import load_plugins
+from rldeck_worker.follow_ups import after_training
+from rldeck_worker.running_job import Assignment, JobStopped, RunningJob
+
+_MAX_ERROR_LENGTH = 2000
+_MAX_TRACEBACK_LENGTH = 20_000
+
+
+def main(assignment: Assignment) -> None:
+    os.setsid()
+    _capture_output(assignment)
+    _die_with_worker()
+    tempfile.tempdir = str(assignment.scratch)
+    status = 0
+    try:
+        with suppress(JobStopped):
+            _run(RunningJob(assignment), assignment)
+    except jobs.FencedError as error:
+        print(error)
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    # Not through the interpreter's shutdown, which takes a good part of a second with torch loaded.
+    sys.stdout.flush()
+    os._exit(status)
+
+
+def _run(job: RunningJob, assignment: Assignment) -> None:
+    try:
+        load_plugins(assignment.plugins)
+        result = importlib.import_module(f"rldeck_worker.jobs.{assignment.kind}").run(job)
+    except (jobs.FencedError, OperationalError):
+        raise  # not the job's fault, so it is not failed for them
+    except (Exception, SystemExit) as error:
+        _fail(job, error)
+        return
+    if not job.ended:
+        with job.ending() as (session, row):
+            jobs.finish(session, row, result)
+
+
+def _fail(job: RunningJob, error: BaseException) -> None:
+    if isinstance(error, UserError):
+        message, trace = str(error), None
+    else:
+        message = "".join(traceback.format_exception_only(error)).strip()
+        message = message.removeprefix(f"{type(error).__module__}.")
+        trace = storable("".join(traceback.format_exception(error))[-_MAX_TRACEBACK_LENGTH:])
+    print(trace or message)
+    with job.ending() as (session, row):
+        jobs.fail(session, row, storable(message[:_MAX_ERROR_LENGTH]), trace)
+        if row.kind == jobs.TRAIN and row.run_id:
+            after_training(session, row.run_id)
+
+
+def storable(text: str) -> str:
+    """Without NULs and lone surrogates, which a database refuses."""
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def _capture_output(assignment: Assignment) -> None:
+    """By descriptor, so that a C library's last words and a crash's stack are in the log too."""
+    log = os.open(assignment.log_file, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.close(log)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    faulthandler.enable()
+
+
+def _die_with_worker() -> None:
+    """PDEATHSIG would watch the real parent, the fork server. This watches the worker's pipe instead."""
+    worker = multiprocessing.parent_process()
+    assert worker is not None
+
+    def watch() -> None:
+        worker.join()
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, name="worker-watch", daemon=True).start()

@@ -1,0 +1,85 @@
+"""A job's process as its worker sees it."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.context import ForkServerContext, SpawnContext
+
+from rldeck_worker import job_main
+from rldeck_worker.running_job import Assignment
+
+MAX_LOG_LENGTH = 64_000
+_SECONDS_TO_STOP = 60
+
+
+def process_context() -> ForkServerContext | SpawnContext:
+    """On Linux jobs are forked from a process that has loaded everything. Forking is not safe elsewhere."""
+    if sys.platform != "linux":
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["rldeck_worker.preload"])
+    return context
+
+
+class JobProcess:
+    def __init__(self, assignment: Assignment, lane: str) -> None:
+        self.assignment = assignment
+        self.lane = lane
+        self._asked_to_stop_at: float | None = None
+        self._log_position = 0
+        assignment.scratch.mkdir(parents=True, exist_ok=True)
+        self._process = process_context().Process(target=job_main.main, args=(assignment,))
+        self._process.start()
+
+    @property
+    def sentinel(self) -> int:
+        return self._process.sentinel
+
+    @property
+    def exited(self) -> bool:
+        return self._process.exitcode is not None
+
+    @property
+    def asked_to_stop(self) -> bool:
+        return self._asked_to_stop_at is not None
+
+    @property
+    def cause_of_exit(self) -> str:
+        code = self._process.exitcode or 0
+        if code == -signal.SIGKILL:
+            return "its process was killed, perhaps for lack of memory"
+        if code < 0:
+            return f"its process crashed: {signal.strsignal(-code)}"
+        return f"its process ended with status {code}"
+
+    def stop(self) -> None:
+        """Asks once. Called again after a minute, it kills."""
+        if self._asked_to_stop_at is None:
+            self._asked_to_stop_at = time.monotonic()
+            self._process.terminate()
+        elif time.monotonic() - self._asked_to_stop_at > _SECONDS_TO_STOP:
+            self.kill()
+
+    def kill(self) -> None:
+        """The process, and all that it started."""
+        if not self.exited:
+            self._process.kill()
+        assert self._process.pid is not None
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+
+    def new_output(self) -> str:
+        with suppress(FileNotFoundError), self.assignment.log_file.open("rb") as file:
+            file.seek(max(self._log_position, file.seek(0, os.SEEK_END) - MAX_LOG_LENGTH))
+            data = file.read(MAX_LOG_LENGTH)
+            self._log_position = file.tell()
+            return job_main.storable(data.decode(errors="replace"))
+        return ""
+
+    def clean_up(self) -> None:
+        self._process.close()
+        shutil.rmtree(self.assignment.scratch, ignore_errors=True)

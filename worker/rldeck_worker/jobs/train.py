@@ -1,0 +1,77 @@
+"""Trains one run, from its start or from its recovery checkpoint."""
+
+from contextlib import ExitStack, closing
+
+from sqlalchemy.orm import Session
+
+from rldeck.errors import NotFoundError, UserError
+from rldeck.spec import Spec, TrainedAgent, load_spec
+from rldeck.store import checkpoints, series
+from rldeck.store.tables import Run
+from rldeck_engine import Trainer
+from rldeck_engine.bundle import package_versions
+from rldeck_worker.running_job import JobStopped, RunningJob
+from rldeck_worker.training.recorder import Recorder
+from rldeck_worker.training.supervisor import RunSupervisor
+
+
+def run(job: RunningJob) -> None:
+    with job.write() as session:
+        row = session.get_one(Run, job.run_id)
+        spec = load_spec(row.experiment.spec or {})
+        outdated = _rewind(session, row)
+        row.versions = package_versions()
+    for key in outdated:
+        job.artifacts.delete(key)
+
+    recorder = Recorder(job, row.recovery["counts"] if row.recovery else {})
+    with closing(Trainer(spec, seed=row.seed, writer=recorder)) as trainer:
+        _restore(job, row, spec, trainer)
+        print(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")
+        supervisor = RunSupervisor(job, recorder, trainer, row.notes)
+        job.stops_by_itself = True
+        try:
+            result = trainer.learn(supervisor=supervisor)
+        except (Exception, SystemExit):
+            recorder.flush(supervisor.report, wait=False)  # the points up to a failure show what led to it
+            raise
+        print(f"{'Finished' if result.finished else 'Stopped'} at step {trainer.step:,}.")
+        if not result.finished:
+            supervisor.save_recovery(wait=True)
+            raise JobStopped
+        supervisor.finish(result.score, spec.save_replay_buffer)
+
+
+def _rewind(session: Session, row: Run) -> list[str]:
+    """Drops what an earlier attempt stored after the state that this one resumes. Returns files to delete."""
+    kept = row.recovery["counts"] if row.recovery else {}
+    series.truncate(session, row, {tag: kept.get(tag, 0) for tag in series.counts(session, row.id)})
+    row.step = row.checkpoint_step or 0
+    return checkpoints.drop_after(session, row.id, -1 if row.checkpoint_step is None else row.checkpoint_step)
+
+
+def _restore(job: RunningJob, row: Run, spec: Spec, trainer: Trainer) -> None:
+    if row.recovery:
+        with job.artifacts.fetch(row.recovery["key"]) as path:
+            trainer.load_state(path)
+    elif spec.trained_agent:
+        try:
+            _start_from(job, spec.trained_agent, trainer)
+        except NotFoundError as error:
+            raise UserError(f"The agent to train on from is gone. {error}") from None
+
+
+def _start_from(job: RunningJob, agent: TrainedAgent, trainer: Trainer) -> None:
+    with job.database.read() as session:
+        source = session.get(Run, agent.run)
+        if source is None:
+            raise NotFoundError("Its run was deleted.")
+        model = checkpoints.find(session, source.id, agent.checkpoint)
+    kept = source.recovery or {}
+    state = kept.get("key") if source.status == "finished" and source.checkpoint_step == model.step else None
+    replay_buffer = kept.get("replay_buffer") if agent.replay_buffer else None
+    with ExitStack() as files:
+        others = [
+            files.enter_context(job.artifacts.fetch(key)) if key else None for key in (state, replay_buffer)
+        ]
+        trainer.start_from(files.enter_context(job.artifacts.fetch(model.key)), *others)

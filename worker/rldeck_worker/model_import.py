@@ -1,0 +1,48 @@
+"""An uploaded model, of any kind, as a bundle."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rldeck.logs.found import FoundModel
+from rldeck.spec import Catalogue, Spec
+from rldeck_engine.bundle import Bundle, read_bundle, write_bundle
+from rldeck_engine.envs import EnvError
+from rldeck_engine.formats.adopting import adopt_bundle
+from rldeck_engine.formats.sb3 import Surroundings, is_sb3_zip, read_sb3
+from rldeck_engine.formats.sb3.saved import MAX_MEMBER_BYTES
+from rldeck_engine.plugins import PluginError
+
+
+@dataclass(frozen=True)
+class ConvertedModel:
+    spec: Spec
+    step: int
+    seed: int
+    score: float | None
+    warnings: list[str]
+
+
+def convert_model(
+    model: FoundModel, env_id: str | None, target: Path, catalogue: Catalogue
+) -> ConvertedModel:
+    """`env_id` wins over what the files say. Raises ValueError with the cause and the remedy."""
+    warnings: list[str] = []
+    try:
+        bundle = _read(model, env_id, catalogue, warnings)
+    except (EnvError, PluginError) as error:
+        raise ValueError(str(error)) from error
+    write_bundle(target, bundle)
+    score = bundle.score.mean if bundle.score else None
+    return ConvertedModel(bundle.spec, bundle.step, bundle.seed, score, warnings)
+
+
+def _read(model: FoundModel, env_id: str | None, catalogue: Catalogue, warnings: list[str]) -> Bundle:
+    if not is_sb3_zip(model.file):
+        with model.file.open("rb") as file:  # so that messages do not give the name of a temporary file
+            return adopt_bundle(read_bundle(file), env_id, catalogue, warnings)
+    normalizer = None
+    if model.normalizer:
+        with model.normalizer.open("rb") as file:
+            normalizer = file.read(MAX_MEMBER_BYTES)
+    around = Surroundings(env_id or model.env_id, model.args.get("env_kwargs"), model.config, normalizer)
+    return read_sb3(model.file, around, catalogue, warnings)

@@ -1,0 +1,21 @@
+"""Imported by the fork server, so that a job starts with all of this done.
+
+Nothing here may run a parallel torch operation or touch CUDA: neither survives a fork.
+"""
+
+import gc
+import importlib
+import pkgutil
+
+import torch._dynamo  # noqa: F401  torch's optimisers import it on first use, which takes seconds
+from sqlalchemy.orm import configure_mappers
+
+import rldeck_engine
+from rldeck_worker import job_main, jobs  # noqa: F401
+
+rldeck_engine.warm_up()
+for found in pkgutil.iter_modules(jobs.__path__, f"{jobs.__name__}."):
+    getattr(importlib.import_module(found.name), "warm_up", lambda: None)()
+configure_mappers()
+# Otherwise a job's first collection would visit, and so copy, every page that it shares with this process.
+gc.freeze()

@@ -1,0 +1,88 @@
+"""A job as its own process sees it."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from rldeck.settings import Settings
+from rldeck.store import jobs
+from rldeck.store.artifacts import Artifacts, job_folder, run_folder
+from rldeck.store.database import Database
+from rldeck.store.tables import Job
+
+
+class JobStopped(BaseException):
+    """Leaves a job that was asked to stop. Like KeyboardInterrupt, it passes `except Exception`."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What a worker hands to the process that it starts for a job."""
+
+    job_id: str
+    kind: str
+    attempt: int
+    run_id: str | None
+    experiment_id: str | None
+    payload: dict[str, Any]
+    scratch: Path
+    settings: Settings
+    plugins: tuple[str, ...]
+
+    @property
+    def log_file(self) -> Path:
+        return self.scratch / ".log"
+
+
+class RunningJob:
+    def __init__(self, assignment: Assignment) -> None:
+        self.id = assignment.job_id
+        self.attempt = assignment.attempt
+        self.run_id = assignment.run_id
+        self.experiment_id = assignment.experiment_id
+        self.payload = assignment.payload
+        self.settings = assignment.settings
+        self.scratch = assignment.scratch  # a folder that is removed when the attempt ends
+        self.database = Database(self.settings.database)
+        self.artifacts = Artifacts(self.settings.artifacts)
+        self.stop_requested = False
+        self.stops_by_itself = False  # set by a job that watches `stop_requested`, to save its state first
+        self.ended = False
+        signal.signal(signal.SIGTERM, self._on_stop_signal)
+
+    def key(self, name: str) -> str:
+        """Where in the artifact store this attempt may put a file."""
+        folder = f"{run_folder(self.run_id)}/{self.id}" if self.run_id else job_folder(self.id)
+        return f"{folder}/{self.attempt}/{name}"
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """A transaction that raises `FencedError` if the job has passed to another attempt."""
+        with self.database.write() as session:
+            jobs.fence(session, self.id, self.attempt)
+            yield session
+
+    @contextmanager
+    def finishing(self, result: dict[str, Any] | None = None) -> Iterator[Session]:
+        """The job's last transaction, for writes that must be committed together with its end."""
+        with self.ending() as (session, row):
+            yield session
+            jobs.finish(session, row, result)
+
+    @contextmanager
+    def ending(self) -> Iterator[tuple[Session, Job]]:
+        self.stops_by_itself = True
+        with self.database.write() as session:
+            yield session, jobs.fence(session, self.id, self.attempt)
+        self.ended = True
+
+    def _on_stop_signal(self, *_: object) -> None:
+        first = not self.stop_requested
+        self.stop_requested = True
+        if first and not self.stops_by_itself:
+            raise JobStopped

@@ -1,0 +1,1 @@
+"""What joins a trainer to the store: its points, checkpoints and recovery."""

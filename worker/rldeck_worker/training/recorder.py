@@ -1,0 +1,84 @@
+"""Holds a training's points and kept checkpoints until they are stored, a batch at a time."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from rldeck.store import checkpoints, events, series
+from rldeck.store.artifacts import StoredFile
+from rldeck.store.tables import Run
+from rldeck.store.tables.experiments import CheckpointKind
+from rldeck_worker.running_job import RunningJob
+
+Addition = Callable[[Session, Run], None]
+
+_PATIENCE_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class KeptModel:
+    kind: CheckpointKind
+    step: int
+    bundle: StoredFile
+    score: float | None
+
+
+class Recorder:
+    def __init__(self, job: RunningJob, stored_counts: dict[str, int]) -> None:
+        self._job = job
+        self._stored_counts = stored_counts
+        self._points: defaultdict[str, list[tuple[int, float, float]]] = defaultdict(list)
+        self._models: list[KeptModel] = []
+        self._in_doubt = False
+
+    def add_scalar(self, tag: str, value: float, step: int) -> None:
+        self._points[tag].append((step, value, time.time()))
+
+    def add_model(self, model: KeptModel) -> None:
+        self._models.append(model)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Points per tag so far, stored or not."""
+        held = {tag: self._stored_counts.get(tag, 0) + len(points) for tag, points in self._points.items()}
+        return self._stored_counts | held
+
+    def flush(self, also: Addition, *, wait: bool) -> bool:
+        """Stores what is held and calls `also`, in one transaction. An outage loses nothing."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not self._try_flush(also):
+            if not wait:
+                return False
+            if time.monotonic() > deadline:
+                raise TimeoutError("The database has not taken a write for ten minutes.")
+            time.sleep(1)
+        return True
+
+    def _try_flush(self, also: Addition) -> bool:
+        try:
+            with self._job.write() as session:
+                run = session.get_one(Run, self._job.run_id)
+                self._store(session, run)
+                also(session, run)
+                events.announce_run(session, run)
+        except OperationalError as error:
+            if not self._in_doubt:
+                print(f"Holding points until the database answers: {error.orig}")
+            self._in_doubt = True
+            return False
+        self._stored_counts, self._in_doubt = self.counts, False
+        self._points.clear()
+        self._models.clear()
+        return True
+
+    def _store(self, session: Session, run: Run) -> None:
+        if self._in_doubt:  # the last commit may have gone through, and only its answer been lost
+            series.truncate(session, run, {tag: self._stored_counts.get(tag, 0) for tag in self._points})
+        series.append(session, run, {tag: np.array(held, series.POINT) for tag, held in self._points.items()})
+        for model in self._models:
+            checkpoints.add(session, run.id, model.kind, model.step, model.bundle, model.score)

@@ -1,0 +1,108 @@
+"""Watches over a training from inside its loop: reports progress, keeps models, saves recovery states."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from rldeck.store import checkpoints, jobs
+from rldeck.store.tables import Job, Run
+from rldeck.store.tables.experiments import CheckpointKind
+from rldeck.store.views import RunScore
+from rldeck_engine import Evaluation, Trainer
+from rldeck_worker.follow_ups import after_training
+from rldeck_worker.running_job import RunningJob
+from rldeck_worker.training.recorder import Addition, KeptModel, Recorder
+
+# Stored from the training's own thread: another would wait for the interpreter with the database locked.
+_FLUSH_SECONDS = 0.3
+_RECOVERY_SHARE_OF_TIME = 0.04
+
+
+class RunSupervisor:
+    def __init__(
+        self, job: RunningJob, recorder: Recorder, trainer: Trainer, earlier_notes: list[str]
+    ) -> None:
+        self._job = job
+        self._recorder = recorder
+        self._trainer = trainer
+        self._earlier_notes = earlier_notes
+        self._numbers = count()
+        self._began = time.monotonic()
+        self._progress_at_start = trainer.progress
+        self._next_flush = self._began + _FLUSH_SECONDS / 3
+        self._next_recovery = self._began + job.settings.checkpoint_seconds
+
+    def poll(self, trainer: Trainer) -> bool:
+        now = time.monotonic()
+        if now >= self._next_recovery and not self._job.stop_requested:
+            self.save_recovery(wait=False)
+            cost = time.monotonic() - now
+            self._next_recovery = now + max(
+                self._job.settings.checkpoint_seconds, cost / _RECOVERY_SHARE_OF_TIME
+            )
+        elif now >= self._next_flush:
+            self._recorder.flush(self.report, wait=False)
+            self._next_flush = time.monotonic() + _FLUSH_SECONDS
+        return not self._job.stop_requested
+
+    def keep(self, trainer: Trainer, kind: CheckpointKind, score: float | None) -> None:
+        path = self._job.scratch / f"{kind}-{trainer.step}-{next(self._numbers)}.zip"
+        trainer.save_model(path, score=score)
+        bundle = self._job.artifacts.put(path, self._job.key(path.name))
+        self._recorder.add_model(KeptModel(kind, trainer.step, bundle, score))
+
+    def report(self, _: Session, run: Run) -> None:
+        trainer = self._trainer
+        run.step, run.progress = trainer.step, min(trainer.progress, 1.0)
+        run.compute, run.compute_reason = trainer.compute, trainer.compute_reason
+        run.notes = list(dict.fromkeys([*self._earlier_notes, *trainer.notes]))
+        if (done := run.progress - self._progress_at_start) > 0:
+            run.seconds_left = (time.monotonic() - self._began) * (1 - run.progress) / done
+
+    def save_recovery(self, *, wait: bool) -> None:
+        key = self._store_file("state", self._trainer.save_state)
+        self._commit_recovery({"key": key, "counts": self._recorder.counts}, wait)
+
+    def finish(self, score: Evaluation | None, with_replay_buffer: bool) -> None:
+        """The last state is kept too: training on from this run takes its optimiser from there."""
+        recovery = {"key": self._store_file("state", partial(self._trainer.save_state, replay_buffer=False))}
+        if with_replay_buffer:
+            recovery["replay_buffer"] = self._store_file("replay-buffer", self._trainer.save_replay_buffer)
+
+        def end(session: Session, run: Run) -> None:
+            if score is not None:
+                run.score = RunScore.of(score, episodes=len(score.returns)).model_dump()
+            jobs.finish(session, session.get_one(Job, self._job.id))
+            after_training(session, run.id)
+
+        self._commit_recovery(recovery, wait=True, also=end)
+        self._job.ended = True
+
+    def _store_file(self, name: str, save: Callable[[Path], None]) -> str:
+        path = self._job.scratch / f"{name}-{self._trainer.step}-{next(self._numbers)}.safetensors"
+        save(path)
+        self._job.artifacts.move_in(path, key := self._job.key(path.name))
+        return key
+
+    def _commit_recovery(self, recovery: dict[str, Any], wait: bool, also: Addition | None = None) -> None:
+        """The state and the points up to it are committed together, so a resume finds them in step."""
+        outdated: list[str] = []
+
+        def commit(session: Session, run: Run) -> None:
+            self.report(session, run)
+            session.get_one(Job, self._job.id).crashes = 0
+            outdated[:] = checkpoints.drop_replaced(session, run.id)
+            if run.recovery and run.recovery["key"] != recovery["key"]:
+                outdated.append(run.recovery["key"])
+            run.recovery, run.checkpoint_step = recovery, run.step
+            if also:
+                also(session, run)
+
+        if self._recorder.flush(commit, wait=wait):
+            for key in outdated:
+                self._job.artifacts.delete(key)
