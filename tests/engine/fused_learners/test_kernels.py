@@ -1,0 +1,228 @@
+"""The kernels on their own: odd shapes, other processors, NaN, and the disk cache."""
+
+import copy
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from rldeck_engine.learners.architecture import Architecture
+from rldeck_engine.learners.batches import Rollout, Transitions
+from rldeck_engine.learners.choice import build_learner
+from rldeck_engine.learners.fused.kernels import jit
+from rldeck_engine.learners.fused.network import Network
+from rldeck_engine.learners.fused.parameters import Layout, TrainedWeights
+from rldeck_engine.learners.settings import (
+    ActorCriticSettings,
+    DQNSettings,
+    Optimizer,
+    SACSettings,
+    TD3Settings,
+)
+
+BOX = spaces.Box(-1, 1, (2,))
+
+
+def make_network(widths, activation):
+    layout = Layout()
+    linears = layout.add_mlp("hidden", widths[:-1], {"head": widths[-1]})
+    weights = TrainedWeights(layout, "", Optimizer())
+    return Network(linears, weights, activation), weights
+
+
+def check_passes_against_numpy():
+    """Widths and batches on both sides of every tile's size."""
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        n_inputs, n_hidden, n_outputs = rng.choice(
+            [1, 3, 4, 5, 6, 7, 8, 15, 16, 17, 47, 64, 65, 130], 3
+        ).tolist()
+        network, weights = make_network([n_inputs, n_hidden, n_outputs], "tanh")
+        for view in weights.named.values():
+            view[...] = rng.standard_normal(view.shape) / np.sqrt(view.shape[-1])
+        first, bias, second, head_bias = (view.astype(float) for view in weights.named.values())
+        rows = rng.choice([1, 4, 5, 6, 7, 8, 9, 64, 101])
+        inputs, slopes = (rng.standard_normal((rows, n), dtype=np.float32) for n in (n_inputs, n_outputs))
+        hidden = np.tanh(inputs @ first.T + bias)
+        back = slopes @ second * (1 - hidden**2)
+
+        np.testing.assert_allclose(network.forward(inputs), hidden @ second.T + head_bias, atol=1e-5)
+        np.testing.assert_allclose(network.input_gradients(slopes), back @ first, atol=1e-4)
+        network.backward(slopes)
+        expected = (back.T @ inputs, back.sum(0), slopes.T @ hidden, slopes.sum(0))
+        for ours, theirs in zip(weights.named_gradients.values(), expected, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=3e-4)
+        # Anything in the padding would count towards the gradient's norm.
+        assert np.count_nonzero(weights.gradients) == sum(
+            map(np.count_nonzero, weights.named_gradients.values())
+        )
+
+
+def run_python(code, *, cwd=None, **env):
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | env, cwd=cwd, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_passes_match_numpy():
+    check_passes_against_numpy()
+
+
+@pytest.mark.parametrize(("features", "lanes"), [("+avx,+avx2,+fma", 8), ("+sse2", 4)])
+def test_passes_match_numpy_with_narrower_vectors(tmp_path, features, lanes):
+    from rldeck_engine.learners.fused.kernels.simd import LANES
+
+    if lanes >= LANES:
+        pytest.skip("this processor's own vectors are no wider")
+    code = (
+        f"import runpy; runpy.run_path({__file__!r})['check_passes_against_numpy']()\n"
+        "from rldeck_engine.learners.fused.kernels.simd import LANES; print(LANES)"
+    )
+    settings = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert run_python(code, **settings) == str(lanes)
+
+
+def test_tanh_is_accurate_everywhere():
+    network, weights = make_network([1, 1, 1], "tanh")
+    weights.named["hidden.0.weight"][...] = weights.named["head.weight"][...] = 1
+    sizes = np.concatenate([np.linspace(0, 12, 50_000), np.geomspace(1e-30, 1e38, 1000)])
+    x = np.concatenate([sizes, -sizes]).astype(np.float32)[:, None]
+    np.testing.assert_allclose(network.infer(x), np.tanh(x.astype(float)), rtol=5e-7, atol=0)
+
+
+def test_moments_without_gradient_reach_zero_without_denormals():
+    _, weights = make_network([1, 1], "relu")
+    weights.gradients[0] = 1e-12
+    for _ in range(400):
+        weights.descend(1e-3)
+        weights.gradients[0] = 0
+        mean = weights.moments["head.weight/exp_avg"].item()
+        assert mean == 0 or mean > np.finfo(np.float32).tiny
+    assert mean == 0
+
+
+def make_learner(family, settings, action_space, activation="tanh"):
+    architecture = Architecture(
+        family=family,
+        observation_space=BOX,
+        action_space=action_space,
+        actor_layers=(8,),
+        critic_layers=(8,),
+        activation=activation,
+    )
+    return build_learner(architecture, settings, "fused")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+def test_nan_reaches_actions_and_losses(activation):
+    observations = np.array([[0.1, 0.2], [np.nan, 0.2]], np.float32)
+    half, ones, indices = np.full((2, 2), 0.5, np.float32), np.ones(2, np.float32), np.zeros(2, np.int64)
+
+    ppo = make_learner("actor_critic", ActorCriticSettings(), spaces.Discrete(3), activation)
+    for noise in (None, half[:, :1].copy()):
+        assert (ppo.act(observations, noise) < 0).tolist() == [False, True]
+    stats = ppo.update_ppo(
+        Rollout(observations, indices, ones, ones, ones, ones), np.array([[0, 1]]), 0.1, 0.2, 0.2
+    )
+    assert np.isnan([stats.policy_gradient_loss, stats.value_loss]).all()
+
+    batches = Transitions(half[None], half[None], ones[None], observations[None], ones[None])
+    dqn = make_learner("q_network", DQNSettings(), spaces.Discrete(3), activation)
+    assert np.isnan(dqn.update(batches._replace(actions=indices[None]), 0.1).loss)
+    td3 = make_learner("deterministic_actor", TD3Settings(), BOX, activation)
+    assert np.isnan(td3.update(batches, half[None], 0.1, 0).critic_loss)
+    sac = make_learner("soft_actor", SACSettings(), BOX, activation)
+    assert np.isnan(sac.act(observations, half)).any(axis=1).tolist() == [False, True]
+    assert np.isnan(sac.update(batches, np.stack([half, half])[None], 0.1, 0).critic_loss)
+
+
+def test_misuse_is_refused_instead_of_touching_other_memory():
+    learner = make_learner("actor_critic", ActorCriticSettings(), BOX)
+    with pytest.raises(ValueError, match="not as wide"):
+        learner.act(np.zeros((1, 300), np.float32), None)
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.deepcopy(learner)
+
+
+TRAIN_AND_COUNT = """
+import hashlib, sys, psutil
+from numba.core import event
+import rldeck_engine
+
+threads = psutil.Process().num_threads()
+with event.install_recorder("numba:compile") as while_warming:
+    rldeck_engine.warm_up()
+assert "torch" not in sys.modules and psutil.Process().num_threads() <= threads
+
+digest = hashlib.sha256()
+short = {"learning_starts": 50, "batch_size": 16, "policy_kwargs": {"net_arch": [70]}}
+with event.install_recorder("numba:compile") as while_training:
+    for algo, env_id, hyperparams in [
+        ("ppo", "CartPole-v1", {"n_steps": 64}),
+        ("a2c", "Pendulum-v1", {"use_sde": True, "normalize": True, "n_envs": 2}),
+        ("dqn", "CartPole-v1", short),
+        ("td3", "Pendulum-v1", short),
+        ("sac", "Pendulum-v1", short),
+    ]:
+        spec = {"algo": algo, "env_id": env_id, "preset": "defaults", "hyperparams": hyperparams}
+        trainer = rldeck_engine.Trainer(spec | {"n_timesteps": 256, "n_final_episodes": 1})
+        trainer.learn()
+        assert trainer.compute == "fused"
+        for values in trainer.learner.get_weights().values():
+            digest.update(values.tobytes())
+print(len(while_warming.buffer), len(while_training.buffer), digest.hexdigest())
+"""
+
+
+def test_a_second_start_compiles_nothing_and_gives_the_same_bits(tmp_path):
+    first, second = (
+        run_python(TRAIN_AND_COUNT, NUMBA_CACHE_DIR=str(tmp_path), OPENBLAS_NUM_THREADS="1").split()
+        for _ in "12"
+    )
+    assert int(first[0]) > 0
+    assert first[1] == "0"
+    assert second == ["0", "0", first[2]]
+
+
+@pytest.fixture
+def package(tmp_path):
+    """A kernel and its callee in two files, beside a copy of the module that compiles them."""
+    folder = tmp_path / "toy"
+    folder.mkdir()
+    shutil.copy(jit.__file__, folder)
+    (folder / "callee.py").write_text("from .jit import routine\n@routine\ndef inner():\n    return 1\n")
+    (folder / "caller.py").write_text(
+        "from .jit import kernel\nfrom .callee import inner\n@kernel\ndef outer():\n    return inner()\n"
+    )
+    return folder
+
+
+def call_kernel(package: Path, user_cache: Path):
+    """Its result, and how often it came from the cache."""
+    code = "from toy.caller import outer; print(outer(), len(outer.stats.cache_hits))"
+    settings = {"NUMBA_CACHE_DIR": "", "PYTHONDONTWRITEBYTECODE": "1"}
+    return run_python(
+        code, cwd=package.parent, HOME=str(user_cache), XDG_CACHE_HOME=str(user_cache), **settings
+    )
+
+
+def test_the_cache_notices_an_edit_to_a_callee(package, tmp_path):
+    assert [call_kernel(package, tmp_path) for _ in "12"] == ["1 0", "1 1"]
+    callee = package / "callee.py"
+    callee.write_text(callee.read_text().replace("return 1", "return 2"))
+    assert call_kernel(package, tmp_path) == "2 0"
+
+
+def test_kernels_run_where_the_package_cannot_be_written(package, tmp_path):
+    blocked = package / "__pycache__"
+    blocked.touch()  # a file in the folder's place stops root too, which permissions would not
+    assert [call_kernel(package, tmp_path / "home") for _ in "12"] == ["1 0", "1 1"]
+    assert call_kernel(package, blocked) == "1 0"
