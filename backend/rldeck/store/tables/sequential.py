@@ -1,0 +1,31 @@
+"""Comparisons that add seeds until they are decided."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON
+from sqlalchemy.orm import Mapped, mapped_column
+
+from rldeck.store.tables.base import Base, Status, new_id, utc_now
+
+
+class SequentialTest(Base):
+    __tablename__ = "sequential_tests"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    status: Mapped[Status] = mapped_column(default="running", index=True)
+    # No foreign keys: a verdict on two experiments outlives the deletion of a third.
+    experiments: Mapped[list[str]]
+    names: Mapped[list[str]]
+    tag: Mapped[str | None]
+    higher_is_better: Mapped[bool]
+    level: Mapped[float]
+    batch_size: Mapped[int]
+    max_seeds: Mapped[int]
+    # Runs that it must pass over, where it was asked for fresh seeds.
+    excluded_runs: Mapped[list[str]] = mapped_column(default=list)
+    # Each is a `rldeck.compare.sequential.views.SeedBatch`. While the test runs, the last has no scores.
+    batches: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
+    error: Mapped[str | None]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    finished_at: Mapped[datetime | None]
