@@ -100,8 +100,9 @@ def loaded_plugins() -> list[str]:
 
 
 def plugin_file(name: str) -> Path | None:
-    """The file that a plugin's name refers to, or None if it names a module."""
+    """The file that a plugin's name refers to, or None for a module, which may be in the working folder."""
     if not name.endswith(".py") and Path(name).name == name:
+        _search_last(Path.cwd())
         return None
     path = Path(name).expanduser().resolve()
     file = path / "__init__.py" if path.is_dir() else path
@@ -110,15 +111,25 @@ def plugin_file(name: str) -> Path | None:
     return file
 
 
+def _search_last(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+        importlib.invalidate_caches()
+
+
 def _import_file(file: Path) -> ModuleType:
+    # As with a script, the file can import its neighbours. They can import it too, and get the same module.
+    root = file.parent if file.name == "__init__.py" else file.with_suffix("")
+    _search_last(root.parent)
+    found = importlib.util.find_spec(root.name) if root.name.isidentifier() else None
+    if found and found.origin and Path(found.origin).resolve() == file:
+        return importlib.import_module(root.name)
     # The digest keeps a file called `random.py`, or two called `plugin.py`, from replacing another module.
     name = f"rldeck_plugin_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, file)
     if spec is None or spec.loader is None:
         raise ImportError("it is not a Python file")
     module = importlib.util.module_from_spec(spec)
-    # As with a script, the file can import its neighbours.
-    sys.path.append(str(file.parent))
     sys.modules[name] = module
     try:
         spec.loader.exec_module(module)

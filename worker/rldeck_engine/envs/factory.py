@@ -7,6 +7,7 @@ import gymnasium as gym
 
 from rldeck.spec import Spec
 from rldeck_engine.envs.base import EnvError, VecEnv
+from rldeck_engine.envs.carryover import seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
 from rldeck_engine.envs.pipeline import ObsPipeline
@@ -42,6 +43,8 @@ def make_vec_env(
         n_envs = spec.n_eval_envs if evaluation else spec.hyperparams.n_envs
     if env_kwargs is None:
         env_kwargs = spec.evaluation_env_kwargs if evaluation else spec.env_kwargs
+    if not evaluation:
+        seed_global_generators(seed)
     try:
         source = _make_source(
             spec, EnvRecipe.of(spec, env_kwargs, must_end=evaluation), n_envs, seed, evaluation

@@ -4,12 +4,12 @@
 """
 
 import numpy as np
-from numba import njit
 
+from rldeck_engine.compiling import compiled
 from rldeck_engine.envs.spaces import Array
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def _absorb(packed: Array, batch: Array) -> None:
     """Merge a batch's moments into the running ones (Chan, Golub and LeVeque)."""
     rows, size = batch.shape
@@ -29,7 +29,7 @@ def _absorb(packed: Array, batch: Array) -> None:
     packed[-1] = total
 
 
-@njit(cache=True)
+@compiled
 def _clip(value: float, limit: float) -> float:
     # Unlike min and max, comparisons let a NaN through to be reported.
     if value > limit:
@@ -37,7 +37,7 @@ def _clip(value: float, limit: float) -> float:
     return -limit if value < -limit else value
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def scale_obs(packed: Array, raw: Array, out: Array, epsilon: float, limit: float, update: bool) -> None:
     if update:
         _absorb(packed, raw)
@@ -48,7 +48,7 @@ def scale_obs(packed: Array, raw: Array, out: Array, epsilon: float, limit: floa
             out[i, j] = _clip((raw[i, j] - packed[j]) / deviation, limit)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def scale_rewards(
     packed: Array, returns: Array, raw: Array, out: Array, gamma: float, epsilon: float, limit: float
 ) -> None:

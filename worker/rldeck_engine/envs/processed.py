@@ -120,8 +120,8 @@ class ProcessedVecEnv(VecEnv):
             for index in restarted:
                 self._stack.clear(self.raw_obs, slice(index, index + 1))
                 self._stack.push(self.raw_obs, self._source.obs, slice(index, index + 1))
-        for *arguments, _update in self._obs_arguments:
-            self._scale_obs(*arguments, False)
+        for packed, raw, out, epsilon, limit, _update in self._obs_arguments:
+            self._scale_obs(packed, raw, out, epsilon, limit, False)
         return notes
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ Environments are never pickled, since some come back broken. An episode is inste
 before its reset and the actions since, so those are kept, and replayed on a resume.
 """
 
+import reprlib
 import sys
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from rldeck_engine.envs.adapters import ObsAdapter
-from rldeck_engine.envs.base import Episode, VecEnv
+from rldeck_engine.envs.base import EnvError, Episode, VecEnv
 from rldeck_engine.envs.carryover import Carryover, layers
 from rldeck_engine.envs.monitor import Monitor, success_of
 from rldeck_engine.envs.spaces import Env, Obs, State, map_obs, obs_parts, rows_of
@@ -74,10 +75,27 @@ class Slot:
             self._before_reset = self._carryover.state_dict()
         else:
             self._seed, self._before_reset = seed, None
-        self.obs[...] = self._reset(seed=seed)[0]
+        obs, _ = self._reset(seed=seed)
+        if seed is not None:
+            self._check(obs)
+        self.obs[...] = obs
         self.actions.clear()
         self.reward, self._dropped_steps = 0.0, 0
         self.steps_to_check = min(self._time_limit, MAX_REPLAY_STEPS)
+
+    def _check(self, obs: Any) -> None:
+        """An assignment would broadcast some wrong shapes silently, and name no cause for the others."""
+        pipeline = self._batch.pipeline
+        for leaf in pipeline.adapter.leaves.values():
+            try:
+                fits = np.size(leaf.pick(obs)) == np.prod(leaf.source.shape or ())
+            except (LookupError, TypeError):
+                fits = False
+            if not fits:
+                raise EnvError(
+                    f"The environment's reset gave the observation {reprlib.repr(obs)}, which does not fit "
+                    f"its observation_space, {pipeline.input_space}."
+                )
 
     def reached_time_limit(self) -> bool:
         """Called when `steps_to_check` runs out, which it does at the time limit or with a full log."""

@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 
 from rldeck_engine.envs.base import EnvError
+from rldeck_engine.envs.carryover import seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, Env, State, copy_obs, rows_of
@@ -168,6 +169,8 @@ def _answer(env: InProcessVecEnv, request: str, argument: Any) -> Any:
             flags = bool(env.terminated[0]), bool(env.truncated[0])
             return env.obs, float(env.rewards[0]), *flags, final_obs, env.pop_episodes()
         case "reset":
+            if argument is not None:
+                seed_global_generators(argument)
             return env.reset(argument)
         case "info":
             return env.infos()[0]
