@@ -103,3 +103,19 @@ def test_evaluation_has_its_own_arguments_and_cannot_go_on_for_ever():
 def test_what_cannot_be_made_says_why(spec, message):
     with pytest.raises(EnvError, match=message):
         make_vec_env(spec, 0)
+
+
+def test_an_observation_that_does_not_fit_its_space_is_named():
+    env = make_vec_env(spec_for("Counter-v0", env_kwargs={"fault": "shape"}), 0)
+    with pytest.raises(EnvError, match="does not fit its observation_space"):
+        env.reset()
+
+
+def test_the_seed_also_decides_for_an_environment_that_uses_global_random_numbers():
+    def first_obs(seed):
+        env = make_vec_env(spec_for("Unruly-v0"), seed)
+        env.reset()
+        env.step(ONE)
+        return env.obs.item()
+
+    assert first_obs(1) == first_obs(1) != first_obs(2)

@@ -41,3 +41,13 @@ def test_a_fault_in_a_subprocess_is_raised_and_leaves_no_process(fault, message)
 def test_an_environment_that_cannot_be_made_in_its_subprocess_says_why():
     with pytest.raises(EnvError, match="no licence"):
         make_vec_env(spec_for("Counter-v0", vec_env_type="subproc", env_kwargs={"fault": "init"}), 0)
+
+
+def test_a_worker_trains_in_subprocesses_to_the_same_score_and_fails_when_one_raises(server):
+    fields = {"project": "subprocesses", "env_id": "FaultyCartPole-v0", "hyperparams": {"n_envs": 2}}
+    here, there = (server.train(**fields, vec_env_type=kind)["runs"][0] for kind in ("dummy", "subproc"))
+    assert there["score"] == here["score"]
+    [run] = server.submit(**fields, vec_env_type="subproc", env_kwargs={"raise_at": 100})["runs"]
+    failed = server.wait(f"/runs/{run['id']}", "failed")
+    assert "Environment 0 raised" in failed["error"]
+    assert "faulty_envs.py" in failed["traceback"]

@@ -26,7 +26,7 @@ class Counter(gym.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.count = 0
-        return np.zeros(1), {}
+        return np.zeros(2 if self.fault == "shape" else 1), {}
 
     def step(self, action):
         self.count += 1
@@ -39,11 +39,11 @@ class Counter(gym.Env):
 
 
 class Unruly(Counter):
-    """Draws from a generator that nothing can save."""
+    """Draws from numpy's global generator, which is not saved."""
 
     def step(self, action):
         obs, *rest = super().step(action)
-        return obs + np.random.default_rng().random(), *rest
+        return obs + np.random.random(), *rest
 
 
 class Curriculum(Counter):

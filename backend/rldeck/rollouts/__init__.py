@@ -1,0 +1,1 @@
+"""Videos of checkpoints. A rollout is a `render` job, and its result."""

@@ -1,0 +1,46 @@
+"""From a policy, or from a spec alone, to a video file."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from rldeck.spec import Spec
+from rldeck.spec.video import VideoOptions
+from rldeck_engine.envs import ObsPipeline
+from rldeck_engine.envs.spaces import Env
+from rldeck_engine.fitting import check_spaces
+from rldeck_engine.policy import Policy
+from rldeck_engine.rendering.film import Agent, Video, film
+from rldeck_engine.rendering.stage import Stage
+from rldeck_engine.state_file import PathLike, replacing
+
+
+def render_video(player: Policy | Spec, path: PathLike, **options: Any) -> Video:
+    """Film a policy, or a random agent in a spec's environment.
+
+    The options are `VideoOptions`' fields, and the format is by default the path's suffix.
+    """
+    chosen = VideoOptions.model_validate({"format": Path(path).suffix.removeprefix("."), **options})
+    stage = Stage(player if isinstance(player, Spec) else player.spec, chosen.env_kwargs or {})
+    with closing(stage.env) as env, replacing(path, durable=False) as draft:
+        agent = (
+            _random_agent(env, chosen.seed)
+            if isinstance(player, Spec)
+            else _trained_agent(player, env, chosen)
+        )
+        return film(stage, agent, draft, chosen)
+
+
+def _random_agent(env: Env, seed: int) -> Agent:
+    space = env.action_space  # Kept, since highway-env makes a new and unseeded one at each reset.
+    space.seed(seed)
+    return lambda _obs, _starting: space.sample()
+
+
+def _trained_agent(policy: Policy, env: Env, options: VideoOptions) -> Agent:
+    spec = policy.spec
+    offered = ObsPipeline(env.observation_space, env.action_space, policy.bundle.pipeline.n_stack)
+    check_spaces(policy.bundle.architecture, offered.observation_space, offered.actions.space, spec.env_id)
+    deterministic = spec.deterministic_eval if options.deterministic is None else options.deterministic
+    policy.seed(options.seed)
+    return lambda obs, starting: policy.predict(obs, deterministic, episode_start=starting)

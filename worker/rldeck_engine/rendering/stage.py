@@ -1,0 +1,95 @@
+"""An environment that draws, on a machine with no display."""
+
+import dataclasses
+import functools
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from rldeck.spec import Spec
+from rldeck_engine.envs.carryover import layers
+from rldeck_engine.envs.families import family_of, has_display, prepare_for
+from rldeck_engine.envs.monitor import Monitor
+from rldeck_engine.envs.recipe import EnvRecipe, describe
+
+_DEFAULT_FPS = 30
+
+
+class RenderError(RuntimeError):
+    """A video cannot be made. The message says why, and what would help."""
+
+
+class Stage:
+    """The spec's evaluation environment, with its running totals and its picture."""
+
+    def __init__(self, spec: Spec, env_kwargs: Mapping[str, Any]) -> None:
+        recipe = EnvRecipe.of(spec, {**spec.evaluation_env_kwargs, **env_kwargs}, must_end=True)
+        self._id = spec.env_id
+        _prepare_to_draw(recipe.registration)
+        kwargs = {**recipe.kwargs, "render_mode": "rgb_array"}
+        if _is_mujoco(recipe.registration) and "camera_id" not in kwargs:
+            # Gymnasium's default camera stands still, and a good runner is out of the picture in a second.
+            kwargs.setdefault("camera_name", "track")
+        env = dataclasses.replace(recipe, kwargs=kwargs).make()
+        if _is_mujoco(recipe.registration):
+            # Drawn in software, shadows at their usual resolution take half of a frame's time.
+            quality = env.get_wrapper_attr("model").vis.quality
+            quality.shadowsize = min(quality.shadowsize, 1024)
+        monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
+        self.monitor = monitor or Monitor(env)
+        self.env = env if monitor else self.monitor
+        self.steps_per_second = float(env.metadata.get("render_fps") or _DEFAULT_FPS)
+        for name, _, kwargs in recipe.wrappers:
+            self.steps_per_second /= kwargs["skip"] if name == "frame_skip" else 1
+
+    def draw(self) -> np.ndarray:
+        try:
+            picture = np.asarray(self.env.render())
+        except Exception as error:
+            raise RenderError(f"{self._id} failed to draw a frame: {describe(error)}") from error
+        if picture.dtype.kind not in "iu" or picture.shape[2:] not in ((3,), (4,)) or not picture.size:
+            given = "None" if picture.shape == () else f"{picture.dtype} of shape {picture.shape}"
+            raise RenderError(
+                f"The render() of {self._id} must return bytes of shape (height, width, 3), not {given}."
+            )
+        return picture.astype(np.uint8, copy=False)
+
+
+def _is_mujoco(registration: EnvSpec) -> bool:
+    family = family_of(registration)
+    return family is not None and family.name == "mujoco"
+
+
+def _prepare_to_draw(registration: EnvSpec) -> None:
+    entry = registration.entry_point
+    if _is_mujoco(registration) and "MUJOCO_GL" not in os.environ and not has_display():
+        os.environ["MUJOCO_GL"] = _headless_gl()
+    prepare_for(registration)
+    metadata = getattr(load_env_creator(entry) if isinstance(entry, str) else entry, "metadata", None)
+    if entry is None or (isinstance(metadata, dict) and "rgb_array" not in metadata.get("render_modes", ())):
+        raise RenderError(
+            f"{registration.id} cannot render. For videos, an environment takes render_mode, lists rgb_array "
+            "under metadata['render_modes'], and returns a picture from render()."
+        )
+
+
+@functools.cache
+def _headless_gl() -> str:
+    """The first backend that works. A failed one spoils its process, so each is tried in another."""
+    for backend in ("egl", "osmesa"):
+        trial = subprocess.run(
+            [sys.executable, "-P", "-c", "import mujoco; mujoco.GLContext(8, 8).make_current()"],
+            env={**os.environ, "MUJOCO_GL": backend},
+            capture_output=True,
+        )
+        if trial.returncode == 0:
+            return backend
+    raise RenderError(
+        "MuJoCo needs OpenGL to render, and neither EGL nor OSMesa works on this machine. "
+        "Install one, on Debian or Ubuntu with: apt install libosmesa6"
+    )
