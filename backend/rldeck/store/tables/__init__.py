@@ -3,6 +3,7 @@
 from rldeck.store.tables.base import ACTIVE, Base, Status, UtcTime, new_id, utc_now
 from rldeck.store.tables.experiments import Checkpoint, Experiment, Run, Source
 from rldeck.store.tables.jobs import Job, Lane, Worker, WorkerCatalogue
+from rldeck.store.tables.outside import ImportedRun, ImportLock, LiveRun
 from rldeck.store.tables.requests import Event, IdempotencyKey
 from rldeck.store.tables.series import Chunk, Series
 
@@ -14,8 +15,11 @@ __all__ = [
     "Event",
     "Experiment",
     "IdempotencyKey",
+    "ImportLock",
+    "ImportedRun",
     "Job",
     "Lane",
+    "LiveRun",
     "Run",
     "Series",
     "Source",

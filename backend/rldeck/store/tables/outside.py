@@ -1,0 +1,38 @@
+"""What is kept about runs that are made elsewhere: imported from logs, or logged by a script."""
+
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from rldeck.store.tables.base import Base
+
+
+class ImportedRun(Base):
+    __tablename__ = "imported_runs"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+    project: Mapped[str] = mapped_column(index=True)
+    group_key: Mapped[str]  # its folder without the seed, by which a later seed finds the experiment
+    part: Mapped[str]  # which of a table's runs it is
+    files: Mapped[dict[str, Any]]  # path: {"kind", "size", "digest"}
+    pending_job_id: Mapped[str | None] = mapped_column(index=True)  # the run goes unless this job finishes
+
+
+class ImportLock(Base):
+    """Imports of a project store one at a time, so that each sees what the last one added."""
+
+    __tablename__ = "import_locks"
+
+    project: Mapped[str] = mapped_column(primary_key=True)
+    job_id: Mapped[str]  # holds the lock for as long as it is running
+
+
+class LiveRun(Base):
+    """A run that counts as running for as long as something keeps reporting on it."""
+
+    __tablename__ = "live_runs"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+    timeout_seconds: Mapped[float]
+    alive_until: Mapped[float | None] = mapped_column(index=True)  # by the database's clock; null once silent
