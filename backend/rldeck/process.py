@@ -6,6 +6,10 @@ import signal
 import sys
 import threading
 
+from pythonjsonlogger.json import JsonFormatter
+
+from rldeck.settings import Settings
+
 LAUNCHED_VARIABLE = "RLDECK_LAUNCHED"
 
 
@@ -14,10 +18,24 @@ def module_command(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, *arguments]
 
 
-def configure_logging(part: str) -> None:
-    logging.basicConfig(level=logging.WARNING, format=f"%(asctime)s {part}: %(message)s", datefmt="%H:%M:%S")
-    for package in ("rldeck", "rldeck_worker"):
-        logging.getLogger(package).setLevel(logging.INFO)
+def configure_logging(part: str, settings: Settings) -> None:
+    """Text is for a person at a terminal, and tells only of trouble. JSON also has each request and job."""
+    handler = logging.StreamHandler()
+    if settings.log_format == "json":
+        names = {"levelname": "level", "name": "logger"}
+        handler.setFormatter(
+            JsonFormatter(
+                ["levelname", "name", "message"],
+                rename_fields=names,
+                static_fields={"part": part},
+                timestamp=True,
+            )
+        )
+        for package in ("rldeck", "rldeck_worker"):
+            logging.getLogger(package).setLevel(logging.INFO)
+    else:
+        handler.setFormatter(logging.Formatter(f"%(asctime)s {part}: %(message)s", "%H:%M:%S"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
 
 
 def stop_with_launcher() -> None:

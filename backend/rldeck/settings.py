@@ -3,7 +3,7 @@
 import os
 import secrets
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -19,9 +19,13 @@ class Settings(BaseSettings):
     token: str | None = None
     url: str | None = None
     allowed_hosts: Annotated[list[str], NoDecode] = []
+    path_prefix: str = Field(default="", pattern=r"^(/[\w.~-]+)*/?$")
     allow_paths: bool = False
     lease_seconds: float = Field(default=30, ge=2)
     checkpoint_seconds: float = Field(default=10, gt=0)
+    stall_seconds: float = Field(default=600, gt=0)
+    keep_checkpoints_days: float | None = Field(default=None, ge=0)
+    log_format: Literal["text", "json"] = "text"
 
     @field_validator("data_dir")
     @classmethod
@@ -32,6 +36,11 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, hosts: str | list[str]) -> list[str]:
         return hosts.replace(",", " ").lower().split() if isinstance(hosts, str) else hosts
+
+    @field_validator("path_prefix")
+    @classmethod
+    def _without_slash(cls, prefix: str) -> str:
+        return prefix.rstrip("/")
 
     @property
     def database(self) -> str:

@@ -35,6 +35,6 @@ def test_going_back_makes_an_earlier_best_the_best_again(database, make_runs):
         for step in (10, 20, 30):
             keep(session, run, "best", step)
         assert [row.step for row in checkpoints.of_run(session, run.id)] == [30]
-        assert checkpoints.drop_after(session, run.id, 25) == ["best-30"]
+        checkpoints.drop_after(session, run.id, 25)
         assert checkpoints.find(session, run.id, "best").step == 20
         assert checkpoints.drop_replaced(session, run.id) == ["best-10"]

@@ -16,11 +16,13 @@ for _variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(_variable, "1")
 
 from rldeck.process import configure_logging, stop_with_launcher
+from rldeck.scheduling.reconciler import Reconciler
 from rldeck.settings import Settings
 from rldeck.store.broker import Waker
 from rldeck.store.database import Database
 from rldeck_engine.envs import build_catalogue
 from rldeck_engine.plugins import PluginError
+from rldeck_worker.chores import chores
 from rldeck_worker.consumer import consume_in_background
 from rldeck_worker.dispatcher import Dispatcher
 from rldeck_worker.job_process import process_context
@@ -31,9 +33,9 @@ logger = logging.getLogger("rldeck_worker")
 
 def main() -> int:
     args = _parse_arguments()
-    configure_logging("worker")
-    stop_with_launcher()
     settings = Settings()
+    configure_logging("worker", settings)
+    stop_with_launcher()
     database = Database(settings.database, wake_workers=Waker(settings))
     presence = Presence(database, args.id, args.slots)
     scratch = settings.scratch_dir / args.id
@@ -45,6 +47,7 @@ def main() -> int:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: dispatcher.stop())
         consume_in_background(settings, args.id, dispatcher.wake)
+        Reconciler(settings, database, chores(settings, database)).start()
         presence.become_ready()
         dispatcher.run()
     except PluginError as error:

@@ -1,6 +1,7 @@
 """A worker's main loop: claim jobs, start their processes, hold their leases, and settle what ends."""
 
 import logging
+import os
 import socket
 import time
 from collections.abc import Sequence
@@ -15,9 +16,10 @@ from rldeck.settings import Settings
 from rldeck.store import jobs
 from rldeck.store.database import Database
 from rldeck.store.tables import Job, Lane
+from rldeck_worker.claimer import Claimer
+from rldeck_worker.gpus import Gpus
 from rldeck_worker.job_process import MAX_LOG_LENGTH, JobProcess
 from rldeck_worker.presence import Presence
-from rldeck_worker.reconciler import Reconciler
 from rldeck_worker.running_job import Assignment
 
 logger = logging.getLogger(__name__)
@@ -41,7 +43,8 @@ class Dispatcher:
         self._scratch = scratch
         self._plugins = tuple(plugins)
         self._slots: dict[Lane, int] = {"training": presence.slots, "short": SHORT_SLOTS}
-        self._reconciler = Reconciler(settings, database)
+        self._claimer = Claimer(database, presence.worker_id, presence.catalogue, settings.lease_seconds)
+        self._gpus = Gpus(presence.catalogue.devices, os.environ)
         self._processes: list[JobProcess] = []
         self._stopping = False
         self._bell, self._bell_pull = socket.socketpair()
@@ -63,7 +66,6 @@ class Dispatcher:
                 self._turn()
             except OperationalError as error:
                 logger.warning("Waiting for the database: %s", str(error.orig).partition("\n")[0])
-                self._reconciler.note_outage()
                 if self._stopping and all(process.exited for process in self._processes):
                     return
                 time.sleep(1)
@@ -76,27 +78,26 @@ class Dispatcher:
                 self._bell.recv(4096)
 
     def _turn(self) -> None:
-        if self._stopping:
+        if self._stopping or self._presence.drain == "hand_over":
             for process in self._processes:
                 process.stop()
         for process in [process for process in self._processes if process.exited]:
             self._settle(process)
-        while not self._stopping and self._start_next():
+        self._presence.read_drain()
+        while not (self._stopping or self._presence.drain) and self._start_next():
             pass
         if self._processes:
             self._watch_over_jobs()
-        self._reconciler.tick()
 
     def _start_next(self) -> bool:
         taken = [process.lane for process in self._processes]
-        lanes = [lane for lane, slots in self._slots.items() if taken.count(lane) < slots]
-        with self._database.read() as session:
-            if not jobs.any_queued(session, lanes):
-                return False
-        with self._database.write() as session:
-            job = jobs.claim(session, self._presence.worker_id, lanes, self._settings.lease_seconds)
-        if job is None:
+        claimed = self._claimer.claim(
+            [lane for lane, slots in self._slots.items() if taken.count(lane) < slots]
+        )
+        if claimed is None:
             return False
+        job, spec = claimed
+        gpu = self._gpus.choose(spec, [process.gpu for process in self._processes])
         assignment = Assignment(
             job_id=job.id,
             kind=job.kind,
@@ -107,13 +108,16 @@ class Dispatcher:
             scratch=self._scratch / f"{job.id}-{job.attempt}",
             settings=self._settings,
             plugins=self._plugins,
+            created_by=job.created_by,
+            environment=gpu.environment,
         )
         try:
-            self._processes.append(JobProcess(assignment, job.lane))
+            self._processes.append(JobProcess(assignment, job.lane, gpu.index))
         except (OSError, EOFError) as error:
             with self._database.write() as session, suppress(jobs.FencedError):
                 jobs.crash(session, jobs.fence(session, job.id, job.attempt), f"it could not start: {error}")
             return False
+        logger.info("Started a job.", extra={"job": job.id, "kind": job.kind, "attempt": job.attempt})
         return True
 
     def _watch_over_jobs(self) -> None:
@@ -126,6 +130,7 @@ class Dispatcher:
                     jobs.release(session, job)
                     continue
                 _append_log(session, job.id, process.new_output())
+                process.abort_if_hung()
                 if job.requested:
                     process.stop()
         # These have ended and are leaving, or have lost their job and are fenced off.
@@ -145,6 +150,7 @@ class Dispatcher:
                     output += f"Attempt {attempt} was cut short: {process.cause_of_exit}.\n"
                     jobs.crash(session, job, process.cause_of_exit)
             _append_log(session, job_id, output)
+        logger.info("A job's process ended.", extra={"job": job_id, "attempt": attempt})
         self._processes.remove(process)
         process.clean_up()
 

@@ -26,6 +26,7 @@ _MAX_TRACEBACK_LENGTH = 20_000
 
 def main(assignment: Assignment) -> None:
     os.setsid()
+    os.environ.update(assignment.environment)
     _capture_output(assignment)
     _die_with_worker()
     tempfile.tempdir = str(assignment.scratch)

@@ -9,11 +9,13 @@ import time
 from contextlib import suppress
 from multiprocessing.context import ForkServerContext, SpawnContext
 
+from rldeck.store.tables import Lane
 from rldeck_worker import job_main
 from rldeck_worker.running_job import Assignment
 
 MAX_LOG_LENGTH = 64_000
 _SECONDS_TO_STOP = 60
+_MAX_WATCH_GAP_SECONDS = 2
 
 
 def process_context() -> ForkServerContext | SpawnContext:
@@ -26,9 +28,12 @@ def process_context() -> ForkServerContext | SpawnContext:
 
 
 class JobProcess:
-    def __init__(self, assignment: Assignment, lane: str) -> None:
+    def __init__(self, assignment: Assignment, lane: Lane, gpu: int | None) -> None:
         self.assignment = assignment
         self.lane = lane
+        self.gpu = gpu
+        self._pulse = self._silent_seconds = 0.0
+        self._pulse_checked_at = time.monotonic()
         self._asked_to_stop_at: float | None = None
         self._log_position = 0
         assignment.scratch.mkdir(parents=True, exist_ok=True)
@@ -50,11 +55,30 @@ class JobProcess:
     @property
     def cause_of_exit(self) -> str:
         code = self._process.exitcode or 0
+        if self._silent_seconds > self._stall_seconds:
+            return f"it hung for {self._stall_seconds:g} s; the log shows where"
         if code == -signal.SIGKILL:
             return "its process was killed, perhaps for lack of memory"
         if code < 0:
             return f"its process crashed: {signal.strsignal(-code)}"
         return f"its process ended with status {code}"
+
+    @property
+    def _stall_seconds(self) -> float:
+        # A short job may write only at its end.
+        return self.assignment.settings.stall_seconds * (1 if self.lane == "training" else 6)
+
+    def abort_if_hung(self) -> None:
+        pulse, now = 0.0, time.monotonic()
+        with suppress(OSError):
+            pulse = self.assignment.pulse_file.stat().st_mtime
+        # Time in which this worker did not look, frozen or asleep, is not held against the job.
+        watched = min(now - self._pulse_checked_at, _MAX_WATCH_GAP_SECONDS)
+        self._silent_seconds = self._silent_seconds + watched if pulse == self._pulse else 0.0
+        self._pulse, self._pulse_checked_at = pulse, now
+        if self._silent_seconds > self._stall_seconds and self._process.pid and not self.exited:
+            with suppress(ProcessLookupError):
+                os.kill(self._process.pid, signal.SIGABRT)  # the job's fault handler prints its stack
 
     def stop(self) -> None:
         """Asks once. Called again after a minute, it kills."""

@@ -7,10 +7,10 @@ import gc
 import importlib
 import pkgutil
 
-import torch._dynamo  # noqa: F401  torch's optimisers import it on first use, which takes seconds
 from sqlalchemy.orm import configure_mappers
 
 import rldeck_engine
+import rldeck_engine.learners.torch
 from rldeck_worker import job_main, jobs  # noqa: F401
 
 rldeck_engine.warm_up()

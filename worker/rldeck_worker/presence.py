@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 from sqlalchemy.exc import OperationalError
 
 import rldeck
@@ -13,6 +13,7 @@ from rldeck.spec import Catalogue
 from rldeck.store import jobs, workers
 from rldeck.store.database import Database, clock
 from rldeck.store.tables import Worker, utc_now
+from rldeck.store.tables.jobs import Drain
 
 _BEAT_SECONDS = 2
 _MISSED_AFTER_SECONDS = 10
@@ -22,6 +23,8 @@ class Presence:
     def __init__(self, database: Database, worker_id: str, slots: int) -> None:
         self.worker_id = worker_id
         self.slots = slots
+        self.catalogue = Catalogue()
+        self.drain: Drain | None = None
         self._database = database
         self._left = threading.Event()
 
@@ -34,6 +37,7 @@ class Presence:
                 slots=self.slots,
                 version=rldeck.__version__,
                 state="starting",
+                drain=None,
                 catalogue_digest=None,
                 started_at=utc_now(),
                 alive_until=clock(session) + _MISSED_AFTER_SECONDS,
@@ -43,12 +47,17 @@ class Presence:
         threading.Thread(target=self._beat, name="presence", daemon=True).start()
 
     def publish(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
         with self._database.write() as session:
             digest = workers.publish_catalogue(session, catalogue.model_dump_json())
             session.get_one(Worker, self.worker_id).catalogue_digest = digest
 
     def become_ready(self) -> None:
         self._update(state="ready")
+
+    def read_drain(self) -> None:
+        with self._database.read() as session:
+            self.drain = session.scalar(select(Worker.drain).filter_by(id=self.worker_id))
 
     def leave(self) -> None:
         self._left.set()

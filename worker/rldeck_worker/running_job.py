@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,10 +33,17 @@ class Assignment:
     scratch: Path
     settings: Settings
     plugins: tuple[str, ...]
+    created_by: str | None
+    environment: dict[str, str]
 
     @property
     def log_file(self) -> Path:
         return self.scratch / ".log"
+
+    @property
+    def pulse_file(self) -> Path:
+        """Touched by the job whenever it writes, which shows its worker that it does not hang."""
+        return self.scratch / ".pulse"
 
 
 class RunningJob:
@@ -48,21 +55,28 @@ class RunningJob:
         self.payload = assignment.payload
         self.settings = assignment.settings
         self.scratch = assignment.scratch  # a folder that is removed when the attempt ends
-        self.database = Database(self.settings.database)
+        self.database = Database(self.settings.database).acting_as(assignment.created_by)
         self.artifacts = Artifacts(self.settings.artifacts)
         self.stop_requested = False
         self.stops_by_itself = False  # set by a job that watches `stop_requested`, to save its state first
         self.ended = False
+        self._pulse_file = assignment.pulse_file
         signal.signal(signal.SIGTERM, self._on_stop_signal)
+
+    @property
+    def folder(self) -> str:
+        """In the artifact store. It holds a folder per attempt."""
+        return f"{run_folder(self.run_id)}/{self.id}" if self.run_id else job_folder(self.id)
 
     def key(self, name: str) -> str:
         """Where in the artifact store this attempt may put a file."""
-        folder = f"{run_folder(self.run_id)}/{self.id}" if self.run_id else job_folder(self.id)
-        return f"{folder}/{self.attempt}/{name}"
+        return f"{self.folder}/{self.attempt}/{name}"
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A transaction that raises `FencedError` if the job has passed to another attempt."""
+        with suppress(OSError):
+            self._pulse_file.touch()
         with self.database.write() as session:
             jobs.fence(session, self.id, self.attempt)
             yield session

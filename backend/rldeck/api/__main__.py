@@ -7,7 +7,9 @@ import sys
 import uvicorn
 
 from rldeck.api.app import create_app
+from rldeck.api.chores import server_chores
 from rldeck.process import configure_logging, stop_with_launcher
+from rldeck.scheduling.reconciler import Reconciler
 from rldeck.settings import Settings
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.broker import Waker
@@ -15,13 +17,16 @@ from rldeck.store.database import Database
 
 
 def main(descriptor: int) -> None:
-    configure_logging("api")
-    stop_with_launcher()
     settings = Settings()
+    configure_logging("api", settings)
+    stop_with_launcher()
     listener = socket.socket(fileno=descriptor)
     public = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     database = Database(settings.database, wake_workers=Waker(settings))
-    app = create_app(settings, database, Artifacts(settings.artifacts), public=public)
+    artifacts = Artifacts(settings.artifacts)
+    app = create_app(settings, database, artifacts, public=public)
+    # Here as well as in the workers, since they may all be gone.
+    Reconciler(settings, database, server_chores(database, artifacts)).start()
     # An open event stream would otherwise hold up the shutdown for ever.
     config = uvicorn.Config(
         app, log_config=None, access_log=False, server_header=False, ws="none", timeout_graceful_shutdown=2

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from fastapi import APIRouter, FastAPI
 
 import rldeck
-from rldeck.api import dashboard, health, session, stream
+from rldeck.api import dashboard, health, monitoring, session, stream
 from rldeck.api.errors import install_error_handlers
 from rldeck.api.guards import API_PREFIX, Guards
+from rldeck.api.login import Login
 from rldeck.api.openapi import describe
 from rldeck.settings import Settings
 from rldeck.store.artifacts import Artifacts
@@ -22,13 +23,14 @@ def create_app(
 ) -> FastAPI:
     """`public` says that the server listens beyond loopback, and so answers to this machine's addresses."""
     app = bare_app()
-    token = settings.server_token()
     app.state.settings, app.state.database, app.state.artifacts = settings, database, artifacts
-    app.state.login = session.Login(token)
+    app.state.login = Login(settings.server_token(), database)
     app.state.event_hub = stream.EventHub(database)
+    app.state.metrics = monitoring.Metrics(database, app.state.event_hub)
     install_error_handlers(app)
-    dashboard.install(app)
-    app.add_middleware(Guards, login=app.state.login, allowed_hosts=settings.allowed_hosts, public=public)
+    dashboard.install(app, settings.path_prefix)
+    app.add_middleware(Guards, login=app.state.login, settings=settings, public=public)
+    app.add_middleware(monitoring.Monitoring, metrics=app.state.metrics)
     return app
 
 
@@ -44,7 +46,7 @@ def bare_app() -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for router in (*_feature_routers(), stream.router, session.router, health.router):
+    for router in (*_feature_routers(), stream.router, session.router, health.router, monitoring.router):
         app.include_router(router, prefix=API_PREFIX)
     describe(app)
     return app

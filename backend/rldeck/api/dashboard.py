@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from fastapi import FastAPI
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
@@ -14,31 +15,40 @@ _NOT_BUILT = "The dashboard is not built. Start with ./scripts/start, or run `np
 
 
 class _Pages(StaticFiles):
+    def __init__(self, folder: Path, prefix: str) -> None:
+        super().__init__(directory=folder, check_dir=False)
+        self._folder = folder
+        self._prefix = prefix
+
     async def check_config(self) -> None:
         """The API works without the dashboard's folder."""
 
     async def get_response(self, path: str, scope: Scope) -> Response:
-        if path.startswith("assets/"):
+        try:
             response = await super().get_response(path, scope)
-            # Their names hold a digest of their content.
+        except HTTPException as error:
+            if error.status_code != 404 or path.startswith("assets/"):
+                raise
+            return await run_in_threadpool(self._page, "docs.html" if path == "docs" else "index.html")
+        if path.startswith("assets/"):  # their names hold a digest of their content
             response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
-            return response
-        for candidate in (path, f"{path}.html", "index.html"):
-            try:
-                return await super().get_response(candidate, scope)
-            except HTTPException as error:
-                if error.status_code != 404:
-                    raise
-        return PlainTextResponse(_NOT_BUILT, 503)
+        return response
+
+    def _page(self, name: str) -> Response:
+        try:
+            page = (self._folder / name).read_text(encoding="utf-8")
+        except FileNotFoundError:
+            return PlainTextResponse(_NOT_BUILT, 503)
+        return HTMLResponse(page.replace('<base href="/"', f'<base href="{self._prefix}/"', 1))
 
 
-def install(app: FastAPI) -> None:
+def install(app: FastAPI, prefix: str) -> None:
     """Every address that is no route of the API gets the dashboard, which routes in the browser."""
     # A wheel holds the built files inside the package; a checkout has them under frontend/.
     folder = _PACKAGE / "dashboard"
     if not folder.is_dir():
         folder = _PACKAGE.parents[1] / "frontend" / "dist"
-    pages = GZipMiddleware(_Pages(directory=folder, check_dir=False), compresslevel=1)
+    pages = GZipMiddleware(_Pages(folder, prefix), compresslevel=1)
 
     async def fallback(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"].startswith("/api/"):

@@ -21,30 +21,6 @@ _RETRY_SOON = {"Retry-After": "5"}
 _MAX_FIELD_ERRORS = 50
 
 
-def install_error_handlers(app: FastAPI) -> None:
-    answers: dict[type[Exception], Callable[[Any], Response]] = {
-        SpecError: lambda error: invalid((each.field, each.message) for each in error.errors),
-        InvalidFieldError: lambda error: invalid([(error.field, str(error))]),
-        RequestValidationError: _invalid_request,
-        NotFoundError: lambda error: problem(404, str(error)),
-        ConflictError: lambda error: problem(409, str(error)),
-        UnavailableError: lambda error: problem(503, str(error), headers=_RETRY_SOON),
-        UserError: lambda error: invalid([("", str(error))]),
-        HTTPException: lambda error: problem(error.status_code, str(error.detail), headers=error.headers),
-        ClientDisconnect: lambda _: problem(400, "The request was cut off."),
-        OperationalError: _database_unavailable,
-        Exception: lambda _: problem(500, "The server failed. Its log has the cause."),
-    }
-    for kind, answer in answers.items():
-
-        async def handle(
-            _: Request, error: Exception, answer: Callable[[Any], Response] = answer
-        ) -> Response:
-            return answer(error)
-
-        app.add_exception_handler(kind, handle)
-
-
 def _invalid_request(error: RequestValidationError) -> Response:
     def described(each: dict[str, Any]) -> tuple[str, str]:
         if each["type"] == "json_invalid":
@@ -59,3 +35,30 @@ def _invalid_request(error: RequestValidationError) -> Response:
 def _database_unavailable(error: OperationalError) -> Response:
     logger.error("The database failed: %s", error.orig)
     return problem(503, "The database is not available. The server's log has the cause.", headers=_RETRY_SOON)
+
+
+_ANSWERS: dict[type[Exception], Callable[[Any], Response]] = {
+    SpecError: lambda error: invalid((each.field, each.message) for each in error.errors),
+    InvalidFieldError: lambda error: invalid([(error.field, str(error))]),
+    RequestValidationError: _invalid_request,
+    NotFoundError: lambda error: problem(404, str(error)),
+    ConflictError: lambda error: problem(409, str(error)),
+    UnavailableError: lambda error: problem(503, str(error), headers=_RETRY_SOON),
+    UserError: lambda error: invalid([("", str(error))]),
+    HTTPException: lambda error: problem(error.status_code, str(error.detail), headers=error.headers),
+    ClientDisconnect: lambda _: problem(400, "The request was cut off."),
+    OperationalError: _database_unavailable,
+    Exception: lambda _: problem(500, "The server failed. Its log has the cause."),
+}
+
+
+def answer_for(error: Exception) -> Response:
+    return next(_ANSWERS[kind] for kind in type(error).__mro__ if kind in _ANSWERS)(error)
+
+
+def install_error_handlers(app: FastAPI) -> None:
+    async def handle(_: Request, error: Exception) -> Response:
+        return answer_for(error)
+
+    for kind in _ANSWERS:
+        app.add_exception_handler(kind, handle)

@@ -2,21 +2,25 @@
 
 import ipaddress
 import socket
-from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from sqlalchemy.exc import OperationalError
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
-from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rldeck.api.session import Login
+from rldeck.api.errors import answer_for
+from rldeck.api.login import Login
+from rldeck.settings import Settings
 from rldeck.web.models import BODY_LIMIT_KEY, MAX_BODY_BYTES
-from rldeck.web.problems import invalid, problem
+from rldeck.web.problems import InvalidFieldError
 
 API_PREFIX = "/api/v1"
 OPEN_PATH = f"{API_PREFIX}/health"
+
+# What a read-only token may post to.
+STORE_NOTHING = ("/session", "/experiments/validate", "/specs/from-zoo", "/specs/to-zoo", "/comparisons")
 
 _READS = ("GET", "HEAD", "OPTIONS")
 _RESPONSE_HEADERS = {
@@ -33,11 +37,12 @@ _RESPONSE_HEADERS = {
 
 
 class Guards:
-    def __init__(self, app: ASGIApp, login: Login, allowed_hosts: Iterable[str], public: bool) -> None:
+    def __init__(self, app: ASGIApp, login: Login, settings: Settings, public: bool) -> None:
         self._app = app
         self._login = login
+        self._prefix = settings.path_prefix
         self._public = public
-        self._host_names = {"localhost", *allowed_hosts}
+        self._host_names = {"localhost", *settings.allowed_hosts}
         if public:
             self._host_names.add(socket.gethostname().lower())
 
@@ -53,28 +58,34 @@ class Guards:
                     headers.setdefault(name, value)
             await send(message)
 
+        # A proxy may strip the prefix, or pass it on.
+        if f"{scope['path']}/".startswith(f"{self._prefix}/"):
+            scope["path"] = scope["path"].removeprefix(self._prefix) or "/"
         request = HTTPConnection(scope)
-        answer = self._refusal(request) or self._app
+        answer = self._app
+        try:
+            await self._check(request)
+        except (HTTPException, InvalidFieldError, OperationalError) as error:
+            answer = answer_for(error)
         await answer(scope, _limited(request, receive), send_with_headers)
 
-    def _refusal(self, request: HTTPConnection) -> Response | None:
+    async def _check(self, request: HTTPConnection) -> None:
         host, path = request.headers.get("host", ""), request.scope["path"]
+        writes = request.scope["method"] not in _READS
         if not self._host_allowed(host):
-            return problem(
-                400, f"This server does not answer to the host {host!r}. See RLDECK_ALLOWED_HOSTS."
-            )
-        if request.scope["method"] not in _READS and _from_another_site(request):
-            return problem(403, "A page of another origin may not change anything here.")
-        if not path.startswith("/api/") or path == OPEN_PATH:
-            return None
-        # A wrong token is refused even beside a good cookie, so that a login never seems to have worked.
-        authorise = self._login.by_token if "authorization" in request.headers else self._login.by_cookie
-        if not authorise(request):
-            detail = "Send `Authorization: Bearer TOKEN`, or open the link that the server printed."
-            return problem(401, detail, headers={"WWW-Authenticate": "Bearer"})
+            raise HTTPException(400, "This server does not answer to that Host. See RLDECK_ALLOWED_HOSTS.")
+        if writes and _from_another_site(request):
+            raise HTTPException(403, "A page of another origin may not change anything here.")
         if "\0" in path or b"%00" in request.scope["query_string"]:
-            return invalid([("", "The address holds a NUL character.")])
-        return None
+            raise InvalidFieldError("", "The address holds a NUL character.")
+        if not path.startswith("/api/") or path == OPEN_PATH:
+            return
+        identity = request.scope["user"] = await self._login.identify(request)
+        if identity is None:
+            detail = "Send `Authorization: Bearer TOKEN`, or open the link that the server printed."
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        if identity.read_only and writes and path.removeprefix(API_PREFIX) not in STORE_NOTHING:
+            raise HTTPException(403, "This token is read-only.")
 
     def _host_allowed(self, host: str) -> bool:
         """Another site's name may resolve to this machine (DNS rebinding); an address cannot be borrowed."""
@@ -87,7 +98,9 @@ class Guards:
 
 def _from_another_site(request: HTTPConnection) -> bool:
     if origin := request.headers.get("origin"):
-        return origin.partition("://")[2].lower() != request.headers["host"].lower()
+        # A page cannot add X-Forwarded-Host to a request for another origin, so a proxy has set it.
+        own = [request.headers.get(name, "").lower() for name in ("host", "x-forwarded-host")]
+        return (origin.partition("://")[2].lower() or origin) not in own
     return request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none")
 
 

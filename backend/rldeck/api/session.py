@@ -1,51 +1,46 @@
-"""Who is let in: the bearer token, or the cookie that a browser gets for it."""
+"""Logging a browser in and out."""
 
-import hmac
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from starlette.requests import HTTPConnection
+
+from rldeck.api.login import Login
+from rldeck.store.views import View
 
 router = APIRouter(tags=["server"])
 
 _COOKIE_SECONDS = 365 * 24 * 3600
 
 
-class Login:
-    def __init__(self, token: str) -> None:
-        self._token = token.encode()
-        # Cookies ignore ports. So the cookie is not the token, and each server has its own cookie name.
-        self.cookie_name = f"rldeck_{self._derived('name')[:8]}"
-        self.cookie_value = self._derived("value")
+class SessionView(View):
+    name: str
+    read_only: bool
 
-    def by_token(self, request: HTTPConnection) -> bool:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and hmac.compare_digest(
-            token.strip().encode("latin-1"), self._token
-        )
 
-    def by_cookie(self, request: HTTPConnection) -> bool:
-        cookie = request.cookies.get(self.cookie_name, "")
-        return hmac.compare_digest(cookie.encode(), self.cookie_value.encode())
-
-    def _derived(self, purpose: str) -> str:
-        return hmac.new(self._token, f"cookie {purpose}".encode(), "sha256").hexdigest()
+@router.get("/session")
+async def get_session(request: Request) -> SessionView:
+    """Whose token this is."""
+    return SessionView.of(request.user)
 
 
 @router.post("/session", status_code=204)
 async def log_in(request: Request, response: Response) -> None:
     """Gives a browser an HttpOnly cookie in exchange for the token."""
     login: Login = request.app.state.login
-    response.set_cookie(
-        login.cookie_name,
-        login.cookie_value,
-        max_age=_COOKIE_SECONDS,
-        httponly=True,
-        samesite="strict",
-        secure=request.url.scheme == "https",
-    )
+    response.set_cookie(value=login.cookie_for(request.user), max_age=_COOKIE_SECONDS, **_cookie(request))
 
 
 @router.delete("/session", status_code=204)
 async def log_out(request: Request, response: Response) -> None:
     """Removes the browser's cookie."""
-    response.delete_cookie(request.app.state.login.cookie_name, httponly=True, samesite="strict")
+    response.delete_cookie(**_cookie(request))
+
+
+def _cookie(request: Request) -> dict[str, Any]:
+    return {
+        "key": request.app.state.login.cookie_name,
+        "path": request.app.state.settings.path_prefix or "/",
+        "httponly": True,
+        "samesite": "strict",
+        "secure": request.url.scheme == "https",
+    }

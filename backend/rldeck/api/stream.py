@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
+import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
 from itertools import takewhile
 from typing import Annotated, NamedTuple
 
 import pydantic_core
-from fastapi import APIRouter, Header, Request
+from fastapi import APIRouter, Header, HTTPException, Request
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 from sse_starlette import EventSourceResponse, ServerSentEvent
@@ -22,6 +24,8 @@ router = APIRouter(tags=["server"])
 logger = logging.getLogger(__name__)
 
 MAX_POINTS_PER_EVENT = 10_000
+MAX_STREAMS = 200
+_TOKEN_CHECK_SECONDS = 2
 _POLL_SECONDS = 0.05
 _PAGE = 200
 _RECENT_BYTES = 8 << 20
@@ -35,7 +39,7 @@ class _Message(NamedTuple):
 class EventHub:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._streams = 0
+        self.streams = 0
         self._reader: asyncio.Task[None] | None = None
         self._arrived = asyncio.Event()
         self._newest = 0
@@ -47,8 +51,8 @@ class EventHub:
     async def newest_id(self) -> int:
         return await run_in_threadpool(self._read_newest_id)
 
-    async def follow(self, position: int) -> AsyncIterator[bytes]:
-        self._streams += 1
+    async def follow(self, position: int) -> AsyncGenerator[bytes]:
+        self.streams += 1
         try:
             newest = await self.newest_id()
             self._ensure_reader(newest)
@@ -65,7 +69,7 @@ class EventHub:
                 position = batch[-1].id
                 yield b"".join(message.wire for message in batch)
         finally:
-            self._streams -= 1
+            self.streams -= 1
 
     def _recent_since(self, position: int) -> list[_Message]:
         return list(takewhile(lambda message: message.id > position, reversed(self._recent)))[::-1]
@@ -78,7 +82,7 @@ class EventHub:
             self._reader = asyncio.create_task(self._read_while_followed())
 
     async def _read_while_followed(self) -> None:
-        while self._streams:
+        while self.streams:
             try:
                 batch = await run_in_threadpool(self._read, self._newest)
             except SQLAlchemyError as error:
@@ -133,6 +137,18 @@ def _encode(kind: str, event_id: int, data: object) -> _Message:
     return _Message(event_id, ServerSentEvent(text, event=kind, id=str(event_id)).encode())
 
 
+async def _while_allowed(request: Request, messages: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:
+    """Ends a stream whose token has been revoked."""
+    checked_at = time.monotonic()
+    async with aclosing(messages):
+        async for message in messages:
+            if time.monotonic() - checked_at > _TOKEN_CHECK_SECONDS:
+                if await request.app.state.login.by_id(request.user.id) is None:
+                    return
+                checked_at = time.monotonic()
+            yield message
+
+
 @router.get(
     "/events",
     response_class=EventSourceResponse,
@@ -151,5 +167,9 @@ async def stream_events(
     - `reset`: the events since `Last-Event-ID` are no longer kept, so read everything again.
     """
     hub: EventHub = request.app.state.event_hub
+    if hub.streams >= MAX_STREAMS:
+        raise HTTPException(
+            429, f"This server has {MAX_STREAMS} streams open, its limit.", {"Retry-After": "30"}
+        )
     position = await hub.newest_id() if last_event_id is None else last_event_id
-    return EventSourceResponse(hub.follow(position), ping=10, send_timeout=30)
+    return EventSourceResponse(_while_allowed(request, hub.follow(position)), ping=10, send_timeout=30)

@@ -1,1 +1,1 @@
-"""What can be run, and where: environments, algorithms, presets, workers and their queue."""
+"""What can be run: environments, algorithms and presets."""

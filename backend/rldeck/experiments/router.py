@@ -34,6 +34,7 @@ class Changes(Body):
     labels: Labels | None = None
     notes: Annotated[Text, Field(max_length=100_000)] | None = None
     return_tag: Annotated[Text, Field(min_length=1, max_length=1000)] | None = None
+    priority: int | None = Field(default=None, ge=-100, le=100, strict=True)
 
 
 class MoreSeeds(Body):
@@ -116,6 +117,8 @@ def get_experiment(experiment_id: str, database: DatabaseDep) -> ExperimentView:
 def change_experiment(experiment_id: str, changes: Changes, database: DatabaseDep) -> ExperimentView:
     with database.write() as session:
         experiment = runs.get_experiment(session, experiment_id)
+        if changes.priority is not None:
+            jobs.set_priority(session, experiment, changes.priority)
         for field, value in changes.model_dump(mode="json", exclude_none=True).items():
             setattr(experiment, field, value)
         events.announce_experiment(session, experiment_id)

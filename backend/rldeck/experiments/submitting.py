@@ -35,6 +35,7 @@ def create(session: Session, resolution: Resolution, catalogue: Catalogue) -> Ex
         reward_threshold=environment.reward_threshold if environment else None,
         return_tag=TRAINING_RETURN_TAG,
         warnings=resolution.warnings,
+        priority=resolution.priority,
     )
     session.add(experiment)
     _queue_runs(session, experiment, resolution.seeds)

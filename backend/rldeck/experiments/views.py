@@ -44,6 +44,8 @@ class ExperimentView(View):
     progress: float
     seconds_left: float | None
     score: ExperimentScore | None
+    priority: int = Field(description="Queued runs start in order of priority, highest first, then of age.")
+    created_by: str | None = Field(description="The name of the token that made it.")
     created_at: Time
     deleted_at: Time | None
     runs: list[RunView]

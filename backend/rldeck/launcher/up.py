@@ -36,11 +36,11 @@ class _StopSignals:
 
 
 def up(settings: Settings, host: str, port: int, worker_arguments: Sequence[str]) -> None:
-    configure_logging("rldeck")
+    configure_logging("launcher", settings)
     signals = _StopSignals()
     with data_dir_lock(settings), listen(host, port) as listener:
         migrate_stores(settings)
-        address = address_of(listener)
+        address = address_of(listener) + settings.path_prefix
         link = f"{address}/#token={quote(settings.server_token(), safe='')}"
         worker_id = _embedded_worker_id(settings)
         with closing(Database(settings.database)) as database, database.write() as session:
@@ -83,7 +83,7 @@ def _wait_until_ready(address: str, children: list[Child], signals: _StopSignals
             except httpx.HTTPError:
                 pass
             if explain_at and time.monotonic() > explain_at:
-                _say("The worker is compiling its kernels and trying out environments. It does this once.")
+                _say("A first start compiles kernels and tries out environments, which can take a minute.")
                 explain_at = None
             time.sleep(0.1)
     return False

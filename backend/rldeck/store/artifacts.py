@@ -34,7 +34,7 @@ def job_folder(job_id: str) -> str:
 
 class Artifacts:
     def __init__(self, url: str) -> None:
-        self._files, self._root = url_to_fs(url)
+        self._files, self._root = url_to_fs(url, use_listings_cache=False)
 
     def local_path(self, key: str) -> Path | None:
         """Where the file lies, if the store is a folder."""
@@ -56,12 +56,25 @@ class Artifacts:
             self._files.put_file(str(source), self._address(key))
             source.unlink()
 
+    def check(self) -> None:
+        """Raises unless a file can be stored."""
+        with tempfile.TemporaryDirectory(prefix="rldeck-") as folder:
+            probe = Path(folder, "probe")
+            probe.write_text("probe")
+            self.move_in(probe, key := f"probe-{probe.parent.name}")
+        self.delete(key)
+
     def exists(self, key: str) -> bool:
         return bool(self._files.exists(self._address(key)))
 
     def size(self, key: str) -> int:
         with _named_if_missing(key):
             return int(self._files.size(self._address(key)))
+
+    def sizes(self, folder: str = "") -> dict[str, int]:
+        """Every file under a folder, by key."""
+        found = self._files.find(self._address(folder).rstrip("/"), detail=True)
+        return {name.removeprefix(f"{self._root}/"): int(info["size"]) for name, info in found.items()}
 
     def open(self, key: str) -> BinaryIO:
         with _named_if_missing(key):

@@ -44,6 +44,11 @@ def prepare_embedded(settings: Settings) -> None:
         connection.default_channel.queue_declare(_QUEUE)
 
 
+def check(settings: Settings) -> None:
+    with create_celery(settings) as celery, celery.connection(connect_timeout=2) as connection:
+        connection.ensure_connection(max_retries=0)
+
+
 def prune_embedded(settings: Settings) -> None:
     """The embedded transport never deletes what it has delivered."""
     if not settings.broker_url:

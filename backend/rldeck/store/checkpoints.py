@@ -57,9 +57,8 @@ def drop_replaced(session: Session, run_id: str) -> list[str]:
     return _drop(session, [row for row in _all(session, run_id) if row not in current])
 
 
-def drop_after(session: Session, run_id: str, step: int) -> list[str]:
-    """Returns the files to delete once the transaction is committed."""
-    return _drop(session, [row for row in _all(session, run_id) if row.step > step or row.kind == "final"])
+def drop_after(session: Session, run_id: str, step: int) -> None:
+    _drop(session, [row for row in _all(session, run_id) if row.step > step or row.kind == "final"])
 
 
 def _all(session: Session, run_id: str) -> list[Checkpoint]:

@@ -1,12 +1,14 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import pydantic_core
-from sqlalchemy import Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy import Connection, Engine, ExceptionContext, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from rldeck.store import events
@@ -20,10 +22,17 @@ class Database:
     def __init__(self, url: str, wake_workers: Callable[[], None] = lambda: None) -> None:
         self.engine = _create_engine(url)
         self._wake_workers = wake_workers
+        self._actor: str | None = None
         self._writer = self.engine.execution_options(writing=True)
         # A read sees one moment, as it does on SQLite: a series' chunks must match its tail.
         snapshot = {"isolation_level": "REPEATABLE READ"} if self.engine.name == "postgresql" else {}
         self._reader = self.engine.execution_options(**snapshot)
+
+    def acting_as(self, actor: str | None) -> Self:
+        """The same database, where new rows that have a `created_by` get this name."""
+        acting = copy.copy(self)
+        acting._actor = actor
+        return acting
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -34,6 +43,7 @@ class Database:
     def write(self) -> Iterator[Session]:
         """One transaction, committed with its events when the block ends. SQLite has one writer: be brief."""
         with Session(self._writer, expire_on_commit=False) as session:
+            event.listen(session, "transient_to_pending", self._sign)
             with session.begin():
                 yield session
                 session.flush()
@@ -44,6 +54,10 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _sign(self, _: Session, row: Any) -> None:
+        if getattr(row, "created_by", "") is None:
+            row.created_by = self._actor
 
 
 def wake_workers_after_commit(session: Session) -> None:
@@ -66,9 +80,18 @@ def insert_if_absent(session: Session, table: type[Base], **values: Any) -> bool
 
 def _create_engine(address: str) -> Engine:
     url = make_url(address)
-    options: dict[str, Any] = {"json_serializer": _to_json, "pool_size": 10, "max_overflow": 40}
+    options: dict[str, Any] = {
+        "json_serializer": _to_json,
+        "hide_parameters": True,
+        "pool_size": 10,
+        "max_overflow": 40,
+    }
     if url.get_backend_name() != "sqlite":
-        return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, **options)
+        url = url.set(drivername="postgresql+psycopg")
+        engine = create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **options)
+        event.listen(engine, "begin", _begin_postgres)
+        event.listen(engine, "handle_error", _as_outage, retval=True)
+        return engine
     engine = create_engine(url, connect_args={"timeout": _SQLITE_BUSY_SECONDS}, **options)
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
@@ -77,6 +100,21 @@ def _create_engine(address: str) -> Engine:
 
 def _to_json(value: Any) -> str:
     return pydantic_core.to_json(value, inf_nan_mode="strings").decode()
+
+
+def _begin_postgres(connection: Connection) -> None:
+    # A process that is frozen in a write would otherwise hold its locks, and so everyone, until it woke.
+    if connection.get_execution_options().get("writing"):
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '15s'")
+
+
+def _as_outage(context: ExceptionContext) -> BaseException | None:
+    """Every lost connection becomes the one error that callers take for an outage."""
+    if context.is_disconnect and context.sqlalchemy_exception and not context.is_pre_ping:
+        return OperationalError(
+            context.statement, None, context.original_exception, connection_invalidated=True
+        )
+    return None
 
 
 def _configure_sqlite(connection: Any, _record: object) -> None:

@@ -3,17 +3,18 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Select, func, select, tuple_
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
 from rldeck.store import events, runs
 from rldeck.store.database import clock, wake_workers_after_commit
-from rldeck.store.tables import ACTIVE, Job, Lane, Run, Status, new_id, utc_now
+from rldeck.store.tables import ACTIVE, Experiment, Job, Lane, Run, Status, new_id, utc_now
 from rldeck.store.tables.jobs import StopRequest
 
 TRAIN = "train"
 MAX_CRASHES = 5
+QUEUE_ORDER = (Job.priority.desc(), Job.created_at)
 
 
 class FencedError(Exception):
@@ -28,14 +29,16 @@ def enqueue(
     run: Run | None = None,
     experiment_id: str | None = None,
 ) -> Job:
-    """Queues `rldeck_worker.jobs.<kind>`. A job of a run follows that run, also to another experiment."""
+    """Queues `rldeck_worker.jobs.<kind>`."""
+    experiment_id = run.experiment_id if run else experiment_id
     job = Job(
         id=new_id(),
         kind=kind,
         lane="training" if kind == TRAIN else "short",
         payload=payload or {},
         run_id=run.id if run else None,
-        experiment_id=run.experiment_id if run else experiment_id,
+        experiment_id=experiment_id,
+        priority=session.get_one(Experiment, experiment_id).priority if kind == TRAIN else 0,
     )
     session.add(job)
     session.flush()
@@ -56,15 +59,16 @@ def lock(session: Session, *conditions: ColumnElement[bool]) -> Sequence[Job]:
     return session.scalars(query.execution_options(populate_existing=True)).all()
 
 
-def any_queued(session: Session, lanes: Collection[Lane]) -> bool:
-    return (
-        session.scalar(select(Job.id).where(Job.status == "queued", Job.lane.in_(lanes)).limit(1)) is not None
-    )
+def next_in_line(lanes: Collection[Lane], passed_over: Collection[tuple[str, Lane]] = ()) -> Select[Job]:
+    """The job that starts next, leaving out those of the (experiment, lane) pairs in `passed_over`."""
+    query = select(Job).where(Job.status == "queued", Job.lane.in_(lanes))
+    if passed_over:
+        query = query.where(tuple_(func.coalesce(Job.experiment_id, ""), Job.lane).not_in(list(passed_over)))
+    return query.order_by(*QUEUE_ORDER).limit(1)
 
 
-def claim(session: Session, worker_id: str, lanes: Collection[Lane], lease_seconds: float) -> Job | None:
-    oldest = select(Job).where(Job.status == "queued", Job.lane.in_(lanes)).order_by(Job.created_at).limit(1)
-    job = session.scalar(oldest.with_for_update(skip_locked=True))
+def claim(session: Session, worker_id: str, wanted: Select[Job], lease_seconds: float) -> Job | None:
+    job = session.scalar(wanted.with_for_update(skip_locked=True))
     if job is not None:
         job.attempt += 1
         job.started_at = job.started_at or utc_now()
@@ -147,11 +151,26 @@ def retry(session: Session, job: Job) -> None:
         _set_status(session, job, "queued")
 
 
+def set_waiting(session: Session, job: Job, reason: str | None) -> None:
+    job.waiting = reason
+    events.announce_job(session, job)
+    if job.kind == TRAIN:
+        run = session.get_one(Run, job.run_id)
+        run.waiting = reason
+        events.announce_run(session, run)
+
+
+def set_priority(session: Session, experiment: Experiment, priority: int) -> None:
+    for job in lock(session, Job.experiment_id == experiment.id, Job.kind == TRAIN):
+        job.priority = priority
+    experiment.priority = priority
+
+
 def _set_status(
     session: Session, job: Job, status: Status, error: str | None = None, traceback: str | None = None
 ) -> None:
     job.status, job.error, job.traceback = status, error, traceback
-    job.requested = job.lease_until = None
+    job.requested = job.lease_until = job.waiting = None
     job.finished_at = None if status in ACTIVE else utc_now()
     events.announce_job(session, job)
     if status == "queued":

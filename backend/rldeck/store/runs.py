@@ -34,7 +34,7 @@ def set_status(
 ) -> None:
     run.status, run.error, run.traceback = status, error, traceback
     run.finished_at = None if status in ACTIVE else utc_now()
-    run.seconds_left = None
+    run.seconds_left = run.waiting = None
     if status == "running" and run.started_at is None:
         run.started_at = utc_now()
     if status == "finished":

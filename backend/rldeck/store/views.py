@@ -46,6 +46,7 @@ class RunView(View):
     experiment_id: str
     seed: int
     status: Status
+    waiting: str | None = Field(description="Why no worker can take it, if it is queued and none can.")
     attempt: int = Field(description="How many times a worker has started the run.")
     step: int
     progress: float = Field(description="The share of the budget that is spent, from 0 to 1.")
@@ -68,6 +69,8 @@ class JobView(View):
     id: str
     kind: str
     status: Status
+    waiting: str | None
+    priority: int
     run_id: str | None
     experiment_id: str | None
     worker_id: str | None

@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from rldeck.spec import Catalogue
 from rldeck.store.database import clock, insert_if_absent
 from rldeck.store.tables import Worker, WorkerCatalogue
 
 _REMEMBERED_SECONDS = 7 * 24 * 3600
+_MAX_PARSED = 32
+
+_parsed: dict[str, Catalogue] = {}
 
 
 def publish_catalogue(session: Session, document: str) -> str:
@@ -25,6 +29,20 @@ def mark_stopped(session: Session, worker_id: str) -> None:
 def alive(session: Session) -> Sequence[Worker]:
     query = select(Worker).where(Worker.state != "stopped", Worker.alive_until > clock(session))
     return session.scalars(query.order_by(Worker.started_at)).all()
+
+
+def ready(session: Session) -> list[Worker]:
+    return [worker for worker in alive(session) if worker.state == "ready" and not worker.drain]
+
+
+def catalogue_of(session: Session, digest: str) -> Catalogue:
+    """Parsed once per process. A digest names its content, so it holds for any database."""
+    if (catalogue := _parsed.get(digest)) is None:
+        if len(_parsed) >= _MAX_PARSED:
+            _parsed.clear()
+        document = session.get_one(WorkerCatalogue, digest).document
+        catalogue = _parsed[digest] = Catalogue.model_validate_json(document)
+    return catalogue
 
 
 def catalogue_digests(session: Session) -> frozenset[str]:

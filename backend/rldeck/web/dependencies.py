@@ -11,7 +11,7 @@ from rldeck.store.database import Database
 
 async def _database(request: Request) -> Database:
     database: Database = request.app.state.database
-    return database
+    return database.acting_as(request.scope.get("user") and request.user.name)
 
 
 async def _artifacts(request: Request) -> Artifacts:

@@ -2,12 +2,14 @@
 
 from contextlib import ExitStack, closing
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError, UserError
 from rldeck.spec import Spec, TrainedAgent, load_spec
 from rldeck.store import checkpoints, series
-from rldeck.store.tables import Run
+from rldeck.store.jobs import MAX_CRASHES
+from rldeck.store.tables import Checkpoint, Run
 from rldeck_engine import Trainer
 from rldeck_engine.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob
@@ -19,10 +21,15 @@ def run(job: RunningJob) -> None:
     with job.write() as session:
         row = session.get_one(Run, job.run_id)
         spec = load_spec(row.experiment.spec or {})
-        outdated = _rewind(session, row)
+        _rewind(session, row)
         row.versions = package_versions()
-    for key in outdated:
-        job.artifacts.delete(key)
+        in_use = {
+            *session.scalars(select(Checkpoint.key).filter_by(run_id=row.id)),
+            (row.recovery or {}).get("key"),
+        }
+    for attempt in range(max(job.attempt - MAX_CRASHES, 1), job.attempt):
+        for key in job.artifacts.sizes(f"{job.folder}/{attempt}").keys() - in_use:
+            job.artifacts.delete(key)
 
     recorder = Recorder(job, row.recovery["counts"] if row.recovery else {})
     with closing(Trainer(spec, seed=row.seed, writer=recorder)) as trainer:
@@ -42,12 +49,12 @@ def run(job: RunningJob) -> None:
         supervisor.finish(result.score, spec.save_replay_buffer)
 
 
-def _rewind(session: Session, row: Run) -> list[str]:
-    """Drops what an earlier attempt stored after the state that this one resumes. Returns files to delete."""
+def _rewind(session: Session, row: Run) -> None:
+    """Drops what an earlier attempt stored after the state that this one resumes."""
     kept = row.recovery["counts"] if row.recovery else {}
     series.truncate(session, row, {tag: kept.get(tag, 0) for tag in series.counts(session, row.id)})
     row.step = row.checkpoint_step or 0
-    return checkpoints.drop_after(session, row.id, -1 if row.checkpoint_step is None else row.checkpoint_step)
+    checkpoints.drop_after(session, row.id, -1 if row.checkpoint_step is None else row.checkpoint_step)
 
 
 def _restore(job: RunningJob, row: Run, spec: Spec, trainer: Trainer) -> None:

@@ -4,7 +4,7 @@ from rldeck.store.tables.base import ACTIVE, Base, Status, UtcTime, new_id, utc_
 from rldeck.store.tables.experiments import Checkpoint, Experiment, Run, Source
 from rldeck.store.tables.jobs import Job, Lane, Worker, WorkerCatalogue
 from rldeck.store.tables.outside import ImportedRun, ImportLock, LiveRun
-from rldeck.store.tables.requests import Event, IdempotencyKey
+from rldeck.store.tables.requests import Event, IdempotencyKey, Token
 from rldeck.store.tables.series import Chunk, Series
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "Series",
     "Source",
     "Status",
+    "Token",
     "UtcTime",
     "Worker",
     "WorkerCatalogue",

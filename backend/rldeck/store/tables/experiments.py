@@ -28,6 +28,8 @@ class Experiment(Base):
     reward_threshold: Mapped[float | None]
     return_tag: Mapped[str | None]
     warnings: Mapped[list[str]] = mapped_column(default=list)
+    priority: Mapped[int] = mapped_column(default=0)
+    created_by: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now, index=True)
     deleted_at: Mapped[datetime | None]
     # Both follow from the runs, and are stored so that the list can filter and sort by them.
@@ -46,6 +48,7 @@ class Run(Base):
     experiment_id: Mapped[str] = mapped_column(ForeignKey("experiments.id", ondelete="CASCADE"), index=True)
     seed: Mapped[int]
     status: Mapped[Status] = mapped_column(default="queued")
+    waiting: Mapped[str | None]
     attempt: Mapped[int] = mapped_column(default=0)
     step: Mapped[int] = mapped_column(default=0)
     progress: Mapped[float] = mapped_column(default=0.0)

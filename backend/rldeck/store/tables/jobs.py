@@ -11,6 +11,8 @@ from rldeck.store.tables.base import Base, Status, new_id, utc_now
 # Each lane has slots of its own, so a render never waits for a training.
 Lane = Literal["training", "short"]
 StopRequest = Literal["paused", "cancelled"]
+# A drained worker takes no new job. Its running ones finish, or save their state for another worker.
+Drain = Literal["finish", "hand_over"]
 
 
 class Job(Base):
@@ -27,6 +29,8 @@ class Job(Base):
     payload: Mapped[dict[str, Any]] = mapped_column(default=dict)
     result: Mapped[dict[str, Any] | None]
     status: Mapped[Status] = mapped_column(default="queued")
+    priority: Mapped[int] = mapped_column(default=0)
+    waiting: Mapped[str | None]  # why no worker can take it
     requested: Mapped[StopRequest | None]
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
@@ -35,6 +39,7 @@ class Job(Base):
     error: Mapped[str | None]
     traceback: Mapped[str | None]
     log: Mapped[str] = mapped_column(default="", deferred=True)
+    created_by: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -48,6 +53,7 @@ class Worker(Base):
     slots: Mapped[int]
     version: Mapped[str]
     state: Mapped[Literal["starting", "ready", "stopped"]]
+    drain: Mapped[Drain | None]
     catalogue_digest: Mapped[str | None]
     started_at: Mapped[datetime] = mapped_column(default=utc_now)
     alive_until: Mapped[float]  # by the database's clock

@@ -1,11 +1,11 @@
-"""Short-lived rows that let a client pick up where it was cut off."""
+"""What the API keeps about its clients: their tokens, and what lets them pick up after a cut."""
 
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rldeck.store.tables.base import Base, Serial, utc_now
+from rldeck.store.tables.base import Base, Serial, new_id, utc_now
 
 
 class Event(Base):
@@ -17,6 +17,17 @@ class Event(Base):
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
     kind: Mapped[str]
     data: Mapped[dict[str, Any]]
+
+
+class Token(Base):
+    __tablename__ = "tokens"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    name: Mapped[str]
+    read_only: Mapped[bool]
+    sha256: Mapped[str] = mapped_column(unique=True)  # tokens are random, so a slow hash would add nothing
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    revoked_at: Mapped[datetime | None]
 
 
 class IdempotencyKey(Base):

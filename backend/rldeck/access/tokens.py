@@ -1,0 +1,32 @@
+"""Making and finding tokens. Only their digests are stored."""
+
+import hashlib
+import secrets
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from rldeck.errors import ConflictError
+from rldeck.store.tables import Token
+
+OWNER = "owner"  # the name of the server's own token
+
+
+def digest_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def create(session: Session, name: str, read_only: bool) -> tuple[Token, str]:
+    """The row, and the secret, which cannot be had again."""
+    if name == OWNER or find(session, Token.name == name):
+        raise ConflictError(f"The name {name!r} is in use. Choose another, or revoke that token first.")
+    secret = f"rld_{secrets.token_urlsafe(32)}"
+    token = Token(name=name, read_only=read_only, sha256=digest_of(secret))
+    session.add(token)
+    session.flush()
+    return token, secret
+
+
+def find(session: Session, condition: ColumnElement[bool]) -> Token | None:
+    """Among those that are not revoked."""
+    return session.scalar(select(Token).where(condition, Token.revoked_at.is_(None)).limit(1))

@@ -1,0 +1,1 @@
+"""What takes up the disk, letting old checkpoints go, and backups."""

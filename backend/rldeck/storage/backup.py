@@ -1,0 +1,86 @@
+"""A data folder as one tar file: `manifest.json`, then `rldeck.db`, then `artifacts/`."""
+
+import json
+import os
+import shutil
+import sqlite3
+import tarfile
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+from sqlalchemy import make_url
+
+import rldeck
+from rldeck.errors import UserError
+from rldeck.settings import Settings
+from rldeck.store.artifacts import Artifacts
+from rldeck.store.tables import utc_now
+
+FORMAT = "rldeck backup"
+FORMAT_VERSION = 1
+MANIFEST, DATABASE, ARTIFACTS = "manifest.json", "rldeck.db", "artifacts"
+
+
+def back_up(settings: Settings, target: Path) -> None:
+    """The server may be running. The backup is of one moment, and its runs resume from there."""
+    url, folder = make_url(settings.database), Artifacts(settings.artifacts).local_path("")
+    if url.get_backend_name() != "sqlite" or folder is None:
+        raise UserError(
+            "This backs up SQLite and a folder. For PostgreSQL use pg_dump, then copy the artifacts."
+        )
+    if not Path(url.database or "").is_file():
+        raise UserError(f"There is no rldeck database at {url.database}. Name the folder with --data-dir.")
+    if target.exists():
+        raise UserError(f"{target} exists already. Choose another name.")
+
+    draft = target.with_name(f".{target.name}.part")
+    # Beside the artifacts, because links do not cross file systems.
+    with tempfile.TemporaryDirectory(prefix=".backup-", dir=folder.parent) as staging_name:
+        staging = Path(staging_name)
+        count = _snapshot(str(url.database), folder, staging)
+        manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, "rldeck": rldeck.__version__}
+        manifest |= {"created_at": utc_now().isoformat(), "artifacts": count}
+        (staging / MANIFEST).write_text(json.dumps(manifest))
+        try:
+            draft.touch(mode=0o600)
+            with tarfile.open(
+                draft, "w:gz" if target.suffix in (".gz", ".tgz") else "w", dereference=True
+            ) as archive:
+                for name in (MANIFEST, DATABASE, ARTIFACTS):
+                    archive.add(staging / name, name)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _snapshot(database_file: str, folder: Path, staging: Path) -> int:
+    """A file is deleted only after the commit that drops it, so none in use goes while writers wait."""
+    _link_files(folder, staging / ARTIFACTS)  # most of the work, before anyone has to wait
+    with (
+        closing(sqlite3.connect(database_file, timeout=60, isolation_level=None)) as writer,
+        closing(sqlite3.connect(database_file, timeout=60, isolation_level=None)) as reader,
+        closing(sqlite3.connect(staging / DATABASE)) as copy,
+    ):
+        writer.execute("BEGIN IMMEDIATE")
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM sqlite_master").fetchone()
+        _link_files(folder, staging / ARTIFACTS)
+        writer.execute("ROLLBACK")
+        reader.backup(copy)
+    return sum(len(names) for _, _, names in os.walk(staging / ARTIFACTS))
+
+
+def _link_files(source: Path, target: Path) -> None:
+    target.mkdir(exist_ok=True)
+    for parent, _, names in os.walk(source):
+        place = target / Path(parent).relative_to(source)
+        place.mkdir(exist_ok=True)
+        for name in names:
+            with suppress(FileNotFoundError):
+                try:
+                    os.link(Path(parent, name), place / name)
+                except FileExistsError:
+                    pass
+                except OSError:
+                    shutil.copyfile(Path(parent, name), place / name)

@@ -1,0 +1,24 @@
+from fastapi import APIRouter
+from pydantic import Field
+
+from rldeck.storage import retention, usage
+from rldeck.web.dependencies import ArtifactsDep, DatabaseDep, SettingsDep
+from rldeck.web.models import Body
+
+router = APIRouter(tags=["storage"])
+
+
+class PruneRequest(Body):
+    older_than_days: float = Field(ge=0, le=36_500, strict=True)
+
+
+@router.get("/storage")
+def get_storage(database: DatabaseDep, artifacts: ArtifactsDep, settings: SettingsDep) -> usage.Usage:
+    """Disk use. It lists every stored file, so ask when someone looks, and not on a timer."""
+    return usage.measure(database, artifacts, settings)
+
+
+@router.post("/storage/prune")
+def prune_checkpoints(body: PruneRequest, database: DatabaseDep, artifacts: ArtifactsDep) -> retention.Freed:
+    """Deletes the periodic checkpoints of runs that finished that long ago. Best and final ones stay."""
+    return retention.prune_checkpoints(database, artifacts, body.older_than_days)

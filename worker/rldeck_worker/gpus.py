@@ -1,0 +1,35 @@
+"""Gives each training one of this machine's GPUs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
+
+
+@dataclass(frozen=True)
+class GpuChoice:
+    index: int | None = None
+    """The GPU that the job counts as using."""
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+class Gpus:
+    def __init__(self, devices: Sequence[str], environment: Mapping[str, str]) -> None:
+        count = sum(device.startswith("cuda:") for device in devices)
+        visible = environment.get(_VISIBLE)
+        self._names = (visible.split(",") if visible else [str(index) for index in range(count)])[:count]
+
+    def choose(self, spec: Mapping[str, Any] | None, in_use: Sequence[int | None]) -> GpuChoice:
+        """The GPU that the spec names, else the least busy one, which is then the only one the job sees."""
+        device = spec["device"] if spec else "cpu"
+        if device.startswith("cuda:"):
+            return GpuChoice(int(device.removeprefix("cuda:")))
+        if spec is None or not self._names or device not in ("auto", "cuda"):
+            return GpuChoice()
+        index = min(range(len(self._names)), key=in_use.count)
+        # Left to itself, a plain MLP trains on the CPU.
+        stays_on_cpu = (
+            device == "auto" and spec["hyperparams"]["policy"] == "MlpPolicy" and spec["compute"] != "torch"
+        )
+        return GpuChoice(None if stays_on_cpu else index, {_VISIBLE: self._names[index].strip()})
