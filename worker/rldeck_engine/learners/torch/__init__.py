@@ -1,9 +1,10 @@
 """Networks and losses under autograd, for any space and any device. The fused learners' reference."""
 
+from typing import Any
+
 import torch
 
 from rldeck_engine.learners.architecture import Architecture
-from rldeck_engine.learners.protocols import Learner
 from rldeck_engine.learners.settings import (
     ActorCriticSettings,
     DQNSettings,
@@ -12,13 +13,16 @@ from rldeck_engine.learners.settings import (
     TD3Settings,
 )
 from rldeck_engine.learners.torch.actor_critic import TorchActorCritic
+from rldeck_engine.learners.torch.base import TorchLearner
 from rldeck_engine.learners.torch.devices import resolve_device, seeded
 from rldeck_engine.learners.torch.dqn import TorchDQN
 from rldeck_engine.learners.torch.sac import TorchSAC
 from rldeck_engine.learners.torch.td3 import TorchTD3
 
 
-def make_learner(architecture: Architecture, settings: Settings, *, device: str, seed: int) -> Learner:
+def make_learner(
+    architecture: Architecture, settings: Settings, *, device: str, seed: int
+) -> TorchLearner[Any]:
     """`seed` is for what a plugin's extractor draws by itself: its first weights, and dropout."""
     where = resolve_device(device)
     with seeded(seed, torch.device("cpu")):

@@ -1,7 +1,7 @@
 """What the torch learners share: acting, and weights and optimiser state by name."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
@@ -49,7 +49,9 @@ class TorchLearner(Generic[NetworksT]):
         self.networks = networks.to(device).eval()
         self.device = device
         self._seed = seed
-        self._encode = Encoder(architecture)
+        self._encode: Callable[[Inputs], Inputs] = (
+            (lambda rows: rows) if architecture.is_flat else Encoder(architecture)
+        )
         self._optimizers: dict[str, FlatOptimizer] = {}
 
     @torch.no_grad()

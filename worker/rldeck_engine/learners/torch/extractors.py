@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
-from torch.nn import functional
 
 from rldeck_engine.envs.spaces import Space, is_image, space_parts
 from rldeck_engine.learners.architecture import Architecture
@@ -25,13 +24,10 @@ class Encoder:
 
     def __init__(self, architecture: Architecture) -> None:
         space = architecture.observation_space
-        self._encoded = architecture.is_flat
         parts = space.spaces if isinstance(space, spaces.Dict) else {"": space}
         self._parts = {key: _encoder(part, architecture.normalize_images) for key, part in parts.items()}
 
     def __call__(self, observations: Inputs) -> Inputs:
-        if self._encoded:
-            return observations
         if isinstance(observations, dict):
             return {key: encode(observations[key]) for key, encode in self._parts.items()}
         return self._parts[""](observations)
@@ -49,7 +45,7 @@ def _encoder(space: Space, normalize_images: bool) -> Callable[[Tensor], Tensor]
 
 def one_hot(columns: Tensor, sizes: list[int]) -> Tensor:
     """The one-hot vectors of each column, side by side."""
-    parts = [functional.one_hot(columns[:, index].long(), size) for index, size in enumerate(sizes)]
+    parts = [columns[:, i, None] == torch.arange(size, device=columns.device) for i, size in enumerate(sizes)]
     return torch.cat(parts, dim=1).float()
 
 
@@ -77,7 +73,7 @@ class NatureCNN(nn.Module):
         self.features_dim = features_dim
 
     def forward(self, images: Tensor) -> Tensor:
-        if images.shape[0] >= _CHANNELS_LAST_BATCH:
+        if not torch.compiler.is_exporting() and len(images) >= _CHANNELS_LAST_BATCH:
             images = images.contiguous(memory_format=torch.channels_last)
         features: Tensor = self.linear(self.cnn(images).flatten(1))
         return features

@@ -1,0 +1,51 @@
+"""onnxruntime and Gymnasium alone choose the engine's actions."""
+
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from rldeck_engine.formats.onnx import write_onnx
+from tests.formats.cases import NOT_FOR_SB3, PORTABLE, make_bundle, play
+
+onnxruntime = pytest.importorskip("onnxruntime")
+pytest.importorskip("onnxscript")
+
+CASES = PORTABLE | NOT_FOR_SB3
+DTYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
+
+
+def pick(obs, name):
+    for key in name.split(".")[1:]:
+        obs = obs[int(key) if isinstance(obs, tuple) else key]
+    return obs
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_graph_acts_as_the_engine(name, tmp_path):
+    bundle = make_bundle(CASES[name])
+    _, expected = play(bundle)
+    env = gym.make(bundle.spec.env_id, ends=False)
+    if bundle.pipeline.n_stack > 1:
+        env = gym.wrappers.FrameStackObservation(env, bundle.pipeline.n_stack, padding_type="zero")
+    observations = [env.reset(seed=1)[0]] + [env.step(env.action_space.sample())[0] for _ in expected[1:]]
+
+    write_onnx(bundle, path := tmp_path / "model.onnx")
+
+    session = onnxruntime.InferenceSession(path)
+    feed = {
+        part.name: np.array([pick(obs, part.name) for obs in observations], DTYPES[part.type])
+        for part in session.get_inputs()
+    }
+    assert ("obs" in feed) != bundle.pipeline.adapter.nested
+    assert session.get_outputs()[0].name == "action"
+    np.testing.assert_allclose(session.run(None, feed)[0], expected, atol=2e-4)
+    [alone] = session.run(None, {key: batch[:1] for key, batch in feed.items()})[0]
+    np.testing.assert_allclose(alone, expected[0], atol=2e-4)
+    assert env.action_space.contains(alone.astype(env.action_space.dtype))
+
+    content = path.read_bytes()
+    assert str(Path(__file__).parents[2]).encode() not in content
+    assert b".stacked." not in content
+    assert b"value_net" not in content

@@ -1,0 +1,1 @@
+"""Models in other tools' formats: ONNX, and Stable-Baselines3's zip."""

@@ -1,0 +1,137 @@
+"""A saved model's `policy_kwargs`, from its weights wherever they show them."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from rldeck_engine.formats.sb3 import names
+from rldeck_engine.formats.sb3.pickles import Name
+from rldeck_engine.formats.sb3.saved import SavedModel
+from rldeck_engine.learners.architecture import Family
+from rldeck_engine.learners.batches import Floats
+from rldeck_engine.plugins import EXTRACTORS
+
+Weights = dict[str, Floats]
+
+_SHARED_LAYERS = "mlp_extractor.shared_net."
+_SB3_EXTRACTORS = {"FlattenExtractor": "flatten", "NatureCNN": "nature_cnn", "CombinedExtractor": "combined"}
+_COPIED = ("ortho_init", "log_std_init", "full_std", "use_expln", "squash_output", "clip_mean")
+
+
+def unshare_layers(weights: Weights) -> Weights:
+    """Before version 1.8, actor and critic could share their first layers. Here each gets a copy."""
+    shift = 2 * len(_widths(weights, _SHARED_LAYERS))
+    result = {}
+    for name, values in weights.items():
+        found = re.fullmatch(r"mlp_extractor\.(shared|policy|value)_net\.(\d{1,3})\.(\w+)", name)
+        if not found:
+            result[name] = values
+            continue
+        owner, index, part = found.groups()
+        for user in ("policy", "value") if owner == "shared" else (owner,):
+            result[f"mlp_extractor.{user}_net.{int(index) + shift * (owner != 'shared')}.{part}"] = values
+    return result
+
+
+def policy_kwargs(saved: SavedModel, weights: Weights, family: Family) -> dict[str, Any]:
+    stored = saved.get("policy_kwargs") or {}
+    if not isinstance(stored, dict):
+        raise ValueError("The model's policy_kwargs are not a mapping. Save it again with SB3.")
+    kwargs = {key: stored[key] for key in (*_COPIED, "normalize_images") if key in stored}
+    kwargs |= _layers(weights, family) | _extractor(stored, weights)
+    if "activation_fn" in stored:
+        kwargs["activation_fn"] = _activation(stored["activation_fn"])
+    optimizer = _class_name(stored.get("optimizer_class"))
+    known = {name.name: ours for ours, name in names.OPTIMIZERS.items()}
+    if optimizer:
+        kwargs["optimizer_class"] = known.get(optimizer, optimizer)
+    if isinstance(stored.get("optimizer_kwargs"), dict):
+        kwargs["optimizer_kwargs"] = stored["optimizer_kwargs"]
+    return kwargs
+
+
+def _layers(weights: Weights, family: Family) -> dict[str, Any]:
+    if family == "q_network":
+        return {"net_arch": _widths(weights, "q_net.q_net.")[:-1]}
+    if family == "actor_critic":
+        actor, critic = (_widths(weights, f"mlp_extractor.{name}_net.") for name in ("policy", "value"))
+        return {
+            "net_arch": {"pi": actor, "vf": critic},
+            "share_features_extractor": _same(weights, "vf_features_extractor.", "features_extractor."),
+        }
+    soft = family == "soft_actor"
+    actor = _widths(weights, "actor.latent_pi.") if soft else _widths(weights, "actor.mu.")[:-1]
+    has_extractor = any(name.startswith("critic.features_extractor.") for name in weights)
+    return {
+        "net_arch": {"pi": actor, "qf": _widths(weights, "critic.qf0.")[:-1]},
+        "n_critics": sum(bool(re.fullmatch(r"critic\.qf\d+\.0\.weight", name)) for name in weights),
+        # Its default has changed between SB3's versions.
+        "share_features_extractor": has_extractor
+        and _same(weights, "critic.features_extractor.", "actor.features_extractor."),
+    }
+
+
+def _widths(weights: Weights, prefix: str) -> list[int]:
+    widths: list[int] = []
+    while (matrix := weights.get(f"{prefix}{2 * len(widths)}.weight")) is not None and matrix.ndim == 2:
+        widths.append(len(matrix))
+    return widths
+
+
+def _same(weights: Weights, copy: str, original: str) -> bool:
+    return all(
+        np.array_equal(values, weights.get(original + name.removeprefix(copy), ()))
+        for name, values in weights.items()
+        if name.startswith(copy)
+    )
+
+
+def _activation(stored: Any) -> str:
+    name = _class_name(stored)
+    for ours, theirs in names.ACTIVATIONS.items():
+        if name == theirs and isinstance(stored, Name) and stored.module.startswith("torch.nn"):
+            return ours
+    raise ValueError(
+        f"The model's activation is {name or 'a function of its own'}, and rldeck's networks have "
+        f"{', '.join(names.ACTIVATIONS.values())}. Its logs can be imported without it."
+    )
+
+
+def _extractor(stored: dict[str, Any], weights: Weights) -> dict[str, Any]:
+    options = stored.get("features_extractor_kwargs")
+    options = dict(options) if isinstance(options, dict) else {}
+    if "features_extractor_class" in stored:
+        name = _class_name(stored["features_extractor_class"])
+        extractor = _SB3_EXTRACTORS.get(name) or _plugin(name)
+    elif any("features_extractor.extractors." in name for name in weights):
+        extractor = "combined"
+    else:
+        extractor = "nature_cnn" if any("features_extractor.cnn." in name for name in weights) else "flatten"
+    if extractor in _SB3_EXTRACTORS.values():
+        options = {key: value for key, value in options.items() if key != "normalized_image"}
+    if extractor == "flatten":
+        return {}
+    return {"features_extractor_class": extractor, "features_extractor_kwargs": options}
+
+
+def _plugin(class_name: str) -> str:
+    for name, factory in EXTRACTORS.factories.items():
+        if class_name and class_name in (name, getattr(factory, "__name__", None)):
+            return name
+    raise ValueError(
+        f"The model has a features extractor of its own, {class_name or 'with no name'}, and code is never "
+        "taken from an upload. Register that class in a plugin, and start the worker with --plugin."
+    )
+
+
+def _class_name(stored: Any) -> str:
+    """A class from the training script is pickled whole, with its name among the first arguments."""
+    if isinstance(stored, Name):
+        return stored.name
+    for _ in range(2):
+        arguments = getattr(stored, "args", ())
+        if name := next((argument for argument in arguments if isinstance(argument, str)), None):
+            return name[:100]
+        stored = arguments[0] if arguments else None
+    return ""

@@ -1,0 +1,216 @@
+"""A bundle as the zip that SB3's `load` opens, predicts with and trains on from."""
+
+import base64
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from rldeck.spec import ContinuousHyperparams, OffPolicyHyperparams, Schedule, TrainedPolicyKwargs
+from rldeck.spec.portability import refuse_sb3, sb3_obstacle
+from rldeck_engine.bundle import Bundle
+from rldeck_engine.envs.spaces import is_image, space_parts
+from rldeck_engine.formats.errors import InexpressibleError
+from rldeck_engine.formats.sb3 import names, pickles
+from rldeck_engine.formats.sb3.normalizer import write_normalizer
+from rldeck_engine.formats.sb3.pickles import Call, Name
+from rldeck_engine.formats.sb3.spaces import describe, observation_space
+from rldeck_engine.learners.architecture import Architecture
+
+_OPTIMIZER_ARGUMENTS = {
+    "adam": {"eps", "weight_decay", "betas"},
+    "adamw": {"eps", "weight_decay", "betas"},
+    "rmsprop": {"eps", "weight_decay", "alpha", "momentum"},
+    "rmsprop_tf": {"eps", "weight_decay", "alpha", "momentum"},
+    "sgd": {"weight_decay", "momentum"},
+}
+_POLICY_OPTIONS = {
+    "actor_critic": (
+        "ortho_init",
+        "log_std_init",
+        "full_std",
+        "use_expln",
+        "squash_output",
+        "share_features_extractor",
+    ),
+    "q_network": (),
+    "deterministic_actor": ("n_critics", "share_features_extractor"),
+    "soft_actor": (
+        "n_critics",
+        "share_features_extractor",
+        "use_sde",
+        "log_std_init",
+        "use_expln",
+        "clip_mean",
+    ),
+}
+
+
+def write_sb3(bundle: Bundle, path: Path) -> None:
+    """Raises InexpressibleError, with the reason, for a model that SB3 cannot express."""
+    if obstacle := sb3_obstacle(bundle.spec):
+        raise InexpressibleError(obstacle)
+    # A run that trained on from a model has that model's network, whatever its own spec says.
+    if bundle.architecture.dueling or bundle.architecture.extractor not in names.POLICY_CLASSES:
+        raise InexpressibleError(
+            refuse_sb3("dueling heads" if bundle.architecture.dueling else "plugins' extractors")
+        )
+    data = {key: _stored(value) for key, value in _attributes(bundle).items()}
+    members = {
+        "data": json.dumps(data, indent=2).encode(),
+        names.SPEC_FILE: bundle.spec.model_dump_json().encode(),
+    }
+    for name, content in _tensors(bundle).items():
+        file = io.BytesIO()
+        torch.save(content, file)
+        members[f"{name}.pth"] = file.getvalue()
+    if bundle.pipeline.normalizer:
+        members[names.NORMALIZER_FILE] = write_normalizer(bundle.pipeline, bundle.pipeline.normalizer)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, member in members.items():
+            archive.writestr(zipfile.ZipInfo(name), member)
+
+
+def _stored(value: Any) -> Any:
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    readable = {"__module__": value.module} if isinstance(value, Name) else {}
+    return {":serialized:": base64.b64encode(pickles.write(value)).decode(), **readable}
+
+
+def _attributes(bundle: Bundle) -> dict[str, Any]:
+    """What SB3 lays over a default model's attributes before it builds the networks."""
+    architecture, hyperparams = bundle.architecture, bundle.spec.hyperparams
+    attributes = hyperparams.model_dump(include=set(names.PLAIN_HYPERPARAMS)) | {
+        "policy_class": _policy_class(architecture),
+        "policy_kwargs": _policy_kwargs(bundle),
+        "observation_space": observation_space(bundle.pipeline, transposed=True),
+        "action_space": describe(bundle.pipeline.actions.source),
+        "num_timesteps": bundle.step,
+        "use_sde": architecture.use_sde,
+        "verbose": 0,
+    }
+    for name in names.SCHEDULES:
+        if schedule := getattr(hyperparams, name, None):
+            attributes[name] = _schedule(schedule)
+    if isinstance(hyperparams, OffPolicyHyperparams):
+        attributes |= _replay(hyperparams, architecture)
+    if isinstance(hyperparams, ContinuousHyperparams) and hyperparams.noise_type:
+        kind = "Normal" if hyperparams.noise_type == "normal" else "OrnsteinUhlenbeck"
+        zeros = np.zeros(architecture.action_space.shape or ())
+        noise = Name("stable_baselines3.common.noise", f"{kind}ActionNoise")
+        attributes["action_noise"] = Call(noise, (zeros, zeros + hyperparams.noise_std))
+    if bundle.spec.algo == "dqn":
+        attributes["exploration_rate"] = attributes["exploration_final_eps"]
+    return attributes
+
+
+def _policy_class(architecture: Architecture) -> Name:
+    space, extractor = architecture.observation_space, architecture.extractor
+    if isinstance(space, spaces.Dict):
+        if architecture.is_flat and any(map(is_image, space.values())):
+            raise InexpressibleError(refuse_sb3("policy that flattens the images of a Dict"))
+        extractor = "combined"
+    on_policy, off_policy = names.POLICY_CLASSES[extractor]
+    name = on_policy if architecture.family == "actor_critic" else off_policy
+    return Name(names.POLICY_MODULES[architecture.family], name)
+
+
+def _policy_kwargs(bundle: Bundle) -> dict[str, Any]:
+    architecture = bundle.architecture
+    actor, critic = list(architecture.actor_layers), list(architecture.critic_layers)
+    critic_key = "vf" if architecture.family == "actor_critic" else "qf"
+    optimizer, arguments = _optimizer(bundle)
+    kwargs = {name: getattr(architecture, name) for name in _POLICY_OPTIONS[architecture.family]} | {
+        "net_arch": actor if architecture.family == "q_network" else {"pi": actor, critic_key: critic},
+        "activation_fn": Name("torch.nn", names.ACTIVATIONS[architecture.activation]),
+        "features_extractor_kwargs": dict(architecture.extractor_kwargs),
+        "optimizer_class": names.OPTIMIZERS[optimizer],
+        "optimizer_kwargs": arguments,
+    }
+    # Without images the flag would only make SB3 take any array of three axes for one.
+    if not architecture.is_flat or any(map(is_image, space_parts(architecture.observation_space).values())):
+        kwargs["normalize_images"] = architecture.normalize_images
+    return kwargs
+
+
+def _optimizer(bundle: Bundle) -> tuple[str, dict[str, Any]]:
+    policy = bundle.spec.hyperparams.policy_kwargs
+    assert isinstance(policy, TrainedPolicyKwargs)
+    name = policy.optimizer_class
+    return name, policy.optimizer_kwargs.model_dump(include=_OPTIMIZER_ARGUMENTS[name])
+
+
+def _schedule(schedule: Schedule) -> float | Call:
+    """SB3 takes any function of the share of training that is left, and numpy's `interp` can be one."""
+    if schedule.kind == "constant":
+        return schedule.at(0)
+    corners = {0.0, 1.0, *(progress for progress, _ in schedule.points)}
+    if schedule.kind == "cosine":
+        corners |= set(np.linspace(0, schedule.points[-1][0], 101).tolist())
+    elif not schedule.interpolate:
+        corners |= {progress - 1e-9 for progress in corners if progress > 0}
+    falling = sorted(corners, reverse=True)
+    table = {"xp": [1 - progress for progress in falling], "fp": [schedule.at(p) for p in falling]}
+    interp = Name("numpy", "interp")
+    return Call(Name("functools", "partial"), (interp,), state=(interp, (), table, None))
+
+
+def _replay(hyperparams: OffPolicyHyperparams, architecture: Architecture) -> dict[str, Any]:
+    is_dict = isinstance(architecture.observation_space, spaces.Dict)
+    if is_dict and hyperparams.n_steps > 1:
+        raise InexpressibleError(refuse_sb3("n-step returns for Dict observations"))
+    options = hyperparams.replay_buffer_kwargs
+    # It changes no result, and SB3 offers it for its plainest buffer only.
+    lean = not (is_dict or hyperparams.n_steps > 1 or options.handle_timeout_termination)
+    return {
+        "train_freq": (hyperparams.train_freq.n, hyperparams.train_freq.unit),
+        "replay_buffer_class": Name("stable_baselines3.her", "HerReplayBuffer") if hyperparams.her else None,
+        "replay_buffer_kwargs": options.model_dump(),
+        "optimize_memory_usage": hyperparams.optimize_memory_usage and lean,
+    }
+
+
+def _tensors(bundle: Bundle) -> dict[str, Any]:
+    """The weights, and optimisers that have taken no step yet."""
+    architecture = bundle.architecture
+    weights = {name: torch.tensor(values) for name, values in bundle.weights.items()}
+    log_ent_coef = weights.pop("log_ent_coef", None)
+    policy = weights | _shared_copies(architecture, weights)
+    name, arguments = _optimizer(bundle)
+
+    def optimizer(trained: dict[str, torch.Tensor], prefix: str) -> dict[str, Any]:
+        # SB3's RMSpropTFLike reads the same entries as torch's RMSprop.
+        kind = getattr(torch.optim, names.OPTIMIZERS[name.removesuffix("_tf")].name)
+        parameters = [torch.zeros(()) for key in trained if key.startswith(prefix)]
+        return dict(kind(parameters, **arguments).state_dict())
+
+    files: dict[str, Any] = {"policy": policy}
+    if architecture.family in ("actor_critic", "q_network"):
+        return files | {"policy.optimizer": optimizer(weights, "q_net." if bundle.spec.algo == "dqn" else "")}
+    # TD3's critic lists a shared extractor among its own parameters, and SAC's does not.
+    files["critic.optimizer"] = optimizer(weights if bundle.spec.algo == "sac" else policy, "critic.")
+    files["actor.optimizer"] = optimizer(weights, "actor.")
+    if log_ent_coef is not None:
+        files["ent_coef_optimizer"] = torch.optim.Adam([log_ent_coef]).state_dict()
+        files["pytorch_variables"] = {"log_ent_coef": log_ent_coef}
+    return files
+
+
+def _shared_copies(architecture: Architecture, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """SB3 stores a shared extractor under the name of each of its users."""
+    aliases = [("", "pi_"), ("", "vf_")]
+    if architecture.family != "actor_critic":
+        aliases = [("actor.", "critic."), ("actor_target.", "critic_target.")]
+    copies = {
+        alias + name.removeprefix(owner): values
+        for owner, alias in aliases
+        for name, values in weights.items()
+        if name.startswith(f"{owner}features_extractor.")
+    }
+    return {name: values for name, values in copies.items() if name not in weights}
