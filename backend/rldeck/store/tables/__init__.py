@@ -5,6 +5,7 @@ from rldeck.store.tables.experiments import Checkpoint, Experiment, Run, Source
 from rldeck.store.tables.jobs import Job, Lane, Worker, WorkerCatalogue
 from rldeck.store.tables.outside import ImportedRun, ImportLock, LiveRun
 from rldeck.store.tables.requests import Event, IdempotencyKey, Token
+from rldeck.store.tables.sequential import SequentialTest
 from rldeck.store.tables.series import Chunk, Series
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Lane",
     "LiveRun",
     "Run",
+    "SequentialTest",
     "Series",
     "Source",
     "Status",
