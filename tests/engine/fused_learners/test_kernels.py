@@ -52,11 +52,12 @@ def check_passes_against_numpy():
         back = slopes @ second * (1 - hidden**2)
 
         np.testing.assert_allclose(network.forward(inputs), hidden @ second.T + head_bias, atol=1e-5)
-        np.testing.assert_allclose(network.input_gradients(slopes), back @ first, atol=1e-4)
         network.backward(slopes)
         expected = (back.T @ inputs, back.sum(0), slopes.T @ hidden, slopes.sum(0))
         for ours, theirs in zip(weights.named_gradients.values(), expected, strict=True):
             np.testing.assert_allclose(ours, theirs, atol=3e-4)
+        some = np.flatnonzero(rng.random(rows) < 0.7)
+        np.testing.assert_allclose(network.input_gradients(slopes[some], some), back[some] @ first, atol=1e-4)
         # Anything in the padding would count towards the gradient's norm.
         assert np.count_nonzero(weights.gradients) == sum(
             map(np.count_nonzero, weights.named_gradients.values())

@@ -52,12 +52,12 @@ class Critics:
         """The mean of the least value over the batch, and its gradient in the actions."""
         networks = self._online[:1] if first_only else self._online
         values = np.concatenate([network.forward(observations, actions) for network in networks], axis=1)
-        least = values.argmin(axis=1)[:, None]
-        gradients = np.zeros_like(actions)
+        least = values.argmin(axis=1)
+        gradients = np.empty_like(actions)
         for index, network in enumerate(networks):
-            slopes = (least == index) / np.float32(len(actions))
-            gradients += network.input_gradients(slopes)[:, observations.shape[1] :]
-        return float(np.take_along_axis(values, least, axis=1).mean()), gradients
+            rows = np.flatnonzero(least == index)  # the other rows' gradients would be zero
+            gradients[rows] = network.input_gradients(1 / len(actions), rows)[:, observations.shape[1] :]
+        return float(values[np.arange(len(least)), least].mean()), gradients
 
     def update_targets(self, tau: float) -> None:
         self.target_weights.follow(self.weights, tau)

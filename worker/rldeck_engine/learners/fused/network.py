@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from rldeck_engine.learners.batches import Floats
+from rldeck_engine.learners.batches import Floats, Indices
 
 from .kernels import mlp, records
 from .parameters import Linear, TrainedWeights, Weights, address, aligned_zeros, padded
@@ -80,8 +80,12 @@ class Network:
             self._side_gradients[: self._rows, : self._sizes[-2]] = latent_gradients
         mlp.backward(self.layers, self._rows, False)
 
-    def input_gradients(self, output_gradients: Floats) -> Floats:
-        """The inputs' gradients, for the batch of the last `forward`. The weights' are left as they are."""
-        self._gradients[-1][: self._rows, : self._sizes[-1]] = output_gradients
-        mlp.backward(self.layers, self._rows, True)
-        return self._gradients[0][: self._rows, : self._sizes[0]]
+    def input_gradients(self, output_gradients: Floats | float, rows: Indices) -> Floats:
+        """The inputs' gradients for some rows of the last `forward`, whose hidden values this uses up."""
+        count = len(rows)
+        if count < self._rows:
+            for hidden in self._values[1:-1]:
+                hidden[:count] = hidden[rows]
+        self._gradients[-1][:count, : self._sizes[-1]] = output_gradients
+        mlp.backward(self.layers, count, True)
+        return self._gradients[0][:count, : self._sizes[0]]

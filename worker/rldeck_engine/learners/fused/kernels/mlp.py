@@ -6,7 +6,7 @@ from rldeck_engine.learners.batches import Floats, Indices
 
 from .jit import kernel, routine, variable
 from .matrix import product, transpose
-from .records import RELU, TANH, Layers
+from .records import RELU, TANH, Layers, Record
 from .simd import FLOAT_BYTES, floats, multiply_add
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
@@ -62,28 +62,35 @@ def forward(layers: Layers, rows: int) -> None:
         _activate(layer.activation, layer.outputs, rows * layer.width)
 
 
+@routine
+def _weight_gradients(layer: Record, rows: int) -> None:
+    inputs, slopes, gradients = layer.inputs, layer.output_gradients, layer.weight_gradients
+    n_inputs, n_outputs, width, input_width = layer.n_inputs, layer.n_outputs, layer.width, layer.input_width
+    unit, still = variable(1), variable(0)
+    if 2 * n_outputs * input_width < n_inputs * width:
+        # A head of a few outputs is mostly padding, which the transposed product leaves out.
+        product(layer.transposed, slopes, unit, width, inputs, layer.zeros, n_outputs, rows, input_width)
+        transpose(gradients, width, layer.transposed, input_width, n_outputs, n_inputs)
+    else:
+        product(gradients, inputs, unit, input_width, slopes, layer.zeros, n_inputs, rows, width)
+    # The bias is the weight of an input that is always one.
+    bias = gradients + n_inputs * width * FLOAT_BYTES
+    product(bias, layer.one, still, still, slopes, layer.zeros, unit, rows, width)
+
+
 @kernel
 def backward(layers: Layers, rows: int, to_inputs: bool) -> None:
     """From the last layer's output gradients to those of all the weights, or else of the inputs."""
-    unit, still = variable(1), variable(0)
     for index in range(len(layers) - 1, -1, -1):
         layer = layers[index]
         width, input_width = layer.width, layer.input_width
         if not to_inputs:
-            product(
-                layer.weight_gradients, layer.inputs, unit, input_width, layer.output_gradients, layer.zeros,
-                layer.n_inputs, rows, width,
-            )  # fmt: skip
-            # The bias is the weight of an input that is always one.
-            product(
-                layer.weight_gradients + layer.n_inputs * width * FLOAT_BYTES, layer.one, still, still,
-                layer.output_gradients, layer.zeros, unit, rows, width,
-            )  # fmt: skip
+            _weight_gradients(layer, rows)
         if index > 0 or to_inputs:
             transpose(layer.transposed, input_width, layer.weights, width, layer.n_inputs, layer.n_outputs)
             product(
-                layer.input_gradients, layer.output_gradients, width, unit, layer.transposed, layer.zeros,
-                rows, layer.n_outputs, input_width,
+                layer.input_gradients, layer.output_gradients, width, variable(1), layer.transposed,
+                layer.zeros, rows, layer.n_outputs, input_width,
             )  # fmt: skip
             if layer.side_gradients:
                 gradients, side = floats(layer.input_gradients), floats(layer.side_gradients)
