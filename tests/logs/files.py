@@ -3,7 +3,6 @@
 import io
 import json
 import math
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,22 +13,22 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rldeck.logs.paths import local_files
 from rldeck.logs.reading import read_logs
+from tests.support.skipping import OPTIONAL, SAMPLES, require_samples
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
 EVENTS = "events.out.tfevents.1700000000.host.1.0"
 LATER_EVENTS = "events.out.tfevents.1700001000.host.2.0"
 
 
 def sample_cases():
     cases = [path.with_name(path.name.split(".")[0]) for path in sorted(SAMPLES.glob("*/*.expected.json"))]
-    absent = pytest.param(None, marks=pytest.mark.skip(reason="../shared/samples is absent"))
+    absent = pytest.param(
+        None, marks=pytest.mark.skip(reason=f"{OPTIONAL} needs the folder ../shared/samples")
+    )
     return [pytest.param(case, id=case.name) for case in cases] or [absent]
 
 
 def sample(name):
-    if not SAMPLES.exists():
-        pytest.skip("../shared/samples is absent")
-    return SAMPLES / name
+    return require_samples() / name
 
 
 def expected_of(case):

@@ -2,7 +2,7 @@ import struct
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from tensorboard.compat.proto.summary_pb2 import Summary, SummaryMetadata
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
@@ -13,7 +13,6 @@ from rldeck.logs.limits import Limits, UploadError
 from tests.logs.files import EVENTS, LATER_EVENTS, ramp, read, record, scalar, session_start, summary
 
 SCALARS = SummaryMetadata(plugin_data=SummaryMetadata.PluginData(plugin_name="scalars"))
-SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
 
 def steps_of(run, tag="r"):
@@ -143,7 +142,6 @@ RECORDS = [record(scalar("r", step, step)) for step in range(1, 21)]
 SIZE = len(RECORDS[0])
 
 
-@SEEDED
 @given(st.integers(SIZE, 20 * SIZE))
 def test_a_cut_file_keeps_every_whole_record(tmp_path_factory, size):
     logs = read(tmp_path_factory.mktemp("cut"), {EVENTS: b"".join(RECORDS)[:size]})
@@ -151,7 +149,6 @@ def test_a_cut_file_keeps_every_whole_record(tmp_path_factory, size):
     assert len(logs.warnings) == (size % SIZE != 0)
 
 
-@SEEDED
 @given(
     st.dictionaries(
         st.integers(0, 19),
@@ -169,7 +166,6 @@ def test_bytes_changed_lost_or_added_cost_only_their_record(tmp_path_factory, ed
     assert bool(logs.warnings) == (records != RECORDS)
 
 
-@SEEDED
 @given(st.lists(st.tuples(st.integers(0, 45), st.integers(0, 255)), max_size=4), st.integers(0, 46))
 def test_a_malformed_message_with_a_right_checksum_costs_only_itself(tmp_path_factory, edits, size):
     value = Summary.Value(tag="t", tensor=make_tensor_proto(1.0), metadata=SCALARS)

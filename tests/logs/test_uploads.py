@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from rldeck.logs.limits import Limits, UploadError
@@ -169,7 +169,6 @@ WHOLE = {
 
 
 @pytest.mark.parametrize("name", WHOLE)
-@settings(derandomize=True, deadline=None, database=None, max_examples=100)
 @given(data=st.data())
 def test_a_cut_or_altered_file_never_costs_the_others(tmp_path_factory, name, data):
     content = bytearray(WHOLE[name])

@@ -70,6 +70,8 @@ class FoundRun:
     """The run's folder inside the upload, "." for its root."""
     files: list[FoundFile] = field(default_factory=list)
     series: dict[str, Series] = field(default_factory=dict)
+    event_tags: set[str] = field(default_factory=set)
+    """The tags that came from event files."""
     hyperparams: dict[str, Any] = field(default_factory=dict)
     model: FoundModel | None = None
     env_id: str | None = None

@@ -1,23 +1,18 @@
 """Logs as pandas frames, read locally with no server."""
 
-import os
 import warnings
-from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from rldeck.logs.paths import LocalFile, local_files, mapped_files
+from rldeck.logs.paths import LogPaths, select_files
 from rldeck.logs.writing import RunData, record_batches, table_schema
 
 if TYPE_CHECKING:
     import pandas as pd
 
-StrPath = str | os.PathLike[str]
 
-
-def read_folder(logs: StrPath | Mapping[str, Sequence[StrPath]]) -> dict[str, "pd.DataFrame"]:
+def read_folder(logs: LogPaths) -> dict[str, "pd.DataFrame"]:
     """A frame of `name, n_simu, x, y` for each tag in a folder, an archive or a file.
 
     `logs` may instead map experiment names to their files or folders, whose positions number the seeds.
@@ -25,11 +20,7 @@ def read_folder(logs: StrPath | Mapping[str, Sequence[StrPath]]) -> dict[str, "p
     """
     from rldeck.logs.reading import read_logs  # loads numba, which frames from a server do not need
 
-    files: list[LocalFile]
-    if isinstance(logs, Mapping):
-        (files, mapping), root_name = mapped_files(logs), "logs"
-    else:
-        files, mapping, root_name = list(local_files(Path(logs))), {}, Path(logs).resolve().name
+    files, mapping, root_name = select_files(logs)
     with read_logs(files, mapping=mapping, root_name=root_name) as found:
         for message in found.report.warnings:
             warnings.warn(message, stacklevel=2)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -33,22 +34,21 @@ class _Name:
     """As in PPO_2, which counts trainings: it stands in for a seed that nothing else gives."""
 
 
-def group_runs(runs: list[FoundRun], root_name: str) -> None:
+def group_runs(runs: list[FoundRun], root_name: str, fallback_name: str) -> None:
     """Give each run its experiment and a seed of its own there. What a table or a mapping gave stands."""
-    unnamed = [run for run in runs if not run.experiment]
-    sources = {run.source for run in unnamed} - {"."}
-    names = [_name(run, sources, root_name) for run in unnamed]
+    unnamed = [(str(PurePosixPath(root_name, run.source)), run) for run in runs if not run.experiment]
+    by_folder = {folder: run for folder, run in unnamed if folder != "."}
+    names = [_name(run, folder, _head(folder, by_folder), fallback_name) for folder, run in unnamed]
     _lengthen_until_distinct(names)
-    for run, name in zip(unnamed, names, strict=True):
+    for (_, run), name in zip(unnamed, names, strict=True):
         run.experiment, run.group = "/".join(name.parts[-name.shown :]), "/".join(name.parts)
         run.seed = next(filter(_is_seed, (name.seed, run.hyperparams.get("seed"), name.number)), None)
         run.env_id = run.env_id or name.env_id
-    by_source = {run.source: run for run in unnamed}
-    for run in unnamed:
-        if run.source != "." and (head := _head(run.source, sources)) != run.source:
-            run.family = by_source[head].family = by_source[head].experiment
-            # torch's add_hparams writes to a child folder.
-            by_source[head].hyperparams = by_source[head].hyperparams or run.hyperparams
+    for folder, run in unnamed:
+        if (head := _head(folder, by_folder)) != folder:
+            parent = by_folder[head]
+            run.family = parent.family = parent.experiment[-MAX_NAME_LENGTH:]
+            parent.hyperparams = parent.hyperparams or run.hyperparams  # add_hparams writes to a child folder
     experiments = defaultdict(list)
     for run in runs:
         run.group = run.group or run.experiment
@@ -58,13 +58,12 @@ def group_runs(runs: list[FoundRun], root_name: str) -> None:
         _number_seeds(members)
 
 
-def _name(run: FoundRun, sources: set[str], root_name: str) -> _Name:
+def _name(run: FoundRun, folder: str, head: str, fallback_name: str) -> _Name:
     if run.model and len(run.files) == 1 and not run.hyperparams:
-        return _Name([*PurePosixPath(run.source).parts, PurePosixPath(run.model.path).stem])
-    head = _head(run.source, sources)
+        return _Name([*PurePosixPath(folder).parts, PurePosixPath(run.model.path).stem])
     name = _split_seed(list(PurePosixPath(head).parts))
-    children = PurePosixPath(run.source).relative_to(head).parts
-    name.parts = name.parts or [run.env_id or root_name]
+    children = PurePosixPath(folder).relative_to(head).parts
+    name.parts = name.parts or [fallback_name or run.env_id or "imported"]
     while name.shown < len(name.parts) and _GENERIC.fullmatch(name.parts[-name.shown]):
         name.shown += 1
     if run.algo and name.parts[-1] == run.env_id:  # RL Zoo's algo/env_N
@@ -76,7 +75,7 @@ def _name(run: FoundRun, sources: set[str], root_name: str) -> _Name:
     return name
 
 
-def _head(source: str, sources: set[str]) -> str:
+def _head(source: str, sources: Container[str]) -> str:
     """The outermost run that holds this one, such as the parent of `add_scalars`' folders."""
     head, folder = source, source
     while folder != "." and not _names_seed(PurePosixPath(folder).name):

@@ -3,9 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rldeck.logs.limits import storable
+
+Format = Literal["csv", "parquet", "tensorboard"]
+EXPORT_SUFFIXES: dict[Format, str] = {"csv": ".csv", "parquet": ".parquet", "tensorboard": ".zip"}
 
 MAX_PATH_LENGTH = 1000
 
@@ -24,6 +27,17 @@ class LocalFile(NamedTuple):
     path: str
     """Its name in the upload, folders included."""
     file: Path
+
+
+class Selection(NamedTuple):
+    files: list[LocalFile]
+    mapping: dict[str, list[str]]
+    root_name: str
+
+
+StrPath = str | os.PathLike[str]
+LogPaths = StrPath | Sequence[StrPath] | Mapping[str, Sequence[StrPath]]
+"""A file or folder, several, or experiments' names with a file or folder for each seed."""
 
 
 def clean_path(name: str) -> str:
@@ -82,20 +96,21 @@ def local_files(root: Path, prefix: str = "") -> Iterator[LocalFile]:
                 yield LocalFile(path, file)
 
 
-def mapped_files(
-    experiments: Mapping[str, Sequence[str | os.PathLike[str]]],
-) -> tuple[list[LocalFile], dict[str, list[str]]]:
-    """The files behind a mapping of local paths, and the mapping in terms of their names."""
-    roots = {name: [Path(path).resolve() for path in paths] for name, paths in experiments.items()}
+def select_files(logs: LogPaths) -> Selection:
+    """One folder is the upload's root. Several paths are named from the folder that holds them all."""
+    if isinstance(logs, str | os.PathLike):
+        root = Path(logs).resolve()
+        return Selection(list(local_files(root)), {}, (root if root.is_dir() else root.parent).name)
+    lists = logs if isinstance(logs, Mapping) else {"": logs}
+    roots = {name: [Path(path).resolve() for path in paths] for name, paths in lists.items()}
     every_root = [root for paths in roots.values() for root in paths]
     if not every_root:
-        raise ValueError("The mapping names no files.")
+        raise ValueError("No file or folder is named.")
     base = Path(os.path.commonpath([root.parent for root in every_root]))
-    files = [
-        file
+    files = {
+        file: None
         for root in every_root
         for file in local_files(root, (root if root.is_dir() else root.parent).relative_to(base).as_posix())
-    ]
-    return files, {
-        name: [root.relative_to(base).as_posix() for root in paths] for name, paths in roots.items()
     }
+    mapping = {name: [root.relative_to(base).as_posix() for root in paths] for name, paths in roots.items()}
+    return Selection(list(files), mapping if isinstance(logs, Mapping) else {}, base.name)

@@ -11,6 +11,8 @@ Points = NDArray[np.void]
 """An array of POINT. A wall time that the log does not give is NaN."""
 
 CHUNK_POINTS = 65_536
+EARLIEST_DATE = 1e8
+"""A wall time below this is no date, but seconds since the run began."""
 
 
 def make_points(step: ArrayLike, value: ArrayLike, wall_time: ArrayLike = np.nan) -> Points:

@@ -41,14 +41,14 @@ def read_logs(
     *,
     mapping: Mapping[str, Sequence[str]] | None = None,
     known_sizes: Callable[[str], Iterable[int]] = lambda path: (),
-    root_name: str = "imported",
+    root_name: str = "",
     limits: Limits | None = None,
     scratch: Path | None = None,
 ) -> Iterator[Logs]:
     """The runs in these files, whose points and models last as long as the context.
 
     `mapping` gives experiments' files or folders, in the order of their seeds. `known_sizes` gives the sizes
-    at which a path was imported before. `root_name` names runs whose folder has no name. A file that cannot
+    at which a path was imported before. `root_name` is the folder that the paths start in. A file that cannot
     be read costs a warning; an upload past a limit, or with nothing usable, raises UploadError.
     """
     with tempfile.TemporaryDirectory(dir=scratch) as folder, Path(folder, "points").open("w+b") as spool:
@@ -57,7 +57,7 @@ def read_logs(
         for index, file in enumerate(files):
             collector.add(file, index)
         runs = collector.finish()
-        group_runs(runs, root_name)
+        group_runs(runs, clean_path(root_name), collector.archive_name)
         yield Logs(runs, reading.report)
 
 
@@ -77,6 +77,7 @@ class _Collector:
             for name, paths in mapping.items()
             for seed, path in enumerate(paths)
         }
+        self.archive_name = ""
         self._used_slots: set[str] = set()
         self._budget = archives.Budget(reading.limits)
         self._folders: defaultdict[Place, Folder] = defaultdict(Folder)
@@ -107,6 +108,7 @@ class _Collector:
         return runs
 
     def _read_archive(self, path: str, file: Path, origin: str) -> None:
+        self.archive_name = self.archive_name or PurePosixPath(path).stem.removesuffix(".tar")
         try:
             for name, opener in archives.members(file, self._budget):
                 inner = clean_path(f"{folder_of(path)}/{name}")
@@ -116,8 +118,8 @@ class _Collector:
                     self._report.skipped["links"] += 1
         except archives.DAMAGE as error:
             self._paths[path] = None
-            cause = "" if isinstance(error, LogError) else "it is cut short, damaged, or no zip or tar file: "
-            self._report.warn(path, f"{cause}{error}")
+            damaged = f"it is cut short, damaged, or no archive ({error}). Copy or download it again"
+            self._report.warn(path, str(error) if isinstance(error, LogError) else damaged)
 
     def _place(self, path: str, origin: str, archive: str = "") -> Place:
         for mapped in (path, *map(str, PurePosixPath(path).parents), archive):

@@ -5,7 +5,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +13,9 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from rldeck.logs.events.writer import opening_records, scalar_records
+from rldeck.logs.paths import Format
 from rldeck.logs.points import CHUNK_POINTS, Points
 from rldeck.logs.tables.layouts import LAYOUTS, Layout, shield
-
-Format = Literal["csv", "parquet", "tensorboard"]
 
 _TYPES = {
     "name": pa.string(),
@@ -87,8 +86,8 @@ def record_batches(
             yield pa.record_batch([columns[role] for role in LAYOUTS[layout]], schema=schema)
 
 
-def file_name(name: str) -> str:
-    """A name that is one harmless file or folder on any system."""
+def _folder_name(name: str) -> str:
+    """A name that is one harmless folder on any system."""
     safe = re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]', "_", name).strip(" .").encode()[:200].decode(errors="ignore")
     return f"_{safe}" if not safe or _RESERVED_NAMES.fullmatch(safe) else safe
 
@@ -123,7 +122,7 @@ def _event_files(runs: Iterable[RunData]) -> Iterator[bytes]:
     sink, used = _Sink(), set()
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for run in runs:
-            folder = "/".join(file_name(part) for part in run.name.split("/"))
+            folder = "/".join(_folder_name(part) for part in run.name.split("/"))
             while (folder.casefold(), run.seed) in used:
                 folder += "_"
             used.add((folder.casefold(), run.seed))

@@ -45,6 +45,7 @@ def join_trainings(source: str, logs: list[tuple[FoundFile, EventLog]], report: 
                 file.path, f"it continues from an earlier step, and replaced {plural(replaced, 'point')}"
             )
         runs[-1].files.append(file)
+        runs[-1].event_tags.update(later)
         runs[-1].hyperparams |= log.hyperparams
     return runs
 

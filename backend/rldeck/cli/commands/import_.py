@@ -1,0 +1,121 @@
+"""Bring in TensorBoard folders, SB3 and RL Zoo logs, tables and models.
+
+Importing the same logs again adds only what is new.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rldeck.cli import connecting
+from rldeck.cli.connecting import printable
+from rldeck.errors import UserError
+from rldeck.logs.limits import plural
+
+if TYPE_CHECKING:
+    from rldeck.client import Client
+    from rldeck.client.models import Import
+    from rldeck.logs.paths import LogPaths
+
+_FOLLOW_SECONDS = 2.0
+_REST_RATIO = 3
+"""Following rests this many times as long as its last upload took, so that large logs do not hog a worker."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a folder, a file or an archive")
+    parser.add_argument("--project", default="default", help="default: %(default)s")
+    parser.add_argument("--name", help="make the paths one experiment of this name, each path a seed")
+    parser.add_argument(
+        "--env-id", "--env", metavar="ID", help="the environment of models that do not name theirs"
+    )
+    parser.add_argument("--follow", action="store_true", help="go on importing what is added, until Ctrl-C")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    connecting.add_server(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    for path in args.paths:
+        if not path.exists():
+            raise UserError(f"{path} does not exist.")
+    logs: LogPaths = {args.name: args.paths} if args.name else args.paths if args.paths[1:] else args.paths[0]
+    with connecting.connect(args) as client:
+        if args.follow:
+            _follow(client, logs, args)
+        else:
+            _report(client, _import_with_progress(client, logs, args), args, set())
+
+
+def _import_with_progress(client: Client, logs: LogPaths, args: argparse.Namespace) -> Import:
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress
+
+    columns = ("{task.description}", BarColumn(), DownloadColumn())
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task("Uploading", total=None)
+
+        def show(sent: int, total: int) -> None:
+            bar.update(
+                task, completed=sent, total=total, description="Uploading" if sent < total else "Reading"
+            )
+
+        return client.import_logs(logs, project=args.project, env_id=args.env_id, on_progress=show)
+
+
+def _follow(client: Client, logs: LogPaths, args: argparse.Namespace) -> None:
+    from rldeck.client import ApiError, NoServerError
+    from rldeck.client.following import LogWatcher
+    from rldeck.client.uploading import FileShrankError
+
+    watcher, is_live = LogWatcher(logs), False
+    said: set[str] = set()
+    print("Following. Ctrl-C stops that; the training goes on.", file=sys.stderr)
+    while True:
+        started = time.monotonic()
+        try:
+            if (changes := watcher.changes()).files:
+                report = client.import_logs(changes, project=args.project, env_id=args.env_id, live=is_live)
+                if is_live:
+                    report.runs = [each for each in report.runs if each.change != "unchanged"]
+                    # While a file is being written its last record is often cut, and whole the next time.
+                    report.warnings = [warning for warning in report.warnings if "cut short" not in warning]
+                _report(client, report, args, said)
+            watcher.mark_sent()
+            is_live = True
+        except (UserError, FileNotFoundError) as error:
+            if isinstance(error, ApiError) and error.status < 500:
+                raise
+            _say_once(f"rldeck: {error}", said)
+            if not isinstance(error, ApiError | NoServerError | FileShrankError | FileNotFoundError):
+                watcher.mark_sent()  # nothing usable yet: wait for a change
+        time.sleep(max(_FOLLOW_SECONDS, min(60, _REST_RATIO * (time.monotonic() - started))))
+
+
+def _report(client: Client, report: Import, args: argparse.Namespace, said: set[str]) -> None:
+    if args.json:
+        print(report.model_dump_json(), flush=True)
+        return
+    for experiment_id, name in {each.experiment_id: each.experiment_name for each in report.runs}.items():
+        runs = [each for each in report.runs if each.experiment_id == experiment_id]
+        facts = [("run", len(runs)), ("new point", sum(each.points_added for each in runs))]
+        facts += [("model", models)] if (models := sum(each.model for each in runs)) else []
+        told = ", ".join(plural(count, noun) for noun, count in facts)
+        print(f"{printable(name)}: {told}  {client.link(experiment_id)}", flush=True)
+    if report.skipped:
+        _say_once(
+            f"Not kept: {', '.join(f'{name}: {count:,}' for name, count in report.skipped.items())}", said
+        )
+    for warning in report.warnings:
+        _say_once(f"Warning: {warning}", said)
+
+
+def _say_once(message: str, said: set[str]) -> None:
+    if message not in said:
+        said.add(message)
+        print(printable(message), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Runs as files to take away."""

@@ -1,0 +1,1 @@
+"""Uploads of logs and models, and how they become runs."""

@@ -1,0 +1,48 @@
+"""Moving runs that were made elsewhere from one experiment to another."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from sqlalchemy import delete, update
+from sqlalchemy.orm import Session
+
+from rldeck.errors import ConflictError
+from rldeck.store import events, runs
+from rldeck.store.tables import Experiment, Job, Run
+
+_INHERITED = ("spec", "config", "algo", "env_id", "reward_threshold", "return_tag")
+
+
+def free_seed(experiment: Experiment, wanted: int | None) -> int:
+    taken = {run.seed for run in experiment.runs}
+    if wanted is not None and wanted not in taken:
+        return wanted
+    return next(seed for seed in count() if seed not in taken)
+
+
+def move(session: Session, chosen: Sequence[Run], target: Experiment) -> None:
+    """A run keeps its seed where that is free. An experiment that is left empty is removed."""
+    origins = {run.experiment for run in chosen} - {target}
+    if any(experiment.source == "trained" for experiment in (*origins, target)):
+        raise ConflictError(
+            "The runs of an experiment that is trained here share its spec, and cannot change."
+        )
+    for run in chosen:
+        if run.experiment is target:
+            continue
+        for field in _INHERITED:
+            if getattr(target, field) is None:
+                setattr(target, field, getattr(run.experiment, field))
+        run.seed = free_seed(target, run.seed)
+        run.experiment = target
+        session.flush()
+        session.execute(update(Job).where(Job.run_id == run.id).values(experiment_id=target.id))
+        events.announce_run(session, run)
+    for experiment in (*origins, target):
+        refresh_or_remove(session, experiment.id)
+
+
+def refresh_or_remove(session: Session, experiment_id: str) -> None:
+    runs.refresh_experiment(session, experiment_id)
+    session.flush()
+    session.execute(delete(Experiment).where(Experiment.id == experiment_id, ~Experiment.runs.any()))

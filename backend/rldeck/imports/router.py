@@ -1,0 +1,133 @@
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from fastapi import APIRouter, Query, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field, ValidationError, model_validator
+from sqlalchemy import func, select
+from starlette.concurrency import run_in_threadpool
+
+from rldeck.experiments.views import ExperimentView, experiment_view
+from rldeck.imports import regrouping
+from rldeck.imports.cleanup import IS_LIVE
+from rldeck.imports.settings import ImportSettings
+from rldeck.imports.uploads import Upload, receiving_folder
+from rldeck.imports.views import KIND, ImportOptions, ImportTask, ImportView, import_view
+from rldeck.spec.values import Line
+from rldeck.store import jobs, runs
+from rldeck.store.artifacts import Artifacts
+from rldeck.store.database import Database
+from rldeck.store.tables import Experiment, Job, new_id
+from rldeck.web.dependencies import ArtifactsDep, DatabaseDep, SettingsDep
+from rldeck.web.idempotency import Idempotency, IdempotencyDep
+from rldeck.web.models import Body, CountedPage, Offset, Text, body_limit
+
+router = APIRouter(tags=["imports"])
+
+_MAX_UPLOAD_BYTES = ImportSettings().max_upload_size
+_SHOWN_NAMES = 5
+
+
+class Move(Body):
+    runs: list[Text] = Field(min_length=1, max_length=1000)
+    experiment_id: Text | None = Field(default=None, description="The experiment that takes the runs.")
+    name: Line | None = Field(default=None, description="Or the name of a new one, in the runs' project.")
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.experiment_id is None) == (self.name is None):
+            raise ValueError("Give either `experiment_id` or `name`.")
+        return self
+
+
+def _form_body() -> dict[str, Any]:
+    fields = ImportOptions.model_json_schema()["properties"]
+    fields["mapping"] = {"type": "string", "description": fields["mapping"]["description"]}
+    fields["files"] = {"type": "array", "items": {"type": "string", "format": "binary"}}
+    schema = {"type": "object", "required": ["files"], "properties": fields}
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
+
+
+@router.post("/imports", status_code=202, openapi_extra=body_limit(None) | _form_body())
+async def create_import(
+    request: Request,
+    database: DatabaseDep,
+    artifacts: ArtifactsDep,
+    settings: SettingsDep,
+    idempotency: IdempotencyDep,
+) -> ImportView:
+    """Takes logs and models, loose or in archives, for a worker to read. File names may hold folders."""
+    with await run_in_threadpool(receiving_folder, settings.scratch_dir / "uploads") as folder:
+        upload = Upload(Path(folder))
+        await upload.receive(request, _MAX_UPLOAD_BYTES)
+        return await run_in_threadpool(_queue, upload, database, artifacts, idempotency)
+
+
+def _queue(upload: Upload, database: Database, artifacts: Artifacts, idempotency: Idempotency) -> ImportView:
+    try:
+        options = ImportOptions.model_validate(upload.fields)
+    except ValidationError as error:
+        raise RequestValidationError([{**e, "loc": ("body", *e["loc"])} for e in error.errors()]) from None
+    names = [options.name] if options.name else list({path.partition("/")[0]: 0 for path in upload.paths})
+    task = ImportTask(
+        options=options,
+        folder=f"uploads/{new_id()}",
+        files=len(upload.paths),
+        bytes=sum(upload.sizes),
+        names=names[:_SHOWN_NAMES],
+    )
+    is_queued = False
+    try:
+        upload.store(artifacts, task.folder)
+        with database.write() as session:
+
+            def create() -> ImportView:
+                return import_view(jobs.enqueue(session, KIND, task.model_dump(mode="json")))
+
+            view = idempotency.once(session, [options, upload.paths, upload.sizes], ImportView, create)
+            job = session.get(Job, view.id)
+        is_queued = job is not None and job.payload["folder"] == task.folder
+        return view
+    finally:
+        if not is_queued:
+            artifacts.delete(task.folder)
+
+
+@router.get("/imports")
+def list_imports(
+    database: DatabaseDep, cursor: Offset = 0, limit: Annotated[int, Query(ge=1, le=200)] = 20
+) -> CountedPage[ImportView]:
+    """The newest first, without the repeated uploads of `--follow`."""
+    listed = (Job.kind == KIND, ~IS_LIVE)
+    with database.read() as session:
+        page = session.scalars(
+            select(Job).where(*listed).order_by(Job.created_at.desc()).offset(cursor).limit(limit)
+        )
+        total = session.scalar(select(func.count()).select_from(Job).where(*listed)) or 0
+        return CountedPage[ImportView].at(cursor, [import_view(job) for job in page], total)
+
+
+@router.get("/imports/{import_id}")
+def get_import(import_id: str, database: DatabaseDep) -> ImportView:
+    with database.read() as session:
+        return import_view(jobs.get(session, import_id, KIND, "import"))
+
+
+@router.post("/runs/move")
+def move_runs(body: Move, database: DatabaseDep, idempotency: IdempotencyDep) -> ExperimentView:
+    """Regroups imported and logged runs. Seeds are kept where they are free; an emptied experiment goes."""
+    with database.write() as session:
+
+        def move() -> ExperimentView:
+            chosen = [runs.get_run(session, run_id) for run_id in body.runs]
+            if body.experiment_id is not None:
+                target = runs.get_experiment(session, body.experiment_id)
+            else:
+                origin = chosen[0].experiment
+                target = Experiment(name=body.name, project=origin.project, source=origin.source)
+                session.add(target)
+            regrouping.move(session, chosen, target)
+            session.refresh(target)
+            return experiment_view(target)
+
+        return idempotency.once(session, body, ExperimentView, move)

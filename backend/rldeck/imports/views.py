@@ -1,0 +1,74 @@
+"""An import on the wire, and what the API hands to its job."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+from pydantic_core import from_json
+
+from rldeck.spec.values import Line
+from rldeck.store.tables import Job, Status
+from rldeck.store.views import Time, View
+from rldeck.web.models import Body
+
+KIND = "import"
+
+
+class ImportOptions(Body):
+    """The form's fields beside `files`."""
+
+    project: Line = "default"
+    env_id: Line | None = Field(
+        default=None, description="The environment of models that do not name theirs."
+    )
+    name: Line | None = Field(default=None, description="The name of the folder that the paths start in.")
+    mapping: Annotated[
+        dict[Line, list[str]],
+        BeforeValidator(lambda value: from_json(value) if isinstance(value, str) else value),
+    ] = Field(default={}, description="JSON: each experiment's files or folders; positions number the seeds.")
+    live: bool = Field(default=False, description="Shows the runs that have grown as running, for a while.")
+
+
+class ImportTask(Body):
+    options: ImportOptions
+    folder: str
+    """In the artifact store: the files by their number, and their names in a list."""
+    files: int
+    bytes: int
+    names: list[str]
+
+
+class ImportedRunView(View):
+    id: str
+    experiment_id: str
+    experiment_name: str
+    seed: int
+    source: str = Field(description="The run's folder inside the upload, `.` for its root.")
+    change: Literal["created", "updated", "unchanged"]
+    tags: int
+    points: int
+    points_added: int
+    model: bool
+
+
+class ImportResult(View):
+    runs: list[ImportedRunView] = Field(default=[])
+    warnings: list[str] = Field(default=[], description="What was skipped or replaced.")
+    skipped: dict[str, int] = Field(default={}, description="What was seen and not kept, such as images.")
+
+
+class ImportView(ImportResult):
+    id: str
+    status: Status
+    error: str | None
+    project: str
+    files: int
+    bytes: int
+    names: list[str] = Field(description="The first few files and folders at the top of the upload.")
+    created_at: Time
+    finished_at: Time | None
+
+
+def import_view(job: Job) -> ImportView:
+    upload = {key: job.payload[key] for key in ("files", "bytes", "names")}
+    result = dict(ImportResult.model_validate(job.result or {}))
+    return ImportView.of(job, project=job.payload["options"]["project"], **upload, **result)

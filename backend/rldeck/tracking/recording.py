@@ -1,0 +1,95 @@
+"""Starting a script's run, adding its points, and ending it."""
+
+import time
+from collections import defaultdict
+from itertools import count
+
+import numpy as np
+from sqlalchemy import select, text
+from sqlalchemy.orm import Session
+
+from rldeck.errors import ConflictError
+from rldeck.logs.limits import Limits
+from rldeck.logs.return_tags import guess_return_tag
+from rldeck.store import events, runs, series
+from rldeck.store.tables import Experiment, LiveRun, Run
+from rldeck.tracking.bodies import Ending, NewPoints, NewRun
+from rldeck.tracking.liveness import keep_alive
+from rldeck.web.problems import InvalidFieldError
+
+_NAMING_LOCK = 0x726C6465636C
+
+
+def start(session: Session, new: NewRun) -> Run:
+    if session.get_bind().dialect.name == "postgresql":
+        # Seeds that start together must agree on one experiment. SQLite has one writer anyway.
+        session.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _NAMING_LOCK})
+    named = select(Experiment).filter_by(
+        name=new.experiment, project=new.project, source="logged", deleted_at=None
+    )
+    experiment = session.scalar(named.order_by(Experiment.created_at.desc()).limit(1))
+    if experiment is None:
+        config = new.config or {}
+        algo, env_id = (
+            value if isinstance(value := config.get(key), str) else None for key in ("algo", "env_id")
+        )
+        experiment = Experiment(name=new.experiment, project=new.project, source="logged", labels=[])
+        experiment.config, experiment.algo, experiment.env_id = new.config, algo, env_id
+        session.add(experiment)
+    experiment.labels = list(dict.fromkeys([*experiment.labels, *new.labels]))
+    taken = {run.seed for run in experiment.runs}
+    run = Run(seed=next(seed for seed in count() if seed not in taken) if new.seed is None else new.seed)
+    run.config = new.config
+    experiment.runs.append(run)
+    session.flush()
+    keep_alive(session, run, new.timeout_seconds)
+    return run
+
+
+def record(session: Session, run_id: str, batch: list[NewPoints]) -> int:
+    """Returns the number of points. A run that was given up for silent is running again."""
+    run, live = _open_run(session, run_id)
+    if live is None or run.status == "cancelled":
+        raise ConflictError(f"This run is {run.status}, and takes no more points.")
+    pieces = defaultdict(list)
+    for each in batch:
+        if each.step:
+            pieces[each.tag].append(series.make_points(each.step, each.value, each.wall_time or time.time()))
+    new = {tag: np.concatenate(points) for tag, points in pieces.items()}
+    if new:
+        _take_new_tags(session, run, set(new))
+        series.append(session, run, new)
+        run.step = max(run.step, *(int(points["step"].max()) for points in new.values()))
+        events.announce_run(session, run)
+    keep_alive(session, run, live.timeout_seconds)
+    return sum(map(len, new.values()))
+
+
+def finish(session: Session, run_id: str, ending: Ending) -> Run:
+    """A run that has ended stays as it is, so the request can be repeated."""
+    run, live = _open_run(session, run_id)
+    if live is not None:
+        session.delete(live)
+        if run.status != "cancelled":
+            runs.set_status(session, run, ending.status, ending.error)
+    return run
+
+
+def _open_run(session: Session, run_id: str) -> tuple[Run, LiveRun | None]:
+    live = session.get(LiveRun, run_id, with_for_update=True)
+    run = runs.get_run(session, run_id)
+    if run.source is not None or run.experiment.source == "trained":
+        raise ConflictError("Only a run that was made by POST /runs takes metrics from a script.")
+    return run, live
+
+
+def _take_new_tags(session: Session, run: Run, tags: set[str]) -> None:
+    known = series.counts(session, run.id).keys()
+    if tags <= known:
+        return
+    if len(tags | known) > Limits.tags_per_run:
+        raise InvalidFieldError("series", f"A run has at most {Limits.tags_per_run:,} tags.")
+    # A guess gives way to a better one; the user's choice does not.
+    if run.experiment.return_tag in (None, guess_return_tag(known)):
+        run.experiment.return_tag = guess_return_tag(tags | known)
+        events.announce_experiment(session, run.experiment_id)

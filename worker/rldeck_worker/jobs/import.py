@@ -1,0 +1,78 @@
+# ruff: noqa: N999  (a job's module is named after its kind)
+"""Reads an upload of logs and models into runs."""
+
+from rldeck.catalogue.current import current_catalogue
+from rldeck.errors import UserError
+from rldeck.imports.matching import Earlier
+from rldeck.imports.settings import ImportSettings
+from rldeck.imports.storing import Bundle, Storer
+from rldeck.imports.uploads import uploaded_files
+from rldeck.imports.views import ImportResult, ImportTask
+from rldeck.logs.events.scan import warm_up
+from rldeck.logs.found import FoundRun, Report
+from rldeck.logs.limits import Limits, UploadError
+from rldeck.logs.reading import read_logs
+from rldeck.store.tables import new_id
+from rldeck_worker.model_import import convert_model
+from rldeck_worker.running_job import RunningJob
+
+__all__ = ["run", "warm_up"]
+
+
+def run(job: RunningJob) -> None:
+    task = ImportTask.model_validate(job.payload)
+    try:
+        _import(job, task)
+    except UploadError as error:
+        job.artifacts.delete(task.folder)
+        raise UserError(str(error)) from None
+    job.artifacts.delete(task.folder)
+
+
+def _import(job: RunningJob, task: ImportTask) -> None:
+    options = task.options
+    with job.database.read() as session:
+        earlier = Earlier(session, options.project)
+    with read_logs(
+        uploaded_files(job.artifacts, task.folder),
+        mapping=options.mapping,
+        known_sizes=earlier.sizes,
+        root_name=options.name or "",
+        limits=Limits(unpacked_bytes=ImportSettings().max_unpacked_size),
+        scratch=job.scratch,
+    ) as logs:
+        report = logs.report
+        found = [(each, _convert(job, each, options.env_id, report)) for each in logs.runs]
+        if not any(bundle or each.series or each.hyperparams for each, bundle in found):
+            raise UploadError(" ".join(report.warnings[-5:]))
+        storer = Storer(job.id, job.database, job.write, job.artifacts, options, report)
+        try:
+            runs = storer.store([(each, bundle) for each, bundle in found if each.files])
+        except Exception:
+            with job.write():  # an attempt that was replaced must not remove its successor's runs
+                pass
+            storer.discard()
+            raise
+    result = ImportResult(runs=runs, warnings=report.warnings, skipped=report.skipped)
+    with job.finishing(result.model_dump(mode="json")) as session:
+        storer.commit(session)
+
+
+def _convert(job: RunningJob, found: FoundRun, env_id: str | None, report: Report) -> Bundle | None:
+    if found.model is None:
+        return None
+    file, catalogue = job.scratch / f"{new_id()}.zip", current_catalogue(job.database)
+    try:
+        converted = convert_model(found.model, env_id, file, catalogue)
+    except ValueError as error:
+        report.warn(found.model.path, f"skipped this model: {error}")
+        # Forgotten, so that it is tried again when it comes with what it lacked.
+        found.files = [each for each in found.files if each.kind != "model"]
+        return None
+    for warning in converted.warnings:
+        report.warn(found.model.path, warning)
+    if len(found.files) == 1 and not found.hyperparams:
+        found.seed = converted.seed
+    environment = catalogue.environments.get(converted.spec.env_id)
+    threshold = environment.reward_threshold if environment else None
+    return Bundle(file, converted.spec, converted.step, converted.score, threshold)
