@@ -14,6 +14,7 @@ from rldeck.spec.values import Count, Flag, Fraction, Line, Real, Steps, whole
 
 MAX_COMPONENTS = 32
 MAX_EPISODES = 100_000
+_FORMER_PACKAGES = ("gym", "gym_minigrid", "utils")  # `utils` became rl_zoo3
 Side = Annotated[int, whole(1, 4096)]
 Repeats = Annotated[int, whole(1, 1000)]
 
@@ -169,7 +170,14 @@ class Component:
     built_in: ClassVar[Mapping[str, type[Model]]]
     class_names: ClassVar[Mapping[str, str]]
     """Our names for the classes that RL Zoo entries give by import path."""
-    packages: ClassVar = ("stable_baselines3", "sb3_contrib", "rl_zoo3", "gymnasium", "gym", "minigrid")
+    packages: ClassVar = (
+        "stable_baselines3",
+        "sb3_contrib",
+        "rl_zoo3",
+        "gymnasium",
+        "minigrid",
+        *_FORMER_PACKAGES,
+    )
 
     @classmethod
     def read(cls, value: object) -> Self:
@@ -177,10 +185,12 @@ class Component:
             return value
         name, given = _split(value)
         name = _NAME.validate_python(name)
+        kwargs = KWARGS.validate_python(given)
         package, _, path = name.partition(".")
         if not path or package in cls.packages:
             name = cls.class_names.get(name.rpartition(".")[2], name)
-        kwargs = KWARGS.validate_python(given)
+        if path and name == "grayscale":
+            kwargs = {"keep_dim": False} | kwargs  # Gymnasium's default
         if name in cls.built_in:
             kwargs = cls.built_in[name].model_validate(kwargs).model_dump(mode="json")
         return cls(name, kwargs)
@@ -213,8 +223,10 @@ class Wrapper(Component):
         "ResizeObservation": "resize",
         "YAMLCompatResizeObservation": "resize",
         "GrayscaleObservation": "grayscale",
+        "GrayScaleObservation": "grayscale",
         "greyscale": "grayscale",
         "HistoryWrapper": "history",
+        "HistoryWrapperObsDict": "history",
         "TimeLimit": "time_limit",
         "TimeFeatureWrapper": "time_feature",
         "FlattenObservation": "flat_obs",

@@ -102,6 +102,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def plain_message(error: ErrorDetails) -> str:
     context = error.get("ctx", {})
+    if error["type"] == "string_type" and isinstance(error["input"], int | float):
+        return f"Must be text, not {show(error['input'])}. Put it in quotes."
     if error["type"] in _EXPECTED:
         bounds = {
             key: f"{int(bound):,}" if bound == int(bound) else bound

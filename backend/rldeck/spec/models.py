@@ -163,6 +163,8 @@ class Submission(Settings):
     """The project that the experiment is listed under."""
     labels: Labels = ()
     """Labels to filter by."""
+    priority: Annotated[int, whole(-100, 100)] = 0
+    """Experiments with a higher priority start first."""
     seeds: Annotated[
         tuple[int, ...], PlainValidator(_read_seeds, json_schema_input_type=int | list[Seed])
     ] = (0,)

@@ -1,6 +1,6 @@
 """`policy_kwargs`: the networks and their optimiser."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
@@ -58,13 +58,15 @@ class NetArch:
 
     actor: tuple[int, ...]
     critic: tuple[int, ...]
-    critic_key: Literal["vf", "qf"] | None = None
+    critic_key: Literal["vf", "qf"] | None = field(default=None, compare=False)
 
     @classmethod
     def read(cls, value: object) -> "NetArch":
         if isinstance(value, NetArch):
             return value
         value = read_expression(value)
+        if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
+            value = value[0]  # as SB3 had it before 1.8
         if not isinstance(value, dict):
             layers = _LAYERS.validate_python(value)
             return cls(layers, layers)

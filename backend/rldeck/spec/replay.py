@@ -34,7 +34,7 @@ _PAIR: TypeAdapter[tuple[int, Unit]] = TypeAdapter(tuple[Count, UnitName])
 
 @dataclass(frozen=True)
 class TrainFreq:
-    """Every `n` episodes, or every `n` steps of all environments together."""
+    """Every `n` episodes, or every `n` steps of each environment."""
 
     n: int
     unit: Unit = "step"

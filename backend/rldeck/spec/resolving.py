@@ -35,6 +35,7 @@ class Resolution:
     project: str
     labels: list[str]
     seeds: list[int]
+    priority: int = 0
 
 
 def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Resolution:
@@ -79,7 +80,13 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
         raise SpecError(errors)
     name = given.name or f"{given.algo}-{given.env_id}"
     return Resolution(
-        spec, warnings_for(spec, preset), name, given.project, list(given.labels), list(given.seeds)
+        spec,
+        warnings_for(spec, preset),
+        name,
+        given.project,
+        list(given.labels),
+        list(given.seeds),
+        given.priority,
     )
 
 

@@ -1,6 +1,7 @@
 """Scalar field types, read as people write them: `1e6` is a whole number, `PPO` is `ppo`."""
 
 import math
+import numbers
 import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
@@ -19,13 +20,14 @@ def read_number(value: object, expected: str = "a number") -> int | float:
     if isinstance(value, str) and len(value) <= 64 and NUMERAL.fullmatch(value.strip()):
         text = value.strip().replace("_", "")
         value = int(text) if text.lstrip("+-").isdigit() else float(text)
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise ValueError(f"Must be {expected}, not {show(value)}.")
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError(f"Must be a finite number, not {'NaN' if math.isnan(value) else 'infinity'}.")
-    if abs(value) > MAX_FLOAT:
+    number = int(value) if isinstance(value, numbers.Integral) else float(value)  # NumPy's scalars too
+    if isinstance(number, float) and not math.isfinite(number):
+        raise ValueError(f"Must be a finite number, not {'NaN' if math.isnan(number) else 'infinity'}.")
+    if abs(number) > MAX_FLOAT:
         raise ValueError(f"Must be at most {MAX_FLOAT:g} in size.")
-    return value
+    return number
 
 
 def read_float(value: object) -> float:

@@ -1,0 +1,61 @@
+import pytest
+
+from rldeck.spec import list_presets, resolve
+
+
+def test_every_preset_resolves_without_a_warning_and_can_be_cloned():
+    presets = list_presets()
+    assert len(presets) > 150
+    for preset in presets:
+        env_id = {None: "CartPole-v1", "atari": "BreakoutNoFrameskip-v4"}.get(preset.env_id, preset.env_id)
+        result = resolve({"algo": preset.algo, "env_id": env_id, "preset": preset.name})
+        assert (result.spec.preset, result.warnings) == (preset.name, [])
+        assert preset.n_timesteps in (None, result.spec.n_timesteps)
+        assert resolve(result.spec.model_dump(mode="json")).spec == result.spec
+
+
+def test_hyperparameters_are_laid_over_the_preset():
+    given = {
+        "algo": "ppo",
+        "env_id": "Hopper-v5",
+        "hyperparams": {"gamma": 0.5, "policy_kwargs": "dict(net_arch=[8])"},
+    }
+    hyperparams = resolve(given).spec.hyperparams
+    assert (hyperparams.gamma, hyperparams.policy_kwargs.layers.actor) == (0.5, (8,))
+    assert (hyperparams.n_steps, hyperparams.policy_kwargs.activation_fn) == (512, "relu")
+    assert resolve({"algo": "ppo", "env_id": "Hopper-v5"}).spec.hyperparams.policy_kwargs.layers.actor == (
+        256,
+        256,
+    )
+
+
+def test_another_class_does_not_inherit_the_presets_arguments():
+    given = {"algo": "sac", "env_id": "parking-v0", "hyperparams": {"replay_buffer_class": "ReplayBuffer"}}
+    assert resolve(given).spec.hyperparams.her is None
+
+
+def test_a_dqn_variant_differs_from_the_tuned_preset_by_its_idea_alone():
+    tuned, double = (
+        resolve({"algo": "dqn", "env_id": "CartPole-v1", "preset": name}).spec for name in ("tuned", "double")
+    )
+    assert double.hyperparams == tuned.hyperparams.model_copy(update={"double_q": True}) != tuned.hyperparams
+    assert double.n_timesteps == 50_000
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"n_timesteps": 25_000}, ["learning_rate and clip_range is squeezed into 25%"]),
+        ({"n_timesteps": 25_000, "hyperparams": {"learning_rate": 1e-3, "clip_range": 0.2}}, []),
+        ({"n_timesteps": 200_000}, []),
+        ({"algo": "dqn", "n_timesteps": 500}, ["exploration_fraction is squeezed", "before learning starts"]),
+        ({"preset": "defaults", "n_timesteps": 1000}, ["one rollout, n_steps times n_envs, is 2,048"]),
+        ({"hyperparams": {"batch_size": 100}}, ["minibatch of 56"]),
+        ({"save_replay_buffer": True}, ["ppo has no replay buffer"]),
+        ({"algo": "td3", "hyperparams": {"noise_std": 0.3}}, ["without noise_type"]),
+    ],
+)
+def test_warnings(changes, words):
+    warnings = resolve({"algo": "ppo", "env_id": "CartPole-v1"} | changes).warnings
+    assert len(warnings) == len(words)
+    assert all(part in warning for part, warning in zip(words, warnings, strict=True))
