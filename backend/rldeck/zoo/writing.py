@@ -1,0 +1,158 @@
+"""From a spec to an RL Zoo hyperparameter file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from rldeck.spec import A2CHyperparams, Schedule, Spec, TrainedPolicyKwargs, Wrapper
+from rldeck.spec.spaces import with_policy
+
+_WRAPPERS = {
+    "atari": "stable_baselines3.common.atari_wrappers.AtariWrapper",
+    "frame_skip": "rl_zoo3.wrappers.FrameSkip",
+    "resize": "rl_zoo3.wrappers.YAMLCompatResizeObservation",
+    "grayscale": "gymnasium.wrappers.GrayscaleObservation",
+    "history": "rl_zoo3.wrappers.HistoryWrapper",
+    "time_limit": "gymnasium.wrappers.TimeLimit",
+    "time_feature": "sb3_contrib.common.wrappers.TimeFeatureWrapper",
+    "flat_obs": "gymnasium.wrappers.FlattenObservation",
+    "minigrid_flat": "minigrid.wrappers.FlatObsWrapper",
+}
+_ACTIVATIONS = {
+    "tanh": "nn.Tanh",
+    "relu": "nn.ReLU",
+    "elu": "nn.ELU",
+    "gelu": "nn.GELU",
+    "leaky_relu": "nn.LeakyReLU",
+    "silu": "nn.SiLU",
+}
+# Each optimiser's class as RL Zoo's files name it, and the arguments that it takes.
+_OPTIMIZERS = {
+    "adam": ("th.optim.Adam", ("eps", "weight_decay", "betas")),
+    "adamw": ("th.optim.AdamW", ("eps", "weight_decay", "betas")),
+    "rmsprop": ("th.optim.RMSprop", ("eps", "weight_decay", "alpha", "momentum")),
+    "rmsprop_tf": ("RMSpropTFLike", ("eps", "weight_decay", "alpha", "momentum")),
+    "sgd": ("th.optim.SGD", ("weight_decay", "momentum")),
+}
+_ONLY_HERE = ("target_network", "target_update_unit", "double_q", "dueling", "loss")
+
+
+@dataclass(frozen=True)
+class ZooFile:
+    yaml: str
+    warnings: list[str]
+    """What RL Zoo cannot run. The file repeats them as comments."""
+
+
+def to_zoo(spec: Spec) -> ZooFile:
+    """One entry, with what differs from SB3's defaults. What RL Zoo lacks is kept, and warned of."""
+    entry = _entry(spec)
+    warnings = list(_warnings(spec, entry))
+    comments = "".join(f"# {line}\n" for line in (_command(spec), *warnings))
+    return ZooFile(comments + yaml.safe_dump({spec.env_id: entry}, sort_keys=False, width=1000), warnings)
+
+
+def _differences(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value != defaults[key]}
+
+
+def _entry(spec: Spec) -> dict[str, Any]:
+    hyperparams = spec.hyperparams
+    values = hyperparams.model_dump(mode="json")
+    changed = _differences(values, type(hyperparams)().model_dump(mode="json"))
+    entry: dict[str, Any] = {"n_timesteps": spec.n_timesteps} if spec.n_timesteps else {}
+    entry |= changed | {"policy": "MlpPolicy" if hyperparams.policy == "auto" else hyperparams.policy}
+    entry.pop("policy_kwargs", None)
+    if kwargs := _policy_kwargs(spec):
+        entry["policy_kwargs"] = _expression(kwargs)
+    if hyperparams.normalize:
+        entry["normalize"] = (
+            _differences(values["normalize"], type(hyperparams.normalize)().model_dump()) or True
+        )
+    if hyperparams.env_wrapper:
+        entry["env_wrapper"] = [_wrapper(wrapper) for wrapper in hyperparams.env_wrapper]
+    if "noise_type" in entry:
+        entry["noise_std"] = values["noise_std"]  # RL Zoo has no default for it
+    if spec.env_kwargs:
+        entry["env_kwargs"] = spec.env_kwargs
+    if spec.callbacks:
+        entry["callback"] = [callback.written() for callback in spec.callbacks]
+    return entry
+
+
+def _wrapper(wrapper: Wrapper) -> Any:
+    return Wrapper(_WRAPPERS.get(wrapper.name, wrapper.name), wrapper.kwargs).written()
+
+
+class _Code(str):
+    """A name in a `dict(...)` string, which takes no quotes."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _expression(kwargs: dict[str, Any]) -> str:
+    return f"dict({', '.join(f'{key}={value!r}' for key, value in kwargs.items())})"
+
+
+def _policy_kwargs(spec: Spec) -> dict[str, Any]:
+    hyperparams = spec.hyperparams
+    deciding = {"use_rms_prop", "rms_prop_eps"} if isinstance(hyperparams, A2CHyperparams) else set()
+    plain = spec.model_copy(
+        update={"hyperparams": type(hyperparams).model_validate(hyperparams.model_dump(include=deciding))}
+    )
+    if hyperparams.policy != "auto":
+        plain = with_policy(plain, hyperparams.policy)
+    kwargs = hyperparams.policy_kwargs
+    values = kwargs.model_dump(mode="json")
+    changed = _differences(values, plain.hyperparams.policy_kwargs.model_dump(mode="json"))
+    if "activation_fn" in changed:
+        changed["activation_fn"] = _Code(_ACTIVATIONS[kwargs.activation_fn])
+    if isinstance(kwargs, TrainedPolicyKwargs) and changed.keys() & {"optimizer_class", "optimizer_kwargs"}:
+        name, arguments = _OPTIMIZERS[kwargs.optimizer_class]
+        changed["optimizer_class"] = _Code(name)
+        changed["optimizer_kwargs"] = {key: getattr(kwargs.optimizer_kwargs, key) for key in arguments}
+    return changed
+
+
+def _command(spec: Spec) -> str:
+    flags = [f"--algo {spec.algo} --env {spec.env_id} --conf-file {spec.algo}.yml"]
+    flags += [f"--eval-freq {spec.eval_freq or -1} --eval-episodes {spec.n_eval_episodes}"]
+    flags += [f"--n-eval-envs {spec.n_eval_envs}"] if spec.n_eval_envs > 1 else []
+    flags += [f"--save-freq {spec.save_freq}"] if spec.save_freq not in (0, "auto") else []
+    flags += ["--save-replay-buffer"] if spec.save_replay_buffer else []
+    flags += ["--vec-env subproc"] if spec.vec_env_type == "subproc" else []
+    flags += [f"--device {spec.device}"] if spec.device != "auto" else []
+    return f"python -m rl_zoo3.train {' '.join(flags)}"
+
+
+def _warnings(spec: Spec, entry: dict[str, Any]) -> Iterator[str]:
+    hyperparams = spec.hyperparams
+    lacking = ["the algorithm es"] if spec.algo == "es" else []
+    lacking += [key for key in _ONLY_HERE if key in entry]
+    lacking += [
+        f"this schedule of {key}"
+        for key, value in hyperparams
+        if isinstance(value, Schedule) and (value.kind == "cosine" or isinstance(value.written(), dict))
+    ]
+    lacking += (
+        ["PrioritizedReplayBuffer"] if entry.get("replay_buffer_class") == "PrioritizedReplayBuffer" else []
+    )
+    lacking += [f"the wrapper {each.name}" for each in hyperparams.env_wrapper if each.name not in _WRAPPERS]
+    lacking += [f"the callback {each.name}" for each in spec.callbacks]
+    if "features_extractor_class=" in entry.get("policy_kwargs", ""):
+        lacking.append(f"the extractor {hyperparams.policy_kwargs.features_extractor_class}")
+    if lacking:
+        yield f"RL Zoo does not know {', '.join(lacking)}. The file has them as rldeck reads them."
+    if hyperparams.policy == "auto":
+        yield "The observations are not known, so MlpPolicy is written. Change it for images or a Dict."
+    if spec.n_episodes:
+        yield f"RL Zoo has no budget of episodes ({spec.n_episodes:,} here). Give it -n."
+    if spec.eval_env_kwargs is not None:
+        yield "eval_env_kwargs is not in the file. Give RL Zoo --eval-env-kwargs."
+    if spec.trained_agent:
+        yield "trained_agent is not in the file. Download that model in SB3's format, and give RL Zoo -i."
+    if spec.vec_env_type in ("native", "envpool"):
+        yield f"RL Zoo has no vec_env_type {spec.vec_env_type}."

@@ -1,0 +1,17 @@
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+ALGOS = ("ppo", "a2c", "dqn", "ddpg", "td3", "sac")
+
+
+@pytest.fixture(scope="session")
+def zoo_files():
+    """The hyperparameter files of the installed RL Zoo, by algorithm. The package is not imported."""
+    package = find_spec("rl_zoo3")
+    if package is None:
+        pytest.skip("needs the package rl-zoo3")
+    return {
+        algo: (Path(package.origin).parent / "hyperparams" / f"{algo}.yml").read_bytes() for algo in ALGOS
+    }

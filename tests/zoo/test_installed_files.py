@@ -1,0 +1,99 @@
+"""Every entry of the installed RL Zoo."""
+
+import numpy as np
+import pytest
+import yaml
+
+from rldeck.spec import SpecError, list_presets, resolve
+from rldeck.zoo import from_zoo, to_zoo
+from rldeck_engine import Trainer
+from rldeck_engine.envs import build_catalogue
+
+STANDS_FOR = {"atari": "PongNoFrameskip-v4", "default": "Unlisted-v0"}
+
+
+@pytest.fixture(scope="module")
+def converted(zoo_files):
+    """By algorithm and key: the entry, and its conversion or refusal."""
+    results = {}
+    for algo, raw in zoo_files.items():
+        for key, entry in yaml.safe_load(raw).items():
+            # One entry at a time, since reading a whole file 40 times is slow.
+            alone = yaml.safe_dump({key: entry}).encode()
+            try:
+                results[algo, key] = entry, from_zoo(alone, algo, STANDS_FOR.get(key, key))
+            except SpecError as error:
+                results[algo, key] = entry, error
+    return results
+
+
+@pytest.fixture(scope="module")
+def accepted(converted):
+    return {key: pair for key, pair in converted.items() if not isinstance(pair[1], SpecError)}
+
+
+def test_only_entries_that_name_foreign_code_are_refused(converted, accepted):
+    refused = {key: str(error) for key, (_, error) in converted.items() if key not in accepted}
+    assert list(refused) == [("sac", "CarRacing-v3")]
+    assert "'ae.wrapper.AutoencoderWrapper' names code" in refused["sac", "CarRacing-v3"]
+    assert len(converted) >= 139
+
+
+def test_whole_files_give_the_same(zoo_files, accepted):
+    for algo, raw in zoo_files.items():
+        for key in ("default", "atari" if algo in ("ppo", "a2c", "dqn") else "AntBulletEnv-v0"):
+            assert from_zoo(raw, algo, STANDS_FOR.get(key, key)).spec == accepted[algo, key][1].spec
+
+
+def test_no_key_is_lost(accepted):
+    for entry, conversion in accepted.values():
+        values = conversion.spec.hyperparams.model_dump(mode="json") | {
+            "n_timesteps": conversion.spec.n_timesteps
+        }
+        assert entry.keys() <= values.keys()
+        numbers = {key: value for key, value in entry.items() if type(value) in (int, float)}
+        assert {key: values[key] for key in numbers} == numbers
+
+
+def test_the_tuned_presets_are_these_entries(accepted):
+    presets = [preset for preset in list_presets() if (preset.algo, preset.env_id) in accepted]
+    assert len(presets) > 100
+    for preset in presets:
+        theirs = accepted[preset.algo, preset.env_id][1].spec
+        policy = {"policy": theirs.hyperparams.policy}
+        ours = resolve({"algo": preset.algo, "env_id": theirs.env_id, "hyperparams": policy}).spec
+        assert (ours.n_timesteps, ours.hyperparams) == (theirs.n_timesteps, theirs.hyperparams)
+
+
+def test_each_is_written_back_as_it_was_read(accepted):
+    for _, conversion in accepted.values():
+        written = to_zoo(conversion.spec)
+        assert written.warnings == []
+        assert from_zoo(written.yaml.encode(), conversion.spec.algo).spec == conversion.spec
+
+
+@pytest.mark.parametrize("algo", ["ppo", "a2c", "dqn", "ddpg", "td3", "sac"])
+def test_each_whose_environment_is_installed_trains(algo, accepted):
+    catalogue = build_catalogue()
+    brief = (
+        {"n_steps": 4}
+        if algo in ("ppo", "a2c")
+        else {"learning_starts": 6, "buffer_size": 64, "train_freq": 2}
+    )
+    brief |= {"n_envs": 1} | ({} if algo == "a2c" else {"batch_size": 4})
+    brief |= {"n_epochs": 1} if algo == "ppo" else {}
+    trained = 0
+    for (entry_algo, key), (_, conversion) in accepted.items():
+        if entry_algo != algo or conversion.spec.env_id not in catalogue.environments:
+            continue
+        submission = conversion.submission | {"n_timesteps": 12, "eval_freq": 0, "n_final_episodes": 0}
+        submission["hyperparams"] = submission["hyperparams"] | brief
+        trainer = Trainer(resolve(submission, catalogue).spec, seed=0)
+        try:
+            before = trainer.get_parameter_vector()
+            assert trainer.learn().finished, key
+            assert not np.array_equal(trainer.get_parameter_vector(), before), key
+        finally:
+            trainer.close()
+        trained += 1
+    assert trained >= 2
