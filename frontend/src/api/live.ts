@@ -1,0 +1,87 @@
+import type { QueryKey } from "@tanstack/react-query";
+import { createStore } from "@/lib/store";
+import { API_ROOT, queryClient } from "./client";
+import { Refresher } from "./refresher";
+
+export const connection = createStore<"connecting" | "live" | "lost">("connecting");
+
+const RETRY_MS = 1000;
+
+interface Changes {
+  points: { experiment_id: string; series: { tag: string; start: number }[] };
+  run: { id: string; experiment_id: string };
+  experiment: { id: string };
+  job: { kind: string };
+}
+
+/** The queries that each kind of event makes stale, by the start of their keys. */
+const STALE: { [Kind in keyof Changes]: (change: Changes[Kind]) => QueryKey[] } = {
+  points: ({ experiment_id, series }) => [
+    ...series.map(({ tag }) => ["curve", experiment_id, tag]),
+    ...(series.some(({ start }) => start === 0) ? [["tags", experiment_id]] : []),
+    ["diagnostics", experiment_id],
+  ],
+  run: ({ id, experiment_id }) => [
+    ["run", id],
+    ["experiment", experiment_id],
+    ["experiments"],
+    ["diagnostics", experiment_id],
+  ],
+  experiment: ({ id }) => [["experiment", id], ["tags", id], ["curve", id], ["experiments"], ["facets"]],
+  job: ({ kind }) => [
+    ["jobs", "all"],
+    ["jobs", kind],
+  ],
+};
+
+const refresher = new Refresher(queryClient);
+
+function listen<Kind extends keyof Changes>(source: EventSource, kind: Kind): void {
+  source.addEventListener(kind, (event) => {
+    for (const key of STALE[kind](JSON.parse(event.data))) refresher.mark(key);
+  });
+}
+
+/**
+ * Keeps the page's queries current until the returned function is called. Events only say what changed and
+ * no points pile up here, so a tab left open does not grow. Each new stream starts by reading all again.
+ */
+export function followEvents(): () => void {
+  let source: EventSource | undefined;
+  let retry: number | undefined;
+
+  function close() {
+    source?.close();
+    clearTimeout(retry);
+  }
+
+  function open() {
+    close();
+    // Browsers allow six connections to a server, so hidden tabs give theirs up.
+    if (document.hidden) return;
+    source = new EventSource(`${API_ROOT}/events`);
+    for (const kind of Object.keys(STALE)) listen(source, kind as keyof Changes);
+    source.addEventListener("reset", () => refresher.mark());
+    source.addEventListener("ready", () => {
+      connection.set("live");
+      refresher.mark();
+    });
+    source.addEventListener("error", () => {
+      close();
+      connection.set("lost");
+      // A stream does not say why it failed. An ordinary request finds out if the login has ended.
+      refresher.mark(["facets"]);
+      retry = window.setTimeout(open, RETRY_MS);
+    });
+  }
+
+  const stop = new AbortController();
+  document.addEventListener("visibilitychange", open, stop);
+  for (const change of ["offline", "online"]) window.addEventListener(change, open, stop);
+  open();
+  return () => {
+    stop.abort();
+    close();
+    connection.set("connecting");
+  };
+}

@@ -1,0 +1,105 @@
+import { type UseQueryResult, useQueries } from "@tanstack/react-query";
+import { useMemo, useRef, useState } from "react";
+import type { Schemas } from "@/api/client";
+import { curveQuery } from "@/api/curves";
+import { useInView } from "@/lib/hooks";
+import { useTheme } from "@/lib/theme";
+import { Button, Spinner } from "@/ui/Button";
+import { Chart, type ChartOptions } from "./Chart";
+import type { Line } from "./line";
+import { type Pen, pensFor } from "./palette";
+import { useChartView } from "./view";
+
+type Curve = Schemas["Curve"];
+
+export interface CurveSource {
+  /** The experiment's id. */
+  id: string;
+  name: string;
+  tag: string;
+  /** Draws this run alone. */
+  runId?: string;
+}
+
+interface CurveChartProps extends ChartOptions {
+  sources: readonly CurveSource[];
+  /** Shown when there are no points. */
+  empty?: string;
+}
+
+/** Points on one chart, over all its seeds: more would be slow to draw and show nothing more. */
+const POINT_BUDGET = 30_000;
+const TYPICAL_SEEDS = 5;
+
+function lineOf(curve: Curve, { id, name }: CurveSource, pen: Pen): Line {
+  return {
+    id,
+    name,
+    pen,
+    x: curve.step,
+    center: curve.center.map(Number),
+    low: curve.low.map(Number),
+    high: curve.high.map(Number),
+    n: curve.n,
+    seeds: (curve.runs ?? []).map((run) => ({
+      label: `seed ${run.seed}`,
+      x: run.x,
+      value: run.value.map(Number),
+    })),
+  };
+}
+
+function combine(results: UseQueryResult<Curve>[]) {
+  const failed = results.find((result) => result.error && !result.data);
+  return {
+    curves: results.map((result) => result.data),
+    loading: results.some((result) => result.isPending),
+    error: failed?.error,
+    retry: failed?.refetch,
+  };
+}
+
+/** A live chart of one or several experiments. It asks for data only while it is on screen. */
+export function CurveChart({ sources, empty = "No points", ...options }: CurveChartProps) {
+  const ref = useRef<HTMLElement>(null);
+  const inView = useInView(ref);
+  const theme = useTheme();
+  const [{ x, stat, band, zoom }] = useChartView();
+  const max_points = Math.min(
+    options.large ? 1200 : 500,
+    Math.max(50, Math.floor(POINT_BUDGET / TYPICAL_SEEDS / sources.length)),
+  );
+  const request = { x, stat, band, x_min: zoom?.[0], x_max: zoom?.[1], max_points, runs: true };
+  const { curves, loading, error, retry } = useQueries({
+    queries: sources.map(({ id, tag, runId }) => ({
+      ...curveQuery(id, { ...request, tag, run_id: runId }, options.large ? 200 : 600),
+      enabled: inView,
+    })),
+    combine,
+  });
+
+  // While a new zoom or statistic loads, the last curves stay, if they are of the same things on the same axis.
+  const subject = JSON.stringify([sources, x]);
+  const [kept, setKept] = useState({ subject, sources, curves });
+  if ((!loading && kept.curves !== curves) || kept.subject !== subject) setKept({ subject, sources, curves });
+
+  const lines = useMemo(() => {
+    const pens = pensFor(
+      kept.sources.map((source) => source.id),
+      theme,
+    );
+    return kept.sources.flatMap((source, index) => {
+      const [curve, pen] = [kept.curves[index], pens[index]];
+      return curve && pen ? [lineOf(curve, source, pen)] : [];
+    });
+  }, [kept, theme]);
+
+  const failure = error && (
+    <>
+      {error.message}
+      <Button onClick={() => retry?.()}>Try again</Button>
+    </>
+  );
+  const placeholder = failure || (loading ? inView && <Spinner /> : zoom ? "No points in this range" : empty);
+  return <Chart {...options} ref={ref} lines={error ? [] : lines} placeholder={placeholder} />;
+}

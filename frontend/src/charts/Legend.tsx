@@ -1,0 +1,80 @@
+import { formatNumber } from "@/lib/format";
+import type { Line } from "./line";
+import type { Pen } from "./palette";
+import { nonFiniteAt } from "./traces";
+import { BANDS, type ChartView, STATS } from "./view";
+
+const DASH_ARRAYS = { solid: undefined, dash: "6 3", dot: "2 3", dashdot: "6 2 2 2" };
+
+function Key({
+  pen,
+  width = 2,
+  opacity,
+  children,
+}: {
+  pen: Pen;
+  width?: number;
+  opacity?: number;
+  children: string;
+}) {
+  return (
+    <li title={children}>
+      <svg width="16" height="10" aria-hidden="true">
+        <path
+          d="M0 5h16"
+          stroke={pen.color}
+          strokeWidth={width}
+          strokeDasharray={DASH_ARRAYS[pen.dash]}
+          opacity={opacity}
+        />
+      </svg>
+      <span className="truncate">{children}</span>
+    </li>
+  );
+}
+
+interface LegendProps {
+  lines: readonly Line[];
+  view: ChartView;
+  threshold?: number | null;
+  /** Only what is particular to this chart: the page's main chart explains the rest. */
+  brief?: boolean;
+}
+
+export function Legend({ lines, view, threshold, brief }: LegendProps) {
+  const only = lines.length === 1 ? lines[0] : undefined;
+  const seedCount = Math.max(...lines.map((line) => line.seeds.length));
+  const pen: Pen = { color: only?.pen.color ?? "currentColor", dash: "solid" };
+  const explained = seedCount > 1 && !brief;
+  return (
+    <ul className="chart-legend">
+      {!only &&
+        !brief &&
+        lines.map((line) => (
+          <Key key={line.id} pen={line.pen}>
+            {line.name}
+          </Key>
+        ))}
+      {explained && <Key pen={pen}>{`${STATS[view.stat]} of ${only ? `${seedCount} seeds` : "seeds"}`}</Key>}
+      {explained && (
+        <Key pen={pen} width={10} opacity={0.2}>
+          {BANDS[view.band]}
+        </Key>
+      )}
+      {explained && view.seeds && (
+        <Key pen={pen} width={1} opacity={0.5}>
+          Each seed
+        </Key>
+      )}
+      {threshold != null && (
+        <Key
+          pen={{ color: "currentColor", dash: "dot" }}
+          width={1}
+        >{`Solved at ${formatNumber(threshold)}`}</Key>
+      )}
+      {lines.some((line) => nonFiniteAt(line.seeds).length > 0) && (
+        <li className="chart-non-finite">× NaN or infinite</li>
+      )}
+    </ul>
+  );
+}

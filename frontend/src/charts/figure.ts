@@ -1,0 +1,86 @@
+import type { Layout } from "plotly.js";
+import type { Line, Range } from "./line";
+import type { Ink } from "./palette";
+import { escapeForPlotly, type Trace, tracesOf } from "./traces";
+import { type ChartView, describeAggregate, X_AXES } from "./view";
+
+export interface Figure {
+  data: Trace[];
+  layout: Partial<Layout>;
+}
+
+/** Fixed, so that charts line up and the cursor knows where the data is. */
+export const MARGIN = { l: 50, r: 16, t: 6, b: 26 };
+
+/** The look that all charts share. */
+export function baseLayout(ink: Ink): Partial<Layout> {
+  const axis = { gridcolor: ink.grid, linecolor: ink.axis, zeroline: false, exponentformat: "SI" } as const;
+  return {
+    margin: MARGIN,
+    showlegend: false,
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    font: { family: "Inter Variable, Helvetica, Arial, sans-serif", size: 11, color: ink.muted },
+    xaxis: { ...axis, showgrid: false, showline: true, ticks: "outside", ticklen: 4, tickcolor: ink.axis },
+    yaxis: { ...axis, ticks: "outside", ticklen: 5, tickcolor: "rgba(0,0,0,0)" },
+  };
+}
+
+interface Drawing {
+  lines: readonly Line[];
+  view: ChartView;
+  range: Range;
+  threshold?: number | null;
+}
+
+export function curveFigure({ lines, view, range, threshold }: Drawing, ink: Ink): Figure {
+  const base = baseLayout(ink);
+  const data = tracesOf(lines, view, ink);
+  if (threshold != null) {
+    const line = { color: ink.muted, width: 1, dash: "dot" } as const;
+    data.unshift({
+      type: "scatter",
+      mode: "lines",
+      name: "Solved",
+      x: [...range],
+      y: [threshold, threshold],
+      line,
+    });
+  }
+  // A little room, so that markers at either end are whole.
+  const room = (range[1] - range[0]) * EDGE_ROOM;
+  return {
+    data,
+    layout: {
+      ...base,
+      xaxis: { ...base.xaxis, type: "linear", range: [range[0] - room, range[1] + room] },
+      yaxis: { ...base.yaxis, type: view.log ? "log" : "linear", minexponent: 4, minorloglabels: "complete" },
+      yaxis2: { overlaying: "y", range: [0, 1], visible: false },
+    } as Partial<Layout>,
+  };
+}
+
+/** The share of the x range that is added on each side. */
+export const EDGE_ROOM = 0.012;
+
+/** The figure as it is saved: on white, with its own title, axis titles and legend. */
+export function standaloneFigure(title: string, drawing: Drawing, ink: Ink): Figure {
+  const { data, layout } = curveFigure(drawing, ink);
+  const { lines, view } = drawing;
+  const notes = [
+    lines.some((line) => line.seeds.length > 1) && `${describeAggregate(view)} across seeds`,
+    view.smoothing > 0 && `Smoothed at ${view.smoothing}`,
+  ];
+  return {
+    data,
+    layout: {
+      ...layout,
+      title: { text: escapeForPlotly(title), subtitle: { text: notes.filter(Boolean).join(". ") }, x: 0.03 },
+      font: { family: "Helvetica, Arial, sans-serif", size: 14, color: ink.text },
+      margin: { l: 70, r: 30, t: 80, b: 60 },
+      paper_bgcolor: ink.paper,
+      showlegend: true,
+      xaxis: { ...layout.xaxis, title: { text: X_AXES[view.x] } },
+    },
+  };
+}

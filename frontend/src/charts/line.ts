@@ -1,0 +1,50 @@
+import type { Pen } from "./palette";
+
+export interface SeedLine {
+  label: string;
+  x: number[];
+  value: number[];
+}
+
+/** One experiment on a chart. A value that is missing is NaN. */
+export interface Line {
+  id: string;
+  name: string;
+  pen: Pen;
+  x: number[];
+  center: number[];
+  low: number[];
+  high: number[];
+  n: number[];
+  seeds: SeedLine[];
+}
+
+export type Range = readonly [min: number, max: number];
+
+/** The span of x over all lines, widened to reach `atLeast`. Null when there are no points. */
+export function extentOf(lines: readonly Line[], atLeast = -Infinity): Range | null {
+  let min = Infinity;
+  let max = -Infinity;
+  for (const { x } of lines.flatMap((line) => [line, ...line.seeds])) {
+    for (const value of x) {
+      min = Math.min(min, value);
+      max = Math.max(max, value);
+    }
+  }
+  if (min > max) return null;
+  max = Math.max(max, atLeast);
+  if (min === max) return [min - 1, max + 1];
+  // A curve that starts close to zero reads better from zero.
+  return [min > 0 && min < max / 4 ? 0 : min, max];
+}
+
+/** The index of the value closest to `target`, or -1 if there are none. */
+export function nearestIndex(values: readonly number[], target: number): number {
+  let nearest = -1;
+  let least = Infinity;
+  values.forEach((value, index) => {
+    const distance = Math.abs(value - target);
+    if (distance < least) [nearest, least] = [index, distance];
+  });
+  return nearest;
+}

@@ -1,0 +1,23 @@
+import { Link } from "react-router";
+import type { Experiment } from "@/api/experiments";
+
+/** The way back from an experiment, or with `toExperiment` from one of its runs. */
+export function Breadcrumb({ experiment, toExperiment }: { experiment: Experiment; toExperiment?: boolean }) {
+  const { id, name, project } = experiment;
+  return (
+    <nav className="breadcrumb row nowrap muted small" aria-label="Breadcrumb">
+      <Link to="/">Experiments</Link>/
+      <Link className="truncate" to={`/?${new URLSearchParams({ project })}`}>
+        {project}
+      </Link>
+      {toExperiment && (
+        <>
+          /
+          <Link className="truncate" to={`/experiments/${id}`}>
+            {name}
+          </Link>
+        </>
+      )}
+    </nav>
+  );
+}

@@ -1,0 +1,94 @@
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { tagsQuery } from "@/api/curves";
+import { bestRun, type Experiment, isActive, type Run } from "@/api/experiments";
+import { ChartToolbar } from "@/charts/ChartToolbar";
+import { CurveChart } from "@/charts/CurveChart";
+import { TagFilter, TagSections } from "@/charts/TagSections";
+import { useChartView } from "@/charts/view";
+import { PlayDialog } from "@/features/rollouts/PlayDialog";
+import { VideoCard } from "@/features/rollouts/VideoCard";
+import { useAddress } from "@/lib/address";
+import { Notice } from "@/ui/Notice";
+import { Loaded } from "@/ui/States";
+import { plannedSteps } from "./Overview";
+import { SeedList } from "./SeedList";
+
+const EVALUATION_TAG = "eval/mean_reward";
+
+interface CurvesProps {
+  experiment: Experiment;
+  /** Draws this run alone. */
+  run?: Run;
+}
+
+/** The return and the evaluations, with the video and the seeds beside them. */
+function Highlights({ experiment, run, tags }: CurvesProps & { tags: readonly string[] }) {
+  const { id, name, return_tag, reward_threshold, spec } = experiment;
+  const [{ x }] = useChartView();
+  const [playing, setPlaying] = useState<number | null>(null);
+  const player = spec ? (run ?? bestRun(experiment)) : undefined;
+  const playable = player && x === "step";
+  const active = isActive(run ?? experiment);
+  const chart = (tag: string) => ({
+    large: true,
+    sources: [{ id, name, tag, runId: run?.id }],
+    threshold: reward_threshold,
+    plannedSteps: active ? plannedSteps(experiment) : null,
+    empty: active ? "Waiting for the first point" : undefined,
+  });
+  return (
+    <div className="highlights">
+      <div className="stack">
+        {return_tag ? (
+          <CurveChart title="Return" hint={return_tag} {...chart(return_tag)} />
+        ) : (
+          <Notice tone="info">
+            No tag is known to hold the return. Choose one under “Edit”, and it is drawn here and can be
+            compared.
+          </Notice>
+        )}
+        {tags.includes(EVALUATION_TAG) && return_tag !== EVALUATION_TAG && (
+          <CurveChart
+            title="Evaluation"
+            hint={playable ? `Click a point to play seed ${player.seed} there` : EVALUATION_TAG}
+            onPick={playable ? setPlaying : undefined}
+            {...chart(EVALUATION_TAG)}
+          />
+        )}
+      </div>
+      {(player || !run) && (
+        <div className="stack">
+          {player && <VideoCard title={run ? "Video" : "Best run"} experiment={experiment} run={player} />}
+          {!run && <SeedList experiment={experiment} />}
+        </div>
+      )}
+      {player && playing !== null && (
+        <PlayDialog runId={player.id} step={playing} onClose={() => setPlaying(null)} />
+      )}
+    </div>
+  );
+}
+
+export function Curves({ experiment, run }: CurvesProps) {
+  const { id, name } = experiment;
+  const [params] = useAddress();
+  const tags = useQuery(tagsQuery(id));
+  return (
+    <>
+      <ChartToolbar aggregated={!run && experiment.runs.length > 1}>
+        <TagFilter />
+      </ChartToolbar>
+      {!params.get("filter") && <Highlights experiment={experiment} run={run} tags={tags.data ?? []} />}
+      <Loaded query={tags}>
+        {(all) => (
+          <TagSections
+            tags={all}
+            sources={[{ id, name, runId: run?.id }]}
+            plannedSteps={isActive(run ?? experiment) ? plannedSteps(experiment) : null}
+          />
+        )}
+      </Loaded>
+    </>
+  );
+}

@@ -1,0 +1,65 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { api, errorAt, unwrap } from "@/api/client";
+import { tagsQuery } from "@/api/curves";
+import { type Experiment, onExperiment } from "@/api/experiments";
+import { splitList } from "@/lib/objects";
+import { FormDialog } from "@/ui/Dialog";
+import { Field, SelectField, TextField } from "@/ui/Field";
+
+export function EditDialog({ experiment, onClose }: { experiment: Experiment; onClose: () => void }) {
+  const { id, name, project, labels, notes, return_tag } = experiment;
+  const before = { name, project, notes, labels: labels.join(", "), return_tag: return_tag ?? "" };
+  const [edits, setEdits] = useState<Partial<typeof before>>({});
+  const tags = useQuery(tagsQuery(id)).data ?? [];
+  const save = useMutation({
+    mutationFn: () => {
+      const body = {
+        ...edits,
+        labels: edits.labels === undefined ? undefined : splitList(edits.labels),
+        return_tag: edits.return_tag || undefined,
+      };
+      return unwrap(api.PATCH("/api/v1/experiments/{experiment_id}", { ...onExperiment(id), body }));
+    },
+    onSuccess: onClose,
+    meta: { showsError: true },
+  });
+  const bound = (field: keyof typeof before) => ({
+    value: edits[field] ?? before[field],
+    error: errorAt(save.error, field),
+    onChange: (text: string) => setEdits({ ...edits, [field]: text }),
+  });
+  const note = bound("notes");
+  return (
+    <FormDialog
+      title="Edit the experiment"
+      submitLabel="Save"
+      request={save}
+      onSubmit={save.mutate}
+      onClose={onClose}
+    >
+      <TextField label="Name" required {...bound("name")} />
+      <div className="fields">
+        <TextField label="Project" required {...bound("project")} />
+        <TextField label="Labels" placeholder="baseline, ablation" {...bound("labels")} />
+      </div>
+      <SelectField
+        label="Return tag"
+        help="Drawn first, and compared with other experiments."
+        options={[...new Set([before.return_tag, ...tags])].map((tag) => [tag, tag || "Not chosen"])}
+        {...bound("return_tag")}
+      />
+      <Field label="Notes" error={note.error}>
+        {(control) => (
+          <textarea
+            className="input"
+            rows={5}
+            value={note.value}
+            onChange={(event) => note.onChange(event.target.value)}
+            {...control}
+          />
+        )}
+      </Field>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,89 @@
+import { useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { useParams } from "react-router";
+import { bestRun, type Experiment, experimentQuery, type Run } from "@/api/experiments";
+import { Checkpoints } from "@/features/models/Checkpoints";
+import { RunField } from "@/features/models/RunField";
+import { Videos } from "@/features/rollouts/Videos";
+import { useAddress } from "@/lib/address";
+import { Ago, Chips } from "@/ui/Data";
+import { Page } from "@/ui/Page";
+import { StatusBadge } from "@/ui/Status";
+import { Tabs } from "@/ui/Tabs";
+import { Breadcrumb } from "./Breadcrumb";
+import { Curves } from "./Curves";
+import { Details } from "./Details";
+import { ExperimentActions } from "./ExperimentActions";
+import { Found } from "./Found";
+import { Notices } from "./Notices";
+import { ExperimentOverview } from "./Overview";
+import { RunsTable } from "./RunsTable";
+import "./experiment.css";
+
+const ORIGINS = { trained: "Created", imported: "Imported", logged: "Logged by a script since" };
+
+/** A tab that shows one run at a time: the best, until another is chosen. */
+function PerRun({ experiment, children }: { experiment: Experiment; children: (run: Run) => ReactNode }) {
+  const [params, update] = useAddress();
+  const run = experiment.runs.find(({ id }) => id === params.get("run")) ?? bestRun(experiment);
+  if (!run) return null;
+  return (
+    <>
+      {experiment.runs.length > 1 && (
+        <div className="run-choice">
+          <RunField runs={experiment.runs} value={run} onChange={({ id }) => update({ run: id })} />
+        </div>
+      )}
+      {children(run)}
+    </>
+  );
+}
+
+function ExperimentView({ experiment }: { experiment: Experiment }) {
+  const { name, status, algo, env_id, source, created_at, labels, notes, spec } = experiment;
+  const perRun = (content: (run: Run) => ReactNode) => <PerRun experiment={experiment}>{content}</PerRun>;
+  const facts = (
+    <>
+      <span>
+        {[algo?.toUpperCase(), env_id, ORIGINS[source]].filter(Boolean).join(" · ")} <Ago time={created_at} />
+      </span>
+      <Chips items={labels} />
+    </>
+  );
+  return (
+    <Page
+      title={name}
+      above={<Breadcrumb experiment={experiment} />}
+      beside={<StatusBadge status={status} />}
+      below={facts}
+      actions={<ExperimentActions experiment={experiment} />}
+    >
+      {notes && <p className="notes">{notes}</p>}
+      <ExperimentOverview experiment={experiment} />
+      <Notices experiment={experiment} />
+      <Tabs
+        label="Views of the experiment"
+        tabs={[
+          { key: "curves", label: "Curves", content: <Curves experiment={experiment} /> },
+          { key: "runs", label: "Runs", content: <RunsTable experiment={experiment} /> },
+          spec !== null && {
+            key: "models",
+            label: "Models",
+            content: perRun((run) => <Checkpoints run={run} />),
+          },
+          spec !== null && { key: "videos", label: "Videos", content: perRun((run) => <Videos run={run} />) },
+          { key: "spec", label: "Spec", content: <Details experiment={experiment} /> },
+        ]}
+      />
+    </Page>
+  );
+}
+
+export function ExperimentPage() {
+  const { id = "" } = useParams();
+  return (
+    <Found noun="experiment" query={useQuery(experimentQuery(id))}>
+      {(experiment) => <ExperimentView experiment={experiment} />}
+    </Found>
+  );
+}

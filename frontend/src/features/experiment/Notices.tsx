@@ -1,0 +1,78 @@
+import { useQuery } from "@tanstack/react-query";
+import { ChevronRight } from "lucide-react";
+import { Link } from "react-router";
+import { api, unwrap } from "@/api/client";
+import { type Experiment, onExperiment, type Run, workersQuery } from "@/api/experiments";
+import { withChanges } from "@/lib/address";
+import { Code } from "@/ui/Code";
+import { Notice, Warnings } from "@/ui/Notice";
+
+const MAX_FAILURES = 3;
+
+/** One notice for each cause, since seeds mostly fail alike. */
+function Failures({ runs }: { runs: readonly Run[] }) {
+  const failed = runs.filter((run) => run.status === "failed");
+  const causes = [...new Set(failed.map((run) => run.error))].slice(0, MAX_FAILURES);
+  return causes.map((cause, index) => {
+    const alike = failed.filter((run) => run.error === cause);
+    const traceback = alike[0]?.traceback;
+    return (
+      <Notice
+        key={cause}
+        tone="bad"
+        title={`${alike.length > 1 ? "Seeds" : "Seed"} ${alike.map((run) => run.seed).join(", ")} failed`}
+      >
+        <p>{cause}</p>
+        {traceback && (
+          <details className="disclosure traceback" open={index === 0}>
+            <summary>
+              <ChevronRight /> Traceback
+            </summary>
+            <Code label="the traceback">{traceback}</Code>
+          </details>
+        )}
+      </Notice>
+    );
+  });
+}
+
+function Diagnostics({ experimentId, runId }: { experimentId: string; runId?: string }) {
+  const params = { ...onExperiment(experimentId).params, query: { run_id: runId } };
+  const { data } = useQuery({
+    queryKey: ["diagnostics", experimentId, runId],
+    queryFn: () => unwrap(api.GET("/api/v1/experiments/{experiment_id}/diagnostics", { params })),
+    meta: { liveInterval: 5000 },
+  });
+  return data?.items.map(({ kind, title, message, advice, tag }) => (
+    <Notice key={kind} tone="warn">
+      <p>
+        <strong>{title}.</strong> {message} {advice}{" "}
+        {tag && <Link to={{ search: withChanges("", { filter: tag }) }}>See {tag}</Link>}
+      </p>
+    </Notice>
+  ));
+}
+
+function NoWorker() {
+  if (useQuery(workersQuery).data?.length !== 0) return null;
+  return (
+    <Notice tone="warn">
+      <p>
+        No <Link to="/workers">worker</Link> is running, so this waits in the queue.
+      </p>
+    </Notice>
+  );
+}
+
+/** What the reader should know before the curves: of the whole experiment, or of one run. */
+export function Notices({ experiment, run }: { experiment: Experiment; run?: Run }) {
+  return (
+    <>
+      <Failures runs={run ? [run] : experiment.runs} />
+      {(run ?? experiment).status === "queued" && <NoWorker />}
+      <Diagnostics experimentId={experiment.id} runId={run?.id} />
+      <Warnings messages={run ? [] : experiment.warnings} />
+      <Warnings tone="info" messages={run?.notes ?? []} />
+    </>
+  );
+}

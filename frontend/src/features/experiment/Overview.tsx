@@ -1,0 +1,100 @@
+import { type Experiment, isActive, type Run } from "@/api/experiments";
+import {
+  formatCount,
+  formatDuration,
+  formatInterval,
+  formatNumber,
+  formatPercent,
+  MISSING,
+  plural,
+  secondsBetween,
+} from "@/lib/format";
+import { Stat, Stats } from "@/ui/Data";
+import { Progress } from "@/ui/Status";
+
+export const plannedSteps = ({ spec }: Experiment) =>
+  typeof spec?.n_timesteps === "number" ? spec.n_timesteps : null;
+
+export const durationOf = ({ started_at, finished_at }: Run) =>
+  started_at && finished_at ? secondsBetween(started_at, finished_at) : null;
+
+function ProgressStat({ subject }: { subject: Experiment | Run }) {
+  const { progress, seconds_left, status } = subject;
+  const left = status === "running" && seconds_left !== null && (
+    <span className="stat-aside"> {formatDuration(seconds_left)} left</span>
+  );
+  const value = (
+    <>
+      {formatPercent(progress)}
+      {left}
+    </>
+  );
+  return <Stat label="Progress" value={value} detail={<Progress share={progress} label="Progress" />} />;
+}
+
+function TimeStat({ runs }: { runs: readonly Run[] }) {
+  const timed = runs.filter((run) => run.status === "finished" && durationOf(run));
+  const seconds = timed.reduce((sum, run) => sum + (durationOf(run) ?? 0), 0);
+  const learners = [...new Set(runs.flatMap((run) => run.compute ?? []))].join(" and ");
+  return (
+    <Stat
+      label={runs.length > 1 ? "Time per seed" : "Time"}
+      value={timed.length > 0 ? formatDuration(seconds / timed.length) : MISSING}
+      detail={learners && `With the ${learners} learner`}
+    />
+  );
+}
+
+function StepsStat({ experiment, runs }: { experiment: Experiment; runs: readonly Run[] }) {
+  const steps = runs.reduce((sum, run) => sum + run.step, 0) / Math.max(1, runs.length);
+  const { n_episodes } = experiment.spec ?? {};
+  const planned = plannedSteps(experiment);
+  const budget = planned
+    ? plural(planned, "step")
+    : typeof n_episodes === "number" && plural(n_episodes, "episode");
+  return (
+    <Stat
+      label={runs.length > 1 ? "Steps per seed" : "Steps"}
+      value={formatCount(steps)}
+      detail={budget && `Budget: ${budget}`}
+    />
+  );
+}
+
+const noScore = (subject: Experiment | Run) =>
+  isActive(subject) ? "Comes with the closing evaluation" : "No closing evaluation";
+
+export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
+  const { score, runs, source } = experiment;
+  const interval =
+    score &&
+    (score.n > 1
+      ? `95% CI ${formatInterval(score.low, score.high)}, n = ${score.n}`
+      : "One seed, so no interval");
+  const statuses = [...new Set(runs.map((run) => run.status))];
+  const counts = statuses.map((status) => `${runs.filter((run) => run.status === status).length} ${status}`);
+  return (
+    <Stats>
+      <Stat label="Score" value={formatNumber(score?.mean)} detail={interval ?? noScore(experiment)} />
+      {source === "trained" && <ProgressStat subject={experiment} />}
+      <Stat label="Seeds" value={runs.length} detail={counts.join(", ")} />
+      <StepsStat experiment={experiment} runs={runs} />
+      {source === "trained" && <TimeStat runs={runs} />}
+    </Stats>
+  );
+}
+
+export function RunOverview({ experiment, run }: { experiment: Experiment; run: Run }) {
+  const { score } = run;
+  const trained = experiment.source === "trained";
+  const spread = score && `± ${formatNumber(score.std)} over ${plural(score.episodes, "episode")}`;
+  return (
+    <Stats>
+      <Stat label="Score" value={formatNumber(score?.mean)} detail={spread ?? noScore(run)} />
+      {score?.success_rate != null && <Stat label="Success rate" value={formatPercent(score.success_rate)} />}
+      {trained && <ProgressStat subject={run} />}
+      <StepsStat experiment={experiment} runs={[run]} />
+      {trained && <TimeStat runs={[run]} />}
+    </Stats>
+  );
+}

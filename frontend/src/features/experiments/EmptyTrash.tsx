@@ -1,0 +1,36 @@
+import { useMutation } from "@tanstack/react-query";
+import { Trash2 } from "lucide-react";
+import { useState } from "react";
+import { api, unwrap } from "@/api/client";
+import { Button } from "@/ui/Button";
+import { FormDialog } from "@/ui/Dialog";
+
+export function EmptyTrash() {
+  const [asking, setAsking] = useState(false);
+  const empty = useMutation({
+    mutationFn: () => unwrap(api.DELETE("/api/v1/trash")),
+    onSuccess: () => setAsking(false),
+    meta: { showsError: true },
+  });
+  return (
+    <>
+      <Button variant="danger" icon={Trash2} onClick={() => setAsking(true)}>
+        Empty the trash
+      </Button>
+      {asking && (
+        <FormDialog
+          title="Empty the trash?"
+          submitLabel="Delete for good"
+          request={empty}
+          onSubmit={empty.mutate}
+          onClose={() => setAsking(false)}
+        >
+          <p>
+            Every experiment in the trash, from any project, is removed with its points, models and videos.
+            This cannot be undone.
+          </p>
+        </FormDialog>
+      )}
+    </>
+  );
+}

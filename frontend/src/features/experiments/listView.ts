@@ -1,0 +1,58 @@
+import type { Experiment, ExperimentFilters, Status } from "@/api/experiments";
+import { oneOf } from "@/lib/address";
+import { type Fields, flatten, isFields } from "@/lib/objects";
+
+export const PAGE_SIZE = 50;
+export const STATUSES: Status[] = ["running", "queued", "paused", "finished", "failed", "cancelled"];
+
+/** The address's keys that narrow the list, beside the project. */
+export const FILTER_KEYS = ["q", "status", "algo", "env_id", "label"] as const;
+
+const SORTS = [
+  "-created_at",
+  "created_at",
+  "name",
+  "-name",
+  "score",
+  "-score",
+  "status",
+  "-status",
+  "algo",
+  "-algo",
+  "env_id",
+  "-env_id",
+] as const;
+
+export function filtersOf(params: URLSearchParams) {
+  return {
+    q: params.get("q")?.slice(0, 200) || undefined,
+    project: params.get("project") ?? undefined,
+    status: STATUSES.filter((status) => params.getAll("status").includes(status)),
+    algo: params.getAll("algo"),
+    env_id: params.getAll("env_id"),
+    label: params.getAll("label"),
+    trash: params.has("trash"),
+    sort: oneOf(params.get("sort"), SORTS),
+    limit: PAGE_SIZE,
+    cursor: Math.max(0, Math.floor(Number(params.get("from"))) || 0),
+  } satisfies ExperimentFilters;
+}
+
+/** Everything that can be a column, whether the experiment was trained here or elsewhere. */
+export function settingsOf({ spec, config }: Experiment): Fields {
+  const { hyperparams, algo: _algo, env_id: _envId, ...rest } = spec ?? {};
+  return flatten({ ...config, ...rest, ...(isFields(hyperparams) ? hyperparams : {}) });
+}
+
+/** The names of the experiments' settings, split by whether any two experiments set them differently. */
+export function columnChoices(experiments: readonly Experiment[]): { differing: string[]; same: string[] } {
+  const values = new Map<string, Set<string>>();
+  for (const [name, value] of experiments.flatMap((experiment) => Object.entries(settingsOf(experiment)))) {
+    values.set(name, (values.get(name) ?? new Set<string>()).add(JSON.stringify(value)));
+  }
+  const names = [...values.keys()].sort();
+  return {
+    differing: names.filter((name) => values.get(name)?.size !== 1),
+    same: names.filter((name) => values.get(name)?.size === 1),
+  };
+}

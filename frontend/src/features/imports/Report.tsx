@@ -1,0 +1,115 @@
+import { ChevronRight, FolderInput, GitCompareArrows } from "lucide-react";
+import { useState } from "react";
+import { Link } from "react-router";
+import type { Schemas } from "@/api/client";
+import { formatBytes, formatCount, plural } from "@/lib/format";
+import { toggled } from "@/lib/objects";
+import { Button, LinkButton } from "@/ui/Button";
+import { Ago, Chips, Table } from "@/ui/Data";
+import { Notice, Warnings } from "@/ui/Notice";
+import { StatusBadge } from "@/ui/Status";
+import { MoveRunsDialog } from "./MoveRunsDialog";
+
+type Import = Schemas["ImportView"];
+
+function ImportedRuns({ runs, project }: Import) {
+  const [selected, setSelected] = useState<string[]>([]);
+  const [moving, setMoving] = useState(false);
+  const experiments = [...new Set(runs.map((run) => run.experiment_id))];
+  return (
+    <>
+      <div className="report-runs card">
+        <Table label="Imported runs">
+          <thead>
+            <tr>
+              <th>Experiment</th>
+              <th>Run</th>
+              <th className="optional">Source</th>
+              <th className="optional right">Tags</th>
+              <th className="right">Points</th>
+              <th>Change</th>
+            </tr>
+          </thead>
+          <tbody>
+            {runs.map((run) => (
+              <tr key={run.id} data-selected={selected.includes(run.id)}>
+                <th scope="row">
+                  <div className="row nowrap wrap">
+                    <input
+                      type="checkbox"
+                      aria-label={`Select ${run.source}`}
+                      checked={selected.includes(run.id)}
+                      onChange={() => setSelected(toggled(selected, run.id))}
+                    />
+                    <Link to={`/experiments/${run.experiment_id}`}>{run.experiment_name}</Link>
+                    <Chips items={run.model ? ["model"] : []} />
+                  </div>
+                </th>
+                <td className="number">
+                  <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link>
+                </td>
+                <td className="optional muted wrap">{run.source}</td>
+                <td className="optional right number">{formatCount(run.tags)}</td>
+                <td className="right number">{formatCount(run.points)}</td>
+                <td className="number muted">
+                  {run.change === "updated" ? `${plural(run.points_added, "point")} added` : run.change}
+                </td>
+              </tr>
+            ))}
+          </tbody>
+        </Table>
+      </div>
+      <div className="row">
+        <Button icon={FolderInput} disabled={selected.length === 0} onClick={() => setMoving(true)}>
+          Regroup the selected runs
+        </Button>
+        {experiments.length > 1 && (
+          <LinkButton icon={GitCompareArrows} to={`/compare?experiments=${experiments.join(",")}`}>
+            Compare
+          </LinkButton>
+        )}
+      </div>
+      {moving && <MoveRunsDialog runIds={selected} project={project} onClose={() => setMoving(false)} />}
+    </>
+  );
+}
+
+/** What one upload brought in, and what it did not. */
+export function Report({ item, latest }: { item: Import; latest: boolean }) {
+  const [open, setOpen] = useState<boolean | null>(null);
+  const { names, files, bytes, project, runs, warnings, skipped, status, error } = item;
+  const notKept = Object.entries(skipped).map(([kind, count]) => `${kind} (${formatCount(count)})`);
+  const facts = [
+    runs.length > 0 && plural(runs.length, "run"),
+    warnings.length > 0 && plural(warnings.length, "warning"),
+    `${plural(files, "file")}, ${formatBytes(bytes)}`,
+    project,
+  ];
+  return (
+    <details
+      className="report disclosure card"
+      open={open ?? latest}
+      onToggle={(event) => setOpen(event.currentTarget.open)}
+    >
+      <summary>
+        <ChevronRight />
+        <h3 className="truncate">{names.join(", ")}</h3>
+        <StatusBadge status={status} />
+        <span className="push muted small">
+          {facts.filter(Boolean).join(" · ")} · <Ago time={item.created_at} />
+        </span>
+      </summary>
+      {(open ?? latest) && (
+        <div className="stack">
+          {(status === "queued" || status === "running") && (
+            <p className="muted">A worker reads the files. You may leave this page.</p>
+          )}
+          {error && <Notice tone="bad">{error}</Notice>}
+          <Warnings messages={warnings} />
+          {notKept.length > 0 && <p className="muted">Seen and not kept: {notKept.join(", ")}.</p>}
+          {runs.length > 0 && <ImportedRuns {...item} />}
+        </div>
+      )}
+    </details>
+  );
+}

@@ -1,0 +1,45 @@
+import type { Schemas } from "@/api/client";
+import { toggled } from "@/lib/objects";
+
+type Algorithm = Schemas["AlgorithmInfo"];
+
+/** The algorithms that can act in all of these environments. */
+export function fittingAlgorithms(
+  algorithms: readonly Algorithm[],
+  environments: readonly Schemas["EnvInfo"][],
+) {
+  return algorithms.filter(({ action_spaces }) =>
+    environments.every(
+      ({ action_space }) => !action_space || action_spaces.some((kind) => kind === action_space.kind),
+    ),
+  );
+}
+
+interface AlgorithmPickerProps {
+  algorithms: readonly Algorithm[];
+  chosen: readonly string[];
+  error?: string;
+  onChange: (names: string[]) => void;
+}
+
+export function AlgorithmPicker({ algorithms, chosen, error, onChange }: AlgorithmPickerProps) {
+  const only = chosen.length === 1 ? algorithms.find(({ name }) => name === chosen[0]) : undefined;
+  return (
+    <fieldset className="field">
+      <legend className="field-label">Algorithm</legend>
+      <div className="algorithms">
+        {algorithms.map(({ name, title }) => (
+          <label key={name} className="algorithm">
+            <input
+              type="checkbox"
+              checked={chosen.includes(name)}
+              onChange={() => onChange(toggled(chosen, name))}
+            />
+            <strong>{name.toUpperCase()}</strong> <span className="muted small">{title}</span>
+          </label>
+        ))}
+      </div>
+      <p className={error ? "field-error" : "field-help"}>{error ?? only?.description}</p>
+    </fieldset>
+  );
+}

@@ -1,0 +1,133 @@
+import { useCombobox } from "downshift";
+import { X } from "lucide-react";
+import { useMemo, useState } from "react";
+import type { Schemas } from "@/api/client";
+import { formatCount } from "@/lib/format";
+import { toggled } from "@/lib/objects";
+
+type Environment = Schemas["EnvInfo"];
+
+const MAX_SHOWN = 60;
+const FAMILIES: Record<Environment["family"], string> = {
+  classic_control: "Classic control",
+  other: "Other",
+  box2d: "Box2D",
+  toy_text: "Toy text",
+  mujoco: "MuJoCo",
+  highway: "Highway",
+  pybullet: "PyBullet",
+  minigrid: "MiniGrid",
+  atari: "Atari",
+};
+
+function describeSpace(space: Schemas["SpaceInfo"] | null): string {
+  if (!space) return "?";
+  const name = space.kind.replace(/(?:^|_)(.)/g, (_, letter) => letter.toUpperCase());
+  const sizes = space.n ? [space.n] : space.nvec.length > 0 ? space.nvec : space.shape;
+  return sizes.length > 0 ? `${name}(${sizes.join(", ")})` : name;
+}
+
+const describe = (env: Environment) =>
+  env.action_space ? `${describeSpace(env.observation_space)} → ${describeSpace(env.action_space)}` : "";
+
+interface EnvironmentPickerProps {
+  environments: readonly Environment[];
+  chosen: readonly string[];
+  error?: string;
+  onChange: (ids: string[]) => void;
+}
+
+export function EnvironmentPicker({ environments, chosen, error, onChange }: EnvironmentPickerProps) {
+  const [search, setSearch] = useState("");
+  const items = useMemo(() => {
+    const words = search.toLowerCase().split(/\s+/);
+    const rank = (env: Environment) => Object.keys(FAMILIES).indexOf(env.family);
+    return environments
+      .filter((env) =>
+        words.every((word) => `${env.id} ${FAMILIES[env.family]}`.toLowerCase().includes(word)),
+      )
+      .filter((env) => !chosen.includes(env.id))
+      .sort((a, b) => rank(a) - rank(b) || a.id.localeCompare(b.id))
+      .slice(0, MAX_SHOWN);
+  }, [environments, chosen, search]);
+  const box = useCombobox({
+    items,
+    inputValue: search,
+    selectedItem: null,
+    defaultHighlightedIndex: 0,
+    itemToString: () => "",
+    // Leaving the field must not add whichever environment happens to be highlighted.
+    stateReducer: (_, { type, changes }) =>
+      type === useCombobox.stateChangeTypes.InputBlur ? { ...changes, selectedItem: null } : changes,
+    onSelectedItemChange: ({ selectedItem }) => {
+      if (!selectedItem) return;
+      onChange([...chosen, selectedItem.id]);
+      setSearch("");
+    },
+  });
+  const only = chosen.length === 1 ? environments.find((env) => env.id === chosen[0]) : undefined;
+  const facts = only && [
+    FAMILIES[only.family],
+    describe(only),
+    only.reward_threshold !== null && `solved at ${only.reward_threshold}`,
+  ];
+  return (
+    <div className="field picker">
+      {/* biome-ignore lint/a11y/noLabelWithoutControl: getLabelProps ties it to the input. */}
+      <label className="field-label" {...box.getLabelProps()}>
+        Environment
+      </label>
+      <div className="picker-box input row" data-invalid={Boolean(error)}>
+        {chosen.map((id) => (
+          <button
+            key={id}
+            type="button"
+            className="picker-chip"
+            aria-label={`Remove ${id}`}
+            onClick={() => onChange(toggled(chosen, id))}
+          >
+            {id}
+            <X />
+          </button>
+        ))}
+        <input
+          {...box.getInputProps({
+            placeholder:
+              chosen.length > 0
+                ? "Add another, for a grid"
+                : `Search ${formatCount(environments.length)} environments`,
+            onChange: (event) => setSearch(event.currentTarget.value),
+            onKeyDown: (event) => {
+              if (event.key === "Backspace" && !search) onChange(chosen.slice(0, -1));
+              if (event.key === "Enter") event.preventDefault();
+            },
+          })}
+        />
+        <ul
+          className="picker-list floating"
+          hidden={!box.isOpen || items.length === 0}
+          {...box.getMenuProps()}
+        >
+          {box.isOpen &&
+            items.map((item, index) => (
+              <li
+                key={item.id}
+                className="menu-item"
+                data-highlighted={index === box.highlightedIndex || undefined}
+                {...box.getItemProps({ item, index })}
+              >
+                <span className="truncate">{item.id}</span>
+                <span className="chip">{FAMILIES[item.family]}</span>
+                <span className="picker-spaces push muted small number">{describe(item)}</span>
+              </li>
+            ))}
+        </ul>
+      </div>
+      <p className={error ? "field-error" : "field-help"}>
+        {search && items.length === 0
+          ? `No worker has an environment like “${search}”.`
+          : error || facts?.filter(Boolean).join(" · ")}
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,62 @@
+import { RotateCcw } from "lucide-react";
+import type { ReactNode } from "react";
+import { SelectField, TextField } from "@/ui/Field";
+import { type Draft, readValues, sameValue } from "./draft";
+import type { FieldInfo } from "./fields";
+
+export interface FormState {
+  draft: Draft;
+  /** What each field holds if it is left alone. Empty where the plan has several presets. */
+  preset: Draft;
+  errorAt: (path: string) => string | undefined;
+  set: (path: string, text: string | undefined) => void;
+}
+
+/** The schema's descriptions mark code with backticks. */
+function Help({ text }: { text: string }): ReactNode {
+  return text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+}
+
+function SpecField({ field: { path, help, choices }, form }: { field: FieldInfo; form: FormState }) {
+  const [own, preset] = [form.draft[path], form.preset[path]];
+  const values = readValues(own ?? "");
+  const changed = values.length > 0 && !sameValue(values, readValues(preset ?? ""));
+  const label = path.split(".").at(-1) ?? path;
+  const props = {
+    label,
+    help: help && <Help text={help} />,
+    error: form.errorAt(path),
+    value: own ?? preset ?? "",
+    onChange: (text: string) => form.set(path, text),
+    mark: changed && (
+      <button
+        type="button"
+        className="change-mark"
+        aria-label={`Reset ${label}`}
+        title={preset ? `Back to ${preset}` : "Back to the preset"}
+        onClick={() => form.set(path, undefined)}
+      >
+        {values.length > 1 ? `${values.length} values` : "changed"}
+        <RotateCcw />
+      </button>
+    ),
+  };
+  if (!choices) {
+    const leave = () => own !== undefined && !changed && form.set(path, undefined);
+    return (
+      <TextField {...props} className="mono" placeholder={preset ?? "as in each preset"} onBlur={leave} />
+    );
+  }
+  const texts = new Set([...choices, choices.join(", "), props.value]);
+  return <SelectField {...props} options={[...texts].map((text) => [text, text || "as in each preset"])} />;
+}
+
+export function SpecFields({ fields, form }: { fields: readonly FieldInfo[]; form: FormState }) {
+  return (
+    <div className="spec-fields fields">
+      {fields.map((field) => (
+        <SpecField key={field.path} field={field} form={form} />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,169 @@
+import { ChevronRight } from "lucide-react";
+import { useState } from "react";
+import { splitList } from "@/lib/objects";
+import { Card } from "@/ui/Card";
+import { SelectField, TextField } from "@/ui/Field";
+import { Notice } from "@/ui/Notice";
+import { AlgorithmPicker, fittingAlgorithms } from "./AlgorithmPicker";
+import type { Draft } from "./draft";
+import { EnvironmentPicker } from "./EnvironmentPicker";
+import { type FieldInfo, fieldsOf, hyperparamFields } from "./fields";
+import type { Catalogue } from "./queries";
+import { type FormState, SpecFields } from "./SpecFields";
+import { Summary } from "./Summary";
+import { useSpecForm } from "./useSpecForm";
+
+/** The submission's fields that have a place of their own; the rest go under "Evaluation, …". */
+const PLACED = [
+  "algo",
+  "env_id",
+  "preset",
+  "seeds",
+  "n_timesteps",
+  "name",
+  "project",
+  "labels",
+  "hyperparams",
+];
+
+function FoldedFields({
+  title,
+  fields,
+  form,
+}: {
+  title: string;
+  fields: readonly FieldInfo[];
+  form: FormState;
+}) {
+  const [opened, setOpened] = useState(false);
+  const inUse = fields.some(({ path }) => path in form.draft || form.errorAt(path));
+  if (fields.length === 0) return null;
+  return (
+    <details
+      className="disclosure card"
+      open={opened || inUse}
+      onToggle={(event) => setOpened(event.currentTarget.open)}
+    >
+      <summary>
+        <ChevronRight />
+        <h2>{title}</h2>
+      </summary>
+      <SpecFields fields={fields} form={form} />
+    </details>
+  );
+}
+
+function PresetField({ catalogue, algos, form }: { catalogue: Catalogue; algos: string[]; form: FormState }) {
+  const named = catalogue.presets.filter(
+    ({ algo, env_id }) => env_id === null && algos.every((name) => name === algo),
+  );
+  const value = form.draft.preset ?? "tuned";
+  const names = new Set(["tuned", "defaults", ...named.map(({ name }) => name), value]);
+  const untuned = form.preset.preset === "defaults";
+  const tuned = untuned
+    ? "Nothing is tuned for this pair, so the defaults apply."
+    : "Tuned for the environment, where such values exist.";
+  return (
+    <SelectField
+      label="Preset"
+      help={value === "tuned" ? tuned : named.find(({ name }) => name === value)?.description}
+      error={form.errorAt("preset")}
+      value={value}
+      options={[...names].map((name) => [name, name])}
+      onChange={(name) => form.set("preset", name)}
+    />
+  );
+}
+
+export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial: Draft }) {
+  const form = useSpecForm(initial);
+  const { draft } = form;
+  const [envIds, algos] = [splitList(draft.env_id ?? ""), splitList(draft.algo?.toLowerCase() ?? "")];
+  const fitting = (ids: string[]) =>
+    fittingAlgorithms(
+      catalogue.algorithms,
+      catalogue.environments.filter(({ id }) => ids.includes(id)),
+    );
+  const fieldsFor = (names: string[]) =>
+    hyperparamFields(
+      catalogue.algorithms
+        .filter(({ name }) => names.includes(name))
+        .map((algorithm) => algorithm.hyperparams),
+    );
+  const { learning, network } = fieldsFor(algos);
+  const settings = fieldsOf(catalogue.submission).filter(({ path }) => !PLACED.includes(path));
+
+  /** Also drops algorithms that no longer fit, and hyperparameters that the remaining ones lack. */
+  function choose(ids: string[], names: string[]) {
+    const kept = names.filter((name) => fitting(ids).some((algorithm) => algorithm.name === name));
+    const known = Object.values(fieldsFor(kept)).flatMap((fields) => fields.map(({ path }) => path));
+    const stays = ([path]: [string, string]) =>
+      kept.length === 0 || !path.startsWith("hyperparams.") || known.includes(path);
+    form.setDraft({
+      ...Object.fromEntries(Object.entries(draft).filter(stays)),
+      env_id: ids.join(", "),
+      algo: kept.join(", "),
+    });
+  }
+
+  const text = (path: string, label: string, placeholder?: string, help?: string) => (
+    <TextField
+      label={label}
+      help={help}
+      error={form.errorAt(path)}
+      placeholder={placeholder}
+      value={draft[path] ?? ""}
+      onChange={(value) => form.set(path, value)}
+    />
+  );
+  return (
+    <form
+      className="spec-form"
+      onSubmit={(event) => {
+        event.preventDefault();
+        form.submit.mutate(form.plan);
+      }}
+    >
+      <div className="stack">
+        {catalogue.environments.length === 0 && (
+          <Notice tone="info">The environments appear as soon as a worker has started.</Notice>
+        )}
+        <Card title="What to train">
+          <EnvironmentPicker
+            environments={catalogue.environments}
+            chosen={envIds}
+            error={form.errorAt("env_id")}
+            onChange={(ids) => choose(ids, algos)}
+          />
+          <AlgorithmPicker
+            algorithms={fitting(envIds)}
+            chosen={algos}
+            error={form.errorAt("algo")}
+            onChange={(names) => choose(envIds, names)}
+          />
+          <div className="fields thirds">
+            <PresetField catalogue={catalogue} algos={algos} form={form} />
+            {text(
+              "n_timesteps",
+              "Steps",
+              form.preset.n_timesteps ?? "as in each preset",
+              "The budget of each run, in environment steps.",
+            )}
+            {text("seeds", "Seeds", "1", "How many, or a list such as [1, 7].")}
+            {text("name", "Name", `${algos[0] ?? "algorithm"}-${envIds[0] ?? "environment"}`)}
+            {text("project", "Project", "default")}
+            {text("labels", "Labels", "baseline, ablation")}
+          </div>
+        </Card>
+        {learning.length > 0 && (
+          <Card title="Hyperparameters" hint="Several values with commas between them make a grid.">
+            <SpecFields fields={learning} form={form} />
+          </Card>
+        )}
+        <FoldedFields title="Network and optimiser" fields={network} form={form} />
+        <FoldedFields title="Evaluation, checkpoints and compute" fields={settings} form={form} />
+      </div>
+      <Summary form={form} />
+    </form>
+  );
+}

@@ -1,0 +1,49 @@
+import { useState } from "react";
+import { Document, isScalar, visit } from "yaml";
+import { type Fields, isFields } from "@/lib/objects";
+import { Field } from "@/ui/Field";
+import { readYaml } from "./draft";
+
+function yamlOf(body: Fields): string {
+  const document = new Document(body);
+  visit(document, {
+    Seq(_, list) {
+      list.flow = list.items.every(isScalar);
+    },
+  });
+  return document.toString({ flowCollectionPadding: false });
+}
+
+/** The request as YAML. Editing it edits the form. */
+export function YamlEditor({ body, onChange }: { body: Fields; onChange: (body: Fields) => void }) {
+  const [typed, setTyped] = useState<{ text: string; error?: string } | null>(null);
+  const text = typed?.text ?? yamlOf(body);
+
+  function edit(text: string) {
+    try {
+      const value = readYaml(text) ?? {};
+      if (!isFields(value)) throw new Error("A spec is a mapping, such as “algo: ppo”.");
+      onChange(value);
+      setTyped({ text });
+    } catch (error) {
+      setTyped({ text, error: (error as Error).message.split("\n")[0] });
+    }
+  }
+
+  return (
+    <Field label="YAML" help="Edit or paste here, and the form follows." error={typed?.error}>
+      {(control) => (
+        <textarea
+          {...control}
+          className="yaml input mono"
+          rows={Math.min(22, Math.max(7, text.split("\n").length))}
+          wrap="off"
+          spellCheck={false}
+          value={text}
+          onChange={(event) => edit(event.target.value)}
+          onBlur={() => !typed?.error && setTyped(null)}
+        />
+      )}
+    </Field>
+  );
+}

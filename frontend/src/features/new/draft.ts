@@ -1,0 +1,118 @@
+import { parse } from "yaml";
+import { formatSetting } from "@/lib/format";
+import { type Fields, isFields, splitList } from "@/lib/objects";
+
+/**
+ * What the user has set, as text under dotted field names; everything else is left to the preset. A text of
+ * several values with commas between them is one side of a grid.
+ */
+export type Draft = Record<string, string>;
+
+export interface Plan {
+  base: Fields;
+  grid: Record<string, unknown[]>;
+}
+
+/** Mappings whose members have a field each. */
+const GROUPS = ["hyperparams", "hyperparams.policy_kwargs"];
+
+const READERS = new Map<string, (text: string) => unknown>([
+  ["name", (text) => text],
+  ["project", (text) => text],
+  ["labels", splitList],
+  ["seeds", (text) => (text.includes(",") && !text.includes("[") ? readValues(text) : readValues(text)[0])],
+]);
+
+/** YAML. JSON would turn a non-finite number into null, so it stays text for the server to refuse. */
+export function readYaml(text: string): unknown {
+  const keep = (_: unknown, value: unknown) =>
+    typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
+  return parse(text, keep, { merge: true, logLevel: "error" });
+}
+
+export function readValues(text: string): unknown[] {
+  // "50,000" is one number: nobody lists a value that starts with a zero.
+  if (/^\d{1,3}(,\d{3})+$/.test(text.trim()) && text.includes(",0"))
+    return [Number(text.replaceAll(",", ""))];
+  try {
+    return readYaml(`[${text}]`) as unknown[];
+  } catch {
+    return [text];
+  }
+}
+
+export const sameValue = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
+
+export function writeValue(value: unknown): string {
+  const text = formatSetting(value);
+  return sameValue(readValues(text), [value]) ? text : JSON.stringify(value);
+}
+
+function withField(fields: Fields, [key = "", ...rest]: string[], value: unknown): Fields {
+  const inner = fields[key];
+  return { ...fields, [key]: rest.length ? withField(isFields(inner) ? inner : {}, rest, value) : value };
+}
+
+export function planOf(draft: Draft): Plan {
+  const plan: Plan = { base: {}, grid: {} };
+  for (const [path, text] of Object.entries(draft)) {
+    if (!text.trim()) continue;
+    const read = READERS.get(path);
+    const values = read ? [read(text.trim())] : readValues(text);
+    if (values.length > 1) plan.grid[path] = values;
+    else plan.base = withField(plan.base, path.split("."), values[0]);
+  }
+  return plan;
+}
+
+export const sizeOf = ({ grid }: Plan) =>
+  Object.values(grid).reduce((size, values) => size * values.length, 1);
+
+/** The plan's first experiment. */
+export function firstOf({ base, grid }: Plan): Fields {
+  return Object.entries(grid).reduce(
+    (fields, [path, values]) => withField(fields, path.split("."), values[0]),
+    base,
+  );
+}
+
+/** The request that starts the plan. */
+export function requestOf(plan: Plan): { route: "/experiments" | "/experiments/grid"; body: Fields } {
+  return sizeOf(plan) > 1
+    ? { route: "/experiments/grid", body: { ...plan } }
+    : { route: "/experiments", body: plan.base };
+}
+
+/** A spec or submission with one text for each of its fields. */
+export function textsOf(fields: Fields, prefix = ""): Draft {
+  const entries = Object.entries(fields).flatMap(([key, value]): [string, string][] => {
+    const path = prefix + key;
+    if (GROUPS.includes(path) && isFields(value)) return Object.entries(textsOf(value, `${path}.`));
+    if (path === "name" || path === "project" || path === "labels")
+      return [[path, [value].flat().join(", ")]];
+    return [[path, writeValue(value)]];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** The draft of a request's body, with or without a grid. */
+export function draftOf(body: Fields): Draft {
+  if (!isFields(body.base) || !isFields(body.grid)) return textsOf(body);
+  const sides = Object.entries(body.grid).map(([path, values]) => [
+    path,
+    [values].flat().map(writeValue).join(", "),
+  ]);
+  return { ...textsOf(body.base), ...Object.fromEntries(sides) };
+}
+
+const shellQuoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
+
+export function curlOf(plan: Plan, apiUrl: string): string {
+  const { route, body } = requestOf(plan);
+  return [
+    `curl ${shellQuoted(apiUrl + route)}`,
+    '-H "Authorization: Bearer $RLDECK_TOKEN"',
+    "-H 'Content-Type: application/json'",
+    `-d ${shellQuoted(JSON.stringify(body))}`,
+  ].join(" \\\n  ");
+}

@@ -1,0 +1,84 @@
+import { keepPreviousData, queryOptions } from "@tanstack/react-query";
+import { API_ROOT, api, type Schemas, unwrap } from "@/api/client";
+import { type Experiment, onExperiment } from "@/api/experiments";
+import type { Fields } from "@/lib/objects";
+import { type Draft, type Plan, sizeOf, textsOf } from "./draft";
+import type { JsonSchema } from "./fields";
+
+const settled = { meta: { settled: true }, staleTime: Infinity };
+
+/** It is the server that checks a submission, so the form may send anything. */
+const asSubmission = (fields: Fields) => ({ body: fields as Schemas["Submission"] });
+
+async function submissionSchema(): Promise<JsonSchema> {
+  const document = await unwrap(
+    fetch(`${API_ROOT}/openapi.json`).then(async (response) => ({ response, data: await response.json() })),
+  );
+  return document.components.schemas.Submission;
+}
+
+export const catalogueQuery = queryOptions({
+  queryKey: ["catalogue"],
+  queryFn: async () => {
+    const [environments, algorithms, presets, submission] = await Promise.all([
+      unwrap(api.GET("/api/v1/environments")),
+      unwrap(api.GET("/api/v1/algorithms")),
+      unwrap(api.GET("/api/v1/presets")),
+      submissionSchema(),
+    ]);
+    return {
+      environments: environments.items,
+      algorithms: algorithms.items,
+      presets: presets.items,
+      submission,
+    };
+  },
+  meta: { settled: true },
+  // The environments are known only once a worker has started.
+  refetchInterval: (query) => (query.state.data?.environments.length === 0 ? 2000 : false),
+});
+
+export type Catalogue = Awaited<ReturnType<NonNullable<typeof catalogueQuery.queryFn>>>;
+
+async function validate(fields: Fields): Promise<{ texts: Draft; warnings: string[] }> {
+  const { spec, warnings } = await unwrap(api.POST("/api/v1/experiments/validate", asSubmission(fields)));
+  return { texts: textsOf(spec), warnings };
+}
+
+export function validationQuery(fields: Fields) {
+  return queryOptions({
+    queryKey: ["validation", fields],
+    queryFn: () => validate(fields),
+    placeholderData: keepPreviousData,
+    ...settled,
+  });
+}
+
+/** The fields from which the preset fills in all the others. */
+export const presetKeyOf = ({ algo, env_id, preset }: Fields): Fields => ({ algo, env_id, preset });
+
+/** The draft that repeats an experiment: what it changed from its preset. With `runId`, it trains on from that run. */
+export function cloneQuery(id: string, runId: string | null) {
+  const queryFn = async (): Promise<Draft> => {
+    const { spec, name, project, labels, runs } = await unwrap(
+      api.GET("/api/v1/experiments/{experiment_id}", onExperiment(id)),
+    );
+    if (!spec) throw new Error("Only an experiment with a spec can be cloned; this one has only logs.");
+    const kept = { ...presetKeyOf(spec), n_timesteps: spec.n_timesteps, n_episodes: spec.n_episodes };
+    const preset = (await validate(kept).catch(() => null))?.texts ?? {};
+    const changed = Object.entries(textsOf(spec)).filter(([path, text]) =>
+      path in kept ? text !== "null" : text !== preset[path],
+    );
+    const seeds = runs.filter((run) => !runId || run.id === runId).map((run) => run.seed);
+    const own = runId
+      ? { name: `${name} continued`, trained_agent: { run: runId, reset_num_timesteps: false } }
+      : { name: `${name} copy` };
+    return { ...Object.fromEntries(changed), ...textsOf({ project, labels, seeds, ...own }) };
+  };
+  return queryOptions({ queryKey: ["clone", id, runId], queryFn, ...settled, gcTime: 0 });
+}
+
+export async function start(plan: Plan): Promise<Experiment[]> {
+  if (sizeOf(plan) > 1) return (await unwrap(api.POST("/api/v1/experiments/grid", { body: plan }))).items;
+  return [await unwrap(api.POST("/api/v1/experiments", asSubmission(plan.base)))];
+}

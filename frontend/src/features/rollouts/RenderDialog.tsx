@@ -1,0 +1,75 @@
+import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
+import { errorAt } from "@/api/client";
+import { CheckpointField } from "@/features/models/CheckpointField";
+import { numberIn } from "@/lib/objects";
+import { FormDialog } from "@/ui/Dialog";
+import { Checkbox, SelectField, TextField } from "@/ui/Field";
+import { orderRollout, type Rollout, type RolloutRequest } from "./queries";
+
+const NUMBERS = [
+  ["episodes", "Episodes", "1"],
+  ["steps", "At most this many steps", "no limit"],
+  ["seed", "Seed of the first episode", "0"],
+  ["fps", "Frames a second", "the environment’s"],
+  ["width", "Width in pixels", "the environment’s"],
+] as const;
+
+export function RenderDialog({ runId, onClose }: { runId: string; onClose: () => void }) {
+  const [checkpoint, setCheckpoint] = useState("");
+  const [format, setFormat] = useState<Rollout["format"]>("mp4");
+  const [overlay, setOverlay] = useState(true);
+  const [texts, setTexts] = useState<Record<string, string>>({});
+  const order = useMutation({
+    mutationFn: () => {
+      const numbers = Object.fromEntries(NUMBERS.map(([name]) => [name, numberIn(texts[name])]));
+      return orderRollout(runId, {
+        ...numbers,
+        format,
+        overlay,
+        checkpoint: checkpoint || null,
+      } as RolloutRequest);
+    },
+    onSuccess: onClose,
+    meta: { showsError: true },
+  });
+  return (
+    <FormDialog
+      title="Render a video"
+      submitLabel="Render"
+      request={order}
+      onSubmit={order.mutate}
+      onClose={onClose}
+    >
+      <CheckpointField
+        runId={runId}
+        value={checkpoint}
+        onChange={setCheckpoint}
+        extra={[["random", "A random agent"]]}
+      />
+      <div className="fields">
+        <SelectField
+          label="Format"
+          value={format}
+          options={[
+            ["mp4", "MP4"],
+            ["gif", "GIF"],
+          ]}
+          onChange={setFormat}
+        />
+        {NUMBERS.map(([name, label, placeholder]) => (
+          <TextField
+            key={name}
+            label={label}
+            placeholder={placeholder}
+            inputMode="decimal"
+            error={errorAt(order.error, name)}
+            value={texts[name] ?? ""}
+            onChange={(text) => setTexts({ ...texts, [name]: text })}
+          />
+        ))}
+      </div>
+      <Checkbox label="Show the step and the return in the picture" checked={overlay} onChange={setOverlay} />
+    </FormDialog>
+  );
+}

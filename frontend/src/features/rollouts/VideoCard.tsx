@@ -1,0 +1,64 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Clapperboard } from "lucide-react";
+import { useState } from "react";
+import { type Experiment, isActive, type Run } from "@/api/experiments";
+import { Button } from "@/ui/Button";
+import { Card } from "@/ui/Card";
+import { Segmented } from "@/ui/Field";
+import { Player } from "./Player";
+import { orderRollout, type Rollout, rolloutsQuery } from "./queries";
+
+interface VideoCardProps {
+  title: string;
+  experiment: Experiment;
+  run: Run;
+}
+
+/** One video of a run, shown without a click where the experiment has made it, and as a GIF with one. */
+export function VideoCard({ title, experiment, run }: VideoCardProps) {
+  const [format, setFormat] = useState<Rollout["format"]>("mp4");
+  const rollouts = useQuery(rolloutsQuery(experiment.id)).data ?? [];
+  const order = useMutation({
+    mutationFn: (format: Rollout["format"]) => orderRollout(run.id, { format, episodes: 1, overlay: true }),
+    meta: { showsError: true },
+  });
+  const candidates = [order.data ?? [], rollouts.filter((rollout) => rollout.checkpoint === "final")].flat();
+  const find = (wanted: string) =>
+    candidates.find((rollout) => rollout.run_id === run.id && rollout.format === wanted);
+  const shown = find(format);
+  const waiting = isActive(run) || (isActive(experiment) && Boolean(experiment.spec?.video));
+
+  const formats = (
+    <Segmented
+      label="Format"
+      value={format}
+      options={[
+        ["mp4", "MP4"],
+        ["gif", "GIF"],
+      ]}
+      onChange={(chosen) => {
+        setFormat(chosen);
+        if (!find(chosen)) order.mutate(chosen);
+      }}
+    />
+  );
+  return (
+    <Card title={title} actions={shown || !waiting ? formats : undefined}>
+      {shown ? (
+        <Player rollout={shown} />
+      ) : (
+        <div className="player-screen player-blank">
+          <Clapperboard />
+          <p role={order.error ? "alert" : undefined}>
+            {order.error?.message ?? (waiting ? "The agent plays here when training ends." : "No video yet.")}
+          </p>
+          {!waiting && (
+            <Button busy={order.isPending} onClick={() => order.mutate(format)}>
+              Watch it play
+            </Button>
+          )}
+        </div>
+      )}
+    </Card>
+  );
+}

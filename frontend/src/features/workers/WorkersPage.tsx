@@ -1,0 +1,157 @@
+import { useQuery } from "@tanstack/react-query";
+import { Coffee, ServerOff } from "lucide-react";
+import { Link } from "react-router";
+import { api, type Schemas, unwrap } from "@/api/client";
+import { workersQuery } from "@/api/experiments";
+import { formatBytes, formatCount, MISSING, plural } from "@/lib/format";
+import { Card } from "@/ui/Card";
+import { Ago, Stat, Stats, Table } from "@/ui/Data";
+import { Page } from "@/ui/Page";
+import { Empty, Loaded } from "@/ui/States";
+import { Progress, StatusBadge } from "@/ui/Status";
+
+type Worker = Schemas["WorkerView"];
+
+function WorkerTable({ workers }: { workers: readonly Worker[] }) {
+  if (workers.length === 0) {
+    return (
+      <Empty icon={ServerOff} title="No worker is running">
+        Jobs wait in the queue until one starts. Run <code>rldeck worker</code> on any machine that reaches
+        the database.
+      </Empty>
+    );
+  }
+  return (
+    <Table label="Machines">
+      <thead>
+        <tr>
+          <th>Host</th>
+          <th>State</th>
+          <th>Training slots</th>
+          <th className="optional">Devices</th>
+          <th className="optional right">Memory</th>
+          <th className="optional right">Environments</th>
+          <th className="optional">Version</th>
+          <th className="optional right">Started</th>
+        </tr>
+      </thead>
+      <tbody>
+        {workers.map((worker) => (
+          <tr key={worker.id}>
+            <th scope="row">{worker.host}</th>
+            <td>
+              <span className="status" data-tone={worker.state === "ready" ? "good" : "warn"}>
+                {worker.state}
+              </span>
+            </td>
+            <td className="number">
+              <div className="row nowrap">
+                <Progress
+                  share={worker.busy / Math.max(1, worker.slots)}
+                  label={`Busy slots of ${worker.host}`}
+                />
+                {worker.busy} of {worker.slots} busy
+              </div>
+            </td>
+            <td className="optional">{worker.devices.join(", ")}</td>
+            <td className="optional right number">{worker.memory ? formatBytes(worker.memory) : MISSING}</td>
+            <td className="optional right number">{formatCount(worker.environments)}</td>
+            <td className="optional">{worker.version}</td>
+            <td className="optional right muted">
+              <Ago time={worker.started_at} />
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </Table>
+  );
+}
+
+function Queue({ jobs, workers }: { jobs: readonly Schemas["QueuedJob"][]; workers: readonly Worker[] }) {
+  if (jobs.length === 0) {
+    return (
+      <Empty icon={Coffee} title="The queue is empty">
+        Trainings, videos, evaluations and imports appear here while they wait or run.
+      </Empty>
+    );
+  }
+  return (
+    <Table label="Queue">
+      <thead>
+        <tr>
+          <th>Job</th>
+          <th>Experiment</th>
+          <th>Run</th>
+          <th>Status</th>
+          <th className="optional">Worker</th>
+          <th className="optional right">Attempt</th>
+          <th className="optional right">Queued</th>
+        </tr>
+      </thead>
+      <tbody>
+        {jobs.map((job) => (
+          <tr key={job.id}>
+            <th scope="row">{job.kind}</th>
+            <td>
+              {job.experiment_id ? (
+                <Link to={`/experiments/${job.experiment_id}`}>{job.experiment_name}</Link>
+              ) : (
+                MISSING
+              )}
+            </td>
+            <td className="number">
+              {job.run_id ? <Link to={`/runs/${job.run_id}`}>Seed {job.seed}</Link> : MISSING}
+            </td>
+            <td>
+              <StatusBadge status={job.status} />
+            </td>
+            <td className="optional">{workers.find(({ id }) => id === job.worker_id)?.host ?? MISSING}</td>
+            <td className="optional right number">{job.attempt || MISSING}</td>
+            <td className="optional right muted">
+              <Ago time={job.created_at} />
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </Table>
+  );
+}
+
+export function WorkersPage() {
+  const workers = useQuery(workersQuery);
+  const queue = useQuery({
+    queryKey: ["jobs", "all", "queue"],
+    queryFn: () => unwrap(api.GET("/api/v1/jobs")),
+  });
+  const alive = workers.data ?? [];
+  const sum = (field: "slots" | "busy") => alive.reduce((total, worker) => total + worker[field], 0);
+  const { items = [], total = 0 } = queue.data ?? {};
+  return (
+    <Page title="Workers">
+      <Loaded query={workers}>
+        {() => (
+          <>
+            <Stats>
+              <Stat label="Workers" value={alive.length} />
+              <Stat label="Training slots in use" value={`${sum("busy")} of ${sum("slots")}`} />
+              <Stat
+                label="Jobs waiting"
+                value={formatCount(total - items.filter((job) => job.status === "running").length)}
+              />
+            </Stats>
+            <Card title="Machines" flush>
+              <WorkerTable workers={alive} />
+            </Card>
+            <Card
+              title="Queue"
+              hint={total > items.length && `The first ${items.length} of ${plural(total, "job")}`}
+              flush
+            >
+              <Loaded query={queue}>{() => <Queue jobs={items} workers={alive} />}</Loaded>
+            </Card>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

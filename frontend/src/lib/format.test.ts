@@ -1,0 +1,46 @@
+import { expect, test } from "vitest";
+import {
+  formatBytes,
+  formatCompact,
+  formatDuration,
+  formatNumber,
+  formatPercent,
+  formatSetting,
+} from "./format";
+
+test.each([
+  [0, "0"],
+  [487.26, "487.3"],
+  [-157.04, "−157"],
+  [12345.6, "12,346"],
+  [0.0003, "3e-4"],
+  [0.012345, "0.01235"],
+  [2.5e12, "2.5e+12"],
+  ["NaN", "NaN"],
+  ["-Infinity", "−∞"],
+  [null, "–"],
+])("the number %s reads %s", (value, text) => {
+  expect(formatNumber(value)).toBe(text);
+});
+
+test.each([
+  [0.42, "0.4 s"],
+  [59.7, "1 min 0 s"],
+  [3599.9, "1 h 0 min"],
+  [93_600, "1 d 2 h"],
+])("%s seconds read %s", (seconds, text) => {
+  expect(formatDuration(seconds)).toBe(text);
+});
+
+test("progress never reads complete early", () => {
+  expect([0.29, 0.999, 1].map(formatPercent)).toEqual(["29%", "99%", "100%"]);
+});
+
+test("large counts and sizes are short", () => {
+  expect([50_000, 1_200_000].map(formatCompact)).toEqual(["50k", "1.2M"]);
+  expect([0, 999, 41_250, 2 ** 31].map(formatBytes)).toEqual(["0 B", "999 B", "41.3 kB", "2.15 GB"]);
+});
+
+test("settings are spaced, but not inside their strings", () => {
+  expect(formatSetting({ pi: [64, 64], name: "a,b:c" })).toBe('{"pi": [64, 64], "name": "a,b:c"}');
+});

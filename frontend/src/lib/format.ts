@@ -1,0 +1,69 @@
+/** A number as the API sends it: non-finite ones travel as "NaN", "Infinity" and "-Infinity". */
+export type WireNumber = number | string;
+
+export const MISSING = "–";
+
+const significant = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 });
+const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+export function formatNumber(wire: WireNumber | null | undefined): string {
+  if (wire == null) return MISSING;
+  const value = Number(wire);
+  if (Number.isNaN(value)) return "NaN";
+  const size = Math.abs(value);
+  const sign = value < 0 ? "−" : "";
+  if (size === Infinity) return `${sign}∞`;
+  if (size !== 0 && (size < 1e-3 || size >= 1e9)) return sign + Number(size.toPrecision(3)).toExponential();
+  return sign + (size >= 1000 ? whole : significant).format(size);
+}
+
+export function formatInterval(low: WireNumber | null | undefined, high: WireNumber | null | undefined) {
+  return low == null || high == null ? "" : `${formatNumber(low)} to ${formatNumber(high)}`;
+}
+
+export const formatCount = (count: number) => whole.format(count);
+
+export const formatCompact = (count: number) => compact.format(count).replace("K", "k");
+
+/** Rounds down, so that nothing reads 100% before it is done. */
+export const formatPercent = (share: number) => `${Math.floor(share * 100 + 1e-9)}%`;
+
+export const plural = (count: number, noun: string) =>
+  `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export function formatDuration(seconds: number): string {
+  if (seconds < 9.95) return `${Number(seconds.toFixed(1))} s`;
+  const total = Math.round(seconds);
+  if (total < 60) return `${total} s`;
+  if (total < 3600) return `${Math.floor(total / 60)} min ${total % 60} s`;
+  const minutes = Math.round(total / 60);
+  if (minutes < 1440) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  const hours = Math.round(minutes / 60);
+  return `${Math.floor(hours / 24)} d ${hours % 24} h`;
+}
+
+export function formatBytes(bytes: number): string {
+  const units = ["B", "kB", "MB", "GB", "TB"];
+  const power = Math.min(units.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${units[power]}`;
+}
+
+export function formatAgo(time: string, now: number): string {
+  const minutes = Math.floor((now - Date.parse(time)) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  if (minutes < 1440) return `${Math.floor(minutes / 60)} h ago`;
+  if (minutes < 1440 * 14) return `${Math.floor(minutes / 1440)} d ago`;
+  return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
+}
+
+export const secondsBetween = (start: string, end: string) => (Date.parse(end) - Date.parse(start)) / 1000;
+
+/** A hyperparameter or other setting, exactly and on one line. */
+export function formatSetting(value: unknown): string {
+  if (value === undefined) return MISSING;
+  return typeof value === "string"
+    ? value
+    : JSON.stringify(value).replace(/("(?:\\.|[^"\\])*")|[,:]/g, (mark, text) => text ?? `${mark} `);
+}

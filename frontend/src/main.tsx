@@ -1,0 +1,23 @@
+import "./styles/index.css";
+import { QueryClientProvider } from "@tanstack/react-query";
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+import { BrowserRouter } from "react-router";
+import { queryClient } from "./api/client";
+import { logInFromAddress } from "./api/session";
+import { App } from "./app/App";
+
+// A login link that is pasted into an open tab changes only the fragment, and loads nothing.
+window.addEventListener("hashchange", logInFromAddress);
+
+void logInFromAddress().then(() =>
+  createRoot(document.getElementById("root") as HTMLElement).render(
+    <StrictMode>
+      <QueryClientProvider client={queryClient}>
+        <BrowserRouter useTransitions={false}>
+          <App />
+        </BrowserRouter>
+      </QueryClientProvider>
+    </StrictMode>,
+  ),
+);

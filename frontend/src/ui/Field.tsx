@@ -1,0 +1,173 @@
+import { Search } from "lucide-react";
+import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState } from "react";
+import { useHotkeys } from "@/lib/hooks";
+
+interface Labelled {
+  label: string;
+  help?: ReactNode;
+  error?: string;
+  /** Beside the label. */
+  mark?: ReactNode;
+}
+
+interface ControlProps {
+  id: string;
+  "aria-describedby": string;
+  "aria-invalid": boolean;
+}
+
+export function Field({
+  label,
+  help,
+  error,
+  mark,
+  children,
+}: Labelled & { children: (control: ControlProps) => ReactNode }) {
+  const id = useId();
+  return (
+    <div className="field">
+      <div className="field-label">
+        <label htmlFor={id}>{label}</label>
+        {mark}
+      </div>
+      {children({ id, "aria-describedby": `${id}-about`, "aria-invalid": Boolean(error) })}
+      <div id={`${id}-about`} className={error ? "field-error" : "field-help"}>
+        {error || help}
+      </div>
+    </div>
+  );
+}
+
+type InputProps = Omit<ComponentProps<"input">, "onChange" | "children"> & {
+  onChange: (text: string) => void;
+};
+
+export function TextField({
+  label,
+  help,
+  error,
+  mark,
+  onChange,
+  className = "",
+  ...input
+}: Labelled & InputProps) {
+  return (
+    <Field label={label} help={help} error={error} mark={mark}>
+      {(control) => (
+        <input
+          className={`input ${className}`}
+          autoComplete="off"
+          spellCheck={false}
+          onChange={(event) => onChange(event.target.value)}
+          {...control}
+          {...input}
+        />
+      )}
+    </Field>
+  );
+}
+
+export type Options<T extends string> = readonly (readonly [value: T, label: string])[];
+
+interface Choice<T extends string> {
+  value: T;
+  options: Options<T>;
+  onChange: (value: T) => void;
+}
+
+export function Select<T extends string>({
+  options,
+  onChange,
+  ...select
+}: Choice<T> & Omit<ComponentProps<"select">, keyof Choice<T>>) {
+  return (
+    <select className="input" onChange={(event) => onChange(event.target.value as T)} {...select}>
+      {options.map(([value, label]) => (
+        <option key={value} value={value}>
+          {label}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function SelectField<T extends string>({ value, options, onChange, ...field }: Labelled & Choice<T>) {
+  return (
+    <Field {...field}>
+      {(control) => <Select value={value} options={options} onChange={onChange} {...control} />}
+    </Field>
+  );
+}
+
+export function Segmented<T extends string>({
+  label,
+  value,
+  options,
+  onChange,
+}: Choice<T> & { label: string }) {
+  return (
+    <fieldset className="segmented" aria-label={label}>
+      {options.map(([option, text]) => (
+        <button key={option} type="button" aria-pressed={option === value} onClick={() => onChange(option)}>
+          {text}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
+interface CheckboxProps {
+  label: string;
+  checked: boolean;
+  onChange: (checked: boolean) => void;
+  className?: string;
+}
+
+export function Checkbox({ label, checked, onChange, className = "row nowrap" }: CheckboxProps) {
+  return (
+    <label className={className}>
+      <input type="checkbox" checked={checked} onChange={(event) => onChange(event.target.checked)} />
+      {label}
+    </label>
+  );
+}
+
+interface SearchBoxProps {
+  label: string;
+  value: string;
+  onChange: (text: string) => void;
+}
+
+/** The page's search field: "/" focuses it, and `onChange` waits for a pause in typing. */
+export function SearchBox({ label, value, onChange }: SearchBoxProps) {
+  const ref = useRef<HTMLInputElement>(null);
+  const timer = useRef<number>(undefined);
+  const [text, setText] = useState(value);
+  useEffect(() => {
+    if (document.activeElement !== ref.current) setText(value);
+  }, [value]);
+  useEffect(() => () => clearTimeout(timer.current), []);
+  useHotkeys((key) => {
+    if (key === "/") ref.current?.focus();
+    return key === "/";
+  });
+  return (
+    <div className="search">
+      <Search />
+      <input
+        ref={ref}
+        type="search"
+        className="input"
+        aria-label={label}
+        placeholder={label}
+        value={text}
+        onChange={({ target: { value: typed } }) => {
+          setText(typed);
+          clearTimeout(timer.current);
+          timer.current = window.setTimeout(() => onChange(typed), 150);
+        }}
+      />
+      <kbd aria-hidden>/</kbd>
+    </div>
+  );
+}

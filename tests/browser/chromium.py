@@ -1,0 +1,32 @@
+"""The built dashboard in a real Chromium, for the tests and the benchmarks."""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from playwright.sync_api import Browser, sync_playwright
+
+FRONTEND = Path(__file__).resolve().parents[2] / "frontend"
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_BUILT = FRONTEND / "dist" / "index.html"
+_PACKAGES = FRONTEND / "node_modules"
+
+
+def build_dashboard(npm: str) -> None:
+    """Builds `frontend/dist`, unless it is newer than all that it is made from."""
+    if not _PACKAGES.is_dir():
+        subprocess.run([npm, "ci", "--ignore-scripts"], cwd=FRONTEND, check=True)
+    with FileLock(_PACKAGES / ".build.lock"):
+        sources = [*FRONTEND.glob("*.*"), *FRONTEND.glob("public/*"), *FRONTEND.glob("src/**/*.*")]
+        if not _BUILT.exists() or max(path.stat().st_mtime for path in sources) > _BUILT.stat().st_mtime:
+            subprocess.run(
+                [npm, "run", "--silent", "build"], cwd=FRONTEND, check=True, stdout=subprocess.DEVNULL
+            )
+
+
+@contextmanager
+def launch(chromium: str) -> Iterator[Browser]:
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        yield browser
