@@ -1,0 +1,211 @@
+"""Figures for a paper. Matplotlib is slow to load, so import this module only when a figure is wanted."""
+
+import io
+import math
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from rldeck.compare.documents.formats import FigureFormat, FigureKind
+from rldeck.compare.views import Across, Comparison, Group, Interval
+from rldeck.compare.wording import listed
+from rldeck.curves.curve import Curve
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, in the dashboard's shades.
+_COLORS = ("#0072b2", "#d55e00", "#009e73", "#c5659b", "#d99400", "#3fa6e0", "#3d4150")
+_DASHES = ("solid", "dashed", "dotted", "dashdot")
+_WIDTH = 6.75  # inches: the text width of a two-column paper
+_LONGEST_LABEL = 48
+_LARGEST = 1e100  # past this, an axis's own arithmetic may overflow
+_STYLE: dict[Any, Any] = {
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9,
+    "font.size": 8,
+    "grid.color": "#e6e7eb",
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "savefig.dpi": 300,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rldeck",
+    "text.parse_math": False,
+}
+_UNDATED: dict[FigureFormat, dict[str, Any]] = {
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
+# Matplotlib's style is global.
+_DRAWING = threading.Lock()
+
+
+class _Pen(NamedTuple):
+    label: str
+    color: str
+    dash: str
+
+
+def render(
+    comparison: Comparison, curves: Mapping[str, Curve], kind: FigureKind, file_format: FigureFormat
+) -> bytes:
+    """`curves` are by experiment id. The last two kinds need `comparison.across`."""
+    with _paper_style():
+        figure = Figure(layout="constrained")
+        if kind == "curves":
+            _draw_curves(figure, comparison, curves)
+        elif kind == "scores":
+            _draw_scores(figure, comparison)
+        elif comparison.across:
+            (_draw_profiles if kind == "profiles" else _draw_aggregates)(figure, comparison.across)
+        file = io.BytesIO()
+        figure.savefig(file, format=file_format, metadata=_UNDATED[file_format])
+        return file.getvalue()
+
+
+@contextmanager
+def _paper_style() -> Iterator[None]:
+    with _DRAWING, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def _pens(names: Sequence[str]) -> list[_Pen]:
+    return [
+        _Pen(_label(name), _COLORS[index % len(_COLORS)], _DASHES[index // len(_COLORS) % len(_DASHES)])
+        for index, name in enumerate(names)
+    ]
+
+
+def _label(text: str) -> str:
+    """Cut in the middle, as the names of a grid differ at their ends."""
+    text, half = "".join(each if each.isprintable() else " " for each in text), _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def _drawable(values: Any) -> Any:
+    numbers = np.asarray(values, np.float64)
+    return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
+
+
+def _pens_by_experiment(comparison: Comparison) -> dict[str, _Pen]:
+    """An agent has one pen in all environments."""
+    agents = comparison.across.agents if comparison.across else []
+    agent_of = {key: agent.name for agent in agents for key in agent.experiments}
+    names = {
+        group.experiment_id: agent_of.get(group.experiment_id, group.name) for group in comparison.groups
+    }
+    distinct = list(dict.fromkeys([*(agent.name for agent in agents), *names.values()]))
+    pens = dict(zip(distinct, _pens(distinct), strict=True))
+    return {key: pens[name] for key, name in names.items()}
+
+
+def _panels(figure: Figure, groups: Sequence[Group], most_columns: int) -> list[tuple[Axes, list[Group]]]:
+    """One for each environment. Experiments of an unknown one join the only known one."""
+    known = list(dict.fromkeys(group.environment for group in groups if group.environment))
+    members: dict[str, list[Group]] = {}
+    for group in groups:
+        members.setdefault(group.environment or (known[0] if len(known) == 1 else ""), []).append(group)
+    columns = min(len(members), most_columns)
+    rows = math.ceil(len(members) / columns)
+    return [
+        (figure.add_subplot(rows, columns, index + 1, title=_label(title)), own)
+        for index, (title, own) in enumerate(members.items())
+    ]
+
+
+def _add_legend(figure: Figure, pens: Sequence[_Pen], height: float) -> None:
+    columns = max(1, min(len(pens), 100 // (max(len(pen.label) for pen in pens) + 8)))
+    handles = [Line2D([], [], color=pen.color, linestyle=pen.dash) for pen in pens]  # type: ignore[arg-type]
+    figure.legend(handles, [pen.label for pen in pens], loc="outside upper center", ncols=columns)
+    figure.set_size_inches(_WIDTH, height + 0.18 * math.ceil(len(pens) / columns))
+
+
+def _draw_curves(figure: Figure, comparison: Comparison, curves: Mapping[str, Curve]) -> None:
+    pens, panels = _pens_by_experiment(comparison), _panels(figure, comparison.groups, most_columns=3)
+    for axes, groups in panels:
+        for group in groups:
+            if curve := curves.get(group.experiment_id):
+                pen, lone = pens[group.experiment_id], "o" if len(curve.step) == 1 else ""
+                axes.plot(curve.step, _drawable(curve.center), color=pen.color, ls=pen.dash, marker=lone)
+                band = (_drawable(curve.low), _drawable(curve.high))
+                axes.fill_between(curve.step, *band, color=pen.color, alpha=0.16, linewidth=0)
+        for threshold in {each.threshold for group in groups if (each := group.steps_to_threshold)}:
+            axes.axhline(float(_drawable(threshold)), color="#777777", linewidth=0.7, linestyle=(0, (4, 3)))
+        axes.margins(x=0)
+        axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5, integer=True))
+    tags = list(dict.fromkeys(curve.tag for curve in curves.values()))
+    figure.supylabel(_label(listed(tags)), size=8)
+    solved = "; dashed, the threshold" if any(g.steps_to_threshold for g in comparison.groups) else ""
+    figure.supxlabel(f"Environment steps (mean over seeds, with its 95% confidence interval{solved})", size=8)
+    height = 3.2 if len(panels) == 1 else 0.5 + 1.8 * math.ceil(len(panels) / 3)
+    _add_legend(figure, list(dict.fromkeys(pens.values())), height)
+
+
+def _draw_scores(figure: Figure, comparison: Comparison) -> None:
+    pens, panels = _pens_by_experiment(comparison), _panels(figure, comparison.groups, most_columns=1)
+    for axes, groups in panels:
+        own = [pens[group.experiment_id] for group in groups]
+        _draw_intervals(axes, own, [(group.mean, group.ci) for group in groups])
+        for row, (group, pen) in enumerate(zip(groups, own, strict=True)):
+            # Spread out a little, so that tied seeds can be counted.
+            heights = row + np.linspace(0.2, 0.42, group.n)
+            scores = _drawable([seed.score for seed in group.scores])
+            axes.scatter(scores, heights, s=7, color=pen.color, alpha=0.6, linewidths=0)
+    figure.supxlabel("Score (mean with its 95% confidence interval; a dot for each seed)", size=8)
+    figure.set_size_inches(_WIDTH, 0.4 + sum(0.55 + 0.36 * max(len(g) for _, g in panels) for _ in panels))
+
+
+def _draw_aggregates(figure: Figure, across: Across) -> None:
+    measures = {"Median": "median", "IQM": "iqm", "Mean": "mean", "Optimality gap": "optimality_gap"}
+    pens = _pens([agent.name for agent in across.agents])
+    for axes, (title, field) in zip(figure.subplots(1, 4, sharey=True), measures.items(), strict=True):
+        estimates = [getattr(agent, field) for agent in across.agents]
+        _draw_intervals(axes, pens, [(each.value, each.ci) for each in estimates])
+        axes.set_title(title)
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+    figure.supxlabel("Normalised score (with its 95% stratified bootstrap interval)", size=8)
+    figure.set_size_inches(_WIDTH, 0.9 + 0.3 * len(pens))
+
+
+def _draw_intervals(
+    axes: Axes, pens: Sequence[_Pen], estimates: Sequence[tuple[float | None, Interval | None]]
+) -> None:
+    for row, (pen, (value, ci)) in enumerate(zip(pens, estimates, strict=True)):
+        if ci:
+            axes.plot(_drawable(ci), [row, row], color=pen.color, lw=6, alpha=0.4, solid_capstyle="butt")
+        if value is not None:
+            axes.plot(_drawable(value), row, color=pen.color, marker="|", markersize=10, markeredgewidth=2)
+    axes.set_yticks(range(len(pens)), [pen.label for pen in pens])
+    axes.set_ylim(len(pens) - 0.4, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="y", visible=False)
+
+
+def _draw_profiles(figure: Figure, across: Across) -> None:
+    axes, pens = figure.add_subplot(), _pens([agent.name for agent in across.agents])
+    thresholds = _drawable(across.thresholds)
+    for agent, pen in zip(across.agents, pens, strict=True):
+        profile = agent.profile
+        axes.step(thresholds, profile.share, where="post", color=pen.color, linestyle=pen.dash)
+        if profile.low and profile.high:
+            axes.fill_between(
+                thresholds, profile.low, profile.high, step="post", color=pen.color, alpha=0.16, lw=0
+            )
+    axes.margins(x=0)
+    axes.set_ylim(-0.02, 1.02)
+    axes.set_xlabel("Normalised score τ (bands are pointwise 95% stratified bootstrap intervals)")
+    axes.set_ylabel("Share of runs scoring above τ")
+    _add_legend(figure, pens, 3.0)

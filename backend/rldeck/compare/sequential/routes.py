@@ -1,0 +1,58 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from rldeck.compare.requests import MAX_EXPERIMENTS
+from rldeck.compare.sequential import steering
+from rldeck.compare.sequential.finding import get_test, tests_among
+from rldeck.compare.sequential.views import SequentialRequest, SequentialView, sequential_view
+from rldeck.web.dependencies import DatabaseDep
+from rldeck.web.idempotency import IdempotencyDep
+from rldeck.web.models import CountedPage, Offset
+
+router = APIRouter(prefix="/sequential-tests")
+
+_PAGE_SIZE = 50
+
+
+@router.post("", status_code=201)
+def create_sequential_test(
+    body: SequentialRequest, database: DatabaseDep, idempotency: IdempotencyDep
+) -> SequentialView:
+    """Run until decided: adds seeds in batches, until every pair has a verdict or the budget is spent."""
+    with database.write() as session:
+
+        def create() -> SequentialView:
+            test = steering.start(session, body)
+            session.flush()
+            return sequential_view(test)
+
+        return idempotency.once(session, body, SequentialView, create)
+
+
+@router.get("")
+def list_sequential_tests(
+    database: DatabaseDep,
+    experiment: Annotated[list[str] | None, Query(max_length=MAX_EXPERIMENTS)] = None,
+    cursor: Offset = 0,
+) -> CountedPage[SequentialView]:
+    """Newest first. With several `experiment`s, the tests that compare at least two of them."""
+    with database.read() as session:
+        tests = tests_among(session, experiment or [])
+    shown = [sequential_view(test) for test in tests[cursor : cursor + _PAGE_SIZE]]
+    return CountedPage[SequentialView].at(cursor, shown, len(tests))
+
+
+@router.get("/{test_id}")
+def get_sequential_test(test_id: str, database: DatabaseDep) -> SequentialView:
+    with database.read() as session:
+        return sequential_view(get_test(session, test_id))
+
+
+@router.post("/{test_id}/cancel", status_code=202)
+def cancel_sequential_test(test_id: str, database: DatabaseDep) -> SequentialView:
+    """Adds no more seeds, and cancels the unfinished ones that it added. Verdicts so far stand."""
+    with database.write() as session:
+        test = get_test(session, test_id, lock=True)
+        steering.cancel(session, test)
+        return sequential_view(test)

@@ -1,0 +1,1 @@
+"""The statistics of comparisons, on plain arrays of finite scores. `docs/statistics.md` explains them."""

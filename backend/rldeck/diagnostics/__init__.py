@@ -1,0 +1,1 @@
+"""Plain warnings about a training that is going wrong."""

@@ -1,0 +1,110 @@
+import base64
+import io
+import re
+import subprocess
+import sys
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+from PIL import Image
+
+from tests.compare.lab import RETURN
+
+NAMES = [r"<img src=x> | **b** [l](http://h) &amp;", r"_a $\x{1}$ 5% #^~ \input{f} 中"]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.elements, self.texts = [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def svg_texts(svg):
+    return [element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")]
+
+
+@pytest.fixture(scope="module")
+def pair(lab):
+    logs = [{RETURN: np.linspace(0, top, 50)} for top in (400, 450, 500, 480)]
+    return [
+        lab.trained(NAMES[0], [500, 490, 480, 470], logs=logs, threshold=475),
+        lab.trained(NAMES[1], [-10, -20, -30, -40], logs=logs, n_timesteps=5000),
+    ]
+
+
+def test_markdown_renders_to_tables_whose_names_are_text(lab, pair):
+    text = lab.post("/comparisons/table", pair).text
+    page = Page(MarkdownIt("commonmark").enable("table").render(text))
+    tags = [tag for tag, _ in page.elements]
+    assert tags.count("table") == 2
+    assert not {"img", "a", "em"} & set(tags)
+    assert {*NAMES, "485 [464, 506]", "0.029"} <= set(page.texts)
+    assert "Warning: The budgets differ" in text
+
+
+def test_latex_escapes_names(lab, pair):
+    text = lab.post("/comparisons/table", pair, params={"format": "latex"}).text
+    name = r"\_a \$\textbackslash{}x\{1\}\$ 5\% \#\textasciicircum{}\textasciitilde{} "
+    name += r"\textbackslash{}input\{f\} 中"
+    assert rf"{name} & 4 & $-$25 {{[}}$-$45.5, $-$4.46]" in text
+    body = "\n".join(line for line in text.splitlines() if not line.startswith("%"))
+    commands = {name for name in re.findall(r"\\([a-z]+)", body) if not name.startswith("text")}
+    assert commands == {"begin", "end", "centering", "small", "caption", "toprule", "midrule", "bottomrule"}
+
+
+@pytest.mark.parametrize("kind", ["curves", "scores"])
+def test_figures_show_names_as_they_are(lab, pair, kind):
+    texts = svg_texts(lab.post("/comparisons/figure", pair, params={"kind": kind, "format": "svg"}).content)
+    assert set(NAMES) <= set(texts)
+    assert any("95% confidence interval" in text for text in texts)
+
+
+def test_figures_for_print(lab, pair):
+    pdf = lab.post("/comparisons/figure", pair)
+    assert pdf.headers["content-disposition"] == 'attachment; filename="comparison-curves.pdf"'
+    assert pdf.content.startswith(b"%PDF")
+    assert b"/Type3" not in pdf.content
+    image = Image.open(io.BytesIO(lab.post("/comparisons/figure", pair, params={"format": "png"}).content))
+    assert image.width == 2025
+    assert (0x00, 0x72, 0xB2) in {color for _, color in image.convert("RGB").getcolors(1 << 24)}
+    lab.post("/comparisons/figure", pair, params={"kind": "profiles"}, expect=422)
+
+
+def test_the_report_stands_alone(lab, pair):
+    page = Page(lab.post("/comparisons/report", pair).text)
+    assert not {"script", "link", "a"} & {tag for tag, _ in page.elements}
+    sources = [attributes["src"] for _, attributes in page.elements if "src" in attributes]
+    figures = [base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in sources]
+    assert [NAMES[0] in svg_texts(figure) for figure in figures] == [True, True]
+    expected = {lab.compare(*pair)["summary"], *NAMES, "n_timesteps", "0: 500, 1: 490, 2: 480, 3: 470"}
+    assert expected <= set(page.texts)
+
+
+def test_a_report_across_environments_has_aggregates_and_profiles(lab):
+    cells = [(algo, env) for algo in ("ppo", "a2c") for env in ("CartPole-v1", "Acrobot-v1")]
+    ids = [lab.trained(f"{algo} {env}", [1, 2, len(env)], algo=algo, env_id=env) for algo, env in cells]
+    page = Page(lab.post("/comparisons/report", ids).text)
+    assert {"Performance profiles", "Normalised scores over 2 environments"} <= set(page.texts)
+    assert [tag for tag, _ in page.elements].count("img") == 3
+
+
+def test_documents_of_experiments_with_no_scores_yet(lab):
+    ids = [lab.trained(name, ["queued"]) for name in "ab"]
+    assert "No verdict yet" in lab.post("/comparisons/report", ids).text
+    assert "| a | 0 | – | – |" in lab.post("/comparisons/table", ids).text
+    assert lab.post("/comparisons/figure", ids).content.startswith(b"%PDF")
+
+
+def test_the_routes_load_no_slow_library():
+    code = "import sys, rldeck.compare.router; print({'matplotlib', 'scipy.stats'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
