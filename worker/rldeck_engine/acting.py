@@ -43,18 +43,21 @@ def _flatten(space: Space, normalize_images: bool, obs: Obs) -> Floats:
     return flat / np.float32(255) if normalize_images and is_image(space) else flat
 
 
-def sampling_draws(architecture: Architecture, n_envs: int, rng: np.random.Generator) -> Draws:
+def sampling_draws(
+    learner: Learner, architecture: Architecture, n_envs: int, rng: np.random.Generator
+) -> Draws:
     """The noise with which a stochastic policy's `act` samples."""
     if not architecture.is_continuous:
         return Draws(rng, "uniform", (n_envs, architecture.action_dim))
     if not architecture.use_sde:
         return Draws(rng, "normal", (n_envs, architecture.action_dim))
-    return Draws(rng, "normal", (n_envs, sde_features(architecture), architecture.action_dim))
+    return Draws(rng, "normal", (n_envs, sde_features(learner), architecture.action_dim))
 
 
-def sde_features(architecture: Architecture) -> int:
+def sde_features(learner: Learner) -> int:
     """The width of the layer on which gSDE's noise depends."""
-    return architecture.actor_layers[-1] if architecture.actor_layers else architecture.n_inputs
+    weights = learner.get_weights()
+    return len(weights["log_std" if "log_std" in weights else "actor.log_std"])
 
 
 class ActionDecoder:
@@ -110,7 +113,7 @@ class Actor:
         if rng is not None and architecture.family == "q_network":
             self._exploration = Draws(rng, "uniform", (n_envs, 2))
         elif rng is not None and architecture.family != "deterministic_actor":
-            self._noise = sampling_draws(architecture, n_envs, rng)
+            self._noise = sampling_draws(learner, architecture, n_envs, rng)
 
     def __call__(self, obs: Obs) -> Array | None:
         """Actions for the environments, valid until the next call; None if the policy gives NaN."""

@@ -79,10 +79,14 @@ def _extract_arrays(value: Any, name: str, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):  # JSON would hand them back as strings
+            raise CheckpointError(f"The keys of {name} must be strings.")
         return {key: _extract_arrays(item, f"{name}/{key}", arrays) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_extract_arrays(item, f"{name}/{index}", arrays) for index, item in enumerate(value)]
-    return value
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise CheckpointError(f"{name} is a {type(value).__name__}. A state holds only arrays and JSON values.")
 
 
 def _insert_arrays(value: Any, file: Any) -> Any:

@@ -54,7 +54,7 @@ class Trainer(Agent):
         super().__init__(spec, seed)
         self.writer = MemoryWriter() if writer is None else writer
         self.stop_reason: str | None = None
-        self._started = self._may_pause = False
+        self._started = self._has_trained_agent = self._may_pause = False
         self._result: Result | None = None
         self._supervisor: Supervisor | None = None
         self._refresh_bar: Callable[[], None] | None = None
@@ -131,6 +131,8 @@ class Trainer(Agent):
 
     def _start(self) -> None:
         if not self._started:
+            if self.spec.trained_agent is not None and not self._has_trained_agent:
+                raise RuntimeError("The spec names a trained_agent: call start_from with its model first.")
             self.env.reset()
             self.algorithm.check_observations()
             self._started = True
@@ -155,6 +157,8 @@ class Trainer(Agent):
 
     def _finish(self) -> Result:
         self._metrics.on_step(self)
+        if self.algorithm.n_updates == 0:
+            self._note("Training ended before the first update, so the policy has learned nothing.")
         score = None
         if self.spec.n_final_episodes:
             self._may_pause = True
@@ -262,7 +266,7 @@ class Trainer(Agent):
                 self.spec.trained_agent is None or self.spec.trained_agent.reset_num_timesteps
             )
         self._start_from(model_path, state_path, replay_buffer_path, reset_num_timesteps)
-        self._policy = None
+        self._has_trained_agent, self._policy = True, None
 
     def save_state(self, path: PathLike, *, replay_buffer: bool = True) -> None:
         """Write, atomically, all that is needed to carry on exactly. Weights with NaN are never written.

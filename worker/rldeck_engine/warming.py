@@ -21,7 +21,8 @@ def warm_up() -> None:
     pair = matrix[0]
     kernels.both_finite(vector, vector)
     kernels.both_finite(matrix, vector)
-    kernels.none_negative(indices)
+    for actions in (indices, indices.reshape(1, 1), matrix):
+        kernels.none_negative(actions)
     kernels.fit_to_bounds(matrix, pair, pair, False, matrix)
     kernels.epsilon_greedy(indices, matrix, 0.0, 1, indices)
     kernels.add_noise(matrix, matrix, matrix, 0.0, 0.0, matrix)

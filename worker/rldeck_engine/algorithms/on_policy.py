@@ -24,7 +24,8 @@ class OnPolicyAlgorithm(Algorithm[H, ActorCriticLearner]):
         super().__init__(hyperparams, setup)
         observations = self._encode(self.env.obs)
         self._buffer = RolloutBuffer(hyperparams.n_steps, observations, self.learner.act(observations, None))
-        self._noise = sampling_draws(self.architecture, self.env.n_envs, generator(setup.seed, "actions"))
+        rng = generator(setup.seed, "actions")
+        self._noise = sampling_draws(self.learner, self.architecture, self.env.n_envs, rng)
         self._noise_period = 1
         if self.architecture.use_sde:
             every = hyperparams.sde_sample_freq

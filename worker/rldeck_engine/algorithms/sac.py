@@ -17,7 +17,10 @@ from rldeck_engine.randomness import generator
 class SAC(ContinuousAlgorithm[SACHyperparams, SACLearner]):
     def __init__(self, hyperparams: SACHyperparams, setup: Setup) -> None:
         super().__init__(hyperparams, setup)
-        self._noise = sampling_draws(self.architecture, self.env.n_envs, generator(setup.seed, "actions"))
+        rng = generator(setup.seed, "actions")
+        self._noise = sampling_draws(self.learner, self.architecture, self.env.n_envs, rng)
+        rows = (sde_features(self.learner),) if self.architecture.use_sde else (2, hyperparams.batch_size)
+        self._update_noise_shape = (*rows, self.architecture.action_dim)
 
     def act(self, warming_up: bool) -> Floats:
         noise = self._noise.next() if self._needs_new_noise() else self._noise.last()
@@ -33,10 +36,8 @@ class SAC(ContinuousAlgorithm[SACHyperparams, SACLearner]):
         return every > 0 and self._cycle_steps % every == 0
 
     def update(self, gradient_steps: int, learning_rate: float) -> None:
-        architecture = self.architecture
         batches, _ = self._sample(gradient_steps)
-        rows = (sde_features(architecture),) if architecture.use_sde else (2, self.hyperparams.batch_size)
-        noise = self._rng.standard_normal((gradient_steps, *rows, architecture.action_dim), np.float32)
+        noise = self._rng.standard_normal((gradient_steps, *self._update_noise_shape), np.float32)
         self._record(
             **self.learner.update(batches, noise, learning_rate, self._gradient_steps_done)._asdict()
         )

@@ -19,7 +19,9 @@ class PairedStore:
     def __init__(self, space: Space, n_rows: int, n_envs: int) -> None:
         self._rows = np.zeros((2, n_rows, n_envs, *(space.shape or ())), space.dtype)
         self._before, self._after = self._rows
-        self._flat_before, self._flat_after = self._rows.reshape(2, n_rows * n_envs, *self._rows.shape[3:])
+        flat = self._rows.reshape(2, n_rows * n_envs, *self._rows.shape[3:])
+        self._flat_before: Array = flat[0]
+        self._flat_after: Array = flat[1]
 
     def begin(self, row: int, obs: Array) -> None:
         self._before[row] = obs

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import math
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 import numpy as np
 from pydantic import TypeAdapter
 from safetensors import SafetensorError
 from safetensors.numpy import load
 
-from rldeck.spec import SpecError, load_spec
-from rldeck_engine.blueprint import settings_of
+from rldeck.spec import Activation, SpecError, load_spec
+from rldeck_engine.blueprint import FAMILIES, settings_of
 from rldeck_engine.bundle.archive import AGAIN, MODEL, NORMALIZER, WEIGHTS, label_of, read_archive
 from rldeck_engine.bundle.contents import Bundle, Score
 from rldeck_engine.bundle.writing import named_statistics
@@ -87,9 +87,21 @@ def _size(space: dict[str, Any]) -> int:
 
 
 def _check_weights(bundle: Bundle) -> None:
-    """An extractor's weights are left to the learner that builds it."""
-    if bundle.architecture.is_flat:
-        shapes = weight_shapes(bundle.architecture, settings_of(bundle.spec, bundle.architecture))
-        check_shapes(bundle.weights, shapes)
-        if missing := sorted(shapes.keys() - bundle.weights.keys()):
-            raise KeyError(missing[0])
+    """Before any network is built, so that a description cannot ask for more than the file holds."""
+    architecture, weights = bundle.architecture, bundle.weights
+    if bundle.spec.algo != "es" and architecture.family != FAMILIES[bundle.spec.algo]:
+        raise ValueError(f"its network is not one of {bundle.spec.algo}")
+    if architecture.activation not in get_args(Activation):
+        raise ValueError(f"its activation, {architecture.activation!r}, is unknown")
+    if architecture.n_critics * (len(architecture.critic_layers) + 1) > 2 * len(weights):
+        raise ValueError("it describes more layers than it has weights for")
+    # What an extractor puts out is known only once it is built, so there the first layers' inputs are open.
+    shapes = weight_shapes(
+        architecture, settings_of(bundle.spec, architecture), None if architecture.is_flat else 1
+    )
+    if missing := sorted(shapes.keys() - weights.keys()):
+        raise KeyError(missing[0])
+    if architecture.is_flat:
+        check_shapes(weights, shapes)
+    elif any(math.prod(shape) > weights[name].size for name, shape in shapes.items()):
+        raise ValueError("its layers are wider than its weights")

@@ -40,8 +40,6 @@ def callbacks_of(spec: Spec) -> list[Callback]:
             raise PluginError(
                 f"The callback {named.name!r} does not take these arguments: {error}"
             ) from error
-        if not isinstance(callback, Callback):
-            raise PluginError(f"The callback {named.name!r} must be a subclass of rldeck_engine.Callback")
         callbacks.append(callback)
     return callbacks
 
@@ -50,6 +48,9 @@ class CallbackList:
     """Calls only the hooks that are overridden, so that the training loop pays for no others."""
 
     def __init__(self, callbacks: Sequence[Callback]) -> None:
+        for callback in callbacks:
+            if not isinstance(callback, Callback):
+                raise TypeError(f"A callback must be an instance of rldeck_engine.Callback, not {callback!r}")
         self.members = list(callbacks)
         self._listeners = [item for item in self.members if type(item).on_episode is not Callback.on_episode]
         self.start_at(0)

@@ -1,11 +1,10 @@
 """Chooses between the fused and the torch learner, and builds it.
 
-Each of the two packages is imported only when it is needed, and offers `make_learner`; see `build_learner`.
+Each of the two packages is imported only when it is needed: torch alone takes seconds.
 """
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Literal, NamedTuple
 
 from rldeck_engine.learners.architecture import Architecture
@@ -14,9 +13,6 @@ from rldeck_engine.learners.settings import Settings
 from rldeck_engine.learners.weights import initial_weights
 
 Compute = Literal["fused", "torch"]
-
-_FUSED = "rldeck_engine.learners.fused"
-_TORCH = "rldeck_engine.learners.torch"
 
 
 class Choice(NamedTuple):
@@ -36,7 +32,9 @@ def choose_compute(architecture: Architecture, settings: Settings, compute: str,
             f"the fused kernels cover MLP policies, and this one has a {architecture.extractor} extractor"
         )
     else:
-        obstacle = import_module(_FUSED).unsupported(architecture, settings)
+        from rldeck_engine.learners import fused
+
+        obstacle = fused.unsupported(architecture, settings)
     if obstacle is not None:
         return Choice("torch", obstacle)
     return Choice("fused", "an MLP policy on the CPU")
@@ -46,10 +44,13 @@ def build_learner(
     architecture: Architecture, settings: Settings, compute: Compute, *, device: str = "cpu", seed: int = 0
 ) -> Learner:
     """The learner of `architecture.family`, with its initial weights."""
-    learner: Learner
     if compute == "fused":
-        learner = import_module(_FUSED).make_learner(architecture, settings)
+        from rldeck_engine.learners import fused
+
+        learner = fused.make_learner(architecture, settings)
     else:
-        learner = import_module(_TORCH).make_learner(architecture, settings, device=device, seed=seed)
+        from rldeck_engine.learners import torch
+
+        learner = torch.make_learner(architecture, settings, device=device, seed=seed)
     learner.set_weights(initial_weights(architecture, settings, learner.get_weights(), seed))
     return learner

@@ -1,0 +1,145 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from rldeck_engine import Callback, CheckpointError
+from rldeck_engine import trainer as trainer_module
+from tests.engine.training.resuming import NAMES, PAUSE_AT, build, finish
+from tests.engine.training.toys import curves, small_trainer
+
+
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory):
+    """Each case paused here and finished in one other process, with the two halves' curves joined."""
+    folder, first_halves = tmp_path_factory.mktemp("states"), {}
+    for name in NAMES:
+        with build(name) as trainer:
+            assert not trainer.learn(steps=PAUSE_AT).finished
+            trainer.save_state(folder / f"{name}.state")
+            first_halves[name] = curves(trainer)
+    command = [sys.executable, "-m", "tests.engine.training.resuming", folder]
+    subprocess.run(command, check=True, cwd=Path(__file__).parents[3])
+    outcomes = {name: json.loads((folder / f"{name}.json").read_text()) for name in NAMES}
+    for name, outcome in outcomes.items():
+        outcome["curves"] = joined(first_halves[name], outcome["curves"])
+    return outcomes
+
+
+def joined(first, second):
+    return {tag: first.get(tag, []) + second.get(tag, []) for tag in first | second}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_run_resumed_in_a_new_process_is_the_same_run(resumed, name):
+    with build(name) as trainer:
+        untrained = trainer.get_parameter_vector()
+        straight = finish(trainer)
+        assert not np.array_equal(untrained, trainer.get_parameter_vector())
+    assert resumed[name] == straight
+
+
+class PauseOften:
+    def __init__(self, polls):
+        self._polls, self.kept = polls, []
+
+    def poll(self, trainer):
+        self._polls -= 1
+        return self._polls > 0
+
+    def keep(self, trainer, kind, score):
+        self.kept.append((kind, trainer.step, score))
+
+
+@pytest.mark.parametrize(
+    "name", ["ppo-sde", "a2c-episodes", "dqn-prioritized", "td3", "sac-sde", "es-batched"]
+)
+def test_any_poll_is_a_place_to_resume_from(tmp_path, monkeypatch, name):
+    """With no time between polls, pauses also fall inside evaluations and long updates."""
+    watcher = PauseOften(10**9)
+    with build(f"{name}.fused") as straight:
+        expected = straight.learn(watcher)
+
+    monkeypatch.setattr(trainer_module, "POLL_SECONDS", 0)
+    logged, kept, pauses = {}, [], 0
+    while True:
+        with build(f"{name}.fused") as trainer:
+            if pauses:
+                trainer.load_state(tmp_path / "state")
+            supervisor = PauseOften(3 + pauses)  # ever longer, since an abandoned evaluation starts over
+            result = trainer.learn(supervisor)
+            trainer.save_state(tmp_path / "state")
+        logged, kept, pauses = joined(logged, curves(trainer)), kept + supervisor.kept, pauses + 1
+        if result.finished:
+            break
+    assert pauses > 10
+    assert (result, logged, kept) == (expected, curves(straight), watcher.kept)
+    np.testing.assert_array_equal(trainer.get_parameter_vector(), straight.get_parameter_vector())
+
+
+def test_other_seeds_give_other_runs():
+    first, second = (small_trainer("ppo", seed=seed) for seed in (0, 1))
+    assert not np.array_equal(first.get_parameter_vector(), second.get_parameter_vector())
+    first.learn(), second.learn()
+    assert curves(first)["rollout/ep_len_mean"] != curves(second)["rollout/ep_len_mean"]
+
+
+def test_a_state_moves_between_learners_with_a_note(tmp_path):
+    fused, torch = (small_trainer("sac", compute=compute) for compute in ("fused", "torch"))
+    fused.learn(steps=100)
+    fused.save_state(tmp_path / "state")
+    torch.load_state(tmp_path / "state")
+    fused.learn(), torch.learn()
+    np.testing.assert_allclose(fused.get_parameter_vector(), torch.get_parameter_vector(), atol=1e-3)
+    assert torch.notes == ["The run began on the fused learner, and resumed on the torch one."]
+
+
+@pytest.mark.parametrize("algo", ["ppo", "dqn", "es"])
+def test_an_environment_that_cannot_be_replayed_is_said_so(tmp_path, algo):
+    first, second = (small_trainer(algo, env_id="toys/Unrepeatable-v0") for _ in range(2))
+    first.learn(steps=43)
+    first.save_state(tmp_path / "state")
+    second.load_state(tmp_path / "state")
+    assert second.learn().finished
+    assert "not exact" in second.notes[0]
+
+
+def test_states_that_do_not_belong_are_refused(tmp_path):
+    state = tmp_path / "state"
+    trainer = small_trainer("dqn")
+    trainer.learn(steps=50)
+    trainer.save_state(state)
+    with pytest.raises(CheckpointError, match="its seed is 0, and this run's is 1"):
+        small_trainer("dqn", seed=1).load_state(state)
+    with pytest.raises(CheckpointError, match="its batch_size is 16, and this run's is 8"):
+        small_trainer("dqn", hyperparams={"batch_size": 8}).load_state(state)
+    with pytest.raises(CheckpointError, match="Resume with the same ones"):
+        small_trainer("dqn", hooks=[Callback()]).load_state(state)
+    with pytest.raises(CheckpointError, match="is not an rldeck replay buffer"):
+        trainer.load_replay_buffer(state)
+    state.write_bytes(state.read_bytes()[:-10])
+    with pytest.raises(CheckpointError, match="not a whole rldeck training state"):
+        trainer.load_state(state)
+    trainer.save_state(state, replay_buffer=False)
+    with pytest.raises(CheckpointError, match="without its replay buffer"):
+        trainer.load_state(state)
+
+
+def test_a_failed_save_leaves_the_last_state_in_place(tmp_path):
+    class Unsaveable(Callback):
+        value = 1
+
+        def state_dict(self):
+            return {"value": self.value}
+
+    callback = Unsaveable()
+    trainer = small_trainer("a2c", hooks=[callback])
+    trainer.save_state(tmp_path / "state")
+    before = (tmp_path / "state").read_bytes()
+    callback.value = object()
+    with pytest.raises(CheckpointError, match=r"callbacks.*value"):
+        trainer.save_state(tmp_path / "state")
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("state", before)]
