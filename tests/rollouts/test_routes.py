@@ -110,6 +110,14 @@ def test_an_environment_that_cannot_render_gets_no_video_and_says_what_it_lacks(
     assert "lists rgb_array" in response.json()["detail"]
 
 
+def test_a_run_that_has_only_metrics_is_told_what_it_lacks(server):
+    run = server.post("/runs", {"experiment": "rollouts of a script", "seed": 0})
+    response = server.api.post(f"/runs/{run['id']}/rollouts")
+    assert response.status_code == 409
+    assert "Import its model" in response.json()["detail"]
+    server.post(f"/runs/{run['id']}/finish")
+
+
 def test_a_failed_video_leaves_its_run_finished_and_can_be_asked_for_again(server):
     broken = server.train(project="rollouts", env_id="BrokenLensCartPole-v0", video=True)
     [video] = server.get(f"/experiments/{broken['id']}/rollouts")["items"]

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from rldeck.errors import ConflictError
 from rldeck.rollouts.views import Model, Order
 from rldeck.spec import Catalogue, SpecError, check_env_kwargs
-from rldeck.spec.video import VideoOptions
+from rldeck.spec.video import HOW_TO_RENDER, VideoOptions
 from rldeck.store import checkpoints, jobs, workers
 from rldeck.store.tables import ACTIVE, Checkpoint, Experiment, Job, Run, WorkerCatalogue
 
@@ -29,10 +29,7 @@ def check(run: Run, options: VideoOptions, catalogue: Catalogue) -> None:
         reason = catalogue.unavailable.get(env_id, "Start one that has its package or plugin.")
         raise ConflictError(f"No worker can make {env_id}. {reason}")
     if not info.renders:
-        raise ConflictError(
-            f"{env_id} cannot render. For videos, an environment takes render_mode, lists rgb_array under "
-            "metadata['render_modes'], and returns a picture from render()."
-        )
+        raise ConflictError(f"{env_id} cannot render. {HOW_TO_RENDER}")
     if options.env_kwargs and (
         errors := check_env_kwargs("env_kwargs", env_id, options.env_kwargs, catalogue)
     ):

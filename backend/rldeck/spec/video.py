@@ -15,6 +15,10 @@ Side = Annotated[int, whole(16, 1920)]
 MAX_VIDEO_STEPS: dict[VideoFormat, int] = {"gif": 2_000, "mp4": 100_000}
 MAX_GIF_BYTES = 50_000_000
 MAX_GIF_FPS = 50  # Browsers slow down any frame shorter than two hundredths of a second.
+HOW_TO_RENDER = (
+    "For videos, an environment takes render_mode, lists rgb_array under metadata['render_modes'], "
+    "and returns a picture from render()."
+)
 
 
 class VideoOptions(Model):

@@ -24,6 +24,7 @@ from rldeck_engine.plugins import PluginError, loaded_plugins, plugin_file
 logger = logging.getLogger(__name__)
 
 _PROBE_SECONDS = 600
+_NO_PACKAGE = ("ImportError", "ModuleNotFoundError", "DependencyNotInstalled")
 _GYMNASIUM = ["classic_control", "toy_text", "box2d", "mujoco", "other"]
 _PACKAGED = {
     "atari": "ale_py",
@@ -82,7 +83,8 @@ def _cached(probe: str, arguments: list[Any], fingerprint: object, cache_dir: Pa
         return Catalogue.model_validate_json(file.read_bytes())
     catalogue = _run(probe, arguments)
     # What a plugin's environment lacked, such as a data file, may be there at the next start.
-    if probe != "plugins" or not catalogue.unavailable:
+    # A missing package is different, since installing it changes the fingerprint.
+    if probe != "plugins" or all(why.startswith(_NO_PACKAGE) for why in catalogue.unavailable.values()):
         with contextlib.suppress(OSError):
             cache_dir.mkdir(parents=True, exist_ok=True)
             draft = file.with_suffix(f".{os.getpid()}")

@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rldeck.spec import Spec
+from rldeck.spec.video import HOW_TO_RENDER
 from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.families import family_of, has_display, prepare_for
 from rldeck_engine.envs.monitor import Monitor
@@ -39,7 +40,7 @@ class Stage:
         if _is_mujoco(recipe.registration):
             # Drawn in software, shadows at their usual resolution take half of a frame's time.
             quality = env.get_wrapper_attr("model").vis.quality
-            quality.shadowsize = min(quality.shadowsize, 1024)
+            quality.shadowsize = min(quality.shadowsize, 2048)
         monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
         self.monitor = monitor or Monitor(env)
         self.env = env if monitor else self.monitor
@@ -72,10 +73,7 @@ def _prepare_to_draw(registration: EnvSpec) -> None:
     prepare_for(registration)
     metadata = getattr(load_env_creator(entry) if isinstance(entry, str) else entry, "metadata", None)
     if entry is None or (isinstance(metadata, dict) and "rgb_array" not in metadata.get("render_modes", ())):
-        raise RenderError(
-            f"{registration.id} cannot render. For videos, an environment takes render_mode, lists rgb_array "
-            "under metadata['render_modes'], and returns a picture from render()."
-        )
+        raise RenderError(f"{registration.id} cannot render. {HOW_TO_RENDER}")
 
 
 @functools.cache
