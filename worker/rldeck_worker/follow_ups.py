@@ -2,10 +2,13 @@
 
 from sqlalchemy.orm import Session
 
+from rldeck.evaluations.ordering import order_rescore
 from rldeck.rollouts.ordering import order_automatic
 from rldeck.store.tables import Run
 
 
 def after_training(session: Session, run_id: str) -> None:
     """The run is `finished` or `failed`, and its experiment's status is up to date."""
-    order_automatic(session, session.get_one(Run, run_id).experiment)
+    run = session.get_one(Run, run_id)
+    order_rescore(session, run)
+    order_automatic(session, run.experiment)

@@ -1,16 +1,42 @@
-from typing import Annotated, Literal
+import time
+from typing import Annotated, get_args
 
+import anyio
 from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
+from sqlalchemy.orm import Session
 
-from rldeck.store import checkpoints, runs
+from rldeck.errors import ConflictError, UnavailableError
+from rldeck.evaluations.ordering import find_rescore
+from rldeck.evaluations.views import EvaluationView, evaluation_view
+from rldeck.models import conversions
+from rldeck.models.conversions import CONVERT, Format, Outcome
+from rldeck.models.snippets import snippet
+from rldeck.spec import load_spec
+from rldeck.store import checkpoints, jobs, runs
+from rldeck.store.database import Database
+from rldeck.store.tables import ACTIVE, Checkpoint, Run
 from rldeck.store.tables.experiments import CheckpointKind
 from rldeck.store.views import Time, View
 from rldeck.web.dependencies import ArtifactsDep, DatabaseDep
 from rldeck.web.downloads import artifact_response, file_name
 from rldeck.web.models import Page
+from rldeck.web.problems import InvalidFieldError
 
 router = APIRouter(tags=["models"])
+
+MAX_WAIT_SECONDS = 60
+_POLL_SECONDS = 0.1
+_SUFFIXES = {"bundle": ".zip", "onnx": ".onnx", "sb3": "-sb3.zip"}
+_MEDIA_TYPES = {"bundle": "application/zip", "onnx": "application/octet-stream", "sb3": "application/zip"}
+
+CheckpointName = Annotated[
+    str | None,
+    Query(
+        max_length=100, description="`final`, `best` or a step. By default final, else best, else the latest."
+    ),
+]
 
 
 class CheckpointView(View):
@@ -18,35 +44,124 @@ class CheckpointView(View):
     kind: CheckpointKind
     step: int
     score: float | None = Field(description="The mean return that was measured when it was kept.")
+    rescore: EvaluationView | None = Field(
+        description="For the best checkpoint, whose `score` is the luckiest of many: one on unseen seeds."
+    )
     size: int = Field(description="Of the bundle, in bytes.")
     sha256: str
     created_at: Time
+
+
+class FormatView(View):
+    format: Format
+    available: bool
+    reason: str | None = Field(description="Why the format cannot hold this model.")
+    filename: str
+    url: str
+    size: int | None = Field(description="In bytes. Null, like the digest, until the file has been made.")
+    sha256: str | None
+    snippet: str = Field(description="Python that plays an episode with the file.")
 
 
 @router.get("/runs/{run_id}/checkpoints")
 def list_checkpoints(run_id: str, database: DatabaseDep) -> Page[CheckpointView]:
     with database.read() as session:
         runs.get_run(session, run_id)
-        return Page(items=[CheckpointView.of(row) for row in checkpoints.of_run(session, run_id)])
+        return Page(items=[_checkpoint_view(session, row) for row in checkpoints.of_run(session, run_id)])
 
 
-@router.get(
-    "/runs/{run_id}/model", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
-)
-def download_model(
-    run_id: str,
-    database: DatabaseDep,
-    artifacts: ArtifactsDep,
-    checkpoint: Annotated[
-        str | None,
-        Query(description="`final`, `best` or a step. By default final, else best, else the latest."),
-    ] = None,
-    format: Literal["bundle"] = "bundle",
-) -> Response:
+@router.get("/runs/{run_id}/model/formats")
+def list_formats(run_id: str, database: DatabaseDep, checkpoint: CheckpointName = None) -> Page[FormatView]:
+    """The ways in which a checkpoint can be downloaded. Nothing is converted yet."""
     with database.read() as session:
         run = runs.get_run(session, run_id)
         found = checkpoints.find(session, run_id, checkpoint)
-        name = file_name(run.experiment.name, f"seed{run.seed}", found.step, suffix=".zip")
-    return artifact_response(
-        artifacts, found.key, name=name, media_type="application/zip", sha256=found.sha256
+        return Page(items=[_format_view(session, run, found, format_) for format_ in get_args(Format)])
+
+
+@router.get(
+    "/runs/{run_id}/model",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
+)
+async def download_model(
+    run_id: str,
+    database: DatabaseDep,
+    artifacts: ArtifactsDep,
+    checkpoint: CheckpointName = None,
+    format: Format = "bundle",
+    wait: Annotated[
+        float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for a worker to make the file.")
+    ] = MAX_WAIT_SECONDS,
+) -> Response:
+    """The file, with its SHA-256 in `ETag` and `Repr-Digest`. A 503 means that it is still being made."""
+    deadline = time.monotonic() + wait
+    name, outcome = await run_in_threadpool(_look_up, database, run_id, checkpoint, format)
+    if isinstance(outcome, str):
+        outcome = await _wait_for(database, outcome, deadline)
+    if outcome.file is None:
+        raise InvalidFieldError("format", outcome.refusal or "")
+    return await run_in_threadpool(
+        artifact_response,
+        artifacts,
+        outcome.file.key,
+        name=name,
+        media_type=_MEDIA_TYPES[format],
+        sha256=outcome.file.sha256,
     )
+
+
+def _look_up(database: Database, run_id: str, name: str | None, format_: Format) -> tuple[str, Outcome | str]:
+    """The file's name, and the outcome or else the id of the job that will have it."""
+    with database.read() as session:
+        run = runs.get_run(session, run_id)
+        checkpoint = checkpoints.find(session, run_id, name)
+        outcome = conversions.known_outcome(session, run, checkpoint, format_)
+        saved_as = _file_name(run, checkpoint, format_)
+    if outcome:
+        return saved_as, outcome
+    assert format_ != "bundle"
+    with database.write() as session:
+        return saved_as, conversions.order(session, checkpoint, format_).id
+
+
+async def _wait_for(database: Database, job_id: str, deadline: float) -> Outcome:
+    """Holds no thread while it waits, so that many downloads cannot starve the other routes."""
+
+    def look() -> Outcome | None:
+        with database.read() as session:
+            job = jobs.get(session, job_id, CONVERT, "conversion")
+        if job.status not in ("finished", *ACTIVE):
+            raise ConflictError(f"The model could not be converted. {job.error or 'Its job was cancelled.'}")
+        return Outcome.model_validate(job.result) if job.result else None
+
+    while (outcome := await run_in_threadpool(look)) is None:
+        if time.monotonic() >= deadline:
+            raise UnavailableError("No worker has made the file yet. It stays queued: ask again shortly.")
+        await anyio.sleep(_POLL_SECONDS)
+    return outcome
+
+
+def _checkpoint_view(session: Session, checkpoint: Checkpoint) -> CheckpointView:
+    rescore = find_rescore(session, checkpoint) if checkpoint.kind == "best" else None
+    return CheckpointView.of(checkpoint, rescore=evaluation_view(rescore) if rescore else None)
+
+
+def _format_view(session: Session, run: Run, checkpoint: Checkpoint, format_: Format) -> FormatView:
+    outcome = conversions.known_outcome(session, run, checkpoint, format_) or Outcome()
+    name = _file_name(run, checkpoint, format_)
+    which = checkpoint.step if checkpoint.kind == "periodic" else checkpoint.kind
+    return FormatView(
+        format=format_,
+        available=outcome.refusal is None,
+        reason=outcome.refusal,
+        filename=name,
+        url=f"/api/v1/runs/{run.id}/model?checkpoint={which}&format={format_}",
+        size=outcome.file.size if outcome.file else None,
+        sha256=outcome.file.sha256 if outcome.file else None,
+        snippet=snippet(load_spec(run.experiment.spec or {}), format_, name),
+    )
+
+
+def _file_name(run: Run, checkpoint: Checkpoint, format_: Format) -> str:
+    return file_name(run.experiment.name, f"seed{run.seed}", checkpoint.step, suffix=_SUFFIXES[format_])

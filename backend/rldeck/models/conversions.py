@@ -1,0 +1,60 @@
+"""A checkpoint in another format. A worker makes the file once, and its job's row remembers it."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rldeck.spec import load_spec
+from rldeck.spec.portability import sb3_obstacle
+from rldeck.store import jobs
+from rldeck.store.artifacts import StoredFile
+from rldeck.store.tables import Checkpoint, Job, Run
+
+CONVERT = "convert"
+
+Converted = Literal["onnx", "sb3"]
+Format = Literal["bundle", "onnx", "sb3"]
+
+
+class Order(BaseModel):
+    """The job's payload."""
+
+    key: str
+    format: Converted
+
+
+class Outcome(BaseModel):
+    """The job's result: a file, or why the format cannot hold this model."""
+
+    file: StoredFile | None = None
+    refusal: str | None = None
+
+
+def known_outcome(session: Session, run: Run, checkpoint: Checkpoint, format_: Format) -> Outcome | None:
+    """None where a worker would have to be asked."""
+    if format_ == "bundle":
+        return Outcome(file=StoredFile(checkpoint.key, checkpoint.size, checkpoint.sha256))
+    if format_ == "sb3" and (obstacle := sb3_obstacle(load_spec(run.experiment.spec or {}))):
+        return Outcome(refusal=obstacle)
+    job = _find(session, checkpoint, format_)
+    return Outcome.model_validate(job.result) if job and job.result else None
+
+
+def order(session: Session, checkpoint: Checkpoint, format_: Converted) -> Job:
+    """Requests for one file share a job. One that failed is tried anew: its worker may be mended."""
+    payload = Order(key=checkpoint.key, format=format_).model_dump()
+    run = session.get_one(Run, checkpoint.run_id)
+    return _find(session, checkpoint, format_) or jobs.enqueue(session, CONVERT, payload, run=run)
+
+
+def _find(session: Session, checkpoint: Checkpoint, format_: Converted) -> Job | None:
+    query = select(Job).where(
+        Job.run_id == checkpoint.run_id,
+        Job.kind == CONVERT,
+        Job.status.in_(("queued", "running", "finished")),
+        Job.payload["key"].as_string() == checkpoint.key,
+        Job.payload["format"].as_string() == format_,
+    )
+    return session.scalar(query.order_by(Job.created_at).limit(1))

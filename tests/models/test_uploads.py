@@ -1,0 +1,94 @@
+"""Uploaded models become runs that can be evaluated, rendered and trained on."""
+
+import io
+import json
+import zipfile
+
+import pytest
+
+from tests.support.skipping import require_samples
+
+
+def upload(server, files, project, status="finished", **fields):
+    parts = [("files", (name, content)) for name, content in files.items()]
+    response = server.api.post("/imports", files=parts, data={"project": project, **fields})
+    assert response.status_code == 202, response.text
+    return server.wait(f"/imports/{response.json()['id']}", status)
+
+
+def score(server, run, episodes):
+    queued = server.post(f"/runs/{run['id']}/evaluations", {"episodes": episodes})
+    return server.wait(f"/evaluations/{queued['id']}")["mean"]
+
+
+@pytest.mark.parametrize(
+    ("sample", "floor"),
+    [("zoo-ppo-cartpole", 500), ("zoo-ppo-acrobot-vecnorm", -90), ("zoo-sac-pendulum", -220)],
+)
+def test_rl_zoos_models_score_as_published_and_train_on(server, sample, floor):
+    folder = require_samples() / "real" / sample
+    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    imported = upload(server, files, sample)
+
+    [run] = imported["runs"]
+    assert imported["warnings"] == []
+    assert score(server, run, 30) >= floor
+    spec = server.get(f"/experiments/{run['experiment_id']}")["spec"]
+    further = server.train(
+        project=sample,
+        algo=spec["algo"],
+        env_id=spec["env_id"],
+        hyperparams=spec["hyperparams"] | {"learning_rate": 1e-5},
+        n_timesteps=400,
+        n_final_episodes=30,
+        trained_agent={"run": run["id"]},
+    )
+    assert further["runs"][0]["score"]["mean"] >= floor - 30
+
+
+@pytest.mark.parametrize("format_", ["bundle", "sb3"])
+def test_a_download_comes_back_as_the_same_agent(server, pendulum, format_):
+    content = server.api.get(f"/runs/{pendulum['id']}/model", params={"format": format_}).content
+
+    [run] = upload(server, {"model.zip": content}, f"returned-{format_}")["runs"]
+
+    queued = server.post(f"/runs/{run['id']}/evaluations", {"episodes": 3})
+    assert server.wait(f"/evaluations/{queued['id']}")["mean"] == pytest.approx(pendulum["score"]["mean"])
+    video = server.post(f"/runs/{run['id']}/rollouts", {"format": "gif", "steps": 5})
+    url = server.wait(f"/rollouts/{video['id']}")["url"]
+    assert server.api.get(server.url + url).content.startswith(b"GIF8")
+
+
+def rezipped(content, name, change):
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
+        for entry in old.namelist():
+            new.writestr(entry, change(old.read(entry)) if entry == name else old.read(entry))
+    return file.getvalue()
+
+
+def newer(manifest):
+    return json.dumps(json.loads(manifest) | {"format_version": 99})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fields", "message"),
+    [
+        (lambda zipped: zipped[: len(zipped) // 2], {}, "cut short"),
+        (
+            lambda zipped: rezipped(zipped, "weights.safetensors", lambda data: data[:-1] + b"?"),
+            {},
+            "altered",
+        ),
+        (lambda zipped: rezipped(zipped, "manifest.json", newer), {}, "Upgrade rldeck"),
+        (
+            lambda zipped: zipped,
+            {"env_id": "MountainCarContinuous-v0"},
+            "does not fit MountainCarContinuous-v0",
+        ),
+    ],
+    ids=["cut", "altered", "newer", "other-spaces"],
+)
+def test_an_unusable_bundle_fails_its_import_with_the_cause(server, pendulum, spoil, fields, message):
+    content = server.api.get(f"/runs/{pendulum['id']}/model").content
+    assert message in upload(server, {"model.zip": spoil(content)}, "spoilt", "failed", **fields)["error"]

@@ -1,0 +1,35 @@
+"""Scores one checkpoint."""
+
+import math
+from typing import Any
+
+from scipy.special import stdtrit
+
+from rldeck.errors import UserError
+from rldeck.evaluations.views import Order
+from rldeck_engine import Evaluation, Policy
+from rldeck_engine.envs import EnvError
+from rldeck_engine.plugins import PluginError
+from rldeck_engine.policy import closing_seed
+from rldeck_worker.kept_models import read_kept_model
+from rldeck_worker.running_job import RunningJob
+
+
+def run(job: RunningJob) -> dict[str, Any]:
+    order = Order.model_validate(job.payload)
+    bundle = read_kept_model(job, order.key)
+    seed = closing_seed(bundle.seed) if order.seed is None else order.seed
+    try:
+        score = Policy(bundle).evaluate(order.episodes, seed, order.deterministic, order.env_kwargs)
+    except (EnvError, PluginError, ValueError) as error:
+        raise UserError(str(error)) from error
+    fields = ("seed", "mean", "std", "success_rate", "returns", "lengths")
+    return {name: getattr(score, name) for name in fields} | {"ci": _interval(score)}
+
+
+def _interval(score: Evaluation) -> tuple[float, float] | None:
+    freedom = len(score.returns) - 1
+    if freedom == 0:
+        return None
+    half_width = float(stdtrit(freedom, 0.975)) * score.std / math.sqrt(freedom)
+    return score.mean - half_width, score.mean + half_width
