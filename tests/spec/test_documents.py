@@ -53,7 +53,7 @@ def test_merges_may_override():
         (b"a: !!int x", "is no int"),
         (b"a: &a [*a]", "refers to itself"),
         (b"[a]: 1", "a key must be text"),
-        pytest.param(ALIASES.encode(), "more than 50,000 values", id="aliases"),
+        pytest.param(ALIASES.encode(), "more than 20,000 values", id="aliases"),
         pytest.param(CHAIN.encode(), "more than 32 deep", id="chain"),
         pytest.param(b"a: " + b"[" * 100_000, "more than 32 deep", id="deep-yaml"),
         pytest.param(b'{"a": ' + b"[" * 50 + b"]" * 50 + b"}", "more than 32 deep", id="deep-json"),

@@ -14,6 +14,7 @@ from rldeck.spec.models import Settings, Spec
 from rldeck.spec.policies import EXTRACTORS
 
 MAX_CHECKPOINTS = 10_000
+MAX_SUBPROCESSES = 256
 
 
 def environment_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldError]:
@@ -43,6 +44,9 @@ def settings_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldE
     for index, callback in enumerate(settings.callbacks):
         field = f"callbacks.{index}"
         yield from _plugin_errors(field, "callback", callback.name, callback.kwargs, catalogue)
+        earlier = [each.kwargs["tag"] for each in settings.callbacks[:index] if each.name == "evaluate"]
+        if callback.name == "evaluate" and callback.kwargs["tag"] in earlier:
+            yield FieldError(f"{field}.tag", "Another evaluation logs to this section already.")
         if callback.name in STOPPING_CALLBACKS and settings.eval_freq == 0:
             yield FieldError(field, f"{callback.name} goes by evaluations, and eval_freq is 0.")
 
@@ -95,6 +99,10 @@ def _conflicts(hyperparams: AnyHyperparams) -> Iterator[tuple[str, str]]:
 def spec_errors(spec: Spec, catalogue: Catalogue) -> Iterator[FieldError]:
     """Faults between the hyperparameters and the rest."""
     wrappers = [wrapper.name for wrapper in spec.hyperparams.env_wrapper]
+    if spec.vec_env_type == "subproc" and max(spec.hyperparams.n_envs, spec.n_eval_envs) > MAX_SUBPROCESSES:
+        yield FieldError(
+            "vec_env_type", f"subproc starts a process per environment, and at most {MAX_SUBPROCESSES}."
+        )
     if spec.vec_env_type == "native" and wrappers:
         yield FieldError("hyperparams.env_wrapper", "A native vector environment takes no wrappers.")
     if spec.vec_env_type == "envpool" and wrappers not in ([], ["atari"]):

@@ -17,7 +17,7 @@ from rldeck.spec.memory import UNKNOWN_SPACE, memory_errors
 from rldeck.spec.models import Spec, Submission
 from rldeck.spec.presets import PresetInfo, find_preset, overlay, read_options
 from rldeck.spec.spaces import action_errors, fit_spaces, with_policy
-from rldeck.spec.wrapped import keeps_spaces, observed_space, only_built_in
+from rldeck.spec.wrapped import keeps_action_kind, keeps_spaces, observed_space, only_built_in
 
 DEFAULT_TIMESTEPS = 100_000
 KEPT_CHECKPOINTS = 10
@@ -55,6 +55,9 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
     if "algo" in faulty:
         raise SpecError(errors)
 
+    known_actions = info and "env_kwargs" not in faulty and keeps_action_kind(info, given.env_kwargs)
+    action = info.action_space if info and known_actions else None
+    misfit = list(action_errors(given.algo, given.env_id, action)) if action else []
     if info and ("env_kwargs" in faulty or not keeps_spaces(info, given.env_kwargs)):
         info = None
     try:
@@ -66,12 +69,14 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
         hyperparams = HYPERPARAMS[given.algo].model_validate(overlay(preset.hyperparams, given.hyperparams))
     except ValidationError as error:
         errors += field_errors(error, "hyperparams")
-        if info and info.action_space and not given.hyperparams.get("env_wrapper"):
-            errors += action_errors(given.algo, given.env_id, info.action_space)
+        if not given.hyperparams.get("env_wrapper"):
+            errors += misfit
         raise SpecError(errors) from None
 
     spec = _assemble(given, preset, hyperparams, catalogue)
     errors += [*hyperparams_errors(hyperparams, catalogue), *spec_errors(spec, catalogue)]
+    if only_built_in(hyperparams):  # a plugin's wrapper may change the actions
+        errors += misfit
     try:
         spec = _fit(spec, info, catalogue.memory)
     except SpecError as error:

@@ -15,6 +15,7 @@ MINIGRID_MISSION_SIZE = 96 * 28  # one-hot characters
 _NEUTRAL = {
     "enable_wind",
     "frameskip",
+    "full_action_space",
     "hardcore",
     "is_slippery",
     "max_episode_steps",
@@ -33,6 +34,13 @@ def keeps_spaces(info: EnvInfo, kwargs: Mapping[str, Any]) -> bool:
         key in _NEUTRAL or (type(value) in (int, float) and info.family != "other" and key != "continuous")
         for key, value in kwargs.items()
     )
+
+
+def keeps_action_kind(info: EnvInfo, kwargs: Mapping[str, Any]) -> bool:
+    """Whether the actions stay Discrete, or a Box, under these arguments, though their size may change."""
+    if kwargs.keys() & {"continuous", "config"}:
+        return False
+    return info.family != "other" or all(type(value) in (int, float) for value in kwargs.values())
 
 
 def observed_space(hyperparams: Hyperparams, observation: SpaceInfo, action: SpaceInfo) -> SpaceInfo:

@@ -10,7 +10,7 @@ from rldeck.spec.errors import FieldError, SpecError, printable, show
 from rldeck.spec.values import NUMERAL
 
 MAX_DOCUMENT_DEPTH = 32
-MAX_DOCUMENT_VALUES = 50_000
+MAX_DOCUMENT_VALUES = 20_000
 _MERGE = "tag:yaml.org,2002:merge"
 _PYTHON = "tag:yaml.org,2002:python/"
 

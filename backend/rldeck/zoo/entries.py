@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rldeck.spec import FieldError, SpecError
+from rldeck.spec import FieldError, SpecError, Wrapper
 from rldeck.spec.components import as_list
 from rldeck.spec.errors import printable, show
 from rldeck.spec.presets import read_options
@@ -72,10 +72,13 @@ def _fold_vector_wrappers(hyperparams: dict[str, Any]) -> list[str]:
     wrappers = as_list(hyperparams.pop("vec_env_wrapper", None))
     warnings = []
     for wrapper in wrappers if isinstance(wrappers, list) else [wrappers]:
-        named = isinstance(wrapper, dict) and len(wrapper) == 1
-        path, kwargs = next(iter(wrapper.items())) if named else (wrapper, {})
-        ours = isinstance(path, str) and path.startswith("stable_baselines3.") and isinstance(kwargs, dict)
-        name = path.rpartition(".")[2] if ours else None
+        try:
+            parsed = Wrapper.read(wrapper)
+        except ValueError:
+            message = f"Must be a name, or a mapping from one name to its arguments, not {show(wrapper)}."
+            raise SpecError([FieldError("hyperparams.vec_env_wrapper", message)]) from None
+        path, kwargs = parsed.name, parsed.kwargs
+        name = path.rpartition(".")[2] if path.startswith("stable_baselines3.") else None
         if name in _ALWAYS_APPLIED:
             warnings.append(f"vec_env_wrapper {name} is left out: its work is always done.")
         elif name == "VecFrameStack" and list(kwargs) == ["n_stack"] and "frame_stack" not in hyperparams:

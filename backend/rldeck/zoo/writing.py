@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from keyword import iskeyword
 from typing import Any
 
 import yaml
@@ -93,8 +94,10 @@ class _Code(str):
         return str(self)
 
 
-def _expression(kwargs: dict[str, Any]) -> str:
-    return f"dict({', '.join(f'{key}={value!r}' for key, value in kwargs.items())})"
+def _expression(value: object) -> str:
+    if isinstance(value, dict) and all(key.isidentifier() and not iskeyword(key) for key in value):
+        return f"dict({', '.join(f'{key}={_expression(item)}' for key, item in value.items())})"
+    return repr(value)
 
 
 def _policy_kwargs(spec: Spec) -> dict[str, Any]:
