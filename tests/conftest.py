@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 # Before numpy and torch load. Tests run side by side, and small networks gain nothing from threads.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -9,8 +8,9 @@ import pytest
 from hypothesis import settings
 
 from tests.support.postgres import Postgres, find_postgres
-from tests.support.server import Server
-from tests.support.skipping import OPTIONAL
+from tests.support.server import PLUGINS, Server
+from tests.support.services import S3
+from tests.support.skipping import OPTIONAL, require_program
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,8 +19,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """One server for all tests that need not stop it. Others use it too: name a project of your own."""
-    plugins = sorted((Path(__file__).parent / "support" / "plugins").glob("*.py"))
-    with Server(tmp_path_factory.mktemp("server") / "data", plugins=plugins) as running:
+    with Server(tmp_path_factory.mktemp("server") / "data", plugins=PLUGINS) as running:
         yield running
 
 
@@ -28,6 +27,12 @@ def server(tmp_path_factory):
 def postgres():
     programs = find_postgres() or pytest.skip("needs PostgreSQL's initdb and pg_ctl")
     with Postgres(programs) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with S3(require_program("weed")) as running:
         yield running
 
 

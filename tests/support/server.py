@@ -8,28 +8,18 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import httpx
 import psutil
 
+from tests.support.api import ApiCalls, plain_environment
 from tests.support.waiting import wait_until
 
-ENDED = ("finished", "failed", "cancelled")
-QUICK_SPEC = {
-    "algo": "ppo",
-    "env_id": "CartPole-v1",
-    "preset": "defaults",
-    "n_timesteps": 4096,
-    "eval_freq": 2048,
-    "n_eval_episodes": 2,
-    "n_final_episodes": 2,
-    "video": False,
-}
-_RLDECK = (sys.executable, "-m", "rldeck.cli")
+PLUGINS = sorted((Path(__file__).parent / "plugins").glob("*.py"))
+RLDECK = (sys.executable, "-m", "rldeck.cli")
 
 
-class Server:
+class Server(ApiCalls):
     """Keeps its port and data folder when it is stopped and started again."""
 
     def __init__(
@@ -40,7 +30,7 @@ class Server:
         plugins: Sequence[str | Path] = (),
         port: int = 0,
         env: Mapping[str, str] | None = None,
-        command: Sequence[str] = (*_RLDECK, "up"),
+        command: Sequence[str] = (*RLDECK, "up"),
         cwd: Path | None = None,
     ) -> None:
         self.data_dir = data_dir
@@ -48,8 +38,7 @@ class Server:
         self.log_file = data_dir.with_name(f"{data_dir.name}.log")
         self._command = [*command, f"--data-dir={data_dir}", f"--slots={slots}"]
         self._command += [f"--plugin={plugin}" for plugin in plugins]
-        self._env = {name: value for name, value in os.environ.items() if not name.startswith("RLDECK_")}
-        self._env |= env or {}
+        self._env = plain_environment() | dict(env or {})
         self._cwd = cwd
 
     def __enter__(self) -> Self:
@@ -75,9 +64,8 @@ class Server:
         except BaseException:
             self.kill()
             raise
-        self.link, self.url, self.port, self.token = link[0], link[1], int(link[2]), link[3]
-        headers = {"Authorization": f"Bearer {self.token}"}
-        self.api = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=120, trust_env=False)
+        self.link, self.port = link[0], int(link[2])
+        self.connect(link[1], link[3])
         return self
 
     def stop(self) -> int:
@@ -109,50 +97,7 @@ class Server:
     def output(self) -> str:
         return self.log_file.read_text()
 
-    @property
-    def client_env(self) -> dict[str, str]:
-        """The environment for a command or script that is to talk to this server."""
-        return self._env | {"RLDECK_URL": self.url, "RLDECK_TOKEN": self.token}
-
-    def get(self, path: str, **params: Any) -> Any:
-        return _json(self.api.get(path, params=params or None))
-
-    def post(self, path: str, body: object = None) -> Any:
-        return _json(self.api.post(path, json=body))
-
-    def submit(self, **fields: Any) -> Any:
-        """A new experiment: `QUICK_SPEC`, with these fields laid over it."""
-        return self.post("/experiments", QUICK_SPEC | fields)
-
-    def wait(self, path: str, status: str = "finished", timeout: float = 300) -> Any:
-        """The experiment, run or job at `path`, once it has the status. Any other end is an error."""
-
-        def look() -> Any:
-            thing = self.get(path)
-            if thing["status"] != status and thing["status"] in ENDED:
-                raise AssertionError(f"{path} is {thing['status']}, not {status}: {_causes(thing)}")
-            return thing if thing["status"] == status else None
-
-        return wait_until(look, f"{path} to be {status}", timeout)
-
-    def train(self, **fields: Any) -> Any:
-        """A finished experiment."""
-        return self.wait(f"/experiments/{self.submit(**fields)['id']}")
-
     def _printed_link(self) -> re.Match[str] | None:
         if self.process.poll() is not None:
             raise RuntimeError(f"The server did not start:\n{self.output}")
-        return re.search(r"(http://\S+:(\d+))/#token=(\S+)\n", self.output)
-
-
-def _json(response: httpx.Response) -> Any:
-    if response.is_error:
-        raise AssertionError(
-            f"{response.request.method} {response.url}: {response.status_code} {response.text}"
-        )
-    return response.json()
-
-
-def _causes(thing: dict[str, Any]) -> str:
-    parts = [thing, *thing.get("runs", [])]
-    return "\n".join(cause for part in parts if (cause := part.get("traceback") or part.get("error")))
+        return re.search(r"(http://\S+:(\d+)\S*)/#token=(\S+)\n", self.output)

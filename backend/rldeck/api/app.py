@@ -23,6 +23,8 @@ def create_app(
 ) -> FastAPI:
     """`public` says that the server listens beyond loopback, and so answers to this machine's addresses."""
     app = bare_app()
+    if settings.path_prefix:
+        app.servers = [{"url": settings.path_prefix}]
     app.state.settings, app.state.database, app.state.artifacts = settings, database, artifacts
     app.state.login = Login(settings.server_token(), database)
     app.state.event_hub = stream.EventHub(database)

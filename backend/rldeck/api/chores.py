@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from rldeck.compare.sequential.advancing import advance
 from rldeck.imports.cleanup import sweep
 from rldeck.scheduling.reconciler import Chore
 from rldeck.scheduling.waiting import WaitingReasons
@@ -14,5 +15,6 @@ def server_chores(database: Database, artifacts: Artifacts) -> list[Chore]:
     return [
         Chore(WaitingReasons(database), 1),
         Chore(partial(end_silent, database), 2, judges_silence=True),
+        Chore(partial(advance, database), 0.5),
         Chore(partial(sweep, database, artifacts), 60),
     ]

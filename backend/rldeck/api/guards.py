@@ -20,7 +20,10 @@ API_PREFIX = "/api/v1"
 OPEN_PATH = f"{API_PREFIX}/health"
 
 # What a read-only token may post to.
-STORE_NOTHING = ("/session", "/experiments/validate", "/specs/from-zoo", "/specs/to-zoo", "/comparisons")
+STORE_NOTHING = (
+    *("/session", "/experiments/validate", "/specs/from-zoo", "/specs/to-zoo"),
+    *("/comparisons", "/comparisons/table", "/comparisons/figure", "/comparisons/report"),
+)
 
 _READS = ("GET", "HEAD", "OPTIONS")
 _RESPONSE_HEADERS = {

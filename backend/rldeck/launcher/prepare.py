@@ -11,6 +11,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from rldeck.errors import UserError
 from rldeck.settings import Settings
 from rldeck.store import broker
+from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
 from rldeck.store.migrate import migrate, require_current
 
@@ -67,6 +68,11 @@ def check_stores(settings: Settings) -> None:
 @contextmanager
 def _opened(settings: Settings) -> Iterator[Database]:
     _make_data_dir(settings)
+    try:
+        Artifacts(settings.artifacts)
+    except (ValueError, ImportError) as error:
+        advice = " S3 needs the `s3` extra: ./scripts/setup s3" if isinstance(error, ImportError) else ""
+        raise UserError(f"RLDECK_ARTIFACTS_URL: {error}.{advice}") from None
     try:
         database = Database(settings.database)
     except ArgumentError:

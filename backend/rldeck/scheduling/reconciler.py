@@ -14,7 +14,7 @@ from rldeck.store.database import Database, clock
 
 logger = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.25
+_TICK_SECONDS = 0.5
 _SECONDS_AFTER_FAILURE = 10
 
 

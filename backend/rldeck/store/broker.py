@@ -4,9 +4,11 @@ import logging
 import sqlite3
 import threading
 from contextlib import closing
+from queue import Empty
+from typing import Any
 
 from celery import Celery
-from kombu.transport.sqlalchemy import Transport as EmbeddedTransport
+from kombu.transport import sqlalchemy as embedded_transport
 
 from rldeck.settings import Settings
 
@@ -16,10 +18,31 @@ _QUEUE = "rldeck"
 logger = logging.getLogger(__name__)
 
 
+class _SparingChannel(embedded_transport.Channel):  # type: ignore[misc]
+    """Asks SQLite whether the file has changed before each poll, which would keep an idle core 4% busy."""
+
+    _watcher: sqlite3.Connection | None = None
+    _empty_at: int | None = None
+
+    def _get(self, queue: str) -> Any:
+        if self._watcher is None:
+            self._watcher = sqlite3.connect(self.session.bind.url.database, check_same_thread=False)
+        (version,) = self._watcher.execute("PRAGMA data_version").fetchone()
+        if version == self._empty_at:
+            raise Empty
+        try:
+            return super()._get(queue)
+        except Empty:
+            self._empty_at = version
+            raise
+
+
 def create_celery(settings: Settings) -> Celery:
-    # The embedded transport rejects this as an option, and its default of 1 s delays every start.
-    EmbeddedTransport.polling_interval = 0.05
     embedded = f"sqla+sqlite:///{settings.embedded_broker_file}"
+    if not settings.broker_url:
+        # The transport rejects the interval as an option, and its default of 1 s would delay every start.
+        embedded_transport.Transport.polling_interval = 0.05
+        embedded_transport.Transport.Channel = _SparingChannel
     celery = Celery("rldeck", broker=settings.broker_url or embedded, set_as_current=False)
     celery.conf.update(
         accept_content=["json"],

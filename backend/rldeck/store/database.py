@@ -8,7 +8,7 @@ from typing import Any, Self
 import pydantic_core
 from sqlalchemy import Connection, Engine, ExceptionContext, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
 
 from rldeck.store import events
@@ -79,7 +79,9 @@ def insert_if_absent(session: Session, table: type[Base], **values: Any) -> bool
 
 
 def _create_engine(address: str) -> Engine:
-    url = make_url(address)
+    url = make_url(address.replace("postgres://", "postgresql://", 1))
+    if url.get_backend_name() not in ("sqlite", "postgresql"):
+        raise ArgumentError(f"{url.get_backend_name()} is not supported")
     options: dict[str, Any] = {
         "json_serializer": _to_json,
         "hide_parameters": True,

@@ -1,13 +1,34 @@
 """CartPoles that are slow, or go wrong on cue."""
 
 import ctypes
+import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from gymnasium.envs.classic_control import CartPoleEnv
 
-from rldeck_engine.plugins import register_env
+from rldeck_engine import Callback
+from rldeck_engine.plugins import register_callback, register_env
+
+CUES = os.environ.get("TEST_CUES")
+
+
+def is_cued(name):
+    """A test cues all of its server's runs by making a file. Cues change time alone, never a result."""
+    return CUES is not None and Path(CUES, name).exists()
+
+
+@register_callback("slow_checkpoint")
+class SlowCheckpoint(Callback):
+    every = 0
+
+    def state_dict(self):
+        while is_cued("hold_checkpoint"):
+            Path(CUES, "in_checkpoint").touch()
+            time.sleep(0.05)
+        return {}
 
 
 class FaultyCartPole(CartPoleEnv):
@@ -28,6 +49,10 @@ class FaultyCartPole(CartPoleEnv):
             raise RuntimeError("The pole <b>snapped</b>")
         if self.steps_taken == self.segfault_at:
             ctypes.string_at(0)
+        if is_cued("slow"):
+            time.sleep(0.004)
+        while is_cued("hang"):
+            time.sleep(0.05)
         if self.delay:
             time.sleep(self.delay)
         return super().step(action)
