@@ -6,8 +6,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from rldeck_engine.formats.errors import InexpressibleError
 from rldeck_engine.formats.onnx import write_onnx
-from tests.formats.cases import NOT_FOR_SB3, PORTABLE, make_bundle, play
+from rldeck_engine.plugins import register_extractor
+from tests.formats.cases import NOT_FOR_SB3, PORTABLE, Gated, case, make_bundle, play
 
 onnxruntime = pytest.importorskip("onnxruntime")
 pytest.importorskip("onnxscript")
@@ -49,3 +51,14 @@ def test_the_graph_acts_as_the_engine(name, tmp_path):
     assert str(Path(__file__).parents[2]).encode() not in content
     assert b".stacked." not in content
     assert b"value_net" not in content
+
+
+def test_an_extractor_that_cannot_be_traced_is_refused(tmp_path):
+    @register_extractor("moody")
+    class Moody(Gated):
+        def forward(self, observations):
+            return super().forward(observations * float(observations.numpy(force=True).max()))
+
+    bundle = make_bundle(case("a2c", "Choice", {"features_extractor_class": "moody"}))
+    with pytest.raises(InexpressibleError, match=r"extractor 'moody'.*as a bundle instead"):
+        write_onnx(bundle, tmp_path / "model.onnx")

@@ -168,6 +168,16 @@ def test_a_setting_that_cannot_be_had_costs_only_itself(cartpole):
     assert "hyperparams.gae_lambda was left out" in converted.warnings[0]
 
 
+def test_a_setting_that_holds_itself_costs_only_itself(cartpole):
+    endless = []
+    endless.extend([endless] * 9)
+    pickled = pickle.dumps({"log_std_init": np.float32(-1), "optimizer_kwargs": {"betas": endless}})
+    change_data(cartpole, policy_kwargs={":serialized:": base64.b64encode(pickled).decode()})
+    converted, _ = convert(cartpole, "CartPole-v1")
+    assert converted.spec.hyperparams.policy_kwargs.log_std_init == -1
+    assert "optimizer_kwargs" in converted.warnings[0]
+
+
 def test_pickles_in_an_upload_are_not_run(cartpole, tmp_path):
     marker = tmp_path / "ran"
     payload = pickles.write(pickles.Call(pickles.Name("os", "mkdir"), (str(marker),)))
@@ -199,6 +209,7 @@ def test_pickles_in_an_upload_are_not_run(cartpole, tmp_path):
         ("json:CartPole-v1", {}, "would import code"),
         ("CartPole-v1", {"args": {"env_kwargs": {"xml_file": "robot.xml"}}}, "env_kwargs.xml_file"),
         ("CartPole-v1", {"config": {"env_wrapper": "mine.Wrapper"}}, "mine.Wrapper"),
+        ("CartPole-v1", {"config": {"vec_env_wrapper": "mine.Shuffle"}}, "mine.Shuffle.* has no counterpart"),
     ],
 )
 def test_unusable_surroundings_are_named(cartpole, env_id, found, message):

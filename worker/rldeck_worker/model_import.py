@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rldeck.logs.found import FoundModel
 from rldeck.spec import Catalogue, Spec
+from rldeck.zoo.entries import read_entry
 from rldeck_engine.bundle import Bundle, read_bundle, write_bundle
 from rldeck_engine.envs import EnvError
 from rldeck_engine.formats.adopting import adopt_bundle
@@ -44,5 +45,7 @@ def _read(model: FoundModel, env_id: str | None, catalogue: Catalogue, warnings:
     if model.normalizer:
         with model.normalizer.open("rb") as file:
             normalizer = file.read(MAX_MEMBER_BYTES)
-    around = Surroundings(env_id or model.env_id, model.args.get("env_kwargs"), model.config, normalizer)
+    entry, _ = read_entry(model.config)
+    env_kwargs = model.args.get("env_kwargs") or entry.get("env_kwargs")
+    around = Surroundings(env_id or model.env_id, env_kwargs, entry["hyperparams"], normalizer)
     return read_sb3(model.file, around, catalogue, warnings)

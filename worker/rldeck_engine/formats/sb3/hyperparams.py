@@ -62,7 +62,9 @@ def _schedule(saved: SavedModel, name: str) -> Any:
         case Call(state={"initial_value": float(start)}):
             return {"schedule": "linear", "start": start}
         case Call(function=Name(name="LinearSchedule"), state=dict(ramp)):
-            return {"schedule": "linear"} | {key: ramp.get(key) for key in ("start", "end", "end_fraction")}
+            return {"schedule": "linear"} | {
+                key: pickles.as_plain(ramp.get(key)) for key in ("start", "end", "end_fraction")
+            }
     return None
 
 
@@ -88,5 +90,7 @@ def _replay(saved: SavedModel) -> dict[str, Any]:
     if isinstance(buffer, Name) and buffer.name == "HerReplayBuffer" and isinstance(options, dict):
         kept = ("n_sampled_goal", "goal_selection_strategy")
         found["replay_buffer_class"] = buffer.name
-        found["replay_buffer_kwargs"] = {key: options[key] for key in kept if key in options}
+        found["replay_buffer_kwargs"] = {
+            key: pickles.as_plain(options[key]) for key in kept if key in options
+        }
     return found

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rldeck_engine.formats.sb3 import names
-from rldeck_engine.formats.sb3.pickles import Name
+from rldeck_engine.formats.sb3.pickles import Name, as_plain
 from rldeck_engine.formats.sb3.saved import SavedModel
 from rldeck_engine.learners.architecture import Family
 from rldeck_engine.learners.batches import Floats
@@ -15,7 +15,7 @@ from rldeck_engine.plugins import EXTRACTORS
 Weights = dict[str, Floats]
 
 _SHARED_LAYERS = "mlp_extractor.shared_net."
-_SB3_EXTRACTORS = {"FlattenExtractor": "flatten", "NatureCNN": "nature_cnn", "CombinedExtractor": "combined"}
+_SB3_EXTRACTORS = "stable_baselines3.common.torch_layers"
 _COPIED = ("ortho_init", "log_std_init", "full_std", "use_expln", "squash_output", "clip_mean")
 
 
@@ -38,7 +38,7 @@ def policy_kwargs(saved: SavedModel, weights: Weights, family: Family) -> dict[s
     stored = saved.get("policy_kwargs") or {}
     if not isinstance(stored, dict):
         raise ValueError("The model's policy_kwargs are not a mapping. Save it again with SB3.")
-    kwargs = {key: stored[key] for key in (*_COPIED, "normalize_images") if key in stored}
+    kwargs = {key: as_plain(stored[key]) for key in (*_COPIED, "normalize_images") if key in stored}
     kwargs |= _layers(weights, family) | _extractor(stored, weights)
     if "activation_fn" in stored:
         kwargs["activation_fn"] = _activation(stored["activation_fn"])
@@ -47,7 +47,7 @@ def policy_kwargs(saved: SavedModel, weights: Weights, family: Family) -> dict[s
     if optimizer:
         kwargs["optimizer_class"] = known.get(optimizer, optimizer)
     if isinstance(stored.get("optimizer_kwargs"), dict):
-        kwargs["optimizer_kwargs"] = stored["optimizer_kwargs"]
+        kwargs["optimizer_kwargs"] = as_plain(stored["optimizer_kwargs"])
     return kwargs
 
 
@@ -99,20 +99,18 @@ def _activation(stored: Any) -> str:
 
 
 def _extractor(stored: dict[str, Any], weights: Weights) -> dict[str, Any]:
-    options = stored.get("features_extractor_kwargs")
-    options = dict(options) if isinstance(options, dict) else {}
-    if "features_extractor_class" in stored:
-        name = _class_name(stored["features_extractor_class"])
-        extractor = _SB3_EXTRACTORS.get(name) or _plugin(name)
-    elif any("features_extractor.extractors." in name for name in weights):
-        extractor = "combined"
-    else:
-        extractor = "nature_cnn" if any("features_extractor.cnn." in name for name in weights) else "flatten"
-    if extractor in _SB3_EXTRACTORS.values():
-        options = {key: value for key, value in options.items() if key != "normalized_image"}
-    if extractor == "flatten":
-        return {}
-    return {"features_extractor_class": extractor, "features_extractor_kwargs": options}
+    def chosen(name: str, options: Any) -> dict[str, Any]:
+        return {"features_extractor_class": name, "features_extractor_kwargs": options}
+
+    custom = stored.get("features_extractor_class")
+    if custom is not None and not (isinstance(custom, Name) and custom.module == _SB3_EXTRACTORS):
+        return chosen(_plugin(_class_name(custom)), as_plain(stored.get("features_extractor_kwargs")))
+    for name, values in weights.items():
+        if name.endswith("features_extractor.linear.0.bias"):
+            return chosen("nature_cnn", {"features_dim": values.size})
+        if "features_extractor.extractors." in name and name.endswith(".linear.0.bias"):
+            return chosen("combined", {"cnn_output_dim": values.size})
+    return {}
 
 
 def _plugin(class_name: str) -> str:

@@ -9,6 +9,7 @@ import pickle
 import pickletools
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from rldeck_engine.envs.spaces import Array
 
 MAX_INSTRUCTIONS = 2_000_000
+_MAX_PLAIN_ITEMS = 32
 
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _TUPLE_SIZES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
@@ -146,6 +148,19 @@ class _Machine:
 def _pairs(values: list[Any]) -> dict[Any, Any]:
     # Only text keys are looked up later, and hashing a nested tuple could take any time.
     return {key: value for key, value in zip(values[::2], values[1::2], strict=True) if isinstance(key, str)}
+
+
+def as_plain(value: Any, depth: int = 4) -> Any:
+    """As JSON could hold it, with None for the rest. Bounded, since a pickle's list may hold itself."""
+    if isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, Call) and value.name == "scalar":
+        return as_array(value).item()
+    if depth and isinstance(value, dict):
+        return {key: as_plain(part, depth - 1) for key, part in islice(value.items(), _MAX_PLAIN_ITEMS)}
+    if depth and isinstance(value, list | tuple):
+        return [as_plain(part, depth - 1) for part in value[:_MAX_PLAIN_ITEMS]]
+    return None
 
 
 def as_array(value: Any) -> Array:

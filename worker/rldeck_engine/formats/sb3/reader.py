@@ -96,7 +96,7 @@ def _submission(saved: SavedModel, algo: Algo, around: Surroundings, warnings: l
         "env_id": env_id,
         "preset": "defaults",
         "n_timesteps": _count(saved.data.get("_total_timesteps"), 2**62) or saved.spec.get("n_timesteps"),
-        "env_kwargs": around.env_kwargs or config.get("env_kwargs") or saved.spec.get("env_kwargs"),
+        "env_kwargs": around.env_kwargs or saved.spec.get("env_kwargs"),
         "hyperparams": hyperparams(saved, algo, config, warnings),
     }
 
