@@ -5,6 +5,7 @@ import io
 import json
 import pickle
 import zipfile
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -287,3 +288,20 @@ def test_damage_is_a_value_error_or_harmless(read, content, place, byte, cut):
             assert read(content[:index] + bytes([byte]) + content[index + 1 :]) is not None
         except ValueError as error:
             assert str(error)  # noqa: PT017
+
+
+def test_a_bundles_spec_gets_the_checks_of_a_submitted_one(tmp_path):
+    bundle, path, kwargs = (
+        make_bundle(PORTABLE["a2c-binary"]),
+        tmp_path / "upload.zip",
+        {"xml_file": "arm.xml"},
+    )
+
+    write_bundle(path, replace(bundle, spec=bundle.spec.model_copy(update={"env_kwargs": kwargs})))
+    with pytest.raises(ValueError, match=r"env_kwargs\.xml_file"):
+        convert(path, None)
+
+    write_bundle(path, replace(bundle, spec=bundle.spec.model_copy(update={"eval_env_kwargs": kwargs})))
+    converted, policy = convert(path, None)
+    assert "eval_env_kwargs.xml_file was left out" in converted.warnings[0]
+    assert policy.spec.eval_env_kwargs is None
