@@ -63,6 +63,8 @@ def test_the_first_look_by_hand():
 def test_ties_and_empty_batches_decide_nothing():
     tied = np.full(20, 0.1)
     assert decide(looks(tied, tied, 5), 0.05) is None
+    huge = np.tile([1.7e308, -1.7e308], 10)
+    assert decide(looks(huge, huge, 5), 0.05) is None
     lost = Batch(np.full(5, 500.0), np.empty(0), 0.5)
     assert decide([lost], 0.05) is None
     assert decide([lost, Batch(np.full(4, 9.0), np.full(5, 500.0), 1)], 0.05) == "b"

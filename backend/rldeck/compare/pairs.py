@@ -9,7 +9,7 @@ from rldeck.compare.groups import Side, sign_of
 from rldeck.compare.requests import Question
 from rldeck.compare.statistics.estimates import mean_difference, probability_of_improvement, welch_interval
 from rldeck.compare.statistics.permutation import Outcome, holm, permutation_test, smallest_p_value
-from rldeck.compare.statistics.power import seeds_needed
+from rldeck.compare.statistics.power import seeds_needed, seeds_to_start
 from rldeck.compare.views import Pair, Reason, Verdict
 
 
@@ -44,6 +44,7 @@ def _judge(
         reason = "tie"
     elif outcome is None or smallest_p_value(len(a), len(b)) > strictest:
         reason = "too_few_seeds"
+    estimate = seeds_needed(a, b, strictest) if outcome and verdict == "undecided" else None
     pair = Pair(
         a=first.experiment.id,
         b=second.experiment.id,
@@ -55,8 +56,8 @@ def _judge(
         probability_of_improvement=probability_of_improvement(sign * a, sign * b) if scored else None,
         verdict=verdict,
         reason=reason,
-        seeds_needed=seeds_needed(a, b, strictest) if reason in ("too_few_seeds", "inconclusive") else None,
+        seeds_needed=estimate or (seeds_to_start(strictest) if reason == "too_few_seeds" else None),
         sentence="",
     )
-    pair.sentence = sentences.on_pair(pair, first.group, second.group, sign)
+    pair.sentence = sentences.on_pair(pair, first.group, second.group, sign, estimated=estimate is not None)
     return pair

@@ -7,7 +7,8 @@ from rldeck.compare.wording import counted, listed, number, p_clause, quoted
 from rldeck.spec.models import MAX_SEEDS
 
 
-def on_pair(pair: Pair, a: Group, b: Group, sign: int) -> str:
+def on_pair(pair: Pair, a: Group, b: Group, sign: int, *, estimated: bool) -> str:
+    """`estimated` says that the seeds needed follow from the scores, and are not just a start."""
     both = f"{quoted(a.name)} and {quoted(b.name)}"
     if pair.difference is None:
         waiting = [quoted(group.name) for group in (a, b) if not group.n]
@@ -30,16 +31,16 @@ def on_pair(pair: Pair, a: Group, b: Group, sign: int) -> str:
     if pair.reason == "too_few_seeds":
         doubt = f"{seeds} {'is' if a.n == b.n == 1 else 'are'} too few for a verdict"
     else:
-        doubt = f"with {seeds} that may be chance ({p_clause(pair.p_value)})"
+        doubt = f"that may be chance ({seeds}, {p_clause(pair.p_value)})"
     if not pair.difference and pair.reason == "inconclusive":
         return f"{lead}, over {seeds}."
-    return f"{lead}, but {doubt}; {_outlook(pair)}."
+    return f"{lead}, but {doubt}; {_outlook(pair, estimated)}."
 
 
-def _outlook(pair: Pair) -> str:
+def _outlook(pair: Pair, estimated: bool) -> str:
     if pair.seeds_needed is None:
         return f"a gap this small would not show with {MAX_SEEDS:,} seeds each"
-    if pair.test is None:
+    if not estimated:
         return f"start with {pair.seeds_needed} each"
     return f"about {pair.seeds_needed} each would likely settle a gap this size"
 

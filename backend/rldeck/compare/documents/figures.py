@@ -145,7 +145,9 @@ def _draw_curves(figure: Figure, comparison: Comparison, curves: Mapping[str, Cu
         for threshold in {each.threshold for group in groups if (each := group.steps_to_threshold)}:
             axes.axhline(float(_drawable(threshold)), color="#777777", linewidth=0.7, linestyle=(0, (4, 3)))
         axes.margins(x=0)
-        axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5, integer=True))
+        axes.xaxis.set(
+            major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5, steps=[1, 2, 5, 10])
+        )
     tags = list(dict.fromkeys(curve.tag for curve in curves.values()))
     figure.supylabel(_label(listed(tags)), size=8)
     solved = "; dashed, the threshold" if any(g.steps_to_threshold for g in comparison.groups) else ""

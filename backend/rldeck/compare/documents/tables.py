@@ -46,7 +46,7 @@ def _groups(comparison: Comparison) -> Table:
     note = f"{comparison.scoring} {comparison.method}"
     if any(group.steps_to_threshold for group in groups):
         columns["Steps to threshold"] = [_steps(group) for group in groups]
-        note += " Steps to the threshold are the median over seeds, with how many reached it."
+        note += " Steps to the threshold are a median over the seeds' curves, with how many reach it."
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     return Table("Scores", note, list(columns), rows, text_columns)
 

@@ -1,12 +1,13 @@
 """Sequential tests as they are asked for, stored and shown."""
 
 from itertools import combinations
-from statistics import fmean
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from rldeck.compare.requests import ExperimentIds, Question
+from rldeck.compare.statistics.estimates import mean_difference
 from rldeck.compare.views import Verdict
 from rldeck.compare.wording import counted, quoted
 from rldeck.store.tables import SequentialTest, Status
@@ -117,6 +118,6 @@ def _pair(test: SequentialTest, batches: list[SeedBatch], a: str, b: str) -> Seq
         b=b,
         verdict="undecided" if decision is None else "a" if decision.better == a else "b",
         seeds=seeds,
-        difference=fmean(scores[a]) - fmean(scores[b]) if all(scores.values()) else None,
+        difference=mean_difference(*map(np.array, scores.values())) if all(scores.values()) else None,
         sentence=sentence,
     )

@@ -37,9 +37,10 @@ def decide(batches: Sequence[Batch], level: float) -> Literal["a", "b"] | None:
     leads = np.zeros(_DEALINGS)  # of `a` in each dealing; the first is the true one
     going = np.ones(_DEALINGS, np.bool_)
     spread = 0.0
+    scale = max(np.abs(scores).max(initial=0) for batch in batches for scores in (batch.a, batch.b)) or 1.0
     for number, (a, b, budget_spent) in enumerate(batches):
         if len(a) and len(b):
-            pooled = np.concatenate([a, b])
+            pooled = np.concatenate([a, b]) / scale  # or sums of huge scores would overflow
             pooled -= pooled[0]
             leads += _dealings(number, len(a), len(b)) @ (pooled - pooled.mean())
             spread += float(np.ptp(pooled))

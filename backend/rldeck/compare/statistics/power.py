@@ -12,7 +12,6 @@ from rldeck.curves.statistics import Floats
 from rldeck.spec.models import MAX_SEEDS
 
 POWER = 0.8
-# Suggested where a side has one seed, and so no spread to plan with.
 _FIRST_SEEDS = 5
 
 
@@ -21,11 +20,14 @@ def fewest_seeds(level: float) -> int:
     return next(n for n in count(2) if smallest_p_value(n, n) <= level)
 
 
+def seeds_to_start(level: float) -> int:
+    """Per side, where there is nothing to plan with yet."""
+    return max(fewest_seeds(level), _FIRST_SEEDS)
+
+
 def seeds_needed(a: Floats, b: Floats, level: float) -> int | None:
     """Per side, for a verdict 4 times in 5 if the difference and spread are as seen; None past the limit."""
     least = max(fewest_seeds(level), min(len(a), len(b)) + 1)
-    if min(len(a), len(b)) < 2:
-        return max(least, _FIRST_SEEDS)
     difference, spread = abs(mean_difference(a, b)), math.hypot(deviation(a), deviation(b))
     if not difference > 0:
         return None
