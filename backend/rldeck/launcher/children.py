@@ -18,6 +18,8 @@ _QUICK_SECONDS = 30
 
 
 class Child:
+    """It loads its code at once, and waits for `release` before it touches the stores."""
+
     def __init__(
         self, name: str, command: Sequence[str], environment: Mapping[str, str], inherit: Sequence[int] = ()
     ) -> None:
@@ -32,6 +34,11 @@ class Child:
     def running(self) -> bool:
         return self._process.poll() is None
 
+    def release(self) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):
+            os.write(self._process.stdin.fileno(), b"\n")
+
     def restart_if_dead(self) -> None:
         if self.running:
             return
@@ -42,6 +49,7 @@ class Child:
         logger.warning("The %s ended with status %d. Starting it again.", self.name, self._process.returncode)
         self.kill()
         self._start()
+        self.release()
 
     def ask_to_stop(self) -> None:
         self._process.terminate()

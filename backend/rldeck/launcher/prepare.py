@@ -1,37 +1,38 @@
-"""What must be in place before a server starts. Each failure is one line for the user."""
+"""What must be in place before a server starts. Each failure is one line for the user.
+
+The stores take over a second to import, so only the functions that open them do.
+"""
 
 import errno
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
-
-from filelock import FileLock, Timeout
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 from rldeck.errors import UserError
+from rldeck.launcher.locks import Lock
 from rldeck.settings import Settings
-from rldeck.store import broker
-from rldeck.store.artifacts import Artifacts
-from rldeck.store.database import Database
-from rldeck.store.migrate import migrate, require_current
+
+if TYPE_CHECKING:
+    from rldeck.store.database import Database
+
+
+class FolderInUseError(UserError):
+    """Another server, or a restore, holds the data folder."""
 
 
 @contextmanager
 def data_dir_lock(settings: Settings) -> Iterator[None]:
-    _make_data_dir(settings)
-    lock = FileLock(settings.data_dir / "lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        where = f" at {settings.url_file.read_text().strip()}" if settings.url_file.exists() else ""
-        raise UserError(
-            f"The data folder {settings.data_dir} is in use by another rldeck{where}. "
-            "Stop that one, or choose another --data-dir."
-        ) from None
-    try:
+    make_data_dir(settings)
+    with closing(Lock(settings.data_dir / "lock")) as lock:
+        if not lock.take():
+            where = f" at {settings.url_file.read_text().strip()}" if settings.url_file.exists() else ""
+            raise FolderInUseError(
+                f"The data folder {settings.data_dir} is in use by another rldeck{where}. "
+                "Stop that one, or choose another --data-dir."
+            )
+        settings.url_file.unlink(missing_ok=True)  # left by a server that was killed
         yield
-    finally:
-        lock.release()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -55,19 +56,29 @@ def address_of(listener: socket.socket) -> str:
 
 
 def migrate_stores(settings: Settings) -> None:
+    from rldeck.store import broker
+    from rldeck.store.migrate import migrate
+
     with _opened(settings) as database:
         migrate(database)
     broker.prepare_embedded(settings)
 
 
 def check_stores(settings: Settings) -> None:
+    from rldeck.store.migrate import require_current
+
     with _opened(settings) as database:
         require_current(database)
 
 
 @contextmanager
-def _opened(settings: Settings) -> Iterator[Database]:
-    _make_data_dir(settings)
+def _opened(settings: Settings) -> Iterator["Database"]:
+    from sqlalchemy.exc import ArgumentError, DBAPIError
+
+    from rldeck.store.artifacts import Artifacts
+    from rldeck.store.database import Database
+
+    make_data_dir(settings)
     try:
         Artifacts(settings.artifacts)
     except (ValueError, ImportError) as error:
@@ -85,7 +96,7 @@ def _opened(settings: Settings) -> Iterator[Database]:
         database.close()
 
 
-def _make_data_dir(settings: Settings) -> None:
+def make_data_dir(settings: Settings) -> None:
     try:
         settings.make_data_dir()
     except OSError as error:

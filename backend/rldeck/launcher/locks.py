@@ -1,0 +1,26 @@
+"""Locks on files, which the system gives up however their holder ends."""
+
+import fcntl
+import os
+from pathlib import Path
+
+
+class Lock:
+    def __init__(self, path: Path) -> None:
+        self.descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+
+    def take(self) -> bool:
+        """Holds it alone, if nobody else holds it. A failure may drop this holder's share."""
+        try:
+            fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def share(self) -> None:
+        """Waits until nobody holds it alone."""
+        fcntl.flock(self.descriptor, fcntl.LOCK_SH)
+
+    def close(self) -> None:
+        """Gives it up, unless a child has inherited it."""
+        os.close(self.descriptor)
