@@ -7,12 +7,14 @@ from rldeck.store.tables.outside import ImportedRun, ImportLock, LiveRun
 from rldeck.store.tables.requests import Event, IdempotencyKey, Token
 from rldeck.store.tables.sequential import SequentialTest
 from rldeck.store.tables.series import Chunk, Series
+from rldeck.store.tables.studies import Confirmation, SavedPreset, Study, Trial
 
 __all__ = [
     "ACTIVE",
     "Base",
     "Checkpoint",
     "Chunk",
+    "Confirmation",
     "Event",
     "Experiment",
     "IdempotencyKey",
@@ -22,11 +24,14 @@ __all__ = [
     "Lane",
     "LiveRun",
     "Run",
+    "SavedPreset",
     "SequentialTest",
     "Series",
     "Source",
     "Status",
+    "Study",
     "Token",
+    "Trial",
     "UtcTime",
     "Worker",
     "WorkerCatalogue",
