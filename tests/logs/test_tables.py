@@ -150,3 +150,10 @@ def test_a_logged_tag_wins_over_one_derived_from_episodes(tmp_path):
 def test_too_many_episodes(tmp_path):
     with pytest.raises(UploadError, match="more than 2 episodes"):
         read(tmp_path, {"monitor.csv": "r,l,t\n" + "1,1,1\n" * 3}, limits=Limits(episodes_per_run=2))
+
+
+def test_a_long_tag_in_a_parquet_file_is_refused_before_it_is_repeated(tmp_path):
+    tags = pd.Categorical.from_codes(np.zeros(60_000, int), ["x" * 1_000_000])
+    pd.DataFrame({"tag": tags, "x": 1, "y": 1.0}).to_parquet(tmp_path / "runs.parquet", store_schema=False)
+    with pytest.raises(UploadError, match="longer than 500 characters"):
+        read(tmp_path)

@@ -115,6 +115,7 @@ def test_yaml_aliases_cannot_grow_without_bound(tmp_path, line):
     [
         (Limits(members=3), "more than 3 files"),
         (Limits(unpacked_bytes=2**20), "more than 1 MiB"),
+        (Limits(series=2), "more than 2 series"),
         (Limits(runs=2), "more than 2 runs"),
     ],
 )
@@ -151,6 +152,12 @@ def test_a_run_takes_its_final_model_and_models_alone_are_runs(tmp_path):
         ("run", "run/Pong.zip"),
     ]
     assert logs.skipped == {"intermediate models": 2}
+
+
+def test_a_model_that_was_cut_or_zipped_again_is_still_a_model(tmp_path):
+    cut = zipped({"data": "{}", "policy.pth": zipped({"archive/data.pkl": ""})}, zipfile.ZIP_STORED)[:-140]
+    logs = read(tmp_path, {"cut.zip": cut, "again.zip": zipped({"model/data": "", "model/policy.pth": ""})})
+    assert [run.model.path for run in logs.runs] == ["again.zip", "cut.zip"]
 
 
 WHOLE = {

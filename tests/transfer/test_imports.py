@@ -15,6 +15,7 @@ from tests.logs.files import (
     sample_cases,
     session_start,
 )
+from tests.support.waiting import wait_until
 
 RUN, RESUMED = f"run/{EVENTS}", f"run/{LATER_EVENTS}"
 MONITOR = '#{"t_start": 100}\nr,l,t\n'
@@ -142,6 +143,13 @@ def test_files_that_sb3_rewrites_or_merges_grow_too(project):
     assert changes(project.upload({"a/progress.csv": "step,r,loss\n1,1,\n2,2,9\n"})) == [("updated", 2)]
 
 
+def test_a_new_training_in_the_same_folder_leaves_the_earlier_run_alone(project):
+    stale = {"progress.csv": "step,r\n1,1\n"}
+    (first,) = project.upload(stale | {"monitor.csv": MONITOR + "1,1,1\n2,1,2\n"})["runs"]
+    assert project.upload(stale | {"monitor.csv": MONITOR + "7,1,1\n"})["runs"][0]["change"] == "created"
+    assert project.points(first, "episode/return") == [(1, 1), (2, 2)]
+
+
 def test_imports_at_the_same_time_duplicate_nothing(project, server):
     files = {f"ppo/{seed}/{EVENTS}": ramp(range(200)) for seed in range(8)}
     started = [project.send(files).json()["id"] for _ in range(3)]
@@ -190,6 +198,15 @@ def test_an_upload_with_nothing_usable_fails_and_leaves_nothing(project, server)
     )
     assert project.experiments() == []
     assert not list(server.data_dir.rglob("notes.txt"))
+
+
+def test_an_import_that_is_stopped_midway_leaves_nothing(project, server):
+    records = ramp([1])
+    started = project.send({f"ppo/{seed}/{EVENTS}": records for seed in range(900)}).json()
+    wait_until(project.experiments, "the first run")
+    server.post(f"/imports/{started['id']}/cancel")
+    server.wait(f"/imports/{started['id']}", "cancelled")
+    wait_until(lambda: not project.experiments(), "the runs' removal")
 
 
 def test_more_files_than_a_form_usually_takes(project):

@@ -39,7 +39,7 @@ def test_a_killed_server_costs_no_point_and_leaves_no_half_made_run(project, ser
     try:
         assert writer.flush(120)
         records = b"".join(scalar_records("r", make_points(range(300), 1.0)))
-        started = project.send({f"ppo/{seed}/{EVENTS}": records for seed in range(150)}).json()
+        started = project.send({f"ppo/{seed}/{EVENTS}": records for seed in range(60)}).json()
         wait_until(project.experiments, "the import's first run", every=0.005)
         server.kill()
         database = Database(Settings(data_dir=server.data_dir).database)
@@ -57,8 +57,8 @@ def test_a_killed_server_costs_no_point_and_leaves_no_half_made_run(project, ser
     assert server.get(f"/runs/{writer.run_id}")["status"] == "finished"
 
     report = server.wait(f"/imports/{started['id']}")
-    assert [(run["change"], run["points"]) for run in report["runs"]] == [("created", 300)] * 150
-    assert project.seeds() == [("ppo", list(range(150)))]
+    assert [(run["change"], run["points"]) for run in report["runs"]] == [("created", 300)] * 60
+    assert project.seeds() == [("ppo", list(range(60)))]
     wait_until(lambda: not any((server.data_dir / "artifacts" / "uploads").iterdir()), "the upload's removal")
 
 

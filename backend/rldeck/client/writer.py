@@ -24,6 +24,7 @@ _SEND_SECONDS = 0.25
 _RETRY_SECONDS = 1.0
 _HEARTBEAT_SECONDS = 5.0
 _REQUEST_SECONDS = 30
+_PATIENT_SECONDS = 5.0
 _TRY_AGAIN = (408, 429, 500, 502, 503, 504)
 
 
@@ -133,6 +134,11 @@ class Writer:
         self._at_exit.cancel()
         self._wake.set()
         try:
+            self._thread.join(min(_PATIENT_SECONDS, self._close_timeout))
+            if self._thread.is_alive():
+                logger.warning(
+                    "rldeck: waiting for the server. Ctrl-C saves the last points to a file instead."
+                )
             left = None
             # The timeout is for a server that is away, not for a backlog that is shrinking.
             while self._thread.is_alive() and left != (left := len(self._outbox.batches)):

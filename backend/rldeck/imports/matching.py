@@ -63,7 +63,10 @@ def _shared_files(run: FoundRun, known: ImportedRun) -> Iterator[tuple[FoundFile
 
 
 def _has_same_bytes(_: Session, run: FoundRun, known: ImportedRun) -> bool:
-    return any(file.extends(size, digest) for file, size, digest in _shared_files(run, known))
+    verdicts = {(file.kind, file.extends(size, digest)) for file, size, digest in _shared_files(run, known)}
+    # A new training in the same folder writes new monitor files, and may leave the others as they were.
+    is_overwritten = ("monitor", False) in verdicts and ("events", True) not in verdicts
+    return any(extends for _, extends in verdicts) and not is_overwritten
 
 
 def _has_same_points(session: Session, run: FoundRun, known: ImportedRun) -> bool:
@@ -119,9 +122,7 @@ def plan_update(session: Session, run: FoundRun, known: ImportedRun) -> Update:
     update = Update([file for file in run.files if file.path not in same], {}, {})
     if all(file.kind == "model" for file in update.files):
         return update
-    if any(
-        file.size < size and file.kind in ("events", "monitor") for file, size, _ in _shared_files(run, known)
-    ):
+    if all(file.path in known.files and file.size < known.files[file.path]["size"] for file in update.files):
         return Update([], {}, {}, warning="a longer copy of these logs was imported before, and stays")
     counts = series.counts(session, known.run_id)
     uploaded = {file.path for file in run.files}

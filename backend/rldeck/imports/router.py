@@ -113,6 +113,16 @@ def get_import(import_id: str, database: DatabaseDep) -> ImportView:
         return import_view(jobs.get(session, import_id, KIND, "import"))
 
 
+@router.post("/imports/{import_id}/cancel", status_code=202)
+def cancel_import(import_id: str, database: DatabaseDep) -> ImportView:
+    """Stops the import, and removes the runs that it has made so far."""
+    with database.write() as session:
+        jobs.lock(session, Job.id == import_id)
+        job = jobs.get(session, import_id, KIND, "import")
+        jobs.request_stop(session, job, "cancelled")
+        return import_view(job)
+
+
 @router.post("/runs/move")
 def move_runs(body: Move, database: DatabaseDep, idempotency: IdempotencyDep) -> ExperimentView:
     """Regroups imported and logged runs. Seeds are kept where they are free; an emptied experiment goes."""

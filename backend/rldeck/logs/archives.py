@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from rldeck.logs.limits import MIB, Limits, LogError, UploadError, describe_size
+from rldeck.logs.paths import format_of
 
 DAMAGE = (
     zipfile.BadZipFile,
@@ -28,6 +29,7 @@ DAMAGE = (
 """What the standard library raises for a damaged archive."""
 
 _INDEX_BYTES = 32 * MIB
+_ZIP_HEADER_BYTES = 30
 
 
 class Member(NamedTuple):
@@ -72,13 +74,21 @@ class _Guarded:
 
 
 def is_model(file: Path) -> bool:
-    """Whether this is an SB3 zip or an rldeck bundle, rather than an archive of logs."""
+    """Whether this is an SB3 zip or an rldeck bundle, whole or not, rather than an archive of logs."""
     with file.open("rb") as stream:
+        # A model that is cut short has lost its index, but still starts with the name of its first member.
+        header = stream.read(_ZIP_HEADER_BYTES)
+        first_name = stream.read(int.from_bytes(header[26:28], "little")) if header.startswith(b"PK") else b""
         try:
             names = zipfile.ZipFile(cast(IO[bytes], _Guarded(stream))).namelist()
         except DAMAGE:
-            return False
-    return "data" in names or any(name.endswith(".safetensors") and "/" not in name for name in names)
+            names = []
+    if any(format_of(name) in ("events", "sheet", "archive") for name in names):
+        return False
+    has_weights = any(
+        name.endswith(("policy.pth", ".safetensors")) and name.count("/") <= 1 for name in names
+    )
+    return has_weights or first_name in (b"data", b"manifest.json")
 
 
 def members(file: Path, budget: Budget) -> Iterator[Member]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from rldeck.logs.limits import Limits, storable
+from rldeck.logs.limits import Limits, UploadError, storable
 from rldeck.logs.points import Points, Series
 
 FileKind = Literal["events", "monitor", "progress", "evaluations", "table", "model"]
@@ -33,8 +33,12 @@ class Reading:
     spool: IO[bytes]
     limits: Limits = field(default_factory=Limits)
     report: Report = field(default_factory=Report)
+    _series_made: int = 0
 
     def series(self, points: Points | None = None) -> Series:
+        self._series_made += 1
+        if self._series_made > self.limits.series:
+            raise UploadError(f"The upload holds more than {self.limits.series:,} series, the limit.")
         return Series(self.spool, points)
 
 

@@ -19,6 +19,7 @@ class Limits:
     unpacked_bytes: int = 16 * GIB
     members: int = 100_000
     runs: int = 10_000
+    series: int = 1_000_000
     record_bytes: int = 64 * MIB
     tags_per_run: int = 10_000
     tag_length: int = 500
@@ -32,7 +33,7 @@ class Limits:
 
     def clean_tag(self, tag: str) -> str:
         if len(tag) > self.tag_length:
-            raise LogError(f"the tag {tag[:40]!r}... is longer than {self.tag_length} characters")
+            raise LogError(f"the tag or name {tag[:40]!r}... is longer than {self.tag_length} characters")
         return storable(tag)
 
 

@@ -100,7 +100,9 @@ def select_files(logs: LogPaths) -> Selection:
     """One folder is the upload's root. Several paths are named from the folder that holds them all."""
     if isinstance(logs, str | os.PathLike):
         root = Path(logs).resolve()
-        return Selection(list(local_files(root)), {}, (root if root.is_dir() else root.parent).name)
+        # Where an archive was saved says nothing about the runs in it.
+        folder = root.name if root.is_dir() else "" if format_of(root.name) == "archive" else root.parent.name
+        return Selection(list(local_files(root)), {}, folder)
     lists = logs if isinstance(logs, Mapping) else {"": logs}
     roots = {name: [Path(path).resolve() for path in paths] for name, paths in lists.items()}
     every_root = [root for paths in roots.values() for root in paths]

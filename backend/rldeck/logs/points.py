@@ -1,5 +1,6 @@
 """Series of any length, kept in a scratch file so that reading logs needs little memory."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
@@ -28,7 +29,6 @@ def join_points(chunks: Iterable[Points]) -> Points:
 class _Segment(NamedTuple):
     offset: int
     size: int
-    first_step: int
     highest_step: int
 
 
@@ -37,56 +37,64 @@ class Series:
 
     def __init__(self, spool: IO[bytes], points: Points | None = None) -> None:
         self._spool = spool
-        self._segments: list[_Segment] = []
-        self.highest_step = -(2**63)
+        self._clear()
         if points is not None:
             self.append(points)
 
     def __len__(self) -> int:
-        return sum(segment.size for segment in self._segments)
-
-    def __bool__(self) -> bool:
-        return bool(self._segments)
+        return self._length
 
     @property
     def first_step(self) -> int:
-        return self._segments[0].first_step
+        return int(self._read(self._index[0], 1)["step"][0])
 
     def append(self, points: Points) -> None:
         for start in range(0, len(points), CHUNK_POINTS):
-            chunk = points[start : start + CHUNK_POINTS]
-            offset = self._spool.seek(0, 2)
-            self._spool.write(chunk.tobytes())
-            self._add(_Segment(offset, len(chunk), int(chunk["step"][0]), int(chunk["step"].max())))
+            self._write(self._spool.seek(0, 2), points[start : start + CHUNK_POINTS])
 
     def extend(self, later: "Series") -> None:
-        for segment in later._segments:
+        """Takes over the points of `later`, which must not be used again."""
+        for segment in later._segments():
             self._add(segment)
 
     def drop_from(self, step: int) -> int:
         """Remove the points at or after `step`, and return how many they were."""
         if self.highest_step < step:
             return 0
-        before, segments = len(self), self._segments
-        self._segments, self.highest_step = [], -(2**63)
+        before, segments = len(self), list(self._segments())
+        self._clear()
         for segment in segments:
             if segment.highest_step < step:
                 self._add(segment)
             else:
-                points = self._read(segment)
-                self.append(points[points["step"] < step])
+                points = self._read(segment.offset, segment.size)
+                self._write(segment.offset, points[points["step"] < step])
         return before - len(self)
 
     def chunks(self) -> Iterator[Points]:
-        return (self._read(segment) for segment in self._segments)
+        return (self._read(offset, size) for offset, size, _ in self._segments())
 
     def load(self) -> Points:
         return join_points(self.chunks())
 
+    def _clear(self) -> None:
+        self._index = array("q")  # the segments, flat: logs with thousands of tags have millions
+        self._length, self.highest_step = 0, -(2**63)
+
+    def _segments(self) -> Iterator[_Segment]:
+        return map(_Segment, self._index[::3], self._index[1::3], self._index[2::3])
+
     def _add(self, segment: _Segment) -> None:
-        self._segments.append(segment)
+        self._index.extend(segment)
+        self._length += segment.size
         self.highest_step = max(self.highest_step, segment.highest_step)
 
-    def _read(self, segment: _Segment) -> Points:
-        self._spool.seek(segment.offset)
-        return np.frombuffer(self._spool.read(segment.size * POINT.itemsize), POINT)
+    def _write(self, offset: int, points: Points) -> None:
+        if len(points):
+            self._spool.seek(offset)
+            self._spool.write(points.tobytes())
+            self._add(_Segment(offset, len(points), int(points["step"].max())))
+
+    def _read(self, offset: int, size: int) -> Points:
+        self._spool.seek(offset)
+        return np.frombuffer(self._spool.read(size * POINT.itemsize), POINT)

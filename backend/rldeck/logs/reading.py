@@ -172,9 +172,7 @@ class _Collector:
             case "archive":
                 if not archives.is_model(copy := self._copy(stream)):
                     copy.unlink()
-                    raise LogError(
-                        "it is a damaged model or an archive inside an archive. Upload it by itself"
-                    )
+                    raise LogError("it is an archive inside an archive. Upload it by itself")
                 folder.models += [(file, copy) for file in first_seen("model")]
 
     def _read_sheet(

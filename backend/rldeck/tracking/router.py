@@ -1,5 +1,6 @@
 from fastapi import APIRouter
 from pydantic import Field
+from starlette.concurrency import run_in_threadpool
 
 from rldeck.logs.limits import MIB
 from rldeck.store.views import RunView, View
@@ -24,12 +25,19 @@ def create_run(body: NewRun, database: DatabaseDep, idempotency: IdempotencyDep)
 
 
 @router.post("/runs/{run_id}/metrics", openapi_extra=body_limit(64 * MIB))
-def log_metrics(run_id: str, body: Metrics, database: DatabaseDep, idempotency: IdempotencyDep) -> Stored:
+async def log_metrics(
+    run_id: str, body: Metrics, database: DatabaseDep, idempotency: IdempotencyDep
+) -> Stored:
     """Adds all of the points or none. With an `Idempotency-Key`, a batch can safely be sent again."""
-    with database.write() as session:
-        return idempotency.once(
-            session, body, Stored, lambda: Stored(points=recording.record(session, run_id, body.series))
-        )
+
+    def store() -> Stored:
+        with database.write() as session:
+            return idempotency.once(
+                session, body, Stored, lambda: Stored(points=recording.record(session, run_id, body.series))
+            )
+
+    # For a route that is not async, FastAPI would go to a thread a second time, to check the answer.
+    return await run_in_threadpool(store)
 
 
 @router.post("/runs/{run_id}/finish")

@@ -14,7 +14,7 @@ from rldeck.logs.limits import Limits, UploadError
 from rldeck.logs.reading import read_logs
 from rldeck.store.tables import new_id
 from rldeck_worker.model_import import convert_model
-from rldeck_worker.running_job import RunningJob
+from rldeck_worker.running_job import JobStopped, RunningJob
 
 __all__ = ["run", "warm_up"]
 
@@ -48,7 +48,7 @@ def _import(job: RunningJob, task: ImportTask) -> None:
         storer = Storer(job.id, job.database, job.write, job.artifacts, options, report)
         try:
             runs = storer.store([(each, bundle) for each, bundle in found if each.files])
-        except Exception:
+        except (Exception, JobStopped):
             with job.write():  # an attempt that was replaced must not remove its successor's runs
                 pass
             storer.discard()

@@ -124,8 +124,9 @@ class _Reader:
                 self.reading.report.skipped[name] += int(count)
             rows = rows[kept]
         if len(rows):
-            series = self.log.series.setdefault(tag, self.reading.series())
-            series.append(make_points(rows["step"], rows["value"], rows["wall_time"]))
+            if tag not in self.log.series:
+                self.log.series[tag] = self.reading.series()
+            self.log.series[tag].append(make_points(rows["step"], rows["value"], rows["wall_time"]))
 
     def _tag(self, row: np.void) -> str:
         tag_hash, limits = int(row["tag_hash"]), self.reading.limits

@@ -58,14 +58,20 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 def _compiled(function: _Function) -> _Function:
-    return cast(_Function, njit(cache=True, nogil=True)(function))
+    # Nothing here allocates, and counting references to the arrays would take half the time.
+    return cast(_Function, njit(cache=True, nogil=True, forceinline=True, _nrt=False)(function))
+
+
+@_compiled
+def _byte(data: Bytes, position: int) -> int:
+    return int(np.int64(data[np.uint64(position)]))  # unsigned, which spares the test for a negative index
 
 
 @_compiled
 def _fixed(data: Bytes, start: int, size: int) -> int:
     number = 0
     for index in range(size):
-        number |= int(np.int64(data[start + index])) << (8 * index)
+        number |= _byte(data, start + index) << (8 * index)
     return number
 
 
@@ -87,7 +93,7 @@ def _is_intact(data: Bytes, start: int, end: int) -> bool:
             crc ^= int(np.int64(CRC_TABLES[7 - index, (word >> (8 * index)) & 255]))
         start += 8
     for position in range(start, end):
-        crc = int(np.int64(CRC_TABLES[0, (crc ^ data[position]) & 255])) ^ (crc >> 8)
+        crc = int(np.int64(CRC_TABLES[0, (crc ^ _byte(data, position)) & 255])) ^ (crc >> 8)
     crc ^= 0xFFFFFFFF
     return bool((((crc >> 15) | (crc << 17)) + MASK_DELTA) & 0xFFFFFFFF == _fixed(data, end, 4))
 
@@ -97,7 +103,7 @@ def _varint(data: Bytes, position: int, end: int) -> tuple[int, int]:
     """The number and the position after it, which is past `end` if the number is cut."""
     number = 0
     for index in range(min(10, end - position)):
-        byte = int(np.int64(data[position + index]))
+        byte = _byte(data, position + index)
         number |= (byte & 127) << (7 * index)
         if byte < 128:
             return number, position + index + 1
@@ -158,7 +164,7 @@ def _scan_value(data: Bytes, position: int, end: int, row: np.void) -> bool:
         elif number == 1:
             tag_hash = np.uint64(0xCBF29CE484222325)  # FNV-1a
             for index in range(content, position):
-                tag_hash = (tag_hash ^ np.uint64(data[index])) * np.uint64(0x100000001B3)
+                tag_hash = (tag_hash ^ np.uint64(_byte(data, index))) * np.uint64(0x100000001B3)
             row["tag_hash"] = np.int64(tag_hash)
         elif number == 8:
             row["form"], row["value"] = _scan_tensor(data, content, position)

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from rldeck.logs.found import Reading
-from rldeck.logs.limits import LogError, describe_size, storable
+from rldeck.logs.limits import MIB, LogError, describe_size
 from rldeck.logs.points import CHUNK_POINTS, POINT, Points, Series, make_points
 from rldeck.logs.tables.layouts import LAYOUTS, unshield
 from rldeck.logs.tables.sheet import Sheet, column_key
@@ -37,9 +37,11 @@ def read_csv_table(sheet: Sheet, reading: Reading) -> TableRuns:
 
 def read_parquet_table(file: Path, reading: Reading) -> TableRuns:
     try:
-        with pq.ParquetFile(file) as parquet:
+        # As dictionaries, so that one long text on many rows is seen before it is spelled out for each.
+        texts = [field.name for field in pq.read_schema(file) if column_key(field.name) in ("name", "tag")]
+        with pq.ParquetFile(file, read_dictionary=texts, buffer_size=MIB, pre_buffer=False) as parquet:
             return _gather(_parquet_rows(parquet, reading), reading, shielded=False)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+    except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError) as error:
         raise LogError(f"it is not a Parquet table of numbers in an export layout: {error}") from None
 
 
@@ -77,13 +79,20 @@ def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:
         columns = {role: batch[header[at[role]]] if role in at else absent for role in LAYOUTS["writer"]}
         if columns["step"].null_count or columns["tag"].null_count:
             raise LogError("some of its rows have no tag or no step")
-        names, tags = (columns[role].cast(pa.string()).fill_null("") for role in ("name", "tag"))
+        names, tags = (_texts(columns[role], reading) for role in ("name", "tag"))
         step, seed = (columns[role].cast(pa.int64()).fill_null(0).to_numpy() for role in ("step", "seed"))
         value, elapsed = (
             columns[role].cast(pa.float64(), safe=False).fill_null(np.nan).to_numpy()
             for role in ("value", "elapsed")
         )
         yield names, tags, seed, make_points(step, value, elapsed)
+
+
+def _texts(column: pa.Array, reading: Reading) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        for text in column.dictionary.cast(pa.string()).drop_null().to_pylist():
+            reading.limits.clean_tag(text)
+    return column.cast(pa.string()).fill_null("")
 
 
 def _gather(batches: Iterator[_Rows], reading: Reading, *, shielded: bool) -> TableRuns:
@@ -95,10 +104,13 @@ def _gather(batches: Iterator[_Rows], reading: Reading, *, shielded: bool) -> Ta
         for (name, seed, tag), indices in zip(keys, groups["row_list"], strict=True):
             if shielded:
                 name, tag = unshield(name.strip()), unshield(tag.strip())
-            series = runs.setdefault((storable(name), seed), {})
-            series.setdefault(reading.limits.clean_tag(tag), reading.series()).append(
-                points[indices.values.to_numpy()]
+            series, tag = (
+                runs.setdefault((reading.limits.clean_tag(name), seed), {}),
+                reading.limits.clean_tag(tag),
             )
+            if tag not in series:
+                series[tag] = reading.series()
+            series[tag].append(points[indices.values.to_numpy()])
             reading.limits.check_tags(len(series))
             if len(runs) > reading.limits.runs:
                 raise LogError(f"it has more than {reading.limits.runs:,} runs, the limit for an upload")
