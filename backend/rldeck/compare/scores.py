@@ -32,7 +32,7 @@ class Scorer:
         self._session, self._tag, self._evaluations = session, tag or "", evaluations
         columns = (Series.run_id, Series.count, Series.last_step, Series.minimum, Series.maximum)
         query = select(*columns).join(Run).where(Run.experiment_id == experiment_id, Series.tag == self._tag)
-        self.extents = {run_id: Extent(*rest) for run_id, *rest in session.execute(query)}
+        self.extents = {row[0]: Extent._make(row[1:]) for row in session.execute(query)}
 
     def scores(self, runs: Iterable[Run]) -> list[SeedScore]:
         """Of the runs that have a finite one."""

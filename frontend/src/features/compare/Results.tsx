@@ -1,0 +1,89 @@
+import { ChartToolbar } from "@/charts/ChartToolbar";
+import { CurveChart } from "@/charts/CurveChart";
+import { TagFilter, TagSections } from "@/charts/TagSections";
+import { useAddress } from "@/lib/address";
+import { Select } from "@/ui/Field";
+import { Tabs } from "@/ui/Tabs";
+import { AcrossEnvironments } from "./AcrossEnvironments";
+import { Differences } from "./Differences";
+import { Pairs } from "./Pairs";
+import type { Comparison, ComparisonRequest } from "./queries";
+import { Scores } from "./Scores";
+import { type Panel, type Side, sidesById, UNKNOWN } from "./sides";
+import { Videos } from "./Videos";
+
+interface ResultsProps {
+  comparison: Comparison;
+  request: ComparisonRequest;
+  panels: readonly Panel[];
+  tags: readonly string[];
+}
+
+const sourceOf = ({ experiment_id, name, penId }: Side) => ({ id: experiment_id, name, penId });
+
+function LearningCurves({ environment, sides }: Panel) {
+  const sources = sides.flatMap((side) => (side.tag ? { ...sourceOf(side), tag: side.tag } : []));
+  return (
+    <CurveChart
+      large
+      title={environment ?? "Learning curves"}
+      hint={[...new Set(sources.map(({ tag }) => tag))].join(", ")}
+      sources={sources}
+      threshold={sides.find((side) => side.steps_to_threshold)?.steps_to_threshold?.threshold}
+    />
+  );
+}
+
+/** One environment at a time, as only there do scales and colours agree. */
+function AllTags({ panels, tags }: Pick<ResultsProps, "panels" | "tags">) {
+  const [params, update] = useAddress();
+  const shown =
+    panels.find(({ environment }) => (environment ?? UNKNOWN) === params.get("environment")) ?? panels[0];
+  return (
+    <>
+      <ChartToolbar>
+        {panels.length > 1 && (
+          <Select
+            aria-label="Environment"
+            value={shown?.environment ?? UNKNOWN}
+            options={panels.map(
+              ({ environment }) => [environment ?? UNKNOWN, environment ?? UNKNOWN] as const,
+            )}
+            onChange={(environment) => update({ environment })}
+          />
+        )}
+        <TagFilter />
+      </ChartToolbar>
+      <TagSections tags={tags} sources={shown?.sides.map(sourceOf) ?? []} />
+    </>
+  );
+}
+
+export function Results({ comparison, request, panels, tags }: ResultsProps) {
+  const byId = sidesById(panels);
+  const sides = [...byId.values()];
+  const overview = (
+    <>
+      {comparison.across && <AcrossEnvironments across={comparison.across} request={request} />}
+      <ChartToolbar />
+      <div className="columns">
+        {panels.map((panel) => (
+          <LearningCurves key={panel.environment} {...panel} />
+        ))}
+      </div>
+      <Scores panels={panels} />
+      <Pairs comparison={comparison} sides={byId} />
+      <Differences differences={comparison.differences} sides={sides} />
+    </>
+  );
+  return (
+    <Tabs
+      label="Views of the comparison"
+      tabs={[
+        { key: "results", label: "Results", content: overview },
+        { key: "tags", label: "All tags", content: <AllTags panels={panels} tags={tags} /> },
+        { key: "videos", label: "Videos", content: <Videos sides={sides} /> },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,8 @@
+import { Scale } from "lucide-react";
+import type { Feature } from "@/app/features";
+import { ComparePage } from "./ComparePage";
+
+export const feature: Feature = {
+  routes: [{ path: "/compare", Component: ComparePage }],
+  navigation: { to: "/compare", label: "Compare", icon: Scale, order: 20 },
+};
