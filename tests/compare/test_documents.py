@@ -59,7 +59,15 @@ def test_latex_escapes_names(lab, pair):
     assert rf"{name} & 4 & $-$25 {{[}}$-$45.5, $-$4.46]" in text
     body = "\n".join(line for line in text.splitlines() if not line.startswith("%"))
     commands = {name for name in re.findall(r"\\([a-z]+)", body) if not name.startswith("text")}
-    assert commands == {"begin", "end", "centering", "small", "caption", "toprule", "midrule", "bottomrule"}
+    rules = ("toprule", "midrule", "bottomrule")
+    assert commands == {"begin", "end", "centering", "small", "caption", "smallskip", *rules}
+
+
+def test_latex_sets_greek_letters_and_large_numbers(lab):
+    ids = [lab.trained("λ=0.9", [5000, 5100, 5200]), lab.trained("[γ]", [1])]
+    text = lab.post("/comparisons/table", ids, params={"format": "latex"}).text
+    assert r"$\lambda$=0.9 & 3 & 5100 {[}4852, 5348]" in text
+    assert r"{[}$\gamma$] & 1 & 1 & 1 \\" in text
 
 
 @pytest.mark.parametrize("kind", ["curves", "scores"])

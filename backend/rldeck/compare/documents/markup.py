@@ -1,14 +1,21 @@
 """Tables as Markdown and as LaTeX. Every cell is escaped, as names are users' text."""
 
 import re
+import unicodedata
 
 from rldeck.compare.documents.tables import Table, result_tables
 from rldeck.compare.views import Comparison
 
 # A bracket is harmless until it closes a link's text; a colon or an at sign can make a bare link.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_|<>&~$@#!]|\](?=[(\[:])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+# Names such as "γ=0.99" are common, and pdfLaTeX stops at a Greek letter. Unicode spells lambda "lamda".
+_GREEK = {
+    letter: rf"$\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
 _LATEX = str.maketrans(
     {
+        **_GREEK,
         **{character: f"\\{character}" for character in "#$%&_{}"},
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -60,6 +67,7 @@ def _latex_table(table: Table) -> str:
             r"\begin{table}",
             r"  \centering\small",
             rf"  \caption{{{_latex_text(f'{table.title}. {table.note}')}}}",
+            r"  \smallskip",
             rf"  \begin{{tabular}}{{{columns}}}",
             r"    \toprule",
             line(table.header),

@@ -100,10 +100,9 @@ def _across_tables(across: Across) -> list[Table]:
 def _estimate(value: float | None, ci: Interval | None) -> str:
     if value is None:
         return MISSING
-    if ci is None:
-        return number(value)
-    middle, low, high = (number(each, beside=ci[1] - ci[0]) for each in (value, *ci))
-    return f"{middle} [{low}, {high}]"
+    # No commas in the numbers, as one parts the interval's ends.
+    middle, *ends = (number(each, ci and ci[1] - ci[0]).replace(",", "") for each in (value, *(ci or ())))
+    return f"{middle} [{', '.join(ends)}]" if ends else middle
 
 
 def _share(value: float, ci: Interval | None) -> str:
