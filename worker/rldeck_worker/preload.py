@@ -7,11 +7,14 @@ import gc
 import importlib
 import pkgutil
 
-from sqlalchemy.orm import configure_mappers
+from rldeck.process import loading
 
-import rldeck_engine
-import rldeck_engine.learners.torch
-from rldeck_worker import job_main, jobs  # noqa: F401
+with loading():
+    from sqlalchemy.orm import configure_mappers
+
+    import rldeck_engine.learners.torch
+    import rldeck_engine.trainer
+    from rldeck_worker import job_main, jobs  # noqa: F401
 
 rldeck_engine.warm_up()
 for found in pkgutil.iter_modules(jobs.__path__, f"{jobs.__name__}."):

@@ -4,16 +4,18 @@ import ipaddress
 import socket
 import sys
 
-import uvicorn
-
-from rldeck.api.app import create_app
-from rldeck.api.chores import server_chores
-from rldeck.process import configure_logging, stop_with_launcher
-from rldeck.scheduling.reconciler import Reconciler
+from rldeck.process import configure_logging, loading, stop_with_launcher
 from rldeck.settings import Settings
-from rldeck.store.artifacts import Artifacts
-from rldeck.store.broker import Waker
-from rldeck.store.database import Database
+
+with loading():
+    import uvicorn
+
+    from rldeck.api.app import create_app
+    from rldeck.api.chores import server_chores
+    from rldeck.scheduling.reconciler import Reconciler
+    from rldeck.store.artifacts import Artifacts
+    from rldeck.store.broker import Waker
+    from rldeck.store.database import Database
 
 
 def main(descriptor: int) -> None:
@@ -24,7 +26,8 @@ def main(descriptor: int) -> None:
     public = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     database = Database(settings.database, wake_workers=Waker(settings))
     artifacts = Artifacts(settings.artifacts)
-    app = create_app(settings, database, artifacts, public=public)
+    with loading():
+        app = create_app(settings, database, artifacts, public=public)
     # Here as well as in the workers, since they may all be gone.
     Reconciler(settings, database, server_chores(database, artifacts)).start()
     # An open event stream would otherwise hold up the shutdown for ever.

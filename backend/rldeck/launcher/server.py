@@ -48,10 +48,10 @@ class Server:
             self._settings.server_token()
             api = module_command("rldeck.api", str(listener.fileno()))
             try:
-                self._prepare_stores()
                 self._children.append(Child("API", api, self._environment, [listener.fileno()]))
                 if worker_arguments is not None:
                     self._start_worker(worker_arguments)
+                self._prepare_stores()
                 for child in self._children:
                     child.release()
                 self._settings.url_file.write_text(self.address + "\n")
