@@ -96,6 +96,9 @@ PORTABLE = {
     "td3-mixed": case("td3", "Mixed", SHARED_CNN, noise_type="normal", normalize=True),
     "sac-mixed": case("sac", "Mixed", SHARED_CNN, ent_coef=0.1, normalize=True),
     "sac-gsde": case("sac", "Vector", {"clip_mean": 0.5}, use_sde=True, normalize=True),
+    "tqc-mixed": case(
+        "tqc", "Mixed", SHARED_CNN | {"n_quantiles": 5}, top_quantiles_to_drop_per_net=1, normalize=True
+    ),
 }
 NOT_FOR_SB3 = {
     "evolution strategies": case("es", "Choice", normalize=True),

@@ -12,6 +12,7 @@ from rldeck.spec import Catalogue
 from rldeck_engine.bundle import write_bundle
 from rldeck_engine.formats.sb3 import Surroundings, read_sb3, write_sb3
 from tests.formats.cases import NOT_FOR_SB3, PORTABLE, case, make_bundle, play
+from tests.support.sb3 import sb3_class
 
 sb3 = pytest.importorskip("stable_baselines3")
 pytestmark = pytest.mark.filterwarnings("ignore:We recommend", "ignore:.*replay buffer")
@@ -27,7 +28,7 @@ def load(bundle, folder):
     if bundle.pipeline.normalizer:
         with zipfile.ZipFile(path) as archive:
             env = VecNormalize.load(archive.extract("vecnormalize.pkl", folder), env)
-    return getattr(sb3, bundle.spec.algo.upper()).load(path, env), env
+    return sb3_class(bundle.spec.algo).load(path, env), env
 
 
 @pytest.mark.parametrize("name", PORTABLE)
@@ -93,6 +94,7 @@ def test_our_zip_reads_back_as_the_same_model(name, tmp_path):
     np.testing.assert_equal(again.weights, bundle.weights)
     np.testing.assert_allclose(play(again)[1], play(bundle)[1], atol=1e-5)
     same = {"learning_rate", "gamma", "train_freq", "noise_type", "frame_stack", "ent_coef", "n_steps"}
+    same.add("top_quantiles_to_drop_per_net")
     assert again.spec.hyperparams.model_dump(include=same) == bundle.spec.hyperparams.model_dump(include=same)
 
 

@@ -23,6 +23,7 @@ from rldeck_engine.formats.sb3.normalizer import read_normalizer
 from rldeck_engine.formats.sb3.tensors import read_tensors
 from rldeck_worker.model_import import convert_model
 from tests.formats.cases import PORTABLE, SHARED_CNN, SMALL_CNN, Gated, make_bundle
+from tests.support.sb3 import sb3_class
 
 sb3 = pytest.importorskip("stable_baselines3")
 
@@ -76,6 +77,7 @@ def cartpole(tmp_path):
             "Vector",
             {"ent_coef": "auto_0.2", "policy_kwargs": {"net_arch": [9], "n_critics": 3}},
         ),
+        ("tqc", "Mlp", "Vector", {"policy_kwargs": {"net_arch": [9], "n_quantiles": 7}}),
     ],
 )
 def test_a_saved_model_acts_as_in_sb3(algo, policy, kind, options, tmp_path):
@@ -85,7 +87,7 @@ def test_a_saved_model_acts_as_in_sb3(algo, policy, kind, options, tmp_path):
     keys = {"norm_obs_keys": ["speed"]} if policy == "MultiInput" else {"norm_obs": policy == "Mlp"}
     env = VecNormalize(DummyVecEnv([lambda: gym.make(env_id)]), clip_obs=1.2, **keys)
     small = {} if algo in ("ppo", "a2c") else {"buffer_size": 10}
-    model = getattr(sb3, algo.upper())(f"{policy}Policy", env, seed=7, gamma=0.9, **small, **options)
+    model = sb3_class(algo)(f"{policy}Policy", env, seed=7, gamma=0.9, **small, **options)
     model.policy.load_from_vector(
         np.random.default_rng(0).normal(0, 0.2, model.policy.parameters_to_vector().shape)
     )
@@ -230,8 +232,8 @@ def test_what_cannot_be_rebuilt_is_named(tmp_path):
         sb3.A2C("MlpPolicy", "CartPole-v1", policy_kwargs=policy_kwargs).save(path)
         with pytest.raises(ValueError, match=message):
             convert(path, "CartPole-v1")
-    change_data(path, policy_class={"__module__": "sb3_contrib.tqc.policies"})
-    with pytest.raises(ValueError, match=r"sb3_contrib\.tqc"):
+    change_data(path, policy_class={"__module__": "sb3_contrib.qrdqn.policies"})
+    with pytest.raises(ValueError, match=r"sb3_contrib\.qrdqn"):
         convert(path, "CartPole-v1")
 
 

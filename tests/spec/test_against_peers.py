@@ -5,9 +5,11 @@ import inspect
 import gymnasium as gym
 import pytest
 
-from rldeck.spec import HYPERPARAMS, fit_spaces, resolve
+from rldeck.spec import fit_spaces, resolve
+from rldeck.spec.portability import SB3_ALGOS
 from rldeck.spec.wrapped import observed_space
 from rldeck_engine.envs import describe_space, make_vec_env
+from tests.support.sb3 import sb3_class
 
 NO_HYPERPARAMETERS = {
     *("env", "policy", "policy_kwargs", "seed", "device", "verbose", "tensorboard_log", "_init_setup_model"),
@@ -21,14 +23,13 @@ NO_HYPERPARAMETERS = {
 }
 
 
-@pytest.mark.parametrize("algo", [algo for algo in HYPERPARAMS if algo != "es"])
+@pytest.mark.parametrize("algo", SB3_ALGOS)
 def test_names_and_defaults_are_sb3s(algo):
-    sb3 = pytest.importorskip("stable_baselines3")
     env = gym.make("CartPole-v1" if algo == "dqn" else "Pendulum-v1")
     spec = resolve({"algo": algo, "env_id": env.spec.id, "preset": "defaults"}).spec
     spec = fit_spaces(spec, describe_space(env.observation_space), describe_space(env.action_space))
     ours = spec.hyperparams.model_dump(mode="json")
-    model = getattr(sb3, algo.upper())
+    model = sb3_class(algo)
     parameters = inspect.signature(model).parameters
     theirs = {name: parameters[name].default for name in parameters.keys() - NO_HYPERPARAMETERS}
     assert {name: ours[name] for name in theirs} == theirs
@@ -42,8 +43,8 @@ def test_names_and_defaults_are_sb3s(algo):
     assert {key: kwargs["optimizer_kwargs"][key] for key in shared} == {
         key: optimizer.defaults[key] for key in shared
     }
-    if "n_critics" in kwargs:
-        assert kwargs["n_critics"] == policy.critic.n_critics
+    for name in kwargs.keys() & {"n_critics", "n_quantiles"}:
+        assert kwargs[name] == getattr(policy.critic, name)
 
 
 @pytest.mark.parametrize(

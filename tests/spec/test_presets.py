@@ -53,6 +53,8 @@ def test_a_dqn_variant_differs_from_the_tuned_preset_by_its_idea_alone():
         ({"hyperparams": {"batch_size": 100}}, ["minibatch of 56"]),
         ({"save_replay_buffer": True}, ["ppo has no replay buffer"]),
         ({"algo": "td3", "hyperparams": {"noise_std": 0.3}}, ["without noise_type"]),
+        ({"algo": "sac", "hyperparams": {"target_update_interval": 4}}, ["acts as 1"]),
+        ({"algo": "sac", "hyperparams": {"target_update_interval": 4, "gradient_steps": 8}}, []),
     ],
 )
 def test_warnings(changes, words):

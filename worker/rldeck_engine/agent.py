@@ -116,7 +116,7 @@ class Agent(HasParameters):
 
     def _replay_buffer(self) -> ReplayBuffer:
         if not isinstance(self.algorithm, OffPolicyAlgorithm):
-            raise MismatchError(f"{self.spec.algo.upper()} has no replay buffer; DQN, DDPG, TD3 and SAC do.")
+            raise MismatchError(f"{self.spec.algo.upper()} has no replay buffer: it is not off-policy.")
         return self.algorithm.buffer
 
     def _take_model(self, bundle: Bundle) -> None:

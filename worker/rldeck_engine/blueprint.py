@@ -15,11 +15,13 @@ from rldeck.spec import (
     SACKwargs,
     Spec,
     TD3Hyperparams,
+    TQCHyperparams,
     TrainedPolicyKwargs,
     fit_spaces,
 )
 from rldeck_engine.envs import describe_space
 from rldeck_engine.envs.spaces import Space, is_image, space_parts
+from rldeck_engine.errors import MismatchError
 from rldeck_engine.learners.architecture import Architecture, Family
 from rldeck_engine.learners.settings import (
     ActorCriticSettings,
@@ -28,6 +30,7 @@ from rldeck_engine.learners.settings import (
     SACSettings,
     Settings,
     TD3Settings,
+    TQCSettings,
 )
 
 FAMILIES: dict[str, Family] = {
@@ -38,6 +41,7 @@ FAMILIES: dict[str, Family] = {
     "ddpg": "deterministic_actor",
     "td3": "deterministic_actor",
     "sac": "soft_actor",
+    "tqc": "quantile_critics",
 }
 
 
@@ -62,7 +66,7 @@ def architecture_of(spec: Spec, observation_space: Space, action_space: Space) -
                 "use_sde": True
             }
     elif isinstance(policy, ContinuousCriticKwargs):
-        options = policy.model_dump(include={"n_critics", "share_features_extractor"})
+        options = policy.model_dump(include={"n_critics", "n_quantiles", "share_features_extractor"})
         if isinstance(policy, SACKwargs) and isinstance(hyperparams, SACHyperparams) and hyperparams.use_sde:
             options |= policy.model_dump(include={"log_std_init", "use_expln", "clip_mean"}) | {
                 "use_sde": True
@@ -115,7 +119,7 @@ def settings_of(spec: Spec, architecture: Architecture) -> Settings:
             )
     assert isinstance(hyperparams, SACHyperparams)
     entropy = hyperparams.target_entropy
-    return SACSettings(
+    soft = SACSettings(
         optimizer=optimizer,
         tau=hyperparams.tau,
         target_update_interval=hyperparams.target_update_interval,
@@ -123,6 +127,18 @@ def settings_of(spec: Spec, architecture: Architecture) -> Settings:
         learn_ent_coef=hyperparams.learns_ent_coef,
         target_entropy=-float(architecture.action_dim) if entropy == "auto" else entropy,
     )
+    if isinstance(hyperparams, TQCHyperparams):
+        return TQCSettings(**vars(soft), n_target_quantiles=_kept_quantiles(hyperparams, architecture))
+    return soft
+
+
+def _kept_quantiles(hyperparams: TQCHyperparams, architecture: Architecture) -> int:
+    count, dropped = architecture.n_quantiles, hyperparams.top_quantiles_to_drop_per_net
+    if dropped >= count:  # a trained model brings its own count, which the spec's checks cannot see
+        raise MismatchError(
+            f"top_quantiles_to_drop_per_net ({dropped}) must be less than the model's {count} quantiles."
+        )
+    return architecture.n_critics * (count - dropped)
 
 
 def _acting_settings(family: Family) -> Settings:
@@ -132,5 +148,6 @@ def _acting_settings(family: Family) -> Settings:
         "q_network": DQNSettings(),
         "deterministic_actor": TD3Settings(),
         "soft_actor": SACSettings(learn_ent_coef=False),
+        "quantile_critics": TQCSettings(learn_ent_coef=False),
     }
     return settings[family]

@@ -11,6 +11,7 @@ from rldeck.spec.algorithms import (
     PPOHyperparams,
     SACHyperparams,
     TD3Hyperparams,
+    TQCHyperparams,
 )
 from rldeck.spec.catalogue import (
     Catalogue,
@@ -107,6 +108,7 @@ __all__ = [
     "SpecError",
     "Submission",
     "TD3Hyperparams",
+    "TQCHyperparams",
     "TrainFreq",
     "TrainedAgent",
     "TrainedPolicyKwargs",

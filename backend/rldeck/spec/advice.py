@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rldeck.spec.algorithms import A2CHyperparams, DQNHyperparams, PPOHyperparams
+from rldeck.spec.algorithms import A2CHyperparams, DQNHyperparams, PPOHyperparams, SACHyperparams
 from rldeck.spec.components import STOPPING_CALLBACKS
 from rldeck.spec.hyperparams import ContinuousHyperparams, OffPolicyHyperparams, OnPolicyHyperparams
 from rldeck.spec.models import Spec
@@ -69,6 +69,13 @@ def _without_effect(spec: Spec) -> Iterator[str]:
         yield f"save_replay_buffer has no effect: {spec.algo} has no replay buffer."
     if isinstance(hyperparams, OffPolicyHyperparams) and hyperparams.gradient_steps == 0:
         yield "gradient_steps is 0. Nothing will be learned."
+    if isinstance(hyperparams, SACHyperparams) and (
+        0 < hyperparams.gradient_steps < hyperparams.target_update_interval
+    ):
+        yield (
+            f"target_update_interval acts as {hyperparams.gradient_steps:,}: as in SB3, it counts within "
+            "each update of gradient_steps. Lower tau for slower targets."
+        )
     if isinstance(hyperparams, ContinuousHyperparams) and hyperparams.noise_type is None:
         if hyperparams.noise_std != ContinuousHyperparams.model_fields["noise_std"].default:
             yield "noise_std has no effect without noise_type."

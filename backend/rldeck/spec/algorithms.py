@@ -13,7 +13,7 @@ from rldeck.spec.hyperparams import (
     OnPolicyHyperparams,
     Tau,
 )
-from rldeck.spec.policies import DDPGKwargs, DQNKwargs, ESKwargs, SACKwargs, TD3Kwargs
+from rldeck.spec.policies import DDPGKwargs, DQNKwargs, ESKwargs, SACKwargs, TD3Kwargs, TQCKwargs
 from rldeck.spec.replay import TrainFreq, UnitName
 from rldeck.spec.schedules import PositiveSchedule, Schedule
 from rldeck.spec.values import (
@@ -186,7 +186,7 @@ class SACHyperparams(ContinuousHyperparams):
     target_entropy: Annotated[float | Auto, auto_or(Real)] = "auto"
     """The entropy that a learned weight aims for; `auto` is minus the number of action dimensions."""
     target_update_interval: Count = 1
-    """Gradient steps between target updates."""
+    """Gradient steps between target updates. As in SB3, the first step of every update has one."""
     use_sde: Flag = False
     """Explore with state-dependent noise (gSDE)."""
     sde_sample_freq: Annotated[int, whole(-1)] = -1
@@ -201,6 +201,17 @@ class SACHyperparams(ContinuousHyperparams):
     @property
     def initial_ent_coef(self) -> float:
         return float(self.ent_coef[5:] or 1) if isinstance(self.ent_coef, str) else self.ent_coef
+
+
+class TQCHyperparams(SACHyperparams):
+    """SAC whose critics learn the distribution of returns, and leave its top out of their targets."""
+
+    title = "Truncated Quantile Critics"
+
+    policy_kwargs: TQCKwargs = Field(default_factory=TQCKwargs)
+    """The networks and their optimiser."""
+    top_quantiles_to_drop_per_net: Annotated[int, whole(0, 999)] = 2
+    """The highest quantiles left out of the target, per Q-network. More makes the values more cautious."""
 
 
 class ESHyperparams(Hyperparams):
@@ -224,7 +235,7 @@ class ESHyperparams(Hyperparams):
         return max(1, round(self.population_size * self.elite_fraction))
 
 
-Algo = Literal["ppo", "a2c", "dqn", "ddpg", "td3", "sac", "es"]
+Algo = Literal["ppo", "a2c", "dqn", "ddpg", "td3", "sac", "tqc", "es"]
 AnyHyperparams = (
     PPOHyperparams
     | A2CHyperparams
@@ -232,6 +243,7 @@ AnyHyperparams = (
     | DDPGHyperparams
     | TD3Hyperparams
     | SACHyperparams
+    | TQCHyperparams
     | ESHyperparams
 )
 HYPERPARAMS: Mapping[Algo, type[AnyHyperparams]] = {
@@ -241,6 +253,7 @@ HYPERPARAMS: Mapping[Algo, type[AnyHyperparams]] = {
     "ddpg": DDPGHyperparams,
     "td3": TD3Hyperparams,
     "sac": SACHyperparams,
+    "tqc": TQCHyperparams,
     "es": ESHyperparams,
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rldeck.spec.algorithms import AnyHyperparams, DQNHyperparams, PPOHyperparams
+from rldeck.spec.algorithms import AnyHyperparams, DQNHyperparams, PPOHyperparams, TQCHyperparams
 from rldeck.spec.arguments import path_errors, unknown_arguments
 from rldeck.spec.catalogue import Catalogue, PluginInfo
 from rldeck.spec.components import CALLBACKS, STOPPING_CALLBACKS, WRAPPERS
@@ -94,6 +94,10 @@ def _conflicts(hyperparams: AnyHyperparams) -> Iterator[tuple[str, str]]:
             yield "frame_stack", "Hindsight replay cannot relabel stacked goals."
         if hyperparams.buffer_size < (least := hyperparams.n_envs * hyperparams.n_steps):
             yield "buffer_size", f"Must be at least n_envs times n_steps, which is {least:,}."
+    if isinstance(hyperparams, TQCHyperparams):
+        count = hyperparams.policy_kwargs.n_quantiles
+        if hyperparams.top_quantiles_to_drop_per_net >= count:
+            yield "top_quantiles_to_drop_per_net", f"Must be less than n_quantiles, which is {count}."
 
 
 def spec_errors(spec: Spec, catalogue: Catalogue) -> Iterator[FieldError]:

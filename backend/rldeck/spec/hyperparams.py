@@ -132,7 +132,7 @@ class OnPolicyHyperparams(GradientHyperparams):
 
 
 class OffPolicyHyperparams(GradientHyperparams):
-    """What DQN, DDPG, TD3 and SAC share."""
+    """What the algorithms with a replay buffer share."""
 
     buffer_size: Count = 1_000_000
     """Transitions that the replay buffer holds, over all environments."""
@@ -176,7 +176,7 @@ class OffPolicyHyperparams(GradientHyperparams):
 
 
 class ContinuousHyperparams(OffPolicyHyperparams):
-    """What DDPG, TD3 and SAC share."""
+    """What those of them with continuous actions share."""
 
     action_spaces = ("box",)
 

@@ -11,7 +11,7 @@ from rldeck.spec.algorithms import AnyHyperparams, ESHyperparams, PPOHyperparams
 from rldeck.spec.catalogue import SpaceInfo
 from rldeck.spec.errors import FieldError
 from rldeck.spec.hyperparams import OffPolicyHyperparams, OnPolicyHyperparams
-from rldeck.spec.policies import ContinuousCriticKwargs, NetArch, PolicyKwargs
+from rldeck.spec.policies import ContinuousCriticKwargs, NetArch, PolicyKwargs, TQCKwargs
 
 FLOAT = 4
 UNKNOWN_SPACE = SpaceInfo(kind="box", shape=(1,))
@@ -45,7 +45,8 @@ def _needs(
     extractor, features = _extractor(kwargs, observation)
     weights = _mlp(features, *layers.actor, action.flat_size)
     if isinstance(kwargs, ContinuousCriticKwargs):
-        weights += kwargs.n_critics * _mlp(features + action.flat_size, *layers.critic, 1)
+        outputs = kwargs.n_quantiles if isinstance(kwargs, TQCKwargs) else 1
+        weights += kwargs.n_critics * _mlp(features + action.flat_size, *layers.critic, outputs)
     elif isinstance(hyperparams, OnPolicyHyperparams):
         weights += _mlp(features, *layers.critic, 1)
     field = "policy_kwargs.net_arch" if weights >= extractor else "policy_kwargs.features_extractor_kwargs"

@@ -49,7 +49,7 @@ class SeparateLayers(Model):
     vf: Layers | None = None
     """The value network's layers (PPO, A2C)."""
     qf: Layers | None = None
-    """The Q-networks' layers (DDPG, TD3, SAC)."""
+    """The Q-networks' layers (DDPG, TD3, SAC, TQC)."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class NetArch:
             return cls(layers, layers)
         given = SeparateLayers.model_validate(value)
         if (given.vf is None) == (given.qf is None):
-            raise ValueError("Give pi with either vf (PPO, A2C) or qf (DDPG, TD3, SAC).")
+            raise ValueError("Give pi with either vf (PPO, A2C) or qf (DDPG, TD3, SAC, TQC).")
         return cls(given.pi, given.vf or given.qf or (), "qf" if given.vf is None else "vf")
 
     def written(self) -> Any:
@@ -239,6 +239,15 @@ class SACKwargs(ContinuousCriticKwargs):
     """With gSDE, the bound on the mean action before squashing; 0 for none."""
 
     default_layers = (256, 256)
+
+
+class TQCKwargs(SACKwargs):
+    """The networks of TQC."""
+
+    n_critics: Annotated[int, whole(1, 32)] = 2
+    """Q-networks, whose quantiles are pooled."""
+    n_quantiles: Annotated[int, whole(1, 1000)] = 25
+    """Quantiles of the return that each Q-network gives."""
 
 
 class ESKwargs(PolicyKwargs):

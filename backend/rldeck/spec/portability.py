@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
-from rldeck.spec.algorithms import DQNHyperparams
+from rldeck.spec.algorithms import Algo, DQNHyperparams
 from rldeck.spec.hyperparams import OffPolicyHyperparams
 from rldeck.spec.models import Spec
 from rldeck.spec.policies import EXTRACTORS
+
+SB3_ALGOS: tuple[Algo, ...] = ("ppo", "a2c", "dqn", "ddpg", "td3", "sac", "tqc")
+"""Those that SB3 or sb3-contrib has, and so RL Zoo too."""
 
 
 def sb3_obstacle(spec: Spec) -> str | None:
@@ -20,8 +23,8 @@ def refuse_sb3(missing: str) -> str:
 
 def _missing_from_sb3(spec: Spec) -> Iterator[str]:
     hyperparams = spec.hyperparams
-    if spec.algo == "es":
-        yield "evolution strategies"
+    if spec.algo not in SB3_ALGOS:
+        yield hyperparams.title.lower()
     extractor = hyperparams.policy_kwargs.features_extractor_class
     if extractor is not None and extractor not in EXTRACTORS:
         yield f"extractor {extractor!r}, which comes from a plugin"

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from rldeck.spec import A2CHyperparams, Schedule, Spec, TrainedPolicyKwargs, Wrapper
+from rldeck.spec.portability import SB3_ALGOS
 from rldeck.spec.spaces import with_policy
 
 _WRAPPERS = {
@@ -133,7 +134,7 @@ def _command(spec: Spec) -> str:
 
 def _warnings(spec: Spec, entry: dict[str, Any]) -> Iterator[str]:
     hyperparams = spec.hyperparams
-    lacking = ["the algorithm es"] if spec.algo == "es" else []
+    lacking = [] if spec.algo in SB3_ALGOS else [f"the algorithm {spec.algo}"]
     lacking += [key for key in _ONLY_HERE if key in entry]
     lacking += [
         f"this schedule of {key}"

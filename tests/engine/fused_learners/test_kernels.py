@@ -172,6 +172,7 @@ with event.install_recorder("numba:compile") as while_training:
         ("dqn", "CartPole-v1", short),
         ("td3", "Pendulum-v1", short),
         ("sac", "Pendulum-v1", short),
+        ("tqc", "Pendulum-v1", short),
     ]:
         spec = {"algo": algo, "env_id": env_id, "preset": "defaults", "hyperparams": hyperparams}
         trainer = rldeck_engine.Trainer(spec | {"n_timesteps": 256, "n_final_episodes": 1})

@@ -20,6 +20,7 @@ from rldeck_engine.learners.settings import (
     Optimizer,
     SACSettings,
     TD3Settings,
+    TQCSettings,
 )
 
 N_INPUTS = 5
@@ -240,7 +241,24 @@ def test_sac(rng, policy, learn_ent_coef):
     settings = SACSettings(
         optimizer=ADAM, tau=0.1, target_update_interval=2, ent_coef=0.3, learn_ent_coef=learn_ent_coef
     )
-    architecture, fused, reference = make_pair(rng, "soft_actor", settings, **policy)
+    assert_same_soft_updates(rng, *make_pair(rng, "soft_actor", settings, **policy))
+
+
+@pytest.mark.parametrize(
+    ("kept", "policy"),
+    [
+        (46, {"n_quantiles": 25, "activation": "relu"}),
+        (1, {"n_quantiles": 1, "n_critics": 1}),
+        (3, SDE | {"n_quantiles": 4, "n_critics": 3, "critic_layers": ()}),
+    ],
+    ids=str,
+)
+def test_tqc(rng, kept, policy):
+    settings = TQCSettings(optimizer=ADAM, tau=0.1, ent_coef=0.3, n_target_quantiles=kept)
+    assert_same_soft_updates(rng, *make_pair(rng, "quantile_critics", settings, **policy))
+
+
+def assert_same_soft_updates(rng, architecture, fused, reference):
     assert_same_actions(rng, architecture, fused, reference)
     for first, steps in ((0, 1), (1, 3)):
         shape = (architecture.actor_layers[-1], 3) if architecture.use_sde else (2, 70, 3)

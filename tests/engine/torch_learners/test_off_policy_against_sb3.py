@@ -1,11 +1,11 @@
-"""From SB3's weights, batches and noise, DQN, DDPG, TD3 and SAC reach SB3's new weights."""
+"""From SB3's weights, batches and noise, DQN, DDPG, TD3, SAC and TQC reach SB3's new weights."""
 
 import numpy as np
 import pytest
 import torch
 
 from rldeck_engine.learners.batches import Transitions
-from rldeck_engine.learners.settings import DQNSettings, Optimizer, SACSettings, TD3Settings
+from rldeck_engine.learners.settings import DQNSettings, Optimizer, SACSettings, TD3Settings, TQCSettings
 from tests.engine.torch_learners.peers import (
     CHOICE,
     IMAGE,
@@ -158,8 +158,38 @@ def test_sac_update(inputs, ent_coef, shared):
         options=options(ent_coef=ent_coef, **common),
         **shared,
     )
+    assert_same_soft_update(model, learner, learned)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "dropped", "shared"),
+    [
+        ("vector", 2, {"n_critics": 2, "n_quantiles": 25}),
+        ("vector", 0, {"n_critics": 1, "n_quantiles": 1}),
+        ("vector", 3, {"n_critics": 3, "n_quantiles": 4, "use_sde": True, "log_std_init": -1}),
+        ("image", 1, {"n_critics": 2, "n_quantiles": 5, "share_features_extractor": True}),
+    ],
+    ids=str,
+)
+def test_tqc_update(inputs, dropped, shared):
+    contrib = pytest.importorskip("sb3_contrib")
+    common = {"tau": 0.1, "target_update_interval": 2, "target_entropy": -3.0}
+    kept = shared["n_critics"] * (shared["n_quantiles"] - dropped)
+    model, learner = make_pair(
+        contrib.TQC,
+        "quantile_critics",
+        TQCSettings(optimizer=ADAM, ent_coef=0.5, n_target_quantiles=kept, **common),
+        INPUTS[inputs],
+        TORQUES,
+        options=options(ent_coef="auto_0.5", top_quantiles_to_drop_per_net=dropped, **common),
+        **shared,
+    )
+    assert_same_soft_update(model, learner, learned=True)
+
+
+def assert_same_soft_update(model, learner, learned):
     batches, before = share_batches(model), learner.get_weights()
-    if shared.get("use_sde"):
+    if model.use_sde:
         noise = np.ascontiguousarray(draws(2 * STEPS, 8, 3)[::2])  # SB3 also draws one that it does not use
     else:
         noise = draws(2 * STEPS, BATCH, 3).reshape(STEPS, 2, BATCH, 3)

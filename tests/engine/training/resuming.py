@@ -34,6 +34,7 @@ CASES = {
     "td3": ("td3", {"noise_type": "normal", "train_freq": [1, "episode"], "gradient_steps": 3}, {}),
     "sac": ("sac", {"target_update_interval": 2, "gradient_steps": 2, "train_freq": 8}, {}),
     "sac-sde": ("sac", {**SDE, "train_freq": 16, "use_sde_at_warmup": True}, {}),
+    "tqc": ("tqc", {"top_quantiles_to_drop_per_net": 5, "n_steps": 2, "n_envs": 2}, {}),
     "es": ("es", {"noise_std": "lin_0.3"}, {}),
     "es-batched": ("es", {"n_envs": 2, "n_candidate_episodes": 3, "population_size": 2}, POINT),
 }

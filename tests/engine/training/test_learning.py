@@ -47,6 +47,7 @@ def test_balancing_the_pole(algo, steps, hyperparams):
         ("td3", 2000, {**REPLAY, "noise_type": "normal", "train_freq": [1, "episode"], "gradient_steps": -1}),
         ("sac", 1500, {**REPLAY, "normalize": True}),
         ("sac", 2000, {**REPLAY, **SDE, "train_freq": 8, "gradient_steps": 8}),
+        ("tqc", 1500, REPLAY),
     ],
 )
 def test_steering_off_policy(algo, steps, hyperparams):

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rldeck.spec import HYPERPARAMS
 from rldeck_engine import Callback, CheckpointError
 from rldeck_engine import trainer as trainer_module
-from tests.engine.training.resuming import NAMES, PAUSE_AT, build, finish
+from tests.engine.training.resuming import CASES, NAMES, PAUSE_AT, build, finish
 from tests.engine.training.toys import curves, small_trainer
 
 
@@ -40,6 +41,10 @@ def test_a_run_resumed_in_a_new_process_is_the_same_run(resumed, name):
         straight = finish(trainer)
         assert not np.array_equal(untrained, trainer.get_parameter_vector())
     assert resumed[name] == straight
+
+
+def test_every_algorithm_has_a_case():
+    assert {algo for algo, _, _ in CASES.values()} == set(HYPERPARAMS)
 
 
 class PauseOften:

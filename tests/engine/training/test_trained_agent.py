@@ -73,7 +73,7 @@ def test_the_models_network_wins_over_the_specs(parent):
     assert trainer.learn().finished
 
 
-@pytest.mark.parametrize("algo", ["ppo", "dqn", "td3", "sac"])
+@pytest.mark.parametrize("algo", ["ppo", "dqn", "td3", "sac", "tqc"])
 def test_evolution_starts_from_any_agent(tmp_path, algo):
     original = small_trainer(algo)
     original.learn()
@@ -90,6 +90,19 @@ def test_evolution_starts_from_any_agent(tmp_path, algo):
     resumed.save_model(tmp_path / "evolved.zip")
     assert trainer.algorithm.n_updates > 0
     assert load_policy(tmp_path / "evolved.zip").evaluate(3, seed=1) == trainer.evaluate(3, seed=1)
+
+
+def test_dropped_quantiles_are_counted_against_the_models(tmp_path):
+    small_trainer("tqc", hyperparams={"policy_kwargs": {"n_quantiles": 3}}).save_model(tmp_path / "model.zip")
+    trainer = small_trainer("tqc")
+    trainer.start_from(tmp_path / "model.zip")
+    assert trainer.learn().finished
+    with pytest.raises(MismatchError, match="less than the model's 3 quantiles"):
+        small_trainer("tqc", hyperparams={"top_quantiles_to_drop_per_net": 3}).start_from(
+            tmp_path / "model.zip"
+        )
+    with pytest.raises(MismatchError, match="SAC cannot train on from a TQC model"):
+        small_trainer("sac").start_from(tmp_path / "model.zip")
 
 
 def test_what_cannot_be_trained_on_is_refused(parent):

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rldeck.spec import SpecError
+from rldeck.spec import HYPERPARAMS, SpecError
 from rldeck_engine import Callback, CheckpointFolder, DivergenceError, MismatchError, Trainer, load_policy
 from rldeck_engine.plugins import PluginError, register_callback
 from tests.engine.training.toys import curves, make_spec, small_trainer
 
-ALGOS = ["ppo", "a2c", "dqn", "ddpg", "td3", "sac", "es"]
+ALGOS = list(HYPERPARAMS)
 CONSTANT = {"env_id": "toys/Constant-v0"}
 TAGS = {
     "ppo": "approx_kl clip_fraction clip_range entropy_loss explained_variance loss "
@@ -20,6 +20,7 @@ TAGS = {
     "ddpg": "actor_loss critic_loss",
     "td3": "actor_loss critic_loss",
     "sac": "actor_loss critic_loss ent_coef ent_coef_loss",
+    "tqc": "actor_loss critic_loss ent_coef ent_coef_loss",
     "es": "fitness_mean fitness_max elite_fitness_mean noise_std",
 }
 
@@ -240,7 +241,7 @@ def test_an_environments_exception_is_the_runs():
 
 
 @pytest.mark.parametrize("compute", ["fused", "torch"])
-@pytest.mark.parametrize("algo", ["ppo", "a2c", "dqn", "td3", "sac"])
+@pytest.mark.parametrize("algo", ["ppo", "a2c", "dqn", "td3", "sac", "tqc"])
 def test_divergence_fails_the_run_and_keeps_the_last_good_state(tmp_path, algo, compute):
     class Poison(Callback):
         every = 70

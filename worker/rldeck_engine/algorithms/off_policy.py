@@ -1,4 +1,4 @@
-"""Collection for DQN, DDPG, TD3 and SAC: add to a replay buffer, and learn from it every so often."""
+"""Off-policy collection: add to a replay buffer, and learn from it every so often."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class OffPolicyAlgorithm(Algorithm[H, L]):
         self.buffer = _make_buffer(hyperparams, self.env)
         self._rng = generator(setup.seed, "replay")
         self._counts_episodes = hyperparams.train_freq.unit == "episode"
-        # Since the last update: steps of all environments together, and episodes.
+        # Since the last update: steps of each environment, and episodes of all.
         self._cycle_steps = self._cycle_episodes = 0
         self._gradient_steps_done = self._gradient_steps_owed = 0
 

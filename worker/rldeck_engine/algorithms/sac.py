@@ -1,4 +1,7 @@
-"""Soft actor-critic (Haarnoja et al., 2018), optionally with gSDE (Raffin et al., 2021)."""
+"""Soft actor-critic (Haarnoja et al., 2018), optionally with gSDE (Raffin et al., 2021).
+
+TQC collects and updates in the same way: only its learners differ.
+"""
 
 from __future__ import annotations
 

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-Family = Literal["actor_critic", "q_network", "deterministic_actor", "soft_actor"]
-"""SB3's policy classes: ActorCriticPolicy (PPO, A2C, ES), DQNPolicy, TD3Policy (also DDPG), SACPolicy."""
+Family = Literal["actor_critic", "q_network", "deterministic_actor", "soft_actor", "quantile_critics"]
+"""SB3's ActorCriticPolicy (PPO, A2C, ES), DQNPolicy, TD3Policy (also DDPG), SACPolicy and TQCPolicy."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +41,9 @@ class Architecture:
     full_std: bool = True
     use_expln: bool = False
     squash_output: bool = False  # actor_critic with gSDE only; the off-policy actors always squash
-    clip_mean: float = 2.0  # soft_actor with gSDE only
+    clip_mean: float = 2.0  # SAC's and TQC's actor, with gSDE only
     n_critics: int = 2
+    n_quantiles: int = 1  # the outputs of each critic
     dueling: bool = False
 
     def to_json(self) -> dict[str, Any]:
@@ -88,4 +89,4 @@ class Architecture:
     @property
     def squashes_actions(self) -> bool:
         """Whether `act` answers in [-1, 1], which the engine then scales to the action space."""
-        return self.squash_output or self.family in ("deterministic_actor", "soft_actor")
+        return self.squash_output or self.family in ("deterministic_actor", "soft_actor", "quantile_critics")

@@ -64,4 +64,9 @@ class SACSettings:
     target_entropy: float = -1.0
 
 
-Settings = ActorCriticSettings | DQNSettings | TD3Settings | SACSettings
+@dataclass(frozen=True, kw_only=True)
+class TQCSettings(SACSettings):
+    n_target_quantiles: int = 46  # the lowest of all the critics' quantiles, which make the target
+
+
+Settings = ActorCriticSettings | DQNSettings | TD3Settings | SACSettings | TQCSettings

@@ -24,6 +24,7 @@ Shapes = dict[str, tuple[int, ...]]
 
 _BUILT_IN_EXTRACTORS = ("flatten", "nature_cnn", "combined")
 _ORTHOGONAL_GAINS = {"action_net.weight": 0.01, "value_net.weight": 1.0}
+_SOFT_ACTOR_PREFIXES = ("actor.features_extractor.", "actor.latent_pi.", "actor.mu.")
 _ACTING_PREFIXES = {
     "actor_critic": (
         "features_extractor.",
@@ -33,7 +34,8 @@ _ACTING_PREFIXES = {
     ),
     "q_network": ("q_net.",),
     "deterministic_actor": ("actor.",),
-    "soft_actor": ("actor.features_extractor.", "actor.latent_pi.", "actor.mu."),
+    "soft_actor": _SOFT_ACTOR_PREFIXES,
+    "quantile_critics": _SOFT_ACTOR_PREFIXES,
 }
 
 
@@ -59,7 +61,7 @@ def weight_shapes(architecture: Architecture, settings: Settings, n_features: in
         case "deterministic_actor":
             shapes |= _mlp("actor.mu", [*actor, outputs]) | _mlp("actor_target.mu", [*actor, outputs])
             shapes |= _critics(architecture, features)
-        case "soft_actor":
+        case "soft_actor" | "quantile_critics":
             shapes |= _mlp("actor.latent_pi", actor)
             if architecture.use_sde:
                 mean = "actor.mu.0" if architecture.clip_mean > 0 else "actor.mu"
@@ -164,7 +166,7 @@ def _mlp(name: str, widths: Sequence[int]) -> Shapes:
 
 
 def _critics(architecture: Architecture, n_features: int) -> Shapes:
-    widths = [n_features + architecture.action_dim, *architecture.critic_layers, 1]
+    widths = [n_features + architecture.action_dim, *architecture.critic_layers, architecture.n_quantiles]
     shapes: Shapes = {}
     for network in ("critic", "critic_target"):
         for index in range(architecture.n_critics):

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rldeck.spec import HYPERPARAMS, Algo
+from rldeck.spec.portability import SB3_ALGOS
+from rldeck_engine.blueprint import FAMILIES
 from rldeck_engine.formats.sb3 import names, pickles
 from rldeck_engine.formats.sb3.pickles import Call, Name
 from rldeck_engine.formats.sb3.saved import SavedModel
@@ -19,7 +21,7 @@ def algorithm(saved: SavedModel) -> Algo:
     if family is None or "cg_max_steps" in data:
         source = "TRPO" if family else f"a policy class from {str(module)[:100]}"
         raise ValueError(
-            f"The model was trained with {source}. Models of SB3's own PPO, A2C, DQN, DDPG, TD3 and SAC can "
+            f"The model was trained with {source}. Models of {', '.join(SB3_ALGOS).upper()} can "
             "be imported, and the logs of any algorithm."
         )
     if family == "actor_critic":
@@ -27,7 +29,7 @@ def algorithm(saved: SavedModel) -> Algo:
     if family == "deterministic_actor":
         plain = data.get("policy_delay", 1) == 1 and not data.get("target_noise_clip")
         return "ddpg" if plain else "td3"
-    return "dqn" if family == "q_network" else "sac"
+    return next(algo for algo in SB3_ALGOS if FAMILIES[algo] == family)
 
 
 def hyperparams(

@@ -27,6 +27,7 @@ POLICY_MODULES: dict[Family, str] = {
     "q_network": "stable_baselines3.dqn.policies",
     "deterministic_actor": "stable_baselines3.td3.policies",
     "soft_actor": "stable_baselines3.sac.policies",
+    "quantile_critics": "sb3_contrib.tqc.policies",
 }
 POLICY_CLASSES = {
     "flatten": ("ActorCriticPolicy", "MlpPolicy"),
@@ -40,7 +41,7 @@ PLAIN_HYPERPARAMS = frozenset(
     batch_size buffer_size ent_coef exploration_final_eps exploration_fraction exploration_initial_eps
     gae_lambda gamma gradient_steps learning_starts max_grad_norm n_envs n_epochs n_steps normalize_advantage
     policy_delay sde_sample_freq target_entropy target_kl target_noise_clip target_policy_noise
-    target_update_interval tau use_sde use_sde_at_warmup vf_coef
+    target_update_interval tau top_quantiles_to_drop_per_net use_sde use_sde_at_warmup vf_coef
     """.split()  # noqa: SIM905
 )
 """Numbers, flags and words that have the same name and form on both sides."""

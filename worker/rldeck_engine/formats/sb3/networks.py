@@ -60,11 +60,13 @@ def _layers(weights: Weights, family: Family) -> dict[str, Any]:
             "net_arch": {"pi": actor, "vf": critic},
             "share_features_extractor": _same(weights, "vf_features_extractor.", "features_extractor."),
         }
-    soft = family == "soft_actor"
+    soft = family != "deterministic_actor"
     actor = _widths(weights, "actor.latent_pi.") if soft else _widths(weights, "actor.mu.")[:-1]
     has_extractor = any(name.startswith("critic.features_extractor.") for name in weights)
-    return {
-        "net_arch": {"pi": actor, "qf": _widths(weights, "critic.qf0.")[:-1]},
+    critic = _widths(weights, "critic.qf0.")
+    quantiles = {"n_quantiles": critic[-1]} if family == "quantile_critics" and critic else {}
+    return quantiles | {
+        "net_arch": {"pi": actor, "qf": critic[:-1]},
         "n_critics": sum(bool(re.fullmatch(r"critic\.qf\d+\.0\.weight", name)) for name in weights),
         # Its default has changed between SB3's versions.
         "share_features_extractor": has_extractor

@@ -29,6 +29,8 @@ _OPTIMIZER_ARGUMENTS = {
     "rmsprop_tf": {"eps", "weight_decay", "alpha", "momentum"},
     "sgd": {"weight_decay", "momentum"},
 }
+_CRITIC_OPTIONS = ("n_critics", "share_features_extractor")
+_SOFT_OPTIONS = (*_CRITIC_OPTIONS, "use_sde", "log_std_init", "use_expln", "clip_mean")
 _POLICY_OPTIONS = {
     "actor_critic": (
         "ortho_init",
@@ -39,15 +41,9 @@ _POLICY_OPTIONS = {
         "share_features_extractor",
     ),
     "q_network": (),
-    "deterministic_actor": ("n_critics", "share_features_extractor"),
-    "soft_actor": (
-        "n_critics",
-        "share_features_extractor",
-        "use_sde",
-        "log_std_init",
-        "use_expln",
-        "clip_mean",
-    ),
+    "deterministic_actor": _CRITIC_OPTIONS,
+    "soft_actor": _SOFT_OPTIONS,
+    "quantile_critics": (*_SOFT_OPTIONS, "n_quantiles"),
 }
 
 
@@ -193,8 +189,9 @@ def _tensors(bundle: Bundle) -> dict[str, Any]:
     files: dict[str, Any] = {"policy": policy}
     if architecture.family in ("actor_critic", "q_network"):
         return files | {"policy.optimizer": optimizer(weights, "q_net." if bundle.spec.algo == "dqn" else "")}
-    # TD3's critic lists a shared extractor among its own parameters, and SAC's does not.
-    files["critic.optimizer"] = optimizer(weights if bundle.spec.algo == "sac" else policy, "critic.")
+    # TD3's critic lists a shared extractor among its own parameters, and SAC's and TQC's do not.
+    listed = policy if architecture.family == "deterministic_actor" else weights
+    files["critic.optimizer"] = optimizer(listed, "critic.")
     files["actor.optimizer"] = optimizer(weights, "actor.")
     if log_ent_coef is not None:
         files["ent_coef_optimizer"] = torch.optim.Adam([log_ent_coef]).state_dict()

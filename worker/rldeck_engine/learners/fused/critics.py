@@ -15,11 +15,12 @@ from .parameters import Layout, TrainedWeights, Weights
 
 
 class Critics:
-    def __init__(self, architecture: Architecture, optimizer: Optimizer) -> None:
-        layout = Layout()
+    def __init__(self, architecture: Architecture, optimizer: Optimizer, loss_scale: float = 1.0) -> None:
+        self._loss_scale = loss_scale
+        layout, head = Layout(), 2 * len(architecture.critic_layers)
         widths = [architecture.n_inputs + architecture.action_dim, *architecture.critic_layers]
         stacks = [
-            layout.add_mlp(f"qf{index}", widths, {f"qf{index}.{2 * len(architecture.critic_layers)}": 1})
+            layout.add_mlp(f"qf{index}", widths, {f"qf{index}.{head}": architecture.n_quantiles})
             for index in range(architecture.n_critics)
         ]
         self.weights = TrainedWeights(layout, "critic.", optimizer)
@@ -34,11 +35,9 @@ class Critics:
         )
         return values
 
-    def regress(
-        self, observations: Floats, actions: Floats, targets: Floats, scale: float, learning_rate: float
-    ) -> float:
-        """One step on `scale` times the sum of the critics' mean squared errors, which is returned."""
-        loss = 0.0
+    def regress(self, observations: Floats, actions: Floats, targets: Floats, learning_rate: float) -> float:
+        """One step on `loss_scale` times the sum of the critics' mean squared errors, which is returned."""
+        loss, scale = 0.0, self._loss_scale
         for network in self._online:
             errors = network.forward(observations, actions) - targets[:, None]
             loss += float(np.square(errors).sum())
@@ -46,11 +45,14 @@ class Critics:
         self.weights.descend(learning_rate)
         return scale * loss / len(targets)
 
-    def judge(
-        self, observations: Floats, actions: Floats, *, first_only: bool = False
-    ) -> tuple[float, Floats]:
+    def judge(self, observations: Floats, actions: Floats) -> tuple[float, Floats]:
         """The mean of the least value over the batch, and its gradient in the actions."""
-        networks = self._online[:1] if first_only else self._online
+        return self._judge(self._online, observations, actions)
+
+    def judge_by_first(self, observations: Floats, actions: Floats) -> tuple[float, Floats]:
+        return self._judge(self._online[:1], observations, actions)
+
+    def _judge(self, networks: list[Network], observations: Floats, actions: Floats) -> tuple[float, Floats]:
         values = np.concatenate([network.forward(observations, actions) for network in networks], axis=1)
         least = values.argmin(axis=1)
         gradients = np.empty_like(actions)

@@ -10,11 +10,13 @@ from rldeck_engine.learners.settings import (
     SACSettings,
     Settings,
     TD3Settings,
+    TQCSettings,
 )
 
 from .actor_critic import FusedActorCritic
 from .dqn import FusedDQN
 from .network import ACTIVATIONS
+from .quantile_critics import QuantileCritics
 from .sac import FusedSAC
 from .td3 import FusedTD3
 
@@ -39,5 +41,7 @@ def make_learner(architecture: Architecture, settings: Settings) -> Learner:
             return FusedDQN(architecture, settings)
         case TD3Settings():
             return FusedTD3(architecture, settings)
+        case TQCSettings():
+            return FusedSAC(architecture, settings, QuantileCritics(architecture, settings))
         case SACSettings():
             return FusedSAC(architecture, settings)

@@ -1,4 +1,4 @@
-"""The fused learner of SAC."""
+"""The fused learner of SAC, and with other critics that of TQC."""
 
 from typing import Any
 
@@ -15,12 +15,14 @@ from .soft_actors import DiagonalActor, StateDependentActor
 
 
 class FusedSAC(FusedLearner):
-    def __init__(self, architecture: Architecture, settings: SACSettings) -> None:
+    def __init__(
+        self, architecture: Architecture, settings: SACSettings, critics: Critics | None = None
+    ) -> None:
         self._settings, self._use_sde = settings, architecture.use_sde
         self._actor = (StateDependentActor if self._use_sde else DiagonalActor)(
             architecture, settings.optimizer
         )
-        self._critics = Critics(architecture, settings.optimizer)
+        self._critics = critics or Critics(architecture, settings.optimizer, loss_scale=0.5)
         trained = {"actor": self._actor.weights, "critic": self._critics.weights}
         if settings.learn_ent_coef:
             layout = Layout()
@@ -53,7 +55,7 @@ class FusedSAC(FusedLearner):
             )
             targets = batches.rewards[step] + batches.discounts[step] * next_values
             critic_losses.append(
-                critics.regress(observations[step], batches.actions[step], targets, 0.5, learning_rate)
+                critics.regress(observations[step], batches.actions[step], targets, learning_rate)
             )
 
             actions, log_probs = actor.sample(observations[step], present_noise)

@@ -50,7 +50,7 @@ class FusedTD3(FusedLearner):
             next_values = self._critics.target_values(next_observations[step], next_actions)
             targets = batches.rewards[step] + batches.discounts[step] * next_values
             critic_losses.append(
-                self._critics.regress(observations[step], batches.actions[step], targets, 1.0, learning_rate)
+                self._critics.regress(observations[step], batches.actions[step], targets, learning_rate)
             )
             if (n_updates + step + 1) % settings.policy_delay == 0:
                 actor_losses.append(self._improve_actor(observations[step], learning_rate))
@@ -60,7 +60,7 @@ class FusedTD3(FusedLearner):
 
     def _improve_actor(self, observations: Floats, learning_rate: float) -> float:
         actions = np.tanh(self._actor.forward(observations))
-        value, gradients = self._critics.judge(observations, actions, first_only=True)
+        value, gradients = self._critics.judge_by_first(observations, actions)
         self._actor.backward(gradients * (np.square(actions) - 1))
         self._weights.descend(learning_rate)
         return -value

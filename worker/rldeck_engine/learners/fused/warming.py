@@ -9,6 +9,7 @@ from rldeck_engine.learners.settings import ActorCriticSettings, DQNSettings, Op
 
 from .actor_critic import FusedActorCritic
 from .dqn import FusedDQN
+from .kernels.quantiles import quantile_huber
 from .network import Network
 from .parameters import Layout, TrainedWeights
 
@@ -42,3 +43,4 @@ def warm_up() -> None:
     network = Network(linears, weights, "relu")
     network.backward(network.forward(matrix))
     weights.descend(0.0)
+    quantile_huber(matrix, matrix, vector, matrix)

@@ -11,6 +11,7 @@ from rldeck_engine.learners.settings import (
     SACSettings,
     Settings,
     TD3Settings,
+    TQCSettings,
 )
 from rldeck_engine.learners.torch.actor_critic import TorchActorCritic
 from rldeck_engine.learners.torch.base import TorchLearner
@@ -18,6 +19,7 @@ from rldeck_engine.learners.torch.devices import resolve_device, seeded
 from rldeck_engine.learners.torch.dqn import TorchDQN
 from rldeck_engine.learners.torch.sac import TorchSAC
 from rldeck_engine.learners.torch.td3 import TorchTD3
+from rldeck_engine.learners.torch.tqc import TorchTQC
 
 
 def make_learner(
@@ -33,5 +35,7 @@ def make_learner(
                 return TorchDQN(architecture, settings, where, seed)
             case TD3Settings():
                 return TorchTD3(architecture, settings, where, seed)
+            case TQCSettings():
+                return TorchTQC(architecture, settings, where, seed)
             case SACSettings():
                 return TorchSAC(architecture, settings, where, seed)

@@ -1,4 +1,4 @@
-"""The Q-functions of TD3 and SAC."""
+"""The Q-functions of TD3, SAC and TQC."""
 
 from itertools import pairwise
 
@@ -41,24 +41,24 @@ class Critics(nn.Module):
         self.stacked = nn.Sequential()
         for inputs, outputs in pairwise(widths):
             self.stacked.extend([_StackedLinear(self.count, inputs, outputs), activation()])
-        self.stacked.append(_StackedLinear(self.count, widths[-1], 1))
+        self.stacked.append(_StackedLinear(self.count, widths[-1], architecture.n_quantiles))
 
     def forward(self, inputs: Inputs, actions: Tensor) -> Tensor:
-        """Every critic's values, shaped (critics, batch)."""
+        """Every critic's values, shaped (critics * quantiles, batch)."""
         with torch.set_grad_enabled(self.trains_extractor and torch.is_grad_enabled()):
             features = self.features_extractor(inputs)
         return self._values(features, actions, self.count)
 
     def judge(self, inputs: Inputs, actions: Tensor, count: int) -> Tensor:
-        """The lowest value of the first `count` critics, by which the actor is trained."""
+        """The values of the first `count` critics, by which the actor is trained."""
         with torch.no_grad():
             features = self.features_extractor(inputs)
-        return self._values(features, actions, count).min(0).values
+        return self._values(features, actions, count)
 
     def _values(self, features: Tensor, actions: Tensor, count: int) -> Tensor:
         columns = torch.cat([features, actions], dim=1).T
         values: Tensor = self.stacked(columns.expand(count, -1, -1))
-        return values.squeeze(1)
+        return values.flatten(0, 1)
 
 
 def squared_errors(values: Tensor, targets: Tensor) -> Tensor:

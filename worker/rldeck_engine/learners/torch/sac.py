@@ -95,11 +95,12 @@ class TorchSAC(TorchLearner[SACNetworks]):
                     ent_coef_losses.append(ent_coef_loss.detach())
 
                 targets = self._target_values(batch, following, ent_coef)
-                critic_loss = 0.5 * squared_errors(critic(batch.inputs, batch.actions), targets)
+                critic_loss = self._critic_loss(critic(batch.inputs, batch.actions), targets)
                 self._critic_optimizer.minimize(critic_loss, learning_rate)
                 critic_losses.append(critic_loss.detach())
 
-                actor_loss = (ent_coef * log_probs - critic.judge(batch.inputs, actions, critic.count)).mean()
+                values = self._for_actor(critic.judge(batch.inputs, actions, critic.count))
+                actor_loss = (ent_coef * log_probs - values).mean()
                 self._actor_optimizer.minimize(actor_loss, learning_rate)
                 actor_losses.append(actor_loss.detach())
 
@@ -115,5 +116,16 @@ class TorchSAC(TorchLearner[SACNetworks]):
     @torch.no_grad()
     def _target_values(self, batch: Minibatch, noise: Tensor, ent_coef: Tensor) -> Tensor:
         actions, log_probs = self.networks.actor(batch.next_inputs).sample_with_log_prob(noise)
-        values = self.networks.critic_target(batch.next_inputs, actions).amin(0)
+        values = self._for_target(self.networks.critic_target(batch.next_inputs, actions))
         return torch.addcmul(batch.rewards, batch.discounts, values - ent_coef * log_probs)
+
+    def _for_target(self, values: Tensor) -> Tensor:
+        """What the target is made of, given all the critics' values."""
+        return values.amin(0)
+
+    def _for_actor(self, values: Tensor) -> Tensor:
+        """What the actor maximises, given all the critics' values."""
+        return values.min(0).values
+
+    def _critic_loss(self, values: Tensor, targets: Tensor) -> Tensor:
+        return 0.5 * squared_errors(values, targets)
