@@ -2,6 +2,8 @@ import react from "@vitejs/plugin-react";
 import { defineConfig } from "vite";
 
 export default defineConfig({
+  // Relative to `<base>`, so that one build works under any path prefix.
+  base: "./",
   plugins: [react()],
   resolve: { tsconfigPaths: true },
   build: {
@@ -12,5 +14,5 @@ export default defineConfig({
     reportCompressedSize: false,
     rolldownOptions: { input: ["index.html", "docs.html"] },
   },
-  server: { proxy: { "/api": { target: "http://127.0.0.1:8000" } } },
+  server: { proxy: { "/api/": { target: "http://127.0.0.1:8000" } } },
 });

@@ -3,6 +3,7 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { BrowserRouter } from "react-router";
+import { SITE_ROOT } from "@/lib/site";
 import { queryClient } from "./api/client";
 import { logInFromAddress } from "./api/session";
 import { App } from "./app/App";
@@ -14,7 +15,7 @@ void logInFromAddress().then(() =>
   createRoot(document.getElementById("root") as HTMLElement).render(
     <StrictMode>
       <QueryClientProvider client={queryClient}>
-        <BrowserRouter useTransitions={false}>
+        <BrowserRouter basename={new URL(SITE_ROOT).pathname} useTransitions={false}>
           <App />
         </BrowserRouter>
       </QueryClientProvider>

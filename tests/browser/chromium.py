@@ -14,10 +14,14 @@ _BUILT = FRONTEND / "dist" / "index.html"
 _PACKAGES = FRONTEND / "node_modules"
 
 
-def build_dashboard(npm: str) -> None:
-    """Builds `frontend/dist`, unless it is newer than all that it is made from."""
+def install_packages(npm: str) -> None:
     if not _PACKAGES.is_dir():
         subprocess.run([npm, "ci", "--ignore-scripts"], cwd=FRONTEND, check=True)
+
+
+def build_dashboard(npm: str) -> None:
+    """Builds `frontend/dist`, unless it is newer than all that it is made from."""
+    install_packages(npm)
     with FileLock(_PACKAGES / ".build.lock"):
         sources = [*FRONTEND.glob("*.*"), *FRONTEND.glob("public/*"), *FRONTEND.glob("src/**/*.*")]
         if not _BUILT.exists() or max(path.stat().st_mtime for path in sources) > _BUILT.stat().st_mtime:

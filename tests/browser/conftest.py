@@ -33,6 +33,7 @@ def open_page(browser):
     def open_for(server, **options):
         defaults = {
             "viewport": {"width": 1360, "height": 900},
+            "reduced_motion": "reduce",  # videos that play by themselves cost much CPU
             "permissions": ["clipboard-read", "clipboard-write"],
         }
         context = browser.new_context(base_url=server.url, **defaults | options)

@@ -7,23 +7,24 @@ from playwright.sync_api import expect
 from tests.browser.chromium import FRONTEND
 
 _AXE = FRONTEND / "node_modules" / "axe-core" / "axe.min.js"
+_VIOLATIONS = "async (options) => (await axe.run(options)).violations"
 
 
 def check_accessibility(page):
     """No serious or critical axe finding in either theme, and no sideways scrolling on a phone."""
     expect(page.get_by_role("status", name="Loading")).to_have_count(0)
     page.evaluate(_AXE.read_text())
-    for theme in ("dark", "light"):
+    for theme, rules in (("dark", {"runOnly": "color-contrast"}), ("light", {})):
         page.emulate_media(color_scheme=theme)
         expect(page.locator("html")).to_have_attribute("data-theme", theme)
-        violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(result => result.violations)")
+        violations = page.evaluate(_VIOLATIONS, rules | {"resultTypes": ["violations"]})
         serious = [
             (theme, violation["id"], node["html"], node["failureSummary"])
             for violation in violations
             if violation["impact"] in ("serious", "critical")
             for node in violation["nodes"]
         ]
-        assert serious == []
+        assert not serious, serious
     size = page.viewport_size
     page.set_viewport_size({"width": 360, "height": 740})
     expect(page.locator("html")).to_have_js_property("scrollWidth", 360, timeout=10_000)
@@ -32,7 +33,7 @@ def check_accessibility(page):
 
 def chart(page, title):
     found = page.get_by_role("region", name=title, exact=True)
-    found.scroll_into_view_if_needed()
+    found.evaluate("chart => chart.scrollIntoView({block: 'nearest'})")
     return found
 
 

@@ -1,14 +1,17 @@
 import { MutationCache, QueryClient } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
+import type { Readable } from "openapi-typescript-helpers";
+import { SITE_ROOT } from "@/lib/site";
 import { createStore } from "@/lib/store";
 import { toast } from "@/ui/Toasts";
 import type { components, paths } from "./schema";
 
-export type Schemas = components["schemas"];
+/** The API's models as the client returns them, where a tuple is an array. */
+export type Schemas = { [Name in keyof components["schemas"]]: Readable<components["schemas"][Name]> };
 
-export const API_ROOT = "/api/v1";
+export const API_ROOT = `${SITE_ROOT}/api/v1`;
 
-export const api = createClient<paths>();
+export const api = createClient<paths>({ baseUrl: SITE_ROOT });
 
 /** False once the server has refused a request for want of a login. */
 export const loggedIn = createStore(true);
@@ -40,6 +43,15 @@ export async function unwrap<T>(
   if (response.status === 401) loggedIn.set(false);
   if (!response.ok) throw new ApiError(response.status, error);
   return data as T;
+}
+
+/** A request for an address that the typed client does not know. An answer that is not JSON gives undefined. */
+export function fetchJson(url: string, options?: RequestInit) {
+  const answer = async (response: Response) => {
+    const body = await response.json().catch(() => undefined);
+    return { response, data: body, error: body };
+  };
+  return unwrap(fetch(url, options).then(answer));
 }
 
 export const queryClient = new QueryClient({

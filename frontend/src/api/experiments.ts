@@ -48,13 +48,6 @@ export const facetsQuery = queryOptions({
   meta: { liveInterval: 1000 },
 });
 
-/** Workers come and go without an event, so this one is polled. */
-export const workersQuery = queryOptions({
-  queryKey: ["jobs", "all", "workers"],
-  queryFn: async () => (await unwrap(api.GET("/api/v1/workers"))).items,
-  refetchInterval: 3000,
-});
-
 export function checkpointsQuery(runId: string) {
   return queryOptions({
     queryKey: ["run", runId, "checkpoints"],

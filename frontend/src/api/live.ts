@@ -11,7 +11,7 @@ interface Changes {
   points: { experiment_id: string; series: { tag: string; start: number }[] };
   run: { id: string; experiment_id: string };
   experiment: { id: string };
-  job: { kind: string };
+  job: { kind: string; run_id: string | null };
 }
 
 /** The queries that each kind of event makes stale, by the start of their keys. */
@@ -28,10 +28,7 @@ const STALE: { [Kind in keyof Changes]: (change: Changes[Kind]) => QueryKey[] } 
     ["diagnostics", experiment_id],
   ],
   experiment: ({ id }) => [["experiment", id], ["tags", id], ["curve", id], ["experiments"], ["facets"]],
-  job: ({ kind }) => [
-    ["jobs", "all"],
-    ["jobs", kind],
-  ],
+  job: ({ kind, run_id }) => [...(run_id ? [["run", run_id]] : []), ["jobs", "all"], ["jobs", kind]],
 };
 
 const refresher = new Refresher(queryClient);
@@ -70,7 +67,7 @@ export function followEvents(): () => void {
       close();
       connection.set("lost");
       // A stream does not say why it failed. An ordinary request finds out if the login has ended.
-      refresher.mark(["facets"]);
+      refresher.mark(["session"]);
       retry = window.setTimeout(open, RETRY_MS);
     });
   }

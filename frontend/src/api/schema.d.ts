@@ -4,6 +4,63 @@
  */
 
 export interface paths {
+    "/api/v1/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Run
+         * @description A run for a script of your own to log to.
+         */
+        post: operations["create_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Log Metrics
+         * @description Adds all of the points or none. With an `Idempotency-Key`, a batch can safely be sent again.
+         */
+        post: operations["log_metrics"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/finish": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Finish Run */
+        post: operations["finish_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/tokens": {
         parameters: {
             query?: never;
@@ -93,6 +150,147 @@ export interface paths {
         get: operations["list_presets"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sequential-tests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Sequential Tests
+         * @description Newest first. With several `experiment`s, the tests that compare at least two of them.
+         */
+        get: operations["list_sequential_tests"];
+        put?: never;
+        /**
+         * Create Sequential Test
+         * @description Run until decided: adds seeds in batches, until every pair has a verdict or the budget is spent.
+         */
+        post: operations["create_sequential_test"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sequential-tests/{test_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Sequential Test */
+        get: operations["get_sequential_test"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sequential-tests/{test_id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel Sequential Test
+         * @description Adds no more seeds, and cancels the unfinished ones that it added. Verdicts so far stand.
+         */
+        post: operations["cancel_sequential_test"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/comparisons": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Comparison
+         * @description Which experiment is better. Nothing is stored: the same scores always give the same answer.
+         */
+        post: operations["create_comparison"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/comparisons/table": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Comparison Table
+         * @description The scores and the pairs, to paste into a document.
+         */
+        post: operations["create_comparison_table"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/comparisons/figure": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Comparison Figure
+         * @description A figure as wide as a paper's text. `aggregates` and `profiles` are across environments.
+         */
+        post: operations["create_comparison_figure"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/comparisons/report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Comparison Report
+         * @description One HTML file that opens without the server: verdict, figures, tables and every score.
+         */
+        post: operations["create_comparison_report"];
         delete?: never;
         options?: never;
         head?: never;
@@ -190,6 +388,64 @@ export interface paths {
         get: operations["get_diagnostics"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/evaluations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Evaluations
+         * @description Newest first.
+         */
+        get: operations["list_evaluations"];
+        put?: never;
+        /**
+         * Create Evaluation
+         * @description Queues whole episodes of a checkpoint, with its own frozen normaliser and raw rewards.
+         */
+        post: operations["create_evaluation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluations/{evaluation_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Evaluation */
+        get: operations["read_evaluation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluations/{evaluation_id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Cancel Evaluation */
+        post: operations["cancel_evaluation"];
         delete?: never;
         options?: never;
         head?: never;
@@ -662,6 +918,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/imports/{import_id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel Import
+         * @description Stops the import, and removes the runs that it has made so far.
+         */
+        post: operations["cancel_import"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/move": {
         parameters: {
             query?: never;
@@ -699,6 +975,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run_id}/model/formats": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Formats
+         * @description The ways in which a checkpoint can be downloaded. Nothing is converted yet.
+         */
+        get: operations["list_formats"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/model": {
         parameters: {
             query?: never;
@@ -706,7 +1002,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Download Model */
+        /**
+         * Download Model
+         * @description The file, with its SHA-256 in `ETag` and `Repr-Digest`. A 503 means that it is still being made.
+         */
         get: operations["download_model"];
         put?: never;
         post?: never;
@@ -938,7 +1237,31 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/runs": {
+    "/api/v1/studies": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Studies
+         * @description Newest first.
+         */
+        get: operations["list_studies"];
+        put?: never;
+        /**
+         * Create Study
+         * @description Searches for hyperparameters, and confirms the best on new seeds.
+         */
+        post: operations["create_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/validate": {
         parameters: {
             query?: never;
             header?: never;
@@ -948,17 +1271,38 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Create Run
-         * @description A run for a script of your own to log to.
+         * Validate Study
+         * @description Gives the space that would be searched, and creates nothing.
          */
-        post: operations["create_run"];
+        post: operations["validate_study"];
         delete?: never;
         options?: never;
         head?: never;
         patch?: never;
         trace?: never;
     };
-    "/api/v1/runs/{run_id}/metrics": {
+    "/api/v1/studies/{study_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Study */
+        get: operations["get_study"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Study
+         * @description For good, with its trials. Experiments and presets that were made from them stay.
+         */
+        delete: operations["delete_study"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/extend": {
         parameters: {
             query?: never;
             header?: never;
@@ -968,17 +1312,71 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Log Metrics
-         * @description Adds all of the points or none. With an `Idempotency-Key`, a batch can safely be sent again.
+         * Extend Study
+         * @description Adds trials. A study that has ended searches again, and names its winner anew.
          */
-        post: operations["log_metrics"];
+        post: operations["extend_study"];
         delete?: never;
         options?: never;
         head?: never;
         patch?: never;
         trace?: never;
     };
-    "/api/v1/runs/{run_id}/finish": {
+    "/api/v1/studies/{study_id}/importances": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Importances
+         * @description How much each hyperparameter sets the top quarter of the complete trials apart.
+         */
+        get: operations["get_importances"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/trials.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Export Trials */
+        get: operations["export_trials"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/trials/{which}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Trial */
+        get: operations["get_trial"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/trials/{which}/experiment": {
         parameters: {
             query?: never;
             header?: never;
@@ -987,8 +1385,151 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Finish Run */
-        post: operations["finish_run"];
+        /**
+         * Train Trial
+         * @description Trains the trial's values as an ordinary experiment, with checkpoints, a score and a video.
+         */
+        post: operations["train_trial"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/trials/{which}/preset": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Save Trial As Preset
+         * @description Any spec of the same algorithm can then say `preset: NAME`.
+         */
+        post: operations["save_trial_as_preset"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/presets/{algo}/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Delete Preset
+         * @description Removes a saved preset. Experiments that used it keep its values.
+         */
+        delete: operations["delete_preset"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/pause": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Pause Study
+         * @description Its trials save their state and free their slots, and no more begin.
+         */
+        post: operations["pause_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resume Study
+         * @description Takes a paused study on from where its trials stopped.
+         */
+        post: operations["resume_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel Study
+         * @description Stops its trials for good. Those that have ended are kept.
+         */
+        post: operations["cancel_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/specs/from-zoo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Convert Zoo Config
+         * @description Reads an RL Zoo config, whether or not its environment is installed. Nothing is created.
+         */
+        post: operations["convert_zoo_config"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/specs/to-zoo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Write Zoo Config
+         * @description Writes a spec as an RL Zoo hyperparameter file, whether or not its environment is installed.
+         */
+        post: operations["write_zoo_config"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1228,6 +1769,22 @@ export interface components {
             rms_prop_eps: number;
         };
         /**
+         * Across
+         * @description Agents over the environments that they all have scores in.
+         */
+        Across: {
+            /** Environments */
+            environments: components["schemas"]["Normalisation"][];
+            /** Thresholds */
+            thresholds: (number | ("NaN" | "Infinity" | "-Infinity"))[];
+            /** Agents */
+            agents: components["schemas"]["Agent"][];
+            /** Pairs */
+            pairs: components["schemas"]["AgentPair"][];
+            /** Method */
+            method: string;
+        };
+        /**
          * ActorCriticKwargs
          * @description The networks of PPO and A2C.
          */
@@ -1308,6 +1865,20 @@ export interface components {
              */
             share_features_extractor: boolean;
         };
+        /**
+         * Adoption
+         * @description What is left out stays as in the study's spec.
+         */
+        Adoption: {
+            /** Name */
+            name?: string | null;
+            /** Project */
+            project?: string | null;
+            /** Seeds */
+            seeds?: number | number[] | null;
+            /** N Timesteps */
+            n_timesteps?: number | null;
+        };
         /** AffectedRun */
         AffectedRun: {
             /** Run Id */
@@ -1320,13 +1891,50 @@ export interface components {
              */
             step: number | null;
         };
+        /** Agent */
+        Agent: {
+            /** Name */
+            name: string;
+            /**
+             * Experiments
+             * @description One for each environment.
+             */
+            experiments: string[];
+            /** Runs */
+            runs: number;
+            iqm: components["schemas"]["Estimate"];
+            mean: components["schemas"]["Estimate"];
+            median: components["schemas"]["Estimate"];
+            optimality_gap: components["schemas"]["Estimate"];
+            profile: components["schemas"]["Profile"];
+        };
+        /** AgentPair */
+        AgentPair: {
+            /** A */
+            a: string;
+            /** B */
+            b: string;
+            probability_of_improvement: components["schemas"]["Estimate"];
+            /**
+             * P Value
+             * @description A stratified permutation test of it, with Holm's correction.
+             */
+            p_value: number;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "a" | "b" | "undecided";
+            /** Sentence */
+            sentence: string;
+        };
         /** AlgorithmInfo */
         AlgorithmInfo: {
             /**
              * Name
              * @enum {string}
              */
-            name: "ppo" | "a2c" | "dqn" | "ddpg" | "td3" | "sac" | "es";
+            name: "ppo" | "a2c" | "dqn" | "ddpg" | "td3" | "sac" | "tqc" | "es";
             /** Title */
             title: string;
             /** Description */
@@ -1355,6 +1963,16 @@ export interface components {
             defaults: {
                 [key: string]: unknown;
             };
+        };
+        /** Caution */
+        Caution: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "sequential_seeds" | "few_runs";
+            /** Message */
+            message: string;
         };
         /**
          * Changes
@@ -1390,6 +2008,8 @@ export interface components {
              * @description The mean return that was measured when it was kept.
              */
             score: number | null;
+            /** @description For the best checkpoint, whose `score` is the luckiest of many: one on unseen seeds. */
+            rescore: components["schemas"]["EvaluationView"] | null;
             /**
              * Size
              * @description Of the bundle, in bytes.
@@ -1402,6 +2022,138 @@ export interface components {
              * Format: date-time
              */
             created_at: string;
+        };
+        /** Comparison */
+        Comparison: {
+            /**
+             * Summary
+             * @description The verdict, in a sentence.
+             */
+            summary: string;
+            /** Level */
+            level: number;
+            /** Higher Is Better */
+            higher_is_better: boolean;
+            /**
+             * Scoring
+             * @description Where the scores came from, in words.
+             */
+            scoring: string;
+            /**
+             * Method
+             * @description How the intervals and verdicts were made, in words.
+             */
+            method: string;
+            /** Warnings */
+            warnings: components["schemas"]["Caution"][];
+            /** Groups */
+            groups: components["schemas"]["Group"][];
+            /** Pairs */
+            pairs: components["schemas"]["Pair"][];
+            /**
+             * Differences
+             * @description The settings that are not the same in all.
+             */
+            differences: components["schemas"]["Difference"][];
+            /** @description Where two or more agents share two or more environments. */
+            across: components["schemas"]["Across"] | null;
+        };
+        /** ComparisonRequest */
+        ComparisonRequest: {
+            /**
+             * Tag
+             * @description Scores every run by the mean of the last tenth of this tag. By default a run's score is its closing evaluation, or else the mean of the last tenth of its experiment's return tag.
+             */
+            tag?: string | null;
+            /**
+             * Higher Is Better
+             * @description False for a cost or a loss.
+             * @default true
+             */
+            higher_is_better?: boolean;
+            /**
+             * Level
+             * @description The most that the chance of any false verdict may be.
+             * @default 0.05
+             */
+            level?: number;
+            /** Experiments */
+            experiments: string[];
+            /**
+             * Threshold
+             * @description What counts as solved. By default, for returns, the environment's own.
+             */
+            threshold?: number | null;
+            /**
+             * Agents
+             * @description Across environments: the agent that each experiment, by id, stands for. By default experiments are matched by their names without the environment, or else by algorithm.
+             */
+            agents?: {
+                [key: string]: string;
+            } | null;
+            /**
+             * References
+             * @description Across environments: the scores that count as 0 and as 1 in each, such as a random and an expert agent's. By default, those of the worst and the best run in the comparison.
+             */
+            references?: {
+                [key: string]: [
+                    number,
+                    number
+                ];
+            };
+        };
+        /** ConfirmationView */
+        ConfirmationView: {
+            /**
+             * Number
+             * @description The trial's; null for the untuned spec.
+             */
+            number: number | null;
+            /** Experiment Id */
+            experiment_id: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /** Progress */
+            progress: number;
+            score: components["schemas"]["ExperimentScore"] | null;
+            /**
+             * Scores
+             * @description The closing evaluation of each seed that has one.
+             */
+            scores: number[];
+            /** Failed Seeds */
+            failed_seeds: number;
+        };
+        /** ConvertedConfig */
+        ConvertedConfig: {
+            spec: components["schemas"]["Spec"];
+            /**
+             * Submission
+             * @description What the files say and no more, with any seed.
+             */
+            submission: {
+                [key: string]: unknown;
+            };
+            /** Warnings */
+            warnings: string[];
+        };
+        /** CountedPage[EvaluationView] */
+        CountedPage_EvaluationView_: {
+            /** Items */
+            items: components["schemas"]["EvaluationView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+            /**
+             * Total
+             * @description Items on all pages.
+             */
+            total: number;
         };
         /** CountedPage[ExperimentView] */
         CountedPage_ExperimentView_: {
@@ -1452,6 +2204,36 @@ export interface components {
         CountedPage_RolloutView_: {
             /** Items */
             items: components["schemas"]["RolloutView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+            /**
+             * Total
+             * @description Items on all pages.
+             */
+            total: number;
+        };
+        /** CountedPage[SequentialView] */
+        CountedPage_SequentialView_: {
+            /** Items */
+            items: components["schemas"]["SequentialView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+            /**
+             * Total
+             * @description Items on all pages.
+             */
+            total: number;
+        };
+        /** CountedPage[StudySummary] */
+        CountedPage_StudySummary_: {
+            /** Items */
+            items: components["schemas"]["StudySummary"][];
             /**
              * Next
              * @description The `cursor` of the next page, if there is one.
@@ -1894,6 +2676,51 @@ export interface components {
             /** @description The optimiser's arguments. */
             optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
         };
+        /** Decision */
+        Decision: {
+            /** Better */
+            better: string;
+            /** Worse */
+            worse: string;
+        };
+        /** Difference */
+        Difference: {
+            /** Key */
+            key: string;
+            /**
+             * Values
+             * @description By experiment id. One that lacks the setting is left out.
+             */
+            values: {
+                [key: string]: unknown;
+            };
+        };
+        /**
+         * Dimension
+         * @description Either `choices`, or a range from `low` to `high`, both included.
+         */
+        Dimension: {
+            /**
+             * Type
+             * @description By default, `int` for a range of a hyperparameter that takes only whole numbers.
+             */
+            type: ("float" | "int" | "categorical") | null;
+            /** Choices */
+            choices: unknown[] | null;
+            /** Low */
+            low: number | null;
+            /** High */
+            high: number | null;
+            /**
+             * Scale
+             * @description `log_complement` spreads 1 - x on a log scale, which suits a discount.
+             * @default linear
+             * @enum {string}
+             */
+            scale: "linear" | "log" | "log_complement" | "powers_of_two";
+            /** Step */
+            step: number | null;
+        };
         /** DrainRequest */
         DrainRequest: {
             /**
@@ -2057,6 +2884,120 @@ export interface components {
              */
             vec_env_types: ("dummy" | "subproc" | "native" | "envpool")[];
         };
+        /** Estimate */
+        Estimate: {
+            /** Value */
+            value: number | ("NaN" | "Infinity" | "-Infinity");
+            /**
+             * Ci
+             * @description 95%: stratified bootstrap. Needs two runs per environment.
+             */
+            ci: [
+                number | ("NaN" | "Infinity" | "-Infinity"),
+                number | ("NaN" | "Infinity" | "-Infinity")
+            ] | null;
+        };
+        /** EvaluationRequest */
+        EvaluationRequest: {
+            /**
+             * Checkpoint
+             * @description `final`, `best` or a step. By default final, else best, else the latest.
+             */
+            checkpoint?: string | number | null;
+            /**
+             * Episodes
+             * @default 30
+             */
+            episodes?: number;
+            /**
+             * Deterministic
+             * @description By default, the spec's `deterministic_eval`.
+             */
+            deterministic?: boolean | null;
+            /**
+             * Env Kwargs
+             * @description Laid over the arguments of the spec's evaluation environment.
+             */
+            env_kwargs?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Seed
+             * @description By default that of the run's closing evaluation, which training never sees.
+             */
+            seed?: number | null;
+        };
+        /** EvaluationView */
+        EvaluationView: {
+            /** Id */
+            id: string;
+            /** Run Id */
+            run_id: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /** Error */
+            error: string | null;
+            /**
+             * Purpose
+             * @description `best_rescore` is queued when a run finishes.
+             * @enum {string}
+             */
+            purpose: "requested" | "best_rescore";
+            /**
+             * Checkpoint
+             * @enum {string}
+             */
+            checkpoint: "periodic" | "best" | "best_training" | "final";
+            /** Checkpoint Step */
+            checkpoint_step: number;
+            /** Episodes */
+            episodes: number;
+            /** Deterministic */
+            deterministic: boolean;
+            /** Env Kwargs */
+            env_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Seed
+             * @description With `episodes`, it repeats the result in `Policy.evaluate`.
+             */
+            seed: number | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Finished At */
+            finished_at: string | null;
+            /** Mean */
+            mean: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /**
+             * Std
+             * @description Across episodes, without Bessel's correction.
+             */
+            std: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /**
+             * Ci
+             * @description Student's 95% interval of the mean, across episodes. Null for one episode.
+             */
+            ci: [
+                number | ("NaN" | "Infinity" | "-Infinity"),
+                number | ("NaN" | "Infinity" | "-Infinity")
+            ] | null;
+            /**
+             * Success Rate
+             * @description Where the environment reports `is_success`.
+             */
+            success_rate: number | null;
+            /** Returns */
+            returns: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
+            /** Lengths */
+            lengths: number[] | null;
+        };
         /**
          * ExperimentScore
          * @description The runs' closing evaluations: their mean, and its 95% interval (Student's t) where n is 2 or more.
@@ -2174,6 +3115,22 @@ export interface components {
             runs: components["schemas"]["RunView"][];
         };
         /**
+         * Extension
+         * @description Give one of the two.
+         */
+        Extension: {
+            /**
+             * N Trials
+             * @description So many more trials.
+             */
+            n_trials?: number | null;
+            /**
+             * Max Total Trials
+             * @description Go on until so many trials are complete or pruned.
+             */
+            max_total_trials?: number | null;
+        };
+        /**
          * Facets
          * @description The values that experiments have, to filter by.
          */
@@ -2205,6 +3162,37 @@ export interface components {
             tag: string | null;
             /** Runs */
             runs: components["schemas"]["AffectedRun"][];
+        };
+        /** FormatView */
+        FormatView: {
+            /**
+             * Format
+             * @enum {string}
+             */
+            format: "bundle" | "onnx" | "sb3";
+            /** Available */
+            available: boolean;
+            /**
+             * Reason
+             * @description Why the format cannot hold this model.
+             */
+            reason: string | null;
+            /** Filename */
+            filename: string;
+            /** Url */
+            url: string;
+            /**
+             * Size
+             * @description In bytes. Null, like the digest, until the file has been made.
+             */
+            size: number | null;
+            /** Sha256 */
+            sha256: string | null;
+            /**
+             * Snippet
+             * @description Python that plays an episode with the file.
+             */
+            snippet: string;
         };
         /** Freed */
         Freed: {
@@ -2245,6 +3233,71 @@ export interface components {
             grid: {
                 [key: string]: unknown[];
             };
+        };
+        /** Group */
+        Group: {
+            /** Experiment Id */
+            experiment_id: string;
+            /**
+             * Name
+             * @description The experiment's, made distinct where two share one.
+             */
+            name: string;
+            /** Environment */
+            environment: string | null;
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "trained" | "imported" | "logged";
+            /**
+             * Tag
+             * @description The tag of its learning curve.
+             */
+            tag: string | null;
+            /**
+             * Budget
+             * @description Environment steps per run.
+             */
+            budget: number | null;
+            /**
+             * Seeds
+             * @description Runs that have a score, or are on their way to one.
+             */
+            seeds: number;
+            /**
+             * N
+             * @description Runs that have a score.
+             */
+            n: number;
+            /** Scores */
+            scores: components["schemas"]["SeedScore"][];
+            /** Mean */
+            mean: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /**
+             * Ci
+             * @description 95%, of the mean: Student's t. Needs two runs.
+             */
+            ci: [
+                number | ("NaN" | "Infinity" | "-Infinity"),
+                number | ("NaN" | "Infinity" | "-Infinity")
+            ] | null;
+            /**
+             * Iqm
+             * @description The interquartile mean.
+             */
+            iqm: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /**
+             * Iqm Ci
+             * @description 95%: Tukey and McLaughlin's.
+             */
+            iqm_ci: [
+                number | ("NaN" | "Infinity" | "-Infinity"),
+                number | ("NaN" | "Infinity" | "-Infinity")
+            ] | null;
+            /** Std */
+            std: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            steps_to_threshold: components["schemas"]["StepsToThreshold"] | null;
         };
         /** Health */
         Health: {
@@ -2299,6 +3352,7 @@ export interface components {
             runs: components["schemas"]["ImportedRunView"][];
             /**
              * Warnings
+             * @description What was skipped or replaced.
              * @default []
              */
             warnings: string[];
@@ -2337,6 +3391,21 @@ export interface components {
             created_at: string;
             /** Finished At */
             finished_at: string | null;
+        };
+        /** Importances */
+        Importances: {
+            /**
+             * Values
+             * @description By PED-ANOVA, highest first. They sum to 1.
+             */
+            values: {
+                [key: string]: number;
+            };
+            /**
+             * Reason
+             * @description Why there are none yet.
+             */
+            reason: string | null;
         };
         /** ImportedRunView */
         ImportedRunView: {
@@ -2467,6 +3536,20 @@ export interface components {
              * @description Shown this once.
              */
             token: string;
+        };
+        /** Normalisation */
+        Normalisation: {
+            /** Environment */
+            environment: string;
+            /** Zero */
+            zero: number | ("NaN" | "Infinity" | "-Infinity");
+            /** One */
+            one: number | ("NaN" | "Infinity" | "-Infinity");
+            /**
+             * Given
+             * @description False where these are the comparison's worst and best run.
+             */
+            given: boolean;
         };
         /**
          * Normalize
@@ -2745,6 +3828,16 @@ export interface components {
              */
             next: string | null;
         };
+        /** Page[FormatView] */
+        Page_FormatView_: {
+            /** Items */
+            items: components["schemas"]["FormatView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+        };
         /** Page[PresetInfo] */
         Page_PresetInfo_: {
             /** Items */
@@ -2805,6 +3898,61 @@ export interface components {
              */
             next: string | null;
         };
+        /** Pair */
+        Pair: {
+            /** A */
+            a: string;
+            /** B */
+            b: string;
+            /**
+             * Difference
+             * @description The mean of `a` minus that of `b`.
+             */
+            difference: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /**
+             * Ci
+             * @description 95%, of the difference: Welch's, for this pair alone.
+             */
+            ci: [
+                number | ("NaN" | "Infinity" | "-Infinity"),
+                number | ("NaN" | "Infinity" | "-Infinity")
+            ] | null;
+            /**
+             * P Value
+             * @description With Holm's correction over all pairs; 1 where no test was made.
+             */
+            p_value: number;
+            /** P Uncorrected */
+            p_uncorrected: number;
+            /**
+             * Test
+             * @description A test needs two runs on each side.
+             */
+            test: ("exact" | "monte_carlo") | null;
+            /**
+             * Probability Of Improvement
+             * @description The chance that a run of `a` beats a run of `b`. A tie counts half.
+             */
+            probability_of_improvement: number | null;
+            /**
+             * Verdict
+             * @description Which is better.
+             * @enum {string}
+             */
+            verdict: "a" | "b" | "undecided";
+            /**
+             * Reason
+             * @enum {string}
+             */
+            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores";
+            /**
+             * Seeds Needed
+             * @description Where undecided: seeds per experiment, in all, that would likely give a verdict.
+             */
+            seeds_needed: number | null;
+            /** Sentence */
+            sentence: string;
+        };
         /**
          * Piecewise
          * @description A schedule through given points.
@@ -2845,7 +3993,7 @@ export interface components {
              * Algo
              * @enum {string}
              */
-            algo: "ppo" | "a2c" | "dqn" | "ddpg" | "td3" | "sac" | "es";
+            algo: "ppo" | "a2c" | "dqn" | "ddpg" | "td3" | "sac" | "tqc" | "es";
             /**
              * Env Id
              * @description The environment that it was tuned for, or `atari` for every Atari game; null where it suits any.
@@ -2859,6 +4007,14 @@ export interface components {
             hyperparams: {
                 [key: string]: unknown;
             };
+        };
+        /** PresetName */
+        PresetName: {
+            /**
+             * Name
+             * @description Letters, digits, dots, hyphens and underscores.
+             */
+            name: string;
         };
         /**
          * PrioritizedOptions
@@ -2889,6 +4045,18 @@ export interface components {
              * @default 0.000001
              */
             eps: number;
+        };
+        /**
+         * Profile
+         * @description The share of runs whose normalised score is above each of the comparison's `thresholds`.
+         */
+        Profile: {
+            /** Share */
+            share: number[];
+            /** Low */
+            low: number[] | null;
+            /** High */
+            high: number[] | null;
         };
         /** Project */
         Project: {
@@ -3376,7 +4544,7 @@ export interface components {
             target_entropy: number | "auto";
             /**
              * Target Update Interval
-             * @description Gradient steps between target updates.
+             * @description Gradient steps between target updates. As in SB3, the first step of every update has one.
              * @default 1
              */
             target_update_interval: number;
@@ -3474,6 +4642,58 @@ export interface components {
              */
             clip_mean: number;
         };
+        /** SeedBatch */
+        SeedBatch: {
+            /**
+             * Format
+             * @default 1
+             * @constant
+             */
+            format: 1;
+            /**
+             * Seeds
+             * @description Per experiment, this batch and those before it.
+             */
+            seeds: number;
+            /**
+             * Runs
+             * @description By experiment id; one with no open pair is absent.
+             */
+            runs: {
+                [key: string]: string[];
+            };
+            /**
+             * Added
+             * @description The runs that were queued for this batch.
+             */
+            added: string[];
+            /**
+             * Scores
+             * @description Of the runs that gave one. Null until all have ended.
+             */
+            scores: {
+                [key: string]: (number | ("NaN" | "Infinity" | "-Infinity"))[];
+            } | null;
+            /**
+             * Decisions
+             * @description Made at the look after it.
+             */
+            decisions: components["schemas"]["Decision"][];
+        };
+        /** SeedScore */
+        SeedScore: {
+            /** Run Id */
+            run_id: string;
+            /** Seed */
+            seed: number;
+            /** Score */
+            score: number | ("NaN" | "Infinity" | "-Infinity");
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "closing_evaluation" | "last_tenth";
+        };
         /**
          * SeparateLayers
          * @description Hidden layers that differ between the actor and the critic.
@@ -3492,9 +4712,116 @@ export interface components {
             vf: number[] | null;
             /**
              * Qf
-             * @description The Q-networks' layers (DDPG, TD3, SAC).
+             * @description The Q-networks' layers (DDPG, TD3, SAC, TQC).
              */
             qf: number[] | null;
+        };
+        /** SequentialPair */
+        SequentialPair: {
+            /** A */
+            a: string;
+            /** B */
+            b: string;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "a" | "b" | "undecided";
+            /**
+             * Seeds
+             * @description Per experiment, up to the verdict or the latest look.
+             */
+            seeds: number;
+            /**
+             * Difference
+             * @description The mean of `a` minus that of `b`, then. After an early stop it tends to be too large.
+             */
+            difference: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /** Sentence */
+            sentence: string;
+        };
+        /** SequentialRequest */
+        SequentialRequest: {
+            /**
+             * Tag
+             * @description Scores every run by the mean of the last tenth of this tag. By default a run's score is its closing evaluation, or else the mean of the last tenth of its experiment's return tag.
+             */
+            tag?: string | null;
+            /**
+             * Higher Is Better
+             * @description False for a cost or a loss.
+             * @default true
+             */
+            higher_is_better?: boolean;
+            /**
+             * Level
+             * @description The most that the chance of any false verdict may be.
+             * @default 0.05
+             */
+            level?: number;
+            /** Experiments */
+            experiments: string[];
+            /**
+             * Batch Size
+             * @description Seeds per experiment between looks.
+             * @default 5
+             */
+            batch_size?: number;
+            /**
+             * Max Seeds
+             * @description The budget per experiment, with the seeds that it has.
+             * @default 30
+             */
+            max_seeds?: number;
+            /**
+             * Fresh
+             * @description Counts new seeds only. Choose it if the present scores are why these were picked.
+             * @default false
+             */
+            fresh?: boolean;
+        };
+        /** SequentialView */
+        SequentialView: {
+            /** Id */
+            id: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /** Experiments */
+            experiments: string[];
+            /** Tag */
+            tag: string | null;
+            /** Higher Is Better */
+            higher_is_better: boolean;
+            /** Level */
+            level: number;
+            /** Batch Size */
+            batch_size: number;
+            /** Max Seeds */
+            max_seeds: number;
+            /** Batches */
+            batches: components["schemas"]["SeedBatch"][];
+            /** Pairs */
+            pairs: components["schemas"]["SequentialPair"][];
+            /**
+             * Left Out
+             * @description Runs that failed or gave no finite score. They count as spent.
+             */
+            left_out: number;
+            /**
+             * Error
+             * @description Why it stopped early.
+             */
+            error: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Finished At */
+            finished_at: string | null;
         };
         /** SeriesView */
         SeriesView: {
@@ -3574,7 +4901,7 @@ export interface components {
              * @description The algorithm.
              * @enum {string}
              */
-            algo: "ppo" | "a2c" | "dqn" | "ddpg" | "td3" | "sac" | "es";
+            algo: "ppo" | "a2c" | "dqn" | "ddpg" | "td3" | "sac" | "tqc" | "es";
             /**
              * Env Id
              * @description A Gymnasium id that a worker can make.
@@ -3679,7 +5006,7 @@ export interface components {
              * Hyperparams
              * @description Every hyperparameter of the algorithm.
              */
-            hyperparams: components["schemas"]["PPOHyperparams"] | components["schemas"]["A2CHyperparams"] | components["schemas"]["DQNHyperparams"] | components["schemas"]["DDPGHyperparams"] | components["schemas"]["TD3Hyperparams"] | components["schemas"]["SACHyperparams"] | components["schemas"]["ESHyperparams"];
+            hyperparams: components["schemas"]["PPOHyperparams"] | components["schemas"]["A2CHyperparams"] | components["schemas"]["DQNHyperparams"] | components["schemas"]["DDPGHyperparams"] | components["schemas"]["TD3Hyperparams"] | components["schemas"]["SACHyperparams"] | components["schemas"]["TQCHyperparams"] | components["schemas"]["ESHyperparams"];
             /**
              * Deterministic Eval
              * @description Evaluate with the most likely action.
@@ -3696,6 +5023,26 @@ export interface components {
              * @description Environment steps between logged points.
              */
             log_interval: number;
+        };
+        /** StepsToThreshold */
+        StepsToThreshold: {
+            /** Threshold */
+            threshold: number;
+            /**
+             * Reached
+             * @description How many of the scored runs reached it.
+             */
+            reached: number;
+            /**
+             * Median
+             * @description Over all scored runs; null unless more than half reached it.
+             */
+            median: number | null;
+            /**
+             * Steps
+             * @description For each of the group's `scores`.
+             */
+            steps: (number | null)[];
         };
         /** Stored */
         Stored: {
@@ -3771,6 +5118,206 @@ export interface components {
              * @default 6
              */
             count?: number;
+        };
+        /** StudyPlan */
+        StudyPlan: {
+            /** Space */
+            space: {
+                [key: string]: components["schemas"]["Dimension"];
+            };
+            /** Warnings */
+            warnings: string[];
+        };
+        /** StudySummary */
+        StudySummary: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Project */
+            project: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /**
+             * Phase
+             * @enum {string}
+             */
+            phase: "search" | "confirmation" | "done";
+            /** Algo */
+            algo: string;
+            /** Env Id */
+            env_id: string;
+            /**
+             * Sampler
+             * @enum {string}
+             */
+            sampler: "tpe" | "random" | "grid";
+            /**
+             * Pruner
+             * @enum {string}
+             */
+            pruner: "median" | "halving" | "none";
+            /**
+             * N Trials
+             * @description The trials so far, and those that are planned.
+             */
+            n_trials: number;
+            /** N Ended */
+            n_ended: number;
+            /**
+             * Top Value
+             * @description The highest value of a complete trial.
+             */
+            top_value: number | null;
+            /**
+             * Winner
+             * @description The number of the winning trial, once it is confirmed.
+             */
+            winner: number | null;
+            /** Error */
+            error: string | null;
+            /** Created By */
+            created_by: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Searched At
+             * @description When the search ended, and the confirmation began.
+             */
+            searched_at: string | null;
+            /** Finished At */
+            finished_at: string | null;
+        };
+        /** StudyView */
+        StudyView: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Project */
+            project: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /**
+             * Phase
+             * @enum {string}
+             */
+            phase: "search" | "confirmation" | "done";
+            /** Algo */
+            algo: string;
+            /** Env Id */
+            env_id: string;
+            /**
+             * Sampler
+             * @enum {string}
+             */
+            sampler: "tpe" | "random" | "grid";
+            /**
+             * Pruner
+             * @enum {string}
+             */
+            pruner: "median" | "halving" | "none";
+            /**
+             * N Trials
+             * @description The trials so far, and those that are planned.
+             */
+            n_trials: number;
+            /** N Ended */
+            n_ended: number;
+            /**
+             * Top Value
+             * @description The highest value of a complete trial.
+             */
+            top_value: number | null;
+            /**
+             * Winner
+             * @description The number of the winning trial, once it is confirmed.
+             */
+            winner: number | null;
+            /** Error */
+            error: string | null;
+            /** Created By */
+            created_by: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Searched At
+             * @description When the search ended, and the confirmation began.
+             */
+            searched_at: string | null;
+            /** Finished At */
+            finished_at: string | null;
+            /**
+             * Spec
+             * @description Resolved. It is itself a valid submission.
+             */
+            spec: {
+                [key: string]: unknown;
+            };
+            /** Space */
+            space: {
+                [key: string]: components["schemas"]["Dimension"];
+            };
+            /** Seeds */
+            seeds: number[];
+            /** Seed */
+            seed: number;
+            /** Priority */
+            priority: number;
+            /** Max Total Trials */
+            max_total_trials: number | null;
+            /** N Jobs */
+            n_jobs: number | null;
+            /** N Startup Trials */
+            n_startup_trials: number;
+            /** N Evaluations */
+            n_evaluations: number;
+            /**
+             * Evaluation Interval
+             * @description Steps between the points of a trial's curve.
+             */
+            evaluation_interval: number;
+            /** N Finalists */
+            n_finalists: number;
+            /** N Confirmation Seeds */
+            n_confirmation_seeds: number;
+            /** Warnings */
+            warnings: string[];
+            /**
+             * Progress
+             * @description The share of the runs that is done, with those that confirm.
+             */
+            progress: number;
+            /** Counts */
+            counts: {
+                [key: string]: number;
+            };
+            /**
+             * Trials
+             * @description Those of the search, without the confirming runs.
+             */
+            trials: components["schemas"]["TrialView"][];
+            /** @description The best trial of the search so far. It may be luck. */
+            leader: components["schemas"]["TrialView"] | null;
+            /**
+             * Confirmations
+             * @description Best first.
+             */
+            confirmations: components["schemas"]["ConfirmationView"][];
+            /** @description Null until the study has finished. */
+            best: components["schemas"]["Winner"] | null;
         };
         /**
          * TD3Hyperparams
@@ -3972,6 +5519,254 @@ export interface components {
              */
             share_features_extractor: boolean;
         };
+        /**
+         * TQCHyperparams
+         * @description SAC whose critics learn the distribution of returns, and leave its top out of their targets.
+         */
+        TQCHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["TQCKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimisers' step size: a number, or a schedule such as `lin_3e-4`.
+             * @default 0.0003
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * Buffer Size
+             * @description Transitions that the replay buffer holds, over all environments.
+             * @default 1000000
+             */
+            buffer_size: number;
+            /**
+             * Learning Starts
+             * @description Environment steps of random actions before the first update.
+             * @default 100
+             */
+            learning_starts: number;
+            /**
+             * Batch Size
+             * @description Transitions in each gradient step.
+             * @default 256
+             */
+            batch_size: number;
+            /**
+             * Tau
+             * @description The share of the online weights that a target update takes; 1 copies them.
+             * @default 0.005
+             */
+            tau: number;
+            /**
+             * Train Freq
+             * @description Steps of each environment between updates, or `[n, episode]`.
+             * @default 1
+             */
+            train_freq: unknown;
+            /**
+             * Gradient Steps
+             * @description Gradient steps in each update; -1 for one per transition collected.
+             * @default 1
+             */
+            gradient_steps: number;
+            /**
+             * N Steps
+             * @description Rewards summed before bootstrapping (n-step returns).
+             * @default 1
+             */
+            n_steps: number;
+            /**
+             * Replay Buffer Class
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @default ReplayBuffer
+             * @enum {string}
+             */
+            replay_buffer_class: "ReplayBuffer" | "HerReplayBuffer" | "PrioritizedReplayBuffer";
+            /**
+             * Replay Buffer Kwargs
+             * @description The arguments of that buffer.
+             * @default {}
+             */
+            replay_buffer_kwargs: components["schemas"]["HerOptions"] | components["schemas"]["PrioritizedOptions"] | components["schemas"]["ReplayOptions"];
+            /**
+             * Optimize Memory Usage
+             * @description Store each observation once, not twice. Images always are.
+             * @default false
+             */
+            optimize_memory_usage: boolean;
+            /**
+             * Noise Type
+             * @description Noise added to actions during training.
+             */
+            noise_type: ("normal" | "ornstein-uhlenbeck") | null;
+            /**
+             * Noise Std
+             * @description The deviation of that noise, on actions scaled to [-1, 1].
+             * @default 0.1
+             */
+            noise_std: number;
+            /**
+             * Ent Coef
+             * @description The weight of entropy: a number, `auto` to learn it from 1, or `auto_0.1` to learn it from 0.1.
+             * @default auto
+             */
+            ent_coef: number | string;
+            /**
+             * Target Entropy
+             * @description The entropy that a learned weight aims for; `auto` is minus the number of action dimensions.
+             * @default auto
+             */
+            target_entropy: number | "auto";
+            /**
+             * Target Update Interval
+             * @description Gradient steps between target updates. As in SB3, the first step of every update has one.
+             * @default 1
+             */
+            target_update_interval: number;
+            /**
+             * Use Sde
+             * @description Explore with state-dependent noise (gSDE).
+             * @default false
+             */
+            use_sde: boolean;
+            /**
+             * Sde Sample Freq
+             * @description With gSDE, steps between new noise matrices; -1 for once a rollout.
+             * @default -1
+             */
+            sde_sample_freq: number;
+            /**
+             * Use Sde At Warmup
+             * @description Explore with gSDE, not uniformly, before learning starts.
+             * @default false
+             */
+            use_sde_at_warmup: boolean;
+            /**
+             * Top Quantiles To Drop Per Net
+             * @description The highest quantiles left out of the target, per Q-network. More makes the values more cautious.
+             * @default 2
+             */
+            top_quantiles_to_drop_per_net: number;
+        };
+        /**
+         * TQCKwargs
+         * @description The networks of TQC.
+         */
+        TQCKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default relu
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+            /**
+             * N Critics
+             * @description Q-networks, whose quantiles are pooled.
+             * @default 2
+             */
+            n_critics: number;
+            /**
+             * Share Features Extractor
+             * @description The actor and the critics use one feature extractor.
+             * @default false
+             */
+            share_features_extractor: boolean;
+            /**
+             * Log Std Init
+             * @description With gSDE, the first log standard deviation.
+             * @default -3
+             */
+            log_std_init: number;
+            /**
+             * Use Expln
+             * @description With gSDE, let the deviation grow slowly above 1 (`expln` instead of `exp`).
+             * @default false
+             */
+            use_expln: boolean;
+            /**
+             * Clip Mean
+             * @description With gSDE, the bound on the mean action before squashing; 0 for none.
+             * @default 2
+             */
+            clip_mean: number;
+            /**
+             * N Quantiles
+             * @description Quantiles of the return that each Q-network gives.
+             * @default 25
+             */
+            n_quantiles: number;
+        };
         /** Tag */
         Tag: {
             /** Tag */
@@ -4046,6 +5841,80 @@ export interface components {
              * @default true
              */
             reset_num_timesteps: boolean;
+        };
+        /** TrialDetails */
+        TrialDetails: {
+            /** Number */
+            number: number;
+            /** State */
+            state: ("queued" | "running" | "paused") | ("complete" | "pruned" | "failed" | "cancelled");
+            /** Params */
+            params: {
+                [key: string]: unknown;
+            };
+            /**
+             * Value
+             * @description The last evaluation, of a complete or a pruned trial.
+             */
+            value: number | null;
+            /**
+             * Curve
+             * @description The evaluations so far, each a mean over the seeds.
+             */
+            curve: number[];
+            /**
+             * Seconds
+             * @description From start to end, summed over the seeds.
+             */
+            seconds: number | null;
+            /** Error */
+            error: string | null;
+            /** Experiment Id */
+            experiment_id: string | null;
+            /**
+             * Hyperparams
+             * @description All that differ from `preset: defaults`.
+             */
+            hyperparams: {
+                [key: string]: unknown;
+            };
+            /**
+             * Submission
+             * @description The study's spec with the trial's values, to submit.
+             */
+            submission: {
+                [key: string]: unknown;
+            };
+        };
+        /** TrialView */
+        TrialView: {
+            /** Number */
+            number: number;
+            /** State */
+            state: ("queued" | "running" | "paused") | ("complete" | "pruned" | "failed" | "cancelled");
+            /** Params */
+            params: {
+                [key: string]: unknown;
+            };
+            /**
+             * Value
+             * @description The last evaluation, of a complete or a pruned trial.
+             */
+            value: number | null;
+            /**
+             * Curve
+             * @description The evaluations so far, each a mean over the seeds.
+             */
+            curve: number[];
+            /**
+             * Seconds
+             * @description From start to end, summed over the seeds.
+             */
+            seconds: number | null;
+            /** Error */
+            error: string | null;
+            /** Experiment Id */
+            experiment_id: string | null;
         };
         /** Usage */
         Usage: {
@@ -4139,6 +6008,32 @@ export interface components {
              */
             overlay: boolean;
         };
+        /** Winner */
+        Winner: {
+            /** Number */
+            number: number;
+            /** Params */
+            params: {
+                [key: string]: unknown;
+            };
+            /**
+             * Value
+             * @description The mean on the new seeds; with no confirmation, the trial's value.
+             */
+            value: number;
+            /**
+             * Untuned Value
+             * @description The untuned spec's mean on the same seeds.
+             */
+            untuned_value: number | null;
+            /**
+             * Beats Untuned
+             * @description By those means alone. A comparison tests the difference.
+             */
+            beats_untuned: boolean | null;
+            /** Experiment Id */
+            experiment_id: string | null;
+        };
         /** WorkerView */
         WorkerView: {
             /** Id */
@@ -4182,6 +6077,39 @@ export interface components {
              */
             started_at: string;
         };
+        /** WrittenConfig */
+        WrittenConfig: {
+            /** Yaml */
+            yaml: string;
+            /**
+             * Warnings
+             * @description What RL Zoo cannot run.
+             */
+            warnings: string[];
+        };
+        /** ZooConfig */
+        ZooConfig: {
+            /**
+             * Yaml
+             * @description A hyperparameter file, one entry, or a run's `config.yml` or `args.yml`.
+             */
+            yaml: string;
+            /**
+             * Algo
+             * @description Required unless an `args.yml` names it.
+             */
+            algo?: string | null;
+            /**
+             * Env Id
+             * @description Required unless the files name just one.
+             */
+            env_id?: string | null;
+            /**
+             * Args
+             * @description The `args.yml` that goes with a `config.yml`.
+             */
+            args?: string | null;
+        };
         /** FieldProblem */
         FieldProblem: {
             /** Field */
@@ -4218,7 +6146,7 @@ export interface components {
              * @description The algorithm.
              * @enum {string}
              */
-            algo: "ppo" | "a2c" | "dqn" | "ddpg" | "td3" | "sac" | "es";
+            algo: "ppo" | "a2c" | "dqn" | "ddpg" | "td3" | "sac" | "tqc" | "es";
             /**
              * Env Id
              * @description A Gymnasium id that a worker can make.
@@ -4348,6 +6276,12 @@ export interface components {
              */
             labels?: string[];
             /**
+             * Priority
+             * @description Experiments with a higher priority start first.
+             * @default 0
+             */
+            priority?: number;
+            /**
              * Seeds
              * @description The seeds, one run each, or how many, counted from 0.
              * @default [
@@ -4390,6 +6324,142 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+    create_run: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewRun"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    log_metrics: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Metrics"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Stored"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    finish_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Ending"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_tokens: {
         parameters: {
             query?: never;
@@ -4573,6 +6643,349 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_PresetInfo_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_sequential_tests: {
+        parameters: {
+            query?: {
+                experiment?: string[] | null;
+                /** @description A page's `next`. */
+                cursor?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CountedPage_SequentialView_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_sequential_test: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SequentialRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SequentialView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_sequential_test: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                test_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SequentialView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_sequential_test: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                test_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SequentialView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_comparison: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ComparisonRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Comparison"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_comparison_table: {
+        parameters: {
+            query?: {
+                format?: "markdown" | "latex";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ComparisonRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/markdown": unknown;
+                    "text/x-tex": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_comparison_figure: {
+        parameters: {
+            query?: {
+                kind?: "curves" | "scores" | "aggregates" | "profiles";
+                format?: "pdf" | "svg" | "png";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ComparisonRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/pdf": unknown;
+                    "image/svg+xml": unknown;
+                    "image/png": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_comparison_report: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ComparisonRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/html": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
                 };
             };
             /** @description A problem */
@@ -4785,6 +7198,177 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_Finding_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_evaluations: {
+        parameters: {
+            query?: {
+                /** @description A page's `next`. */
+                cursor?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CountedPage_EvaluationView_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_evaluation: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["EvaluationRequest"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EvaluationView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_evaluation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                evaluation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EvaluationView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_evaluation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                evaluation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EvaluationView"];
                 };
             };
             /** @description Invalid input */
@@ -5991,6 +8575,46 @@ export interface operations {
             };
         };
     };
+    cancel_import: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                import_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     move_runs: {
         parameters: {
             query?: never;
@@ -6076,12 +8700,57 @@ export interface operations {
             };
         };
     };
+    list_formats: {
+        parameters: {
+            query?: {
+                /** @description `final`, `best` or a step. By default final, else best, else the latest. */
+                checkpoint?: string | null;
+            };
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_FormatView_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     download_model: {
         parameters: {
             query?: {
                 /** @description `final`, `best` or a step. By default final, else best, else the latest. */
                 checkpoint?: string | null;
-                format?: "bundle";
+                format?: "bundle" | "onnx" | "sb3";
+                /** @description Seconds to wait for a worker to make the file. */
+                wait?: number;
             };
             header?: never;
             path: {
@@ -6098,6 +8767,7 @@ export interface operations {
                 };
                 content: {
                     "application/zip": unknown;
+                    "application/octet-stream": unknown;
                 };
             };
             /** @description Invalid input */
@@ -6647,7 +9317,51 @@ export interface operations {
             };
         };
     };
-    create_run: {
+    list_studies: {
+        parameters: {
+            query?: {
+                name?: string | null;
+                project?: string | null;
+                limit?: number;
+                /** @description A page's `next`. */
+                cursor?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CountedPage_StudySummary_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_study: {
         parameters: {
             query?: never;
             header?: {
@@ -6659,7 +9373,162 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewRun"];
+                "application/json": {
+                    /**
+                     * Spec
+                     * @description The untuned submission. Each trial trains on all of its seeds.
+                     */
+                    spec: {
+                        [key: string]: unknown;
+                    };
+                    /**
+                     * N Trials
+                     * @description How many trials to run.
+                     */
+                    n_trials: number;
+                    /**
+                     * Max Total Trials
+                     * @description In place of `n_trials`: go on until so many trials are complete or pruned. Failed ones do not count.
+                     */
+                    max_total_trials?: number | null;
+                    /**
+                     * Name
+                     * @description By default, the spec's.
+                     */
+                    name?: string | null;
+                    /**
+                     * Space
+                     * @description By hyperparameter, a list of choices or `{low, high, scale, step}`. By default, the built-in space.
+                     */
+                    space?: {
+                        [key: string]: unknown;
+                    } | null;
+                    /**
+                     * Sampler
+                     * @default tpe
+                     * @enum {string}
+                     */
+                    sampler?: "tpe" | "random" | "grid";
+                    /**
+                     * Pruner
+                     * @default median
+                     * @enum {string}
+                     */
+                    pruner?: "median" | "halving" | "none";
+                    /**
+                     * N Jobs
+                     * @description Trials at a time. By default, enough to fill the workers' slots.
+                     */
+                    n_jobs?: number | null;
+                    /**
+                     * N Startup Trials
+                     * @description Trials that are drawn at random before TPE begins, and completed before the median pruner does.
+                     * @default 10
+                     */
+                    n_startup_trials?: number;
+                    /**
+                     * N Evaluations
+                     * @description Evenly spaced evaluations of each trial. The pruner sees each, and the last is the trial's value.
+                     * @default 5
+                     */
+                    n_evaluations?: number;
+                    /**
+                     * N Finalists
+                     * @description Top trials that are trained again on new seeds, beside the untuned spec; 0 for no confirmation.
+                     * @default 3
+                     */
+                    n_finalists?: number;
+                    /**
+                     * N Confirmation Seeds
+                     * @description How many new seeds.
+                     * @default 5
+                     */
+                    n_confirmation_seeds?: number;
+                    /**
+                     * Seed
+                     * @description The sampler's seed.
+                     * @default 0
+                     */
+                    seed?: number;
+                };
+                "application/yaml": {
+                    /**
+                     * Spec
+                     * @description The untuned submission. Each trial trains on all of its seeds.
+                     */
+                    spec: {
+                        [key: string]: unknown;
+                    };
+                    /**
+                     * N Trials
+                     * @description How many trials to run.
+                     */
+                    n_trials: number;
+                    /**
+                     * Max Total Trials
+                     * @description In place of `n_trials`: go on until so many trials are complete or pruned. Failed ones do not count.
+                     */
+                    max_total_trials?: number | null;
+                    /**
+                     * Name
+                     * @description By default, the spec's.
+                     */
+                    name?: string | null;
+                    /**
+                     * Space
+                     * @description By hyperparameter, a list of choices or `{low, high, scale, step}`. By default, the built-in space.
+                     */
+                    space?: {
+                        [key: string]: unknown;
+                    } | null;
+                    /**
+                     * Sampler
+                     * @default tpe
+                     * @enum {string}
+                     */
+                    sampler?: "tpe" | "random" | "grid";
+                    /**
+                     * Pruner
+                     * @default median
+                     * @enum {string}
+                     */
+                    pruner?: "median" | "halving" | "none";
+                    /**
+                     * N Jobs
+                     * @description Trials at a time. By default, enough to fill the workers' slots.
+                     */
+                    n_jobs?: number | null;
+                    /**
+                     * N Startup Trials
+                     * @description Trials that are drawn at random before TPE begins, and completed before the median pruner does.
+                     * @default 10
+                     */
+                    n_startup_trials?: number;
+                    /**
+                     * N Evaluations
+                     * @description Evenly spaced evaluations of each trial. The pruner sees each, and the last is the trial's value.
+                     * @default 5
+                     */
+                    n_evaluations?: number;
+                    /**
+                     * N Finalists
+                     * @description Top trials that are trained again on new seeds, beside the untuned spec; 0 for no confirmation.
+                     * @default 3
+                     */
+                    n_finalists?: number;
+                    /**
+                     * N Confirmation Seeds
+                     * @description How many new seeds.
+                     * @default 5
+                     */
+                    n_confirmation_seeds?: number;
+                    /**
+                     * Seed
+                     * @description The sampler's seed.
+                     * @default 0
+                     */
+                    seed?: number;
+                };
             };
         };
         responses: {
@@ -6669,7 +9538,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["RunView"];
+                    "application/json": components["schemas"]["StudyView"];
                 };
             };
             /** @description Invalid input */
@@ -6692,7 +9561,282 @@ export interface operations {
             };
         };
     };
-    log_metrics: {
+    validate_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /**
+                     * Spec
+                     * @description The untuned submission. Each trial trains on all of its seeds.
+                     */
+                    spec: {
+                        [key: string]: unknown;
+                    };
+                    /**
+                     * N Trials
+                     * @description How many trials to run.
+                     */
+                    n_trials: number;
+                    /**
+                     * Max Total Trials
+                     * @description In place of `n_trials`: go on until so many trials are complete or pruned. Failed ones do not count.
+                     */
+                    max_total_trials?: number | null;
+                    /**
+                     * Name
+                     * @description By default, the spec's.
+                     */
+                    name?: string | null;
+                    /**
+                     * Space
+                     * @description By hyperparameter, a list of choices or `{low, high, scale, step}`. By default, the built-in space.
+                     */
+                    space?: {
+                        [key: string]: unknown;
+                    } | null;
+                    /**
+                     * Sampler
+                     * @default tpe
+                     * @enum {string}
+                     */
+                    sampler?: "tpe" | "random" | "grid";
+                    /**
+                     * Pruner
+                     * @default median
+                     * @enum {string}
+                     */
+                    pruner?: "median" | "halving" | "none";
+                    /**
+                     * N Jobs
+                     * @description Trials at a time. By default, enough to fill the workers' slots.
+                     */
+                    n_jobs?: number | null;
+                    /**
+                     * N Startup Trials
+                     * @description Trials that are drawn at random before TPE begins, and completed before the median pruner does.
+                     * @default 10
+                     */
+                    n_startup_trials?: number;
+                    /**
+                     * N Evaluations
+                     * @description Evenly spaced evaluations of each trial. The pruner sees each, and the last is the trial's value.
+                     * @default 5
+                     */
+                    n_evaluations?: number;
+                    /**
+                     * N Finalists
+                     * @description Top trials that are trained again on new seeds, beside the untuned spec; 0 for no confirmation.
+                     * @default 3
+                     */
+                    n_finalists?: number;
+                    /**
+                     * N Confirmation Seeds
+                     * @description How many new seeds.
+                     * @default 5
+                     */
+                    n_confirmation_seeds?: number;
+                    /**
+                     * Seed
+                     * @description The sampler's seed.
+                     * @default 0
+                     */
+                    seed?: number;
+                };
+                "application/yaml": {
+                    /**
+                     * Spec
+                     * @description The untuned submission. Each trial trains on all of its seeds.
+                     */
+                    spec: {
+                        [key: string]: unknown;
+                    };
+                    /**
+                     * N Trials
+                     * @description How many trials to run.
+                     */
+                    n_trials: number;
+                    /**
+                     * Max Total Trials
+                     * @description In place of `n_trials`: go on until so many trials are complete or pruned. Failed ones do not count.
+                     */
+                    max_total_trials?: number | null;
+                    /**
+                     * Name
+                     * @description By default, the spec's.
+                     */
+                    name?: string | null;
+                    /**
+                     * Space
+                     * @description By hyperparameter, a list of choices or `{low, high, scale, step}`. By default, the built-in space.
+                     */
+                    space?: {
+                        [key: string]: unknown;
+                    } | null;
+                    /**
+                     * Sampler
+                     * @default tpe
+                     * @enum {string}
+                     */
+                    sampler?: "tpe" | "random" | "grid";
+                    /**
+                     * Pruner
+                     * @default median
+                     * @enum {string}
+                     */
+                    pruner?: "median" | "halving" | "none";
+                    /**
+                     * N Jobs
+                     * @description Trials at a time. By default, enough to fill the workers' slots.
+                     */
+                    n_jobs?: number | null;
+                    /**
+                     * N Startup Trials
+                     * @description Trials that are drawn at random before TPE begins, and completed before the median pruner does.
+                     * @default 10
+                     */
+                    n_startup_trials?: number;
+                    /**
+                     * N Evaluations
+                     * @description Evenly spaced evaluations of each trial. The pruner sees each, and the last is the trial's value.
+                     * @default 5
+                     */
+                    n_evaluations?: number;
+                    /**
+                     * N Finalists
+                     * @description Top trials that are trained again on new seeds, beside the untuned spec; 0 for no confirmation.
+                     * @default 3
+                     */
+                    n_finalists?: number;
+                    /**
+                     * N Confirmation Seeds
+                     * @description How many new seeds.
+                     * @default 5
+                     */
+                    n_confirmation_seeds?: number;
+                    /**
+                     * Seed
+                     * @description The sampler's seed.
+                     * @default 0
+                     */
+                    seed?: number;
+                };
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyPlan"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    extend_study: {
         parameters: {
             query?: never;
             header?: {
@@ -6700,23 +9844,23 @@ export interface operations {
                 "Idempotency-Key"?: string | null;
             };
             path: {
-                run_id: string;
+                study_id: string;
             };
             cookie?: never;
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Metrics"];
+                "application/json": components["schemas"]["Extension"];
             };
         };
         responses: {
             /** @description Successful Response */
-            200: {
+            202: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Stored"];
+                    "application/json": components["schemas"]["StudyView"];
                 };
             };
             /** @description Invalid input */
@@ -6739,18 +9883,395 @@ export interface operations {
             };
         };
     };
-    finish_run: {
+    get_importances: {
         parameters: {
             query?: never;
             header?: never;
             path: {
-                run_id: string;
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Importances"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_trials: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_trial: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+                /** @description A trial's number, or `best` for the winner. */
+                which: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TrialDetails"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    train_trial: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                study_id: string;
+                /** @description A trial's number, or `best` for the winner. */
+                which: string;
             };
             cookie?: never;
         };
         requestBody?: {
             content: {
-                "application/json": components["schemas"]["Ending"] | null;
+                "application/json": components["schemas"]["Adoption"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExperimentView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    save_trial_as_preset: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                study_id: string;
+                /** @description A trial's number, or `best` for the winner. */
+                which: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PresetName"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PresetInfo"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_preset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                algo: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    pause_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resume_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    convert_zoo_config: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ZooConfig"];
             };
         };
         responses: {
@@ -6760,7 +10281,50 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["RunView"];
+                    "application/json": components["schemas"]["ConvertedConfig"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    write_zoo_config: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Submission"];
+                "application/yaml": components["schemas"]["Submission"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WrittenConfig"];
                 };
             };
             /** @description Invalid input */

@@ -1,10 +1,18 @@
+import { queryOptions } from "@tanstack/react-query";
 import { ApiError, api, loggedIn, queryClient, unwrap } from "./client";
+
+export const sessionQuery = queryOptions({
+  queryKey: ["session"],
+  queryFn: () => unwrap(api.GET("/api/v1/session")),
+  meta: { settled: true },
+});
 
 export async function logIn(token: string): Promise<void> {
   // A header cannot hold anything else, so the request could not even be sent.
   if (!/^[ -~]+$/.test(token)) throw new ApiError(401);
   await unwrap(api.POST("/api/v1/session", { headers: { Authorization: `Bearer ${token}` } }));
   loggedIn.set(true);
+  void queryClient.invalidateQueries(sessionQuery);
 }
 
 export async function logOut(): Promise<void> {

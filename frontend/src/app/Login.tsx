@@ -4,6 +4,7 @@ import { useSearchParams } from "react-router";
 import { ApiError } from "@/api/client";
 import { logIn, tokenIn } from "@/api/session";
 import { useTitle } from "@/lib/hooks";
+import { SITE_ROOT } from "@/lib/site";
 import { Button } from "@/ui/Button";
 import { TextField } from "@/ui/Field";
 
@@ -13,7 +14,7 @@ export function Login() {
   const [text, setText] = useState("");
   const login = useMutation({
     mutationFn: () => logIn(tokenIn(text) ?? text.trim()),
-    onSuccess: () => params.get("next") === "docs" && location.replace("/docs"),
+    onSuccess: () => params.get("next") === "docs" && location.replace(`${SITE_ROOT}/docs`),
     meta: { showsError: true },
   });
   const refused = login.error instanceof ApiError && login.error.status === 401;
@@ -26,7 +27,7 @@ export function Login() {
           login.mutate();
         }}
       >
-        <img src="/favicon.svg" alt="" width={36} height={36} />
+        <img src={`${SITE_ROOT}/favicon.svg`} alt="" width={36} height={36} />
         <h1>Log in to rldeck</h1>
         <p className="muted">
           Open the link that <code>rldeck up</code> printed, or paste it here.

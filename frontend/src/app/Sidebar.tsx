@@ -1,9 +1,10 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { BookOpen, Folder, Keyboard, LogOut, Monitor, Moon, Settings2, Sun } from "lucide-react";
-import { Link, useLocation, useSearchParams } from "react-router";
+import { BookOpen, Folder, Keyboard, KeyRound, LogOut, Monitor, Moon, Settings2, Sun } from "lucide-react";
+import { Link, useLocation, useNavigate, useSearchParams } from "react-router";
 import { projectsQuery } from "@/api/experiments";
-import { logOut } from "@/api/session";
+import { logOut, sessionQuery } from "@/api/session";
 import { formatCount } from "@/lib/format";
+import { SITE_ROOT } from "@/lib/site";
 import { chooseTheme, useThemeChoice } from "@/lib/theme";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem } from "@/ui/Menu";
@@ -44,13 +45,17 @@ function Projects() {
 export function Sidebar() {
   const { pathname } = useLocation();
   const theme = useThemeChoice();
+  const navigate = useNavigate();
+  const session = useQuery(sessionQuery).data;
   const leave = useMutation({ mutationFn: logOut });
-  const current = navigation.findLast(({ to }) => pathname.startsWith(to));
+  const current =
+    pathname === "/tokens" ? undefined : navigation.findLast(({ to }) => pathname.startsWith(to));
   return (
     <header className="sidebar">
       <Link to="/" className="brand">
-        <img src="/favicon.svg" alt="" width={22} height={22} />
+        <img src={`${SITE_ROOT}/favicon.svg`} alt="" width={22} height={22} />
         rldeck
+        {session?.read_only && <span className="chip">read-only</span>}
       </Link>
       <nav className="sidebar-pages" aria-label="Pages">
         {navigation.map(({ to, label, icon: Icon }) => (
@@ -71,14 +76,19 @@ export function Sidebar() {
           ))}
         </Menu>
         <Menu trigger={<IconButton label="Help and login" icon={Settings2} />}>
-          <MenuItem icon={BookOpen} onSelect={() => window.open("/docs")}>
+          <MenuItem icon={BookOpen} onSelect={() => window.open(`${SITE_ROOT}/docs`)}>
             API reference
           </MenuItem>
           <MenuItem icon={Keyboard} onSelect={() => shortcutsShown.set(true)}>
             Keyboard shortcuts
           </MenuItem>
+          {session?.name === "owner" && (
+            <MenuItem icon={KeyRound} onSelect={() => navigate("/tokens")}>
+              Access tokens
+            </MenuItem>
+          )}
           <MenuItem icon={LogOut} onSelect={leave.mutate}>
-            Log out
+            Log out{session && session.name !== "owner" && ` ${session.name}`}
           </MenuItem>
         </Menu>
       </div>

@@ -1,5 +1,5 @@
 import { Download } from "lucide-react";
-import { type ReactNode, type Ref, Suspense, useMemo } from "react";
+import { type ReactNode, type Ref, useMemo } from "react";
 import { downloadBlob, safeFilename } from "@/lib/download";
 import { formatNumber } from "@/lib/format";
 import { useTheme } from "@/lib/theme";
@@ -20,6 +20,7 @@ export interface ChartOptions {
   hint?: ReactNode;
   /** The page's main chart: taller, with the whole legend. */
   large?: boolean;
+  height?: number;
   /** The return at which the environment counts as solved. */
   threshold?: number | null;
   /** The axis reaches this step even before the data does. */
@@ -40,6 +41,7 @@ export function Chart({
   title,
   hint,
   large,
+  height = large ? 320 : 180,
   threshold,
   plannedSteps,
   actions,
@@ -50,7 +52,7 @@ export function Chart({
 }: ChartProps) {
   const [view, change] = useChartView();
   const theme = useTheme();
-  const height = large ? 320 : 180;
+
   const drawing = useMemo(() => {
     const extent = extentOf(lines, (view.x === "step" && plannedSteps) || undefined);
     return extent && { lines, view, threshold, range: view.zoom ?? extent };
@@ -61,7 +63,7 @@ export function Chart({
   function saveImage(format: "png" | "svg") {
     if (!drawing) return;
     const pens = pensFor(
-      lines.map((line) => line.id),
+      lines.map((line) => line.penId ?? line.id),
       "light",
     );
     const onWhite = lines.map((line, index) => ({ ...line, pen: pens[index] ?? line.pen }));
@@ -89,7 +91,7 @@ export function Chart({
       </div>
       <div className="chart-area" style={{ height }}>
         {drawing && figure ? (
-          <Suspense>
+          <>
             <Plot figure={figure} height={height} />
             <Cursor
               title={title}
@@ -99,7 +101,7 @@ export function Chart({
               onZoom={(zoom) => change({ zoom })}
               onPick={onPick}
             />
-          </Suspense>
+          </>
         ) : (
           <div className="chart-message">{placeholder}</div>
         )}

@@ -82,6 +82,7 @@ export function Cursor({ title, lines, range, view, onZoom, onPick }: CursorProp
     action();
   }
 
+  // Learning curves rise, so the table goes to one of the two corners that they leave empty.
   const share = cursor !== null && cursor >= min && cursor <= max ? shareOf(cursor) : null;
   return (
     <div
@@ -122,7 +123,10 @@ export function Cursor({ title, lines, range, view, onZoom, onPick }: CursorProp
       {share !== null && <div className="chart-rule" style={{ left: percent(share) }} />}
       <div aria-live="polite">
         {active && share !== null && cursor !== null && (
-          <div className="readout floating" style={share < 0.5 ? { right: 0 } : { left: 0 }}>
+          <div
+            className="readout floating"
+            style={share < 0.5 ? { right: 4, bottom: 4 } : { left: 4, top: 0 }}
+          >
             <Readout lines={lines} x={cursor} view={view} />
           </div>
         )}

@@ -1,5 +1,5 @@
 import { type UseQueryResult, useQueries } from "@tanstack/react-query";
-import { useMemo, useRef, useState } from "react";
+import { useEffect, useMemo, useRef, useState } from "react";
 import type { Schemas } from "@/api/client";
 import { curveQuery } from "@/api/curves";
 import { useInView } from "@/lib/hooks";
@@ -7,6 +7,7 @@ import { useTheme } from "@/lib/theme";
 import { Button, Spinner } from "@/ui/Button";
 import { Chart, type ChartOptions } from "./Chart";
 import type { Line } from "./line";
+import { loadPlotly } from "./Plot";
 import { type Pen, pensFor } from "./palette";
 import { useChartView } from "./view";
 
@@ -19,6 +20,10 @@ export interface CurveSource {
   tag: string;
   /** Draws this run alone. */
   runId?: string;
+  /** How many seeds it has, if known: the more there are, the fewer points each gets. */
+  seeds?: number;
+  /** Chooses the colour instead of `id`, so that one agent keeps it over several environments. */
+  penId?: string;
 }
 
 interface CurveChartProps extends ChartOptions {
@@ -31,10 +36,11 @@ interface CurveChartProps extends ChartOptions {
 const POINT_BUDGET = 30_000;
 const TYPICAL_SEEDS = 5;
 
-function lineOf(curve: Curve, { id, name }: CurveSource, pen: Pen): Line {
+function lineOf(curve: Curve, { id, name, penId }: CurveSource, pen: Pen): Line {
   return {
     id,
     name,
+    penId,
     pen,
     x: curve.step,
     center: curve.center.map(Number),
@@ -64,11 +70,10 @@ export function CurveChart({ sources, empty = "No points", ...options }: CurveCh
   const ref = useRef<HTMLElement>(null);
   const inView = useInView(ref);
   const theme = useTheme();
+  useEffect(loadPlotly, []);
   const [{ x, stat, band, zoom }] = useChartView();
-  const max_points = Math.min(
-    options.large ? 1200 : 500,
-    Math.max(50, Math.floor(POINT_BUDGET / TYPICAL_SEEDS / sources.length)),
-  );
+  const seeds = sources.reduce((sum, source) => sum + (source.seeds ?? TYPICAL_SEEDS), 0);
+  const max_points = Math.min(options.large ? 1200 : 500, Math.max(100, Math.floor(POINT_BUDGET / seeds)));
   const request = { x, stat, band, x_min: zoom?.[0], x_max: zoom?.[1], max_points, runs: true };
   const { curves, loading, error, retry } = useQueries({
     queries: sources.map(({ id, tag, runId }) => ({
@@ -85,7 +90,7 @@ export function CurveChart({ sources, empty = "No points", ...options }: CurveCh
 
   const lines = useMemo(() => {
     const pens = pensFor(
-      kept.sources.map((source) => source.id),
+      kept.sources.map((source) => source.penId ?? source.id),
       theme,
     );
     return kept.sources.flatMap((source, index) => {

@@ -1,5 +1,5 @@
 import { formatNumber } from "@/lib/format";
-import type { Line } from "./line";
+import type { Line, SeedLine } from "./line";
 import type { Pen } from "./palette";
 import { nonFiniteAt } from "./traces";
 import { BANDS, type ChartView, STATS } from "./view";
@@ -32,6 +32,8 @@ function Key({
     </li>
   );
 }
+
+const isOnOneStep = ({ x }: SeedLine) => x.length > 1 && x.every((step) => step === x[0]);
 
 interface LegendProps {
   lines: readonly Line[];
@@ -74,6 +76,9 @@ export function Legend({ lines, view, threshold, brief }: LegendProps) {
       )}
       {lines.some((line) => nonFiniteAt(line.seeds).length > 0) && (
         <li className="chart-non-finite">× NaN or infinite</li>
+      )}
+      {view.x === "step" && lines.some((line) => line.seeds.some(isOnOneStep)) && (
+        <li>All points share one step. Choose Time or Index.</li>
       )}
     </ul>
   );

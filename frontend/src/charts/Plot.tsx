@@ -1,18 +1,20 @@
-import { use, useEffect, useRef } from "react";
+import { useEffect, useRef } from "react";
 import { downloadBlob, safeFilename } from "@/lib/download";
 import { useWidth } from "@/lib/hooks";
+import { createStore } from "@/lib/store";
 import type { Figure } from "./figure";
 
-let plotly: Promise<typeof import("plotly.js")> | undefined;
+const importPlotly = async () => (await import("plotly.js-basic-dist-min")).default;
+
+const plotly = createStore<Awaited<ReturnType<typeof importPlotly>> | "failed" | null>(null);
 
 /** Plotly is a megabyte, so it loads apart from the rest of the page. */
-export function loadPlotly() {
-  plotly ??= import("plotly.js-basic-dist-min").then((module) => module.default);
-  return plotly;
+export function loadPlotly(): void {
+  importPlotly().then(plotly.set, () => plotly.set("failed"));
 }
 
 export async function saveFigure(figure: Figure, format: "png" | "svg", name: string): Promise<void> {
-  const { toImage } = await loadPlotly();
+  const { toImage } = await importPlotly();
   const size = { width: 1000, height: 560, scale: format === "png" ? 2 : 1 };
   const url = await toImage(figure, { format, ...size });
   const payload = url.slice(url.indexOf(",") + 1);
@@ -23,20 +25,24 @@ export async function saveFigure(figure: Figure, format: "png" | "svg", name: st
   downloadBlob(new Blob([bytes]), `${safeFilename(name)}.${format}`);
 }
 
-/** Draws a figure at its container's width, with no interaction. Suspends until Plotly has loaded. */
+/** Draws a figure at its container's width, with no interaction. */
 export function Plot({ figure, height }: { figure: Figure; height: number }) {
-  const Plotly = use(loadPlotly());
+  const Plotly = plotly.useValue();
   const ref = useRef<HTMLDivElement>(null);
   const width = useWidth(ref);
-  useEffect(() => {
-    if (!ref.current || width === 0) return;
-    void Plotly.react(ref.current, figure.data, { ...figure.layout, width, height }, { staticPlot: true });
-  }, [Plotly, figure, width, height]);
+  useEffect(loadPlotly, []);
   useEffect(() => {
     const element = ref.current;
-    return () => {
-      if (element) Plotly.purge(element);
-    };
-  }, [Plotly]);
+    if (!element || !Plotly || Plotly === "failed" || width === 0) return;
+    const drawn = Plotly.react(
+      element,
+      figure.data,
+      { ...figure.layout, width, height },
+      { staticPlot: true },
+    );
+    // Plotly throws if it is purged while it still draws.
+    return () => void drawn.then(() => element.isConnected || Plotly.purge(element));
+  }, [Plotly, figure, width, height]);
+  if (Plotly === "failed") throw new Error("The charting library could not be fetched from the server.");
   return <div ref={ref} style={{ height, overflow: "hidden" }} aria-hidden />;
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { withChanges } from "@/lib/address";
 import { csvOf } from "./csv";
-import { standaloneFigure } from "./figure";
+import { curveFigure, standaloneFigure } from "./figure";
 import { extentOf, type Line } from "./line";
 import { colorOf, INKS, pensFor } from "./palette";
 import { sectionsOf } from "./sections";
@@ -46,7 +46,7 @@ describe("smoothing", () => {
   test("is drawn over the raw line, which stays whole", () => {
     const traces = tracesOf([lineOf([100, 0])], { ...view, smoothing: 0.5 }, INKS.light);
     expect(traces.map((trace) => trace.y)).toEqual([
-      [100, 0],
+      [100, 0, null],
       [100, 50 / 1.5],
     ]);
   });
@@ -73,6 +73,12 @@ describe("traces", () => {
     const figure = standaloneFigure("<a href='x'>tag</a>", { lines, view, range: [0, 1] }, INKS.light);
     expect(figure.data[0]?.name).toBe("&lt;b&gt;a&lt;/b&gt; &amp;amp;");
     expect(figure.layout.title?.text).not.toContain("<");
+  });
+
+  test("a wide band does not flatten the values", () => {
+    const lines = [lineOf([0, 10], { low: [-500, -500], high: [500, 500] })];
+    const { layout } = curveFigure({ lines, view, range: [0, 10], threshold: 100 }, INKS.light);
+    expect(layout.yaxis?.autorangeoptions).toEqual({ clipmin: -30, clipmax: 130 });
   });
 
   test("the axis has room for one point, and for steps still to come", () => {

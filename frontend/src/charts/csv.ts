@@ -2,7 +2,7 @@ import type { Line } from "./line";
 import type { ChartView } from "./view";
 
 /** Quotes text, and keeps a spreadsheet from running it as a formula. */
-function textCell(text: string): string {
+export function textCell(text: string): string {
   const inert = /^[=+\-@\t\r]/.test(text) ? `'${text}` : text;
   return `"${inert.replaceAll('"', '""')}"`;
 }

@@ -1,5 +1,5 @@
-import type { Layout } from "plotly.js";
-import type { Line, Range } from "./line";
+import type { Layout, LayoutAxis } from "plotly.js";
+import { type Line, type Range, spanOf } from "./line";
 import type { Ink } from "./palette";
 import { escapeForPlotly, type Trace, tracesOf } from "./traces";
 import { type ChartView, describeAggregate, X_AXES } from "./view";
@@ -11,6 +11,9 @@ export interface Figure {
 
 /** Fixed, so that charts line up and the cursor knows where the data is. */
 export const MARGIN = { l: 50, r: 16, t: 6, b: 26 };
+
+/** The share of the x range that is added on each side, so that markers at either end are whole. */
+export const EDGE_ROOM = 0.012;
 
 /** The look that all charts share. */
 export function baseLayout(ink: Ink): Partial<Layout> {
@@ -33,7 +36,23 @@ interface Drawing {
   threshold?: number | null;
 }
 
-export function curveFigure({ lines, view, range, threshold }: Drawing, ink: Ink): Figure {
+/** The share of the values' span by which a band may widen the axis, on each side. */
+const BAND_ROOM = 0.3;
+
+/** An interval from two or three seeds can be many times as wide as the values, and must not flatten them. */
+function verticalLimits({ lines, view, threshold }: Drawing): Partial<LayoutAxis> {
+  const values = lines.flatMap((line) => [line.center, ...line.seeds.map((seed) => seed.value)]);
+  const span = spanOf([...values, [threshold ?? NaN]]);
+  if (!span || view.log) return {};
+  const [min, max] = span;
+  // Plotly would show a constant from 1 below to 1 above, where a learning rate looks like zero.
+  if (min === max) return min === 0 ? {} : { range: [min - Math.abs(min) / 2, max + Math.abs(max) / 2] };
+  const room = (max - min) * BAND_ROOM;
+  return { autorangeoptions: { clipmin: min - room, clipmax: max + room } };
+}
+
+export function curveFigure(drawing: Drawing, ink: Ink): Figure {
+  const { lines, view, range, threshold } = drawing;
   const base = baseLayout(ink);
   const data = tracesOf(lines, view, ink);
   if (threshold != null) {
@@ -47,21 +66,24 @@ export function curveFigure({ lines, view, range, threshold }: Drawing, ink: Ink
       line,
     });
   }
-  // A little room, so that markers at either end are whole.
+
   const room = (range[1] - range[0]) * EDGE_ROOM;
   return {
     data,
     layout: {
       ...base,
       xaxis: { ...base.xaxis, type: "linear", range: [range[0] - room, range[1] + room] },
-      yaxis: { ...base.yaxis, type: view.log ? "log" : "linear", minexponent: 4, minorloglabels: "complete" },
+      yaxis: {
+        ...base.yaxis,
+        ...verticalLimits(drawing),
+        type: view.log ? "log" : "linear",
+        minexponent: 4,
+        minorloglabels: "complete",
+      },
       yaxis2: { overlaying: "y", range: [0, 1], visible: false },
     } as Partial<Layout>,
   };
 }
-
-/** The share of the x range that is added on each side. */
-export const EDGE_ROOM = 0.012;
 
 /** The figure as it is saved: on white, with its own title, axis titles and legend. */
 export function standaloneFigure(title: string, drawing: Drawing, ink: Ink): Figure {

@@ -10,6 +10,8 @@ export interface SeedLine {
 export interface Line {
   id: string;
   name: string;
+  /** What the pen was chosen for, if not `id`. */
+  penId?: string;
   pen: Pen;
   x: number[];
   center: number[];
@@ -21,18 +23,21 @@ export interface Line {
 
 export type Range = readonly [min: number, max: number];
 
-/** The span of x over all lines, widened to reach `atLeast`. Null when there are no points. */
-export function extentOf(lines: readonly Line[], atLeast = -Infinity): Range | null {
-  let min = Infinity;
-  let max = -Infinity;
-  for (const { x } of lines.flatMap((line) => [line, ...line.seeds])) {
-    for (const value of x) {
-      min = Math.min(min, value);
-      max = Math.max(max, value);
-    }
+/** The least and the greatest finite value, or null if there is none. */
+export function spanOf(columns: readonly (readonly number[])[]): Range | null {
+  let [min, max] = [Infinity, -Infinity];
+  for (const value of columns.flat().filter(Number.isFinite)) {
+    min = Math.min(min, value);
+    max = Math.max(max, value);
   }
-  if (min > max) return null;
-  max = Math.max(max, atLeast);
+  return min > max ? null : [min, max];
+}
+
+/** The x axis for these lines, widened to reach `atLeast`. Null when there are no points. */
+export function extentOf(lines: readonly Line[], atLeast = -Infinity): Range | null {
+  const span = spanOf(lines.flatMap((line) => [line.x, ...line.seeds.map((seed) => seed.x)]));
+  if (!span) return null;
+  const [min, max] = [span[0], Math.max(span[1], atLeast)];
   if (min === max) return [min - 1, max + 1];
   // A curve that starts close to zero reads better from zero.
   return [min > 0 && min < max / 4 ? 0 : min, max];

@@ -18,7 +18,7 @@ const withGaps = (values: readonly number[]) =>
   values.map((value) => (Number.isFinite(value) ? value : null));
 
 function stroke(x: number[], values: readonly number[], line: Trace["line"]): Trace {
-  return { type: "scatter", mode: "lines", x, y: withGaps(values), line, showlegend: false };
+  return { type: "scatter", mode: "lines", x: withGaps(x), y: withGaps(values), line, showlegend: false };
 }
 
 /** One closed shape for each stretch where the band is known. */
@@ -88,17 +88,23 @@ function faintLines(line: Line, view: ChartView): Trace[] {
   const color = faded(line.pen.color, 0.34);
   const seeds = view.seeds && line.seeds.length > 1 ? line.seeds : [];
   const raw = view.smoothing > 0 ? [{ x: line.x, value: line.center }] : [];
-  return [...seeds, ...raw].flatMap(({ x, value }) => [
-    stroke(x, value, { color, width: 1 }),
-    ...lonePoints(x, value, color),
-  ]);
+  const faint = [...seeds, ...raw];
+  if (faint.length === 0) return [];
+  // One trace with a gap after each line: Plotly's time goes by traces more than by points.
+  const x = faint.flatMap((each) => [...each.x, NaN]);
+  const values = faint.flatMap((each) => [...each.value, NaN]);
+  return [stroke(x, values, { color, width: 1 }), ...lonePoints(x, values, color)];
 }
 
 function mainLine(line: Line, view: ChartView): Trace[] {
   const { color, dash } = line.pen;
   const center = smooth(line.center, view.smoothing);
   const main: Trace = {
-    ...stroke(line.x, center, { color, dash, width: center.length > 400 ? 1.5 : 2 }),
+    ...stroke(line.x, center, {
+      color,
+      dash,
+      width: line.seeds.length === 1 && center.length > 400 ? 1.5 : 2,
+    }),
     mode: center.length <= FEW_POINTS ? "lines+markers" : "lines",
     marker: { color, size: 5 },
     name: escapeForPlotly(line.name),

@@ -3,6 +3,7 @@ import {
   formatBytes,
   formatCompact,
   formatDuration,
+  formatInterval,
   formatNumber,
   formatPercent,
   formatSetting,
@@ -30,6 +31,12 @@ test.each([
   [93_600, "1 d 2 h"],
 ])("%s seconds read %s", (seconds, text) => {
   expect(formatDuration(seconds)).toBe(text);
+});
+
+test("an interval's ends have the same precision", () => {
+  expect(formatInterval(3.4846, 740.91)).toBe("3.5 to 740.9");
+  expect(formatInterval(0, 0)).toBe("0 to 0");
+  expect(formatInterval(null, null)).toBe("");
 });
 
 test("progress never reads complete early", () => {

@@ -18,8 +18,12 @@ export function formatNumber(wire: WireNumber | null | undefined): string {
   return sign + (size >= 1000 ? whole : significant).format(size);
 }
 
+/** Both ends to the precision of the larger. */
 export function formatInterval(low: WireNumber | null | undefined, high: WireNumber | null | undefined) {
-  return low == null || high == null ? "" : `${formatNumber(low)} to ${formatNumber(high)}`;
+  if (low == null || high == null) return "";
+  const ends = [Number(low), Number(high)];
+  const unit = Math.min(1, 10 ** (Math.floor(Math.log10(Math.max(...ends.map(Math.abs)))) - 3));
+  return ends.map((end) => formatNumber(unit > 0 ? Math.round(end / unit) * unit : end)).join(" to ");
 }
 
 export const formatCount = (count: number) => whole.format(count);

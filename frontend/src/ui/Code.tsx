@@ -21,9 +21,16 @@ export async function copyText(text: string): Promise<void> {
   toast("good", "Copied");
 }
 
-export function Code({ label, children }: { label: string; children: string }) {
+interface CodeProps {
+  label: string;
+  /** Shows the end of a long text first. */
+  tail?: boolean;
+  children: string;
+}
+
+export function Code({ label, tail, children }: CodeProps) {
   return (
-    <figure className="code" aria-label={label}>
+    <figure className={tail ? "code tail" : "code"} aria-label={label}>
       <pre tabIndex={0}>{children}</pre>
       <IconButton label={`Copy ${label}`} icon={Copy} onClick={() => copyText(children)} />
     </figure>

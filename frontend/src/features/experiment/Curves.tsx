@@ -22,9 +22,16 @@ interface CurvesProps {
   run?: Run;
 }
 
+const sourceOf = ({ experiment: { id, name, runs }, run }: CurvesProps) => ({
+  id,
+  name,
+  runId: run?.id,
+  seeds: run ? 1 : runs.length,
+});
+
 /** The return and the evaluations, with the video and the seeds beside them. */
 function Highlights({ experiment, run, tags }: CurvesProps & { tags: readonly string[] }) {
-  const { id, name, return_tag, reward_threshold, spec } = experiment;
+  const { return_tag, reward_threshold, spec } = experiment;
   const [{ x }] = useChartView();
   const [playing, setPlaying] = useState<number | null>(null);
   const player = spec ? (run ?? bestRun(experiment)) : undefined;
@@ -32,7 +39,7 @@ function Highlights({ experiment, run, tags }: CurvesProps & { tags: readonly st
   const active = isActive(run ?? experiment);
   const chart = (tag: string) => ({
     large: true,
-    sources: [{ id, name, tag, runId: run?.id }],
+    sources: [{ ...sourceOf({ experiment, run }), tag }],
     threshold: reward_threshold,
     plannedSteps: active ? plannedSteps(experiment) : null,
     empty: active ? "Waiting for the first point" : undefined,
@@ -51,15 +58,16 @@ function Highlights({ experiment, run, tags }: CurvesProps & { tags: readonly st
         {tags.includes(EVALUATION_TAG) && return_tag !== EVALUATION_TAG && (
           <CurveChart
             title="Evaluation"
+            height={200}
             hint={playable ? `Click a point to play seed ${player.seed} there` : EVALUATION_TAG}
             onPick={playable ? setPlaying : undefined}
             {...chart(EVALUATION_TAG)}
           />
         )}
       </div>
-      {(player || !run) && (
+      {player && (
         <div className="stack">
-          {player && <VideoCard title={run ? "Video" : "Best run"} experiment={experiment} run={player} />}
+          <VideoCard title={run ? "Video" : "Best run"} experiment={experiment} run={player} />
           {!run && <SeedList experiment={experiment} />}
         </div>
       )}
@@ -71,9 +79,8 @@ function Highlights({ experiment, run, tags }: CurvesProps & { tags: readonly st
 }
 
 export function Curves({ experiment, run }: CurvesProps) {
-  const { id, name } = experiment;
   const [params] = useAddress();
-  const tags = useQuery(tagsQuery(id));
+  const tags = useQuery(tagsQuery(experiment.id));
   return (
     <>
       <ChartToolbar aggregated={!run && experiment.runs.length > 1}>
@@ -84,7 +91,7 @@ export function Curves({ experiment, run }: CurvesProps) {
         {(all) => (
           <TagSections
             tags={all}
-            sources={[{ id, name, runId: run?.id }]}
+            sources={[sourceOf({ experiment, run })]}
             plannedSteps={isActive(run ?? experiment) ? plannedSteps(experiment) : null}
           />
         )}

@@ -1,4 +1,7 @@
+import { useMutation } from "@tanstack/react-query";
 import { Copy, FileQuestion } from "lucide-react";
+import type { ReactNode } from "react";
+import { api, type Schemas, unwrap } from "@/api/client";
 import type { Experiment, Run } from "@/api/experiments";
 import { type Fields, isFields } from "@/lib/objects";
 import { Button } from "@/ui/Button";
@@ -6,18 +9,34 @@ import { Card } from "@/ui/Card";
 import { copyText } from "@/ui/Code";
 import { Facts } from "@/ui/Data";
 import { Empty } from "@/ui/States";
+import { toast } from "@/ui/Toasts";
 
-function FactsCard({ title, fields, copied }: { title: string; fields: unknown; copied?: Fields }) {
+function FactsCard({ title, fields, actions }: { title: string; fields: unknown; actions?: ReactNode }) {
   if (!isFields(fields) || Object.keys(fields).length === 0) return null;
-  const copy = copied && (
-    <Button icon={Copy} onClick={() => copyText(JSON.stringify(copied, null, 2))}>
-      Copy as JSON
-    </Button>
-  );
   return (
-    <Card title={title} actions={copy}>
+    <Card title={title} actions={actions}>
       <Facts fields={fields} />
     </Card>
+  );
+}
+
+function CopySpec({ spec }: { spec: Fields }) {
+  const zoo = useMutation({
+    mutationFn: () => unwrap(api.POST("/api/v1/specs/to-zoo", { body: spec as Schemas["Submission"] })),
+    onSuccess: ({ yaml, warnings }) => {
+      void copyText(yaml);
+      if (warnings.length > 0) toast("warn", warnings.join(" "));
+    },
+  });
+  return (
+    <>
+      <Button icon={Copy} onClick={() => copyText(JSON.stringify(spec, null, 2))}>
+        As JSON
+      </Button>
+      <Button icon={Copy} busy={zoo.isPending} onClick={() => zoo.mutate()}>
+        For RL Zoo
+      </Button>
+    </>
   );
 }
 
@@ -27,6 +46,7 @@ const known = (fields: Fields) =>
 /** The resolved spec, or what is known of a run from elsewhere, and the versions that ran it. */
 export function Details({ experiment, run }: { experiment: Experiment; run?: Run }) {
   const { hyperparams, ...settings } = experiment.spec ?? {};
+  const { policy_kwargs, ...learning } = isFields(hyperparams) ? hyperparams : {};
   const config = run?.config ?? experiment.config;
   const versions = (run ?? experiment.runs.find((each) => each.versions))?.versions;
   if (!experiment.spec && !run && Object.keys(config ?? {}).length === 0) {
@@ -43,7 +63,11 @@ export function Details({ experiment, run }: { experiment: Experiment; run?: Run
   return (
     <div className="columns">
       <div className="stack">
-        <FactsCard title="Resolved spec" fields={settings} copied={experiment.spec ?? undefined} />
+        <FactsCard
+          title="Resolved spec"
+          fields={settings}
+          actions={experiment.spec && <CopySpec spec={experiment.spec} />}
+        />
         <FactsCard
           title="Run"
           fields={
@@ -54,7 +78,8 @@ export function Details({ experiment, run }: { experiment: Experiment; run?: Run
         <FactsCard title="Versions" fields={versions} />
       </div>
       <div className="stack">
-        <FactsCard title="Hyperparameters" fields={hyperparams} />
+        <FactsCard title="Hyperparameters" fields={learning} />
+        <FactsCard title="Network and optimiser" fields={policy_kwargs} />
         <FactsCard title="Logged hyperparameters" fields={config} />
       </div>
     </div>

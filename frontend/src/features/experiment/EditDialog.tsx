@@ -9,7 +9,14 @@ import { Field, SelectField, TextField } from "@/ui/Field";
 
 export function EditDialog({ experiment, onClose }: { experiment: Experiment; onClose: () => void }) {
   const { id, name, project, labels, notes, return_tag } = experiment;
-  const before = { name, project, notes, labels: labels.join(", "), return_tag: return_tag ?? "" };
+  const before = {
+    name,
+    project,
+    notes,
+    priority: String(experiment.priority),
+    labels: labels.join(", "),
+    return_tag: return_tag ?? "",
+  };
   const [edits, setEdits] = useState<Partial<typeof before>>({});
   const tags = useQuery(tagsQuery(id)).data ?? [];
   const save = useMutation({
@@ -17,6 +24,7 @@ export function EditDialog({ experiment, onClose }: { experiment: Experiment; on
       const body = {
         ...edits,
         labels: edits.labels === undefined ? undefined : splitList(edits.labels),
+        priority: edits.priority ? Number(edits.priority) : undefined,
         return_tag: edits.return_tag || undefined,
       };
       return unwrap(api.PATCH("/api/v1/experiments/{experiment_id}", { ...onExperiment(id), body }));
@@ -49,6 +57,16 @@ export function EditDialog({ experiment, onClose }: { experiment: Experiment; on
         options={[...new Set([before.return_tag, ...tags])].map((tag) => [tag, tag || "Not chosen"])}
         {...bound("return_tag")}
       />
+      {experiment.source === "trained" && (
+        <TextField
+          label="Priority"
+          help="Queued runs with a higher one start first."
+          type="number"
+          min={-100}
+          max={100}
+          {...bound("priority")}
+        />
+      )}
       <Field label="Notes" error={note.error}>
         {(control) => (
           <textarea

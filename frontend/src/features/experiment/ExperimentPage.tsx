@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { useParams } from "react-router";
 import { bestRun, type Experiment, experimentQuery, type Run } from "@/api/experiments";
-import { Checkpoints } from "@/features/models/Checkpoints";
+import { Models } from "@/features/models/Models";
 import { RunField } from "@/features/models/RunField";
 import { Videos } from "@/features/rollouts/Videos";
 import { useAddress } from "@/lib/address";
@@ -20,7 +20,7 @@ import { ExperimentOverview } from "./Overview";
 import { RunsTable } from "./RunsTable";
 import "./experiment.css";
 
-const ORIGINS = { trained: "Created", imported: "Imported", logged: "Logged by a script since" };
+const ORIGINS = { trained: "Created", imported: "Imported", logged: "Logged from a script, started" };
 
 /** A tab that shows one run at a time: the best, until another is chosen. */
 function PerRun({ experiment, children }: { experiment: Experiment; children: (run: Run) => ReactNode }) {
@@ -40,12 +40,13 @@ function PerRun({ experiment, children }: { experiment: Experiment; children: (r
 }
 
 function ExperimentView({ experiment }: { experiment: Experiment }) {
-  const { name, status, algo, env_id, source, created_at, labels, notes, spec } = experiment;
+  const { name, status, algo, env_id, source, created_at, created_by, labels, notes, spec } = experiment;
   const perRun = (content: (run: Run) => ReactNode) => <PerRun experiment={experiment}>{content}</PerRun>;
   const facts = (
     <>
       <span>
         {[algo?.toUpperCase(), env_id, ORIGINS[source]].filter(Boolean).join(" · ")} <Ago time={created_at} />
+        {created_by && created_by !== "owner" && ` by ${created_by}`}
       </span>
       <Chips items={labels} />
     </>
@@ -69,7 +70,7 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
           spec !== null && {
             key: "models",
             label: "Models",
-            content: perRun((run) => <Checkpoints run={run} />),
+            content: perRun((run) => <Models run={run} />),
           },
           spec !== null && { key: "videos", label: "Videos", content: perRun((run) => <Videos run={run} />) },
           { key: "spec", label: "Spec", content: <Details experiment={experiment} /> },

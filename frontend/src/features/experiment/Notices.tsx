@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { ChevronRight } from "lucide-react";
 import { Link } from "react-router";
 import { api, unwrap } from "@/api/client";
-import { type Experiment, onExperiment, type Run, workersQuery } from "@/api/experiments";
+import { type Experiment, onExperiment, type Run } from "@/api/experiments";
 import { withChanges } from "@/lib/address";
 import { Code } from "@/ui/Code";
 import { Notice, Warnings } from "@/ui/Notice";
@@ -28,7 +28,9 @@ function Failures({ runs }: { runs: readonly Run[] }) {
             <summary>
               <ChevronRight /> Traceback
             </summary>
-            <Code label="the traceback">{traceback}</Code>
+            <Code tail label="the traceback">
+              {traceback}
+            </Code>
           </details>
         )}
       </Notice>
@@ -47,29 +49,23 @@ function Diagnostics({ experimentId, runId }: { experimentId: string; runId?: st
     <Notice key={kind} tone="warn">
       <p>
         <strong>{title}.</strong> {message} {advice}{" "}
-        {tag && <Link to={{ search: withChanges("", { filter: tag }) }}>See {tag}</Link>}
+        {tag && (
+          <Link className="number" to={{ search: withChanges("", { filter: tag }) }}>
+            See the chart
+          </Link>
+        )}
       </p>
     </Notice>
   ));
 }
 
-function NoWorker() {
-  if (useQuery(workersQuery).data?.length !== 0) return null;
-  return (
-    <Notice tone="warn">
-      <p>
-        No <Link to="/workers">worker</Link> is running, so this waits in the queue.
-      </p>
-    </Notice>
-  );
-}
-
 /** What the reader should know before the curves: of the whole experiment, or of one run. */
 export function Notices({ experiment, run }: { experiment: Experiment; run?: Run }) {
+  const runs = run ? [run] : experiment.runs;
   return (
     <>
-      <Failures runs={run ? [run] : experiment.runs} />
-      {(run ?? experiment).status === "queued" && <NoWorker />}
+      <Failures runs={runs} />
+      <Warnings messages={runs.flatMap(({ waiting }) => waiting ?? [])} />
       <Diagnostics experimentId={experiment.id} runId={run?.id} />
       <Warnings messages={run ? [] : experiment.warnings} />
       <Warnings tone="info" messages={run?.notes ?? []} />

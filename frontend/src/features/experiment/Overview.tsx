@@ -69,7 +69,7 @@ export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
   const interval =
     score &&
     (score.n > 1
-      ? `95% CI ${formatInterval(score.low, score.high)}, n = ${score.n}`
+      ? `95% CI ${formatInterval(score.low, score.high)}, n\u00a0=\u00a0${score.n}`
       : "One seed, so no interval");
   const statuses = [...new Set(runs.map((run) => run.status))];
   const counts = statuses.map((status) => `${runs.filter((run) => run.status === status).length} ${status}`);

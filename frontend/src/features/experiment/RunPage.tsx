@@ -5,8 +5,8 @@ import { useParams } from "react-router";
 import { api, unwrap } from "@/api/client";
 import { type Experiment, experimentQuery, onRun, type Run, runQuery } from "@/api/experiments";
 import { ExportDialog } from "@/features/imports/ExportDialog";
-import { Checkpoints } from "@/features/models/Checkpoints";
 import { ModelDialog } from "@/features/models/ModelDialog";
+import { Models } from "@/features/models/Models";
 import { Videos } from "@/features/rollouts/Videos";
 import { Button, LinkButton } from "@/ui/Button";
 import { Code } from "@/ui/Code";
@@ -33,7 +33,9 @@ function Log({ runId }: { runId: string }) {
       <Loaded query={log}>
         {({ text }) =>
           text ? (
-            <Code label="the log">{text}</Code>
+            <Code tail label="the log">
+              {text}
+            </Code>
           ) : (
             <Empty icon={ScrollText} title="The log is empty">
               What the training process and its environments print appears here.
@@ -85,7 +87,7 @@ function RunView({ experiment, run }: { experiment: Experiment; run: Run }) {
         label="Views of the run"
         tabs={[
           { key: "curves", label: "Curves", content: <Curves experiment={experiment} run={run} /> },
-          hasModels && { key: "models", label: "Models", content: <Checkpoints run={run} /> },
+          hasModels && { key: "models", label: "Models", content: <Models run={run} /> },
           hasModels && { key: "videos", label: "Videos", content: <Videos run={run} /> },
           { key: "spec", label: "Spec", content: <Details experiment={experiment} run={run} /> },
           experiment.source === "trained" && { key: "log", label: "Log", content: <Log runId={run.id} /> },

@@ -1,5 +1,5 @@
 import { ArrowDown, ArrowUp, StickyNote } from "lucide-react";
-import { memo, useRef } from "react";
+import { memo, type ReactNode, useRef } from "react";
 import { Link } from "react-router";
 import { type Experiment, isActive } from "@/api/experiments";
 import { Sparkline } from "@/charts/Sparkline";
@@ -20,7 +20,15 @@ import { filtersOf, settingsOf } from "./listView";
 /** Scores and dates start from the highest. */
 const DESCENDING_FIRST = ["score", "created_at"];
 
-function SortHeader({ field, className, children }: { field: string; className?: string; children: string }) {
+function SortHeader({
+  field,
+  className,
+  children,
+}: {
+  field: string;
+  className?: string;
+  children: ReactNode;
+}) {
   const [params, update] = useAddress();
   const { sort } = filtersOf(params);
   const order = sort === field ? "ascending" : sort === `-${field}` ? "descending" : undefined;
@@ -93,7 +101,7 @@ const Row = memo(function Row({ experiment, columns, selected, onToggle }: RowPr
       <td className="optional">
         {experiment.algo?.toUpperCase() ?? <span className="muted">{experiment.source}</span>}
       </td>
-      <td className="optional number">{experiment.env_id ?? <span className="muted">{MISSING}</span>}</td>
+      <td className="optional truncate">{experiment.env_id ?? <span className="muted">{MISSING}</span>}</td>
       <td className="optional right number">{experiment.runs.length}</td>
       <td className="list-score right number">
         {score ? <strong>{formatNumber(score.mean)}</strong> : <span className="muted">{MISSING}</span>}
@@ -163,7 +171,9 @@ export function ExperimentTable({
           </SortHeader>
           <th className="optional right">Seeds</th>
           <SortHeader field="score" className="right">
-            Score, 95% CI
+            <span>
+              Score<span className="optional">, 95% CI</span>
+            </span>
           </SortHeader>
           <th className="optional">Return</th>
           {columns.map((column) => (

@@ -7,7 +7,8 @@ import { TextField } from "@/ui/Field";
 import { Notice } from "@/ui/Notice";
 import { Empty } from "@/ui/States";
 import { Progress } from "@/ui/Status";
-import { chosenFiles, droppedFiles, type PickedFile } from "./files";
+import { toast } from "@/ui/Toasts";
+import { chosenFiles, droppedFiles, type PickedFile, worthSending } from "./files";
 import { currentUpload, upload } from "./upload";
 
 /** The whole window takes the drop, so that a near miss does not make the browser open the file. */
@@ -34,7 +35,16 @@ export function DropZone() {
   const folderInput = useRef<HTMLInputElement>(null);
   const progress = currentUpload.useValue();
   const send = useMutation({
-    mutationFn: async (files: PickedFile[] | Promise<PickedFile[]>) => upload(await files, fields),
+    mutationFn: async (picking: PickedFile[] | Promise<PickedFile[]>) => {
+      const picked = await picking;
+      const files = worthSending(picked);
+      if (files.length < picked.length)
+        toast(
+          "info",
+          `Not sent: ${plural(picked.length - files.length, "file")} of pictures, videos, raw weights or Git history`,
+        );
+      return upload(files, fields);
+    },
     meta: { showsError: true },
   });
   const hovering = useWindowDrop((transfer) => !progress && send.mutate(droppedFiles(transfer)));
@@ -87,7 +97,7 @@ export function DropZone() {
           />
           <TextField
             label="Environment"
-            placeholder="CartPole-v1"
+            placeholder="as the files say"
             help="Only for a model whose files do not name it."
             value={fields.env_id}
             onChange={(env_id) => setFields({ ...fields, env_id })}

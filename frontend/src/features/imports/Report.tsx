@@ -1,7 +1,9 @@
+import { useMutation } from "@tanstack/react-query";
 import { ChevronRight, FolderInput, GitCompareArrows } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
-import type { Schemas } from "@/api/client";
+import { api, type Schemas, unwrap } from "@/api/client";
+import { isActive } from "@/api/experiments";
 import { formatBytes, formatCount, plural } from "@/lib/format";
 import { toggled } from "@/lib/objects";
 import { Button, LinkButton } from "@/ui/Button";
@@ -74,6 +76,21 @@ function ImportedRuns({ runs, project }: Import) {
   );
 }
 
+function Reading({ id }: { id: string }) {
+  const cancel = useMutation({
+    mutationFn: () =>
+      unwrap(api.POST("/api/v1/imports/{import_id}/cancel", { params: { path: { import_id: id } } })),
+  });
+  return (
+    <div className="row">
+      <p className="muted">A worker reads the files. You may leave this page.</p>
+      <Button busy={cancel.isPending} onClick={() => cancel.mutate()}>
+        Cancel
+      </Button>
+    </div>
+  );
+}
+
 /** What one upload brought in, and what it did not. */
 export function Report({ item, latest }: { item: Import; latest: boolean }) {
   const [open, setOpen] = useState<boolean | null>(null);
@@ -101,9 +118,7 @@ export function Report({ item, latest }: { item: Import; latest: boolean }) {
       </summary>
       {(open ?? latest) && (
         <div className="stack">
-          {(status === "queued" || status === "running") && (
-            <p className="muted">A worker reads the files. You may leave this page.</p>
-          )}
+          {isActive(item) && <Reading id={item.id} />}
           {error && <Notice tone="bad">{error}</Notice>}
           <Warnings messages={warnings} />
           {notKept.length > 0 && <p className="muted">Seen and not kept: {notKept.join(", ")}.</p>}

@@ -33,3 +33,11 @@ export async function droppedFiles(transfer: DataTransfer): Promise<PickedFile[]
   if (entries.length === 0) return chosenFiles(transfer.files);
   return (await Promise.all(entries.map(filesUnder))).flat();
 }
+
+const NEVER_READ = /(^|\/)\.git\/|replay_buffer[^/]*\.pkl$|\.(pt|pth|ckpt|h5|wandb|mp4|webm|gif|png|jpe?g)$/i;
+
+/** Leaves out the bulk of a training folder that no reader wants, unless there is nothing else to explain. */
+export function worthSending(files: readonly PickedFile[]): readonly PickedFile[] {
+  const wanted = files.filter(({ path }) => !NEVER_READ.test(path));
+  return wanted.length > 0 ? wanted : files;
+}

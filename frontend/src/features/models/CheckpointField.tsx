@@ -22,7 +22,8 @@ export function inOrder(checkpoints: readonly Checkpoint[]): Checkpoint[] {
   return checkpoints.toSorted((a, b) => rank(a) - rank(b) || b.step - a.step);
 }
 
-function describe({ kind, step, score }: Checkpoint): string {
+function describe({ kind, step, rescore, score: whenKept }: Checkpoint): string {
+  const score = rescore?.mean ?? whenKept;
   const at =
     kind === "periodic" ? `Step ${formatCount(step)}` : `${KIND_LABELS[kind]}, step ${formatCount(step)}`;
   return score === null ? at : `${at}, score ${formatNumber(score)}`;

@@ -42,7 +42,17 @@ export function Checkpoints({ run }: { run: Run }) {
                   <tr key={checkpoint.id}>
                     <th scope="row">{KIND_LABELS[checkpoint.kind]}</th>
                     <td className="right number">{formatCount(checkpoint.step)}</td>
-                    <td className="right number">{formatNumber(checkpoint.score)}</td>
+                    <td className="right number">
+                      {formatNumber(checkpoint.rescore?.mean ?? checkpoint.score)}
+                      {checkpoint.rescore?.mean != null && (
+                        <p
+                          className="muted small"
+                          title="The evaluation that picked it flatters it, so it was scored again on unseen seeds."
+                        >
+                          {formatNumber(checkpoint.score)} when picked
+                        </p>
+                      )}
+                    </td>
                     <td className="optional right number muted">{formatBytes(checkpoint.size)}</td>
                     <td className="optional right muted">
                       <Ago time={checkpoint.created_at} />

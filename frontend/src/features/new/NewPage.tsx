@@ -17,7 +17,7 @@ function CloneForm({ catalogue, id, runId }: { catalogue: Catalogue; id: string;
 export function NewPage() {
   const [params] = useSearchParams();
   const [clone, runId] = [params.get("clone"), params.get("from_run")];
-  const blank = { algo: "ppo", env_id: "", seeds: "3", project: params.get("project") ?? "" };
+  const blank = { algo: "", env_id: "", seeds: "3", project: params.get("project") ?? "" };
   return (
     <Page
       title={runId ? "Train on" : "New experiment"}

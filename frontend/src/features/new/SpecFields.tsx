@@ -29,26 +29,25 @@ function SpecField({ field: { path, help, choices }, form }: { field: FieldInfo;
     value: own ?? preset ?? "",
     onChange: (text: string) => form.set(path, text),
     mark: changed && (
-      <button
-        type="button"
-        className="change-mark"
-        aria-label={`Reset ${label}`}
-        title={preset ? `Back to ${preset}` : "Back to the preset"}
-        onClick={() => form.set(path, undefined)}
-      >
+      <span className="change-mark">
         {values.length > 1 ? `${values.length} values` : "changed"}
-        <RotateCcw />
-      </button>
+        <button
+          type="button"
+          aria-label={`Reset ${label}`}
+          title={preset ? `Back to ${preset}` : "Back to the preset"}
+          onClick={() => form.set(path, undefined)}
+        >
+          <RotateCcw />
+        </button>
+      </span>
     ),
   };
   if (!choices) {
     const leave = () => own !== undefined && !changed && form.set(path, undefined);
-    return (
-      <TextField {...props} className="mono" placeholder={preset ?? "as in each preset"} onBlur={leave} />
-    );
+    return <TextField {...props} className="mono" placeholder={preset ?? "from the preset"} onBlur={leave} />;
   }
   const texts = new Set([...choices, choices.join(", "), props.value]);
-  return <SelectField {...props} options={[...texts].map((text) => [text, text || "as in each preset"])} />;
+  return <SelectField {...props} options={[...texts].map((text) => [text, text || "from the preset"])} />;
 }
 
 export function SpecFields({ fields, form }: { fields: readonly FieldInfo[]; form: FormState }) {

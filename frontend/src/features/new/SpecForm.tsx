@@ -1,17 +1,19 @@
-import { ChevronRight } from "lucide-react";
+import { ChevronRight, ClipboardPaste } from "lucide-react";
 import { useState } from "react";
 import { splitList } from "@/lib/objects";
+import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { SelectField, TextField } from "@/ui/Field";
-import { Notice } from "@/ui/Notice";
+import { Notice, Warnings } from "@/ui/Notice";
 import { AlgorithmPicker, fittingAlgorithms } from "./AlgorithmPicker";
-import type { Draft } from "./draft";
+import { type Draft, textsOf } from "./draft";
 import { EnvironmentPicker } from "./EnvironmentPicker";
 import { type FieldInfo, fieldsOf, hyperparamFields } from "./fields";
 import type { Catalogue } from "./queries";
 import { type FormState, SpecFields } from "./SpecFields";
 import { Summary } from "./Summary";
 import { useSpecForm } from "./useSpecForm";
+import { ZooDialog } from "./ZooDialog";
 
 /** The submission's fields that have a place of their own; the rest go under "Evaluation, …". */
 const PLACED = [
@@ -62,7 +64,7 @@ function PresetField({ catalogue, algos, form }: { catalogue: Catalogue; algos: 
   const untuned = form.preset.preset === "defaults";
   const tuned = untuned
     ? "Nothing is tuned for this pair, so the defaults apply."
-    : "Tuned for the environment, where such values exist.";
+    : "Tuned for the environment.";
   return (
     <SelectField
       label="Preset"
@@ -78,6 +80,8 @@ function PresetField({ catalogue, algos, form }: { catalogue: Catalogue; algos: 
 export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial: Draft }) {
   const form = useSpecForm(initial);
   const { draft } = form;
+  const [pasting, setPasting] = useState(false);
+  const [zooWarnings, setZooWarnings] = useState<string[]>([]);
   const [envIds, algos] = [splitList(draft.env_id ?? ""), splitList(draft.algo?.toLowerCase() ?? "")];
   const fitting = (ids: string[]) =>
     fittingAlgorithms(
@@ -116,54 +120,74 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
       onChange={(value) => form.set(path, value)}
     />
   );
+  const paste = (
+    <Button variant="quiet" icon={ClipboardPaste} onClick={() => setPasting(true)}>
+      From RL Zoo
+    </Button>
+  );
   return (
-    <form
-      className="spec-form"
-      onSubmit={(event) => {
-        event.preventDefault();
-        form.submit.mutate(form.plan);
-      }}
-    >
-      <div className="stack">
-        {catalogue.environments.length === 0 && (
-          <Notice tone="info">The environments appear as soon as a worker has started.</Notice>
-        )}
-        <Card title="What to train">
-          <EnvironmentPicker
-            environments={catalogue.environments}
-            chosen={envIds}
-            error={form.errorAt("env_id")}
-            onChange={(ids) => choose(ids, algos)}
-          />
-          <AlgorithmPicker
-            algorithms={fitting(envIds)}
-            chosen={algos}
-            error={form.errorAt("algo")}
-            onChange={(names) => choose(envIds, names)}
-          />
-          <div className="fields thirds">
-            <PresetField catalogue={catalogue} algos={algos} form={form} />
-            {text(
-              "n_timesteps",
-              "Steps",
-              form.preset.n_timesteps ?? "as in each preset",
-              "The budget of each run, in environment steps.",
-            )}
-            {text("seeds", "Seeds", "1", "How many, or a list such as [1, 7].")}
-            {text("name", "Name", `${algos[0] ?? "algorithm"}-${envIds[0] ?? "environment"}`)}
-            {text("project", "Project", "default")}
-            {text("labels", "Labels", "baseline, ablation")}
-          </div>
-        </Card>
-        {learning.length > 0 && (
-          <Card title="Hyperparameters" hint="Several values with commas between them make a grid.">
-            <SpecFields fields={learning} form={form} />
+    <>
+      <form
+        className="spec-form"
+        onSubmit={(event) => {
+          event.preventDefault();
+          form.submit.mutate(form.plan);
+        }}
+      >
+        <div className="stack">
+          {catalogue.environments.length === 0 && (
+            <Notice tone="info">The environments appear as soon as a worker has started.</Notice>
+          )}
+          <Warnings messages={zooWarnings} />
+          <Card title="What to train" actions={paste}>
+            <EnvironmentPicker
+              environments={catalogue.environments}
+              chosen={envIds}
+              error={form.errorAt("env_id")}
+              onChange={(ids) => choose(ids, algos)}
+            />
+            <AlgorithmPicker
+              algorithms={fitting(envIds)}
+              chosen={algos}
+              error={form.errorAt("algo")}
+              onChange={(names) => choose(envIds, names)}
+            />
+            <div className="fields thirds">
+              <PresetField catalogue={catalogue} algos={algos} form={form} />
+              {text(
+                "n_timesteps",
+                "Steps",
+                form.preset.n_timesteps ?? "from the preset",
+                "Environment steps for each seed.",
+              )}
+              {text("seeds", "Seeds", "1", "How many, or a list such as [1, 7].")}
+              {text("name", "Name", `${algos[0] ?? "algorithm"}-${envIds[0] ?? "environment"}`)}
+              {text("project", "Project", "default")}
+              {text("labels", "Labels", "baseline, ablation")}
+            </div>
           </Card>
-        )}
-        <FoldedFields title="Network and optimiser" fields={network} form={form} />
-        <FoldedFields title="Evaluation, checkpoints and compute" fields={settings} form={form} />
-      </div>
-      <Summary form={form} />
-    </form>
+          {form.complete && (
+            <Card title="Hyperparameters" hint="Several values with commas between them make a grid.">
+              <SpecFields fields={learning} form={form} />
+            </Card>
+          )}
+          <FoldedFields title="Network and optimiser" fields={form.complete ? network : []} form={form} />
+          <FoldedFields title="Evaluation, checkpoints and compute" fields={settings} form={form} />
+        </div>
+        <Summary form={form} />
+      </form>
+      {pasting && (
+        <ZooDialog
+          algo={algos[0]}
+          envId={envIds[0]}
+          onClose={() => setPasting(false)}
+          onRead={(submission, warnings) => {
+            const { name = "", project = "", labels = "", seeds = "" } = draft;
+            form.setDraft({ name, project, labels, seeds, ...textsOf(submission) });
+            setZooWarnings(warnings);
+          }}
+        />
+      )}
+    </>
   );
 }

@@ -45,7 +45,7 @@ export function Summary({ form }: { form: SpecFormState }) {
         >
           {size > 1 ? `Start ${size} experiments` : "Start training"}
         </Button>
-        <Button icon={Terminal} onClick={() => copyText(curlOf(plan, location.origin + API_ROOT))}>
+        <Button icon={Terminal} onClick={() => copyText(curlOf(plan, API_ROOT))}>
           Copy as curl
         </Button>
       </div>

@@ -1,8 +1,8 @@
 import { useState } from "react";
 import { Document, isScalar, visit } from "yaml";
 import { type Fields, isFields } from "@/lib/objects";
+import { readYaml } from "@/lib/yaml";
 import { Field } from "@/ui/Field";
-import { readYaml } from "./draft";
 
 function yamlOf(body: Fields): string {
   const document = new Document(body);
@@ -36,8 +36,7 @@ export function YamlEditor({ body, onChange }: { body: Fields; onChange: (body: 
         <textarea
           {...control}
           className="yaml input mono"
-          rows={Math.min(22, Math.max(7, text.split("\n").length))}
-          wrap="off"
+          rows={Math.min(22, Math.max(7, text.split("\n").length + 1))}
           spellCheck={false}
           value={text}
           onChange={(event) => edit(event.target.value)}

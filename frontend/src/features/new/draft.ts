@@ -1,6 +1,6 @@
-import { parse } from "yaml";
 import { formatSetting } from "@/lib/format";
 import { type Fields, isFields, splitList } from "@/lib/objects";
+import { readYaml } from "@/lib/yaml";
 
 /**
  * What the user has set, as text under dotted field names; everything else is left to the preset. A text of
@@ -22,13 +22,6 @@ const READERS = new Map<string, (text: string) => unknown>([
   ["labels", splitList],
   ["seeds", (text) => (text.includes(",") && !text.includes("[") ? readValues(text) : readValues(text)[0])],
 ]);
-
-/** YAML. JSON would turn a non-finite number into null, so it stays text for the server to refuse. */
-export function readYaml(text: string): unknown {
-  const keep = (_: unknown, value: unknown) =>
-    typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
-  return parse(text, keep, { merge: true, logLevel: "error" });
-}
 
 export function readValues(text: string): unknown[] {
   // "50,000" is one number: nobody lists a value that starts with a zero.

@@ -1,5 +1,5 @@
 import { keepPreviousData, queryOptions } from "@tanstack/react-query";
-import { API_ROOT, api, type Schemas, unwrap } from "@/api/client";
+import { API_ROOT, api, fetchJson, type Schemas, unwrap } from "@/api/client";
 import { type Experiment, onExperiment } from "@/api/experiments";
 import type { Fields } from "@/lib/objects";
 import { type Draft, type Plan, sizeOf, textsOf } from "./draft";
@@ -11,10 +11,7 @@ const settled = { meta: { settled: true }, staleTime: Infinity };
 const asSubmission = (fields: Fields) => ({ body: fields as Schemas["Submission"] });
 
 async function submissionSchema(): Promise<JsonSchema> {
-  const document = await unwrap(
-    fetch(`${API_ROOT}/openapi.json`).then(async (response) => ({ response, data: await response.json() })),
-  );
-  return document.components.schemas.Submission;
+  return (await fetchJson(`${API_ROOT}/openapi.json`)).components.schemas.Submission;
 }
 
 export const catalogueQuery = queryOptions({

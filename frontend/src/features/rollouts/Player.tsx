@@ -5,6 +5,7 @@ import { api, unwrap } from "@/api/client";
 import { isActive } from "@/api/experiments";
 import { formatNumber, plural } from "@/lib/format";
 import { useInView } from "@/lib/hooks";
+import { SITE_ROOT } from "@/lib/site";
 import { IconButton, Spinner } from "@/ui/Button";
 import { describeAgent, onRollout, type Rollout, useFollowed } from "./queries";
 import "./rollouts.css";
@@ -18,11 +19,23 @@ function Video({ url, label }: { url: string; label: string }) {
     // A browser may refuse to start a video by itself. Its controls still work.
     else if (!matchMedia("(prefers-reduced-motion: reduce)").matches) ref.current?.play().catch(() => {});
   }, [inView]);
-  return <video ref={ref} src={url} aria-label={label} preload="metadata" controls loop muted playsInline />;
+  return (
+    <video
+      ref={ref}
+      src={url}
+      aria-label={label}
+      preload={inView ? "auto" : "metadata"}
+      controls
+      loop
+      muted
+      playsInline
+    />
+  );
 }
 
 function Screen({ rollout, label }: { rollout: Rollout; label: string }) {
-  const { url, format, status, error } = rollout;
+  const { format, status, error } = rollout;
+  const url = rollout.url && SITE_ROOT + rollout.url;
   if (url)
     return format === "gif" ? (
       <img src={url} alt={label} loading="lazy" />
@@ -74,7 +87,7 @@ export function Player({ rollout: given, caption, deletable }: PlayerProps) {
         {rollout.url && (
           <a
             className="button quiet icon-only"
-            href={rollout.url}
+            href={SITE_ROOT + rollout.url}
             download
             aria-label={`Download the ${format}`}
             title={`Download the ${format}`}

@@ -17,12 +17,15 @@ interface VideoCardProps {
 /** One video of a run, shown without a click where the experiment has made it, and as a GIF with one. */
 export function VideoCard({ title, experiment, run }: VideoCardProps) {
   const [format, setFormat] = useState<Rollout["format"]>("mp4");
-  const rollouts = useQuery(rolloutsQuery(experiment.id)).data ?? [];
+  const rollouts = useQuery(rolloutsQuery(run.experiment_id)).data ?? [];
   const order = useMutation({
     mutationFn: (format: Rollout["format"]) => orderRollout(run.id, { format, episodes: 1, overlay: true }),
     meta: { showsError: true },
   });
-  const candidates = [order.data ?? [], rollouts.filter((rollout) => rollout.checkpoint === "final")].flat();
+  const candidates = [
+    order.data ?? [],
+    rollouts.filter(({ checkpoint, options }) => checkpoint === "final" && options.width === null),
+  ].flat();
   const find = (wanted: string) =>
     candidates.find((rollout) => rollout.run_id === run.id && rollout.format === wanted);
   const shown = find(format);

@@ -1,16 +1,24 @@
-import { useQuery } from "@tanstack/react-query";
+import { queryOptions, useQuery } from "@tanstack/react-query";
 import { Coffee, ServerOff } from "lucide-react";
 import { Link } from "react-router";
 import { api, type Schemas, unwrap } from "@/api/client";
-import { workersQuery } from "@/api/experiments";
 import { formatBytes, formatCount, MISSING, plural } from "@/lib/format";
 import { Card } from "@/ui/Card";
 import { Ago, Stat, Stats, Table } from "@/ui/Data";
 import { Page } from "@/ui/Page";
 import { Empty, Loaded } from "@/ui/States";
 import { Progress, StatusBadge } from "@/ui/Status";
+import { DrainControl } from "./DrainControl";
+import { Storage } from "./Storage";
 
 type Worker = Schemas["WorkerView"];
+
+/** Workers come and go without an event, so this one is polled. */
+const workersQuery = queryOptions({
+  queryKey: ["jobs", "all", "workers"],
+  queryFn: async () => (await unwrap(api.GET("/api/v1/workers"))).items,
+  refetchInterval: 3000,
+});
 
 function WorkerTable({ workers }: { workers: readonly Worker[] }) {
   if (workers.length === 0) {
@@ -33,6 +41,9 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
           <th className="optional right">Environments</th>
           <th className="optional">Version</th>
           <th className="optional right">Started</th>
+          <th>
+            <span className="visually-hidden">Actions</span>
+          </th>
         </tr>
       </thead>
       <tbody>
@@ -40,8 +51,11 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
           <tr key={worker.id}>
             <th scope="row">{worker.host}</th>
             <td>
-              <span className="status" data-tone={worker.state === "ready" ? "good" : "warn"}>
-                {worker.state}
+              <span
+                className="status"
+                data-tone={worker.state === "ready" && !worker.drain ? "good" : "warn"}
+              >
+                {worker.drain ? "draining" : worker.state}
               </span>
             </td>
             <td className="number">
@@ -59,6 +73,9 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
             <td className="optional">{worker.version}</td>
             <td className="optional right muted">
               <Ago time={worker.started_at} />
+            </td>
+            <td className="right">
+              <DrainControl worker={worker} />
             </td>
           </tr>
         ))}
@@ -84,6 +101,7 @@ function Queue({ jobs, workers }: { jobs: readonly Schemas["QueuedJob"][]; worke
           <th>Run</th>
           <th>Status</th>
           <th className="optional">Worker</th>
+          <th className="optional right">Priority</th>
           <th className="optional right">Attempt</th>
           <th className="optional right">Queued</th>
         </tr>
@@ -104,8 +122,10 @@ function Queue({ jobs, workers }: { jobs: readonly Schemas["QueuedJob"][]; worke
             </td>
             <td>
               <StatusBadge status={job.status} />
+              {job.waiting && <p className="muted small">{job.waiting}</p>}
             </td>
             <td className="optional">{workers.find(({ id }) => id === job.worker_id)?.host ?? MISSING}</td>
+            <td className="optional right number">{job.priority}</td>
             <td className="optional right number">{job.attempt || MISSING}</td>
             <td className="optional right muted">
               <Ago time={job.created_at} />
@@ -149,6 +169,7 @@ export function WorkersPage() {
             >
               <Loaded query={queue}>{() => <Queue jobs={items} workers={alive} />}</Loaded>
             </Card>
+            <Storage />
           </>
         )}
       </Loaded>

@@ -1,0 +1,151 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Ban, Gauge, List, Plus } from "lucide-react";
+import { useState } from "react";
+import { api, type Schemas, unwrap } from "@/api/client";
+import { isActive, onRun, type Run } from "@/api/experiments";
+import {
+  formatCount,
+  formatInterval,
+  formatNumber,
+  formatPercent,
+  formatSetting,
+  plural,
+} from "@/lib/format";
+import { Button, IconButton } from "@/ui/Button";
+import { Card } from "@/ui/Card";
+import { Ago, Table } from "@/ui/Data";
+import { Dialog } from "@/ui/Dialog";
+import { Empty, Loaded } from "@/ui/States";
+import { StatusBadge } from "@/ui/Status";
+import { KIND_LABELS } from "./CheckpointField";
+import { EvaluateDialog } from "./EvaluateDialog";
+
+type Evaluation = Schemas["EvaluationView"];
+
+function Episodes({
+  evaluation: { returns, lengths },
+  onClose,
+}: {
+  evaluation: Evaluation;
+  onClose: () => void;
+}) {
+  const episodes = (returns ?? []).map((value, index) => ({
+    number: index + 1,
+    value,
+    length: lengths?.[index],
+  }));
+  return (
+    <Dialog title={plural(episodes.length, "episode")} onClose={onClose}>
+      <Table label="Episodes">
+        <thead>
+          <tr>
+            <th>Episode</th>
+            <th className="right">Return</th>
+            <th className="right">Length</th>
+          </tr>
+        </thead>
+        <tbody className="number">
+          {episodes.map(({ number, value, length }) => (
+            <tr key={number}>
+              <th scope="row">{number}</th>
+              <td className="right">{formatNumber(value)}</td>
+              <td className="right">{formatNumber(length)}</td>
+            </tr>
+          ))}
+        </tbody>
+      </Table>
+    </Dialog>
+  );
+}
+
+function conditionsOf({ episodes, deterministic, env_kwargs, purpose }: Evaluation): string {
+  const changes = Object.entries(env_kwargs).map(([name, value]) => `${name}=${formatSetting(value)}`);
+  const why = purpose === "best_rescore" ? ["on unseen seeds"] : [];
+  return [plural(episodes, "episode"), deterministic ? "deterministic" : "sampled", ...changes, ...why].join(
+    ", ",
+  );
+}
+
+function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen: () => void }) {
+  const { id, checkpoint, checkpoint_step, status, error, mean, ci, success_rate } = evaluation;
+  const cancel = useMutation({
+    mutationFn: () =>
+      unwrap(
+        api.POST("/api/v1/evaluations/{evaluation_id}/cancel", { params: { path: { evaluation_id: id } } }),
+      ),
+  });
+  return (
+    <tr>
+      <th scope="row">
+        {KIND_LABELS[checkpoint]}, step {formatCount(checkpoint_step)}
+        <p className="muted small wrap">{conditionsOf(evaluation)}</p>
+        {error && <p className="field-error">{error}</p>}
+      </th>
+      <td className="right number">
+        {status === "finished" ? formatNumber(mean) : <StatusBadge status={status} />}
+        <p className="muted small">{formatInterval(ci?.[0], ci?.[1])}</p>
+        {success_rate !== null && <p className="muted small">{formatPercent(success_rate)} success</p>}
+      </td>
+      <td className="optional right muted">
+        <Ago time={evaluation.created_at} />
+      </td>
+      <td className="right">
+        {isActive(evaluation) && (
+          <IconButton label="Cancel the evaluation" icon={Ban} onClick={() => cancel.mutate()} />
+        )}
+        {evaluation.returns && <IconButton label="Show each episode" icon={List} onClick={onOpen} />}
+      </td>
+    </tr>
+  );
+}
+
+export function Evaluations({ run }: { run: Run }) {
+  const [asking, setAsking] = useState(false);
+  const [opened, setOpened] = useState<Evaluation | null>(null);
+  const query = useQuery({
+    queryKey: ["jobs", "evaluate", run.id],
+    queryFn: async () => (await unwrap(api.GET("/api/v1/runs/{run_id}/evaluations", onRun(run.id)))).items,
+  });
+  const ask = (
+    <Button icon={Plus} onClick={() => setAsking(true)}>
+      Evaluate a checkpoint
+    </Button>
+  );
+  return (
+    <Card title="Evaluations" actions={ask} flush>
+      <Loaded query={query}>
+        {(evaluations) =>
+          evaluations.length === 0 ? (
+            <Empty icon={Gauge} title="No evaluation has been asked for">
+              Score any checkpoint on more episodes, with sampled actions, or in a changed environment.
+            </Empty>
+          ) : (
+            <Table label="Evaluations">
+              <thead>
+                <tr>
+                  <th>Checkpoint</th>
+                  <th className="right">Mean, 95% CI</th>
+                  <th className="optional right">Asked for</th>
+                  <th>
+                    <span className="visually-hidden">Actions</span>
+                  </th>
+                </tr>
+              </thead>
+              <tbody>
+                {evaluations.map((evaluation) => (
+                  <EvaluationRow
+                    key={evaluation.id}
+                    evaluation={evaluation}
+                    onOpen={() => setOpened(evaluation)}
+                  />
+                ))}
+              </tbody>
+            </Table>
+          )
+        }
+      </Loaded>
+      {asking && <EvaluateDialog runId={run.id} onClose={() => setAsking(false)} />}
+      {opened && <Episodes evaluation={opened} onClose={() => setOpened(null)} />}
+    </Card>
+  );
+}

@@ -1,0 +1,14 @@
+import subprocess
+import sys
+
+from tests.browser.chromium import FRONTEND, install_packages
+from tests.support.skipping import require_program
+
+
+def test_the_committed_api_types_are_current():
+    install_packages(require_program("npm"))
+    document = subprocess.check_output([sys.executable, "-m", "rldeck.api.schema"])
+    generator = [FRONTEND / "node_modules" / ".bin" / "openapi-typescript", "--default-non-nullable=false"]
+    generated = subprocess.check_output(generator, input=document, cwd=FRONTEND)
+    is_current = generated == (FRONTEND / "src" / "api" / "schema.d.ts").read_bytes()
+    assert is_current, "The API has changed: run `npm run api-types` in frontend/."

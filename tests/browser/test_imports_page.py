@@ -1,0 +1,63 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.helpers import button, chart, check_accessibility, main_line
+from tests.support.waiting import wait_until
+
+
+@pytest.fixture
+def logs(tmp_path):
+    """Two agents with two seeds each, as a real writer leaves them."""
+    tensorboardx = pytest.importorskip("tensorboardX")
+    for agent, offset in (("walker", 0), ("runner", 10)):
+        for seed in (0, 1):
+            with tensorboardx.SummaryWriter(str(tmp_path / "logs" / agent / str(seed))) as writer:
+                for step in (1, 2):
+                    writer.add_scalar("charts/episodic_return", offset + step + 2 * seed, step)
+    return tmp_path / "logs"
+
+
+def drop(page, path):
+    """As the operating system does it, so that a folder arrives as a folder."""
+    devtools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 200, "data": data})
+
+
+def test_a_dropped_folder_is_imported_once_and_regrouped(page, server, project, logs):
+    page.goto("/imports")
+    page.get_by_label("Project", exact=True).fill(project)
+    drop(page, logs)
+    runs = page.get_by_role("table", name="Imported runs")
+    expect(runs.get_by_role("cell", name="created")).to_have_count(4)
+    check_accessibility(page)
+
+    with page.expect_file_chooser() as chooser:
+        button(page, "Choose a folder").click()
+    chooser.value.set_files(logs)
+    expect(runs.first.get_by_role("cell", name="unchanged")).to_have_count(4)
+
+    for agent in ("walker", "runner"):
+        runs.first.get_by_label(f"{agent}/1").check()
+    button(page, "Regroup the selected runs").first.click()
+    page.get_by_label("Its name").fill("second seeds")
+    button(page, "Move").click()
+    expect(page.get_by_role("heading", name="second seeds")).to_be_visible()
+    page.get_by_role("link", name="Curves").click()
+    wait_until(lambda: main_line(chart(page, "Return")) == {1: 8, 2: 9}, "the mean of the moved runs")
+    assert sorted(len(each["runs"]) for each in server.get("/experiments", project=project)["items"]) == [
+        1,
+        1,
+        2,
+    ]
+
+
+def test_an_upload_with_nothing_usable_says_what_was_looked_for(page, tmp_path):
+    (tmp_path / "<b>notes.txt").write_text("no logs here")
+    page.goto("/imports")
+    with page.expect_file_chooser() as chooser:
+        button(page, "Choose files").click()
+    chooser.value.set_files(tmp_path / "<b>notes.txt")
+    report = page.get_by_role("group").filter(has_text="<b>notes.txt")
+    expect(report.get_by_role("alert")).to_contain_text("event files")

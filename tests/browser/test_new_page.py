@@ -1,0 +1,98 @@
+import json
+import re
+import shlex
+
+from playwright.sync_api import expect
+
+from tests.browser.helpers import button, check_accessibility
+
+QUICK = "n_timesteps: 64\neval_freq: 0\nn_final_episodes: 0\nvideo: false\n"
+
+
+def field(page, name):
+    return page.get_by_label(name, exact=True)
+
+
+def algorithms(page):
+    """Which of three are offered: one for any actions, one for discrete ones and one for continuous ones."""
+    return page.get_by_role("group", name="Algorithm").get_by_text(re.compile("^(PPO|DQN|SAC)$"))
+
+
+def test_an_experiment_is_composed_started_and_cloned(page, server, project):
+    page.goto(f"/new?project={project}")
+    page.get_by_role("combobox", name="Environment").fill("pendulum-v1 classic")
+    page.keyboard.press("Enter")
+    expect(algorithms(page)).to_have_text(["PPO", "SAC"])
+    button(page, "Remove Pendulum-v1").click()
+    page.get_by_role("combobox", name="Environment").fill("cartpole")
+    page.get_by_role("option", name=re.compile("^CartPole-v1")).click()
+    expect(algorithms(page)).to_have_text(["PPO", "DQN"])
+
+    page.get_by_role("checkbox", name="PPO").check()
+    tuned = server.post("/experiments/validate", {"algo": "ppo", "env_id": "CartPole-v1"})["spec"]
+    expect(field(page, "gamma")).to_have_value(str(tuned["hyperparams"]["gamma"]))
+    expect(field(page, "gamma")).to_have_accessible_description(re.compile("discount"))
+
+    field(page, "gamma").fill("1.5")
+    expect(field(page, "gamma")).to_have_accessible_description(re.compile("at most 1"))
+    check_accessibility(page)
+    button(page, "Start training").click()
+    expect(button(page, "Start training")).to_be_enabled()
+    assert server.get("/experiments", project=project)["total"] == 0
+
+    button(page, "Reset gamma").click()
+    expect(field(page, "gamma")).to_have_value(str(tuned["hyperparams"]["gamma"]))
+    field(page, "n_epochs").fill("2")
+    field(page, "Steps").fill("256")
+    field(page, "Seeds").fill("[7]")
+    field(page, "Name").fill("it's mine")
+    button(page, "Copy as curl").click()
+    command = shlex.split(page.evaluate("navigator.clipboard.readText()"))
+    assert command[1] == f"{server.url}/api/v1/experiments"
+
+    button(page, "Start training").click()
+    expect(page.get_by_role("heading", name="it's mine")).to_be_visible()
+    [experiment] = server.get("/experiments", project=project)["items"]
+    server.post(f"/experiments/{experiment['id']}/cancel")
+    assert experiment["spec"]["hyperparams"] == tuned["hyperparams"] | {"n_epochs": 2}
+    assert [run["seed"] for run in experiment["runs"]] == [7]
+    assert server.post("/experiments/validate", json.loads(command[-1]))["spec"] == experiment["spec"]
+
+    button(page, "More actions").click()
+    page.get_by_role("menuitem", name="Clone").click()
+    expect(field(page, "n_epochs")).to_have_value("2")
+    expect(page.get_by_role("button", name=re.compile("^Reset "))).to_have_count(1)
+    response = server.api.post(
+        "/experiments/validate",
+        content=field(page, "YAML").input_value(),
+        headers={"Content-Type": "application/yaml"},
+    )
+    assert response.json()["spec"] == experiment["spec"]
+
+
+def test_several_values_make_a_grid_in_one_request(page, server, project):
+    page.goto("/new")
+    field(page, "YAML").fill("algo: [")
+    expect(field(page, "YAML")).to_have_attribute("aria-invalid", "true")
+    field(page, "YAML").fill(f"algo: a2c\nenv_id: CartPole-v1\nproject: {project}\n{QUICK}")
+    page.get_by_role("checkbox", name="PPO").check()
+    field(page, "gamma").fill("0.9, 0.95")
+    with page.expect_request("**/experiments/grid"):
+        button(page, "Start 4 experiments").click()
+    expect(page.get_by_role("rowheader")).to_have_count(4)
+    experiments = server.get("/experiments", project=project)["items"]
+    assert {(each["algo"], each["spec"]["hyperparams"]["gamma"]) for each in experiments} == {
+        (algo, gamma) for algo in ("a2c", "ppo") for gamma in (0.9, 0.95)
+    }
+
+
+def test_an_rl_zoo_entry_fills_in_the_form(page):
+    page.goto("/new")
+    button(page, "From RL Zoo").click()
+    entry = "Acrobot-v1:\n  n_timesteps: !!float 2e5\n  policy: MlpPolicy\n  learning_rate: lin_7e-4\n"
+    field(page, "RL Zoo YAML").fill(entry)
+    field(page, "Its algorithm").fill("a2c")
+    button(page, "Fill in the form").click()
+    expect(button(page, "Remove Acrobot-v1")).to_be_visible()
+    expect(field(page, "Steps")).to_have_value("200000")
+    expect(field(page, "learning_rate")).to_have_value(re.compile("^lin_"))
