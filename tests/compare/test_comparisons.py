@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from rldeck.store import series
+from rldeck.store.tables import Run
 from tests.compare.lab import RETURN
 
 HIGH, LOW = [500, 480, 490, 470, 460], [200, 260, 310, 150, 280]
@@ -87,6 +89,15 @@ def test_other_runs_score_the_last_tenth_of_their_return(lab):
     assert [seed["score"] for seed in comparison["groups"][0]["scores"]] == [95.5, 95, 7]
     assert "last tenth of its reward in “logged”; its closing evaluation in “here”" in comparison["scoring"]
     assert kinds(comparison) == ["different_scores", "unequal_budgets", "unequal_budgets"]
+
+
+def test_a_series_that_grows_is_scored_again(lab):
+    a, b = (lab.imported(name, [{RETURN: [1, 2]}]) for name in "ab")
+    (before,) = lab.compare(a, b)["groups"][0]["scores"]
+    with lab.database.write() as session:
+        run = session.get_one(Run, before["run_id"])
+        series.append(session, run, {RETURN: series.make_points([300], [1.5], 0.0)})
+    assert (before["score"], lab.compare(a, b)["groups"][0]["mean"]) == (2, 1.5)
 
 
 def test_a_tag_goes_before_the_closing_evaluation(lab):

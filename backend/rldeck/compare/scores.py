@@ -1,8 +1,9 @@
 """One number for each run, and the step at which it first reached a threshold."""
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sqlalchemy import select
@@ -16,10 +17,13 @@ from rldeck.store.tables import Run, Series
 _EPISODE_TAGS = ("episode/return", "episodic_return", "episode_reward", "episode_rewards")
 _EPISODES_TO_SOLVE = 100
 
+Answer = TypeVar("Answer")
+
 
 class Extent(NamedTuple):
     length: int
     last_step: int
+    last: float | None
     minimum: float | None
     maximum: float | None
 
@@ -30,7 +34,7 @@ class Scorer:
     def __init__(self, session: Session, experiment_id: str, tag: str | None, *, evaluations: bool) -> None:
         """With `evaluations`, a closing evaluation goes before the tag."""
         self._session, self._tag, self._evaluations = session, tag or "", evaluations
-        columns = (Series.run_id, Series.count, Series.last_step, Series.minimum, Series.maximum)
+        columns = (Series.run_id, Series.count, Series.last_step, Series.last, Series.minimum, Series.maximum)
         query = select(*columns).join(Run).where(Run.experiment_id == experiment_id, Series.tag == self._tag)
         self.extents = {row[0]: Extent._make(row[1:]) for row in session.execute(query)}
 
@@ -44,6 +48,16 @@ class Scorer:
         best = extent and (extent.maximum if sign > 0 else extent.minimum)
         if best is None or sign * best < sign * threshold:
             return None
+        return self._once(self._first_step_at, run_id, threshold, sign)
+
+    def _once(self, read: Callable[..., Answer], run_id: str, *arguments: Hashable) -> Answer:
+        """A live page asks again every second or two, and few of its runs' series have changed by then."""
+        held: list[Answer] = _slot(read.__name__, run_id, self._tag, self.extents[run_id], *arguments)
+        if not held:
+            held.append(read(run_id, *arguments))
+        return held[0]
+
+    def _first_step_at(self, run_id: str, threshold: float, sign: int) -> int | None:
         points = series.read(self._session, run_id, self._tag)
         steps, values = points["step"], points["value"]
         if self._tag.endswith(_EPISODE_TAGS):
@@ -60,11 +74,17 @@ class Scorer:
             return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="closing_evaluation")
         if run.id not in self.extents:
             return None
-        start = self.extents[run.id].length * 9 // 10
-        values = series.read(self._session, run.id, self._tag, start)["value"]
-        finite = values[np.isfinite(values)]
-        if not len(finite):
-            return None
-        # About the first value, so that a flat line scores exactly that, and ties stay ties.
-        mean = finite[0] + np.mean(finite - finite[0])
+        mean = self._once(self._last_tenth, run.id)
         return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="last_tenth")
+
+    def _last_tenth(self, run_id: str) -> float:
+        start = self.extents[run_id].length * 9 // 10
+        values = series.read(self._session, run_id, self._tag, start)["value"]
+        finite = values[np.isfinite(values)]
+        # About the first value, so that a flat line scores exactly that, and ties stay ties.
+        return float(finite[0] + np.mean(finite - finite[0])) if len(finite) else math.nan
+
+
+@lru_cache(maxsize=20_000)
+def _slot(*_key: Hashable) -> list[Any]:
+    return []

@@ -19,7 +19,7 @@ interface ResultsProps {
   tags: readonly string[];
 }
 
-const sourceOf = ({ experiment_id, name, penId }: Side) => ({ id: experiment_id, name, penId });
+const sourceOf = ({ experiment_id, name, penId, seeds }: Side) => ({ id: experiment_id, name, penId, seeds });
 
 function LearningCurves({ environment, sides }: Panel) {
   const sources = sides.flatMap((side) => (side.tag ? { ...sourceOf(side), tag: side.tag } : []));
