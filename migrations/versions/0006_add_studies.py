@@ -13,7 +13,6 @@ def upgrade() -> None:
         "saved_presets",
         sa.Column("algo", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("env_id", sa.Text(), nullable=False),
         sa.Column("description", sa.Text(), nullable=False),
         sa.Column("n_timesteps", sa.BigInteger(), nullable=False),
         sa.Column("hyperparams", sa.JSON(none_as_null=True), nullable=False),

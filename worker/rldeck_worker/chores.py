@@ -14,12 +14,13 @@ from rldeck.store import broker, events, workers
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
 from rldeck.store.tables import IdempotencyKey, utc_now
+from rldeck.studies.advancing import advance_all
 
 _IDEMPOTENCY_KEY_LIFE = timedelta(days=1)
 
 
 def chores(settings: Settings, database: Database) -> list[Chore]:
-    found = [Chore(partial(_prune_rows, settings, database), 60)]
+    found = [Chore(partial(_prune_rows, settings, database), 60), Chore(partial(advance_all, database), 0.4)]
     if (days := settings.keep_checkpoints_days) is not None:
         found.append(Chore(partial(prune_checkpoints, database, Artifacts(settings.artifacts), days), 3600))
     return found

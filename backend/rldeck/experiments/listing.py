@@ -5,11 +5,11 @@ from typing import Literal
 
 import pydantic_core
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Text, cast, func, or_, select
+from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, select
 from sqlalchemy.orm import Session, selectinload
 
 from rldeck.experiments.views import ExperimentView, experiment_view
-from rldeck.store.tables import Experiment, Source, Status
+from rldeck.store.tables import Confirmation, Experiment, Source, Status, Trial
 from rldeck.store.views import View
 from rldeck.web.models import CountedPage
 
@@ -20,7 +20,13 @@ Sort = Literal[
 
 _LABELS_AS_TEXT = cast(Experiment.labels, Text)
 _SEARCHED = (Experiment.name, Experiment.notes, Experiment.algo, Experiment.env_id, _LABELS_AS_TEXT)
-_KEPT = Experiment.deleted_at.is_(None)
+_IN_TRASH = Experiment.deleted_at.is_not(None)
+# A study's experiments are found on its own page.
+_LISTED = and_(
+    ~_IN_TRASH,
+    ~exists().where(Trial.experiment_id == Experiment.id),
+    ~exists().where(Confirmation.experiment_id == Experiment.id),
+)
 
 
 class Filters(BaseModel):
@@ -75,12 +81,12 @@ def search(session: Session, filters: Filters) -> CountedPage[ExperimentView]:
 
 
 def projects(session: Session) -> list[Project]:
-    counts = Counter(session.scalars(select(Experiment.project).where(_KEPT)))
+    counts = Counter(session.scalars(select(Experiment.project).where(_LISTED)))
     return [Project(name=name, count=counts[name]) for name in sorted(counts, key=str.casefold)]
 
 
 def facets(session: Session) -> Facets:
-    rows = session.execute(select(Experiment.labels, Experiment.algo, Experiment.env_id).where(_KEPT)).all()
+    rows = session.execute(select(Experiment.labels, Experiment.algo, Experiment.env_id).where(_LISTED)).all()
     return Facets(
         labels=sorted({label for labels, _, _ in rows for label in labels}),
         algos=sorted({algo for _, algo, _ in rows if algo}),
@@ -89,7 +95,7 @@ def facets(session: Session) -> Facets:
 
 
 def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
-    conditions: list[ColumnElement[bool]] = [~_KEPT if filters.trash else _KEPT]
+    conditions: list[ColumnElement[bool]] = [_IN_TRASH if filters.trash else _LISTED]
     for word in filters.q.lower().split():
         conditions.append(or_(*(func.lower(text).contains(word, autoescape=True) for text in _SEARCHED)))
     for field in ("name", "project", "source"):

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, NotFoundError
+from rldeck.experiments import presets
 from rldeck.spec import Catalogue, FieldError, Resolution, Spec, SpecError, resolve
 from rldeck.spec.models import MAX_SEED, MAX_SEEDS
 from rldeck.store import checkpoints, events, jobs, runs
@@ -16,7 +17,7 @@ TRAINING_RETURN_TAG = "rollout/ep_rew_mean"
 
 def check(session: Session, submission: Mapping[str, Any], catalogue: Catalogue) -> Resolution:
     """Resolves a submission, and refuses it for all that can be known to fail."""
-    resolution = resolve(submission, catalogue)
+    resolution = resolve(presets.expand(session, submission), catalogue)
     if errors := _trained_agent_errors(session, resolution.spec):
         raise SpecError(errors)
     return resolution

@@ -1,6 +1,6 @@
 """Deleting, which can be undone until the trash is emptied."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from rldeck.experiments.steering import steer
@@ -28,17 +28,20 @@ def empty(database: Database, artifacts: Artifacts) -> None:
     in_trash = Experiment.deleted_at.is_not(None)
     with database.read() as session:
         experiment_ids = session.scalars(select(Experiment.id).where(in_trash)).all()
-    # A transaction each, so that other writers get their turn.
     for experiment_id in experiment_ids:
-        with database.write() as session:
-            own_jobs = jobs.lock(session, Job.experiment_id == experiment_id)
-            run_ids = session.scalars(select(Run.id).filter_by(experiment_id=experiment_id)).all()
-            still_there = delete(Experiment).where(Experiment.id == experiment_id, in_trash)
-            if session.scalar(still_there.returning(Experiment.id)) is None:
-                continue
-            events.announce_experiment(session, experiment_id)
-        for folder in [
-            *map(run_folder, run_ids),
-            *(job_folder(job.id) for job in own_jobs if not job.run_id),
-        ]:
-            artifacts.delete(folder)
+        remove(database, artifacts, experiment_id, in_trash)
+
+
+def remove(
+    database: Database, artifacts: Artifacts, experiment_id: str, *only_if: ColumnElement[bool]
+) -> None:
+    """For good, in a transaction of its own, so that other writers get their turn."""
+    with database.write() as session:
+        own_jobs = jobs.lock(session, Job.experiment_id == experiment_id)
+        run_ids = session.scalars(select(Run.id).filter_by(experiment_id=experiment_id)).all()
+        still_there = delete(Experiment).where(Experiment.id == experiment_id, *only_if)
+        if session.scalar(still_there.returning(Experiment.id)) is None:
+            return
+        events.announce_experiment(session, experiment_id)
+    for folder in [*map(run_folder, run_ids), *(job_folder(job.id) for job in own_jobs if not job.run_id)]:
+        artifacts.delete(folder)

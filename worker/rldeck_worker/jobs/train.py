@@ -10,17 +10,21 @@ from rldeck.spec import Spec, TrainedAgent, load_spec
 from rldeck.store import checkpoints, series
 from rldeck.store.jobs import MAX_CRASHES
 from rldeck.store.tables import Checkpoint, Run
+from rldeck.studies.advancing import advance
+from rldeck.studies.reporting import study_of
 from rldeck_engine import Trainer
 from rldeck_engine.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob
 from rldeck_worker.training.recorder import Recorder
 from rldeck_worker.training.supervisor import RunSupervisor
+from rldeck_worker.training.trial import ReportToStudy, TrialSupervisor
 
 
 def run(job: RunningJob) -> None:
     with job.write() as session:
         row = session.get_one(Run, job.run_id)
         spec = load_spec(row.experiment.spec or {})
+        study = study_of(session, row.experiment_id)
         _rewind(session, row)
         row.versions = package_versions()
         in_use = {
@@ -32,10 +36,11 @@ def run(job: RunningJob) -> None:
             job.artifacts.delete(key)
 
     recorder = Recorder(job, row.recovery["counts"] if row.recovery else {})
-    with closing(Trainer(spec, seed=row.seed, writer=recorder)) as trainer:
+    callbacks = [ReportToStudy(job, recorder, study)] if study else []
+    with closing(Trainer(spec, seed=row.seed, writer=recorder, callbacks=callbacks)) as trainer:
         _restore(job, row, spec, trainer)
         print(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")
-        supervisor = RunSupervisor(job, recorder, trainer, row.notes)
+        supervisor = (TrialSupervisor if study else RunSupervisor)(job, recorder, trainer, row.notes)
         job.stops_by_itself = True
         try:
             result = trainer.learn(supervisor=supervisor)
@@ -47,6 +52,8 @@ def run(job: RunningJob) -> None:
             supervisor.save_recovery(wait=True)
             raise JobStopped
         supervisor.finish(result.score, spec.save_replay_buffer)
+    if study:  # before this process frees its slot, so that the next trial is there to take it
+        advance(job.database, study.id)
 
 
 def _rewind(session: Session, row: Run) -> None:

@@ -89,7 +89,6 @@ class SavedPreset(Base):
 
     algo: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
-    env_id: Mapped[str]
     description: Mapped[str]
     n_timesteps: Mapped[int]
     hyperparams: Mapped[dict[str, Any]]

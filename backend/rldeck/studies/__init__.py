@@ -1,0 +1,1 @@
+"""Hyperparameter searches: each trial is an experiment that stays off the list."""

@@ -1,0 +1,174 @@
+"""Studies on the wire."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, Literal
+
+from pydantic import Field
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from rldeck.experiments.views import ExperimentScore, StoredSpec, experiment_view
+from rldeck.store.tables import ACTIVE, Confirmation, Status, Study, Trial
+from rldeck.store.tables.studies import Outcome, Phase, Pruner, Sampler
+from rldeck.store.views import Time, View
+from rldeck.studies import confirming, trials
+from rldeck.studies.dimensions import Dimension
+
+TrialState = Literal["queued", "running", "paused"] | Outcome
+
+
+class TrialView(View):
+    number: int
+    state: TrialState
+    params: dict[str, Any]
+    value: float | None = Field(description="The last evaluation, of a complete or a pruned trial.")
+    curve: list[float] = Field(description="The evaluations so far, each a mean over the seeds.")
+    seconds: float | None = Field(description="From start to end, summed over the seeds.")
+    error: str | None
+    experiment_id: str | None
+
+
+class TrialDetails(TrialView):
+    hyperparams: dict[str, Any] = Field(description="All that differ from `preset: defaults`.")
+    submission: dict[str, Any] = Field(description="The study's spec with the trial's values, to submit.")
+
+
+class ConfirmationView(View):
+    number: int | None = Field(description="The trial's; null for the untuned spec.")
+    experiment_id: str
+    status: Status
+    progress: float
+    score: ExperimentScore | None
+    scores: list[float] = Field(description="The closing evaluation of each seed that has one.")
+    failed_seeds: int
+
+
+class Winner(View):
+    number: int
+    params: dict[str, Any]
+    value: float = Field(description="The mean on the new seeds; with no confirmation, the trial's value.")
+    untuned_value: float | None = Field(description="The untuned spec's mean on the same seeds.")
+    beats_untuned: bool | None = Field(description="By those means alone. A comparison tests the difference.")
+    experiment_id: str | None
+
+
+class StudySummary(View):
+    id: str
+    name: str
+    project: str
+    status: Status
+    phase: Phase
+    algo: str
+    env_id: str
+    sampler: Sampler
+    pruner: Pruner
+    n_trials: int = Field(description="The trials so far, and those that are planned.")
+    n_ended: int
+    top_value: float | None = Field(description="The highest value of a complete trial.")
+    winner: int | None = Field(description="The number of the winning trial, once it is confirmed.")
+    error: str | None
+    created_by: str | None
+    created_at: Time
+    searched_at: Time | None = Field(description="When the search ended, and the confirmation began.")
+    finished_at: Time | None
+
+
+class StudyView(StudySummary):
+    spec: StoredSpec
+    space: dict[str, Dimension]
+    seeds: list[int]
+    seed: int
+    priority: int
+    max_total_trials: int | None
+    n_jobs: int | None
+    n_startup_trials: int
+    n_evaluations: int
+    evaluation_interval: int = Field(description="Steps between the points of a trial's curve.")
+    n_finalists: int
+    n_confirmation_seeds: int
+    warnings: list[str]
+    progress: float = Field(description="The share of the runs that is done, with those that confirm.")
+    counts: dict[TrialState, int]
+    trials: list[TrialView] = Field(description="Those of the search, without the confirming runs.")
+    leader: TrialView | None = Field(description="The best trial of the search so far. It may be luck.")
+    confirmations: list[ConfirmationView] = Field(description="Best first.")
+    best: Winner | None = Field(description="Null until the study has finished.")
+
+
+def trial_view(trial: Trial) -> TrialView:
+    state: TrialState = trial.outcome or "running"
+    if trial.outcome is None and trial.experiment and trial.experiment.status in ("queued", "paused"):
+        state = trial.experiment.status
+    return TrialView.of(trial, state=state, curve=trials.curve_of(trial))
+
+
+def study_summary(session: Session, study: Study) -> StudySummary:
+    tally = trials.tally_of(session, study.id)
+    complete = select(func.max(Trial.value)).filter_by(study_id=study.id, outcome="complete")
+    return StudySummary.of(
+        study,
+        algo=study.spec["algo"],
+        env_id=study.spec["env_id"],
+        n_trials=tally.total() + trials.trials_to_come(study, tally),
+        n_ended=tally.total() - tally[None],
+        top_value=session.scalar(complete),
+    )
+
+
+def study_view(session: Session, study: Study) -> StudyView:
+    summary = study_summary(session, study)
+    rows = trials.trials_of(session, study.id)
+    views = [trial_view(trial) for trial in rows]
+    confirmations = confirming.confirmations_of(session, study.id)
+    confirmation_views = [_confirmation_view(each) for each in confirmations]
+    return StudyView.of(
+        study,
+        **dict(summary),
+        evaluation_interval=trials.evaluation_interval(study),
+        progress=_progress(study, summary.n_trials, rows, confirmation_views),
+        counts=Counter(view.state for view in views),
+        trials=views,
+        leader=next((views[trial.number] for trial in trials.ranked(rows)), None),
+        confirmations=confirmation_views,
+        best=None if study.winner is None else _winner(rows[study.winner], confirmations),
+    )
+
+
+def _confirmation_view(confirmation: Confirmation) -> ConfirmationView:
+    experiment = experiment_view(confirmation.experiment)
+    return ConfirmationView.of(
+        experiment,
+        number=confirmation.number,
+        experiment_id=experiment.id,
+        scores=[run.score.mean for run in experiment.runs if run.score],
+        failed_seeds=sum(run.status == "failed" for run in experiment.runs),
+    )
+
+
+def _winner(trial: Trial, confirmations: Sequence[Confirmation]) -> Winner:
+    by_number = {each.number: each for each in confirmations if each.experiment.score is not None}
+    own, untuned = by_number.get(trial.number), by_number.get(None)
+    return Winner.of(
+        trial,
+        value=own.experiment.score if own else trial.value,
+        untuned_value=untuned.experiment.score if untuned else None,
+        beats_untuned=(own.experiment.score or 0) > (untuned.experiment.score or 0)
+        if own and untuned
+        else None,
+        experiment_id=own.experiment_id if own else trial.experiment_id,
+    )
+
+
+def _progress(
+    study: Study, n_trials: int, rows: Sequence[Trial], confirmations: Sequence[ConfirmationView]
+) -> float:
+    if study.status == "finished":
+        return 1.0
+    searched = sum(1 if row.outcome else len(trials.curve_of(row)) / study.n_evaluations for row in rows)
+    confirming_runs = (study.n_finalists + 1) * study.n_confirmation_seeds if study.n_finalists else 0
+    shares = [each.progress if each.status in ACTIVE else 1 for each in confirmations]
+    confirmed = fmean(shares) if shares and study.phase != "search" else 0
+    seeds = len(study.seeds)
+    return (searched * seeds + confirmed * confirming_runs) / max(n_trials * seeds + confirming_runs, 1)

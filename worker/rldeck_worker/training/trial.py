@@ -1,0 +1,73 @@
+"""A training that is a study's trial: it reports its evaluations, may be pruned, and keeps no file."""
+
+import math
+from contextlib import suppress
+
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from rldeck.errors import UserError
+from rldeck.store import jobs
+from rldeck.store.tables import Job, Run, Study, Trial
+from rldeck.store.tables.experiments import CheckpointKind
+from rldeck.studies import reporting
+from rldeck.studies.trials import evaluation_interval
+from rldeck_engine import Callback, Evaluation, Trainer
+from rldeck_worker.running_job import RunningJob
+from rldeck_worker.training.recorder import Recorder
+from rldeck_worker.training.supervisor import RunSupervisor
+
+
+class ReportToStudy(Callback):
+    def __init__(self, job: RunningJob, recorder: Recorder, study: Study) -> None:
+        self._job, self._recorder, self._study = job, recorder, study
+
+    def on_evaluation(self, trainer: Trainer, evaluation: Evaluation, is_best: bool) -> None:
+        if not math.isfinite(evaluation.mean):
+            raise UserError(f"The evaluation at step {trainer.step:,} gave a return of {evaluation.mean}.")
+        stage = min(trainer.step // evaluation_interval(self._study), self._study.n_evaluations)
+        trial = self._record(trainer.seed, stage, evaluation.mean)
+        if trial and (trial.doomed or self._prune(trial, stage)):
+            trainer.stop("the study pruned this trial")
+        elif stage == self._study.n_evaluations:
+            # The rest of a rollout, and the update on it, could not change the trial's value.
+            trainer.stop("the trial's last evaluation is done")
+
+    def _record(self, seed: int, stage: int, score: float) -> Trial | None:
+        """None where the study does not wait for this run: a user has retried it, or added its seed."""
+        recorded: Trial | None = None
+
+        def record(session: Session, run: Run) -> None:
+            nonlocal recorded
+            trial = reporting.lock_trial(session, run.experiment_id)
+            recorded = trial if trial and trial.outcome is None and seed in self._study.seeds else None
+            if recorded and not recorded.doomed:
+                reporting.record(recorded, seed, stage, score)
+
+        self._recorder.flush(record, wait=True)
+        return recorded
+
+    def _prune(self, trial: Trial, stage: int) -> bool:
+        with suppress(OperationalError):  # it is judged again at its next evaluation
+            with self._job.database.read() as session:
+                if not reporting.falls_behind(session, self._study, trial, stage):
+                    return False
+            with self._job.write() as session:
+                session.get_one(Trial, (trial.study_id, trial.number)).doomed = True
+            return True
+        return False
+
+
+class TrialSupervisor(RunSupervisor):
+    def keep(self, trainer: Trainer, kind: CheckpointKind, score: float | None) -> None:
+        """A trial keeps no models."""
+
+    def finish(self, score: Evaluation | None, with_replay_buffer: bool) -> None:
+        def end(session: Session, run: Run) -> None:
+            self.report(session, run)
+            run.recovery = run.checkpoint_step = None
+            jobs.finish(session, session.get_one(Job, self._job.id))
+
+        self._recorder.flush(end, wait=True)
+        self._job.ended = True
+        self._job.artifacts.delete(self._job.folder)
