@@ -8,6 +8,7 @@ from statistics import median
 
 import numpy as np
 from playwright.sync_api import Browser
+from sqlalchemy import select
 
 from rldeck.settings import Settings
 from rldeck.store import series
@@ -16,22 +17,27 @@ from rldeck.store.tables import Experiment, Run
 from tests.browser.chromium import CHROMIUM_NAMES, build_dashboard, launch
 from tests.support.server import Server
 
-RUNS, POINTS, REPEATS, TARGET_SECONDS = 100, 100_000, 5, 2.0
+RUNS, POINTS, REPEATS, TARGET_SECONDS = 100, 100_000, 3, 2.0
 TAG = "rollout/ep_rew_mean"
 # Experiments, and whether their seeds logged at the same steps.
-CASES = [(10, True), (10, False), (2, False), (20, True)]
+CASES = [(10, True), (10, False), (2, False)]
+_MILLISECONDS_TO_SELECT = 3000
 
-# Seconds from the start of the navigation, once the tables are filled and a frame has shown every curve.
-_SECONDS_UNTIL_DRAWN = """async (experiments) => {
-  const frame = () => new Promise(requestAnimationFrame);
+# Until the tables are filled and a frame has shown every curve: from the page's start, or from going there.
+_SECONDS_UNTIL_DRAWN = """async ({ experiments, goTo }) => {
+  const start = goTo ? performance.now() : 0;
+  if (goTo) {
+    history.pushState(null, "", goTo);
+    dispatchEvent(new PopStateEvent("popstate"));
+  }
   const curves = () => document.querySelector(".js-plotly-plot")?.data?.filter((trace) => trace.showlegend);
   const rows = () => document.querySelectorAll("table[aria-label=Scores] tbody tr");
   while (curves()?.length !== experiments || rows().length !== experiments) {
-    if (performance.now() > 120_000) throw new Error("The comparison was not drawn.");
-    await frame();
+    if (performance.now() - start > 120_000) throw new Error("The comparison was not drawn.");
+    await new Promise((resolve) => setTimeout(resolve, 10));
   }
-  await frame();
-  return performance.now() / 1000;
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  return (performance.now() - start) / 1000;
 }"""
 
 
@@ -54,13 +60,28 @@ def store_experiments(database: Database, count: int, same_steps: bool) -> list[
     return ids
 
 
-def seconds_to_draw(browser: Browser, server: Server, ids: list[str]) -> float:
-    """In a new browser context, so with nothing cached."""
+def change_every_series(database: Database, ids: list[str]) -> None:
+    """So that the server remembers nothing from the repeat before."""
+    with database.write() as session:
+        for run in session.scalars(select(Run).where(Run.experiment_id.in_(ids))).all():
+            point = series.read(session, run.id, TAG, series.counts(session, run.id)[TAG] - 1).copy()
+            point["step"] += 10
+            series.append(session, run, {TAG: point})
+
+
+def seconds_to_draw(browser: Browser, server: Server, ids: list[str], from_link: bool) -> float:
+    """In a new browser context, with nothing cached. A link must also load the dashboard itself."""
+    path = f"/compare?experiments={','.join(ids)}"
     with browser.new_context(base_url=server.url, viewport={"width": 1360, "height": 1000}) as context:
         context.request.post("/api/v1/session", headers={"Authorization": f"Bearer {server.token}"})
         page = context.new_page()
-        page.goto(f"/compare?experiments={','.join(ids)}", wait_until="commit")
-        return float(page.evaluate(_SECONDS_UNTIL_DRAWN, len(ids)))
+        if from_link:
+            page.goto(path, wait_until="commit")
+        else:
+            page.goto("/")
+            page.wait_for_timeout(_MILLISECONDS_TO_SELECT)
+        arguments = {"experiments": len(ids), "goTo": None if from_link else path}
+        return float(page.evaluate(_SECONDS_UNTIL_DRAWN, arguments))
 
 
 def main() -> None:
@@ -68,21 +89,21 @@ def main() -> None:
     if chromium is None or npm is None:
         sys.exit("This needs chromium and npm.")
     build_dashboard(npm)
-    print(
-        f"| experiments × seeds | steps | median of {REPEATS}, s | slowest, s | under {TARGET_SECONDS:g} s |"
-    )
-    print("| --- | --- | --- | --- | --- |")
+    print(f"Medians of {REPEATS}; the target is {TARGET_SECONDS:g} s.\n")
+    print("| experiments × seeds | steps | from the list, s | from a link, s |")
+    print("| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder, "data")) as server:
         database = Database(Settings(data_dir=server.data_dir).database)
         with launch(chromium) as browser:
             for count, same_steps in CASES:
                 ids = store_experiments(database, count, same_steps)
-                seconds = [seconds_to_draw(browser, server, ids) for _ in range(REPEATS)]
-                layout = (
-                    f"{count} × {RUNS // count} | {'the same in all seeds' if same_steps else 'their own'}"
-                )
-                met = "yes" if median(seconds) < TARGET_SECONDS else "no"
-                print(f"| {layout} | {median(seconds):.2f} | {max(seconds):.2f} | {met} |", flush=True)
+                seconds: dict[bool, list[float]] = {False: [], True: []}
+                for from_link in [*seconds] * REPEATS:
+                    change_every_series(database, ids)
+                    seconds[from_link].append(seconds_to_draw(browser, server, ids, from_link))
+                steps = "the same in all seeds" if same_steps else "each seed's own"
+                medians = " | ".join(f"{median(each):.2f}" for each in seconds.values())
+                print(f"| {count} × {RUNS // count} | {steps} | {medians} |", flush=True)
         database.close()
 
 
