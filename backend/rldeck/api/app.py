@@ -55,6 +55,8 @@ def bare_app() -> FastAPI:
 
 
 def _feature_routers() -> Iterator[APIRouter]:
-    for package in pkgutil.iter_modules(rldeck.__path__, "rldeck."):
+    # Routes are tried in order, and scripts that log make the most requests.
+    packages = pkgutil.iter_modules(rldeck.__path__, "rldeck.")
+    for package in sorted(packages, key=lambda package: package.name != "rldeck.tracking"):
         if package.ispkg and importlib.util.find_spec(f"{package.name}.router"):
             yield importlib.import_module(f"{package.name}.router").router

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 import pydantic_core
-from sqlalchemy import Connection, Engine, ExceptionContext, create_engine, event, make_url, text
+from sqlalchemy import Connection, Engine, ExceptionContext, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
@@ -15,7 +15,22 @@ from rldeck.store import events
 from rldeck.store.tables import Base
 
 _WAKE = "wake_workers"
+_ACTOR = "actor"
 _SQLITE_BUSY_SECONDS = 60
+_CLOCKS = {
+    "sqlite": "SELECT (julianday('now') - 2440587.5) * 86400",
+    "postgresql": "SELECT extract(epoch FROM clock_timestamp())",
+}
+
+
+class _WritingSession(Session):
+    pass
+
+
+@event.listens_for(_WritingSession, "transient_to_pending")
+def _sign(session: Session, row: Any) -> None:
+    if getattr(row, "created_by", "") is None:
+        row.created_by = session.info[_ACTOR]
 
 
 class Database:
@@ -42,8 +57,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, committed with its events when the block ends. SQLite has one writer: be brief."""
-        with Session(self._writer, expire_on_commit=False) as session:
-            event.listen(session, "transient_to_pending", self._sign)
+        with _WritingSession(self._writer, expire_on_commit=False, info={_ACTOR: self._actor}) as session:
             with session.begin():
                 yield session
                 session.flush()
@@ -55,10 +69,6 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _sign(self, _: Session, row: Any) -> None:
-        if getattr(row, "created_by", "") is None:
-            row.created_by = self._actor
-
 
 def wake_workers_after_commit(session: Session) -> None:
     session.info[_WAKE] = True
@@ -66,9 +76,8 @@ def wake_workers_after_commit(session: Session) -> None:
 
 def clock(session: Session) -> float:
     """Seconds since 1970 by the database, the one clock that all hosts share."""
-    if session.get_bind().dialect.name == "sqlite":
-        return float(session.execute(text("SELECT (julianday('now') - 2440587.5) * 86400")).scalar_one())
-    return float(session.execute(text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one())
+    connection = session.connection()
+    return float(connection.exec_driver_sql(_CLOCKS[connection.dialect.name]).scalar_one())
 
 
 def insert_if_absent(session: Session, table: type[Base], **values: Any) -> bool:

@@ -18,6 +18,11 @@ _MIN_CHUNK_POINTS = 256
 _MAX_CHUNK_POINTS = 8192
 _TAGS_PER_QUERY = 500
 _STATE = (Series.id, Series.tag, Series.count, Series.last, Series.minimum, Series.maximum, Series.tail)
+# Built once: building these costs as much as running them, on every batch that is logged.
+_STATES = select(*_STATE).where(
+    Series.run_id == bindparam("run_id"), Series.tag.in_(bindparam("tags", expanding=True))
+)
+_INSERT_CHUNK = insert(Chunk)
 _UPDATE = update(Series).where(Series.id == bindparam("series_id"))
 
 
@@ -49,7 +54,7 @@ def append(session: Session, run: Run, new: Mapping[str, Points]) -> None:
         updates.append({"series_id": state["id"], "count": count, "tail": tail, **_summary(points, state)})
         ranges[tag] = (state["count"], count)
     if chunks:
-        connection.execute(insert(Chunk), chunks)
+        connection.execute(_INSERT_CHUNK, chunks)
     connection.execute(_UPDATE, updates)
     events.announce_points(session, run, ranges)
 
@@ -95,14 +100,16 @@ def truncate(session: Session, run: Run, lengths: Mapping[str, int]) -> None:
 
 
 def _lock(session: Session, run: Run) -> None:
-    session.execute(select(Run.id).where(Run.id == run.id).with_for_update(key_share=True))
+    session.flush()
+    if session.get_bind().dialect.name != "sqlite":  # whose one writer holds everything
+        session.execute(select(Run.id).where(Run.id == run.id).with_for_update(key_share=True))
 
 
 def _states(session: Session, run_id: str, tags: list[str]) -> dict[str, dict[str, Any]]:
     states: dict[str, dict[str, Any]] = {}
     for first in range(0, len(tags), _TAGS_PER_QUERY):
-        named = Series.tag.in_(tags[first : first + _TAGS_PER_QUERY])
-        rows = session.connection().execute(select(*_STATE).where(Series.run_id == run_id, named))
+        named = {"run_id": run_id, "tags": tags[first : first + _TAGS_PER_QUERY]}
+        rows = session.connection().execute(_STATES, named)
         states |= {row["tag"]: dict(row) for row in rows.mappings()}
     return states
 
