@@ -58,7 +58,6 @@ def test_mistakes_get_one_line(rldeck, tmp_path):
         (["import", tmp_path / "absent"], "does not exist"),
         (["import", tmp_path / "notes"], "Found a.txt. Looked for"),
         (["import", tmp_path / "bad"], "no known header"),
-        (["import", tmp_path / "bad", "--data-dir", tmp_path / "unused"], "No server is running"),
         (["export"], "Name an experiment"),
         (["export", "no/such name", "-o", tmp_path / "out.csv"], "No experiment has the id or the name"),
         (["export", "--run", "absent", "-o", tmp_path / "out.csv"], "There is no run"),

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from rldeck.cli import connecting
+from rldeck.cli.terminal import say
 from rldeck.errors import UserError
 from rldeck.logs.paths import EXPORT_SUFFIXES
 from rldeck.logs.tables.layouts import LAYOUTS
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     with connecting.connect(args) as client:
         query = client.export_query(args.experiments, args.run, args.tag, format, args.layout)
         if output:
-            print(f"Wrote {client.download('/export', output, params=query)}", file=sys.stderr)
+            say(f"Wrote {client.download('/export', output, params=query)}")
         else:
             with client.stream("GET", "/export", params=query) as response:
                 sys.stdout.buffer.writelines(response.iter_bytes())

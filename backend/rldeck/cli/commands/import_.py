@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rldeck.cli import connecting
-from rldeck.cli.connecting import printable
+from rldeck.cli.terminal import say, show, show_json
 from rldeck.errors import UserError
 from rldeck.logs.limits import plural
 
 if TYPE_CHECKING:
-    from rldeck.client import Client
+    from rldeck.cli.session import Session
     from rldeck.client.models import Import
     from rldeck.logs.paths import LogPaths
 
@@ -34,8 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--env-id", "--env", metavar="ID", help="the environment of models that do not name theirs"
     )
     parser.add_argument("--follow", action="store_true", help="go on importing what is added, until Ctrl-C")
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
-    connecting.add_server(parser)
+    connecting.add_json(parser)
+    connecting.add_server(parser, worker=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -43,14 +43,14 @@ def run(args: argparse.Namespace) -> None:
         if not path.exists():
             raise UserError(f"{path} does not exist.")
     logs: LogPaths = {args.name: args.paths} if args.name else args.paths if args.paths[1:] else args.paths[0]
-    with connecting.connect(args) as client:
+    with connecting.connect(args, worker=True) as client:
         if args.follow:
             _follow(client, logs, args)
         else:
             _report(client, _import_with_progress(client, logs, args), args, set())
 
 
-def _import_with_progress(client: Client, logs: LogPaths, args: argparse.Namespace) -> Import:
+def _import_with_progress(client: Session, logs: LogPaths, args: argparse.Namespace) -> Import:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress
 
@@ -60,22 +60,22 @@ def _import_with_progress(client: Client, logs: LogPaths, args: argparse.Namespa
     ) as bar:
         task = bar.add_task("Uploading", total=None)
 
-        def show(sent: int, total: int) -> None:
+        def advance(sent: int, total: int) -> None:
             bar.update(
                 task, completed=sent, total=total, description="Uploading" if sent < total else "Reading"
             )
 
-        return client.import_logs(logs, project=args.project, env_id=args.env_id, on_progress=show)
+        return client.import_logs(logs, project=args.project, env_id=args.env_id, on_progress=advance)
 
 
-def _follow(client: Client, logs: LogPaths, args: argparse.Namespace) -> None:
+def _follow(client: Session, logs: LogPaths, args: argparse.Namespace) -> None:
     from rldeck.client import ApiError, NoServerError
     from rldeck.client.following import LogWatcher
     from rldeck.client.uploading import FileShrankError
 
     watcher, is_live = LogWatcher(logs), False
     said: set[str] = set()
-    print("Following. Ctrl-C stops that; the training goes on.", file=sys.stderr)
+    say(f"Following. Ctrl-C stops that; the training goes on.  {client.page('/', sys.stderr)}")
     while True:
         started = time.monotonic()
         try:
@@ -97,16 +97,17 @@ def _follow(client: Client, logs: LogPaths, args: argparse.Namespace) -> None:
         time.sleep(max(_FOLLOW_SECONDS, min(60, _REST_RATIO * (time.monotonic() - started))))
 
 
-def _report(client: Client, report: Import, args: argparse.Namespace, said: set[str]) -> None:
+def _report(client: Session, report: Import, args: argparse.Namespace, said: set[str]) -> None:
     if args.json:
-        print(report.model_dump_json(), flush=True)
+        show_json(report)
         return
     for experiment_id, name in {each.experiment_id: each.experiment_name for each in report.runs}.items():
         runs = [each for each in report.runs if each.experiment_id == experiment_id]
         facts = [("run", len(runs)), ("new point", sum(each.points_added for each in runs))]
         facts += [("model", models)] if (models := sum(each.model for each in runs)) else []
         told = ", ".join(plural(count, noun) for noun, count in facts)
-        print(f"{printable(name)}: {told}  {client.link(experiment_id)}", flush=True)
+        page = client.lasting_page(f"/experiments/{experiment_id}")
+        show(f"{name}: {told}  {page}")
     if report.skipped:
         _say_once(
             f"Not kept: {', '.join(f'{name}: {count:,}' for name, count in report.skipped.items())}", said
@@ -118,4 +119,4 @@ def _report(client: Client, report: Import, args: argparse.Namespace, said: set[
 def _say_once(message: str, said: set[str]) -> None:
     if message not in said:
         said.add(message)
-        print(printable(message), file=sys.stderr)
+        say(message)

@@ -1,0 +1,1 @@
+"""Importing event files, logging over HTTP, and charting a long series."""

@@ -1,0 +1,90 @@
+"""A whole import (upload, checksums, storing) against TensorBoard's Python reader only reading."""
+
+import io
+import threading
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from tensorboard.backend.event_processing.event_file_loader import EventFileLoader, LegacyEventFileLoader
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from benchmarks.logs.timing import Cost, measure
+from rldeck import Client
+from tests.support.server import Server
+
+MILLION = 1_000_000
+_BLOCK_EVENTS = 50_000
+_TAGS = ("rollout/ep_rew_mean", "rollout/ep_len_mean", "train/approx_kl", "train/value_loss", "time/fps")
+
+
+def report(server: Server, folder: Path) -> None:
+    block = _block()
+    small, large = (_write(folder, block, millions * MILLION) for millions in (1, 10))
+    # TensorBoard reads with the first. The second is its leanest that parses events. Neither keeps any.
+    peer, lean = (
+        measure(partial(_read, loader, small)) for loader in (EventFileLoader, LegacyEventFileLoader)
+    )
+    ours, memory = _import(server, small, MILLION)
+    tenfold, tenfold_memory = _import(server, large, 10 * MILLION)
+    print("| reader | events | seconds | CPU seconds | job's memory, MB |\n| --- | --- | --- | --- | --- |")
+    print(f"| TensorBoard, EventFileLoader | 1,000,000 | {peer.wall:.1f} | {peer.cpu:.1f} | |")
+    print(f"| TensorBoard, LegacyEventFileLoader | 1,000,000 | {lean.wall:.1f} | {lean.cpu:.1f} | |")
+    print(f"| rldeck | 1,000,000 | {ours.wall:.2f} | {ours.cpu:.2f} | {memory:.0f} |")
+    print(f"| rldeck | 10,000,000 | {tenfold.wall:.1f} | {tenfold.cpu:.1f} | {tenfold_memory:.0f} |")
+    print(
+        f"\n{peer.wall / ours.wall:.0f} times as fast as TensorBoard ({peer.cpu / ours.cpu:.0f} by CPU time)."
+    )
+    print(f"Ten times the events take {tenfold.wall / ours.wall:.1f} times as long.\n", flush=True)
+
+
+def _block() -> bytes:
+    """A scalar a record, as SB3 logs them. TensorBoard's writer is slow, so files repeat this block."""
+    stream = io.BytesIO()
+    writer = RecordWriter(stream)
+    for index, value in enumerate(np.random.default_rng(0).normal(size=_BLOCK_EVENTS)):
+        event = Event(wall_time=1.7e9 + index, step=2048 * (index // len(_TAGS)))
+        event.summary.value.append(Summary.Value(tag=_TAGS[index % len(_TAGS)], simple_value=value))
+        writer.write(event.SerializeToString())
+    return stream.getvalue()
+
+
+def _write(folder: Path, block: bytes, events: int) -> Path:
+    file = folder / str(events) / "events.out.tfevents.1700000000.benchmark"
+    file.parent.mkdir()
+    with file.open("wb") as stream:
+        stream.writelines([block] * (events // _BLOCK_EVENTS))
+    return file
+
+
+def _read(loader: Any, file: Path) -> None:
+    assert sum(len(event.summary.value) for event in loader(str(file)).Load()) == MILLION
+
+
+def _import(server: Server, file: Path, events: int) -> tuple[Cost, float]:
+    """Also gives the job's peak in megabytes, without what it shares with the process it forked from."""
+    resident, done, peaks = set(server.processes()), threading.Event(), [0]
+
+    def watch() -> None:
+        jobs: set[psutil.Process] = set()
+        while not done.wait(0.1):
+            jobs = jobs or set(server.processes()) - resident
+            with suppress(psutil.Error):
+                peaks.extend(job.memory_full_info().uss for job in jobs)
+
+    def work() -> None:
+        with Client(server.url, server.token) as client:
+            assert client.import_logs(file, project=str(events)).runs[0].points == events
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        return measure(work, server.process.pid), max(peaks) / 1e6
+    finally:
+        done.set()
+        watcher.join()
