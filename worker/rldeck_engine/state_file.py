@@ -23,6 +23,29 @@ PathLike = str | os.PathLike[str]
 
 _TREE = "tree.json"
 _ARRAY = "$array"
+_BYTES_PER_PIECE = 1 << 22
+
+
+class StoredArray:
+    """An array that is still in its file. Slicing it reads those rows."""
+
+    def __init__(self, tensor: Any) -> None:
+        self._tensor = tensor
+
+    def __len__(self) -> int:
+        return int(self._tensor.get_shape()[0])
+
+    def __getitem__(self, rows: slice) -> Array:
+        start, stop, _ = rows.indices(len(self))
+        return np.asarray(self._tensor[start:stop])
+
+
+def copy_rows(target: Array, source: Array | StoredArray) -> None:
+    """Fill the first rows of `target` a piece at a time, so that a stored array is never in memory twice."""
+    step = max(_BYTES_PER_PIECE // max(target[:1].nbytes, 1), 1)
+    for start in range(0, len(source), step):
+        piece = source[start : start + step]
+        target[start : start + len(piece)] = piece
 
 
 @contextmanager
@@ -50,12 +73,15 @@ def write_state(path: PathLike, kind: Kind, state: State) -> None:
 
 
 def read_state(path: PathLike, kind: Kind, only: tuple[str, ...] | None = None) -> State:
-    """The saved state, or `only` some of its top-level entries."""
+    """The saved state, or `only` some of its top-level entries. A replay buffer's arrays stay in the file."""
     try:
         with safe_open(path, framework="numpy") as file:
             _check_format(path, kind, file.metadata() or {})
             tree = json.loads(file.get_tensor(_TREE).tobytes())
-            return {key: _insert_arrays(tree[key], file) for key in only or tree}
+            return {
+                key: _insert_arrays(tree[key], file, lazily=kind == "replay buffer" or key == "replay_buffer")
+                for key in only or tree
+            }
     except (SafetensorError, json.JSONDecodeError, UnicodeDecodeError) as error:
         raise CheckpointError(f"{Path(path).name} is not a whole rldeck {kind}: {error}") from error
 
@@ -89,11 +115,13 @@ def _extract_arrays(value: Any, name: str, arrays: dict[str, Array]) -> Any:
     raise CheckpointError(f"{name} is a {type(value).__name__}. A state holds only arrays and JSON values.")
 
 
-def _insert_arrays(value: Any, file: Any) -> Any:
+def _insert_arrays(value: Any, file: Any, lazily: bool) -> Any:
     if isinstance(value, dict):
         if value.keys() == {_ARRAY}:
-            return file.get_tensor(value[_ARRAY])
-        return {key: _insert_arrays(item, file) for key, item in value.items()}
+            tensor = file.get_slice(value[_ARRAY])
+            sliceable = lazily and all(tensor.get_shape())
+            return StoredArray(tensor) if sliceable else file.get_tensor(value[_ARRAY])
+        return {key: _insert_arrays(item, file, lazily) for key, item in value.items()}
     if isinstance(value, list):
-        return [_insert_arrays(item, file) for item in value]
+        return [_insert_arrays(item, file, lazily) for item in value]
     return value

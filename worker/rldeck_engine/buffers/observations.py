@@ -6,6 +6,7 @@ import numpy as np
 
 from rldeck_engine.envs.spaces import Array, Space, State
 from rldeck_engine.learners.batches import Indices
+from rldeck_engine.state_file import copy_rows
 
 
 class PairedStore:
@@ -44,8 +45,8 @@ class PairedStore:
         return {"before": self._before[:n_rows], "after": self._after[:n_rows]}
 
     def load_state_dict(self, state: State) -> None:
-        n_rows = len(state["before"])
-        self._before[:n_rows], self._after[:n_rows] = state["before"], state["after"]
+        copy_rows(self._before, state["before"])
+        copy_rows(self._after, state["after"])
 
 
 class ChainedStore:
@@ -102,6 +103,7 @@ class ChainedStore:
         }
 
     def load_state_dict(self, state: State) -> None:
-        self._rows[: len(state["rows"])] = state["rows"]
-        self._newest[:], self._newest_row = state["newest"], state["newest_row"]
-        self._finals = dict(zip(state["final_indices"].tolist(), state["finals"], strict=True))
+        copy_rows(self._rows, state["rows"])
+        copy_rows(self._newest, state["newest"])
+        self._newest_row = state["newest_row"]
+        self._finals = dict(zip(state["final_indices"][:].tolist(), state["finals"][:], strict=True))

@@ -51,7 +51,8 @@ class PrioritizedReplayBuffer(ReplayBuffer):
         super().load_state_dict(state)
         self._highest = state.get("highest", 1.0)
         self._tree.fill(0)
-        set_priorities(self._tree, np.arange(len(self)), state.get("priorities", np.ones(len(self))))
+        priorities = state["priorities"][:] if "priorities" in state else np.ones(len(self))
+        set_priorities(self._tree, np.arange(len(self)), priorities)
 
 
 @compiled

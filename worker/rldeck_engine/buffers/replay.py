@@ -14,6 +14,7 @@ from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.spaces import Array, Obs, State, is_image, obs_parts, space_parts
 from rldeck_engine.errors import CheckpointError
 from rldeck_engine.learners.batches import Floats, Indices
+from rldeck_engine.state_file import copy_rows
 
 
 class Sample(NamedTuple):
@@ -175,7 +176,7 @@ class ReplayBuffer:
         for key, store in self._stores.items():
             store.load_state_dict(state["observations"][key])
         for name, array in self._arrays().items():
-            array[: len(state[name])] = state[name]
+            copy_rows(array, state[name])
 
 
 @compiled
