@@ -68,8 +68,8 @@ class ContinuousAlgorithm(OffPolicyAlgorithm[H, L]):
         actions = self.act(warming_up)
         return self._action_noise.add_to(actions) if self._action_noise else actions
 
-    def after_step(self, n_ended: int) -> None:
-        if n_ended and self._action_noise:
+    def after_step(self, ended: bool) -> None:
+        if ended and self._action_noise:
             self._action_noise.reset(self.env.terminated | self.env.truncated)
 
     def state_dict(self) -> State:

@@ -6,8 +6,6 @@ import math
 from abc import abstractmethod
 from typing import TypeVar
 
-import numpy as np
-
 from rldeck.spec import OffPolicyHyperparams
 from rldeck_engine.algorithms.base import Algorithm, L, Setup
 from rldeck_engine.buffers.hindsight import HindsightReplayBuffer
@@ -49,7 +47,7 @@ class OffPolicyAlgorithm(Algorithm[H, L]):
     @abstractmethod
     def update(self, gradient_steps: int, learning_rate: float) -> None: ...
 
-    def after_step(self, n_ended: int) -> None:
+    def after_step(self, ended: bool) -> None:
         """Called once a step is stored, before any update."""
 
     @property
@@ -66,10 +64,10 @@ class OffPolicyAlgorithm(Algorithm[H, L]):
         ended = self._step_env(actions)
         self.buffer.complete(ended)
 
-        n_ended = np.count_nonzero(env.terminated) + np.count_nonzero(env.truncated) if ended else 0
         self._cycle_steps += 1
-        self._cycle_episodes += int(n_ended)
-        self.after_step(int(n_ended))
+        # Not the flags: those are also raised by a lost life, and by a vector environment's idle step.
+        self._cycle_episodes += len(env.episodes)
+        self.after_step(ended)
         if (self._cycle_episodes if self._counts_episodes else self._cycle_steps) >= hyperparams.train_freq.n:
             self._begin_update()
         return ended
