@@ -290,7 +290,7 @@ class Trainer(Agent):
 
     def load_state_dict(self, state: State) -> None:
         super().load_state_dict(state)
-        self.callbacks.load_state_dict(state["callbacks"])
+        self.callbacks.load_state_dict(state["callbacks"], self.step)
         self.stop_reason = state["stop_reason"]
         self._score = state["score"] and (state["score"][0], Score(**state["score"][1]))
         self._started, self._result, self._policy = True, None, None

@@ -1,13 +1,14 @@
 import json
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from rldeck.spec import HYPERPARAMS
-from rldeck_engine import Callback, CheckpointError
+from rldeck_engine import Callback, CheckpointError, state_file
 from rldeck_engine import trainer as trainer_module
 from tests.engine.training.resuming import CASES, NAMES, PAUSE_AT, build, finish
 from tests.engine.training.toys import curves, small_trainer
@@ -148,3 +149,33 @@ def test_a_failed_save_leaves_the_last_state_in_place(tmp_path):
     with pytest.raises(CheckpointError, match=r"callbacks.*value"):
         trainer.save_state(tmp_path / "state")
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("state", before)]
+
+
+def test_evaluation_can_be_switched_on_at_a_resume(tmp_path):
+    first, second = (small_trainer("a2c", eval_freq=every, n_eval_episodes=1) for every in (0, 50))
+    first.learn(steps=120)
+    first.save_state(tmp_path / "state")
+    second.load_state(tmp_path / "state")
+    second.learn()
+    assert [step for step, _ in second.writer.series["eval/mean_reward"]] == [150, 200]
+
+
+@pytest.mark.parametrize("store_once", [False, True])
+def test_a_replay_buffer_is_loaded_in_pieces(tmp_path, monkeypatch, store_once):
+    hyperparams = {"buffer_size": 100_000, "learning_starts": 0, "optimize_memory_usage": store_once}
+    saved, loaded = (small_trainer("dqn", hyperparams=hyperparams) for _ in range(2))
+    saved.learn(steps=50)
+    buffer = saved.algorithm.buffer
+    buffer.rows_added = 99_999
+    buffer.state_dict()["rewards"][:, 0] = np.arange(99_999)
+    saved.save_state(tmp_path / "state")
+
+    monkeypatch.setattr(state_file, "_BYTES_PER_PIECE", 10_000)
+    tracemalloc.start()
+    try:
+        loaded.load_state(tmp_path / "state")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < (tmp_path / "state").stat().st_size / 8
+    np.testing.assert_equal(loaded.algorithm.buffer.state_dict(), buffer.state_dict())

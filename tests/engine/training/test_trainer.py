@@ -311,3 +311,13 @@ assert variants() == warmed
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[3])
+
+
+def test_training_on_keeps_the_tenths_of_its_own_episodes(tmp_path):
+    parent = small_trainer("a2c", n_episodes=180, **CONSTANT)
+    parent.learn()
+    parent.save_model(tmp_path / "model.zip")
+    trainer, recorder = small_trainer("a2c", n_episodes=20, save_freq="auto", **CONSTANT), Recorder()
+    trainer.start_from(tmp_path / "model.zip", reset_num_timesteps=False)
+    trainer.learn(recorder)
+    assert [step for step, _ in recorder.of("periodic")] == list(range(910, 1001, 10))

@@ -22,11 +22,14 @@ class KeepPeriodic(Callback):
 class KeepTenths(Callback):
     """Periodic checkpoints under a budget of episodes, whose number of steps is not known ahead."""
 
-    def __init__(self) -> None:
+    def __init__(self, n_episodes: int) -> None:
+        self._n_episodes = n_episodes
         self._kept = 0
 
     def on_episode(self, trainer: Trainer, episode: Episode) -> None:
-        tenth = int(trainer.progress * 10 + 1e-9)
+        # Not by `progress`, which may include the episodes of a model that this run trains on from.
+        left = max((trainer.budget.max_episodes or 0) - trainer.episodes, 0)
+        tenth = 10 * (self._n_episodes - left) // self._n_episodes
         if tenth > self._kept:
             self._kept = tenth
             trainer.keep("periodic")

@@ -31,7 +31,9 @@ BUILT_IN: dict[str, type[Callback]] = {
 def callbacks_of(spec: Spec) -> list[Callback]:
     """Evaluation comes first, so that a checkpoint of the same step carries its score."""
     callbacks: list[Callback] = [KeepBest(spec.eval_freq, spec.n_eval_episodes)]
-    callbacks.append(KeepTenths() if spec.save_freq == "auto" else KeepPeriodic(spec.save_freq))
+    callbacks.append(
+        KeepTenths(spec.n_episodes or 1) if spec.save_freq == "auto" else KeepPeriodic(spec.save_freq)
+    )
     for named in spec.callbacks:
         factory = BUILT_IN.get(named.name) or CALLBACKS.get(named.name)
         try:
@@ -88,16 +90,20 @@ class CallbackList:
             "members": [callback.state_dict() for callback in self.members],
         }
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
+    def load_state_dict(self, state: dict[str, Any], step: int) -> None:
         if state["names"] != self._names():
             raise CheckpointError(
                 f"The state was saved with the callbacks {', '.join(state['names'])}, and this trainer has "
                 f"{', '.join(self._names())}. Resume with the same ones."
             )
-        self._due = state["due"]
-        self.next_due = min(self._due)
         for callback, saved in zip(self.members, state["members"], strict=True):
             callback.load_state_dict(saved)
+        # The spec may have switched a callback on since, as by an `eval_freq` that was 0.
+        self._due = [
+            _next_due(callback, step) if due == NEVER else due
+            for callback, due in zip(self.members, state["due"], strict=True)
+        ]
+        self.next_due = min(self._due)
 
     def _names(self) -> list[str]:
         return [type(callback).__name__ for callback in self.members]
