@@ -55,6 +55,22 @@ def test_a_dqn_variant_differs_from_the_tuned_preset_by_its_idea_alone():
         ({"algo": "td3", "hyperparams": {"noise_std": 0.3}}, ["without noise_type"]),
         ({"algo": "sac", "hyperparams": {"target_update_interval": 4}}, ["acts as 1"]),
         ({"algo": "sac", "hyperparams": {"target_update_interval": 4, "gradient_steps": 8}}, []),
+        ({"hyperparams": {"sde_sample_freq": 4}}, ["sde_sample_freq has no effect without use_sde"]),
+        ({"env_id": "Pendulum-v1", "hyperparams": {"use_sde": False}}, []),
+        (
+            {"hyperparams": {"policy_kwargs": {"optimizer_kwargs": {"momentum": 0.9}}}},
+            ["momentum has no effect with adam"],
+        ),
+        ({"algo": "dqn", "preset": "dqn-2013"}, []),
+        (
+            {"algo": "dqn", "preset": "dqn-2013", "hyperparams": {"tau": 0.1, "double_q": True}},
+            ["double_q has no", "tau has no"],
+        ),
+        ({"algo": "tqc", "hyperparams": {"ent_coef": 0.1, "target_entropy": -2}}, ["with a fixed ent_coef"]),
+        (
+            {"algo": "sac", "hyperparams": {"policy_kwargs": {"log_std_init": 0}}},
+            ["log_std_init has no effect"],
+        ),
     ],
 )
 def test_warnings(changes, words):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-ALGOS = ("ppo", "a2c", "dqn", "ddpg", "td3", "sac")
+from rldeck.spec.portability import SB3_ALGOS
 
 
 @pytest.fixture(scope="session")
@@ -13,5 +13,5 @@ def zoo_files():
     if package is None:
         pytest.skip("needs the package rl-zoo3")
     return {
-        algo: (Path(package.origin).parent / "hyperparams" / f"{algo}.yml").read_bytes() for algo in ALGOS
+        algo: (Path(package.origin).parent / "hyperparams" / f"{algo}.yml").read_bytes() for algo in SB3_ALGOS
     }

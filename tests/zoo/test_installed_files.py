@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from rldeck.spec import SpecError, list_presets, resolve
+from rldeck.spec.portability import SB3_ALGOS
 from rldeck.zoo import from_zoo, to_zoo
 from rldeck_engine import Trainer
 from rldeck_engine.envs import build_catalogue
@@ -34,9 +35,9 @@ def accepted(converted):
 
 def test_only_entries_that_name_foreign_code_are_refused(converted, accepted):
     refused = {key: str(error) for key, (_, error) in converted.items() if key not in accepted}
-    assert list(refused) == [("sac", "CarRacing-v3")]
-    assert "'ae.wrapper.AutoencoderWrapper' names code" in refused["sac", "CarRacing-v3"]
-    assert len(converted) >= 139
+    assert list(refused) == [("sac", "CarRacing-v3"), ("tqc", "CarRacing-v0")]
+    assert all("'ae.wrapper.AutoencoderWrapper' names code" in reason for reason in refused.values())
+    assert len(converted) >= 173
 
 
 def test_whole_files_give_the_same(zoo_files, accepted):
@@ -72,7 +73,7 @@ def test_each_is_written_back_as_it_was_read(accepted):
         assert from_zoo(written.yaml.encode(), conversion.spec.algo).spec == conversion.spec
 
 
-@pytest.mark.parametrize("algo", ["ppo", "a2c", "dqn", "ddpg", "td3", "sac"])
+@pytest.mark.parametrize("algo", SB3_ALGOS)
 def test_each_whose_environment_is_installed_trains(algo, accepted):
     catalogue = build_catalogue()
     brief = (
@@ -88,6 +89,8 @@ def test_each_whose_environment_is_installed_trains(algo, accepted):
             continue
         submission = conversion.submission | {"n_timesteps": 12, "eval_freq": 0, "n_final_episodes": 0}
         submission["hyperparams"] = submission["hyperparams"] | brief
+        if getattr(conversion.spec.hyperparams, "her", None):  # it learns from finished episodes only
+            submission["env_kwargs"] = {"max_episode_steps": 4}
         trainer = Trainer(resolve(submission, catalogue).spec, seed=0)
         try:
             before = trainer.get_parameter_vector()

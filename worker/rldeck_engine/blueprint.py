@@ -94,7 +94,7 @@ def settings_of(spec: Spec, architecture: Architecture) -> Settings:
     if not isinstance(hyperparams.policy_kwargs, TrainedPolicyKwargs):
         return _acting_settings(architecture.family)
     policy = hyperparams.policy_kwargs
-    optimizer = Optimizer(name=policy.optimizer_class, **policy.optimizer_kwargs.model_dump())
+    optimizer = Optimizer(name=policy.optimizer_class, **policy.optimizer_arguments)
     match hyperparams:
         case OnPolicyHyperparams():
             is_ppo = isinstance(hyperparams, PPOHyperparams)

@@ -1,26 +1,33 @@
 """Warnings: a spec that will run, but probably not as its author expects."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from rldeck.spec.algorithms import A2CHyperparams, DQNHyperparams, PPOHyperparams, SACHyperparams
 from rldeck.spec.components import STOPPING_CALLBACKS
-from rldeck.spec.hyperparams import ContinuousHyperparams, OffPolicyHyperparams, OnPolicyHyperparams
+from rldeck.spec.hyperparams import (
+    ContinuousHyperparams,
+    Hyperparams,
+    OffPolicyHyperparams,
+    OnPolicyHyperparams,
+)
 from rldeck.spec.models import Spec
+from rldeck.spec.policies import OptimizerKwargs, TrainedPolicyKwargs
 from rldeck.spec.presets import PresetInfo
 from rldeck.spec.schedules import Schedule
 
 
 def warnings_for(spec: Spec, preset: PresetInfo) -> list[str]:
-    warnings = list(_without_effect(spec))
+    tuned = type(spec.hyperparams).model_validate(preset.hyperparams)
+    warnings = [*_without_effect(spec), *_switched_off(spec.hyperparams, tuned)]
     if spec.n_timesteps is not None:
-        warnings += [*_squeezed(spec, preset, spec.n_timesteps), *_too_short(spec, spec.n_timesteps)]
+        warnings += [*_squeezed(spec, preset, tuned, spec.n_timesteps), *_too_short(spec, spec.n_timesteps)]
     return warnings
 
 
-def _squeezed(spec: Spec, preset: PresetInfo, budget: int) -> Iterator[str]:
+def _squeezed(spec: Spec, preset: PresetInfo, tuned: Hyperparams, budget: int) -> Iterator[str]:
     if preset.n_timesteps is None or budget >= preset.n_timesteps:
         return
-    tuned = type(spec.hyperparams).model_validate(preset.hyperparams)
     schedules = [
         name
         for name, value in spec.hyperparams
@@ -59,6 +66,37 @@ def _too_short(spec: Spec, budget: int) -> Iterator[str]:
             yield f"{callback.name} has no effect: the budget ends before the first evaluation (eval_freq)."
 
 
+def _switched_off(hyperparams: Hyperparams, tuned: Hyperparams) -> Iterator[str]:
+    """A value that the preset or the defaults gave is not the author's, so it gets no warning."""
+    defaults = type(hyperparams).model_validate({})
+    for names, condition in _unused(hyperparams):
+        for name in names:
+            read = attrgetter(name)
+            if read(hyperparams) not in (read(tuned), read(defaults)):
+                yield f"{name} has no effect {condition}."
+
+
+def _unused(hyperparams: Hyperparams) -> Iterator[tuple[list[str], str]]:
+    """The fields that training will not read, and why not."""
+    kwargs = hyperparams.policy_kwargs
+    if isinstance(kwargs, TrainedPolicyKwargs):
+        foreign = [key for key in OptimizerKwargs.model_fields if key not in kwargs.optimizer_arguments]
+        # Each optimiser has its own default `eps`, so that one can differ without anybody having set it.
+        names = [f"policy_kwargs.optimizer_kwargs.{key}" for key in foreign if key != "eps"]
+        yield names, f"with {kwargs.optimizer_class}"
+    if isinstance(hyperparams, OnPolicyHyperparams) and not hyperparams.use_sde:
+        yield ["sde_sample_freq", "policy_kwargs.full_std", "policy_kwargs.use_expln"], "without use_sde"
+    if isinstance(hyperparams, DQNHyperparams) and not hyperparams.target_network:
+        yield ["double_q", "tau", "target_update_interval", "target_update_unit"], "without target_network"
+    if isinstance(hyperparams, ContinuousHyperparams) and hyperparams.noise_type is None:
+        yield ["noise_std"], "without noise_type"
+    if isinstance(hyperparams, SACHyperparams) and not hyperparams.use_sde:
+        network = [f"policy_kwargs.{key}" for key in ("log_std_init", "use_expln", "clip_mean")]
+        yield ["sde_sample_freq", "use_sde_at_warmup", *network], "without use_sde"
+    if isinstance(hyperparams, SACHyperparams) and not hyperparams.learns_ent_coef:
+        yield ["target_entropy"], "with a fixed ent_coef"
+
+
 def _without_effect(spec: Spec) -> Iterator[str]:
     hyperparams = spec.hyperparams
     if spec.compute == "fused" and spec.device not in ("auto", "cpu"):
@@ -76,12 +114,6 @@ def _without_effect(spec: Spec) -> Iterator[str]:
             f"target_update_interval acts as {hyperparams.gradient_steps:,}: as in SB3, it counts within "
             "each update of gradient_steps. Lower tau for slower targets."
         )
-    if isinstance(hyperparams, ContinuousHyperparams) and hyperparams.noise_type is None:
-        if hyperparams.noise_std != ContinuousHyperparams.model_fields["noise_std"].default:
-            yield "noise_std has no effect without noise_type."
-    elif isinstance(hyperparams, DQNHyperparams):
-        if hyperparams.double_q and not hyperparams.target_network:
-            yield "double_q has no effect without target_network."
     elif isinstance(hyperparams, A2CHyperparams):
         if not hyperparams.use_rms_prop and hyperparams.policy_kwargs.optimizer_class.startswith("rmsprop"):
             yield "use_rms_prop has no effect: policy_kwargs.optimizer_class names RMSprop."

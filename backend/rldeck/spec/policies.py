@@ -19,6 +19,13 @@ from rldeck.spec.values import Flag, Line, NonNegative, Positive, chooser, real,
 
 Activation = Literal["tanh", "relu", "elu", "gelu", "leaky_relu", "silu"]
 Optimizer = Literal["adam", "adamw", "rmsprop", "rmsprop_tf", "sgd"]
+OPTIMIZER_ARGUMENTS: dict[Optimizer, tuple[str, ...]] = {
+    "adam": ("eps", "weight_decay", "betas"),
+    "adamw": ("eps", "weight_decay", "betas"),
+    "rmsprop": ("eps", "weight_decay", "alpha", "momentum"),
+    "rmsprop_tf": ("eps", "weight_decay", "alpha", "momentum"),
+    "sgd": ("weight_decay", "momentum"),
+}
 EXTRACTORS = ("flatten", "nature_cnn", "combined")
 """The built-in feature extractors: those of MlpPolicy, CnnPolicy and MultiInputPolicy."""
 
@@ -160,6 +167,11 @@ class TrainedPolicyKwargs(PolicyKwargs):
     """The optimiser's arguments."""
 
     adam_eps: ClassVar[float] = 1e-8
+
+    @property
+    def optimizer_arguments(self) -> dict[str, Any]:
+        """Those of `optimizer_kwargs` that this optimiser takes."""
+        return {key: getattr(self.optimizer_kwargs, key) for key in OPTIMIZER_ARGUMENTS[self.optimizer_class]}
 
     @model_validator(mode="after")
     def _settle_optimizer(self) -> Self:

@@ -30,13 +30,12 @@ _ACTIVATIONS = {
     "leaky_relu": "nn.LeakyReLU",
     "silu": "nn.SiLU",
 }
-# Each optimiser's class as RL Zoo's files name it, and the arguments that it takes.
 _OPTIMIZERS = {
-    "adam": ("th.optim.Adam", ("eps", "weight_decay", "betas")),
-    "adamw": ("th.optim.AdamW", ("eps", "weight_decay", "betas")),
-    "rmsprop": ("th.optim.RMSprop", ("eps", "weight_decay", "alpha", "momentum")),
-    "rmsprop_tf": ("RMSpropTFLike", ("eps", "weight_decay", "alpha", "momentum")),
-    "sgd": ("th.optim.SGD", ("weight_decay", "momentum")),
+    "adam": "th.optim.Adam",
+    "adamw": "th.optim.AdamW",
+    "rmsprop": "th.optim.RMSprop",
+    "rmsprop_tf": "RMSpropTFLike",
+    "sgd": "th.optim.SGD",
 }
 _ONLY_HERE = ("target_network", "target_update_unit", "double_q", "dueling", "loss")
 
@@ -115,9 +114,8 @@ def _policy_kwargs(spec: Spec) -> dict[str, Any]:
     if "activation_fn" in changed:
         changed["activation_fn"] = _Code(_ACTIVATIONS[kwargs.activation_fn])
     if isinstance(kwargs, TrainedPolicyKwargs) and changed.keys() & {"optimizer_class", "optimizer_kwargs"}:
-        name, arguments = _OPTIMIZERS[kwargs.optimizer_class]
-        changed["optimizer_class"] = _Code(name)
-        changed["optimizer_kwargs"] = {key: getattr(kwargs.optimizer_kwargs, key) for key in arguments}
+        changed["optimizer_class"] = _Code(_OPTIMIZERS[kwargs.optimizer_class])
+        changed["optimizer_kwargs"] = kwargs.optimizer_arguments
     return changed
 
 

@@ -169,3 +169,18 @@ def test_evolution_moves_the_acting_weights_only_between_generations():
     assert [len(vectors) for vectors in seen.values()] == [1] * (1 + 100 // (4 * 5))
     changed = {name for name, values in trainer.get_parameters().items() if (values != before[name]).any()}
     assert changed == {name for name in before if not name.startswith("value_net")}
+
+
+def test_a_vector_environments_idle_steps_are_not_episodes():
+    hyperparams = {"target_update_unit": "episode", "target_update_interval": 1, "learning_starts": 0}
+    trainer = small_trainer(
+        "dqn", hyperparams=hyperparams | {"train_freq": [1, "episode"]}, vec_env_type="native"
+    )
+    copies = spy(trainer.learner, "update_target")
+    trainer.learn()
+    assert len(copies) == trainer.algorithm.n_updates == trainer.episodes > 3
+
+
+def test_an_argument_that_the_optimiser_lacks_does_not_cost_the_fused_learner():
+    policy_kwargs = {"optimizer_class": "adam", "optimizer_kwargs": {"momentum": 0.9}}
+    assert small_trainer("ppo", hyperparams={"policy_kwargs": policy_kwargs}).compute == "fused"

@@ -22,13 +22,6 @@ from rldeck_engine.formats.sb3.pickles import Call, Name
 from rldeck_engine.formats.sb3.spaces import describe, observation_space
 from rldeck_engine.learners.architecture import Architecture
 
-_OPTIMIZER_ARGUMENTS = {
-    "adam": {"eps", "weight_decay", "betas"},
-    "adamw": {"eps", "weight_decay", "betas"},
-    "rmsprop": {"eps", "weight_decay", "alpha", "momentum"},
-    "rmsprop_tf": {"eps", "weight_decay", "alpha", "momentum"},
-    "sgd": {"weight_decay", "momentum"},
-}
 _CRITIC_OPTIONS = ("n_critics", "share_features_extractor")
 _SOFT_OPTIONS = (*_CRITIC_OPTIONS, "use_sde", "log_std_init", "use_expln", "clip_mean")
 _POLICY_OPTIONS = {
@@ -138,8 +131,7 @@ def _policy_kwargs(bundle: Bundle) -> dict[str, Any]:
 def _optimizer(bundle: Bundle) -> tuple[str, dict[str, Any]]:
     policy = bundle.spec.hyperparams.policy_kwargs
     assert isinstance(policy, TrainedPolicyKwargs)
-    name = policy.optimizer_class
-    return name, policy.optimizer_kwargs.model_dump(include=_OPTIMIZER_ARGUMENTS[name])
+    return policy.optimizer_class, policy.optimizer_arguments
 
 
 def _schedule(schedule: Schedule) -> float | Call:
