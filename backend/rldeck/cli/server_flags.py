@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rldeck.settings import Settings
 
 
-def add_data_dir(parser: argparse.ArgumentParser) -> None:
+def add_data_dir(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where all is kept (default: ~/.rldeck)")
 
 
@@ -24,7 +24,7 @@ def add_address(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_worker(parser: argparse.ArgumentParser) -> None:
+def add_worker(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--slots", type=whole_number(1, 1024), metavar="N", help="trainings at a time (default: the cores)"
     )

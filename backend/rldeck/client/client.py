@@ -2,14 +2,14 @@
 
 import io
 import json
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
-from rldeck.client.connection import ApiError, Connection
-from rldeck.client.models import ENDED, Experiment, Import, Run, Series
+from rldeck.client.agents import AgentCalls
+from rldeck.client.connection import route
+from rldeck.client.models import Comparison, Experiment, Import, NewToken, Token
+from rldeck.client.studies import StudyCalls
 from rldeck.client.uploading import MultipartBody, OnProgress
 from rldeck.errors import NotFoundError, UserError
 from rldeck.logs.paths import LOOKED_FOR, Format, LogPaths, Selection, StrPath, format_of, select_files
@@ -22,48 +22,31 @@ if TYPE_CHECKING:
 Names = str | Sequence[str]
 
 
-class Client(Connection):
-    """Where an experiment is asked for, its id or its name will do."""
+class Client(AgentCalls, StudyCalls):
+    """Where an experiment or a study is asked for, its id or its name will do."""
 
-    def experiments(self, **filters: Any) -> Iterator[Experiment]:
-        """All that match the filters of `GET /experiments`, such as `project`."""
-        while True:
-            page = self.request("GET", "/experiments", params=filters)
-            yield from map(Experiment.model_validate, page["items"])
-            if page["next"] is None:
-                return
-            filters["cursor"] = page["next"]
+    def compare(self, experiments: Sequence[str], **question: Any) -> Comparison:
+        """Which is better. The keywords are those of `POST /comparisons`, such as `tag` and `level`."""
+        body = self.comparison_body(experiments, **question)
+        return Comparison.model_validate(self.request("POST", "/comparisons", json=body))
 
-    def experiment(self, id_or_name: str) -> Experiment:
-        if id_or_name.isalnum():
-            try:
-                return Experiment.model_validate(self.request("GET", f"/experiments/{id_or_name}"))
-            except ApiError as error:
-                if error.status != 404:
-                    raise
-        named = list(self.experiments(name=id_or_name))
-        if not named:
-            raise NotFoundError(f"No experiment has the id or the name {id_or_name!r}.")
-        if len(named) > 1:
-            choices = ", ".join(f"{each.id} (project {each.project})" for each in named[:10])
-            raise UserError(f"{len(named)} experiments are named {id_or_name!r}. Give an id: {choices}.")
-        return named[0]
+    def comparison_body(self, experiments: Sequence[str], **question: Any) -> dict[str, Any]:
+        """For the routes under `/comparisons`."""
+        return {"experiments": [self.experiment(each).id for each in experiments], **question}
 
-    def run(self, run_id: str) -> Run:
-        return Run.model_validate(self.request("GET", _run_path(run_id)))
+    def tokens(self) -> list[Token]:
+        return list(map(Token.model_validate, self.items("/tokens")))
 
-    def tags(self, run_id: str) -> dict[str, int]:
-        """Each tag with its number of points."""
-        return {
-            item["tag"]: item["count"] for item in self.request("GET", f"{_run_path(run_id)}/tags")["items"]
-        }
+    def create_token(self, name: str, *, read_only: bool = False) -> NewToken:
+        body = {"name": name, "read_only": read_only}
+        return NewToken.model_validate(self.request("POST", "/tokens", json=body))
 
-    def series(self, run_id: str, tag: str, max_points: int | None = None) -> Series:
-        params = {"tag": tag} | ({"max_points": str(max_points)} if max_points else {})
-        return Series.model_validate(self.request("GET", f"{_run_path(run_id)}/series", params=params))
-
-    def link(self, experiment_id: str) -> str:
-        return f"{self.url}/experiments/{experiment_id}"
+    def revoke_token(self, id_or_name: str) -> Token:
+        for token in self.tokens():
+            if token.id == id_or_name or (token.name == id_or_name and not token.revoked_at):
+                self.request("DELETE", route("tokens", token.id))
+                return next(each for each in self.tokens() if each.id == token.id)
+        raise NotFoundError(f"No token in use has the id or the name {id_or_name!r}.")
 
     def import_logs(
         self,
@@ -93,13 +76,6 @@ class Client(Connection):
         if report.status != "finished":
             raise UserError(report.error or f"The import was {report.status}.")
         return report
-
-    def wait(self, path: str) -> Any:
-        """The experiment, run or job at this path, once it has ended in any way."""
-        pause = 0.02
-        while (thing := self.request("GET", path))["status"] not in ENDED:
-            time.sleep(pause := min(pause * 1.2, 1.0))
-        return thing
 
     def move_runs(
         self, run_ids: Sequence[str], *, to: str | None = None, name: str | None = None
@@ -152,7 +128,3 @@ class Client(Connection):
         params = self.export_query(experiments, runs, tags, "parquet", layout)
         with self.stream("GET", "/export", params=params) as response:
             return pq.read_table(io.BytesIO(response.read()))
-
-
-def _run_path(run_id: str) -> str:
-    return f"/runs/{quote(run_id, safe='')}"

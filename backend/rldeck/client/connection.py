@@ -1,16 +1,24 @@
 """Finding the server, and turning what goes wrong into errors that a user can read."""
 
+import base64
+import hashlib
+import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from email.message import Message
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 import httpx
 
+from rldeck.client.models import ENDED
 from rldeck.errors import UserError
 from rldeck.settings import Settings
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_MAX_PORT = 65535
 _TIMEOUT = httpx.Timeout(120, connect=5)
 
 
@@ -46,11 +54,16 @@ class Connection:
             raise NoServerError("No server is running. Start one with `rldeck up`, or set RLDECK_URL.")
         self.url = (url if "://" in url else f"http://{url}").rstrip("/")
         try:
-            is_local = url == local_url or httpx.URL(self.url).host in _LOOPBACK
+            address = httpx.URL(self.url)
         except httpx.InvalidURL as error:
             raise UserError(f"{url!r} is not an address: {error}") from None
+        if not address.host or (address.port or 0) > _MAX_PORT:
+            raise UserError(f"{url!r} is not an address, such as http://127.0.0.1:8000.")
+        is_local = url == local_url or address.host in _LOOPBACK
         # The data folder's token is for this machine's server alone.
         self.token = token or settings.token or (_read(settings.token_file) if is_local else None)
+        if self.token and not (self.token.isascii() and self.token.isprintable()):
+            raise UserError("The token holds characters that no token has. Check RLDECK_TOKEN.")
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
             headers={"Authorization": f"Bearer {self.token}"} if self.token else {},
@@ -70,7 +83,26 @@ class Connection:
     def request(self, method: str, path: str, **options: Any) -> Any:
         """The JSON answer of any route. The path starts after `/api/v1`; the options are httpx's."""
         with self.stream(method, path, **options) as response:
-            return response.json() if response.read() else None
+            try:
+                return response.json() if response.read() else None
+            except ValueError:
+                raise UserError(f"What answers at {self.url} is not an rldeck server.") from None
+
+    def items(self, path: str, **params: Any) -> Iterator[Any]:
+        """Those of any list, page after page."""
+        while True:
+            page = self.request("GET", path, params=params)
+            yield from page["items"]
+            if page["next"] is None:
+                return
+            params["cursor"] = page["next"]
+
+    def wait(self, path: str) -> Any:
+        """The experiment, run or job at this path, once it has ended in any way."""
+        pause = 0.02
+        while (thing := self.request("GET", path))["status"] not in ENDED:
+            time.sleep(pause := min(pause * 1.2, 1.0))
+        return thing
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
@@ -83,15 +115,43 @@ class Connection:
         except httpx.TransportError as error:
             raise NoServerError(f"The server at {self.url} does not answer: {error}") from error
 
-    def download(self, path: str, target: Path, **options: Any) -> Path:
-        """The file appears only once it is whole."""
-        partial = target.with_name(f"{target.name}.part")
-        try:
-            with self.stream("GET", path, **options) as response, partial.open("wb") as file:
-                file.writelines(response.iter_bytes())
-            return partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+    def download(self, path: str, target: Path, *, method: str = "GET", **options: Any) -> Path:
+        """The file appears only once it is whole. In a folder it gets the name that the server gives."""
+        with self.stream(method, path, **options) as response:
+            if target.is_dir():
+                target /= _file_name(response)
+            if target.is_symlink() or (target.exists() and not target.is_file()):  # as /dev/stdout is
+                _save(response, target)
+                return target
+            target.parent.mkdir(parents=True, exist_ok=True)
+            partial = target.with_name(f"{target.name}.{os.getpid()}.part")
+            try:
+                _save(response, partial)
+                return partial.replace(target)
+            finally:
+                partial.unlink(missing_ok=True)
+
+
+def route(*parts: object) -> str:
+    """A path of the API, in which users' text stays one part."""
+    return "".join(f"/{quote(str(part), safe='', errors='replace').replace('.', '%2E')}" for part in parts)
+
+
+def _file_name(response: httpx.Response) -> str:
+    header = Message()
+    header["Content-Disposition"] = response.headers.get("Content-Disposition", "")
+    return Path(header.get_filename("")).name.lstrip(".") or "download"
+
+
+def _save(response: httpx.Response, target: Path) -> None:
+    digest = hashlib.sha256()
+    with target.open("wb") as file:
+        for block in response.iter_bytes():
+            digest.update(block)
+            file.write(block)
+    given = response.headers.get("Repr-Digest")
+    if given and given != f"sha-256=:{base64.b64encode(digest.digest()).decode()}:":
+        raise UserError("The file does not match its digest: it was damaged in the store, or on its way.")
 
 
 def _read(file: Path) -> str | None:

@@ -1,0 +1,43 @@
+"""Save a model as an rldeck bundle, an ONNX file or a Stable-Baselines3 zip."""
+
+import argparse
+import json
+
+from rldeck.cli import agents, connecting
+from rldeck.cli.terminal import number, say, show, show_json, show_table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    agents.add_choice(parser)
+    add = parser.add_argument
+    add("--format", choices=["bundle", "onnx", "sb3"], help="default: onnx for a file.onnx, else bundle")
+    add("-o", "--output", default=".", metavar="PATH", help="a file or a folder (default: this folder)")
+    add("--list", action="store_true", help="list the run's checkpoints instead")
+    connecting.add_json(parser)
+    connecting.add_server(parser, worker=True)
+
+
+def run(args: argparse.Namespace) -> None:
+    from rldeck.cli.session import activity
+    from rldeck.client.models import ModelFormat
+
+    output = agents.output_path(args.output)
+    format_: ModelFormat = args.format or ("onnx" if output.suffix.lower() == ".onnx" else "bundle")
+    with connecting.connect(args, worker=format_ != "bundle" and not args.list) as session:
+        experiment, chosen = agents.choose_run(session, args.agent, args.run_seed)
+        if len(experiment.runs) > 1:
+            say(f"Seed {chosen.seed} of {experiment.name}.")
+        if args.list:
+            kept = session.checkpoints(chosen.id)
+            if args.json:
+                show_json(kept)
+            else:
+                rows = [(each.kind, str(each.step), number(each.score)) for each in kept]
+                show_table(("CHECKPOINT", "STEP", "SCORE"), rows, right=("STEP", "SCORE"))
+            return
+        with activity("Downloading"):
+            file = session.download_model(chosen.id, output, checkpoint=args.checkpoint, format=format_)
+    if args.json:
+        print(json.dumps({"file": str(file), "format": format_, "run_id": chosen.id, "seed": chosen.seed}))
+    else:
+        show(str(file))

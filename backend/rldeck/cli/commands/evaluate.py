@@ -1,0 +1,33 @@
+"""Score a checkpoint again, on more episodes or with other arguments."""
+
+import argparse
+
+from rldeck.cli import agents, connecting
+from rldeck.cli.terminal import interval, number, show, show_json
+from rldeck.logs.limits import plural
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    agents.add_choice(parser)
+    agents.add_play(parser)
+    connecting.add_json(parser)
+    connecting.add_server(parser, worker=True)
+
+
+def run(args: argparse.Namespace) -> None:
+    from rldeck.cli.session import activity
+
+    with connecting.connect(args, worker=True) as session:
+        experiment, chosen = agents.choose_run(session, args.agent, args.run_seed)
+        with activity("Playing"):
+            result = session.evaluate(chosen.id, **agents.play_options(args))
+    if args.json:
+        show_json(result)
+        return
+    checkpoint = f"{result.checkpoint} checkpoint at step {result.checkpoint_step:,}"
+    show(f"{experiment.name}, seed {chosen.seed}, {checkpoint}")
+    episodes = plural(result.episodes, "episode")
+    bounds = f" (95% interval {interval(*result.ci)})" if result.ci else ""
+    show(f"Return: {number(result.mean)} ± {number(result.std)} over {episodes}{bounds}")
+    if result.success_rate is not None:
+        show(f"Success: {result.success_rate:.0%}")

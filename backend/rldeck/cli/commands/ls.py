@@ -1,0 +1,94 @@
+"""List experiments or studies, newest first."""
+
+from __future__ import annotations
+
+import argparse
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from rldeck.cli import connecting, server_flags
+from rldeck.cli.terminal import number, say, show_json, show_table
+from rldeck.cli.values import given
+
+if TYPE_CHECKING:
+    from rldeck.client.models import Experiment, StudySummary
+
+_STATUSES = ("queued", "running", "paused", "finished", "failed", "cancelled")
+_SORTS = {"newest": "-created_at", "oldest": "created_at", "name": "name", "score": "-score"}
+_DEFAULT_LIMIT = 50
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("words", nargs="*", metavar="WORD", help="each in the name, notes, labels, algorithm or environment")
+    add("--project")
+    add("--status", action="append", choices=_STATUSES, help="may be repeated, as may the next three")
+    add("--algo", action="append", type=str.lower)
+    add("--env", action="append", metavar="ID")
+    add("--label", action="append")
+    add("--sort", choices=list(_SORTS), help="default: newest")
+    add("--studies", action="store_true", help="list studies instead")
+    add(
+        "-n",
+        "--limit",
+        type=server_flags.whole_number(0, 10**9),
+        metavar="N",
+        help=f"0 for all (default: {_DEFAULT_LIMIT}, or all with --json)",
+    )
+    connecting.add_json(parser)
+    connecting.add_server(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    limit = args.limit or (None if args.json or args.limit == 0 else _DEFAULT_LIMIT)
+    filters = given(
+        q=" ".join(args.words) or None,
+        project=args.project,
+        status=args.status,
+        algo=args.algo,
+        env_id=args.env,
+        label=args.label,
+        sort=_SORTS.get(args.sort),
+    )
+    if args.studies and filters.keys() - {"project"}:
+        args.parser.error("--studies can be filtered by --project alone.")
+    with connecting.connect(args) as session:
+        page = 1000 if limit is None else min(limit + 1, 1000)
+        every = session.studies(**filters) if args.studies else session.experiments(limit=page, **filters)
+        found: list[Experiment | StudySummary] = list(islice(every, limit))
+        has_more = next(every, None) is not None
+    if args.json:
+        show_json(found)
+    elif found:
+        counted, score = ("TRIALS", "TOP TRIAL") if args.studies else ("SEEDS", "SCORE")
+        header = ("ID", "NAME", "PROJECT", "ALGO", "ENVIRONMENT", counted, "STATUS", score, "CREATED")
+        show_table(header, list(map(_row, found)), right=(counted, score))
+    else:
+        say(
+            "Nothing matches."
+            if filters
+            else "There is nothing yet. `rldeck train` and `rldeck tune` start work."
+        )
+    if has_more:
+        say(f"These are the first {limit:,}. `--limit 0` lists all.")
+
+
+def _row(thing: Experiment | StudySummary) -> tuple[str, ...]:
+    from rldeck.client.models import Experiment
+
+    if isinstance(thing, Experiment):
+        count, progress, score = len(thing.runs), thing.progress, thing.score.mean if thing.score else None
+    else:
+        count, progress, score = thing.n_trials, thing.n_ended / max(thing.n_trials, 1), thing.top_value
+    under_way = thing.status in ("running", "paused") and progress
+    return (
+        thing.id,
+        thing.name,
+        thing.project,
+        thing.algo or "-",
+        thing.env_id or "-",
+        str(count),
+        f"{thing.status} {int(progress * 100)}%" if under_way else thing.status,
+        number(score),
+        f"{thing.created_at.astimezone():%Y-%m-%d %H:%M}",
+    )

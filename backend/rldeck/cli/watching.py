@@ -1,0 +1,133 @@
+"""Seeing an experiment or a study through: progress, Ctrl-C, and the result."""
+
+import argparse
+import json
+import sys
+import time
+
+from rldeck.cli.progress import Followed, follow
+from rldeck.cli.session import Session, Thing, activity, path_of
+from rldeck.cli.terminal import Exit, duration, interval, mean_score, number, say, show, show_json, show_table
+from rldeck.client.models import Action, Experiment, Study
+
+_SETTLE_SECONDS = 90
+_ERRORS_SHOWN = 5
+
+
+def watch(session: Session, thing: Followed, args: argparse.Namespace, *, own: bool = True) -> Followed:
+    """Ctrl-C leaves the work running, unless it is `own` and its server is about to stop."""
+    if args.verbose and thing.status in ("queued", "running"):
+        say(f"{thing.name} ({thing.id})  {session.page(path_of(thing), sys.stderr)}")
+    try:
+        session.await_worker()
+        return follow(session, thing, args)
+    except KeyboardInterrupt:
+        say()
+        if session.is_embedded and own:
+            status = steer(session, thing, "pause").status
+            resume = f" `{session.command('resume', thing.id)}` carries on from here."
+            say(f"It does not go on: it is {status}." + (resume if status == "paused" else ""))
+        else:
+            lasts = " as long as the command that started the server" if session.is_embedded else ""
+            follows, stops = (session.command(verb, thing.id) for verb in ("watch", "cancel"))
+            say(f"It goes on{lasts}. `{follows}` follows it, and `{stops}` stops it.")
+        raise
+
+
+def steer(session: Session, thing: Thing, action: Action) -> Thing:
+    """After a pause or a cancel, waits until the runs have saved their state and stopped."""
+    answer = session.request("POST", f"{path_of(thing)}/{action}")
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    if action in ("pause", "cancel"):
+        with activity("Saving its state"):
+            while answer["status"] == "running" and time.monotonic() < deadline:
+                time.sleep(0.1)
+                answer = session.request("GET", path_of(thing))
+    return type(thing).model_validate(answer)
+
+
+def report(session: Session, thing: Experiment | Study, args: argparse.Namespace, **added: object) -> Exit:
+    """Prints how it stands. `added` is for the JSON alone."""
+    if args.json:
+        show_json(thing, **added)
+    elif isinstance(thing, Study):
+        _show_study(session, thing)
+    else:
+        _show_experiment(thing)
+    _say_troubles(session, thing, advise=bool(args.verbose))
+    if not args.json:
+        show(session.lasting_page(path_of(thing)))
+    statuses = {thing.status, *(run.status for run in getattr(thing, "runs", []))}
+    return Exit.FAILED if "failed" in statuses else Exit.OK if statuses == {"finished"} else Exit.STOPPED
+
+
+def _show_experiment(experiment: Experiment) -> None:
+    runs = experiment.runs
+    starts = [run.started_at for run in runs if run.started_at]
+    ends = [run.finished_at for run in runs if run.finished_at]
+    took = f" after {duration((max(ends) - min(starts)).total_seconds())}" if starts and ends else ""
+    show(f"{experiment.name}: {experiment.status}{took}")
+    rows = [
+        (
+            str(run.seed),
+            run.id,
+            run.status,
+            f"{run.step:,}",
+            f"{number(run.score.mean)} ± {number(run.score.std)}" if run.score else "-",
+        )
+        for run in runs
+    ]
+    show_table(("SEED", "RUN", "STATUS", "STEPS", "SCORE"), rows, right=("SEED", "STEPS"))
+    if experiment.score:
+        show(f"Score: {mean_score(experiment.score)}")
+
+
+def _show_study(session: Session, study: Study) -> None:
+    counts = ", ".join(f"{count} {state}" for state, count in study.counts.items() if count)
+    show(f"{study.name}: {study.status}; trials: {counts or 'none'}")
+    in_search = {trial.number: trial.value for trial in study.trials}
+    rows = [
+        (
+            "untuned" if each.number is None else str(each.number),
+            number(None if each.number is None else in_search.get(each.number)),
+            number(each.score.mean if each.score else None),
+            interval(each.score.low, each.score.high) if each.score else "-",
+        )
+        for each in study.confirmations
+    ]
+    if rows:
+        numbers = ("IN THE SEARCH", "ON NEW SEEDS")
+        show_table(("TRIAL", *numbers, "95% INTERVAL"), rows, right=numbers)
+    if best := study.best:
+        verdict = " It does not beat the untuned spec." if best.beats_untuned is False else ""
+        show(f"The winner is trial {best.number}, with {number(best.value)}.{verdict}")
+        for key, value in best.params.items():
+            show(f"  {key}: {json.dumps(value)}")
+        show(
+            f"Train it: {session.command('train', '--study-name', study.id, '--trial-id', str(best.number))}"
+        )
+    elif study.leader:
+        show(f"Trial {study.leader.number} leads with {number(study.leader.value)}, not yet on new seeds.")
+
+
+def _say_troubles(session: Session, thing: Experiment | Study, *, advise: bool) -> None:
+    """The same error of many seeds or trials is said once."""
+    where: dict[str, list[str]] = {}
+    if isinstance(thing, Study):
+        noun, errors = "Trial", [(trial.number, trial.error) for trial in thing.trials]
+    else:
+        noun, errors = "Seed", [(run.seed, run.error) for run in thing.runs]
+    for label, error in errors:
+        if error:
+            where.setdefault(error, []).append(str(label))
+    for error, labels in list(where.items())[:_ERRORS_SHOWN]:
+        say(f"{noun}{'s' if labels[1:] else ''} {', '.join(labels)} failed: {error}")
+    if isinstance(thing, Study) and thing.error:
+        say(thing.error)
+    if thing.status == "paused":
+        say(f"`{session.command('resume', thing.id)}` carries on.")
+    if isinstance(thing, Experiment) and advise:
+        for note in dict.fromkeys(note for run in thing.runs for note in run.notes):
+            say(f"Note: {note}")
+        for finding in session.findings(thing.id):
+            say(f"Warning: {finding.title}. {finding.message} {finding.advice}")

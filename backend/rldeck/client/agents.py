@@ -1,0 +1,61 @@
+"""What can be done with a run's checkpoints."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from rldeck.client.connection import ApiError, route
+from rldeck.client.experiments import ExperimentCalls
+from rldeck.client.models import Checkpoint, Evaluation, ModelFormat, Rollout
+from rldeck.errors import UserError
+from rldeck.logs.paths import StrPath
+
+_CONVERSION_TRIES = 5
+"""The server waits a minute for a worker each time."""
+
+
+class AgentCalls(ExperimentCalls):
+    """A `checkpoint` is `final`, `best` or a step. By default it is final, else best, else the latest."""
+
+    def checkpoints(self, run_id: str) -> list[Checkpoint]:
+        return list(map(Checkpoint.model_validate, self.items(route("runs", run_id, "checkpoints"))))
+
+    def download_model(
+        self,
+        run_id: str,
+        target: StrPath = ".",
+        *,
+        checkpoint: str | int | None = None,
+        format: ModelFormat = "bundle",
+    ) -> Path:
+        """Into a file or a folder. The digest is checked."""
+        params = {"format": format} | ({} if checkpoint is None else {"checkpoint": str(checkpoint)})
+        tries = 0
+        while True:
+            try:
+                return self.download(route("runs", run_id, "model"), Path(target), params=params)
+            except ApiError as error:
+                if (
+                    error.status != HTTPStatus.SERVICE_UNAVAILABLE
+                    or (tries := tries + 1) == _CONVERSION_TRIES
+                ):
+                    raise
+
+    def evaluate(self, run_id: str, **options: Any) -> Evaluation:
+        """Plays whole episodes, and waits. The options are those of `POST /runs/{id}/evaluations`."""
+        return Evaluation.model_validate(self._job_result(run_id, "evaluations", options))
+
+    def render(self, run_id: str, **options: Any) -> Rollout:
+        """Makes a video, and waits. The options are those of `POST /runs/{id}/rollouts`."""
+        return Rollout.model_validate(self._job_result(run_id, "rollouts", options))
+
+    def download_video(self, rollout_id: str, target: StrPath = ".") -> Path:
+        return self.download(route("rollouts", rollout_id, "video"), Path(target))
+
+    def _job_result(self, run_id: str, collection: str, options: Mapping[str, Any]) -> Any:
+        queued = self.request("POST", route("runs", run_id, collection), json=options)
+        job = self.wait(route(collection, queued["id"]))
+        if job["status"] != "finished":
+            raise UserError(job["error"] or f"The job was {job['status']}.")
+        return job
