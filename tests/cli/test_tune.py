@@ -1,0 +1,35 @@
+import csv
+from pathlib import Path
+
+SMALL = ("--n-evaluations", 2, "--n-finalists", 1, "--n-confirmation-seeds", 1, "--pruner", "none")
+
+
+def test_a_study_is_run_continued_and_adopted(rldeck, name):
+    Path("space.yaml").write_text("gamma: {low: 0.8, high: 0.9}")
+    search = ("--study-name", name, "--space", "space.yaml", "--sampler", "random", "--project", name)
+    study = rldeck.json("train", "-optimize", *rldeck.quick, *SMALL, *search, "--n-trials", 2, "-f", "logs")
+    assert (study["status"], study["sampler"], study["n_evaluations"]) == ("finished", "random", 2)
+    assert len(list(csv.DictReader(Path(study["files"][0]).read_text().splitlines()))) == 2
+
+    status, out, _ = rldeck("tune", "--study-name", name, "--max-total-trials", 3)
+    assert (status, out.splitlines()[0]) == (0, f"{name}: finished; trials: 3 complete")
+    assert "untuned" in out
+    assert f"rldeck train --study-name {study['id']} --trial-id" in out
+    assert "Choose another name" in rldeck("tune", "--study-name", name, "--algo", "dqn").err
+
+    study = rldeck.json("watch", name)
+    first = rldeck.spec("--study-name", name, "--trial-id", 0, "-params", "n_epochs:3")["hyperparams"]
+    assert (first["gamma"], first["n_steps"], first["n_epochs"]) == (
+        study["trials"][0]["params"]["gamma"],
+        128,
+        3,
+    )
+    assert rldeck.spec("--study-name", name)["hyperparams"]["gamma"] == study["best"]["params"]["gamma"]
+    assert rldeck("ls", "--studies", "--project", name).out.splitlines()[1].split()[:2] == [study["id"], name]
+    assert rldeck.json("ls", "--project", name) == []
+
+
+def test_a_file_may_hold_the_whole_study(rldeck):
+    Path("study.yaml").write_text("spec: {algo: dqn, env_id: CartPole-v1}\nspace: {gamma: [0.9, 0.99]}")
+    plan = rldeck.json("tune", "study.yaml", "-n", 900, "--n-trials", 2, "--dry-run")
+    assert (plan["spec"]["algo"], plan["spec"]["n_timesteps"], list(plan["space"])) == ("dqn", 900, ["gamma"])
