@@ -93,9 +93,38 @@ def test_all_but_the_spec_can_be_changed(server, project):
     assert server.api.patch(path, json={"algo": "dqn"}).json()["errors"][0]["field"] == "algo"
 
 
+def test_runs_from_elsewhere_score_the_last_tenth_of_their_return_tag(server, project):
+    for offset in (0, 2):
+        run = server.post("/runs", {"experiment": "script", "project": project})
+        values = [step + offset for step in range(20)]
+        tags = {"episode_reward": values, "other": [7] * 19 + ["NaN"]}
+        series = [{"tag": tag, "step": list(range(20)), "value": each} for tag, each in tags.items()]
+        server.post(f"/runs/{run['id']}/metrics", {"series": series})
+        server.post(f"/runs/{run['id']}/finish")
+    path = f"/experiments/{run['experiment_id']}"
+    assert {"mean": 19.5, "n": 2, "basis": "last_tenth"}.items() <= server.get(path)["score"].items()
+    assert server.api.patch(path, json={"return_tag": "other"}).json()["score"]["mean"] == 7
+    assert server.api.patch(path, json={"return_tag": "absent"}).json()["score"] is None
+
+
+def test_training_on_inherits_how_observations_are_prepared_and_refuses_what_cannot_fit(server):
+    prepared = {"n_steps": 64, "normalize": True, "frame_stack": 2}
+    agent = {"run": server.train(**TINY | {"hyperparams": prepared})["runs"][0]["id"]}
+    assert server.train(**TINY, algo="a2c", trained_agent=agent)["spec"]["hyperparams"]["frame_stack"] == 2
+    misfit = {"algo": "dqn", "hyperparams": {"normalize": False, "frame_stack": 1}, "trained_agent": agent}
+    errors = server.api.post("/experiments", json=QUICK_SPEC | misfit).json()["errors"]
+    assert [error["field"] for error in errors] == [
+        "algo",
+        "hyperparams.frame_stack",
+        "hyperparams.normalize",
+    ]
+
+
 def test_added_seeds_follow_the_highest(server, project):
     path = f"/experiments/{server.train(**TINY, project=project, seeds=[7, 2])['id']}"
-    assert server.post(f"{path}/seeds", {"count": 2})["status"] == "queued"
+    as_curl_sends_it = {"Content-Type": "application/x-www-form-urlencoded"}
+    answer = server.api.post(f"{path}/seeds", content='{"count": 2}', headers=as_curl_sends_it)
+    assert (answer.status_code, answer.json()["status"]) == (201, "queued")
     assert [run["seed"] for run in server.wait(path)["runs"]] == [2, 7, 8, 9]
 
 

@@ -32,6 +32,15 @@ def _invalid_request(error: RequestValidationError) -> Response:
     return invalid(described(each) for each in error.errors()[:_MAX_FIELD_ERRORS])
 
 
+def _refused(error: HTTPException) -> Response:
+    # FastAPI wraps whatever goes wrong while it parses a body.
+    if isinstance(error.__cause__, RecursionError):
+        return invalid([("body", "This is nested too deeply.")])
+    if isinstance(error.__cause__, ValueError):
+        return invalid([("body", f"This is not valid JSON: {error.__cause__}.")])
+    return problem(error.status_code, str(error.detail), headers=error.headers)
+
+
 def _database_unavailable(error: OperationalError) -> Response:
     logger.error("The database failed: %s", error.orig)
     return problem(503, "The database is not available. The server's log has the cause.", headers=_RETRY_SOON)
@@ -45,7 +54,7 @@ _ANSWERS: dict[type[Exception], Callable[[Any], Response]] = {
     ConflictError: lambda error: problem(409, str(error)),
     UnavailableError: lambda error: problem(503, str(error), headers=_RETRY_SOON),
     UserError: lambda error: invalid([("", str(error))]),
-    HTTPException: lambda error: problem(error.status_code, str(error.detail), headers=error.headers),
+    HTTPException: _refused,
     ClientDisconnect: lambda _: problem(400, "The request was cut off."),
     OperationalError: _database_unavailable,
     Exception: lambda _: problem(500, "The server failed. Its log has the cause."),

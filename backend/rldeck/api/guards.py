@@ -64,6 +64,7 @@ class Guards:
         # A proxy may strip the prefix, or pass it on.
         if f"{scope['path']}/".startswith(f"{self._prefix}/"):
             scope["path"] = scope["path"].removeprefix(self._prefix) or "/"
+        _read_unlabelled_body_as_json(scope)
         request = HTTPConnection(scope)
         answer = self._app
         try:
@@ -97,6 +98,13 @@ class Guards:
             return name in self._host_names or ipaddress.ip_address(name).is_loopback or self._public
         except ValueError:
             return False
+
+
+def _read_unlabelled_body_as_json(scope: Scope) -> None:
+    """`curl -d` calls JSON a form. No route takes such a form, and the Origin check stops a page's."""
+    headers = MutableHeaders(scope=scope)
+    if headers.get("content-type") in (None, "application/x-www-form-urlencoded"):
+        headers["content-type"] = "application/json"
 
 
 def _from_another_site(request: HTTPConnection) -> bool:

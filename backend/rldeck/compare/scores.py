@@ -78,11 +78,8 @@ class Scorer:
         return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="last_tenth")
 
     def _last_tenth(self, run_id: str) -> float:
-        start = self.extents[run_id].length * 9 // 10
-        values = series.read(self._session, run_id, self._tag, start)["value"]
-        finite = values[np.isfinite(values)]
-        # About the first value, so that a flat line scores exactly that, and ties stay ties.
-        return float(finite[0] + np.mean(finite - finite[0])) if len(finite) else math.nan
+        mean = series.last_tenth_mean(self._session, run_id, self._tag, self.extents[run_id].length)
+        return math.nan if mean is None else mean
 
 
 @lru_cache(maxsize=20_000)

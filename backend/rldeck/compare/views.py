@@ -5,9 +5,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from rldeck.store.tables import Source
-from rldeck.store.views import Number, View
+from rldeck.store.views import Interval, Number, View
 
-Interval = tuple[Number, Number]
 Verdict = Literal["a", "b", "undecided"]
 Reason = Literal["decided", "inconclusive", "too_few_seeds", "tie", "no_scores"]
 ScoreSource = Literal["closing_evaluation", "last_tenth"]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from rldeck.spec.models import MAX_SEED
 from rldeck.store.tables import Job, Status
 from rldeck.store.tables.experiments import CheckpointKind
-from rldeck.store.views import Number, Time, View
+from rldeck.store.views import Interval, Number, Time, View
 from rldeck.web.models import Body
 
 MAX_EPISODES = 10_000
@@ -64,7 +64,7 @@ class EvaluationView(View):
     finished_at: Time | None
     mean: Number | None = None
     std: Number | None = Field(default=None, description="Across episodes, without Bessel's correction.")
-    ci: tuple[Number, Number] | None = Field(
+    ci: Interval | None = Field(
         default=None, description="Student's 95% interval of the mean, across episodes. Null for one episode."
     )
     success_rate: float | None = Field(

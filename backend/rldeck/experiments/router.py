@@ -10,7 +10,7 @@ from rldeck.experiments.views import ExperimentView, experiment_view
 from rldeck.spec import Spec
 from rldeck.spec.models import MAX_SEEDS, Labels
 from rldeck.spec.values import Line
-from rldeck.store import events, jobs, runs
+from rldeck.store import jobs, runs
 from rldeck.store.tables import Job
 from rldeck.store.views import RunView, View
 from rldeck.web.dependencies import ArtifactsDep, DatabaseDep
@@ -121,7 +121,7 @@ def change_experiment(experiment_id: str, changes: Changes, database: DatabaseDe
             jobs.set_priority(session, experiment, changes.priority)
         for field, value in changes.model_dump(mode="json", exclude_none=True).items():
             setattr(experiment, field, value)
-        events.announce_experiment(session, experiment_id)
+        runs.refresh_experiment(session, experiment_id)
         return experiment_view(experiment)
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from rldeck.errors import ConflictError, NotFoundError
-from rldeck.experiments import presets
-from rldeck.spec import Catalogue, FieldError, Resolution, Spec, SpecError, resolve
+from rldeck.errors import ConflictError
+from rldeck.experiments import continuing, presets
+from rldeck.spec import Catalogue, Resolution, SpecError, resolve
 from rldeck.spec.models import MAX_SEED, MAX_SEEDS
-from rldeck.store import checkpoints, events, jobs, runs
+from rldeck.store import events, jobs, runs
 from rldeck.store.tables import Experiment, Run
 
 TRAINING_RETURN_TAG = "rollout/ep_rew_mean"
@@ -17,8 +17,8 @@ TRAINING_RETURN_TAG = "rollout/ep_rew_mean"
 
 def check(session: Session, submission: Mapping[str, Any], catalogue: Catalogue) -> Resolution:
     """Resolves a submission, and refuses it for all that can be known to fail."""
-    resolution = resolve(presets.expand(session, submission), catalogue)
-    if errors := _trained_agent_errors(session, resolution.spec):
+    resolution = resolve(presets.expand(session, continuing.with_inherited(session, submission)), catalogue)
+    if errors := list(continuing.trained_agent_errors(session, resolution.spec)):
         raise SpecError(errors)
     return resolution
 
@@ -64,22 +64,3 @@ def _queue_runs(session: Session, experiment: Experiment, seeds: Iterable[int]) 
         events.announce_run(session, run)
     runs.refresh_experiment(session, experiment.id)
     return added
-
-
-def _trained_agent_errors(session: Session, spec: Spec) -> list[FieldError]:
-    agent = spec.trained_agent
-    if agent is None:
-        return []
-    try:
-        source = runs.get_run(session, agent.run)
-    except NotFoundError as error:
-        return [FieldError("trained_agent.run", str(error))]
-    errors = []
-    try:
-        checkpoints.find(session, source.id, agent.checkpoint)
-    except NotFoundError as error:
-        errors.append(FieldError("trained_agent.checkpoint", str(error)))
-    if agent.replay_buffer and "replay_buffer" not in (source.recovery or {}):
-        message = "That run kept no replay buffer. It must have finished with `save_replay_buffer: true`."
-        errors.append(FieldError("trained_agent.replay_buffer", message))
-    return errors

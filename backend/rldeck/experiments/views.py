@@ -1,13 +1,13 @@
 """An experiment on the wire, with what follows from its runs."""
 
-import math
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from rldeck.curves.statistics import summarise
+from rldeck.store.runs import finite_means
 from rldeck.store.tables import ACTIVE, Experiment, Run, Source, Status
 from rldeck.store.views import RunView, Time, View
 
@@ -16,12 +16,15 @@ StoredSpec = Annotated[dict[str, Any], Field(description="Resolved. It is itself
 
 
 class ExperimentScore(View):
-    """The runs' closing evaluations: their mean, and its 95% interval (Student's t) where n is 2 or more."""
+    """The runs' scores: their mean, and its 95% interval (Student's t) where n is 2 or more."""
 
     mean: float
     low: float | None
     high: float | None
     n: int
+    basis: Literal["closing_evaluation", "last_tenth"] = Field(
+        description="A run that was trained elsewhere scores the mean of the last tenth of the return tag."
+    )
 
 
 class ExperimentView(View):
@@ -58,17 +61,19 @@ def experiment_view(experiment: Experiment) -> ExperimentView:
         experiment,
         progress=fmean(run.progress for run in counted) if counted else 1.0,
         seconds_left=_seconds_left(runs),
-        score=_score(runs),
+        score=_score(experiment),
     )
 
 
-def _score(runs: list[Run]) -> ExperimentScore | None:
-    means = [mean for run in runs if run.score and math.isfinite(mean := float(run.score["mean"]))]
+def _score(experiment: Experiment) -> ExperimentScore | None:
+    trained = experiment.source == "trained"
+    means = finite_means(run.score if trained else run.last_tenth for run in experiment.runs)
     if not means:
         return None
     summary = summarise(np.array(means)[:, np.newaxis], "mean", "ci95")
     low, high = (summary.low[0], summary.high[0]) if len(means) > 1 else (None, None)
-    return ExperimentScore(mean=summary.center[0], low=low, high=high, n=len(means))
+    basis: Literal["closing_evaluation", "last_tenth"] = "closing_evaluation" if trained else "last_tenth"
+    return ExperimentScore(mean=summary.center[0], low=low, high=high, n=len(means), basis=basis)
 
 
 def _seconds_left(runs: list[Run]) -> float | None:

@@ -1,14 +1,16 @@
 """Finding experiments and runs, and keeping an experiment in step with its runs."""
 
 import math
+from collections.abc import Iterable
 from statistics import fmean
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
-from rldeck.store import events
-from rldeck.store.tables import ACTIVE, Experiment, Run, Status, utc_now
+from rldeck.store import events, series
+from rldeck.store.tables import ACTIVE, Experiment, Run, Series, Status, utc_now
 
 
 def get_experiment(session: Session, experiment_id: str, *, trashed: bool = False) -> Experiment:
@@ -48,14 +50,32 @@ def refresh_experiment(session: Session, experiment_id: str) -> None:
     """Call after an experiment's runs, or their states or scores, have changed."""
     # Locked before the runs are read, so that two runs ending at once each see the other.
     experiment = session.get_one(Experiment, experiment_id, with_for_update={"key_share": True})
+    if experiment.source != "trained":
+        _score_by_last_tenth(session, experiment)
+    columns = (Run.status, Run.score if experiment.source == "trained" else Run.last_tenth)
     rows = session.execute(
-        select(Run.status, Run.score).where(Run.experiment_id == experiment_id).order_by(Run.finished_at)
+        select(*columns).where(Run.experiment_id == experiment_id).order_by(Run.finished_at)
     ).all()
     experiment.status = _overall_status([status for status, _ in rows])
-    scores = [float(score["mean"]) for _, score in rows if score]
-    finite = [score for score in scores if math.isfinite(score)]
-    experiment.score = fmean(finite) if finite else None
+    means = finite_means(score for _, score in rows)
+    experiment.score = fmean(means) if means else None
     events.announce_experiment(session, experiment_id)
+
+
+def finite_means(scores: Iterable[dict[str, Any] | None]) -> list[float]:
+    means = (float(score["mean"]) for score in scores if score and score["mean"] is not None)
+    return [mean for mean in means if math.isfinite(mean)]
+
+
+def _score_by_last_tenth(session: Session, experiment: Experiment) -> None:
+    tag = experiment.return_tag or ""
+    counted = select(Run, Series.count).outerjoin(Series, (Series.run_id == Run.id) & (Series.tag == tag))
+    for run, count in session.execute(
+        counted.where(Run.experiment_id == experiment.id, Run.status == "finished")
+    ):
+        taken_at = {"tag": tag, "count": count or 0}
+        if not taken_at.items() <= (run.last_tenth or {}).items():
+            run.last_tenth = taken_at | {"mean": series.last_tenth_mean(session, run.id, tag, count or 0)}
 
 
 def _overall_status(in_order_of_ending: list[Status]) -> Status:

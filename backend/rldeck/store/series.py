@@ -77,6 +77,14 @@ def read_blocks(session: Session, run_id: str, tag: str) -> Iterator[Points]:
         yield np.frombuffer(piece, POINT)
 
 
+def last_tenth_mean(session: Session, run_id: str, tag: str, count: int) -> float | None:
+    """Of the finite values among the last tenth of the series' `count` points."""
+    values = read(session, run_id, tag, count * 9 // 10, count)["value"]
+    finite = values[np.isfinite(values)]
+    # About the first value, so that a flat line scores exactly that, and ties stay ties.
+    return float(finite[0] + np.mean(finite - finite[0])) if len(finite) else None
+
+
 def truncate(session: Session, run: Run, lengths: Mapping[str, int]) -> None:
     """Cuts each named series back to its first points; a length of 0 removes it."""
     _lock(session, run)

@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSche
 
 from rldeck.store.tables import Status
 
-Number = Annotated[
-    float,
-    WithJsonSchema(
-        {"anyOf": [{"type": "number"}, {"type": "string", "enum": ["NaN", "Infinity", "-Infinity"]}]}
-    ),
+_NUMBER = {"anyOf": [{"type": "number"}, {"type": "string", "enum": ["NaN", "Infinity", "-Infinity"]}]}
+Number = Annotated[float, WithJsonSchema(_NUMBER)]
+# As a plain array, since few readers of OpenAPI know `prefixItems`.
+Interval = Annotated[
+    tuple[float, float], WithJsonSchema({"type": "array", "items": _NUMBER, "minItems": 2, "maxItems": 2})
 ]
 Time = Annotated[
     datetime,

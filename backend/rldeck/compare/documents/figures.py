@@ -16,9 +16,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from rldeck.compare.documents.formats import FigureFormat, FigureKind
-from rldeck.compare.views import Across, Comparison, Group, Interval
+from rldeck.compare.views import Across, Comparison, Group
 from rldeck.compare.wording import listed
 from rldeck.curves.curve import Curve
+from rldeck.store.views import Interval
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, in the dashboard's shades.
 _COLORS = ("#0072b2", "#d55e00", "#009e73", "#c5659b", "#d99400", "#3fa6e0", "#3d4150")

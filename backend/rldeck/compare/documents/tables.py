@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from rldeck.compare.views import Across, Comparison, Group, Interval
+from rldeck.compare.views import Across, Comparison, Group
 from rldeck.compare.wording import number, p_value
+from rldeck.store.views import Interval
 
 MISSING = "–"
 

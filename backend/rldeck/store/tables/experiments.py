@@ -59,6 +59,8 @@ class Run(Base):
     compute: Mapped[str | None]
     compute_reason: Mapped[str | None]
     score: Mapped[dict[str, Any] | None]
+    # What stands for the score of a run from elsewhere: {"mean"}, and the "tag" and "count" it was taken at.
+    last_tenth: Mapped[dict[str, Any] | None]
     error: Mapped[str | None]
     traceback: Mapped[str | None]
     notes: Mapped[list[str]] = mapped_column(default=list)
