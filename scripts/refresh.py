@@ -1,0 +1,81 @@
+"""`refresh.py [EXTRA...]`, in the virtual environment: installs and builds what is out of date."""
+
+import hashlib
+import importlib
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from node import NODE_REQUIREMENT, machine_has_node, npm
+
+ROOT = Path(__file__).resolve().parents[1]
+FRONTEND = ROOT / "frontend"
+STAMPS = Path(sys.prefix) / "stamps"
+
+
+def main(extras: list[str]) -> None:
+    STAMPS.mkdir(exist_ok=True)
+    requirements = [ROOT / "pyproject.toml", ROOT / "constraints.txt"]
+    stale = [name for name in ["rldeck", *extras] if not is_current(name, requirements)]
+    if stale:
+        print("Installing Python packages. The first time, this takes a few minutes.", flush=True)
+        pip("--editable", f".[{','.join(extras)}]" if extras else ".")
+        if "test" in stale:
+            # Tests read only its files, and what it depends on would hold Pillow back.
+            pip("--no-deps", "rl-zoo3")
+        for name in stale:
+            stamp(name, requirements)
+
+    when_changed("node_modules", [FRONTEND / "package-lock.json"], install_node_modules)
+    when_changed("dist", frontend_sources(), build_dashboard)
+
+
+def install_node_modules() -> None:
+    print("Installing what builds the dashboard.", flush=True)
+    if not machine_has_node():
+        pip(NODE_REQUIREMENT)
+        importlib.invalidate_caches()
+    npm(FRONTEND, "ci", "--ignore-scripts", "--loglevel=error")
+
+
+def build_dashboard() -> None:
+    print("Building the dashboard.", flush=True)
+    npm(FRONTEND, "run", "--silent", "build", "--", "--logLevel=error")
+
+
+def frontend_sources() -> list[Path]:
+    tops = [path for path in FRONTEND.iterdir() if path.name not in ("node_modules", "dist")]
+    return sorted(path for top in tops for path in (top, *top.rglob("*")) if path.is_file())
+
+
+def when_changed(product: str, inputs: list[Path], make: Callable[[], None]) -> None:
+    if not ((FRONTEND / product).is_dir() and is_current(product, inputs)):
+        make()
+        stamp(product, inputs)
+
+
+def pip(*arguments: str) -> None:
+    options = ["--quiet", "--disable-pip-version-check", "--constraint", "constraints.txt"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, *arguments], cwd=ROOT, check=True)
+
+
+def is_current(name: str, inputs: Iterable[Path]) -> bool:
+    return (STAMPS / name).exists() and (STAMPS / name).read_text() == digest(inputs)
+
+
+def stamp(name: str, inputs: Iterable[Path]) -> None:
+    (STAMPS / name).write_text(digest(inputs))
+
+
+def digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(bytes(file) + file.read_bytes() for file in files)).hexdigest()
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except subprocess.CalledProcessError:
+        sys.exit("Setting up failed. The cause is above; run the command again once it is mended.")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,29 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+
+from tests.support.server import Server
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_a_wheel_runs_outside_the_checkout_with_its_dashboard(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    site = tmp_path / "site"
+    subprocess.run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, wheel], check=True)
+    # The checkout stays importable behind it, so the dashboard's file is marked to show whose is served.
+    with (site / "rldeck" / "dashboard" / "index.html").open("a") as page:
+        page.write("<!-- from the wheel -->")
+
+    with Server(tmp_path / "data", env={"PYTHONPATH": str(site)}, cwd=tmp_path) as server:
+        server.train()
+        page = httpx.get(server.url, trust_env=False).text
+        assert "from the wheel" in page
+        assets = re.findall(r'"\./(assets/[^"]+)"', page)
+        assert assets
+        assert all(httpx.get(f"{server.url}/{asset}", trust_env=False).is_success for asset in assets)
