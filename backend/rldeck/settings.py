@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import ByteSize, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -25,6 +25,8 @@ class Settings(BaseSettings):
     checkpoint_seconds: float = Field(default=10, gt=0)
     stall_seconds: float = Field(default=600, gt=0)
     keep_checkpoints_days: float | None = Field(default=None, ge=0)
+    max_upload_size: ByteSize = ByteSize(2 << 30)
+    max_unpacked_size: ByteSize = ByteSize(16 << 30)
     log_format: Literal["text", "json"] = "text"
 
     @field_validator("data_dir")

@@ -10,7 +10,6 @@ from starlette.concurrency import run_in_threadpool
 from rldeck.experiments.views import ExperimentView, experiment_view
 from rldeck.imports import regrouping
 from rldeck.imports.cleanup import IS_LIVE
-from rldeck.imports.settings import ImportSettings
 from rldeck.imports.uploads import Upload, receiving_folder
 from rldeck.imports.views import KIND, ImportOptions, ImportTask, ImportView, import_view
 from rldeck.spec.values import Line
@@ -24,7 +23,6 @@ from rldeck.web.models import Body, CountedPage, Offset, Text, body_limit
 
 router = APIRouter(tags=["imports"])
 
-_MAX_UPLOAD_BYTES = ImportSettings().max_upload_size
 _SHOWN_NAMES = 5
 
 
@@ -59,7 +57,7 @@ async def create_import(
     """Takes logs and models, loose or in archives, for a worker to read. File names may hold folders."""
     with await run_in_threadpool(receiving_folder, settings.scratch_dir / "uploads") as folder:
         upload = Upload(Path(folder))
-        await upload.receive(request, _MAX_UPLOAD_BYTES)
+        await upload.receive(request, settings.max_upload_size)
         return await run_in_threadpool(_queue, upload, database, artifacts, idempotency)
 
 

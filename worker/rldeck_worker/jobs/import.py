@@ -4,7 +4,6 @@
 from rldeck.catalogue.current import current_catalogue
 from rldeck.errors import UserError
 from rldeck.imports.matching import Earlier
-from rldeck.imports.settings import ImportSettings
 from rldeck.imports.storing import Bundle, Storer
 from rldeck.imports.uploads import uploaded_files
 from rldeck.imports.views import ImportResult, ImportTask
@@ -38,7 +37,7 @@ def _import(job: RunningJob, task: ImportTask) -> None:
         mapping=options.mapping,
         known_sizes=earlier.sizes,
         root_name=options.name or "",
-        limits=Limits(unpacked_bytes=ImportSettings().max_unpacked_size),
+        limits=Limits(unpacked_bytes=job.settings.max_unpacked_size),
         scratch=job.scratch,
     ) as logs:
         report = logs.report
