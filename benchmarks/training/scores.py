@@ -56,6 +56,7 @@ ROWS = (
     Row("Pendulum-v1", "sac", 20_000, "-157", -200),
     Row("Pendulum-v1", "td3", 20_000, "-152", -200),
     Row("Pendulum-v1", "ddpg", 20_000, "-152", -200),
+    Row("Pendulum-v1", "tqc", 20_000, "", -200),
     Row("Pendulum-v1", "ppo", 100_000, "-172", -250),
     Row("LunarLander-v3", "ppo", 1_000_000, "242 (v2)", 220),
     Row("LunarLander-v3", "dqn", 100_000, "154 (v2)", 100),
@@ -90,7 +91,7 @@ def train(server: Server, row: Row) -> Json:
 
 
 def train_sb3(row: Row, spec: Json) -> list[Json]:
-    request = {"library": "stable_baselines3", "spec": spec}
+    request = {"library": "sb3_contrib" if row.algo == "tqc" else "stable_baselines3", "spec": spec}
     return [run_peer("baselines", request | {"seed": seed}) for seed in range(row.seeds)]
 
 
@@ -100,18 +101,20 @@ def table(rows: list[Row], results: Json) -> str:
         "| --- | --- | --: | --: | --- | --: | --: | --- |",
     ]
     for row in rows:
-        result = results[row.name]
         show = ("{:.0%}" if row.measure == "success_rate" else "{:,.0f}").format
+        floor = "none" if row.floor is None else show(row.floor)
+        work = f"{row.env_id} | {row.algo.upper()} | {row.steps:,}"
+        if (result := results.get(row.name)) is None:
+            lines.append(f"| {work} | not run | | {floor} | {row.zoo} | |")
+            continue
         seeds = {
             name: ", ".join(show(s[row.measure]) for s in result.get(name, [])) for name in ("rldeck", "sb3")
         }
         cells = (
-            row.env_id,
-            row.algo.upper(),
-            f"{row.steps:,}",
+            work,
             show(row.middle(result["rldeck"])) + ("" if row.is_reached(result["rldeck"]) else " (missed)"),
             seeds["rldeck"],
-            "none" if row.floor is None else show(row.floor),
+            floor,
             row.zoo,
             f"{show(row.middle(result['sb3']))} ({seeds['sb3']})" if "sb3" in result else "",
         )
@@ -139,12 +142,16 @@ def main() -> None:
         "--data-dir", type=Path, help="keep the runs, to resume within a row or to browse them"
     )
     parser.add_argument("--sb3", action="store_true", help="train SB3 where a floor is missed")
+    parser.add_argument("--show", action="store_true", help="print the saved results, and train nothing")
     options = parser.parse_args()
     rows = [row for row in ROWS if any(word.lower() in row.name.lower() for word in options.words or [""])]
     if not rows:
         parser.error(f"no row is named so; the rows are {', '.join(row.name for row in ROWS)}")
 
     results: Json = json.loads(options.results.read_text())["rows"] if options.results.exists() else {}
+    if options.show:
+        print(table(rows, results))
+        return
     if missing := [row for row in rows if row.name not in results]:
         with serve(options.slots, options.data_dir) as server:
             for row in missing:

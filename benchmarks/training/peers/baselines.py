@@ -52,7 +52,7 @@ def make_model(library: str, spec: Json, env: VecEnv, seed: int) -> Any:
 
     policy = hyperparams["policy_kwargs"]
     arguments["policy_kwargs"] = {"net_arch": policy["net_arch"]}
-    if library == "stable_baselines3":  # SBX's default activation is already ReLU
+    if library != "sbx":  # SBX's default activation is already ReLU
         arguments["policy_kwargs"] |= {name: policy[name] for name in _POLICY_KEYS if name in policy}
         activations = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
         arguments["policy_kwargs"]["activation_fn"] = activations[policy["activation_fn"]]
