@@ -13,7 +13,7 @@ PROJECT = "studies"
 
 @pytest.fixture(scope="module")
 def study(server):
-    spec = {"project": PROJECT, "seeds": 2, "labels": ["tuned-here"]}
+    spec = {"project": PROJECT, "seeds": 2, "labels": ["tuned-here"], "n_timesteps": 500}
     space = {"gamma": {"low": 0, "high": 1}, "batch_size": {"low": 16, "high": 64}}
     return server.wait(start_study(server, spec, space=space, n_finalists=1, n_confirmation_seeds=2))
 
@@ -28,12 +28,12 @@ def test_a_study_searches_then_confirms_on_new_seeds(server, study):
     experiment = server.get(f"/experiments/{trial['experiment_id']}")
     assert experiment["spec"]["hyperparams"].items() >= trial["params"].items()
     curves = [server.get(f"/runs/{run['id']}/series", tag="eval/mean_reward") for run in experiment["runs"]]
-    assert [curve["step"] for curve in curves] == [[256, 512]] * 2
+    assert [curve["step"] for curve in curves] == [[250, 500]] * 2
     assert trial["value"] == trial["curve"][-1] == fmean(curve["value"][-1] for curve in curves)
 
     assert {each["number"] for each in study["confirmations"]} == {trial["number"], None}
     again = server.get(f"/experiments/{study['best']['experiment_id']}")
-    assert [run["seed"] for run in again["runs"]] == [1000, 1001]
+    assert [(run["seed"], run["step"]) for run in again["runs"]] == [(1000, 500), (1001, 500)]
     assert study["best"]["value"] == pytest.approx(again["score"]["mean"])
 
 
@@ -62,7 +62,7 @@ def test_a_trial_becomes_an_experiment_and_a_preset(server, study):
     assert "my-best" in [each["name"] for each in server.get("/presets")["items"]]
     submission = {"algo": "PPO", "env_id": "CartPole-v1", "preset": "my-best"}
     spec = server.post("/experiments/validate", submission | {"hyperparams": {"n_epochs": 7}})["spec"]
-    assert (spec["hyperparams"], spec["n_timesteps"]) == (tried["hyperparams"] | {"n_epochs": 7}, 512)
+    assert (spec["hyperparams"], spec["n_timesteps"]) == (tried["hyperparams"] | {"n_epochs": 7}, 500)
     for name, status in (("my-best", 409), ("tuned", 409), ("a/b", 422)):
         assert server.api.post(f"{path}/preset", json={"name": name}).status_code == status
     assert server.api.delete("/presets/ppo/my-best").status_code == 204

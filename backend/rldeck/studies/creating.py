@@ -50,7 +50,7 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
         space={name: each.model_dump(mode="json", exclude_none=True) for name, each in space.items()},
         seeds=untuned.seeds,
         priority=untuned.priority if "priority" in submission else DEFAULT_PRIORITY,
-        warnings=[*untuned.warnings, *_warnings(request, space)],
+        warnings=untuned.warnings,
     )
 
 
@@ -76,11 +76,3 @@ def _grid_errors(request: StudyRequest, space: Space) -> Iterator[FieldError]:
             yield FieldError(f"space.{name}", "The grid sampler needs a list of values, or a step.")
     elif (size := grid_size(space)) > MAX_TRIALS:
         yield FieldError("space", f"This grid has {size:,} points; the limit is {MAX_TRIALS:,}.")
-
-
-def _warnings(request: StudyRequest, space: Space) -> Iterator[str]:
-    wanted = request.max_total_trials or request.n_trials
-    if request.sampler == "grid" and (size := grid_size(space)) > wanted:
-        yield f"The grid has {size:,} points, and only {wanted:,} of them will be tried."
-    if request.sampler == "tpe" and wanted <= request.n_startup_trials:
-        yield f"The search is random: TPE begins after {request.n_startup_trials} trials (n_startup_trials)."

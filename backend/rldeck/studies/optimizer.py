@@ -3,6 +3,7 @@
 It takes a while to import, so the API and the worker's own process load this module on first use.
 """
 
+import math
 import random
 import warnings
 from collections.abc import Sequence
@@ -56,9 +57,9 @@ def suggest(study: Study, trials: Sequence[Trial]) -> dict[str, Any]:
 
 
 def should_prune(study: Study, trial: Trial, trials: Sequence[Trial]) -> bool:
-    """Judges the trial by its latest evaluation, with the settings that RL Zoo gives the pruners."""
+    """Judges by the latest evaluation. The settings are RL Zoo's, with the warm-up rounded up."""
     pruner: BasePruner = MedianPruner(
-        n_startup_trials=study.n_startup_trials, n_warmup_steps=study.n_evaluations // 3
+        n_startup_trials=study.n_startup_trials, n_warmup_steps=math.ceil(study.n_evaluations / 3)
     )
     if study.pruner == "halving":
         pruner = SuccessiveHalvingPruner(min_resource=1, reduction_factor=REDUCTION_FACTOR)

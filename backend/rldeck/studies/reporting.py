@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.store.tables import Study, Trial
+from rldeck.store.tables import Confirmation, Study, Trial
 from rldeck.studies import optimizer, trials
 
 
@@ -14,6 +14,10 @@ def lock_trial(session: Session, experiment_id: str) -> Trial | None:
 def study_of(session: Session, experiment_id: str) -> Study | None:
     """The study that the experiment is a trial of."""
     return session.scalar(select(Study).join(Trial).where(Trial.experiment_id == experiment_id))
+
+
+def is_confirmation(session: Session, experiment_id: str) -> bool:
+    return session.get(Confirmation, experiment_id) is not None
 
 
 def record(trial: Trial, seed: int, stage: int, score: float) -> None:

@@ -70,7 +70,7 @@ def validate_study(document: DocumentDep, database: DatabaseDep) -> StudyPlan:
     catalogue = current_catalogue(database)
     with database.read() as session:
         study = creating.check(session, document, catalogue)
-    return StudyPlan(space=load_space(study.space), warnings=study.warnings)
+    return StudyPlan(space=load_space(study.space), warnings=trials.warnings_of(study))
 
 
 @router.get("/studies")

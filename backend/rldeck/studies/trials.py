@@ -57,6 +57,16 @@ def trials_to_come(study: Study, tally: Tally) -> int:
     return max(min(wanted, capacity(study) - tally.total()), 0)
 
 
+def warnings_of(study: Study) -> list[str]:
+    """The spec's, and those that an extension may put right."""
+    found, wanted = list(study.warnings), study.max_total_trials or study.n_trials
+    if study.sampler == "grid" and (size := capacity(study)) > wanted:
+        found.append(f"The grid has {size:,} points, and only {wanted:,} of them are tried.")
+    if study.sampler == "tpe" and wanted <= study.n_startup_trials:
+        found.append(f"The search is random: TPE begins only after {study.n_startup_trials} trials.")
+    return found
+
+
 def curve_of(trial: Trial) -> list[float]:
     """The mean over the seeds at each evaluation that all of them have reached."""
     return [fmean(scores) for scores in zip(*trial.evaluations.values(), strict=False)]

@@ -126,6 +126,7 @@ def study_view(session: Session, study: Study) -> StudyView:
     return StudyView.of(
         study,
         **dict(summary),
+        warnings=trials.warnings_of(study),
         evaluation_interval=trials.evaluation_interval(study),
         progress=_progress(study, summary.n_trials, rows, confirmation_views),
         counts=Counter(view.state for view in views),

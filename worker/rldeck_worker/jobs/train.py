@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError, UserError
-from rldeck.spec import Spec, TrainedAgent, load_spec
+from rldeck.spec import Spec, TrainedAgent, load_spec, resolve
 from rldeck.store import checkpoints, series
 from rldeck.store.jobs import MAX_CRASHES
 from rldeck.store.tables import Checkpoint, Run
@@ -17,7 +17,12 @@ from rldeck_engine.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob
 from rldeck_worker.training.recorder import Recorder
 from rldeck_worker.training.supervisor import RunSupervisor
-from rldeck_worker.training.trial import ReportToStudy, TrialSupervisor
+from rldeck_worker.training.trial import TrialSupervisor, callbacks_for
+
+
+def warm_up() -> None:
+    """The spec's models are built on first use, which would cost each of a study's short trials."""
+    resolve({"algo": "ppo", "env_id": "CartPole-v1"})
 
 
 def run(job: RunningJob) -> None:
@@ -25,6 +30,8 @@ def run(job: RunningJob) -> None:
         row = session.get_one(Run, job.run_id)
         spec = load_spec(row.experiment.spec or {})
         study = study_of(session, row.experiment_id)
+        recorder = Recorder(job, row.recovery["counts"] if row.recovery else {})
+        callbacks = callbacks_for(session, job, recorder, row)
         _rewind(session, row)
         row.versions = package_versions()
         in_use = {
@@ -35,8 +42,6 @@ def run(job: RunningJob) -> None:
         for key in job.artifacts.sizes(f"{job.folder}/{attempt}").keys() - in_use:
             job.artifacts.delete(key)
 
-    recorder = Recorder(job, row.recovery["counts"] if row.recovery else {})
-    callbacks = [ReportToStudy(job, recorder, study)] if study else []
     with closing(Trainer(spec, seed=row.seed, writer=recorder, callbacks=callbacks)) as trainer:
         _restore(job, row, spec, trainer)
         print(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")

@@ -58,6 +58,24 @@ class ReportToStudy(Callback):
         return False
 
 
+class StopAtBudget(Callback):
+    """For a confirming run. Finishing the last rollout would give more steps to those with long ones."""
+
+    def __init__(self, n_timesteps: int) -> None:
+        self.every = n_timesteps
+
+    def on_step(self, trainer: Trainer) -> None:
+        trainer.stop("a study compares its candidates at equal steps")
+
+
+def callbacks_for(session: Session, job: RunningJob, recorder: Recorder, run: Run) -> list[Callback]:
+    if study := reporting.study_of(session, run.experiment_id):
+        return [ReportToStudy(job, recorder, study)]
+    if reporting.is_confirmation(session, run.experiment_id):
+        return [StopAtBudget((run.experiment.spec or {})["n_timesteps"])]
+    return []
+
+
 class TrialSupervisor(RunSupervisor):
     def keep(self, trainer: Trainer, kind: CheckpointKind, score: float | None) -> None:
         """A trial keeps no models."""

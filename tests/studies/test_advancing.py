@@ -1,0 +1,124 @@
+"""A study's moves, on both databases, with the runs' results written by hand."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from rldeck.spec import Catalogue
+from rldeck.store import jobs
+from rldeck.store.artifacts import Artifacts
+from rldeck.store.tables import Experiment, Job, Run
+from rldeck.studies import creating, reporting, steering, trials
+from rldeck.studies.advancing import advance
+from rldeck.studies.requests import Extension
+from rldeck.studies.views import study_view
+from tests.store.conftest import database, database_url  # noqa: F401
+from tests.support.studies import study_request
+
+
+class Bench:
+    def __init__(self, store, spec=None, **fields):
+        self.store = store
+        with store.write() as session:
+            session.add(study := creating.check(session, study_request(spec, **fields), Catalogue()))
+        self.id = study.id
+
+    def look(self):
+        advance(self.store, self.id)
+        with self.store.read() as session:
+            return study_view(session, trials.get_study(session, self.id))
+
+    def steer(self, act, *arguments):
+        with self.store.write() as session:
+            act(session, trials.get_study(session, self.id, lock=True), *arguments)
+
+    def end(self, what, *scores):
+        """Ends the first seeds of a trial or a confirmation. None stands for a divergence."""
+        with self.store.write() as session:
+            held = jobs.lock(session, Job.experiment_id == what.experiment_id)
+            for job, score in zip(held, scores, strict=False):
+                run = session.get_one(Run, job.run_id)
+                if score is None:
+                    jobs.fail(session, job, "It diverged.")
+                    continue
+                if trial := reporting.lock_trial(session, what.experiment_id):
+                    reporting.record(trial, run.seed, 2, score)
+                else:
+                    run.score = {"mean": score, "std": 0, "episodes": 1}
+                jobs.finish(session, job)
+
+
+@pytest.fixture
+def bench(database):  # noqa: F811
+    return lambda *spec, **fields: Bench(database, *spec, **fields)
+
+
+def test_processes_that_advance_at_once_start_each_trial_once(bench):
+    study = bench(n_trials=9, n_jobs=5)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: study.look(), range(4)))
+    seen = study.look()
+    assert (seen.status, [trial.number for trial in seen.trials]) == ("running", [0, 1, 2, 3, 4])
+    assert len({trial.params["learning_rate"] for trial in seen.trials}) == 5
+
+
+def test_a_lucky_seed_does_not_win_nor_a_finalist_that_diverges(bench):
+    study = bench(n_trials=4, n_jobs=4, n_finalists=3, n_confirmation_seeds=2)
+    for trial, value in zip(study.look().trials, (500, 400, 300, 200), strict=True):
+        study.end(trial, value)
+    seen = study.look()
+    assert (seen.phase, seen.leader.number, seen.best) == ("confirmation", 0, None)
+    scores = {0: (90, 110), 1: (500, None), 2: (280, 300), None: (310, 330)}
+    assert {each.number for each in seen.confirmations} == scores.keys()
+    for each in seen.confirmations:
+        study.end(each, *scores[each.number])
+    best = study.look().best
+    assert (best.number, best.value, best.untuned_value, best.beats_untuned) == (2, 290, 320, False)
+
+    study.steer(steering.extend, Extension(n_trials=1))
+    study.end(study.look().trials[4], 450)
+    (new,) = (each for each in study.look().confirmations if each.status == "queued")
+    study.end(new, 400, 420)
+    assert (study.look().best.number, study.look().best.beats_untuned) == (4, True)
+
+
+def test_max_total_trials_replaces_failures_and_a_failed_seed_cancels_the_others(bench):
+    study = bench({"seeds": 2}, n_trials=50, max_total_trials=2, n_jobs=1)
+    study.end(failed := study.look().trials[0], None)
+    study.end(study.look().trials[1], 10, 20)
+    study.end(study.look().trials[2], 5, 5)
+    seen = study.look()
+    assert [(each.state, each.value) for each in seen.trials] == [
+        ("failed", None),
+        ("complete", 15),
+        ("complete", 5),
+    ]
+    assert (seen.status, seen.best.number) == ("finished", 1)
+    with study.store.read() as session:
+        runs = session.get_one(Experiment, failed.experiment_id).runs
+        assert sorted(run.status for run in runs) == ["cancelled", "failed"]
+
+
+def test_a_study_whose_trials_all_fail_gives_up_with_the_cause(bench):
+    study = bench(n_trials=500, n_jobs=1)
+    while (seen := study.look()).status == "running":
+        study.end(seen.trials[-1], None)
+    assert (seen.status, len(seen.trials)) == ("failed", 10)
+    assert seen.error.endswith("It diverged.")
+
+
+def test_pause_resume_cancel_extend_and_delete(bench, tmp_path):
+    study = bench(n_trials=5, n_jobs=2)
+    study.end(study.look().trials[0], 1)
+    study.steer(steering.pause)
+    assert [trial.state for trial in study.look().trials] == ["complete", "paused"]
+    study.steer(steering.resume)
+    assert [trial.state for trial in study.look().trials] == ["complete", "queued", "queued"]
+    study.steer(steering.cancel)
+    assert study.look().counts == {"complete": 1, "cancelled": 2}
+    assert "The search is random" in study.look().warnings[0]
+    study.steer(steering.extend, Extension(n_trials=1))
+    assert (study.look().status, study.look().n_trials) == ("running", 4)
+    steering.remove(study.store, Artifacts(str(tmp_path / "artifacts")), study.id)
+    with study.store.read() as session:
+        assert session.query(Experiment).count() == session.query(Job).count() == 0
