@@ -1,0 +1,102 @@
+import { Bookmark, Play, Scale } from "lucide-react";
+import { Link } from "react-router";
+import { isActive } from "@/api/experiments";
+import { formatInterval, formatNumber, plural } from "@/lib/format";
+import { Button, LinkButton } from "@/ui/Button";
+import { Card } from "@/ui/Card";
+import { Table } from "@/ui/Data";
+import { Notice } from "@/ui/Notice";
+import { Progress } from "@/ui/Status";
+import type { Study } from "./queries";
+import type { OnAdopt } from "./TrialTable";
+
+function sentence({ value, untuned_value, beats_untuned }: NonNullable<Study["best"]>, study: Study): string {
+  if (study.n_finalists === 0) return `It scored ${formatNumber(value)}. No new seeds have confirmed that.`;
+  const own = `It scored ${formatNumber(value)} on ${plural(study.n_confirmation_seeds, "new seed")}`;
+  if (untuned_value === null) return `${own}, where the untuned spec gave no score.`;
+  const untuned = `${own}, and the untuned spec ${formatNumber(untuned_value)}.`;
+  return beats_untuned ? untuned : `${untuned} The search found nothing better.`;
+}
+
+export function Winner({ study, onAdopt }: { study: Study; onAdopt: OnAdopt }) {
+  const { best } = study;
+  if (!best) return null;
+  const [own, untuned] = [best.number, null].map(
+    (number) => study.confirmations.find((each) => each.number === number)?.score,
+  );
+  const clear = own?.low != null && untuned?.high != null && own.low > untuned.high;
+  const title = `Trial ${best.number} ${best.beats_untuned ? "wins" : "is the best trial"}`;
+  return (
+    <Notice tone={clear ? "good" : "info"} title={title}>
+      <p>
+        {sentence(best, study)}
+        {best.beats_untuned &&
+          !clear &&
+          " The 95% intervals do not set the two apart, so the lead may be chance."}
+      </p>
+      <div className="row">
+        <Button icon={Play} onClick={() => onAdopt("train", best.number)}>
+          Train as an experiment
+        </Button>
+        <Button icon={Bookmark} onClick={() => onAdopt("preset", best.number)}>
+          Save as a preset
+        </Button>
+      </div>
+    </Notice>
+  );
+}
+
+export function Confirmation({ study: { confirmations, trials, best } }: { study: Study }) {
+  if (confirmations.length === 0) return null;
+  const experiments = confirmations.map(({ experiment_id }) => experiment_id).join(",");
+  const compare = (
+    <LinkButton icon={Scale} to={`/compare?experiments=${experiments}`}>
+      Test the differences
+    </LinkButton>
+  );
+  return (
+    <Card
+      title="Confirmation"
+      hint="The top trials again, on seeds that the search never saw."
+      actions={compare}
+      flush
+    >
+      <Table label="Confirmation">
+        <thead>
+          <tr>
+            <th>Candidate</th>
+            <th className="right">In the search</th>
+            <th className="right">On new seeds</th>
+            <th className="optional">95% interval</th>
+            <th className="optional">Each seed</th>
+          </tr>
+        </thead>
+        <tbody>
+          {confirmations.map((each) => {
+            const { number, experiment_id, score, scores, failed_seeds, progress } = each;
+            const name = number === null ? "Untuned spec" : `Trial ${number}`;
+            return (
+              <tr key={experiment_id} data-selected={number === best?.number}>
+                <td>
+                  <Link to={`/experiments/${experiment_id}`}>{name}</Link>
+                </td>
+                <td className="right number muted">
+                  {formatNumber(number === null ? null : trials[number]?.value)}
+                </td>
+                <td className="right number">{formatNumber(score?.mean)}</td>
+                <td className="optional number muted">{formatInterval(score?.low, score?.high)}</td>
+                <td className="optional muted">
+                  {isActive(each) ? (
+                    <Progress share={progress} label={name} />
+                  ) : (
+                    [...scores.map(formatNumber), ...Array(failed_seeds).fill("failed")].join(" · ")
+                  )}
+                </td>
+              </tr>
+            );
+          })}
+        </tbody>
+      </Table>
+    </Card>
+  );
+}
