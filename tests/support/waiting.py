@@ -9,9 +9,10 @@ def wait_until(
     look: Callable[[], Found | None], what: str, timeout: float = 180, every: float = 0.05
 ) -> Found:
     """The first true value that `look` returns."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while not (found := look()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > timeout:
             raise TimeoutError(f"Waited {timeout:g} s for {what}.")
-        time.sleep(every)
+        # Ever less often, or looking would take the processor from what is waited for.
+        time.sleep(max(every, min(waited / 20, 0.3)))
     return found

@@ -22,9 +22,7 @@ def process_context() -> ForkServerContext | SpawnContext:
     """On Linux jobs are forked from a process that has loaded everything. Forking is not safe elsewhere."""
     if sys.platform != "linux":
         return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["rldeck_worker.preload"])
-    return context
+    return multiprocessing.get_context("forkserver")
 
 
 class JobProcess:

@@ -1,1 +1,1 @@
-"""What can be run: environments, algorithms and presets."""
+"""What can be run: environments and algorithms."""

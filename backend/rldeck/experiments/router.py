@@ -5,9 +5,9 @@ from pydantic import Field
 from sqlalchemy import select
 
 from rldeck.catalogue.current import current_catalogue
-from rldeck.experiments import grid, listing, steering, submitting, trash
+from rldeck.experiments import grid, listing, presets, steering, submitting, trash
 from rldeck.experiments.views import ExperimentView, experiment_view
-from rldeck.spec import Spec
+from rldeck.spec import PresetInfo, Spec, list_presets
 from rldeck.spec.models import MAX_SEEDS, Labels
 from rldeck.spec.values import Line
 from rldeck.store import jobs, runs
@@ -93,6 +93,13 @@ def list_experiments(
 ) -> CountedPage[ExperimentView]:
     with database.read() as session:
         return listing.search(session, filters)
+
+
+@router.get("/presets", name="list_presets", tags=["catalogues"])
+def get_presets(database: DatabaseDep) -> Page[PresetInfo]:
+    """The built-in presets, then those that were saved from trials."""
+    with database.read() as session:
+        return Page(items=[*list_presets(), *presets.saved(session)])
 
 
 @router.get("/projects")
