@@ -146,7 +146,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Presets */
+        /**
+         * List Presets
+         * @description The built-in presets, then those that were saved from trials.
+         */
         get: operations["list_presets"];
         put?: never;
         post?: never;
@@ -2892,10 +2895,7 @@ export interface components {
              * Ci
              * @description 95%: stratified bootstrap. Needs two runs per environment.
              */
-            ci: [
-                number | ("NaN" | "Infinity" | "-Infinity"),
-                number | ("NaN" | "Infinity" | "-Infinity")
-            ] | null;
+            ci: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
         };
         /** EvaluationRequest */
         EvaluationRequest: {
@@ -2984,10 +2984,7 @@ export interface components {
              * Ci
              * @description Student's 95% interval of the mean, across episodes. Null for one episode.
              */
-            ci: [
-                number | ("NaN" | "Infinity" | "-Infinity"),
-                number | ("NaN" | "Infinity" | "-Infinity")
-            ] | null;
+            ci: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
             /**
              * Success Rate
              * @description Where the environment reports `is_success`.
@@ -3000,7 +2997,7 @@ export interface components {
         };
         /**
          * ExperimentScore
-         * @description The runs' closing evaluations: their mean, and its 95% interval (Student's t) where n is 2 or more.
+         * @description The runs' scores: their mean, and its 95% interval (Student's t) where n is 2 or more.
          */
         ExperimentScore: {
             /** Mean */
@@ -3011,6 +3008,12 @@ export interface components {
             high: number | null;
             /** N */
             n: number;
+            /**
+             * Basis
+             * @description A run that was trained elsewhere scores the mean of the last tenth of the return tag.
+             * @enum {string}
+             */
+            basis: "closing_evaluation" | "last_tenth";
         };
         /** ExperimentTag */
         ExperimentTag: {
@@ -3278,10 +3281,7 @@ export interface components {
              * Ci
              * @description 95%, of the mean: Student's t. Needs two runs.
              */
-            ci: [
-                number | ("NaN" | "Infinity" | "-Infinity"),
-                number | ("NaN" | "Infinity" | "-Infinity")
-            ] | null;
+            ci: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
             /**
              * Iqm
              * @description The interquartile mean.
@@ -3291,10 +3291,7 @@ export interface components {
              * Iqm Ci
              * @description 95%: Tukey and McLaughlin's.
              */
-            iqm_ci: [
-                number | ("NaN" | "Infinity" | "-Infinity"),
-                number | ("NaN" | "Infinity" | "-Infinity")
-            ] | null;
+            iqm_ci: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
             /** Std */
             std: number | ("NaN" | "Infinity" | "-Infinity") | null;
             steps_to_threshold: components["schemas"]["StepsToThreshold"] | null;
@@ -3913,10 +3910,7 @@ export interface components {
              * Ci
              * @description 95%, of the difference: Welch's, for this pair alone.
              */
-            ci: [
-                number | ("NaN" | "Infinity" | "-Infinity"),
-                number | ("NaN" | "Infinity" | "-Infinity")
-            ] | null;
+            ci: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
             /**
              * P Value
              * @description With Holm's correction over all pairs; 1 where no test was made.

@@ -1,0 +1,49 @@
+"""The dashboard's figures: python -m benchmarks.dashboard [first-point live list memory]"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.dashboard import latency, listing, memory
+from tests.browser.chromium import CHROMIUM_NAMES, build_dashboard, launch
+from tests.support.server import Server
+
+PARTS = ("first-point", "live", "list", "memory")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"Of {', '.join(PARTS)}. By default, all.")
+    parser.add_argument("--minutes", type=float, default=2, help="How long the hour of `memory` may take.")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"There is no part {unknown.pop()!r}.")
+    parts = options.parts or PARTS
+    chromium, npm = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None), shutil.which("npm")
+    if chromium is None or npm is None:
+        sys.exit("This needs chromium and npm.")
+    build_dashboard(npm)
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(Path(folder, "data")) as server,
+        launch(chromium) as browser,
+    ):
+        if set(parts) != {"memory"}:
+            print("| seconds | median | slowest | measured | target |\n| --- | --- | --- | --- | --- |")
+        # The example is offered only on an empty list, so the order is fixed.
+        if "first-point" in parts:
+            latency.first_point(browser, server)
+        if "live" in parts:
+            latency.trained_points(browser, server)
+            latency.posted_points(browser, server)
+        if "list" in parts:
+            listing.opening(browser, server)
+        if "memory" in parts:
+            memory.an_hour(browser, server, options.minutes * 60)
+
+
+if __name__ == "__main__":
+    main()
