@@ -93,23 +93,23 @@ def signal_all(processes: Iterable[psutil.Process], number: int) -> None:
 
 def wait_until_gone(processes: Iterable[psutil.Process]) -> None:
     for process in processes:
-        wait_until(lambda process=process: not _command(process), f"{_command(process)} to end", timeout=90)  # type: ignore[misc]
+        wait_until(lambda process=process: not _command(process), f"{_command(process)} to end", timeout=90)
 
 
 def bring_back(setup: Server | Lab) -> None:
     """What an operator's process manager would do. `rldeck up` restarts its own children."""
-    if isinstance(setup, Lab):
-        for part in (*setup.apis, *setup.workers):
-            part.restart_if_dead()
-    elif setup.process.poll() is not None:
-        setup.start()
 
     def answers() -> bool:
+        if isinstance(setup, Lab):
+            for part in (*setup.apis, *setup.workers):
+                part.restart_if_dead()
+        elif setup.process.poll() is not None:
+            setup.start()
         with suppress(httpx.TransportError):
-            return setup.api.get("/health").is_success
+            return bool(setup.api.get("/health").json().get("workers"))
         return False
 
-    wait_until(answers, "the API to answer")
+    wait_until(answers, "the API and a worker")
 
 
 def _command(process: psutil.Process) -> list[str]:

@@ -1,0 +1,88 @@
+"""Runs the `sh` and `python` blocks of the manual, in a folder that has what they name."""
+
+import io
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from tests.support.server import Server
+from tests.support.skipping import require_program
+
+ROOT = Path(__file__).resolve().parents[2]
+RUN_ELSEWHERE = {"engine.md", "bundles.md"}  # they need no server, and run in tests/engine
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return "\n".join(
+        re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.M)
+    )
+
+
+EXAMPLES = [
+    pytest.param(language, code, id=f"{page.name}-{language}")
+    for page in PAGES
+    for language in ("sh", "python")
+    if page.name not in RUN_ELSEWHERE and (code := blocks(page, language))
+]
+
+
+@pytest.fixture(scope="module")
+def reader(tmp_path_factory):
+    """The folder and the environment of someone who has trained a little."""
+    home = tmp_path_factory.mktemp("home")
+    with Server(home / ".rldeck") as server:
+        ppo = server.train(name="ppo", env_id="Pendulum-v1", hyperparams={"normalize": True})
+        dqn = server.train(name="dqn", algo="dqn", n_timesteps=2048)
+        server.train(name="ppo-cartpole")
+        run = ppo["runs"][0]["id"]
+        for name, kind in {"model.zip": "bundle", "model.onnx": "onnx", "model-sb3.zip": "sb3"}.items():
+            model = server.api.get(f"/runs/{run}/model", params={"format": kind})
+            (home / name).write_bytes(model.raise_for_status().content)
+        events = server.api.get(f"/experiments/{dqn['id']}/export", params={"format": "tensorboard"}).content
+        zipfile.ZipFile(io.BytesIO(events)).extractall(home / "tb_logs")
+        (logs,) = (home / "tb_logs").iterdir()
+        logs = logs.rename(logs.with_name("earlier"))
+        for copy in ("a", "b"):
+            shutil.copytree(next(logs.iterdir()), home / "logs" / copy)
+        shutil.make_archive(home / "logs", "gztar", home / "tb_logs")
+        shutil.copytree(Path(find_spec("rl_zoo3").origin).with_name("hyperparams"), home / "hyperparams")
+
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        names = {"HOME": str(home), "PATH": path, "RUN": run, "FIRST_ID": ppo["id"], "SECOND_ID": dqn["id"]}
+        yield home, server.client_env | names
+
+
+@pytest.mark.parametrize(("language", "code"), EXAMPLES)
+def test_a_pages_examples_run(reader, tmp_path, language, code):
+    home, env = reader
+    folder = shutil.copytree(home, tmp_path / "copy", ignore=shutil.ignore_patterns(".*"))
+    if language == "sh":
+        require_program("jq")
+        strict_curl = f'curl() {{ {require_program("curl")} --fail-with-body "$@"; }}'
+        command = ["bash", "-euo", "pipefail", "-c", f"{strict_curl}\n{code}"]
+    else:
+        command = [sys.executable, "-c", code]
+    result = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.M)
+            assert anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
