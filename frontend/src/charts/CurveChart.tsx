@@ -33,7 +33,7 @@ interface CurveChartProps extends ChartOptions {
 }
 
 /** Points on one chart, over all its seeds: more would be slow to draw and show nothing more. */
-const POINT_BUDGET = 30_000;
+const POINT_BUDGET = 12_000;
 const TYPICAL_SEEDS = 5;
 
 function lineOf(curve: Curve, { id, name, penId }: CurveSource, pen: Pen): Line {

@@ -75,7 +75,11 @@ export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
   const counts = statuses.map((status) => `${runs.filter((run) => run.status === status).length} ${status}`);
   return (
     <Stats>
-      <Stat label="Score" value={formatNumber(score?.mean)} detail={interval ?? noScore(experiment)} />
+      <Stat
+        label={score?.basis === "last_tenth" ? "Score, from the last tenth of the return" : "Score"}
+        value={formatNumber(score?.mean)}
+        detail={interval ?? noScore(experiment)}
+      />
       {source === "trained" && <ProgressStat subject={experiment} />}
       <Stat label="Seeds" value={runs.length} detail={counts.join(", ")} />
       <StepsStat experiment={experiment} runs={runs} />

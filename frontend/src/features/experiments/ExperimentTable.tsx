@@ -20,6 +20,11 @@ import { filtersOf, settingsOf } from "./listView";
 /** Scores and dates start from the highest. */
 const DESCENDING_FIRST = ["score", "created_at"];
 
+const SCORE_BASES = {
+  closing_evaluation: "The closing evaluation",
+  last_tenth: "The mean of the last tenth of the return",
+};
+
 function SortHeader({
   field,
   className,
@@ -104,7 +109,14 @@ const Row = memo(function Row({ experiment, columns, selected, onToggle }: RowPr
       <td className="optional truncate">{experiment.env_id ?? <span className="muted">{MISSING}</span>}</td>
       <td className="optional right number">{experiment.runs.length}</td>
       <td className="list-score right number">
-        {score ? <strong>{formatNumber(score.mean)}</strong> : <span className="muted">{MISSING}</span>}
+        {score ? (
+          <strong title={SCORE_BASES[score.basis]}>
+            {score.basis === "last_tenth" && "≈ "}
+            {formatNumber(score.mean)}
+          </strong>
+        ) : (
+          <span className="muted">{MISSING}</span>
+        )}
         <div className="muted optional">{formatInterval(score?.low, score?.high)}</div>
       </td>
       <td className="optional">
