@@ -8,7 +8,7 @@ class Trial:
     """A run that is in training while something goes wrong, with a script logging beside it."""
 
     def __init__(self, setup, cues, undisturbed):
-        self.setup, self.cues, self._undisturbed = setup, cues, undisturbed
+        self.setup, self.cues, self.undisturbed = setup, cues, undisturbed
         (cues / "slow").touch()
         self.path = f"/runs/{setup.submit(**faults.SPEC)['runs'][0]['id']}"
         self.script = faults.Script(setup).__enter__()
@@ -32,7 +32,7 @@ class Trial:
         faults.bring_back(self.setup)
         (self.cues / "slow").unlink()
         run = self.setup.wait(self.path)
-        assert faults.outcome(self.setup, run["id"]) == self._undisturbed
+        assert faults.outcome(self.setup, run["id"]) == self.undisturbed
         assert run["notes"] == []
         if resumed:
             assert run["attempt"] > 1

@@ -63,6 +63,18 @@ class TestOneMachine(FaultsAnywhere):
         trial.ends_as_if_undisturbed(resumed=False)
         assert trial.run["attempt"] == 1
 
+    def test_a_lost_checkpoint_fails_the_run_until_a_retry_starts_it_over(self, trial):
+        trial.setup.post(f"{trial.path}/pause")
+        run_id = trial.setup.wait(trial.path, "paused")["id"]
+        (state,) = (trial.setup.data_dir / "artifacts" / "runs" / run_id).rglob("state-*")
+        state.unlink()
+        trial.setup.post(f"{trial.path}/resume")
+        assert "missing from the artifact store" in trial.setup.wait(trial.path, "failed")["error"]
+        (trial.cues / "slow").unlink()
+        trial.setup.post(f"{trial.path}/retry")
+        assert "started over" in trial.setup.wait(trial.path)["notes"][0]
+        assert faults.outcome(trial.setup, run_id) == trial.undisturbed
+
     def test_the_disk_fills_up(self, trial, small_disk):
         folder, can_fill = small_disk
         if not can_fill:

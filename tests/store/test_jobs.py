@@ -76,10 +76,10 @@ def test_an_attempt_whose_lease_ran_out_is_fenced_off(database, queue):
             jobs.fence(session, lost.id, 1)
 
 
-def test_the_reconciler_grants_a_lease_of_grace_after_it_was_away(database, queue):
+def test_the_reconciler_grants_a_lease_of_grace_after_it_was_away(database, queue, tmp_path):
     queue()
     job = claim(database, lease=-1)
-    reconciler = Reconciler(Settings(lease_seconds=2), database, [])
+    reconciler = Reconciler(Settings(data_dir=tmp_path, lease_seconds=2), database, [])
     began = time.monotonic()
     while change(database, job, lambda *_: None)[0] == "running":
         assert time.monotonic() - began < 60

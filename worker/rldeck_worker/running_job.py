@@ -1,6 +1,7 @@
 """A job as its own process sees it."""
 
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +15,12 @@ from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts, job_folder, run_folder
 from rldeck.store.database import Database
 from rldeck.store.tables import Job
+
+
+def say(line: str) -> None:
+    """Into the job's log, whose full disk is no reason to fail."""
+    with suppress(OSError):
+        print(line)
 
 
 class JobStopped(BaseException):
@@ -42,7 +49,7 @@ class Assignment:
 
     @property
     def pulse_file(self) -> Path:
-        """Touched by the job whenever it writes, which shows its worker that it does not hang."""
+        """Touched by the job, and watched by its worker."""
         return self.scratch / ".pulse"
 
 
@@ -61,6 +68,7 @@ class RunningJob:
         self.stops_by_itself = False  # set by a job that watches `stop_requested`, to save its state first
         self.ended = False
         self._pulse_file = assignment.pulse_file
+        self._next_pulse = 0.0
         signal.signal(signal.SIGTERM, self._on_stop_signal)
 
     @property
@@ -72,11 +80,17 @@ class RunningJob:
         """Where in the artifact store this attempt may put a file."""
         return f"{self.folder}/{self.attempt}/{name}"
 
+    def pulse(self) -> None:
+        """Shows the worker that the job does not hang. Each write does too."""
+        if time.monotonic() >= self._next_pulse:
+            self._next_pulse = time.monotonic() + 0.25
+            with suppress(OSError):
+                self._pulse_file.touch()
+
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A transaction that raises `FencedError` if the job has passed to another attempt."""
-        with suppress(OSError):
-            self._pulse_file.touch()
+        self.pulse()
         with self.database.write() as session:
             jobs.fence(session, self.id, self.attempt)
             yield session

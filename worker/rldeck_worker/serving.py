@@ -3,8 +3,8 @@
 import argparse
 import logging
 import os
-import shutil
 import signal
+from pathlib import Path
 
 from rldeck.process import configure_logging, stop_with_launcher
 from rldeck.scheduling.reconciler import Reconciler
@@ -18,6 +18,7 @@ from rldeck_worker.consumer import consume_in_background
 from rldeck_worker.dispatcher import Dispatcher
 from rldeck_worker.job_process import process_context
 from rldeck_worker.presence import Presence
+from rldeck_worker.scratch import own_scratch
 
 logger = logging.getLogger("rldeck_worker")
 
@@ -26,10 +27,13 @@ def serve(args: argparse.Namespace) -> int:
     settings = Settings()
     configure_logging("worker", settings)
     stop_with_launcher()
+    with own_scratch(settings.scratch_dir, args.id) as scratch:
+        return _serve(args, settings, scratch)
+
+
+def _serve(args: argparse.Namespace, settings: Settings, scratch: Path) -> int:
     database = Database(settings.database, wake_workers=Waker(settings))
     presence = Presence(database, args.id, args.slots)
-    scratch = settings.scratch_dir / args.id
-    shutil.rmtree(scratch, ignore_errors=True)
     presence.arrive()
     try:
         _prepare(settings, presence, args.plugin)
@@ -47,7 +51,6 @@ def serve(args: argparse.Namespace) -> int:
         pass
     finally:
         presence.leave()
-        shutil.rmtree(scratch, ignore_errors=True)
     return 0
 
 

@@ -52,6 +52,7 @@ class EvaluationView(View):
     id: str
     run_id: str
     status: Status
+    waiting: str | None = Field(description="Why no worker can take it, if none can.")
     error: str | None
     purpose: Purpose = Field(description="`best_rescore` is queued when a run finishes.")
     checkpoint: CheckpointKind
@@ -76,6 +77,7 @@ class EvaluationView(View):
 
 def evaluation_view(job: Job) -> EvaluationView:
     state = {
-        name: getattr(job, name) for name in ("id", "run_id", "status", "error", "created_at", "finished_at")
+        name: getattr(job, name)
+        for name in ("id", "run_id", "status", "waiting", "error", "created_at", "finished_at")
     }
     return EvaluationView.model_validate(job.payload | (job.result or {}) | state)

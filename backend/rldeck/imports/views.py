@@ -8,7 +8,7 @@ from pydantic_core import from_json
 from rldeck.spec.values import Line
 from rldeck.store.tables import Job, Status
 from rldeck.store.views import Time, View
-from rldeck.web.models import Body
+from rldeck.web.models import Body, Text
 
 KIND = "import"
 
@@ -22,7 +22,7 @@ class ImportOptions(Body):
     )
     name: Line | None = Field(default=None, description="The name of the folder that the paths start in.")
     mapping: Annotated[
-        dict[Line, list[str]],
+        dict[Line, list[Text]],
         BeforeValidator(lambda value: from_json(value) if isinstance(value, str) else value),
     ] = Field(default={}, description="JSON: each experiment's files or folders; positions number the seeds.")
     live: bool = Field(default=False, description="Shows the runs that have grown as running, for a while.")
@@ -59,6 +59,7 @@ class ImportResult(View):
 class ImportView(ImportResult):
     id: str
     status: Status
+    waiting: str | None = Field(description="Why no worker can take it, if none can.")
     error: str | None
     project: str
     files: int

@@ -8,6 +8,8 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+import psutil
+
 from rldeck.errors import UserError
 from rldeck.process import LAUNCHED_VARIABLE
 
@@ -55,7 +57,11 @@ class Child:
         self._process.terminate()
 
     def kill(self) -> None:
-        """Ends the process, and whatever it left in its group."""
+        """Ends the process, what it left in its group, and its jobs, which have groups of their own."""
+        with suppress(psutil.NoSuchProcess):
+            for each in psutil.Process(self._process.pid).children(recursive=True) if self.running else []:
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.communicate()

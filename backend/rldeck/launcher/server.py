@@ -30,7 +30,7 @@ class Server:
         self._is_ready = False
         self.has_worker = False
         self.address = ""
-        # The same at each start on this data folder, whose lock proves that the last holder is gone.
+        # The same at each start on this data folder, so that the worker takes back its own jobs at once.
         place = f"{socket.gethostname()} {settings.data_dir}"
         self._worker_id = f"local-{hashlib.sha256(place.encode()).hexdigest()[:8]}"
 

@@ -133,11 +133,12 @@ async def _wait_for(database: Database, job_id: str, deadline: float) -> Outcome
             job = jobs.get(session, job_id, CONVERT, "conversion")
         if job.status not in ("finished", *ACTIVE):
             raise ConflictError(f"The model could not be converted. {job.error or 'Its job was cancelled.'}")
+        if job.result is None and time.monotonic() >= deadline:
+            advice = job.waiting or "It stays queued: ask again shortly."
+            raise UnavailableError(f"No worker has made the file yet. {advice}")
         return Outcome.model_validate(job.result) if job.result else None
 
     while (outcome := await run_in_threadpool(look)) is None:
-        if time.monotonic() >= deadline:
-            raise UnavailableError("No worker has made the file yet. It stays queued: ask again shortly.")
         await anyio.sleep(_POLL_SECONDS)
     return outcome
 

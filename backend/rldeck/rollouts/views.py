@@ -62,6 +62,7 @@ class RolloutView(View):
     experiment_id: str
     run_seed: int = Field(description="The seed that the run was trained with.")
     status: Status
+    waiting: str | None = Field(description="Why no worker can take it, if none can.")
     error: str | None
     checkpoint: CheckpointKind | Literal["random"]
     checkpoint_step: int | None
@@ -93,6 +94,7 @@ def rollout_view(job: Job, run: Run) -> RolloutView:
         experiment_id=run.experiment_id,
         run_seed=run.seed,
         status=job.status,
+        waiting=job.waiting,
         error=job.error,
         checkpoint=order.model.kind if order.model else "random",
         checkpoint_step=order.model.step if order.model else None,

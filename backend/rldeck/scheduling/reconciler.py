@@ -5,9 +5,11 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy.exc import OperationalError
 
+from rldeck.scheduling.pruning import prune_rows
 from rldeck.settings import Settings
 from rldeck.store import jobs
 from rldeck.store.database import Database, clock
@@ -31,7 +33,11 @@ class Reconciler:
     def __init__(self, settings: Settings, database: Database, chores: Sequence[Chore]) -> None:
         self._database = database
         self._lease_seconds = settings.lease_seconds
-        self._chores = [Chore(self._recover_expired, 1, judges_silence=True), *chores]
+        self._chores = [
+            Chore(self._recover_expired, 1, judges_silence=True),
+            Chore(partial(prune_rows, settings, database), 60),
+            *chores,
+        ]
         self._last_contact = self._steady_since = 0.0
 
     def start(self) -> None:

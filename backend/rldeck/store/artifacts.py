@@ -53,7 +53,10 @@ class Artifacts:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(source, target)
         else:
-            self._files.put_file(str(source), self._address(key))
+            try:
+                self._files.put_file(str(source), self._address(key))
+            except Exception as error:  # each backend has errors of its own for a store that is down
+                raise OSError(f"The artifact store took no file: {error}") from error
             source.unlink()
 
     def check(self) -> None:

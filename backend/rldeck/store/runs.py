@@ -41,7 +41,6 @@ def set_status(
         run.started_at = utc_now()
     if status == "finished":
         run.progress = 1.0
-    session.flush()
     events.announce_run(session, run)
     refresh_experiment(session, run.experiment_id)
 
@@ -49,7 +48,9 @@ def set_status(
 def refresh_experiment(session: Session, experiment_id: str) -> None:
     """Call after an experiment's runs, or their states or scores, have changed."""
     # Locked before the runs are read, so that two runs ending at once each see the other.
-    experiment = session.get_one(Experiment, experiment_id, with_for_update={"key_share": True})
+    session.flush()
+    experiment = session.get_one(Experiment, experiment_id)
+    session.refresh(experiment, ["status", "score"], with_for_update={"key_share": True})
     if experiment.source != "trained":
         _score_by_last_tenth(session, experiment)
     columns = (Run.status, Run.score if experiment.source == "trained" else Run.last_tenth)

@@ -2938,6 +2938,11 @@ export interface components {
              * @enum {string}
              */
             status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /**
+             * Waiting
+             * @description Why no worker can take it, if none can.
+             */
+            waiting: string | null;
             /** Error */
             error: string | null;
             /**
@@ -3368,6 +3373,11 @@ export interface components {
              * @enum {string}
              */
             status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /**
+             * Waiting
+             * @description Why no worker can take it, if none can.
+             */
+            waiting: string | null;
             /** Error */
             error: string | null;
             /** Project */
@@ -4240,6 +4250,11 @@ export interface components {
              * @enum {string}
              */
             status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /**
+             * Waiting
+             * @description Why no worker can take it, if none can.
+             */
+            waiting: string | null;
             /** Error */
             error: string | null;
             /** Checkpoint */

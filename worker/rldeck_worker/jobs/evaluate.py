@@ -20,7 +20,9 @@ def run(job: RunningJob) -> dict[str, Any]:
     bundle = read_kept_model(job, order.key)
     seed = closing_seed(bundle.seed) if order.seed is None else order.seed
     try:
-        score = Policy(bundle).evaluate(order.episodes, seed, order.deterministic, order.env_kwargs)
+        score = Policy(bundle).evaluate(
+            order.episodes, seed, order.deterministic, order.env_kwargs, pause=job.pulse
+        )
     except (EnvError, PluginError, ValueError) as error:
         raise UserError(str(error)) from error
     fields = ("seed", "mean", "std", "success_rate", "returns", "lengths")

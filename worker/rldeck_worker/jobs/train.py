@@ -14,7 +14,7 @@ from rldeck.studies.advancing import advance
 from rldeck.studies.reporting import study_of
 from rldeck_engine import Trainer
 from rldeck_engine.bundle import package_versions
-from rldeck_worker.running_job import JobStopped, RunningJob
+from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.training.recorder import Recorder
 from rldeck_worker.training.supervisor import RunSupervisor
 from rldeck_worker.training.trial import TrialSupervisor, callbacks_for
@@ -26,6 +26,7 @@ def warm_up() -> None:
 
 
 def run(job: RunningJob) -> None:
+    _check_recovery_file(job)
     with job.write() as session:
         row = session.get_one(Run, job.run_id)
         spec = load_spec(row.experiment.spec or {})
@@ -44,7 +45,7 @@ def run(job: RunningJob) -> None:
 
     with closing(Trainer(spec, seed=row.seed, writer=recorder, callbacks=callbacks)) as trainer:
         _restore(job, row, spec, trainer)
-        print(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")
+        say(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")
         supervisor = (TrialSupervisor if study else RunSupervisor)(job, recorder, trainer, row.notes)
         job.stops_by_itself = True
         try:
@@ -52,13 +53,32 @@ def run(job: RunningJob) -> None:
         except (Exception, SystemExit):
             recorder.flush(supervisor.report, wait=False)  # the points up to a failure show what led to it
             raise
-        print(f"{'Finished' if result.finished else 'Stopped'} at step {trainer.step:,}.")
+        say(f"{'Finished' if result.finished else 'Stopped'} at step {trainer.step:,}.")
         if not result.finished:
             supervisor.save_recovery(wait=True)
             raise JobStopped
         supervisor.finish(result.score, spec.save_replay_buffer)
     if study:  # before this process frees its slot, so that the next trial is there to take it
         advance(job.database, study.id)
+
+
+def _check_recovery_file(job: RunningJob) -> None:
+    """The store may only be unmounted, so the run starts over only if it is retried after being told."""
+    with job.database.read() as session:
+        recovery = session.get_one(Run, job.run_id).recovery
+    if recovery is None or job.artifacts.exists(recovery["key"]):
+        return
+    with job.write() as session:
+        row = session.get_one(Run, job.run_id)
+        if recovery.get("reported_missing"):
+            row.recovery = row.checkpoint_step = None
+            row.notes = [*row.notes, "Its recovery checkpoint was lost, so it started over."]
+            return
+        row.recovery = recovery | {"reported_missing": True}
+    raise UserError(
+        "Its recovery checkpoint is missing from the artifact store. Retry once the file is back, "
+        "or to train again from the start."
+    )
 
 
 def _rewind(session: Session, row: Run) -> None:

@@ -13,11 +13,11 @@ from rldeck.store import checkpoints, events, series
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.tables import Run
 from rldeck.store.tables.experiments import CheckpointKind
-from rldeck_worker.running_job import RunningJob
+from rldeck_worker.running_job import RunningJob, say
 
 Addition = Callable[[Session, Run], None]
 
-_PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Recorder:
 
     def flush(self, also: Addition, *, wait: bool) -> bool:
         """Stores what is held and calls `also`, in one transaction. An outage loses nothing."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not self._try_flush(also):
             if not wait:
                 return False
@@ -68,7 +68,7 @@ class Recorder:
                 events.announce_run(session, run)
         except OperationalError as error:
             if not self._in_doubt:
-                print(f"Holding points until the database answers: {error.orig}")
+                say(f"Holding points until the database answers: {error.orig}")
             self._in_doubt = True
             return False
         self._stored_counts, self._in_doubt = self.counts, False

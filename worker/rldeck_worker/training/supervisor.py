@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from safetensors import SafetensorError
 from sqlalchemy.orm import Session
 
 from rldeck.store import checkpoints, jobs
@@ -15,8 +16,10 @@ from rldeck.store.tables.experiments import CheckpointKind
 from rldeck.store.views import RunScore
 from rldeck_engine import Evaluation, Trainer
 from rldeck_worker.follow_ups import after_training
-from rldeck_worker.running_job import RunningJob
-from rldeck_worker.training.recorder import Addition, KeptModel, Recorder
+from rldeck_worker.running_job import JobStopped, RunningJob, say
+from rldeck_worker.training.recorder import PATIENCE_SECONDS, Addition, KeptModel, Recorder
+
+Stored = TypeVar("Stored")
 
 # Stored from the training's own thread: another would wait for the interpreter with the database locked.
 _FLUSH_SECONDS = 0.3
@@ -32,6 +35,7 @@ class RunSupervisor:
         self._trainer = trainer
         self._earlier_notes = earlier_notes
         self._numbers = count()
+        self._unconfirmed: list[str] = []  # states whose commit may or may not have gone through
         self._began = time.monotonic()
         self._progress_at_start = trainer.progress
         self._next_flush = self._began + _FLUSH_SECONDS / 3
@@ -42,6 +46,7 @@ class RunSupervisor:
         if now >= self._next_recovery and not self._job.stop_requested:
             self.save_recovery(wait=False)
             cost = time.monotonic() - now
+            say(f"The recovery checkpoint at step {trainer.step:,} took {cost:.3f} s.")
             self._next_recovery = now + max(
                 self._job.settings.checkpoint_seconds, cost / _RECOVERY_SHARE_OF_TIME
             )
@@ -52,8 +57,7 @@ class RunSupervisor:
 
     def keep(self, trainer: Trainer, kind: CheckpointKind, score: float | None) -> None:
         path = self._job.scratch / f"{kind}-{trainer.step}-{next(self._numbers)}.zip"
-        trainer.save_model(path, score=score)
-        bundle = self._job.artifacts.put(path, self._job.key(path.name))
+        bundle = self._store(path, partial(trainer.save_model, score=score), self._job.artifacts.put)
         self._recorder.add_model(KeptModel(kind, trainer.step, bundle, score))
 
     def report(self, _: Session, run: Run) -> None:
@@ -85,9 +89,26 @@ class RunSupervisor:
 
     def _store_file(self, name: str, save: Callable[[Path], None]) -> str:
         path = self._job.scratch / f"{name}-{self._trainer.step}-{next(self._numbers)}.safetensors"
-        save(path)
-        self._job.artifacts.move_in(path, key := self._job.key(path.name))
-        return key
+        self._store(path, save, self._job.artifacts.move_in)
+        return self._job.key(path.name)
+
+    def _store(self, path: Path, save: Callable[[Path], None], put: Callable[[Path, str], Stored]) -> Stored:
+        """Waits for a disk that is full, or a store that is down."""
+        deadline, said = time.monotonic() + PATIENCE_SECONDS, False
+        while True:
+            try:
+                save(path)
+                return put(path, self._job.key(path.name))
+            except (OSError, SafetensorError) as error:
+                if self._job.stop_requested:
+                    raise JobStopped from None  # it will go on from the checkpoint before
+                if time.monotonic() > deadline:
+                    raise
+                if not said:
+                    say(f"Waiting to store a checkpoint: {error}")
+                said = True
+                self._job.pulse()
+                time.sleep(2)
 
     def _commit_recovery(self, recovery: dict[str, Any], wait: bool, also: Addition | None = None) -> None:
         """The state and the points up to it are committed together, so a resume finds them in step."""
@@ -95,7 +116,8 @@ class RunSupervisor:
 
         def commit(session: Session, run: Run) -> None:
             self.report(session, run)
-            session.get_one(Job, self._job.id).crashes = 0
+            if run.step > (run.checkpoint_step or 0):  # a long evaluation saves the same step again
+                session.get_one(Job, self._job.id).crashes = 0
             outdated[:] = checkpoints.drop_replaced(session, run.id)
             if run.recovery and run.recovery["key"] != recovery["key"]:
                 outdated.append(run.recovery["key"])
@@ -103,6 +125,9 @@ class RunSupervisor:
             if also:
                 also(session, run)
 
-        if self._recorder.flush(commit, wait=wait):
-            for key in outdated:
-                self._job.artifacts.delete(key)
+        if not self._recorder.flush(commit, wait=wait):
+            self._unconfirmed.append(recovery["key"])
+            return
+        for key in (*outdated, *self._unconfirmed):
+            self._job.artifacts.delete(key)
+        self._unconfirmed.clear()

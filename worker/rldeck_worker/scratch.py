@@ -1,0 +1,26 @@
+"""A worker's folder for its jobs' temporary files."""
+
+import fcntl
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def own_scratch(root: Path, worker_id: str) -> Iterator[Path]:
+    """Waits for an earlier worker of this id that is still saving its runs, and clears up after dead ones."""
+    root.mkdir(parents=True, exist_ok=True)
+    folder = root / worker_id
+    with (root / f"{worker_id}.lock").open("a") as own:
+        fcntl.flock(own, fcntl.LOCK_EX)
+        shutil.rmtree(folder, ignore_errors=True)
+        for lock in root.glob("*.lock"):
+            with suppress(OSError), lock.open() as other:
+                fcntl.flock(other, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+                lock.unlink()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
