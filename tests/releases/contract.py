@@ -1,0 +1,122 @@
+"""What programs can rely on, as flat facts that a later version must still hold."""
+
+import argparse
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import rldeck
+import rldeck_engine
+from rldeck.cli.main import build_parser
+from rldeck_engine import plugins
+
+Json = dict[str, Any]
+# (place, what it may be), as in ("GET /runs/{} -> 200.seed", "integer")
+Fact = tuple[str, str]
+REQUIRED = "required"
+
+
+def http_facts(document: Json) -> set[Fact]:
+    facts = set()
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            route = f"{method.upper()} {path}"
+            facts.add((route, "route"))
+            for parameter in operation.get("parameters", []):
+                place = f"{route} <- {parameter['in']}.{parameter['name']}"
+                facts |= {*_shape(document, parameter["schema"], place)}
+                if parameter["required"]:
+                    facts.add((place, REQUIRED))
+            bodies = {f"{route} <- body": operation.get("requestBody", {})}
+            bodies |= {f"{route} -> {status}": each for status, each in operation["responses"].items()}
+            for place, body in bodies.items():
+                for media_type, content in body.get("content", {}).items():
+                    facts |= {(place, media_type), *_shape(document, content.get("schema", {}), place)}
+    return facts
+
+
+def _shape(document: Json, schema: Json, place: str, inside: tuple[str, ...] = ()) -> Iterator[Fact]:
+    if reference := schema.get("$ref"):
+        if reference not in inside:
+            target = document["components"]["schemas"][reference.rpartition("/")[2]]
+            yield from _shape(document, target, place, (*inside, reference))
+        return
+    if "type" in schema:
+        yield place, str(schema["type"])
+    yield from ((place, f"={value}") for value in schema.get("enum", []))
+    yield from ((f"{place}.{name}", REQUIRED) for name in schema.get("required", []))
+    for option in (*schema.get("anyOf", []), *schema.get("oneOf", []), *schema.get("allOf", [])):
+        yield from _shape(document, option, place, inside)
+    parts = {f"{place}.{name}": part for name, part in schema.get("properties", {}).items()}
+    parts |= {f"{place}[]": schema.get("items"), f"{place}{{}}": schema.get("additionalProperties")}
+    for part_place, part in parts.items():
+        if isinstance(part, dict):
+            yield part_place, "field"
+            yield from _shape(document, part, part_place, inside)
+
+
+def http_breaks(released: set[Fact], current: set[Fact]) -> list[str]:
+    """Inputs may widen and outputs may gain fields. Nothing may go, change its type, or become required."""
+    places = {place for place, _ in released}
+    breaks = []
+    for place, what in released - current:
+        if not (what == REQUIRED and " <- " in place):
+            breaks.append(f"{place} has lost: {what}")
+    for place, what in current - released:
+        if what == REQUIRED and " <- " in place:
+            holder = place.rpartition(".")[0]
+            if holder in places or (
+                holder.endswith(("query", "header")) and place.split(" <- ")[0] in places
+            ):
+                breaks.append(f"{place} has become required")
+        elif " -> " in place and place in places and what in _TYPES:
+            breaks.append(f"{place} may now be: {what}")
+    return sorted(breaks)
+
+
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+
+
+def command_facts(parser: argparse.ArgumentParser | None = None, command: str = "rldeck") -> list[str]:
+    facts = []
+    for action in (parser or build_parser())._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for name, subparser in action.choices.items():
+                facts += command_facts(subparser, f"{command} {name}")
+            continue
+        takes = f"nargs={action.nargs} type={getattr(action.type, '__name__', None)}"
+        for flag in action.option_strings or [f"<{action.dest}>"]:
+            facts += [
+                f"{command} {flag} {takes}",
+                *(f"{command} {flag}={each}" for each in action.choices or []),
+            ]
+    return facts
+
+
+def python_facts() -> list[str]:
+    things = {
+        f"{module.__name__}.{name}": getattr(module, name)
+        for module in (rldeck, rldeck_engine)
+        for name in module.__all__
+    }
+    things |= {
+        f"{plugins.__name__}.{name}": thing
+        for name, thing in vars(plugins).items()
+        if name.startswith("register_")
+    }
+    for name, thing in list(things.items()):
+        if inspect.isclass(thing):
+            members = inspect.getmembers(
+                thing, lambda each: inspect.isfunction(each) or isinstance(each, property)
+            )
+            things |= {
+                f"{name}.{key}": each for key, each in members if key == "__init__" or not key.startswith("_")
+            }
+    facts = list(things)
+    for name, thing in things.items():
+        if inspect.isfunction(thing):
+            for position, each in enumerate(inspect.signature(thing).parameters.values()):
+                facts.append(
+                    f"{name}({each.name}{f' at {position}' if each.kind < each.KEYWORD_ONLY else ''})"
+                )
+    return facts

@@ -1,0 +1,96 @@
+"""What was written against a release, or stored by one, still works. Never change a release's fixtures."""
+
+import copy
+import hashlib
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from rldeck.api.app import bare_app
+from rldeck_engine import load_policy
+from tests.releases import contract
+from tests.support.server import Server
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/openapi.json"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+def read(release, name):
+    return json.loads((release / name).read_text())
+
+
+def as_released(answer, released):
+    """The answer without the fields that it has gained since."""
+    if isinstance(answer, dict) and isinstance(released, dict):
+        return {key: as_released(answer[key], released[key]) for key in released if key in answer}
+    if isinstance(answer, list) and isinstance(released, list) and len(answer) == len(released):
+        return [as_released(*pair) for pair in zip(answer, released, strict=True)]
+    return answer
+
+
+def test_no_route_or_field_is_gone_or_has_changed_its_type(release):
+    released = contract.http_facts(read(release, "openapi.json"))
+    assert contract.http_breaks(released, contract.http_facts(bare_app().openapi())) == []
+
+
+def test_no_flag_function_or_argument_is_gone(release):
+    names = read(release, "names.json")
+    assert set(names["command"]) - set(contract.command_facts()) == set()
+    assert set(names["python"]) - set(contract.python_facts()) == set()
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda paths, _: paths.pop("/api/v1/health"), "GET /api/v1/health has lost: route"),
+        (lambda _, schemas: schemas["RunView"]["properties"].pop("seed"), "200.seed has lost"),
+        (
+            lambda _, schemas: schemas["RunView"]["properties"]["step"].update(type="string"),
+            "may now be: string",
+        ),
+        (lambda _, schemas: schemas["MoreSeeds"]["required"].append("why"), "body.why has become required"),
+        (lambda _, schemas: schemas["RunView"]["properties"].update(new={"type": "string"}), None),
+    ],
+)
+def test_the_check_tells_a_break_from_an_addition(change, said):
+    before = read(RELEASES[0], "openapi.json")
+    after = copy.deepcopy(before)
+    change(after["paths"], after["components"]["schemas"])
+    breaks = contract.http_breaks(contract.http_facts(before), contract.http_facts(after))
+    assert said in "\n".join(breaks) if said else breaks == []
+
+
+def test_its_model_chooses_the_same_actions(release):
+    policy, expected = load_policy(release / "model.zip"), read(release, "actions.json")
+    assert {action for _, action in expected} == {0, 1}
+    assert [[each, int(policy.predict(each))] for each, _ in expected] == expected
+
+
+def test_its_data_folder_opens_whole_and_its_paused_run_goes_on(release, tmp_path):
+    with tarfile.open(release / "data.tar.xz") as archive:
+        archive.extractall(tmp_path / "data", filter="data")
+    answers = read(release, "answers.json")
+    with Server(tmp_path / "data") as server:
+        for route, released in answers.items():
+            assert as_released(server.get(route), released) == released, route
+            if route.endswith("/checkpoints"):
+                for kept in released["items"]:
+                    name = kept["step"] if kept["kind"] == "periodic" else kept["kind"]
+                    model = server.api.get(route.replace("checkpoints", "model"), params={"checkpoint": name})
+                    assert hashlib.sha256(model.content).hexdigest() == kept["sha256"]
+            if route.startswith("/rollouts/"):
+                assert server.api.get(server.url + released["url"]).content.startswith(b"GIF89a")
+
+        (paused,) = next(each for each in answers["/experiments"]["items"] if each["name"] == "paused")[
+            "runs"
+        ]
+        server.post(f"/runs/{paused['id']}/resume")
+        assert server.wait(f"/runs/{paused['id']}")["notes"] == []
+        assert f"from step {paused['step']:,}" in server.get(f"/runs/{paused['id']}/log")["text"]
+        server.train(preset="mine")
