@@ -16,11 +16,32 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests run in one process, in order, and so meet the same server however many run beside."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One server for all tests that need not stop it. Others use it too: name a project of your own."""
-    with Server(tmp_path_factory.mktemp("server") / "data", plugins=PLUGINS) as running:
-        yield running
+def _server_by_folder():
+    running = {}
+    yield running
+    for each in running.values():
+        each.stop()
+
+
+@pytest.fixture(scope="module")
+def server(request, tmp_path_factory, _server_by_folder):
+    """One server for a folder's tests that need not stop it. They share it: name a project of your own."""
+    folder = request.path.parent
+    if folder not in _server_by_folder:
+        while _server_by_folder:
+            _server_by_folder.popitem()[1].stop()
+        _server_by_folder[folder] = Server(
+            tmp_path_factory.mktemp("server") / "data", plugins=PLUGINS
+        ).start()
+    return _server_by_folder[folder]
 
 
 @pytest.fixture(scope="session")

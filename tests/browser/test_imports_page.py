@@ -30,7 +30,7 @@ def test_a_dropped_folder_is_imported_once_and_regrouped(page, server, project, 
     page.get_by_label("Project", exact=True).fill(project)
     drop(page, logs)
     runs = page.get_by_role("table", name="Imported runs")
-    expect(runs.get_by_role("cell", name="created")).to_have_count(4)
+    expect(runs.first.get_by_role("cell", name="created")).to_have_count(4)
     check_accessibility(page)
 
     with page.expect_file_chooser() as chooser:

@@ -64,7 +64,7 @@ def test_commands_share_it_and_the_last_one_stops_it(start, data_dir, offline):
 
     (data_dir / "url").write_text("left by a power cut")
     listing = start("ls", "--json")
-    paused, finished = json.loads(listing.communicate()[0])
+    finished, paused = sorted(json.loads(listing.communicate()[0]), key=lambda each: each["name"])
     assert (paused["status"], finished["status"], processes_on(data_dir)) == ("paused", "finished", [])
     assert paused["runs"][0]["checkpoint_step"] == paused["runs"][0]["step"] > 0
 

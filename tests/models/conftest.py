@@ -1,7 +1,7 @@
 import pytest
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def pendulum(server):
     """A finished run with normalisation, scaled actions, and a best checkpoint."""
     hyperparams = {"normalize": True, "n_steps": 512, "frame_stack": 2}
