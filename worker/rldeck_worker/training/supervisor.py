@@ -24,6 +24,7 @@ Stored = TypeVar("Stored")
 # Stored from the training's own thread: another would wait for the interpreter with the database locked.
 _FLUSH_SECONDS = 0.3
 _RECOVERY_SHARE_OF_TIME = 0.04
+_SECONDS_PER_BYTE = 4e-9  # a slow disk
 
 
 class RunSupervisor:
@@ -39,21 +40,28 @@ class RunSupervisor:
         self._began = time.monotonic()
         self._progress_at_start = trainer.progress
         self._next_flush = self._began + _FLUSH_SECONDS / 3
+        self._recovery_seconds = 0.0
         self._next_recovery = self._began + job.settings.checkpoint_seconds
 
     def poll(self, trainer: Trainer) -> bool:
         now = time.monotonic()
         if now >= self._next_recovery and not self._job.stop_requested:
-            self.save_recovery(wait=False)
-            cost = time.monotonic() - now
-            say(f"The recovery checkpoint at step {trainer.step:,} took {cost:.3f} s.")
-            self._next_recovery = now + max(
-                self._job.settings.checkpoint_seconds, cost / _RECOVERY_SHARE_OF_TIME
-            )
+            self._save_recovery_if_affordable(now)
         elif now >= self._next_flush:
             self._recorder.flush(self.report, wait=False)
             self._next_flush = time.monotonic() + _FLUSH_SECONDS
         return not self._job.stop_requested
+
+    def _save_recovery_if_affordable(self, now: float) -> None:
+        """Its cost is foreseen from its size, since a replay buffer may have grown a lot since the last."""
+        foreseen = _bytes_in(self._trainer.state_dict()) * _SECONDS_PER_BYTE
+        if self._recovery_seconds + foreseen <= _RECOVERY_SHARE_OF_TIME * (now - self._began):
+            self.save_recovery(wait=False)
+            say(
+                f"The recovery checkpoint at step {self._trainer.step:,} took {time.monotonic() - now:.3f} s."
+            )
+            self._recovery_seconds += time.monotonic() - now
+        self._next_recovery = now + self._job.settings.checkpoint_seconds
 
     def keep(self, trainer: Trainer, kind: CheckpointKind, score: float | None) -> None:
         path = self._job.scratch / f"{kind}-{trainer.step}-{next(self._numbers)}.zip"
@@ -131,3 +139,11 @@ class RunSupervisor:
         for key in (*outdated, *self._unconfirmed):
             self._job.artifacts.delete(key)
         self._unconfirmed.clear()
+
+
+def _bytes_in(state: object) -> int:
+    if isinstance(state, dict):
+        return sum(map(_bytes_in, state.values()))
+    if isinstance(state, list | tuple):
+        return sum(map(_bytes_in, state))
+    return getattr(state, "nbytes", 0)
