@@ -44,6 +44,7 @@ def runs_of(logs):
         "sep=;\n" + EUROPEAN.replace("20000", "20.000").replace("-1234", "-1.234"),
         "x,y,n_simu,tag,name\n1000,12.5,0,reward,ppo\n"
         "20000,-1234.75,0,reward,ppo\n1500000,2500,3,loss,dqn é\n",
+        TABLE.replace("name,", "run,").replace("global_step", "step").replace("n_simu", "seed"),
     ],
 )
 def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
@@ -130,15 +131,30 @@ def test_what_sb3_writes(tmp_path):
 def test_batches_do_not_show_in_the_result(tmp_path, monkeypatch):
     files = {"monitor.csv": "r,l,t\n1,1,1\n2,1,2\n3,1,0.5\n4,1,1\n", "progress.csv": "step,a\n1,1\n,2\n,3\n"}
     whole = read(tmp_path, files).runs[0]
-    monkeypatch.setattr(sheet, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(sheet, "_BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(sheet, "_LINES_ABOVE_HEADER", 1)
     np.testing.assert_equal(read(tmp_path).runs[0].points, whole.points)
     assert whole.points["episode/return"] == [(1, 1), (2, 2), (3, 3), (4, 4)]
 
 
-def test_a_row_that_is_still_being_written_is_left_out(tmp_path):
-    logs = read(tmp_path, {"progress.csv": "step,a,b\n1,10,20\n2,1"})
-    assert logs.runs[0].points == {"a": [(1, 10)], "b": [(1, 20)]}
-    assert "line 3 has 2 cells" in logs.warnings[0]
+@pytest.mark.parametrize("block", [1, 7, 40, 1000])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_irregular_rows_among_regular_ones_read_alike_wherever_blocks_end(
+    tmp_path, monkeypatch, block, ending
+):
+    monkeypatch.setattr(sheet, "_BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(sheet, "_LINES_ABOVE_HEADER", 1)
+    irregular = ["", ",,", "x,y,tag", '3,3,"two', 'lines"', '4, 4, "r"', '#{"t_start": 1}', "5,oops,r"]
+    lines = ["x,y,tag", "1,1,r", "2,2,r", *irregular, "6,6,r", '7,7,"r"']
+    logs = read(tmp_path, {"runs.csv": ending.join(lines)})
+    assert logs.runs[0].points == {"r": [(n, n) for n in (1, 2, 4, 6, 7)], f"two{ending}lines": [(3, 3)]}
+    assert logs.warnings == ["runs.csv: skipped 1 unreadable row; line 11 has 'oops' under 'y'"]
+
+
+def test_of_the_short_rows_only_one_that_is_still_being_written_is_left_out(tmp_path):
+    logs = read(tmp_path, {"progress.csv": "step,a,b\n0,5\n1,10,20\n2,1"})
+    assert logs.runs[0].points == {"a": [(0, 5), (1, 10)], "b": [(1, 20)]}
+    assert "line 4 has 2 cells" in logs.warnings[0]
 
 
 def test_a_logged_tag_wins_over_one_derived_from_episodes(tmp_path):

@@ -19,15 +19,19 @@ TableRuns = dict[tuple[str, int], dict[str, Series]]
 """The series of each name and seed."""
 
 _REQUIRED = {"tag", "step", "value"}
+_LONG_FORM = {"seed": "seed", "tag": "tag", "step": "step", "value": "value"}
+"""What people get from TensorBoard's tools. As a progress file, all its tags would run into one series."""
+_NAME_KEYS = ("name", "run", "dirname")
 _Rows = tuple[pa.Array, pa.Array, NDArray[np.int64], Points]
 
 
 def find_columns(keys: list[str]) -> dict[str, int]:
     """The place of each column by its meaning; empty unless the keys are those of a layout."""
-    for layout in LAYOUTS.values():
+    for layout in (*LAYOUTS.values(), _LONG_FORM):
         found = {role: keys.index(key) for role, name in layout.items() if (key := column_key(name)) in keys}
         if found.keys() >= _REQUIRED:
-            return found
+            names = [keys.index(key) for key in _NAME_KEYS if key in keys]
+            return found | {"name": names[0]} if names else found
     return {}
 
 
@@ -38,7 +42,9 @@ def read_csv_table(sheet: Sheet, reading: Reading) -> TableRuns:
 def read_parquet_table(file: Path, reading: Reading) -> TableRuns:
     try:
         # As dictionaries, so that one long text on many rows is seen before it is spelled out for each.
-        texts = [field.name for field in pq.read_schema(file) if column_key(field.name) in ("name", "tag")]
+        texts = [
+            field.name for field in pq.read_schema(file) if column_key(field.name) in (*_NAME_KEYS, "tag")
+        ]
         with pq.ParquetFile(file, read_dictionary=texts, buffer_size=MIB, pre_buffer=False) as parquet:
             return _gather(_parquet_rows(parquet, reading), reading, shielded=False)
     except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError) as error:
@@ -49,11 +55,11 @@ def _csv_rows(sheet: Sheet) -> Iterator[_Rows]:
     at = find_columns(sheet.keys)
     for batch in sheet.batches():
         cells = {role: batch.columns[index] for role, index in at.items()}
-        count = len(batch.lines)
+        absent = pa.repeat("", len(batch.lines))
         value = sheet.numbers.floats(cells["value"])
         elapsed = sheet.numbers.floats(cells["elapsed"]).values if "elapsed" in cells else np.nan
-        step, seed = (sheet.numbers.integers(cells.get(role, ["0"] * count)) for role in ("step", "seed"))
-        names, tags = (pa.array(cells.get(role, [""] * count), pa.string()) for role in ("name", "tag"))
+        step, seed = (sheet.numbers.integers(cells.get(role, absent)) for role in ("step", "seed"))
+        names, tags = cells.get("name", absent), cells["tag"]
         faults = {
             at["tag"]: pc.equal(tags, "").to_numpy(zero_copy_only=False),
             at["value"]: value.unreadable,  # a blank is how pandas writes NaN

@@ -1,11 +1,13 @@
 """Numbers as programs and spreadsheets write them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rldeck.logs.limits import LogError
@@ -33,51 +35,37 @@ class NumberReader:
         self._marks: dict[str, str] = {}
         self._comma_is_decimal = delimiter == ";"
 
-    def floats(self, cells: Sequence[str]) -> Column:
-        blank, unreadable = np.zeros((2, len(cells)), bool)
-        try:
-            values = np.fromiter(map(float, cells), np.float64)
-        except ValueError:
-            values = np.full(len(cells), np.nan)
-            for index, cell in enumerate(cells):
-                try:
-                    blank[index] = (text := _tidy(cell)) in _BLANKS
-                    if not blank[index]:
-                        values[index] = _FLAGS[text] if text in _FLAGS else self._float(text)
-                except ValueError:
-                    unreadable[index] = True
-        else:
-            if "." not in self._marks and (example := next((cell for cell in cells if "." in cell), None)):
-                self._marks["."] = example
+    def floats(self, cells: pa.StringArray) -> Column:
+        column = _plain(cells, np.nan)
+        if column is None:
+            column = _cell_by_cell(cells, self._float, np.nan)
+        elif "." not in self._marks and len(examples := cells.filter(pc.match_substring(cells, "."))):
+            self._marks["."] = examples[0].as_py()
         if len(self._marks) > 1:
-            examples = " and ".join(repr(example) for example in self._marks.values())
-            raise LogError(f"it has numbers with both decimal marks, such as {examples}. {_REMEDY}")
-        return Column(values, blank, unreadable)
+            both = " and ".join(repr(example) for example in self._marks.values())
+            raise LogError(f"it has numbers with both decimal marks, such as {both}. {_REMEDY}")
+        return column
 
-    def integers(self, cells: Sequence[str]) -> Column:
+    def integers(self, cells: pa.StringArray) -> Column:
         """Read after the floats of the same rows, which tell the decimal mark."""
-        blank, unreadable = np.zeros((2, len(cells)), bool)
-        try:
-            values = np.fromiter(map(int, cells), np.int64)
-        except (ValueError, OverflowError):
-            values = np.zeros(len(cells), np.int64)
-            for index, cell in enumerate(cells):
-                blank[index] = (text := _tidy(cell)) in _BLANKS
-                number = 0 if blank[index] else self._integer(text)
-                values[index], unreadable[index] = number or 0, number is None
-        return Column(values, blank, unreadable)
+        return _plain(cells, 0) or _cell_by_cell(cells, self._integer, 0)
 
     def finish(self) -> None:
         if "," in self._marks and not self._comma_is_decimal:
             raise LogError(f"the comma in {self._marks[',']!r} may mark decimals or thousands. {_REMEDY}")
 
-    def _float(self, text: str) -> float:
+    def _float(self, text: str) -> float | None:
+        if text in _FLAGS:
+            return _FLAGS[text]
         grouped = _GROUPED.fullmatch(text)
         if grouped and (grouped["rest"] or text.count(grouped["mark"]) > 1 or grouped["mark"] in " '"):
             plain, grouped = text.replace(grouped["mark"], ""), None
         else:
             plain = text
-        number = float(plain.replace(",", "."))
+        try:
+            number = float(plain.replace(",", "."))
+        except ValueError:
+            return None
         for mark in ".,":
             if mark in plain:
                 self._marks.setdefault(mark, text)
@@ -99,5 +87,23 @@ class NumberReader:
             return None
 
 
-def _tidy(cell: str) -> str:
-    return cell.translate(_TYPOGRAPHY).strip().casefold()
+def _plain(cells: pa.StringArray, missing: float) -> Column | None:
+    """If every cell is empty, or a number of `missing`'s type as programs write it."""
+    blank, filler = pc.equal(cells, ""), pa.scalar(missing)
+    try:
+        values = pc.if_else(blank, None, cells).cast(filler.type).fill_null(filler)
+    except pa.ArrowInvalid:
+        return None
+    return Column(values.to_numpy(), blank.to_numpy(zero_copy_only=False), np.zeros(len(cells), bool))
+
+
+def _cell_by_cell(cells: pa.StringArray, parse: Callable[[str], float | None], missing: float) -> Column:
+    """Each distinct cell is read once."""
+    encoded = cells.dictionary_encode()
+    texts = [cell.translate(_TYPOGRAPHY).strip().casefold() for cell in encoded.dictionary.to_pylist()]
+    numbers = [missing if text in _BLANKS else parse(text) for text in texts]
+    values = np.array([missing if number is None else number for number in numbers], type(missing))
+    blank = np.array([text in _BLANKS for text in texts])
+    unreadable = np.array([number is None for number in numbers])
+    rows = encoded.indices.to_numpy()
+    return Column(values[rows], blank[rows], unreadable[rows])

@@ -55,7 +55,7 @@ def read_progress(sheet: Sheet, path: str, reading: Reading) -> dict[str, Series
             kept = usable & ~column.blank & ~column.unreadable
             series[tag].append(make_points(steps[kept], column.values[kept], times[kept]))
             if (faults := np.flatnonzero(usable & column.unreadable)).size:
-                cell = batch.columns[index][faults[0]][:40]
+                cell = batch.excerpt(faults[0], index)
                 unreadable.setdefault(tag, f"line {batch.lines[faults[0]]} has {cell!r} under {tag!r}")
     for tag, fault in unreadable.items():
         if series[tag]:

@@ -5,10 +5,13 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 from numpy.typing import NDArray
 
 from rldeck.logs.found import Report
@@ -18,13 +21,17 @@ from rldeck.logs.tables.numbers import NumberReader
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
 _ROW_CHARACTERS = MIB
+_BLOCK_CHARACTERS = MIB // 2
 _BATCH_CELLS = 200_000
-_BATCH_CHARACTERS = 16 * MIB
+_MONITOR_COMMENT = re.compile(r'#\{"+\w')
 
 
 class Batch(NamedTuple):
     lines: Sequence[int]
-    columns: Sequence[Sequence[str]]
+    columns: Sequence[pa.StringArray]
+
+    def excerpt(self, row: int, column: int) -> str:
+        return str(self.columns[column][row].as_py()[:40])
 
 
 def column_key(name: str) -> str:
@@ -41,7 +48,7 @@ class Sheet:
         for line in islice(self._lines, _LINES_ABOVE_HEADER):
             self._top.append(line)
             self._row_characters = 0
-        self._first_row = 0
+        self._first_row = self._lines_done = 0
         self._delimiter = ","
         self._skipped, self._first_skipped = 0, ""
         self.header: list[str] = []
@@ -75,31 +82,14 @@ class Sheet:
         return False
 
     def batches(self) -> Iterator[Batch]:
-        rows: list[tuple[str, ...]] = []
-        lines: list[int] = []
-        width, characters = len(self.header), 0
-        text = chain(self._top[self._first_row :], self._lines)
-        reader = csv.reader(text, delimiter=self._delimiter, skipinitialspace=True)
-        try:
-            for row in reader:
-                characters, self._row_characters = characters + self._row_characters, 0
-                if not "".join(row).strip() or row == self.header or row[0].startswith("#{"):
-                    continue
-                line = self._first_row + reader.line_num
-                if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
-                    if len(row) > width or self._ends_unfinished:
-                        self._skip(1, f"line {line} has {plural(len(row), 'cell')}, and the header {width}")
-                        continue
-                    row += [""] * (width - len(row))
-                rows.append(tuple(row))  # the garbage collector would keep visiting lists
-                lines.append(line)
-                if len(rows) * width >= _BATCH_CELLS or characters >= _BATCH_CHARACTERS:
-                    yield Batch(lines, list(zip(*rows, strict=False)))
-                    rows, lines, characters = [], [], 0
-        except csv.Error as error:
-            raise LogError(f"line {self._first_row + reader.line_num} is not valid CSV: {error}") from None
-        if rows:
-            yield Batch(lines, list(zip(*rows, strict=False)))
+        self._lines_done = self._first_row
+        block = "".join(self._top[self._first_row :]) + self._read_block()
+        while block:
+            if batch := self._parse_regular(block):
+                yield batch
+            else:
+                yield from self._parse_by_row(block)
+            block = self._read_block()
         self.numbers.finish()
 
     def usable(self, batch: Batch, faults: dict[int, NDArray[np.bool_]]) -> NDArray[np.bool_]:
@@ -108,7 +98,7 @@ class Sheet:
         if faulty.any():
             row = int(faulty.argmax())
             column = next(column for column, fault in faults.items() if fault[row])
-            cell, name = batch.columns[column][row][:40], self.header[column]
+            cell, name = batch.excerpt(row, column), self.header[column]
             self._skip(int(faulty.sum()), f"line {batch.lines[row]} has {cell!r} under {name!r}")
         return ~faulty
 
@@ -120,13 +110,80 @@ class Sheet:
         self._skipped += count
         self._first_skipped = self._first_skipped or reason
 
-    def _read_lines(self) -> Iterator[str]:
+    def _parse_regular(self, block: str) -> Batch | None:
+        """In compiled code, if each line is one whole row of data, as in a file that a program wrote."""
+        no_data = rf'\n(?: |"?#|[\s"{self._delimiter}]*\n)'
+        count, last_line = block.count("\n"), block[:-1].rpartition("\n")[2]
+        if re.search(no_data, f"\n{block}") or f"{self._delimiter} " in block or last_line.count('"') % 2:
+            return None
+        names = [str(index) for index in range(len(self.header))]
         try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(content := block.encode()),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False),
+                pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns = [column.combine_chunks() for column in table.columns]
+        repeats_header = columns[-1].index(self.header[-1]).as_py() >= 0
+        if table.num_rows != count or repeats_header:
+            return None
+        self._lines_done += count
+        return Batch(range(self._lines_done - count + 1, self._lines_done + 1), columns)
+
+    def _parse_by_row(self, block: str) -> Iterator[Batch]:
+        rows: list[tuple[str, ...]] = []
+        numbers: list[int] = []
+        width, lines = len(self.header), io.StringIO(block, newline="").readlines()
+        # A quoted cell may go on past the block.
+        reader = csv.reader(chain(lines, self._lines), delimiter=self._delimiter, skipinitialspace=True)
+        while reader.line_num < len(lines):
+            try:
+                row, number = next(reader), self._lines_done + reader.line_num
+            except csv.Error as error:
+                raise LogError(
+                    f"line {self._lines_done + reader.line_num} is not valid CSV: {error}"
+                ) from None
+            if not "".join(row).strip() or row == self.header or _MONITOR_COMMENT.match(row[0]):
+                continue
+            is_cut = len(row) < width and reader.line_num == len(lines) and block[-1] not in "\r\n"
+            if is_cut or "".join(row[width:]).strip():
+                self._skip(1, f"line {number} has {plural(len(row), 'cell')}, and the header {width}")
+                continue
+            rows.append((*row[:width], *[""] * (width - len(row))))
+            numbers.append(number)
+            if len(rows) * width >= _BATCH_CELLS:
+                yield _batch(numbers, rows)
+                rows, numbers = [], []
+        self._lines_done += reader.line_num
+        if rows:
+            yield _batch(numbers, rows)
+
+    def _read_block(self) -> str:
+        """Whole lines."""
+        with _decoding():
+            block = self._text.read(_BLOCK_CHARACTERS)
+        self._row_characters = len(block) - 1 - max(block.rfind("\n"), block.rfind("\r"))
+        return block + next(self._lines, "")
+
+    def _read_lines(self) -> Iterator[str]:
+        with _decoding():
             while line := self._text.readline(_ROW_CHARACTERS + 1):
                 self._row_characters += len(line)
                 if self._row_characters > _ROW_CHARACTERS:
                     raise LogError(f"a row is longer than {_ROW_CHARACTERS:,} characters")
-                self._ends_unfinished = line[-1] not in "\r\n"
                 yield line
-        except UnicodeDecodeError:
-            raise LogError('it is not UTF-8 or UTF-16 text. Save it as "CSV UTF-8"') from None
+
+
+def _batch(lines: list[int], rows: list[tuple[str, ...]]) -> Batch:
+    return Batch(lines, [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)])
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise LogError('it is not UTF-8 or UTF-16 text. Save it as "CSV UTF-8"') from None
