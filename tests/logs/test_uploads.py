@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import stat
@@ -64,6 +65,35 @@ def test_archives_with_the_same_inner_names_stay_apart_unless_the_files_are_the_
     one, two = {"monitor.csv": b"r,l,t\n1,1,1\n"}, {"monitor.csv": b"r,l,t\n2,1,1\n"}
     logs = read(tmp_path, {"a.zip": zipped(one), "b.tar": tarred(one, "w"), "c.zip": zipped(two)})
     assert [run.points["episode/return"] for run in logs.runs] == [[(1, 1)], [(1, 2)]]
+
+
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [
+        ({"ppo": "seed_0", "dqn": "seed_0"}, {"ppo": ("ppo", 0), "dqn": ("dqn", 0)}),
+        ({"ppo": "seed_0", "dqn": "seed_1"}, {"ppo": ("ppo", 0), "dqn": ("dqn", 1)}),
+        ({"slow": "PPO_1", "fast": "PPO_1"}, {"slow": ("slow/PPO", 1), "fast": ("fast/PPO", 1)}),
+        ({"seed3": "PPO_1", "seed4": "PPO_1"}, {"seed3": ("PPO", 3), "seed4": ("PPO", 4)}),
+        ({"first": "ppo/0", "second": "ppo/1"}, {"first": ("ppo", 0), "second": ("ppo", 1)}),
+    ],
+)
+def test_an_archive_s_name_counts_where_its_folders_do_not_tell_runs_apart(tmp_path, folders, expected):
+    files = {
+        f"{name}.zip": zipped({f"{folder}/{EVENTS}": ramp([1], name)}) for name, folder in folders.items()
+    }
+    runs = read(tmp_path, files).runs
+    assert {tag: (run.experiment, run.seed) for run in runs for tag in run.series} == expected
+
+
+def test_a_tar_gz_with_a_wrong_checksum_is_reported(tmp_path):
+    content = gzip.compress(tarred({"progress.csv": b"step,r\n1,500\n"}, "w"), compresslevel=0)
+    assert "damaged" in read(tmp_path, {"logs.tar.gz": content.replace(b"1,500", b"1,900")}).warnings[0]
+
+
+def test_reading_shows_that_it_is_alive(tmp_path):
+    pulses = []
+    read(tmp_path, {EVENTS: ramp([1]) * 100_000}, pulse=lambda: pulses.append(1))
+    assert len(pulses) >= 4  # one for each MiB
 
 
 @pytest.mark.parametrize(("mode", "cut"), [("w", 2700), ("w", 2560), ("w:gz", 0)])
@@ -143,6 +173,7 @@ def test_a_run_takes_its_final_model_and_models_alone_are_runs(tmp_path):
         for name in ("best_model.zip", "Pong.zip", "rl_model_9_steps.zip")
     }
     zoo = {f"run/{name}": model for name, model in models.items()} | {f"run/{EVENTS}": ramp([1])}
+    zoo["run/vec_normalize.pkl"] = b"statistics"
     logs = read(
         tmp_path, {"zoo.zip": zipped(zoo), "mine/a.zip": models["Pong.zip"], "mine/b.zip": models["Pong.zip"]}
     )
@@ -151,6 +182,7 @@ def test_a_run_takes_its_final_model_and_models_alone_are_runs(tmp_path):
         ("b", "mine/b.zip"),
         ("run", "run/Pong.zip"),
     ]
+    assert [bool(run.model.normalizer) for run in logs.runs] == [False, False, True]
     assert logs.skipped == {"intermediate models": 2}
 
 

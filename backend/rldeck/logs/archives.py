@@ -133,6 +133,6 @@ def _tar_members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:
                 yield Member(name, cast(Callable[[], IO[bytes]], partial(archive.extractfile, info)))
             elif not info.isdir():
                 yield Member(name, None)
-        # tarfile takes a damaged header for the end of the archive.
-        if stream.tell() != archive.offset + tarfile.BLOCKSIZE or stream.read(tarfile.BLOCKSIZE).strip(b"\0"):
+        # tarfile takes a damaged header for the end of the archive, and stops short of gzip's checksum.
+        if stream.tell() != archive.offset + tarfile.BLOCKSIZE or stream.read(MIB).strip(b"\0"):
             raise LogError("it is cut short or damaged; the files up to that place were read")

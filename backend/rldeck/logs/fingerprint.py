@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import IO, Any
 
 from rldeck.logs.found import FileKind, FoundFile
@@ -12,8 +12,8 @@ from rldeck.logs.limits import MIB
 class Fingerprint(io.RawIOBase):
     """Passes a stream through, and digests all of it and its first N bytes for each N in `sizes`."""
 
-    def __init__(self, stream: IO[bytes], sizes: Iterable[int]) -> None:
-        self._stream = stream
+    def __init__(self, stream: IO[bytes], sizes: Iterable[int], on_read: Callable[[], None]) -> None:
+        self._stream, self._on_read = stream, on_read
         self._pending = sorted(set(sizes), reverse=True)
         self._hash = hashlib.sha256()
         self._size = 0
@@ -26,6 +26,7 @@ class Fingerprint(io.RawIOBase):
         """The stream is its owner's to close."""
 
     def readinto(self, buffer: Any) -> int:
+        self._on_read()
         data = self._stream.read(min(len(buffer), MIB))
         rest = memoryview(data)
         while self._pending and self._pending[-1] <= self._size + len(rest):

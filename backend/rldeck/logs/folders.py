@@ -1,5 +1,6 @@
 """Putting the files of each folder together into runs."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ class Place(NamedTuple):
     """Keeps apart folders of one name, such as those of two archives."""
     slot: tuple[str, int] | None = None
     """The experiment and the seed that the caller's mapping gives."""
+    archive: str = ""
 
     @property
     def parent(self) -> "Place":
@@ -63,8 +65,9 @@ def assemble(folders: dict[Place, Folder], reading: Reading) -> list[FoundRun]:
         except LogError as error:
             reading.report.warn(place.folder, f"skipped this run: {error}")
             continue
-        if place.slot:
-            for run in found:
+        for run in found:
+            run.archive = place.archive
+            if place.slot:
                 run.experiment, run.seed = place.slot
         runs += found
     return runs
@@ -83,14 +86,14 @@ def _folder_runs(source: str, folder: Folder, reading: Reading) -> list[FoundRun
     runs = join_trainings(source, folder.events, reading.report)
     # SB3 writes its other files anew with each training, so they belong to the last.
     run = runs[-1]
+    kinds = Counter(file.kind for file, _ in folder.series_files)
     for file, series in sorted(
         folder.series_files, key=lambda item: (item[0].kind != "progress", item[0].path)
     ):
-        rivals = {other.path for other, _ in folder.series_files if other.kind == file.kind} - {file.path}
-        prefix = (
-            f"{PurePosixPath(file.path).stem}/" if rivals and name_of(file.path) != "progress.csv" else ""
-        )
-        run.series = {prefix + tag: points for tag, points in series.items()} | run.series
+        has_rivals = kinds[file.kind] > 1 and name_of(file.path).lower() != "progress.csv"
+        prefix = f"{PurePosixPath(file.path).stem}/" if has_rivals else ""
+        for tag, points in series.items():
+            run.series.setdefault(reading.limits.clean_tag(prefix + tag), points)
         run.files.append(file)
     if folder.monitors:
         files, monitors = zip(*sorted(folder.monitors, key=lambda item: item[0].path), strict=True)

@@ -80,6 +80,8 @@ class FoundRun:
     model: FoundModel | None = None
     env_id: str | None = None
     algo: str | None = None
+    archive: str = ""
+    """The name of the archive that held it, without the suffix."""
     part: str = ""
     """Tells apart the runs of a table, which share a file."""
     experiment: str = ""

@@ -34,11 +34,19 @@ class _Name:
     """As in PPO_2, which counts trainings: it stands in for a seed that nothing else gives."""
 
 
-def group_runs(runs: list[FoundRun], root_name: str, fallback_name: str) -> None:
+def group_runs(runs: list[FoundRun], root_name: str) -> None:
     """Give each run its experiment and a seed of its own there. What a table or a mapping gave stands."""
-    unnamed = [(str(PurePosixPath(root_name, run.source)), run) for run in runs if not run.experiment]
+    alike = _archives_alike(runs)
+    unnamed = [
+        (str(PurePosixPath(root_name, run.archive if run.archive in alike else "", run.source)), run)
+        for run in runs
+        if not run.experiment
+    ]
     by_folder = {folder: run for folder, run in unnamed if folder != "."}
-    names = [_name(run, folder, _head(folder, by_folder), fallback_name) for folder, run in unnamed]
+    names = [
+        _name(run, folder, _head(folder, by_folder), "" if run.archive in alike else run.archive)
+        for folder, run in unnamed
+    ]
     _lengthen_until_distinct(names)
     for (_, run), name in zip(unnamed, names, strict=True):
         run.experiment, run.group = "/".join(name.parts[-name.shown :]), "/".join(name.parts)
@@ -56,6 +64,14 @@ def group_runs(runs: list[FoundRun], root_name: str, fallback_name: str) -> None
         experiments[run.group].append(run)
     for members in experiments.values():
         _number_seeds(members)
+
+
+def _archives_alike(runs: list[FoundRun]) -> set[str]:
+    """Those that hold a folder of the same name as another does. Only their own names tell the runs apart."""
+    holders = defaultdict(set)
+    for run in runs:
+        holders[run.source].add(run.archive)
+    return {archive for archives in holders.values() if len(archives) > 1 for archive in archives}
 
 
 def _name(run: FoundRun, folder: str, head: str, fallback_name: str) -> _Name:

@@ -74,7 +74,7 @@ def format_of(path: str) -> str | None:
         return "events"
     if name in SETTINGS_NAMES:
         return "settings"
-    if name == NORMALIZER_NAME:
+    if name.replace("_", "") == NORMALIZER_NAME:  # SB3's examples write vec_normalize.pkl
         return "normalizer"
     if name.endswith(".npz") and "eval" in name:
         return "evaluations"

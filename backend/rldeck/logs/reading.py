@@ -44,20 +44,22 @@ def read_logs(
     root_name: str = "",
     limits: Limits | None = None,
     scratch: Path | None = None,
+    pulse: Callable[[], None] = lambda: None,
 ) -> Iterator[Logs]:
     """The runs in these files, whose points and models last as long as the context.
 
     `mapping` gives experiments' files or folders, in the order of their seeds. `known_sizes` gives the sizes
-    at which a path was imported before. `root_name` is the folder that the paths start in. A file that cannot
-    be read costs a warning; an upload past a limit, or with nothing usable, raises UploadError.
+    at which a path was imported before. `root_name` is the folder that the paths start in. `pulse` is called
+    as long as reading goes on. A file that cannot be read costs a warning; an upload past a limit, or with
+    nothing usable, raises UploadError.
     """
     with tempfile.TemporaryDirectory(dir=scratch) as folder, Path(folder, "points").open("w+b") as spool:
         reading = Reading(spool, limits or Limits())
-        collector = _Collector(reading, Path(folder), mapping or {}, known_sizes)
+        collector = _Collector(reading, Path(folder), mapping or {}, known_sizes, pulse)
         for index, file in enumerate(files):
             collector.add(file, index)
         runs = collector.finish()
-        group_runs(runs, clean_path(root_name), collector.archive_name)
+        group_runs(runs, clean_path(root_name))
         yield Logs(runs, reading.report)
 
 
@@ -68,16 +70,16 @@ class _Collector:
         scratch: Path,
         mapping: Mapping[str, Sequence[str]],
         known_sizes: Callable[[str], Iterable[int]],
+        pulse: Callable[[], None],
     ) -> None:
         self._reading, self._report = reading, reading.report
         self._scratch = scratch
-        self._known_sizes = known_sizes
+        self._known_sizes, self._pulse = known_sizes, pulse
         self._slots = {
             clean_path(path) or ".": (name, seed)
             for name, paths in mapping.items()
             for seed, path in enumerate(paths)
         }
-        self.archive_name = ""
         self._used_slots: set[str] = set()
         self._budget = archives.Budget(reading.limits)
         self._folders: defaultdict[Place, Folder] = defaultdict(Folder)
@@ -108,7 +110,6 @@ class _Collector:
         return runs
 
     def _read_archive(self, path: str, file: Path, origin: str) -> None:
-        self.archive_name = self.archive_name or PurePosixPath(path).stem.removesuffix(".tar")
         try:
             for name, opener in archives.members(file, self._budget):
                 inner = clean_path(f"{folder_of(path)}/{name}")
@@ -122,11 +123,12 @@ class _Collector:
             self._report.warn(path, str(error) if isinstance(error, LogError) else damaged)
 
     def _place(self, path: str, origin: str, archive: str = "") -> Place:
+        place = Place(folder_of(path), origin, archive=PurePosixPath(archive).stem.removesuffix(".tar"))
         for mapped in (path, *map(str, PurePosixPath(path).parents), archive):
             if mapped in self._slots:
                 self._used_slots.add(mapped)
-                return Place(folder_of(path), origin, self._slots[mapped])
-        return Place(folder_of(path), origin)
+                return place._replace(slot=self._slots[mapped])
+        return place
 
     def _read(self, path: str, place: Place, opener: Callable[[], IO[bytes]]) -> None:
         if is_clutter(path):
@@ -137,7 +139,7 @@ class _Collector:
             return
         try:
             with opener() as source:
-                self._read_format(path, place, Fingerprint(source, self._known_sizes(path)))
+                self._read_format(path, place, Fingerprint(source, self._known_sizes(path), self._pulse))
         except (*archives.DAMAGE, PermissionError) as error:
             cause = "" if isinstance(error, LogError) else "it cannot be read: "
             self._report.warn(path, f"skipped: {cause}{error}")
