@@ -1,13 +1,15 @@
 """A study's moves, on both databases, with the runs' results written by hand."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rldeck.spec import Catalogue
+from rldeck.experiments import submitting
+from rldeck.spec import Catalogue, resolve
 from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts
-from rldeck.store.tables import Experiment, Job, Run
+from rldeck.store.tables import Checkpoint, Experiment, Job, Run
 from rldeck.studies import creating, reporting, steering, trials
 from rldeck.studies.advancing import advance
 from rldeck.studies.requests import Extension
@@ -62,13 +64,14 @@ def test_processes_that_advance_at_once_start_each_trial_once(bench):
     assert len({trial.params["learning_rate"] for trial in seen.trials}) == 5
 
 
-def test_a_lucky_seed_does_not_win_nor_a_finalist_that_diverges(bench):
+@pytest.mark.parametrize("no_score", [None, math.nan])
+def test_a_lucky_seed_does_not_win_nor_a_finalist_that_diverges(bench, no_score):
     study = bench(n_trials=4, n_jobs=4, n_finalists=3, n_confirmation_seeds=2)
     for trial, value in zip(study.look().trials, (500, 400, 300, 200), strict=True):
         study.end(trial, value)
     seen = study.look()
     assert (seen.phase, seen.leader.number, seen.best) == ("confirmation", 0, None)
-    scores = {0: (90, 110), 1: (500, None), 2: (280, 300), None: (310, 330)}
+    scores = {0: (90, 110), 1: (500, no_score), 2: (280, 300), None: (310, 330)}
     assert {each.number for each in seen.confirmations} == scores.keys()
     for each in seen.confirmations:
         study.end(each, *scores[each.number])
@@ -97,6 +100,20 @@ def test_max_total_trials_replaces_failures_and_a_failed_seed_cancels_the_others
     with study.store.read() as session:
         runs = session.get_one(Experiment, failed.experiment_id).runs
         assert sorted(run.status for run in runs) == ["cancelled", "failed"]
+
+
+def test_trials_that_train_on_see_what_the_model_saw_and_keep_its_network(bench, database):  # noqa: F811
+    prepared = {"normalize": True, "frame_stack": 2}
+    with database.write() as session:
+        source = resolve({"algo": "ppo", "env_id": "CartPole-v1", "hyperparams": prepared})
+        (run,) = submitting.create(session, source, Catalogue()).runs
+        session.add(Checkpoint(run_id=run.id, kind="final", step=1, key="model.zip", size=1, sha256=""))
+    seen = bench({"trained_agent": {"run": run.id}}, space=None).look()
+    with database.read() as session:
+        hyperparams = session.get_one(Experiment, seen.trials[0].experiment_id).spec["hyperparams"]
+    assert (bool(hyperparams["normalize"]), hyperparams["frame_stack"]) == (True, 2)
+    assert "gamma" in seen.space
+    assert "policy_kwargs.net_arch" not in seen.space
 
 
 def test_a_study_whose_trials_all_fail_gives_up_with_the_cause(bench):

@@ -75,4 +75,7 @@ _SPACES: dict[Algo, dict[str, Any]] = {
 
 def built_in_space(spec: Spec) -> Space:
     hindsight = isinstance(spec.hyperparams, OffPolicyHyperparams) and spec.hyperparams.her
-    return load_space(_SPACES[spec.algo] | (_HINDSIGHT if hindsight else {}))
+    space = _SPACES[spec.algo] | (_HINDSIGHT if hindsight else {})
+    if spec.trained_agent:  # it brings its own network
+        space = {name: each for name, each in space.items() if not name.startswith("policy_kwargs.")}
+    return load_space(space)

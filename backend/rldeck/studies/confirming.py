@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
+from rldeck.store.runs import finite_means
 from rldeck.store.tables import ACTIVE, Confirmation, Experiment, Study
 from rldeck.studies import trials
 
@@ -20,13 +21,17 @@ def confirmations_of(session: Session, study_id: str) -> list[Confirmation]:
         query.options(selectinload(Confirmation.experiment).selectinload(Experiment.runs))
     )
     # Equal scores keep the order of the search, in which they were queued.
-    return sorted(found, key=lambda each: (*standing(each), each.experiment.created_at))
+    return sorted(found, key=lambda each: (*_standing(each), each.experiment.created_at))
 
 
-def standing(confirmation: Confirmation) -> tuple[int, float]:
+def scores_of(confirmation: Confirmation) -> list[float]:
+    return finite_means(run.score for run in confirmation.experiment.runs)
+
+
+def _standing(confirmation: Confirmation) -> tuple[int, float]:
     """Lower is better."""
     experiment = confirmation.experiment
-    return sum(run.score is None for run in experiment.runs), -(experiment.score or 0)
+    return len(experiment.runs) - len(scores_of(confirmation)), -(experiment.score or 0)
 
 
 def under_way(confirmations: Sequence[Confirmation]) -> bool:

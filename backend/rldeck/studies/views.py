@@ -143,7 +143,7 @@ def _confirmation_view(confirmation: Confirmation) -> ConfirmationView:
         experiment,
         number=confirmation.number,
         experiment_id=experiment.id,
-        scores=[run.score.mean for run in experiment.runs if run.score],
+        scores=confirming.scores_of(confirmation),
         failed_seeds=sum(run.status == "failed" for run in experiment.runs),
     )
 
