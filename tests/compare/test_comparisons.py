@@ -125,6 +125,11 @@ def test_steps_to_the_threshold_count_a_miss_as_slowest(lab):
     assert lab.compare(here, elsewhere, threshold=50)["groups"][0]["steps_to_threshold"]["median"] == 200
 
 
+def test_a_threshold_is_found_deep_in_a_long_series(lab):
+    a, b = (lab.imported(name, [{RETURN: np.arange(1.0, 20_001)}]) for name in "ab")
+    assert lab.compare(a, b, threshold=15_000)["groups"][0]["steps_to_threshold"]["steps"] == [1_500_000]
+
+
 def test_one_lucky_episode_does_not_reach_the_threshold(lab):
     tag = "charts/episodic_return"
     episodes = lab.imported("episodes", [{tag: [500] + [0] * 199 + [500] * 100}], return_tag=tag)

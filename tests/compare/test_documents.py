@@ -64,10 +64,10 @@ def test_latex_escapes_names(lab, pair):
 
 
 def test_latex_sets_greek_letters_and_large_numbers(lab):
-    ids = [lab.trained("λ=0.9", [5000, 5100, 5200]), lab.trained("[γ]", [1])]
+    ids = [lab.trained("λ=0.9", [5000, 5100, 5200]), lab.trained("[γ] Λ≥1", [1])]
     text = lab.post("/comparisons/table", ids, params={"format": "latex"}).text
     assert r"$\lambda$=0.9 & 3 & 5100 {[}4852, 5348]" in text
-    assert r"{[}$\gamma$] & 1 & 1 & 1 \\" in text
+    assert r"{[}$\gamma$] $\Lambda$$\geq$1 & 1 & 1 & 1 \\" in text
 
 
 @pytest.mark.parametrize("kind", ["curves", "scores"])
@@ -86,6 +86,13 @@ def test_figures_for_print(lab, pair):
     assert image.width == 2025
     assert (0x00, 0x72, 0xB2) in {color for _, color in image.convert("RGB").getcolors(1 << 24)}
     lab.post("/comparisons/figure", pair, params={"kind": "profiles"}, expect=422)
+
+
+def test_a_tall_figure_has_a_row_per_experiment_and_a_bounded_size(lab, monkeypatch):
+    monkeypatch.setattr("rldeck.compare.documents.figures._TALLEST_PIXELS", 294)
+    ids = [lab.trained(name, [1, 2]) for name in "abc"] + [lab.trained("d", [1], env_id="Acrobot-v1")]
+    png = lab.post("/comparisons/figure", ids, params={"kind": "scores", "format": "png"}).content
+    assert Image.open(io.BytesIO(png)).size == pytest.approx((675, 294), abs=1)  # 2.94 inches
 
 
 def test_the_report_stands_alone(lab, pair):

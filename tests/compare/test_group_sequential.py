@@ -72,3 +72,4 @@ def test_ties_and_empty_batches_decide_nothing():
 
 def test_a_budget_that_could_never_decide_is_known():
     assert [can_decide(sizes, 0.05) for sizes in ([3], [4], [1] * 5, [1] * 6)] == [False, True, False, True]
+    assert not can_decide([5] * 6, 0.001 / 28)  # finer than one of the random dealings

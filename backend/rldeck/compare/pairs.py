@@ -14,10 +14,12 @@ from rldeck.compare.views import Pair, Reason, Verdict
 
 
 def judge_pairs(chosen: Sequence[tuple[Side, Side]], question: Question) -> list[Pair]:
+    # In a row, pairs of the same sizes share their random splits, which cost far more than a test.
+    by_size = sorted((sorted((a.group.n, b.group.n)), index) for index, (a, b) in enumerate(chosen))
     tested = {
-        index: permutation_test(a.scores, b.scores)
-        for index, (a, b) in enumerate(chosen)
-        if min(a.group.n, b.group.n) >= 2
+        index: permutation_test(*(side.scores for side in chosen[index]))
+        for (fewest, _), index in by_size
+        if fewest >= 2
     }
     adjusted = dict(zip(tested, holm([outcome.p_value for outcome in tested.values()]), strict=True))
     # Seeds are planned for Holm's strictest step, which all pairs will share once they can be tested.

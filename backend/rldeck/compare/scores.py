@@ -1,15 +1,17 @@
 """One number for each run, and the step at which it first reached a threshold."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.compare.views import SeedScore
+from rldeck.curves.statistics import Floats
 from rldeck.store import series
 from rldeck.store.tables import Run, Series
 
@@ -58,15 +60,23 @@ class Scorer:
         return held[0]
 
     def _first_step_at(self, run_id: str, threshold: float, sign: int) -> int | None:
+        for steps, values in self._progress(run_id):
+            reached = (sign * values >= sign * threshold) & np.isfinite(values)
+            if reached.any():
+                return int(steps[reached.argmax()])
+        return None
+
+    def _progress(self, run_id: str) -> Iterator[tuple[NDArray[np.int64], Floats]]:
+        """The steps and values that are held against a threshold, in blocks, so that a search stops early."""
+        if not self._tag.endswith(_EPISODE_TAGS):
+            for block in series.read_blocks(self._session, run_id, self._tag):
+                yield block["step"], block["value"]
+            return
         points = series.read(self._session, run_id, self._tag)
-        steps, values = points["step"], points["value"]
-        if self._tag.endswith(_EPISODE_TAGS):
-            finite = np.isfinite(values)
-            window = min(_EPISODES_TO_SOLVE, int(finite.sum()))
-            totals = np.insert(values[finite], 0, 0).cumsum()
-            steps, values = steps[finite][window - 1 :], (totals[window:] - totals[:-window]) / window
-        reached = (values >= threshold if sign > 0 else values <= threshold) & np.isfinite(values)
-        return int(steps[reached.argmax()]) if reached.any() else None
+        points = points[np.isfinite(points["value"])]
+        if window := min(_EPISODES_TO_SOLVE, len(points)):
+            totals = np.insert(points["value"], 0, 0).cumsum()
+            yield points["step"][window - 1 :], (totals[window:] - totals[:-window]) / window
 
     def _score(self, run: Run) -> SeedScore | None:
         if self._evaluations and run.score:

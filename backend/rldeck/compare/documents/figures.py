@@ -25,6 +25,8 @@ from rldeck.store.views import Interval
 _COLORS = ("#0072b2", "#d55e00", "#009e73", "#c5659b", "#d99400", "#3fa6e0", "#3d4150")
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _WIDTH = 6.75  # inches: the text width of a two-column paper
+_DPI = 300
+_TALLEST_PIXELS = 8000  # a figure of many environments is coarser, or it would take gigabytes
 _LONGEST_LABEL = 48
 _LARGEST = 1e100  # past this, an axis's own arithmetic may overflow
 _STYLE: dict[Any, Any] = {
@@ -39,7 +41,6 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.4,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-    "savefig.dpi": 300,
     "svg.fonttype": "none",
     "svg.hashsalt": "rldeck",
     "text.parse_math": False,
@@ -72,7 +73,8 @@ def render(
         elif comparison.across:
             (_draw_profiles if kind == "profiles" else _draw_aggregates)(figure, comparison.across)
         file = io.BytesIO()
-        figure.savefig(file, format=file_format, metadata=_UNDATED[file_format])
+        dpi = min(_DPI, _TALLEST_PIXELS / figure.get_figheight())
+        figure.savefig(file, format=file_format, dpi=dpi, metadata=_UNDATED[file_format])
         return file.getvalue()
 
 
@@ -113,18 +115,13 @@ def _pens_by_experiment(comparison: Comparison) -> dict[str, _Pen]:
     return {key: pens[name] for key, name in names.items()}
 
 
-def _panels(figure: Figure, groups: Sequence[Group], most_columns: int) -> list[tuple[Axes, list[Group]]]:
-    """One for each environment. Experiments of an unknown one join the only known one."""
+def _by_environment(groups: Sequence[Group]) -> dict[str, list[Group]]:
+    """Each gets a panel. Experiments of an unknown environment join the only known one."""
     known = list(dict.fromkeys(group.environment for group in groups if group.environment))
     members: dict[str, list[Group]] = {}
     for group in groups:
         members.setdefault(group.environment or (known[0] if len(known) == 1 else ""), []).append(group)
-    columns = min(len(members), most_columns)
-    rows = math.ceil(len(members) / columns)
-    return [
-        (figure.add_subplot(rows, columns, index + 1, title=_label(title)), own)
-        for index, (title, own) in enumerate(members.items())
-    ]
+    return members
 
 
 def _add_legend(figure: Figure, pens: Sequence[_Pen], height: float) -> None:
@@ -135,8 +132,11 @@ def _add_legend(figure: Figure, pens: Sequence[_Pen], height: float) -> None:
 
 
 def _draw_curves(figure: Figure, comparison: Comparison, curves: Mapping[str, Curve]) -> None:
-    pens, panels = _pens_by_experiment(comparison), _panels(figure, comparison.groups, most_columns=3)
-    for axes, groups in panels:
+    pens, panels = _pens_by_experiment(comparison), _by_environment(comparison.groups)
+    columns = min(len(panels), 3)
+    rows = math.ceil(len(panels) / columns)
+    for place, (title, groups) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(rows, columns, place, title=_label(title))
         for group in groups:
             if curve := curves.get(group.experiment_id):
                 pen, lone = pens[group.experiment_id], "o" if len(curve.step) == 1 else ""
@@ -153,13 +153,15 @@ def _draw_curves(figure: Figure, comparison: Comparison, curves: Mapping[str, Cu
     figure.supylabel(_label(listed(tags)), size=8)
     solved = "; dashed, the threshold" if any(g.steps_to_threshold for g in comparison.groups) else ""
     figure.supxlabel(f"Environment steps (mean over seeds, with its 95% confidence interval{solved})", size=8)
-    height = 3.2 if len(panels) == 1 else 0.5 + 1.8 * math.ceil(len(panels) / 3)
+    height = 3.2 if len(panels) == 1 else 0.5 + 1.8 * rows
     _add_legend(figure, list(dict.fromkeys(pens.values())), height)
 
 
 def _draw_scores(figure: Figure, comparison: Comparison) -> None:
-    pens, panels = _pens_by_experiment(comparison), _panels(figure, comparison.groups, most_columns=1)
-    for axes, groups in panels:
+    pens, panels = _pens_by_experiment(comparison), _by_environment(comparison.groups)
+    grid = figure.add_gridspec(len(panels), height_ratios=[len(groups) for groups in panels.values()])
+    for place, (title, groups) in enumerate(panels.items()):
+        axes = figure.add_subplot(grid[place], title=_label(title))
         own = [pens[group.experiment_id] for group in groups]
         _draw_intervals(axes, own, [(group.mean, group.ci) for group in groups])
         for row, (group, pen) in enumerate(zip(groups, own, strict=True)):
@@ -168,7 +170,7 @@ def _draw_scores(figure: Figure, comparison: Comparison) -> None:
             scores = _drawable([seed.score for seed in group.scores])
             axes.scatter(scores, heights, s=7, color=pen.color, alpha=0.6, linewidths=0)
     figure.supxlabel("Score (mean with its 95% confidence interval; a dot for each seed)", size=8)
-    figure.set_size_inches(_WIDTH, 0.4 + sum(0.55 + 0.36 * max(len(g) for _, g in panels) for _ in panels))
+    figure.set_size_inches(_WIDTH, 0.4 + 0.55 * len(panels) + 0.36 * len(comparison.groups))
 
 
 def _draw_aggregates(figure: Figure, across: Across) -> None:

@@ -10,12 +10,21 @@ from rldeck.compare.views import Comparison
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_|<>&~$@#!]|\](?=[(\[:])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 # Names such as "γ=0.99" are common, and pdfLaTeX stops at a Greek letter. Unicode spells lambda "lamda".
 _GREEK = {
-    letter: rf"$\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
     for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_SYMBOLS = {
+    **_GREEK,
+    **{letter: _GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΥΦΨΩ"},
+    "≤": "leq",
+    "≥": "geq",
+    "≠": "neq",
+    "≈": "approx",
+    "∞": "infty",
 }
 _LATEX = str.maketrans(
     {
-        **_GREEK,
+        **{symbol: f"$\\{name}$" for symbol, name in _SYMBOLS.items()},
         **{character: f"\\{character}" for character in "#$%&_{}"},
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",

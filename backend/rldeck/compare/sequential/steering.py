@@ -102,4 +102,5 @@ def _check_plan(request: SequentialRequest, shared: int, first_size: int) -> Non
         message = f"This makes {len(sizes)} batches; the limit is {MAX_LOOKS}. Make them larger."
         raise InvalidFieldError("batch_size", message)
     if not can_decide(sizes, level_per_pair(request.level, len(request.experiments))):
-        raise InvalidFieldError("max_seeds", "So few seeds could not give a verdict, whatever they scored.")
+        message = "So few seeds could not give a verdict at this level, whatever they scored."
+        raise InvalidFieldError("max_seeds", message)

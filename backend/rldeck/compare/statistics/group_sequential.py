@@ -54,7 +54,7 @@ def decide(batches: Sequence[Batch], level: float) -> Literal["a", "b"] | None:
 
 def can_decide(batch_sizes: Iterable[int], level: float) -> bool:
     """Whether batches of these sizes, per agent, can be dealt in enough ways to reach the level."""
-    return 2 / math.prod(math.comb(2 * size, size) for size in batch_sizes) <= level
+    return max(2 / math.prod(math.comb(2 * size, size) for size in batch_sizes), 1 / _DEALINGS) <= level
 
 
 @lru_cache(maxsize=8)

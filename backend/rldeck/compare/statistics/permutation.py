@@ -32,6 +32,13 @@ def permutation_test(a: Floats, b: Floats) -> Outcome:
     difference in spread from passing for a difference in means (Janssen 1997). Each side needs two scores.
     """
     few, many = sorted((a, b), key=len)
+    return _tested(few.astype(float).tobytes(), many.astype(float).tobytes())
+
+
+# A live page asks again every second or two, and few of its pairs have new scores by then.
+@lru_cache(maxsize=2048)
+def _tested(few_scores: bytes, many_scores: bytes) -> Outcome:
+    few, many = np.frombuffer(few_scores), np.frombuffer(many_scores)
     pooled = np.concatenate([few, many])
     exact = math.comb(len(pooled), len(few)) <= MAX_EXACT_SPLITS
     if pooled.min() == pooled.max():
