@@ -46,7 +46,9 @@ class Reconciler:
     def tick(self) -> None:
         try:
             steady = self._is_steady()
-        except OperationalError:
+        except Exception as error:  # nothing may end this thread: no lease would ever run out again
+            if self._last_contact and not isinstance(error, OperationalError):
+                logger.exception("The database cannot be read. Chores wait until it can.")
             self._last_contact = 0.0
             return
         for chore in self._chores:
