@@ -75,7 +75,7 @@ def _fold_vector_wrappers(hyperparams: dict[str, Any]) -> list[str]:
         try:
             parsed = Wrapper.read(wrapper)
         except ValueError:
-            message = f"Must be a name, or a mapping from one name to its arguments, not {show(wrapper)}."
+            message = "Each must be a name, or one name with a mapping of its arguments."
             raise SpecError([FieldError("hyperparams.vec_env_wrapper", message)]) from None
         path, kwargs = parsed.name, parsed.kwargs
         name = path.rpartition(".")[2] if path.startswith("stable_baselines3.") else None

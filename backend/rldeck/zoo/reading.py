@@ -1,5 +1,6 @@
 """From RL Zoo's files to a spec. Nothing in them is evaluated or imported."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -108,7 +109,7 @@ def _look_up(
     return env_id, entries[str(key)]
 
 
-def resolve_anywhere(submission: dict[str, Any], catalogue: Catalogue) -> tuple[Resolution, list[str]]:
+def resolve_anywhere(submission: Mapping[str, Any], catalogue: Catalogue) -> tuple[Resolution, list[str]]:
     """A config converts whatever the workers have. What would stop it from running there is a warning."""
     try:
         return resolve(submission, catalogue), []

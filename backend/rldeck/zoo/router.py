@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from rldeck.catalogue.current import current_catalogue
+from rldeck.experiments import continuing, presets
 from rldeck.spec import Spec
 from rldeck.store.views import View
 from rldeck.web.dependencies import DatabaseDep
@@ -50,5 +51,7 @@ def convert_zoo_config(body: ZooConfig, database: DatabaseDep) -> ConvertedConfi
 @router.post("/specs/to-zoo", openapi_extra=document_body(SUBMISSION))
 def write_zoo_config(document: DocumentDep, database: DatabaseDep) -> WrittenConfig:
     """Writes a spec as an RL Zoo hyperparameter file, whether or not its environment is installed."""
-    resolution, _ = resolve_anywhere(document, current_catalogue(database))
+    with database.read() as session:
+        submission = presets.expand(session, continuing.with_inherited(session, document))
+    resolution, _ = resolve_anywhere(submission, current_catalogue(database))
     return WrittenConfig.of(to_zoo(resolution.spec))
