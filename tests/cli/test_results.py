@@ -7,6 +7,7 @@ import socket
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -105,6 +106,19 @@ def test_a_named_server_is_never_replaced_by_the_embedded_one(offline):
         deaf.bind(("127.0.0.1", 0))
         status, _, err = offline("ls", "--url", f"127.0.0.1:{deaf.getsockname()[1]}")
     assert (status, "does not answer" in err, Path("data").exists()) == (1, True, False)
+
+
+def test_an_address_may_be_pasted_as_it_is_printed(rldeck, server):
+    for url in (f"{server.url}/#token={server.token}", f"{server.url}/api/v1/"):
+        assert rldeck("ls", "--url", url).status == 0
+
+
+def test_the_client_takes_numpys_values_and_names_what_it_cannot_send(server):
+    with Client(server.url, server.token) as client:
+        spec = {"algo": "ppo", "env_id": "CartPole-v1"}
+        assert client.validate(spec, n_timesteps=np.int64(900), seeds=range(4, 6)).spec["n_timesteps"] == 900
+        with pytest.raises(UserError, match="Path'> cannot be sent"):
+            client.validate(spec, env_kwargs={"kind": Path})
 
 
 def test_a_closed_pipe_is_no_error(server, trained):

@@ -39,10 +39,12 @@ def test_bars_are_drawn_on_request_and_names_stay_text(rldeck, monkeypatch):
 
 def test_a_failed_seed_fails_the_command(rldeck):
     faulty = ("--env", "FaultyCartPole-v0", "--env-kwargs", "raise_at:20")
-    status, out, err = rldeck("train", *rldeck.quick, *faulty, "--seeds", 2, "--verbose", 0, "--json")
+    quiet = ("--verbose", 0, "--json", "-f", "logs", "-tb", "tb")
+    Path("a.yaml").write_text("{algo: ppo, seeds: 2}")
+    status, out, err = rldeck("train", "a.yaml", *rldeck.quick, *faulty, "--seed", 4, *quiet)
     assert (status, json.loads(out)["status"]) == (1, "failed")
     [line] = err.splitlines()
-    assert line.startswith("Seeds 0, 1 failed: ")
+    assert line.startswith("Seeds 4, 5 failed: ")
     assert "snapped" in line
 
 

@@ -7,7 +7,9 @@ SMALL = ("--n-evaluations", 2, "--n-finalists", 1, "--n-confirmation-seeds", 1, 
 def test_a_study_is_run_continued_and_adopted(rldeck, name):
     Path("space.yaml").write_text("gamma: {low: 0.8, high: 0.9}")
     search = ("--study-name", name, "--space", "space.yaml", "--sampler", "random", "--project", name)
-    study = rldeck.json("train", "-optimize", *rldeck.quick, *SMALL, *search, "--n-trials", 2, "-f", "logs")
+    Path("spec.yaml").write_text("{algo: ppo, env_id: CartPole-v1, callbacks: best_training_return}")
+    search = ("spec.yaml", *search)
+    study = rldeck.json("train", *search, "-optimize", *rldeck.quick, *SMALL, "--n-trials", 2, "-f", "logs")
     assert (study["status"], study["sampler"], study["n_evaluations"]) == ("finished", "random", 2)
     assert len(list(csv.DictReader(Path(study["files"][0]).read_text().splitlines()))) == 2
 
@@ -24,7 +26,8 @@ def test_a_study_is_run_continued_and_adopted(rldeck, name):
         128,
         3,
     )
-    assert rldeck.spec("--study-name", name)["hyperparams"]["gamma"] == study["best"]["params"]["gamma"]
+    best = rldeck.spec("--study-name", name)
+    assert (best["hyperparams"]["gamma"], len(best["callbacks"])) == (study["best"]["params"]["gamma"], 1)
     assert rldeck("ls", "--studies", "--project", name).out.splitlines()[1].split()[:2] == [study["id"], name]
     assert rldeck.json("ls", "--project", name) == []
 

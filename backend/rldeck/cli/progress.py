@@ -20,6 +20,8 @@ from rldeck.client.models import Experiment, Run, Study
 Followed = TypeVar("Followed", Experiment, Study)
 
 _POLL_SECONDS = 0.25
+_SLOWEST_POLL_SECONDS = 5.0
+_REST_RATIO = 10  # the answer grows with the trials or seeds, and costs the cores that train them
 _RETURN_SECONDS = 1.0
 _OUTAGE_SECONDS = 120
 _MOST_BARS = 24
@@ -47,11 +49,14 @@ def follow(session: Session, thing: Followed, args: argparse.Namespace) -> Follo
             draw, room = lambda rows: live.update(_bars(rows), refresh=True), min(room, console.height - 4)
         elif args.verbose:
             draw = _Lines()
+        took = 0.0
         while thing.status in ("queued", "running"):
             if draw:
                 draw(_study_rows(thing) if isinstance(thing, Study) else _run_rows(thing, returns, room))
-            time.sleep(_POLL_SECONDS)
+            time.sleep(min(max(_POLL_SECONDS, _REST_RATIO * took), _SLOWEST_POLL_SECONDS))
+            asked_at = time.monotonic()
             thing = _refreshed(session, thing)
+            took = time.monotonic() - asked_at
     return thing
 
 

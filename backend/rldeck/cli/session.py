@@ -61,6 +61,10 @@ class Session(Client):
                     lambda: any(each["state"] == "ready" for each in self.items("/workers")), self._embedded
                 )
 
+    def _tell_of_waiting(self, reason: str) -> None:
+        if not self.is_embedded:  # whose worker is on its way
+            say(f"Waiting. {reason}")
+
     def find(self, id_or_name: str) -> Thing:
         """An experiment, else a run, else a study."""
         with suppress(NotFoundError):
@@ -90,7 +94,7 @@ class Session(Client):
 
     def command(self, *words: str) -> str:
         """A command line to suggest, which reaches the same server."""
-        place = ["--url", self._args.url] if self._args.url else []
+        place = ["--url", self.url] if self._args.url else []
         place += ["--data-dir", str(self._args.data_dir)] if self._args.data_dir else []
         if self.is_embedded and words[0] in ("up", "train", "resume", "watch"):
             place += [f"--plugin={plugin}" for plugin in self._args.plugin]

@@ -29,6 +29,16 @@ Fields = dict[str, Any]
 
 _ZOO_DEFAULTS = {"algo": "ppo", "env_id": "CartPole-v1"}
 _SHAPE_OF_INPUTS = ("env_wrapper", "normalize", "frame_stack")
+_OF_A_TRIAL = (
+    "algo",
+    "env_id",
+    "env_kwargs",
+    "eval_env_kwargs",
+    "n_timesteps",
+    "callbacks",
+    "trained_agent",
+    "project",
+)
 _ASSUMED_EPISODE_STEPS = 1000
 
 
@@ -64,7 +74,7 @@ def build(session: Session, args: argparse.Namespace, document: Fields) -> Field
     with _about("-params"):
         entry, warnings = read_entry(_nested(args.hyperparams))
     warn(warnings)
-    fields = _lay(_lay(fields, entry), _flags(args))
+    fields = _lay(_lay(fields, entry), _flags(args, document))
     if args.trained_agent:
         fields = _lay(_agent(session, args, fields), fields)
     if not document:
@@ -79,14 +89,16 @@ def first_seed(args: argparse.Namespace) -> int | None:
     return secrets.randbelow(MAX_SEED - MAX_SEEDS) if seed is not None and seed < 0 else seed
 
 
-def _flags(args: argparse.Namespace) -> Fields:
+def _flags(args: argparse.Namespace, document: Fields) -> Fields:
     def none_if_negative(steps: int | None) -> int | None:
         return None if steps is None else max(steps, 0)
 
     seeds = args.seeds
     # In a search, --seed is the study's.
     if not args.optimize_hyperparameters and (first := first_seed(args)) is not None:
-        seeds = list(range(first, first + min(seeds or 1, MAX_SEEDS + 1)))
+        in_file = document.get("seeds")
+        runs = seeds or (in_file if type(in_file) is int else 1)
+        seeds = list(range(first, first + min(runs, MAX_SEEDS + 1)))
     return given(
         name=args.name,
         project=args.project,
@@ -173,8 +185,7 @@ def _trial(session: Session, args: argparse.Namespace) -> Fields:
     if args.algo not in (None, study.algo):
         raise UserError(f"That study tuned {study.algo}, not {args.algo}.")
     trial = session.trial(study.id, "best" if args.trial_id is None else args.trial_id)
-    kept = ("algo", "env_id", "env_kwargs", "eval_env_kwargs", "n_timesteps", "project")
-    fields = given(**{key: trial.submission.get(key) for key in kept})
+    fields = given(**{key: trial.submission.get(key) for key in _OF_A_TRIAL})
     return fields | {"preset": "defaults", "hyperparams": trial.hyperparams}
 
 

@@ -2,10 +2,12 @@
 
 import base64
 import hashlib
+import json
+import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from email.message import Message
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +19,9 @@ from rldeck.client.models import ENDED
 from rldeck.errors import UserError
 from rldeck.settings import Settings
 
+logger = logging.getLogger("rldeck")
+
+_API = "/api/v1"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _MAX_PORT = 65535
 _TIMEOUT = httpx.Timeout(120, connect=5)
@@ -30,10 +35,11 @@ class ApiError(UserError):
     """The server refused the request."""
 
     def __init__(self, response: httpx.Response) -> None:
-        try:
-            problem = dict(response.json())
-        except (ValueError, TypeError):
-            problem = {}
+        problem = {}
+        # A proxy, or another program at that address, has errors of its own shape.
+        if response.headers.get("Content-Type", "").startswith("application/problem+json"):
+            with suppress(ValueError, TypeError):
+                problem = dict(response.json())
         self.status = response.status_code
         self.errors: list[dict[str, str]] = problem.get("errors") or []
         """For invalid input, each `field` with its `message`."""
@@ -52,20 +58,22 @@ class Connection:
         url = url or settings.url or local_url
         if not url:
             raise NoServerError("No server is running. Start one with `rldeck up`, or set RLDECK_URL.")
-        self.url = (url if "://" in url else f"http://{url}").rstrip("/")
+        is_local = url == local_url
+        url = url.strip().partition("#")[0]  # as in the link that `rldeck up` prints, which ends in the token
+        self.url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix(_API)
         try:
             address = httpx.URL(self.url)
         except httpx.InvalidURL as error:
             raise UserError(f"{url!r} is not an address: {error}") from None
         if not address.host or (address.port or 0) > _MAX_PORT:
             raise UserError(f"{url!r} is not an address, such as http://127.0.0.1:8000.")
-        is_local = url == local_url or address.host in _LOOPBACK
+        is_local = is_local or address.host in _LOOPBACK
         # The data folder's token is for this machine's server alone.
         self.token = token or settings.token or (_read(settings.token_file) if is_local else None)
         if self.token and not (self.token.isascii() and self.token.isprintable()):
             raise UserError("The token holds characters that no token has. Check RLDECK_TOKEN.")
         self._http = httpx.Client(
-            base_url=f"{self.url}/api/v1",
+            base_url=self.url + _API,
             headers={"Authorization": f"Bearer {self.token}"} if self.token else {},
             timeout=_TIMEOUT,
             trust_env=not is_local,  # a proxy cannot reach this machine's loopback
@@ -100,12 +108,24 @@ class Connection:
     def wait(self, path: str) -> Any:
         """The experiment, run or job at this path, once it has ended in any way."""
         pause = 0.02
+        said: set[str | None] = {None}
         while (thing := self.request("GET", path))["status"] not in ENDED:
+            if (reason := thing.get("waiting")) not in said:
+                said.add(reason)
+                self._tell_of_waiting(reason)
             time.sleep(pause := min(pause * 1.2, 1.0))
         return thing
 
+    def _tell_of_waiting(self, reason: str) -> None:
+        logger.warning("rldeck: Waiting. %s", reason)
+
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        if (body := options.pop("json", None)) is not None:
+            options["content"] = json.dumps(
+                body, ensure_ascii=False, allow_nan=False, default=_plain
+            ).encode()
+            options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
         try:
             with self._http.stream(method, path, **options) as response:
                 if not response.is_success:
@@ -135,6 +155,15 @@ class Connection:
 def route(*parts: object) -> str:
     """A path of the API, in which users' text stays one part."""
     return "".join(f"/{quote(str(part), safe='', errors='replace').replace('.', '%2E')}" for part in parts)
+
+
+def _plain(value: Any) -> Any:
+    """What scripts hold and JSON lacks, as in `seeds=range(5)` or a value from `np.arange`."""
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise UserError(f"{value!r:.80} cannot be sent. Give numbers, lists and names, such as 'relu'.")
 
 
 def _file_name(response: httpx.Response) -> str:
