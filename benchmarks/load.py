@@ -77,9 +77,9 @@ class LoggingLoad:
                 series = [
                     {"tag": tag, "step": steps, "value": [random.random() for _ in steps]} for tag in TAGS
                 ]
-                await self.timed(
-                    client, self.write_seconds, "POST", f"/runs/{run['id']}/metrics", json={"series": series}
-                )
+                # With a key for each batch, as `rldeck.Client` sends them.
+                request = {"json": {"series": series}, "headers": {"Idempotency-Key": str(second)}}
+                await self.timed(client, self.write_seconds, "POST", f"/runs/{run['id']}/metrics", **request)
 
     async def read(self) -> None:
         """Each read starts on time, whether or not the last one has been answered."""
@@ -105,9 +105,11 @@ class LoggingLoad:
 
     async def watch_memory(self) -> None:
         (api,) = faults.parts(self.server, "rldeck.api")
+        api.cpu_percent()
         for fifth in range(1, 6):
             await self.sleep_until(self.seconds * fifth / 5)
             self.memory.append(api.memory_info().rss >> 20)
+        self.cpu_percent = api.cpu_percent()
 
 
 def logging_load(server: Server, args: argparse.Namespace) -> bool:
@@ -126,7 +128,7 @@ def logging_load(server: Server, args: argparse.Namespace) -> bool:
     for name, times in (("reads", load.read_seconds), ("writes", load.write_seconds)):
         median, high = np.percentile(times, [50, 95]) * 1000
         print(f"{name}: median {median:.0f} ms, 95% under {high:.0f} ms")
-    print(f"the API's memory after each fifth: {load.memory} MB")
+    print(f"the API's memory after each fifth: {load.memory} MB; it used {load.cpu_percent:.0f}% of a core")
     return not load.errors and not wrong and whole == args.streams
 
 

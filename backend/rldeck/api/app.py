@@ -16,6 +16,7 @@ from rldeck.api.openapi import describe
 from rldeck.settings import Settings
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
+from rldeck.tracking.intake import Intake
 
 
 def create_app(
@@ -28,6 +29,7 @@ def create_app(
     app.state.settings, app.state.database, app.state.artifacts = settings, database, artifacts
     app.state.login = Login(settings.server_token(), database)
     app.state.event_hub = stream.EventHub(database)
+    app.state.intake = Intake(database)
     app.state.metrics = monitoring.Metrics(database, app.state.event_hub)
     install_error_handlers(app)
     dashboard.install(app, settings.path_prefix)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from itertools import takewhile
@@ -114,19 +114,26 @@ class EventHub:
             rows = events.after(session, position, _PAGE)
             if rows and rows[0].id > position + 1 and rows[0].id == events.oldest_id(session):
                 return [_encode("reset", events.newest_id(session), {})]
-            return [_encode(row.kind, row.id, _data(session, row)) for row in rows]
+            tags = defaultdict[str, set[str]](set)
+            for row in filter(_carries_points, rows):
+                tags[row.data["run_id"]].update(row.data["ranges"])
+            states = series.states(session, tags)
+            return [_encode(row.kind, row.id, _data(session, row, states)) for row in rows]
 
 
-def _data(session: Session, event: Event) -> dict[str, object]:
+def _carries_points(event: Event) -> bool:
+    ranges = event.data["ranges"].values() if event.kind == "points" else ()
+    return 0 < sum(stop - start for start, stop in ranges) <= MAX_POINTS_PER_EVENT
+
+
+def _data(session: Session, event: Event, states: dict[str, series.States]) -> dict[str, object]:
     if event.kind != "points":
         return event.data
-    run_id, ranges = event.data["run_id"], event.data["ranges"]
-    with_points = sum(stop - start for start, stop in ranges.values()) <= MAX_POINTS_PER_EVENT
+    run_id = event.data["run_id"]
+    known = states[run_id] if _carries_points(event) else {}
     changed = []
-    for tag, (start, stop) in ranges.items():
-        points = (
-            series.read(session, run_id, tag, start, stop) if with_points else series.make_points([], [], [])
-        )
+    for tag, (start, stop) in event.data["ranges"].items():
+        points = series.read_from(session, known.get(tag), start, stop)
         columns = {name: points[name].tolist() for name in ("step", "value", "wall_time")}
         changed.append({"tag": tag, "start": start, "count": stop, **columns})
     return {"run_id": run_id, "experiment_id": event.data["experiment_id"], "series": changed}

@@ -1,12 +1,14 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import copy
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Self
 
 import pydantic_core
-from sqlalchemy import Connection, Engine, ExceptionContext, create_engine, event, make_url
+from sqlalchemy import Connection, Engine, ExceptionContext, Executable, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
@@ -42,6 +44,7 @@ class Database:
         # A read sees one moment, as it does on SQLite: a series' chunks must match its tail.
         snapshot = {"isolation_level": "REPEATABLE READ"} if self.engine.name == "postgresql" else {}
         self._reader = self.engine.execution_options(**snapshot)
+        self._turn = threading.Lock()
 
     def acting_as(self, actor: str | None) -> Self:
         """The same database, where new rows that have a `created_by` get this name."""
@@ -57,7 +60,10 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, committed with its events when the block ends. SQLite has one writer: be brief."""
-        with _WritingSession(self._writer, expire_on_commit=False, info={_ACTOR: self._actor}) as session:
+        with (
+            self._turn_to_write(),
+            _WritingSession(self._writer, expire_on_commit=False, info={_ACTOR: self._actor}) as session,
+        ):
             with session.begin():
                 yield session
                 session.flush()
@@ -68,6 +74,16 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """Queues this process's writers. SQLite would have each sleep and try again, ever more seldom."""
+        ours = self.engine.name == "sqlite" and self._turn.acquire(timeout=_SQLITE_BUSY_SECONDS)
+        try:
+            yield
+        finally:
+            if ours:
+                self._turn.release()
 
 
 def wake_workers_after_commit(session: Session) -> None:
@@ -82,9 +98,22 @@ def clock(session: Session) -> float:
 
 def insert_if_absent(session: Session, table: type[Base], **values: Any) -> bool:
     """Whether the row was inserted. Waits for a transaction that is inserting the same key."""
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    statement = dialect.insert(table).values(**values).on_conflict_do_nothing()
-    return session.execute(statement.returning(*table.__table__.primary_key)).first() is not None
+    return bool(insert_absent(session, table, [values]))
+
+
+def insert_absent(session: Session, table: type[Base], rows: list[dict[str, Any]]) -> set[tuple[Any, ...]]:
+    """Inserts the rows whose keys are free, and returns those keys."""
+    if not rows:
+        return set()
+    session.flush()
+    statement = _insert_or_skip(session.get_bind().dialect.name, table)
+    return set(map(tuple, session.connection().execute(statement, rows)))
+
+
+@cache
+def _insert_or_skip(dialect: str, table: type[Base]) -> Executable:
+    statement = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    return statement.on_conflict_do_nothing().returning(*table.__table__.primary_key)
 
 
 def _create_engine(address: str) -> Engine:

@@ -13,15 +13,16 @@ KEPT_EVENTS = 20_000
 _POINTS = "announced_points"
 _STATES = "announced_states"
 _ORDER_LOCK = 0x726C6465636B
+_INSERT = insert(Event)
 
 
-def announce_points(session: Session, run: Run, ranges: dict[str, tuple[int, int]]) -> None:
+def announce_points(session: Session, run: Run | RunView, ranges: dict[str, tuple[int, int]]) -> None:
     """`ranges` gives, per tag, the index from which the series changed and its new length."""
     data = {"run_id": run.id, "experiment_id": run.experiment_id, "ranges": ranges}
     session.info.setdefault(_POINTS, []).append({"kind": "points", "data": data})
 
 
-def announce_run(session: Session, run: Run) -> None:
+def announce_run(session: Session, run: Run | RunView) -> None:
     session.info.setdefault(_STATES, {})["run", run.id] = lambda: RunView.model_validate(run)
 
 
@@ -43,7 +44,7 @@ def store_announced(session: Session) -> None:
     if session.get_bind().dialect.name == "postgresql":
         # Held until the commit. Without it a lower id could commit later, and readers would pass it by.
         session.execute(select(func.pg_advisory_xact_lock(_ORDER_LOCK)))
-    session.connection().execute(insert(Event), rows)
+    session.connection().execute(_INSERT, rows)
 
 
 def after(session: Session, event_id: int, limit: int) -> Sequence[Event]:

@@ -1,6 +1,6 @@
 """Appending, reading and cutting series. Points are numpy records, kept in the order they were logged."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,29 @@ from sqlalchemy.orm import Session
 
 from rldeck.store import events
 from rldeck.store.tables import Chunk, Run, Series
+from rldeck.store.views import RunView
 
 POINT = np.dtype([("step", "<i8"), ("value", "<f8"), ("wall_time", "<f8")])
 Points = NDArray[np.void]
+State = dict[str, Any]
+States = dict[str, State]
 
 _MIN_CHUNK_POINTS = 256
 _MAX_CHUNK_POINTS = 8192
 _TAGS_PER_QUERY = 500
-_STATE = (Series.id, Series.tag, Series.count, Series.last, Series.minimum, Series.maximum, Series.tail)
 # Built once: building these costs as much as running them, on every batch that is logged.
-_STATES = select(*_STATE).where(
-    Series.run_id == bindparam("run_id"), Series.tag.in_(bindparam("tags", expanding=True))
+_STATES = select(Series.__table__).where(
+    Series.run_id.in_(bindparam("run_ids", expanding=True)), Series.tag.in_(bindparam("tags", expanding=True))
+)
+_CHUNKS = (
+    select(Chunk.points, Chunk.stop)
+    .where(
+        Chunk.series_id == bindparam("series_id"),
+        Chunk.stop > bindparam("after"),
+        Chunk.stop < bindparam("before"),
+    )
+    .order_by(Chunk.stop)
+    .execution_options(yield_per=64)
 )
 _INSERT_CHUNK = insert(Chunk)
 _UPDATE = update(Series).where(Series.id == bindparam("series_id"))
@@ -38,25 +50,45 @@ def append(session: Session, run: Run, new: Mapping[str, Points]) -> None:
     if not tags:
         return
     _lock(session, run)
-    connection = session.connection()
-    states = _states(session, run.id, tags)
-    if missing := [tag for tag in tags if tag not in states]:
+    known = _states(session, run.id, tags)
+    if missing := [tag for tag in tags if tag not in known]:
         empty = {"run_id": run.id, "count": 0, "last_step": 0, "tail": b""}
-        connection.execute(insert(Series), [{**empty, "tag": tag} for tag in missing])
-        states |= _states(session, run.id, missing)
+        session.connection().execute(insert(Series), [{**empty, "tag": tag} for tag in missing])
+        known |= _states(session, run.id, missing)
+    extend(session, [(run, {tag: new[tag] for tag in tags}, known)])
 
-    updates, chunks, ranges = [], [], {}
-    for tag in tags:
-        state, points = states[tag], new[tag]
-        count = state["count"] + len(points)
-        full, tail = _split(state["tail"] + points.tobytes(), count)
-        chunks += [{"series_id": state["id"], "stop": stop, "points": data} for stop, data in full]
-        updates.append({"series_id": state["id"], "count": count, "tail": tail, **_summary(points, state)})
-        ranges[tag] = (state["count"], count)
+
+def extend(session: Session, additions: Iterable[tuple[Run | RunView, Mapping[str, Points], States]]) -> None:
+    """`append` for several runs at once, each locked by the caller and given with its series' `states`."""
+    updates, chunks = [], []
+    for run, new, known in additions:
+        ranges = {}
+        for tag, points in new.items():
+            state = known[tag]
+            count = state["count"] + len(points)
+            full, tail = _split(state["tail"] + points.tobytes(), count)
+            chunks += [{"series_id": state["id"], "stop": stop, "points": data} for stop, data in full]
+            updates.append(
+                {"series_id": state["id"], "count": count, "tail": tail, **_summary(points, state)}
+            )
+            ranges[tag] = (state["count"], count)
+        if ranges:
+            events.announce_points(session, run, ranges)
     if chunks:
-        connection.execute(_INSERT_CHUNK, chunks)
-    connection.execute(_UPDATE, updates)
-    events.announce_points(session, run, ranges)
+        session.connection().execute(_INSERT_CHUNK, chunks)
+    if updates:
+        session.connection().execute(_UPDATE, updates)
+
+
+def states(session: Session, tags_by_run: Mapping[str, Iterable[str]]) -> dict[str, States]:
+    """Per run, the rows of those of its tags that exist, and perhaps of others."""
+    found: dict[str, States] = {run_id: {} for run_id in tags_by_run}
+    tags = list({tag for tags in tags_by_run.values() for tag in tags})
+    for first in range(0, len(tags), _TAGS_PER_QUERY):
+        named = {"run_ids": list(found), "tags": tags[first : first + _TAGS_PER_QUERY]}
+        for row in session.connection().execute(_STATES, named).all():
+            found[row.run_id][row.tag] = row._asdict()
+    return found
 
 
 def counts(session: Session, run_id: str) -> dict[str, int]:
@@ -68,12 +100,17 @@ def counts(session: Session, run_id: str) -> dict[str, int]:
 
 def read(session: Session, run_id: str, tag: str, start: int = 0, stop: int | None = None) -> Points:
     """The points from index `start` up to `stop`; none where the run lacks the tag."""
-    return np.frombuffer(b"".join(_pieces(session, run_id, tag, start, stop)), POINT)
+    return read_from(session, _states(session, run_id, [tag]).get(tag), start, stop)
+
+
+def read_from(session: Session, state: State | None, start: int, stop: int | None) -> Points:
+    """`read`, given the series' row. The newest points are in that, and take no query."""
+    return np.frombuffer(b"".join(_pieces(session, state, start, stop)), POINT)
 
 
 def read_blocks(session: Session, run_id: str, tag: str) -> Iterator[Points]:
     """The whole series, a few thousand points at a time."""
-    for piece in _pieces(session, run_id, tag, 0, None):
+    for piece in _pieces(session, _states(session, run_id, [tag]).get(tag), 0, None):
         yield np.frombuffer(piece, POINT)
 
 
@@ -113,13 +150,8 @@ def _lock(session: Session, run: Run) -> None:
         session.execute(select(Run.id).where(Run.id == run.id).with_for_update(key_share=True))
 
 
-def _states(session: Session, run_id: str, tags: list[str]) -> dict[str, dict[str, Any]]:
-    states: dict[str, dict[str, Any]] = {}
-    for first in range(0, len(tags), _TAGS_PER_QUERY):
-        named = {"run_id": run_id, "tags": tags[first : first + _TAGS_PER_QUERY]}
-        rows = session.connection().execute(_STATES, named)
-        states |= {row["tag"]: dict(row) for row in rows.mappings()}
-    return states
+def _states(session: Session, run_id: str, tags: list[str]) -> States:
+    return states(session, {run_id: tags})[run_id]
 
 
 def _split(unchunked: bytes, count: int) -> tuple[list[tuple[int, bytes]], bytes]:
@@ -143,8 +175,7 @@ def _summary(points: Points, earlier: Mapping[str, Any]) -> dict[str, Any]:
     return {"last_step": int(points["step"][-1]), "last": last, "minimum": low, "maximum": high}
 
 
-def _pieces(session: Session, run_id: str, tag: str, start: int, stop: int | None) -> Iterator[memoryview]:
-    state = _states(session, run_id, [tag]).get(tag)
+def _pieces(session: Session, state: State | None, start: int, stop: int | None) -> Iterator[memoryview]:
     if state is None:
         return
     end = state["count"] if stop is None else min(stop, state["count"])
@@ -155,13 +186,8 @@ def _pieces(session: Session, run_id: str, tag: str, start: int, stop: int | Non
         return memoryview(data)[max(start - first, 0) * size : max(end - first, 0) * size]
 
     if start < state["count"] - len(state["tail"]) // size:
-        query = (
-            select(Chunk.points, Chunk.stop)
-            .where(Chunk.series_id == state["id"], Chunk.stop > start, Chunk.stop < end + _MAX_CHUNK_POINTS)
-            .order_by(Chunk.stop)
-            .execution_options(yield_per=64)
-        )
-        for data, data_stop in session.connection().execute(query):
+        bounds = {"series_id": state["id"], "after": start, "before": end + _MAX_CHUNK_POINTS}
+        for data, data_stop in session.connection().execute(_CHUNKS, bounds):
             yield wanted(data, data_stop)
     if state["tail"]:
         yield wanted(state["tail"], state["count"])

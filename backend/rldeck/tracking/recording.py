@@ -1,40 +1,21 @@
 """Starting a script's run, adding its points, and ending it."""
 
-import time
-from collections import defaultdict
+from collections.abc import Mapping
 from itertools import count
 
-import numpy as np
-from sqlalchemy import bindparam, case, exists, select, text, update
+from sqlalchemy import select, text
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
 from rldeck.logs.limits import Limits
 from rldeck.logs.return_tags import guess_return_tag
 from rldeck.store import events, runs, series
-from rldeck.store.database import clock
-from rldeck.store.tables import Experiment, LiveRun, Run, Series
-from rldeck.tracking.bodies import Ending, NewPoints, NewRun
+from rldeck.store.tables import Experiment, LiveRun, Run
+from rldeck.tracking.bodies import Ending, NewRun
 from rldeck.tracking.liveness import keep_alive
 from rldeck.web.problems import InvalidFieldError
 
 _NAMING_LOCK = 0x726C6465636C
-_BUSY_SECONDS = 0.5
-
-_TAGS = select(Series.tag).where(Series.run_id == bindparam("run"))
-_ADVANCE_IF_BUSY = (
-    update(Run)
-    .where(
-        Run.id == bindparam("run"),
-        Run.status == "running",
-        Run.source.is_(None),
-        exists().where(
-            LiveRun.run_id == Run.id, LiveRun.alive_until - LiveRun.timeout_seconds > bindparam("since")
-        ),
-    )
-    .values(step=case((Run.step < bindparam("new_step"), bindparam("new_step")), else_=Run.step))
-    .returning(Run.experiment_id)
-)
 
 
 def start(session: Session, new: NewRun) -> Run:
@@ -63,38 +44,16 @@ def start(session: Session, new: NewRun) -> Run:
     return run
 
 
-def record(session: Session, run_id: str, batch: list[NewPoints]) -> int:
-    """Returns the number of points. A run that was given up for silent is running again."""
-    pieces = defaultdict(list)
-    for each in batch:
-        if each.step:
-            pieces[each.tag].append(series.make_points(each.step, each.value, each.wall_time or time.time()))
-    new = {tag: np.concatenate(points) for tag, points in pieces.items()}
-    step = max((int(points["step"].max()) for points in new.values()), default=0)
-    run = _advance_busy_run(session, run_id, step, set(new)) or _advance(session, run_id, step, set(new))
-    series.append(session, run, new)
-    return sum(map(len, new.values()))
-
-
-def _advance_busy_run(session: Session, run_id: str, step: int, tags: set[str]) -> Run | None:
-    """The short way, without loading any row, for known tags of a run that was heard from just now."""
-    connection = session.connection()
-    if not tags <= set(connection.scalars(_TAGS, {"run": run_id})):
-        return None
-    given = {"run": run_id, "new_step": step, "since": clock(session) - _BUSY_SECONDS}
-    experiment_id = connection.scalar(_ADVANCE_IF_BUSY, given)
-    return Run(id=run_id, experiment_id=experiment_id) if experiment_id else None
-
-
-def _advance(session: Session, run_id: str, step: int, tags: set[str]) -> Run:
+def record(session: Session, run_id: str, step: int, new: Mapping[str, series.Points]) -> None:
+    """A run that was given up for silent is running again."""
     run, live = _open_run(session, run_id)
     if live is None or run.status == "cancelled":
         raise ConflictError(f"This run is {run.status}, and takes no more points.")
-    _take_new_tags(session, run, tags)
+    _take_new_tags(session, run, set(new))
     run.step = max(run.step, step)
     events.announce_run(session, run)
     keep_alive(session, run, live.timeout_seconds)
-    return run
+    series.append(session, run, new)
 
 
 def finish(session: Session, run_id: str, ending: Ending) -> Run:
