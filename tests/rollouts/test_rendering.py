@@ -86,8 +86,11 @@ def test_an_mp4_is_h264_with_even_sides_and_its_index_first(tmp_path):
 
 
 def test_a_fast_simulation_keeps_its_pace_by_leaving_frames_out(tmp_path):
-    video = render_video(spec_for("Painter-v0"), tmp_path / "video.gif", env_kwargs={"length": 10})
-    assert video.fps == 40
+    pauses, options = [], {"env_kwargs": {"length": 10}}
+    video = render_video(
+        spec_for("Painter-v0"), tmp_path / "video.gif", pause=lambda: pauses.append(1), **options
+    )
+    assert (video.fps, len(pauses)) == (40, 10)
     assert frames_of(tmp_path / "video.gif")[:, 0, 0, 0].tolist() == [0, 3, 6, 9, 10]
 
 

@@ -31,7 +31,7 @@ class Video:
     """Why it is shorter than was asked for."""
 
 
-def film(stage: Stage, agent: Agent, path: Path, options: VideoOptions) -> Video:
+def film(stage: Stage, agent: Agent, path: Path, options: VideoOptions, pause: Callable[[], None]) -> Video:
     # Unless a rate is asked for, a fast simulation keeps its pace and loses frames that nobody would see.
     stride = 1 if options.fps else math.ceil(stage.steps_per_second / MAX_GIF_FPS)
     obs, _ = stage.env.reset(seed=options.seed)
@@ -57,6 +57,7 @@ def film(stage: Stage, agent: Agent, path: Path, options: VideoOptions) -> Video
         shoot(first)
         starting = True
         while True:
+            pause()
             obs, _, terminated, truncated, _ = stage.env.step(agent(obs, starting))
             starting = bool(terminated or truncated)
             video.steps += 1

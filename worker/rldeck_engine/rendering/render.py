@@ -1,5 +1,6 @@
 """From a policy, or from a spec alone, to a video file."""
 
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,13 @@ from rldeck_engine.rendering.stage import Stage
 from rldeck_engine.state_file import PathLike, replacing
 
 
-def render_video(player: Policy | Spec, path: PathLike, **options: Any) -> Video:
+def render_video(
+    player: Policy | Spec, path: PathLike, *, pause: Callable[[], None] = lambda: None, **options: Any
+) -> Video:
     """Film a policy, or a random agent in a spec's environment.
 
-    The options are `VideoOptions`' fields, and the format is by default the path's suffix.
+    The options are `VideoOptions`' fields, and the format is by default the path's suffix. `pause` is
+    called at each step, and may raise to give up.
     """
     chosen = VideoOptions.model_validate({"format": Path(path).suffix.removeprefix("."), **options})
     stage = Stage(player if isinstance(player, Spec) else player.spec, chosen.env_kwargs or {})
@@ -28,7 +32,7 @@ def render_video(player: Policy | Spec, path: PathLike, **options: Any) -> Video
             if isinstance(player, Spec)
             else _trained_agent(player, env, chosen)
         )
-        return film(stage, agent, draft, chosen)
+        return film(stage, agent, draft, chosen, pause)
 
 
 def _random_agent(env: Env, seed: int) -> Agent:

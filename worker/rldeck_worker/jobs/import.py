@@ -1,13 +1,15 @@
 # ruff: noqa: N999  (a job's module is named after its kind)
 """Reads an upload of logs and models into runs."""
 
+import pyarrow as pa
+
 from rldeck.catalogue.current import current_catalogue
 from rldeck.errors import UserError
 from rldeck.imports.matching import Earlier
 from rldeck.imports.storing import Bundle, Storer
 from rldeck.imports.uploads import uploaded_files
 from rldeck.imports.views import ImportResult, ImportTask
-from rldeck.logs.events.scan import warm_up
+from rldeck.logs.events import scan
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.limits import Limits, UploadError
 from rldeck.logs.reading import read_logs
@@ -15,7 +17,10 @@ from rldeck.store.tables import new_id
 from rldeck_worker.model_import import convert_model
 from rldeck_worker.running_job import JobStopped, RunningJob
 
-__all__ = ["run", "warm_up"]
+
+def warm_up() -> None:
+    scan.warm_up()
+    pa.array([""])  # Arrow's first array imports pandas, where that is installed
 
 
 def run(job: RunningJob) -> None:
@@ -39,6 +44,7 @@ def _import(job: RunningJob, task: ImportTask) -> None:
         root_name=options.name or "",
         limits=Limits(unpacked_bytes=job.settings.max_unpacked_size),
         scratch=job.scratch,
+        pulse=job.pulse,
     ) as logs:
         report = logs.report
         found = [(each, _convert(job, each, options.env_id, report)) for each in logs.runs]
@@ -60,6 +66,7 @@ def _import(job: RunningJob, task: ImportTask) -> None:
 def _convert(job: RunningJob, found: FoundRun, env_id: str | None, report: Report) -> Bundle | None:
     if found.model is None:
         return None
+    job.pulse()
     file, catalogue = job.scratch / f"{new_id()}.zip", current_catalogue(job.database)
     try:
         converted = convert_model(found.model, env_id, file, catalogue)

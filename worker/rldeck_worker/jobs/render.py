@@ -4,14 +4,16 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from rldeck.errors import NotFoundError, UserError
+from rldeck.errors import UserError
 from rldeck.rollouts.views import Order
 from rldeck.spec import Spec, load_spec
 from rldeck.store.tables import Run
-from rldeck_engine import Policy, load_policy
+from rldeck_engine import Policy
 from rldeck_engine.envs import EnvError
 from rldeck_engine.errors import BundleError, MismatchError
+from rldeck_engine.plugins import PluginError
 from rldeck_engine.rendering import RenderError, render_video
+from rldeck_worker.kept_models import read_kept_model
 from rldeck_worker.running_job import RunningJob
 
 
@@ -19,8 +21,8 @@ def run(job: RunningJob) -> dict[str, Any]:
     order = Order.model_validate(job.payload)
     path = job.scratch / f"rollout.{order.options.format}"
     try:
-        video = render_video(_agent(job, order), path, **order.options.model_dump())
-    except (BundleError, EnvError, MismatchError, RenderError) as error:
+        video = render_video(_agent(job, order), path, pause=job.pulse, **order.options.model_dump())
+    except (BundleError, EnvError, MismatchError, PluginError, RenderError) as error:
         raise UserError(str(error)) from error
     stored = job.artifacts.put(path, job.key(path.name))
     # A JSON column cannot hold a number that is not finite.
@@ -32,9 +34,4 @@ def _agent(job: RunningJob, order: Order) -> Policy | Spec:
     if order.model is None:
         with job.database.read() as session:
             return load_spec(session.get_one(Run, job.run_id).experiment.spec or {})
-    try:
-        with job.artifacts.fetch(order.model.key) as bundle:
-            return load_policy(bundle)
-    except NotFoundError:
-        gone = f"The {order.model.kind} checkpoint of step {order.model.step:,} is no longer kept."
-        raise UserError(f"{gone} Ask for a current one.") from None
+    return Policy(read_kept_model(job, order.model.key))
