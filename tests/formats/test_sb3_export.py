@@ -74,6 +74,14 @@ def test_hyperparameters_go_along(schedule, tmp_path):
         assert model.lr_schedule(1 - progress) == pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.parametrize("optimizer", ["adam", "adamw", "rmsprop", "sgd"])
+def test_the_optimiser_is_the_one_that_torch_would_make(optimizer, tmp_path):
+    model, _ = load(make_bundle(case("a2c", "Choice", {"optimizer_class": optimizer})), tmp_path)
+    policy = model.policy
+    fresh = policy.optimizer_class(policy.parameters(), **policy.optimizer_kwargs)
+    assert policy.optimizer.state_dict() == fresh.state_dict()
+
+
 def test_hindsight_replay_goes_along(tmp_path):
     pytest.importorskip("highway_env")
     spec = case(
@@ -88,7 +96,7 @@ def test_our_zip_reads_back_as_the_same_model(name, tmp_path):
     bundle = make_bundle(PORTABLE[name])
     write_sb3(bundle, path := tmp_path / "model.zip")
 
-    again = read_sb3(path, Surroundings(), Catalogue(), warnings := [])
+    again = read_sb3(path, Surroundings(normalizer=b"another model's"), Catalogue(), warnings := [])
 
     assert warnings == []
     np.testing.assert_equal(again.weights, bundle.weights)
@@ -122,6 +130,7 @@ sys.modules["stable_baselines3"] = None
 from rldeck_engine.bundle import read_bundle
 from rldeck_engine.formats.sb3 import write_sb3
 write_sb3(read_bundle("bundle.zip"), "model.zip")
+assert "torch._dynamo" not in sys.modules  # which takes seconds to import
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert sb3.DDPG.load(tmp_path / "model.zip").num_timesteps >= 32

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rldeck.spec import Algo, Catalogue, Spec, family_of
+from rldeck.spec import NETWORKS, Algo, Catalogue, Spec, family_of
 from rldeck.spec.models import MAX_SEED
-from rldeck_engine.blueprint import FAMILIES, architecture_of, fitted, settings_of
+from rldeck_engine.blueprint import architecture_of, fitted, settings_of
 from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs import ObsPipeline, make_vec_env
 from rldeck_engine.envs.spaces import Space
@@ -47,11 +47,12 @@ def read_sb3(path: Path, around: Surroundings, catalogue: Catalogue, warnings: l
     algo = algorithm(saved)
     weights = unshare_layers(saved.weights)
     check_finite(weights)
-    pickled = around.normalizer or saved.normalizer
+    # Our own zip is complete, and the file beside it may be another model's.
+    pickled = saved.normalizer if saved.spec else around.normalizer or saved.normalizer
     normalizer = read_normalizer(pickled) if pickled else None
     submission = _submission(saved, algo, around, warnings)
     submission["hyperparams"] |= {
-        "policy_kwargs": policy_kwargs(saved, weights, FAMILIES[algo]),
+        "policy_kwargs": policy_kwargs(saved, weights, NETWORKS[algo]),
         "normalize": normalizer.options if normalizer else None,
     }
     if normalizer is None and _was_normalized(saved, algo, around.config):
@@ -110,7 +111,7 @@ def _was_normalized(saved: SavedModel, algo: Algo, config: Mapping[str, Any]) ->
         return bool(config.get("normalize"))
     # On policy, SB3 keeps the observation from before normalisation only if there is such a thing.
     raw = saved.data.get("_last_original_obs")
-    return FAMILIES[algo] == "actor_critic" and raw is not None and raw != saved.data.get("_last_obs")
+    return NETWORKS[algo] == "actor_critic" and raw is not None and raw != saved.data.get("_last_obs")
 
 
 def _assume_atari_preprocessing(

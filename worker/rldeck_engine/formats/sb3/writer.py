@@ -1,6 +1,7 @@
 """A bundle as the zip that SB3's `load` opens, predicts with and trains on from."""
 
 import base64
+import inspect
 import io
 import json
 import zipfile
@@ -175,8 +176,7 @@ def _tensors(bundle: Bundle) -> dict[str, Any]:
     def optimizer(trained: dict[str, torch.Tensor], prefix: str) -> dict[str, Any]:
         # SB3's RMSpropTFLike reads the same entries as torch's RMSprop.
         kind = getattr(torch.optim, names.OPTIMIZERS[name.removesuffix("_tf")].name)
-        parameters = [torch.zeros(()) for key in trained if key.startswith(prefix)]
-        return dict(kind(parameters, **arguments).state_dict())
+        return _fresh_optimizer(kind, arguments, sum(key.startswith(prefix) for key in trained))
 
     files: dict[str, Any] = {"policy": policy}
     if architecture.family in ("actor_critic", "q_network"):
@@ -186,9 +186,15 @@ def _tensors(bundle: Bundle) -> dict[str, Any]:
     files["critic.optimizer"] = optimizer(listed, "critic.")
     files["actor.optimizer"] = optimizer(weights, "actor.")
     if log_ent_coef is not None:
-        files["ent_coef_optimizer"] = torch.optim.Adam([log_ent_coef]).state_dict()
+        files["ent_coef_optimizer"] = _fresh_optimizer(torch.optim.Adam, {}, 1)
         files["pytorch_variables"] = {"log_ent_coef": log_ent_coef}
     return files
+
+
+def _fresh_optimizer(kind: type, arguments: dict[str, Any], parameters: int) -> dict[str, Any]:
+    """Its `state_dict()`. Making a real one would import torch's compiler, which takes seconds."""
+    defaults = {name: option.default for name, option in inspect.signature(kind).parameters.items()}
+    return {"state": {}, "param_groups": [defaults | arguments | {"params": list(range(parameters))}]}
 
 
 def _shared_copies(architecture: Architecture, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
