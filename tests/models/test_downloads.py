@@ -14,6 +14,7 @@ from rldeck.spec import resolve
 from rldeck_engine import Trainer, load_policy
 from rldeck_engine.formats.onnx import write_onnx
 from rldeck_engine.formats.sb3 import write_sb3
+from tests.support.sb3 import sb3_class
 
 pytest.importorskip("onnxruntime")
 pytest.importorskip("stable_baselines3")
@@ -88,6 +89,14 @@ def test_snippets_for_other_observations_run(env_id, hyperparams, writers, run_s
     for name, write in writers.items():
         write(bundle, file := f"model-{name}.zip")
         assert -21 <= run_snippet(snippet(bundle.spec, name, file)) <= 1
+
+
+def test_the_snippet_of_an_algorithm_from_sb3_contrib_runs(run_snippet):
+    sb3_class("tqc")
+    spec = {"algo": "tqc", "env_id": "Pendulum-v1", "hyperparams": {"buffer_size": 100}}
+    with Trainer(spec) as trainer:
+        write_sb3(bundle := trainer.bundle(), "model.zip")
+    assert -2000 < run_snippet(snippet(bundle.spec, "sb3", "model.zip")) < 0
 
 
 def test_users_text_stays_text_in_a_snippet():

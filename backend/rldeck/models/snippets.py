@@ -45,22 +45,20 @@ env = policy.make_env()
 
 def _onnx(spec: Spec, file_name: str) -> str:
     hyperparams = spec.hyperparams
-    dtype = {"MlpPolicy": "float32", "CnnPolicy": "uint8"}.get(hyperparams.policy)
-    feed = f'{{"obs": np.array([obs], "{dtype}")}}' if dtype else "feed(obs)"
     lines = [
         *_imports(spec),
         "import numpy as np",
         "import onnxruntime",
         "",
         f'session = onnxruntime.InferenceSession("{file_name}")',
-        *([] if dtype else [_ONNX_FEED]),
+        _ONNX_FEED,
         *_environment(spec, atari=_GYMNASIUM_ATARI),
     ]
     if hyperparams.frame_stack > 1:
         lines.append(
             f'env = gym.wrappers.FrameStackObservation(env, {hyperparams.frame_stack}, padding_type="zero")'
         )
-    return "\n".join([*lines, _EPISODE.format(action=f"session.run(None, {feed})[0][0]")])
+    return "\n".join([*lines, _EPISODE.format(action="session.run(None, feed(obs))[0][0]")])
 
 
 def _sb3(spec: Spec, file_name: str) -> str:
@@ -79,7 +77,7 @@ def _sb3(spec: Spec, file_name: str) -> str:
     lines = [
         *(["import zipfile", ""] if hyperparams.normalize else []),
         *_imports(spec),
-        f"from stable_baselines3 import {algorithm}",
+        f"from {'sb3_contrib' if spec.algo == 'tqc' else 'stable_baselines3'} import {algorithm}",
         *(["from stable_baselines3.common.atari_wrappers import AtariWrapper"] if _is_atari(spec) else []),
         "from stable_baselines3.common.evaluation import evaluate_policy",
         f"from stable_baselines3.common.vec_env import {', '.join(wrappers)}",
