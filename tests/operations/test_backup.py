@@ -96,13 +96,14 @@ def test_a_backup_restores_into_postgres_and_s3_where_a_job_waits_for_a_worker_t
 def test_a_cut_or_foreign_file_is_refused_and_leaves_the_database_empty(backup, tmp_path):
     whole = backup["file"].read_bytes()
     (tmp_path / "cut.tar.gz").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "wrong-sum.tar.gz").write_bytes(whole[:-8] + bytes(4) + whole[-4:])
     (tmp_path / "notes.txt").write_text("not a backup")
     with tarfile.open(backup["file"]) as source, tarfile.open(tmp_path / "outside.tar", "w") as target:
         manifest = source.next()
         target.addfile(manifest, source.extractfile(manifest))
         target.add(tmp_path / "notes.txt", "artifacts/../../escaped")
 
-    for name in ("cut.tar.gz", "notes.txt", "outside.tar"):
+    for name in ("cut.tar.gz", "wrong-sum.tar.gz", "notes.txt", "outside.tar"):
         result = rldeck("restore", tmp_path / name, "--data-dir", tmp_path / "data")
         assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
         assert "is not a whole rldeck backup" in result.stderr

@@ -1,5 +1,6 @@
 """Puts a backup into the configured database and artifact store, of whatever kind they are."""
 
+import gzip
 import json
 import re
 import shutil
@@ -41,7 +42,7 @@ def restore(settings: Settings, backup: Path) -> None:
                 raise UserError("The database is not empty. Restore into a new data folder or database.")
         try:
             _unpack(backup, Path(name), Artifacts(settings.artifacts))
-        except (tarfile.TarError, EOFError, zlib.error, json.JSONDecodeError) as error:
+        except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile, json.JSONDecodeError) as error:
             raise UserError(f"{backup} is not a whole rldeck backup: {str(error).splitlines()[0]}") from None
         with closing(Database(f"sqlite:///{Path(name, DATABASE)}")) as source:
             try:
@@ -79,6 +80,9 @@ def _files(backup: Path) -> Iterator[tuple[str, IO[bytes]]]:
         for member in archive:
             if member.isfile() and (content := archive.extractfile(member)):
                 yield member.name, content
+        # tarfile stops short of the end, where gzip checks its sum.
+        while archive.fileobj.read(tarfile.RECORDSIZE):
+            pass
 
 
 def _checked_manifest(manifest: object) -> dict[str, Any]:
