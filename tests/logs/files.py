@@ -72,6 +72,12 @@ def ramp(steps, tag="r", shift=0):
     return b"".join(record(scalar(tag, step, step + shift)) for step in steps)
 
 
+def saved(save, **arguments):
+    buffer = io.BytesIO()
+    save(buffer, **arguments)
+    return buffer.getvalue()
+
+
 def write(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rldeck.logs.limits import Limits, UploadError
-from tests.logs.files import EVENTS, ramp, read
+from tests.logs.files import EVENTS, ramp, read, saved
 
 
 def zipped(files, method=zipfile.ZIP_DEFLATED):
@@ -34,12 +34,6 @@ def tarred(files, mode="w:gz"):
             if content is None:
                 info.type, info.linkname = tarfile.SYMTYPE, f"a/{EVENTS}"
             archive.addfile(info, io.BytesIO(content or b""))
-    return buffer.getvalue()
-
-
-def saved(save, **arguments):
-    buffer = io.BytesIO()
-    save(buffer, **arguments)
     return buffer.getvalue()
 
 

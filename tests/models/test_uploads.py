@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from rldeck_engine import Trainer
 from tests.support.skipping import require_samples
 
 
@@ -58,6 +59,23 @@ def test_a_download_comes_back_as_the_same_agent(server, pendulum, format_):
     video = server.post(f"/runs/{run['id']}/rollouts", {"format": "gif", "steps": 5})
     url = server.wait(f"/rollouts/{video['id']}")["url"]
     assert server.api.get(server.url + url).content.startswith(b"GIF8")
+
+
+def test_models_that_play_differently_do_not_share_an_experiment(server, pendulum, tmp_path):
+    with Trainer({"algo": "a2c", "env_id": "CartPole-v1"}, seed=7) as trainer:
+        trainer.save_model(tmp_path / "other.zip")
+    content = server.api.get(f"/runs/{pendulum['id']}/model").content
+    [first] = upload(server, {"model.zip": content}, "unlike")["runs"]
+
+    report = upload(server, {"model.zip": (tmp_path / "other.zip").read_bytes()}, "unlike")
+
+    [second] = report["runs"]
+    assert server.get(f"/experiments/{second['experiment_id']}")["spec"]["env_id"] == "CartPole-v1"
+    assert "an experiment of its own" in report["warnings"][0]
+    move = {"runs": [second["id"]], "experiment_id": first["experiment_id"]}
+    refused = server.api.post("/runs/move", json=move)
+    assert (refused.status_code, "algo and env_id" in refused.json()["detail"]) == (409, True)
+    assert server.post("/runs/move", {"runs": [second["id"]], "name": "moved"})["spec"]["algo"] == "a2c"
 
 
 def rezipped(content, name, change):

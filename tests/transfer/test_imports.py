@@ -13,6 +13,7 @@ from tests.logs.files import (
     record,
     sample,
     sample_cases,
+    saved,
     session_start,
 )
 from tests.support.waiting import wait_until
@@ -117,6 +118,12 @@ def test_a_resumed_training_that_arrives_later_replaces_the_overlap(project, wit
     assert project.steps(report["runs"][0], "loss") == [4]
 
 
+def test_the_score_follows_points_that_were_replaced_one_for_one(project):
+    project.upload({RUN: ramp([1, 2, 3], "reward")})
+    project.upload({RESUMED: ramp([3], "reward", shift=100)})
+    assert project.experiments()[0]["score"]["mean"] == 103
+
+
 def test_a_session_start_that_arrives_later_removes_points(project):
     before = ramp([1, 2, 3]) + ramp([3], "loss")
     project.upload({RUN: before})
@@ -148,6 +155,17 @@ def test_a_new_training_in_the_same_folder_leaves_the_earlier_run_alone(project)
     (first,) = project.upload(stale | {"monitor.csv": MONITOR + "1,1,1\n2,1,2\n"})["runs"]
     assert project.upload(stale | {"monitor.csv": MONITOR + "7,1,1\n"})["runs"][0]["change"] == "created"
     assert project.points(first, "episode/return") == [(1, 1), (2, 2)]
+
+
+def test_a_file_left_by_the_earlier_training_does_not_make_the_new_one_replace_it(project):
+    stale = {"evaluations.npz": saved(np.savez, timesteps=[1], results=[[1.0]])}
+    (first,) = project.upload(stale | {"progress.csv": "step,r\n1,1\n"})["runs"]
+    assert changes(project.upload(stale | {"progress.csv": "step,r,loss\n1,1,\n2,2,9\n"})) == [("updated", 2)]
+    assert (
+        project.upload(stale | {"progress.csv": "step,r,loss\n1,7,\n2,8,9\n3,9,9\n"})["runs"][0]["change"]
+        == "created"
+    )
+    assert project.points(first) == [(1, 1), (2, 2)]
 
 
 def test_imports_at_the_same_time_duplicate_nothing(project, server):
@@ -210,9 +228,12 @@ def test_an_import_that_is_stopped_midway_leaves_nothing(project, server):
 
 
 def test_more_files_than_a_form_usually_takes(project):
-    files = {f'é "x"/{number}.monitor.csv': "r,l,t\n1,1,1\n" for number in range(1200)}
-    (run,) = project.upload(files)["runs"]
-    assert (run["source"], project.steps(run, "episode/return")) == ('é "x"', list(np.arange(1, 1201)))
+    files = {f"frames/{number}.png": "" for number in range(1100)}
+    report = project.upload(files | {'é "x"/monitor.csv': "r,l,t\n1,1,1\n"})
+    assert ([run["source"] for run in report["runs"]], report["skipped"]) == (
+        ['é "x"'],
+        {"other files": 1100},
+    )
 
 
 def test_an_upload_sent_twice_with_one_key_is_one_import(project):

@@ -11,13 +11,14 @@ from rldeck.store.views import Interval, Number, Time, View
 from rldeck.web.models import Body
 
 MAX_EPISODES = 10_000
+CHECKPOINT_HELP = "`final`, `best`, `best_training` or a step. By default final, else best, else the latest."
 
 Purpose = Literal["requested", "best_rescore"]
 
 
 class EvaluationRequest(Body):
     checkpoint: Annotated[str, Field(max_length=100)] | Annotated[int, Field(strict=True)] | None = Field(
-        default=None, description="`final`, `best` or a step. By default final, else best, else the latest."
+        default=None, description=CHECKPOINT_HELP
     )
     episodes: int = Field(default=30, ge=1, le=MAX_EPISODES, strict=True)
     deterministic: bool | None = Field(

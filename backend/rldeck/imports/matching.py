@@ -64,9 +64,12 @@ def _shared_files(run: FoundRun, known: ImportedRun) -> Iterator[tuple[FoundFile
 
 def _has_same_bytes(_: Session, run: FoundRun, known: ImportedRun) -> bool:
     verdicts = {(file.kind, file.extends(size, digest)) for file, size, digest in _shared_files(run, known)}
-    # A new training in the same folder writes new monitor files, and may leave the others as they were.
-    is_overwritten = ("monitor", False) in verdicts and ("events", True) not in verdicts
-    return any(extends for _, extends in verdicts) and not is_overwritten
+    extended = {kind for kind, extends in verdicts if extends}
+    rewritten = {kind for kind, extends in verdicts if not extends} - {"model"}
+    # A new training in the same folder writes some files anew, and may leave the others as they were.
+    if "events" not in extended and "monitor" in rewritten:
+        return False
+    return bool(extended & {"events", "monitor", "progress"} or (extended and not rewritten))
 
 
 def _has_same_points(session: Session, run: FoundRun, known: ImportedRun) -> bool:

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import count
+from typing import Any
 
 from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
-from rldeck.store import events, runs
+from rldeck.store import checkpoints, events, runs
 from rldeck.store.tables import Experiment, Job, Run
 
-_INHERITED = ("spec", "config", "algo", "env_id", "reward_threshold", "return_tag")
+_INHERITED = ("config", "algo", "env_id", "reward_threshold", "return_tag")
 
 
 def free_seed(experiment: Experiment, wanted: int | None) -> int:
@@ -18,6 +19,23 @@ def free_seed(experiment: Experiment, wanted: int | None) -> int:
     if wanted is not None and wanted not in taken:
         return wanted
     return next(seed for seed in count() if seed not in taken)
+
+
+def spec_differences(experiment: Experiment, spec: dict[str, Any]) -> str:
+    """Names what keeps a model of this spec out. Runs are played and trained on by their experiment's."""
+    if experiment.spec is None:
+        return ""
+    ours, theirs = _how_it_plays(experiment.spec), _how_it_plays(spec)
+    return " and ".join(name for name in ours if ours[name] != theirs[name])
+
+
+def _how_it_plays(spec: dict[str, Any]) -> dict[str, Any]:
+    hyperparams = spec["hyperparams"]
+    return {name: spec[name] for name in ("algo", "env_id", "env_kwargs")} | {
+        "env_wrapper": hyperparams["env_wrapper"],
+        "frame_stack": hyperparams["frame_stack"],
+        "normalize": bool(hyperparams["normalize"]),
+    }
 
 
 def move(session: Session, chosen: Sequence[Run], target: Experiment) -> None:
@@ -30,6 +48,15 @@ def move(session: Session, chosen: Sequence[Run], target: Experiment) -> None:
     for run in chosen:
         if run.experiment is target:
             continue
+        spec = run.experiment.spec
+        if spec and checkpoints.of_run(session, run.id):
+            if unlike := spec_differences(target, spec):
+                raise ConflictError(
+                    f"The model of the run {run.id!r} differs in {unlike} from those of {target.name!r}. "
+                    "Keep them as two experiments, which can be compared."
+                )
+            if target.spec is None:
+                target.spec, target.algo, target.env_id = spec, spec["algo"], spec["env_id"]
         for field in _INHERITED:
             if getattr(target, field) is None:
                 setattr(target, field, getattr(run.experiment, field))

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.imports import cleanup
 from rldeck.imports.matching import Earlier, Update, plan_update
-from rldeck.imports.regrouping import free_seed
+from rldeck.imports.regrouping import free_seed, spec_differences
 from rldeck.imports.views import ImportedRunView, ImportOptions
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.limits import plural
@@ -41,6 +41,10 @@ class Bundle:
     step: int
     score: float | None
     reward_threshold: float | None
+
+    @property
+    def stored_spec(self) -> dict[str, Any]:
+        return self.spec.model_dump(mode="json")
 
 
 @dataclass
@@ -73,7 +77,7 @@ class Storer:
                 with self.database.read() as session:
                     run_id, change = known.run_id, plan_update(session, run, known)
             else:
-                run_id = self._create(run, experiment_ids, earlier.experiment_ids.get(run.group))
+                run_id = self._create(run, bundle, experiment_ids, earlier.experiment_ids.get(run.group))
                 change = Update(run.files, {}, dict.fromkeys(run.series, 0))
             if change.warning:
                 self.report.warn(run.source, change.warning)
@@ -101,11 +105,19 @@ class Storer:
                 lock.job_id = self.job_id
             return lock.job_id == self.job_id
 
-    def _create(self, found: FoundRun, experiment_ids: dict[str, str], namesake_id: str | None) -> str:
+    def _create(
+        self, found: FoundRun, bundle: Bundle | None, experiment_ids: dict[str, str], namesake_id: str | None
+    ) -> str:
         with self.write() as session:
             experiment = session.get(Experiment, experiment_ids.get(found.group) or namesake_id or "")
             # Another upload of `PPO_1` is more likely another study than one more seed of this one.
-            if experiment is None or (found.group not in experiment_ids and not _fits(found, experiment)):
+            if experiment and found.group not in experiment_ids and not _fits(found, experiment):
+                experiment = None
+            if experiment and bundle and (unlike := spec_differences(experiment, bundle.stored_spec)):
+                cause = f"its model differs in {unlike} from those of {experiment.name!r}"
+                self.report.warn(found.source, f"{cause}, so it became an experiment of its own")
+                experiment = None
+            if experiment is None:
                 experiment = Experiment(
                     name=found.experiment, project=self.options.project, source="imported"
                 )
@@ -128,7 +140,9 @@ class Storer:
         added, dates = 0, []
         if change.kept:
             with self.write() as session:
-                series.truncate(session, runs.get_run(session, run_id), change.kept)
+                run = runs.get_run(session, run_id)
+                series.truncate(session, run, change.kept)
+                run.last_tenth = None  # it is known by its count of points, which may come out the same
         for batch in _batches(found, change.known):
             with self.write() as session:
                 series.append(session, runs.get_run(session, run_id), batch)
@@ -163,7 +177,7 @@ class Storer:
             checkpoints.add(session, run_id, "final", bundle.step, stored, bundle.score)
             run.step, experiment = max(run.step, bundle.step), run.experiment
             if experiment.spec is None:
-                experiment.spec = bundle.spec.model_dump(mode="json")
+                experiment.spec = bundle.stored_spec
                 experiment.algo, experiment.env_id = bundle.spec.algo, bundle.spec.env_id
                 experiment.reward_threshold = bundle.reward_threshold
         for key in replaced:

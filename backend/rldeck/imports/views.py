@@ -18,7 +18,7 @@ class ImportOptions(Body):
 
     project: Line = "default"
     env_id: Line | None = Field(
-        default=None, description="The environment of models that do not name theirs."
+        default=None, description="The environment of the models. It wins over what their files say."
     )
     name: Line | None = Field(default=None, description="The name of the folder that the paths start in.")
     mapping: Annotated[

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, UnavailableError
 from rldeck.evaluations.ordering import find_rescore
-from rldeck.evaluations.views import EvaluationView, evaluation_view
+from rldeck.evaluations.views import CHECKPOINT_HELP, EvaluationView, evaluation_view
 from rldeck.models import conversions
 from rldeck.models.conversions import CONVERT, Format, Outcome
 from rldeck.models.snippets import snippet
@@ -31,12 +31,7 @@ _POLL_SECONDS = 0.1
 _SUFFIXES = {"bundle": ".zip", "onnx": ".onnx", "sb3": "-sb3.zip"}
 _MEDIA_TYPES = {"bundle": "application/zip", "onnx": "application/octet-stream", "sb3": "application/zip"}
 
-CheckpointName = Annotated[
-    str | None,
-    Query(
-        max_length=100, description="`final`, `best` or a step. By default final, else best, else the latest."
-    ),
-]
+CheckpointName = Annotated[str | None, Query(max_length=100, description=CHECKPOINT_HELP)]
 
 
 class CheckpointView(View):

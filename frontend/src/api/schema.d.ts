@@ -2901,7 +2901,7 @@ export interface components {
         EvaluationRequest: {
             /**
              * Checkpoint
-             * @description `final`, `best` or a step. By default final, else best, else the latest.
+             * @description `final`, `best`, `best_training` or a step. By default final, else best, else the latest.
              */
             checkpoint?: string | number | null;
             /**
@@ -8494,7 +8494,7 @@ export interface operations {
                     project?: string;
                     /**
                      * Env Id
-                     * @description The environment of models that do not name theirs.
+                     * @description The environment of the models. It wins over what their files say.
                      */
                     env_id?: string | null;
                     /**
@@ -8712,7 +8712,7 @@ export interface operations {
     list_formats: {
         parameters: {
             query?: {
-                /** @description `final`, `best` or a step. By default final, else best, else the latest. */
+                /** @description `final`, `best`, `best_training` or a step. By default final, else best, else the latest. */
                 checkpoint?: string | null;
             };
             header?: never;
@@ -8755,7 +8755,7 @@ export interface operations {
     download_model: {
         parameters: {
             query?: {
-                /** @description `final`, `best` or a step. By default final, else best, else the latest. */
+                /** @description `final`, `best`, `best_training` or a step. By default final, else best, else the latest. */
                 checkpoint?: string | null;
                 format?: "bundle" | "onnx" | "sb3";
                 /** @description Seconds to wait for a worker to make the file. */
