@@ -9,11 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from rldeck.spec import Catalogue, Spec, resolve
+from rldeck.spec import NETWORKS, Catalogue, Spec, resolve
 from rldeck_engine.algorithms import ALGORITHMS
 from rldeck_engine.algorithms.base import Budget, Setup
 from rldeck_engine.algorithms.off_policy import OffPolicyAlgorithm
-from rldeck_engine.blueprint import FAMILIES, architecture_of, fitted, settings_of
+from rldeck_engine.blueprint import architecture_of, fitted, settings_of
 from rldeck_engine.buffers.replay import ReplayBuffer
 from rldeck_engine.bundle import Bundle, Score, read_bundle
 from rldeck_engine.envs import ObsPipeline, make_vec_env
@@ -122,7 +122,7 @@ class Agent(HasParameters):
     def _take_model(self, bundle: Bundle) -> None:
         """Take over a model's network, weights and normaliser."""
         spec, env = self.spec, self.env
-        if spec.algo != "es" and bundle.architecture.family != FAMILIES[spec.algo]:
+        if spec.algo != "es" and bundle.architecture.family != NETWORKS[spec.algo]:
             raise MismatchError(
                 f"{spec.algo.upper()} cannot train on from a {bundle.spec.algo.upper()} model, whose "
                 f"networks are of another kind. Use {bundle.spec.algo}, or es, which can start from any."

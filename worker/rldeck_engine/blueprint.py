@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from rldeck.spec import (
+    NETWORKS,
     ActorCriticKwargs,
     ContinuousCriticKwargs,
     DDPGHyperparams,
     DQNHyperparams,
+    Networks,
     OnPolicyHyperparams,
     PPOHyperparams,
     SACHyperparams,
@@ -22,7 +24,7 @@ from rldeck.spec import (
 from rldeck_engine.envs import describe_space
 from rldeck_engine.envs.spaces import Space, is_image, space_parts
 from rldeck_engine.errors import MismatchError
-from rldeck_engine.learners.architecture import Architecture, Family
+from rldeck_engine.learners.architecture import Architecture
 from rldeck_engine.learners.settings import (
     ActorCriticSettings,
     DQNSettings,
@@ -32,17 +34,6 @@ from rldeck_engine.learners.settings import (
     TD3Settings,
     TQCSettings,
 )
-
-FAMILIES: dict[str, Family] = {
-    "ppo": "actor_critic",
-    "a2c": "actor_critic",
-    "es": "actor_critic",
-    "dqn": "q_network",
-    "ddpg": "deterministic_actor",
-    "td3": "deterministic_actor",
-    "sac": "soft_actor",
-    "tqc": "quantile_critics",
-}
 
 
 def fitted(spec: Spec, observation_space: Space, action_space: Space) -> Spec:
@@ -76,7 +67,7 @@ def architecture_of(spec: Spec, observation_space: Space, action_space: Space) -
     else:
         options = {"share_features_extractor": True}
     return Architecture(
-        family=FAMILIES[spec.algo],
+        family=NETWORKS[spec.algo],
         observation_space=observation_space,
         action_space=action_space,
         actor_layers=policy.layers.actor,
@@ -141,9 +132,9 @@ def _kept_quantiles(hyperparams: TQCHyperparams, architecture: Architecture) -> 
     return architecture.n_critics * (count - dropped)
 
 
-def _acting_settings(family: Family) -> Settings:
+def _acting_settings(family: Networks) -> Settings:
     """For evolution strategies, which can take over any family's network and never call its update."""
-    settings: dict[Family, Settings] = {
+    settings: dict[Networks, Settings] = {
         "actor_critic": ActorCriticSettings(),
         "q_network": DQNSettings(),
         "deterministic_actor": TD3Settings(),

@@ -142,11 +142,7 @@ def _nested(pairs: Sequence[tuple[str, Any]] | None) -> Fields:
 def _lay(base: Fields, changes: Fields) -> Fields:
     laid = overlay(base, changes)
     if isinstance(base.get("hyperparams"), dict) and isinstance(changes.get("hyperparams"), dict):
-        earlier = dict(base["hyperparams"])
-        for key, value in earlier.items():
-            if key in changes["hyperparams"] and isinstance(options := read_options(value), dict):
-                earlier[key] = options  # a `dict(...)` string, whose other options are to stay
-        laid["hyperparams"] = overlay(earlier, changes["hyperparams"])
+        laid["hyperparams"] = overlay(base["hyperparams"], changes["hyperparams"])
     elif not changes.get("hyperparams") and "hyperparams" in base:
         laid["hyperparams"] = base["hyperparams"]
     for budget, other in (("n_timesteps", "n_episodes"), ("n_episodes", "n_timesteps")):

@@ -6,13 +6,12 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
-from rldeck.spec import FieldError, Spec, load_spec
+from rldeck.spec import NETWORKS, FieldError, Spec, load_spec
 from rldeck.store import checkpoints, runs
 from rldeck.store.tables import Run
 
 # A model understands only observations that are prepared as its own were.
 _INHERITED = ("env_wrapper", "frame_stack", "normalize")
-_SAME_NETWORKS = ({"ppo", "a2c"}, {"ddpg", "td3"})
 
 
 def with_inherited(session: Session, submission: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -48,9 +47,8 @@ def trained_agent_errors(session: Session, spec: Spec) -> Iterator[FieldError]:
 
 
 def _misfits(spec: Spec, source: Spec) -> Iterator[FieldError]:
-    algos = {spec.algo, source.algo}
     # Evolution strategies work on any network, and hand on whichever they started from.
-    if len(algos) > 1 and "es" not in algos and algos not in _SAME_NETWORKS:
+    if "es" not in (spec.algo, source.algo) and NETWORKS[spec.algo] != NETWORKS[source.algo]:
         yield FieldError("algo", f"That run's networks are {source.algo}'s. Use {source.algo}, or es.")
     if spec.hyperparams.frame_stack != source.hyperparams.frame_stack:
         yield FieldError(

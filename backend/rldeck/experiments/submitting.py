@@ -15,9 +15,14 @@ from rldeck.store.tables import Experiment, Run
 TRAINING_RETURN_TAG = "rollout/ep_rew_mean"
 
 
+def spelled_out(session: Session, submission: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With what a trained agent and a saved preset bring along, so that it resolves without the database."""
+    return presets.expand(session, continuing.with_inherited(session, submission))
+
+
 def check(session: Session, submission: Mapping[str, Any], catalogue: Catalogue) -> Resolution:
     """Resolves a submission, and refuses it for all that can be known to fail."""
-    resolution = resolve(presets.expand(session, continuing.with_inherited(session, submission)), catalogue)
+    resolution = resolve(spelled_out(session, submission), catalogue)
     if errors := list(continuing.trained_agent_errors(session, resolution.spec)):
         raise SpecError(errors)
     return resolution

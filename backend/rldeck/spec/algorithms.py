@@ -256,6 +256,18 @@ HYPERPARAMS: Mapping[Algo, type[AnyHyperparams]] = {
     "tqc": TQCHyperparams,
     "es": ESHyperparams,
 }
+Networks = Literal["actor_critic", "q_network", "deterministic_actor", "soft_actor", "quantile_critics"]
+# Algorithms of one family of networks take each other's models.
+NETWORKS: Mapping[str, Networks] = {
+    "ppo": "actor_critic",
+    "a2c": "actor_critic",
+    "dqn": "q_network",
+    "ddpg": "deterministic_actor",
+    "td3": "deterministic_actor",
+    "sac": "soft_actor",
+    "tqc": "quantile_critics",
+    "es": "actor_critic",
+}
 
 read_algo = chooser("algorithm", tuple(HYPERPARAMS))
 AlgoName = Annotated[Algo, BeforeValidator(read_algo)]

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
-from rldeck.experiments import continuing, presets, submitting
+from rldeck.experiments import submitting
 from rldeck.spec import Catalogue, FieldError, Resolution, SpecError
 from rldeck.spec.errors import field_errors
 from rldeck.store.tables import Study
@@ -26,7 +26,7 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
     except ValidationError as error:
         raise SpecError(field_errors(error)) from None
     # Trials are resolved from this alone, so it holds what a saved preset or a trained agent brings along.
-    submission = presets.expand(session, continuing.with_inherited(session, request.spec))
+    submission = submitting.spelled_out(session, request.spec)
     try:
         untuned = submitting.check(session, submission, catalogue)
     except SpecError as error:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from rldeck.spec import Catalogue, FieldError, SpecError, resolve
 from rldeck.spec.errors import dotted, field_errors
-from rldeck.spec.presets import overlay, read_options
+from rldeck.spec.presets import overlay
 from rldeck.studies.dimensions import Dimension, Space
 
 MAX_DIMENSIONS = 30
@@ -34,9 +34,7 @@ def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dic
             message = "It and train_freq must both be in the space, as whole numbers from 1 up."
             raise SpecError([FieldError(f"hyperparams.{SUBSAMPLE}", message)])
         changes["gradient_steps"] = max(train_freq // divisor, 1)
-    own = submission.get("hyperparams") or {}
-    spelled_out = {key: read_options(own[key]) for key in own.keys() & changes.keys()}
-    return {**submission, "hyperparams": overlay(own | spelled_out, changes)}
+    return {**submission, "hyperparams": overlay(submission.get("hyperparams") or {}, changes)}
 
 
 def read_space(given: Mapping[str, Any], submission: Mapping[str, Any], catalogue: Catalogue) -> Space:

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from rldeck.catalogue.current import current_catalogue
-from rldeck.experiments import continuing, presets
+from rldeck.experiments import submitting
 from rldeck.spec import Spec
 from rldeck.store.views import View
 from rldeck.web.dependencies import DatabaseDep
@@ -52,6 +52,6 @@ def convert_zoo_config(body: ZooConfig, database: DatabaseDep) -> ConvertedConfi
 def write_zoo_config(document: DocumentDep, database: DatabaseDep) -> WrittenConfig:
     """Writes a spec as an RL Zoo hyperparameter file, whether or not its environment is installed."""
     with database.read() as session:
-        submission = presets.expand(session, continuing.with_inherited(session, document))
+        submission = submitting.spelled_out(session, document)
     resolution, _ = resolve_anywhere(submission, current_catalogue(database))
     return WrittenConfig.of(to_zoo(resolution.spec))

@@ -11,8 +11,8 @@ from pydantic import TypeAdapter
 from safetensors import SafetensorError
 from safetensors.numpy import load
 
-from rldeck.spec import Activation, SpecError, load_spec
-from rldeck_engine.blueprint import FAMILIES, settings_of
+from rldeck.spec import NETWORKS, Activation, SpecError, load_spec
+from rldeck_engine.blueprint import settings_of
 from rldeck_engine.bundle.archive import AGAIN, MODEL, NORMALIZER, WEIGHTS, label_of, read_archive
 from rldeck_engine.bundle.contents import Bundle, Score
 from rldeck_engine.bundle.writing import named_statistics
@@ -89,7 +89,7 @@ def _size(space: dict[str, Any]) -> int:
 def _check_weights(bundle: Bundle) -> None:
     """Before any network is built, so that a description cannot ask for more than the file holds."""
     architecture, weights = bundle.architecture, bundle.weights
-    if bundle.spec.algo != "es" and architecture.family != FAMILIES[bundle.spec.algo]:
+    if bundle.spec.algo != "es" and architecture.family != NETWORKS[bundle.spec.algo]:
         raise ValueError(f"its network is not one of {bundle.spec.algo}")
     if architecture.activation not in get_args(Activation):
         raise ValueError(f"its activation, {architecture.activation!r}, is unknown")

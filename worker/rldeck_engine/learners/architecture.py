@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-Family = Literal["actor_critic", "q_network", "deterministic_actor", "soft_actor", "quantile_critics"]
+from rldeck.spec import Networks
+
 """SB3's ActorCriticPolicy (PPO, A2C, ES), DQNPolicy, TD3Policy (also DDPG), SACPolicy and TQCPolicy."""
 
 
@@ -25,7 +26,7 @@ class Architecture:
       arrays), normalised but not encoded. Images are channel-first bytes.
     """
 
-    family: Family
+    family: Networks
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
     actor_layers: tuple[int, ...]  # `pi`; for DQN, the Q-network

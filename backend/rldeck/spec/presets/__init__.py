@@ -94,9 +94,9 @@ def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         if choice in changes and changes[choice] != merged.get(choice):
             merged.pop(arguments, None)  # they were meant for another class
     for key, value in changes.items():
-        mergeable = key in _NESTED and isinstance(merged.get(key), dict)
-        options = read_options(value) if mergeable else None
-        merged[key] = overlay(merged[key], options) if isinstance(options, dict) else value
+        earlier, options = map(read_options, (merged.get(key), value)) if key in _NESTED else (None, None)
+        mergeable = isinstance(earlier, dict) and isinstance(options, dict)
+        merged[key] = overlay(earlier, options) if mergeable else value
     return merged
 
 

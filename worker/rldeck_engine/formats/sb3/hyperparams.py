@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rldeck.spec import HYPERPARAMS, Algo
+from rldeck.spec import HYPERPARAMS, NETWORKS, Algo
 from rldeck.spec.portability import SB3_ALGOS
-from rldeck_engine.blueprint import FAMILIES
 from rldeck_engine.formats.sb3 import names, pickles
 from rldeck_engine.formats.sb3.pickles import Call, Name
 from rldeck_engine.formats.sb3.saved import SavedModel
@@ -29,7 +28,7 @@ def algorithm(saved: SavedModel) -> Algo:
     if family == "deterministic_actor":
         plain = data.get("policy_delay", 1) == 1 and not data.get("target_noise_clip")
         return "ddpg" if plain else "td3"
-    return next(algo for algo in SB3_ALGOS if FAMILIES[algo] == family)
+    return next(algo for algo in SB3_ALGOS if NETWORKS[algo] == family)
 
 
 def hyperparams(

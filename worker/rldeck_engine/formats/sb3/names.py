@@ -1,7 +1,7 @@
 """The classes and files that an SB3 zip names, and what they are called here."""
 
+from rldeck.spec import Networks
 from rldeck_engine.formats.sb3.pickles import Name
-from rldeck_engine.learners.architecture import Family
 
 NORMALIZER_FILE = "vecnormalize.pkl"
 SPEC_FILE = "rldeck_spec.json"
@@ -22,7 +22,7 @@ OPTIMIZERS = {
     "rmsprop_tf": Name("stable_baselines3.common.sb2_compat.rmsprop_tf_like", "RMSpropTFLike"),
     "sgd": Name("torch.optim", "SGD"),
 }
-POLICY_MODULES: dict[Family, str] = {
+POLICY_MODULES: dict[Networks, str] = {
     "actor_critic": "stable_baselines3.common.policies",
     "q_network": "stable_baselines3.dqn.policies",
     "deterministic_actor": "stable_baselines3.td3.policies",

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from rldeck.spec import Networks
 from rldeck_engine.formats.sb3 import names
 from rldeck_engine.formats.sb3.pickles import Name, as_plain
 from rldeck_engine.formats.sb3.saved import SavedModel
-from rldeck_engine.learners.architecture import Family
 from rldeck_engine.learners.batches import Floats
 from rldeck_engine.plugins import EXTRACTORS
 
@@ -34,7 +34,7 @@ def unshare_layers(weights: Weights) -> Weights:
     return result
 
 
-def policy_kwargs(saved: SavedModel, weights: Weights, family: Family) -> dict[str, Any]:
+def policy_kwargs(saved: SavedModel, weights: Weights, family: Networks) -> dict[str, Any]:
     stored = saved.get("policy_kwargs") or {}
     if not isinstance(stored, dict):
         raise ValueError("The model's policy_kwargs are not a mapping. Save it again with SB3.")
@@ -51,7 +51,7 @@ def policy_kwargs(saved: SavedModel, weights: Weights, family: Family) -> dict[s
     return kwargs
 
 
-def _layers(weights: Weights, family: Family) -> dict[str, Any]:
+def _layers(weights: Weights, family: Networks) -> dict[str, Any]:
     if family == "q_network":
         return {"net_arch": _widths(weights, "q_net.q_net.")[:-1]}
     if family == "actor_critic":
