@@ -55,7 +55,7 @@ def run(job: RunningJob) -> None:
             raise
         say(f"{'Finished' if result.finished else 'Stopped'} at step {trainer.step:,}.")
         if not result.finished:
-            supervisor.save_recovery(wait=True)
+            supervisor.save_recovery(trainer.state_dict(), wait=True)
             raise JobStopped
         supervisor.finish(result.score, spec.save_replay_buffer)
     if study:  # before this process frees its slot, so that the next trial is there to take it

@@ -15,6 +15,8 @@ from rldeck.store.tables import Job, Run
 from rldeck.store.tables.experiments import CheckpointKind
 from rldeck.store.views import RunScore
 from rldeck_engine import Evaluation, Trainer
+from rldeck_engine.envs.spaces import State
+from rldeck_engine.state_file import write_state
 from rldeck_worker.follow_ups import after_training
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.training.recorder import PATIENCE_SECONDS, Addition, KeptModel, Recorder
@@ -54,9 +56,10 @@ class RunSupervisor:
 
     def _save_recovery_if_affordable(self, now: float) -> None:
         """Its cost is foreseen from its size, since a replay buffer may have grown a lot since the last."""
-        foreseen = _bytes_in(self._trainer.state_dict()) * _SECONDS_PER_BYTE
+        state = self._trainer.state_dict()
+        foreseen = _bytes_in(state) * _SECONDS_PER_BYTE
         if self._recovery_seconds + foreseen <= _RECOVERY_SHARE_OF_TIME * (now - self._began):
-            self.save_recovery(wait=False)
+            self.save_recovery(state, wait=False)
             say(
                 f"The recovery checkpoint at step {self._trainer.step:,} took {time.monotonic() - now:.3f} s."
             )
@@ -76,8 +79,8 @@ class RunSupervisor:
         if (done := run.progress - self._progress_at_start) > 0:
             run.seconds_left = (time.monotonic() - self._began) * (1 - run.progress) / done
 
-    def save_recovery(self, *, wait: bool) -> None:
-        key = self._store_file("state", self._trainer.save_state)
+    def save_recovery(self, state: State, *, wait: bool) -> None:
+        key = self._store_file("state", partial(write_state, kind="training state", state=state))
         self._commit_recovery({"key": key, "counts": self._recorder.counts}, wait)
 
     def finish(self, score: Evaluation | None, with_replay_buffer: bool) -> None:
