@@ -151,6 +151,13 @@ def test_irregular_rows_among_regular_ones_read_alike_wherever_blocks_end(
     assert logs.warnings == ["runs.csv: skipped 1 unreadable row; line 11 has 'oops' under 'y'"]
 
 
+def test_a_stray_quote_does_not_hide_that_a_cell_goes_on_past_its_block(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheet, "_BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(sheet, "_LINES_ABOVE_HEADER", 1)
+    logs = read(tmp_path, {"runs.csv": 'x,y,name,tag\n1,2,5" wheel,"two\nlines"\n'})
+    assert runs_of(logs) == {('5" wheel', 0): {"two\nlines": [(1, 2)]}}
+
+
 def test_of_the_short_rows_only_one_that_is_still_being_written_is_left_out(tmp_path):
     logs = read(tmp_path, {"progress.csv": "step,a,b\n0,5\n1,10,20\n2,1"})
     assert logs.runs[0].points == {"a": [(0, 5), (1, 10)], "b": [(1, 20)]}

@@ -113,8 +113,7 @@ class Sheet:
     def _parse_regular(self, block: str) -> Batch | None:
         """In compiled code, if each line is one whole row of data, as in a file that a program wrote."""
         no_data = rf'\n(?: |"?#|[\s"{self._delimiter}]*\n)'
-        count, last_line = block.count("\n"), block[:-1].rpartition("\n")[2]
-        if re.search(no_data, f"\n{block}") or f"{self._delimiter} " in block or last_line.count('"') % 2:
+        if re.search(no_data, f"\n{block}") or f"{self._delimiter} " in block or block[-1] != "\n":
             return None
         names = [str(index) for index in range(len(self.header))]
         try:
@@ -128,7 +127,8 @@ class Sheet:
             return None
         columns = [column.combine_chunks() for column in table.columns]
         repeats_header = columns[-1].index(self.header[-1]).as_py() >= 0
-        if table.num_rows != count or repeats_header:
+        count, ends_inside_quotes = block.count("\n"), "\n" in columns[-1][-1].as_py()
+        if table.num_rows != count or repeats_header or ends_inside_quotes:
             return None
         self._lines_done += count
         return Batch(range(self._lines_done - count + 1, self._lines_done + 1), columns)
