@@ -1,9 +1,12 @@
 """`refresh.py [EXTRA...]`, in the virtual environment: installs and builds what is out of date."""
 
+import compileall
 import hashlib
 import importlib
 import subprocess
 import sys
+import sysconfig
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -24,11 +27,20 @@ def main(extras: list[str]) -> None:
         if "test" in stale:
             # Tests read only its files, and what it depends on would hold Pillow back.
             pip("--no-deps", "rl-zoo3")
+        compile_bytecode(sysconfig.get_path("purelib"), workers=0)
         for name in stale:
             stamp(name, requirements)
+    for sources in ("backend", "worker"):
+        compile_bytecode(ROOT / sources, workers=1)
 
     when_changed("node_modules", [FRONTEND / "package-lock.json"], install_node_modules)
     when_changed("dist", frontend_sources(), build_dashboard)
+
+
+def compile_bytecode(folder: Path | str, workers: int) -> None:
+    """pip would use one core. And where Python may not write bytecode, each start would compile anew."""
+    with warnings.catch_warnings(action="ignore"):
+        compileall.compile_dir(folder, quiet=2, workers=workers)
 
 
 def install_node_modules() -> None:
@@ -56,7 +68,7 @@ def when_changed(product: str, inputs: list[Path], make: Callable[[], None]) -> 
 
 
 def pip(*arguments: str) -> None:
-    options = ["--quiet", "--disable-pip-version-check", "--constraint", "constraints.txt"]
+    options = ["--quiet", "--no-compile", "--disable-pip-version-check", "--constraint", "constraints.txt"]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, *arguments], cwd=ROOT, check=True)
 
 
