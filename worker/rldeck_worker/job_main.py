@@ -16,6 +16,7 @@ from sqlalchemy.exc import OperationalError
 
 from rldeck.errors import UserError
 from rldeck.store import jobs
+from rldeck.text import storable
 from rldeck_engine.plugins import load_plugins
 from rldeck_worker.follow_ups import after_training
 from rldeck_worker.running_job import Assignment, JobStopped, RunningJob
@@ -70,11 +71,6 @@ def _fail(job: RunningJob, error: BaseException) -> None:
         jobs.fail(session, row, storable(message[:_MAX_ERROR_LENGTH]), trace)
         if row.kind == jobs.TRAIN and row.run_id:
             after_training(session, row.run_id)
-
-
-def storable(text: str) -> str:
-    """Without NULs and lone surrogates, which a database refuses."""
-    return text.encode(errors="replace").decode().replace("\0", "")
 
 
 def _capture_output(assignment: Assignment) -> None:

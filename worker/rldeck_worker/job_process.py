@@ -10,6 +10,7 @@ from contextlib import suppress
 from multiprocessing.context import ForkServerContext, SpawnContext
 
 from rldeck.store.tables import Lane
+from rldeck.text import storable
 from rldeck_worker import job_main
 from rldeck_worker.running_job import Assignment
 
@@ -99,7 +100,7 @@ class JobProcess:
             file.seek(max(self._log_position, file.seek(0, os.SEEK_END) - MAX_LOG_LENGTH))
             data = file.read(MAX_LOG_LENGTH)
             self._log_position = file.tell()
-            return job_main.storable(data.decode(errors="replace"))
+            return storable(data.decode(errors="replace"))
         return ""
 
     def clean_up(self) -> None:

@@ -16,7 +16,8 @@ import pydantic_core
 from rldeck.client.connection import ApiError, Connection, NoServerError
 from rldeck.client.outbox import Outbox, make_batch
 from rldeck.errors import UserError
-from rldeck.logs.limits import Limits, storable
+from rldeck.logs.limits import Limits
+from rldeck.text import storable
 
 logger = logging.getLogger("rldeck")
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from rldeck.compare.groups import Side
 from rldeck.compare.views import Across, Caution
-from rldeck.compare.wording import counted, listed, quoted
+from rldeck.compare.wording import listed, quoted
 from rldeck.store.tables import ACTIVE
+from rldeck.text import counted
 
 # Logs seldom end exactly at their budget.
 _SAME_LENGTH = 0.9

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from rldeck.compare.views import AgentPair, Group, Pair
-from rldeck.compare.wording import counted, listed, number, p_clause, quoted
+from rldeck.compare.wording import listed, number, p_clause, quoted
 from rldeck.spec.models import MAX_SEEDS
+from rldeck.text import counted
 
 
 def on_pair(pair: Pair, a: Group, b: Group, sign: int, *, estimated: bool) -> str:

@@ -26,10 +26,6 @@ def p_clause(value: float) -> str:
     return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(items: Sequence[object], most: int = 4) -> str:
     words = [str(item) for item in items]
     if len(words) > most:

@@ -17,7 +17,6 @@ from rldeck.imports.matching import Earlier, Update, plan_update
 from rldeck.imports.regrouping import free_seed, spec_differences
 from rldeck.imports.views import ImportedRunView, ImportOptions
 from rldeck.logs.found import FoundRun, Report
-from rldeck.logs.limits import plural
 from rldeck.logs.points import EARLIEST_DATE, Points
 from rldeck.logs.return_tags import guess_return_tag
 from rldeck.spec import Spec
@@ -25,6 +24,7 @@ from rldeck.store import checkpoints, runs, series
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.database import Database, insert_if_absent
 from rldeck.store.tables import Checkpoint, Experiment, ImportedRun, ImportLock, Job, Run, new_id
+from rldeck.text import counted
 from rldeck.tracking.liveness import keep_alive
 
 _POINTS_PER_TRANSACTION = 200_000
@@ -82,7 +82,7 @@ class Storer:
             if change.warning:
                 self.report.warn(run.source, change.warning)
             if change.replaced and run.event_tags:
-                self.report.warn(run.source, f"replaced {plural(change.replaced, 'point')} imported before")
+                self.report.warn(run.source, f"replaced {counted(change.replaced, 'point')} imported before")
             added = self._apply(run_id, run, change, bundle, is_new=not known) if change.files else 0
             views.append(
                 self._view(
@@ -140,9 +140,7 @@ class Storer:
         added, dates = 0, []
         if change.kept:
             with self.write() as session:
-                run = runs.get_run(session, run_id)
-                series.truncate(session, run, change.kept)
-                run.last_tenth = None  # it is known by its count of points, which may come out the same
+                series.truncate(session, runs.get_run(session, run_id), change.kept)
         for batch in _batches(found, change.known):
             with self.write() as session:
                 series.append(session, runs.get_run(session, run_id), batch)

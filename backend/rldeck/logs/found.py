@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from rldeck.logs.limits import Limits, UploadError, storable
+from rldeck.logs.limits import Limits, UploadError
 from rldeck.logs.points import Points, Series
+from rldeck.text import storable
 
 FileKind = Literal["events", "monitor", "progress", "evaluations", "table", "model"]
 

@@ -7,7 +7,8 @@ from typing import IO, Any
 
 import yaml
 
-from rldeck.logs.limits import Limits, LogError, describe_size, storable
+from rldeck.logs.limits import Limits, LogError, describe_size
+from rldeck.text import storable
 
 _MAX_VALUES = 10_000
 _MAX_DEPTH = 20

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from rldeck.text import storable
+
 MIB = 2**20
 GIB = 2**30
 
@@ -37,17 +39,8 @@ class Limits:
         return storable(tag)
 
 
-def storable(text: str) -> str:
-    """The text without NUL and lone surrogates, which databases refuse."""
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
-
-
 def describe_size(size: int) -> str:
     for unit, name in ((GIB, "GiB"), (MIB, "MiB"), (1024, "KiB")):
         if size >= unit:
             return f"{size / unit:.4g} {name}"
     return f"{size} bytes"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from rldeck.logs.limits import storable
+from rldeck.text import storable
 
 Format = Literal["csv", "parquet", "tensorboard"]
 EXPORT_SUFFIXES: dict[Format, str] = {"csv": ".csv", "parquet": ".parquet", "tensorboard": ".zip"}

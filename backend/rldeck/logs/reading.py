@@ -18,11 +18,12 @@ from rldeck.logs.folders import Folder, Place, assemble
 from rldeck.logs.found import FileKind, FoundFile, FoundRun, Reading, Report
 from rldeck.logs.grouping import group_runs
 from rldeck.logs.hyperparams import read_settings
-from rldeck.logs.limits import MIB, Limits, LogError, UploadError, plural
+from rldeck.logs.limits import MIB, Limits, LogError, UploadError
 from rldeck.logs.paths import LOOKED_FOR, LocalFile, clean_path, folder_of, format_of, is_clutter, name_of
 from rldeck.logs.tables import exported, monitor, progress
 from rldeck.logs.tables.layouts import LAYOUTS
 from rldeck.logs.tables.sheet import Sheet
+from rldeck.text import counted
 
 _EXPECTED_HEADERS = "; ".join(
     [*(", ".join(columns.values()) for columns in LAYOUTS.values()), "r, l, t", "or a step column and tags"]
@@ -218,7 +219,7 @@ class _Collector:
 
     def _describe_nothing(self) -> str:
         names = ", ".join(list(self._paths)[:5]) + (", ..." if len(self._paths) > 5 else "")
-        found = f"{plural(len(self._paths), 'file')} ({names})" if self._paths else "no files"
+        found = f"{counted(len(self._paths), 'file')} ({names})" if self._paths else "no files"
         unkept = [
             f"{name}: {count:,}" for name, count in self._report.skipped.items() if name != "other files"
         ]

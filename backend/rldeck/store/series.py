@@ -141,6 +141,7 @@ def truncate(session: Session, run: Run, lengths: Mapping[str, int]) -> None:
         values = {"count": length, "tail": kept[chunked or 0 :].tobytes(), **_summary(kept, {})}
         session.connection().execute(_UPDATE, {"series_id": state["id"], **values})
     if ranges:
+        run.last_tenth = None  # it is known by its count of points, which may come out the same
         events.announce_points(session, run, ranges)
 
 

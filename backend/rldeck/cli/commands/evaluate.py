@@ -4,7 +4,7 @@ import argparse
 
 from rldeck.cli import agents, connecting
 from rldeck.cli.terminal import interval, number, show, show_json
-from rldeck.logs.limits import plural
+from rldeck.text import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
         return
     checkpoint = f"{result.checkpoint} checkpoint at step {result.checkpoint_step:,}"
     show(f"{experiment.name}, seed {chosen.seed}, {checkpoint}")
-    episodes = plural(result.episodes, "episode")
+    episodes = counted(result.episodes, "episode")
     bounds = f" (95% interval {interval(*result.ci)})" if result.ci else ""
     show(f"Return: {number(result.mean)} ± {number(result.std)} over {episodes}{bounds}")
     if result.success_rate is not None:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from rldeck.cli import connecting
 from rldeck.cli.terminal import say, show, show_json
 from rldeck.errors import UserError
-from rldeck.logs.limits import plural
+from rldeck.text import counted
 
 if TYPE_CHECKING:
     from rldeck.cli.session import Session
@@ -105,7 +105,7 @@ def _report(client: Session, report: Import, args: argparse.Namespace, said: set
         runs = [each for each in report.runs if each.experiment_id == experiment_id]
         facts = [("run", len(runs)), ("new point", sum(each.points_added for each in runs))]
         facts += [("model", models)] if (models := sum(each.model for each in runs)) else []
-        told = ", ".join(plural(count, noun) for noun, count in facts)
+        told = ", ".join(counted(count, noun) for noun, count in facts)
         page = client.lasting_page(f"/experiments/{experiment_id}")
         show(f"{name}: {told}  {page}")
     if report.skipped:

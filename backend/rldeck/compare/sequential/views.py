@@ -9,9 +9,10 @@ from pydantic import Field
 from rldeck.compare.requests import ExperimentIds, Question
 from rldeck.compare.statistics.estimates import mean_difference
 from rldeck.compare.views import Verdict
-from rldeck.compare.wording import counted, quoted
+from rldeck.compare.wording import quoted
 from rldeck.store.tables import SequentialTest, Status
 from rldeck.store.views import Number, Time, View
+from rldeck.text import counted
 
 MAX_EXPERIMENTS = 8
 MAX_SEEDS = 200

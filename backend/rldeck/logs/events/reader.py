@@ -9,8 +9,9 @@ from google.protobuf.message import DecodeError
 from rldeck.logs.events import messages, scan
 from rldeck.logs.found import Reading
 from rldeck.logs.hyperparams import plain_data, read_markdown_table
-from rldeck.logs.limits import MIB, LogError, describe_size, plural
+from rldeck.logs.limits import MIB, LogError, describe_size
 from rldeck.logs.points import Series, make_points
+from rldeck.text import counted
 
 _BLOCK_BYTES = 8 * MIB
 _BLOCK_ROWS = 262_144
@@ -47,10 +48,10 @@ def read_events(stream: IO[bytes], path: str, reading: Reading) -> EventLog:
     if state["damaged"] and not state["records"]:
         raise LogError("it is not an event file: no record in it has a valid checksum")
     for count, message in (
-        (state["damaged"], f"skipped {plural(state['damaged'], 'damaged record')}"),
-        (state["oversized"], f"skipped {plural(state['oversized'], 'record')} larger than {limit}"),
+        (state["damaged"], f"skipped {counted(state['damaged'], 'damaged record')}"),
+        (state["oversized"], f"skipped {counted(state['oversized'], 'record')} larger than {limit}"),
         (state["cut"], "skipped its last record, which is cut short (is it still being written?)"),
-        (reader.removed, f"a session start in it replaced {plural(reader.removed, 'earlier point')}"),
+        (reader.removed, f"a session start in it replaced {counted(reader.removed, 'earlier point')}"),
     ):
         if count:
             reading.report.warn(path, message)

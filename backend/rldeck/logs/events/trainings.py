@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from rldeck.logs.events.reader import OTHER_SUMMARIES, EventLog
 from rldeck.logs.found import FoundFile, FoundRun, Report
-from rldeck.logs.limits import plural
 from rldeck.logs.points import Series
+from rldeck.text import counted
 
 _BEGINNING = 0.01
 """Episodes end at other steps in each training, so "the beginning" is this share of the earlier steps."""
@@ -42,7 +42,7 @@ def join_trainings(source: str, logs: list[tuple[FoundFile, EventLog]], report: 
             runs.append(FoundRun(source))
         if replaced := _continue(runs[-1], later, log.restart_step):
             report.warn(
-                file.path, f"it continues from an earlier step, and replaced {plural(replaced, 'point')}"
+                file.path, f"it continues from an earlier step, and replaced {counted(replaced, 'point')}"
             )
         runs[-1].files.append(file)
         runs[-1].event_tags.update(later)

@@ -15,8 +15,9 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from rldeck.logs.found import Report
-from rldeck.logs.limits import MIB, LogError, plural
+from rldeck.logs.limits import MIB, LogError
 from rldeck.logs.tables.numbers import NumberReader
+from rldeck.text import counted
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
@@ -104,7 +105,7 @@ class Sheet:
 
     def warn(self, path: str, report: Report) -> None:
         if self._skipped:
-            report.warn(path, f"skipped {plural(self._skipped, 'unreadable row')}; {self._first_skipped}")
+            report.warn(path, f"skipped {counted(self._skipped, 'unreadable row')}; {self._first_skipped}")
 
     def _skip(self, count: int, reason: str) -> None:
         self._skipped += count
@@ -150,7 +151,7 @@ class Sheet:
                 continue
             is_cut = len(row) < width and reader.line_num == len(lines) and block[-1] not in "\r\n"
             if is_cut or "".join(row[width:]).strip():
-                self._skip(1, f"line {number} has {plural(len(row), 'cell')}, and the header {width}")
+                self._skip(1, f"line {number} has {counted(len(row), 'cell')}, and the header {width}")
                 continue
             rows.append((*row[:width], *[""] * (width - len(row))))
             numbers.append(number)
