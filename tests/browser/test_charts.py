@@ -101,7 +101,7 @@ def test_a_chart_is_saved_with_its_names_as_text(page, server, project):
     with Image.open(save("PNG")) as picture:
         assert picture.size == (2000, 1120)
         assert len(picture.getcolors(1 << 20)) > 10
-    rows = list(csv.reader(save("CSV").read_text().splitlines()))
+    rows = list(csv.reader(save("CSV").read_text(encoding="utf-8-sig").splitlines()))
     assert [row[:4] for row in rows[1:3]] == [
         [f"'{name}", "mean", "0", "4"],
         [f"'{name}", "mean", "100", "8"],

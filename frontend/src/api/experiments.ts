@@ -10,6 +10,12 @@ export type ExperimentFilters = NonNullable<paths["/api/v1/experiments"]["get"][
 export const onExperiment = (experiment_id: string) => ({ params: { path: { experiment_id } } });
 export const onRun = (run_id: string) => ({ params: { path: { run_id } } });
 
+export function addSeeds(id: string, count: number) {
+  return unwrap(
+    api.POST("/api/v1/experiments/{experiment_id}/seeds", { ...onExperiment(id), body: { count } }),
+  );
+}
+
 /** Whether it has work left to do. */
 export const isActive = ({ status }: { status: Status }) => ["queued", "running", "paused"].includes(status);
 

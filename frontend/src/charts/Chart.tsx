@@ -5,6 +5,7 @@ import { formatNumber } from "@/lib/format";
 import { useTheme } from "@/lib/theme";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem } from "@/ui/Menu";
+import { toast } from "@/ui/Toasts";
 import { Cursor } from "./Cursor";
 import { csvOf } from "./csv";
 import { curveFigure, standaloneFigure } from "./figure";
@@ -14,6 +15,9 @@ import { Plot, saveFigure } from "./Plot";
 import { INKS, pensFor } from "./palette";
 import { useChartView } from "./view";
 import "./charts.css";
+
+/** Without it, Excel misreads names that are not ASCII. */
+const BYTE_ORDER_MARK = "\ufeff";
 
 export interface ChartOptions {
   title: string;
@@ -67,7 +71,9 @@ export function Chart({
       "light",
     );
     const onWhite = lines.map((line, index) => ({ ...line, pen: pens[index] ?? line.pen }));
-    void saveFigure(standaloneFigure(title, { ...drawing, lines: onWhite }, INKS.light), format, title);
+    saveFigure(standaloneFigure(title, { ...drawing, lines: onWhite }, INKS.light), format, title).catch(() =>
+      toast("bad", "The image could not be made."),
+    );
   }
 
   return (
@@ -83,7 +89,9 @@ export function Chart({
           <MenuItem onSelect={() => saveImage("png")}>PNG image</MenuItem>
           <MenuItem onSelect={() => saveImage("svg")}>SVG image</MenuItem>
           <MenuItem
-            onSelect={() => downloadBlob(new Blob([csvOf(lines, view)]), `${safeFilename(title)}.csv`)}
+            onSelect={() =>
+              downloadBlob(new Blob([BYTE_ORDER_MARK, csvOf(lines, view)]), `${safeFilename(title)}.csv`)
+            }
           >
             CSV of the points drawn
           </MenuItem>

@@ -18,7 +18,8 @@ export function sectionsOf(tags: readonly string[], pinned: readonly string[], f
   const groups = new Map<string, string[]>();
   for (const tag of matching.filter((tag) => !pinned.includes(tag))) {
     const prefix = tag.slice(0, Math.max(0, tag.indexOf("/")));
-    groups.set(prefix, [...(groups.get(prefix) ?? []), tag]);
+    if (!groups.has(prefix)) groups.set(prefix, []);
+    groups.get(prefix)?.push(tag);
   }
   const grouped = [...groups]
     .sort(([a], [b]) => rank(a) - rank(b) || a.localeCompare(b))

@@ -11,7 +11,9 @@ export function createStore<T>(initial: T) {
   };
   return {
     get,
+    subscribe,
     set(next: T) {
+      if (Object.is(value, next)) return;
       value = next;
       for (const listener of listeners) listener();
     },

@@ -8,8 +8,10 @@ function copyBySelection(text: string): boolean {
     event.clipboardData?.setData("text/plain", text);
     event.preventDefault();
   };
-  document.addEventListener("copy", write, { once: true });
-  return document.execCommand("copy");
+  document.addEventListener("copy", write);
+  const copied = document.execCommand("copy");
+  document.removeEventListener("copy", write);
+  return copied;
 }
 
 export async function copyText(text: string): Promise<void> {

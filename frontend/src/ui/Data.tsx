@@ -1,6 +1,7 @@
-import { Fragment, type ReactNode, useEffect, useState } from "react";
+import { Fragment, type ReactNode, useState } from "react";
 import { formatAgo, formatSetting } from "@/lib/format";
 import { type Fields, flatten } from "@/lib/objects";
+import { createStore } from "@/lib/store";
 
 export function Table({ label, children }: { label: string; children: ReactNode }) {
   return (
@@ -9,6 +10,39 @@ export function Table({ label, children }: { label: string; children: ReactNode 
         {children}
       </table>
     </div>
+  );
+}
+
+interface DataTableProps {
+  label: string;
+  /** Each column's title, and the classes of its heading. */
+  columns: Record<string, string>;
+  /** Adds a last column, for buttons. */
+  withActions?: boolean;
+  /** The rows. */
+  children: ReactNode;
+}
+
+/** A table whose headings are plain words. */
+export function DataTable({ label, columns, withActions, children }: DataTableProps) {
+  return (
+    <Table label={label}>
+      <thead>
+        <tr>
+          {Object.entries(columns).map(([title, className]) => (
+            <th key={title} className={className}>
+              {title}
+            </th>
+          ))}
+          {withActions && (
+            <th>
+              <span className="visually-hidden">Actions</span>
+            </th>
+          )}
+        </tr>
+      </thead>
+      <tbody>{children}</tbody>
+    </Table>
   );
 }
 
@@ -52,15 +86,20 @@ export function Swatch({ color }: { color: string }) {
   return <span className="swatch" style={{ background: color }} />;
 }
 
+const clock = createStore(Date.now());
+setInterval(() => clock.set(Date.now()), 30_000);
+
 export function Ago({ time }: { time: string }) {
-  const [now, setNow] = useState(Date.now);
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 30_000);
-    return () => clearInterval(timer);
-  }, []);
+  // Loading the locale's date formats would hold up a first page, so the title waits for the pointer.
+  const [title, setTitle] = useState<string>();
   return (
-    <time className="number" dateTime={time} title={new Date(time).toLocaleString()}>
-      {formatAgo(time, now)}
+    <time
+      className="number"
+      dateTime={time}
+      title={title}
+      onPointerEnter={() => setTitle(new Date(time).toLocaleString())}
+    >
+      {formatAgo(time, clock.useValue())}
     </time>
   );
 }

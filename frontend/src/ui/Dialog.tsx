@@ -1,6 +1,8 @@
+import { useMutation } from "@tanstack/react-query";
 import { X } from "lucide-react";
 import { type ReactNode, useEffect, useId, useRef } from "react";
 import { Button, IconButton } from "./Button";
+import { Refusal } from "./Field";
 import { Notice } from "./Notice";
 
 interface DialogProps {
@@ -37,24 +39,39 @@ export function Dialog({ title, wide, onClose, children }: DialogProps) {
   );
 }
 
-interface FormDialogProps extends DialogProps {
+interface FormDialogProps<Answer> extends DialogProps {
   submitLabel: string;
-  /** The mutation that submitting starts. */
-  request: { isPending: boolean; error: Error | null };
-  onSubmit: () => void;
+  send: () => Promise<Answer>;
+  /** Called just before it closes. */
+  onDone?: (answer: Answer) => void;
 }
 
-export function FormDialog({ submitLabel, request, onSubmit, children, ...dialog }: FormDialogProps) {
+/** Sends a request and closes, or stays open and shows why it was refused. */
+export function FormDialog<Answer>({
+  submitLabel,
+  send,
+  onDone,
+  children,
+  ...dialog
+}: FormDialogProps<Answer>) {
+  const request = useMutation({
+    mutationFn: send,
+    onSuccess(answer) {
+      onDone?.(answer);
+      dialog.onClose();
+    },
+    meta: { showsError: true },
+  });
   return (
     <Dialog {...dialog}>
       <form
         className="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          onSubmit();
+          request.mutate();
         }}
       >
-        {children}
+        <Refusal value={request.error}>{children}</Refusal>
         {request.error && <Notice tone="bad">{request.error.message}</Notice>}
         <div className="row dialog-actions">
           <Button onClick={dialog.onClose}>Not now</Button>

@@ -1,9 +1,24 @@
 import { Search } from "lucide-react";
-import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState } from "react";
+import {
+  type ComponentProps,
+  createContext,
+  type ReactNode,
+  use,
+  useEffect,
+  useId,
+  useRef,
+  useState,
+} from "react";
+import { errorAt } from "@/api/client";
 import { useHotkeys } from "@/lib/hooks";
+
+/** Why the form around a field was refused. */
+export const Refusal = createContext<Error | null>(null);
 
 interface Labelled {
   label: string;
+  /** Its name in the request, by which it finds its error in a `Refusal`. */
+  path?: string;
   help?: ReactNode;
   error?: string;
   /** Beside the label. */
@@ -18,12 +33,15 @@ interface ControlProps {
 
 export function Field({
   label,
+  path = "",
   help,
-  error,
+  error: given,
   mark,
   children,
 }: Labelled & { children: (control: ControlProps) => ReactNode }) {
   const id = useId();
+  const refusal = use(Refusal);
+  const error = given ?? (path ? errorAt(refusal, path) : undefined);
   return (
     <div className="field">
       <div className="field-label">
@@ -44,6 +62,7 @@ type InputProps = Omit<ComponentProps<"input">, "onChange" | "children"> & {
 
 export function TextField({
   label,
+  path,
   help,
   error,
   mark,
@@ -52,7 +71,7 @@ export function TextField({
   ...input
 }: Labelled & InputProps) {
   return (
-    <Field label={label} help={help} error={error} mark={mark}>
+    <Field label={label} path={path} help={help} error={error} mark={mark}>
       {(control) => (
         <input
           className={`input ${className}`}
@@ -65,6 +84,46 @@ export function TextField({
       )}
     </Field>
   );
+}
+
+export function CountField(props: Labelled & InputProps) {
+  return <TextField type="number" min={1} required {...props} />;
+}
+
+type AreaProps = Omit<ComponentProps<"textarea">, "onChange"> & Pick<InputProps, "onChange">;
+
+export function TextAreaField({
+  label,
+  path,
+  help,
+  error,
+  onChange,
+  className = "",
+  ...area
+}: Labelled & AreaProps) {
+  return (
+    <Field label={label} path={path} help={help} error={error}>
+      {(control) => (
+        <textarea
+          className={`input ${className}`}
+          onChange={(event) => onChange(event.target.value)}
+          {...control}
+          {...area}
+        />
+      )}
+    </Field>
+  );
+}
+
+/** A form's texts, and a function that gives each field its share of them. */
+export function useTexts<Path extends string>(initial: Record<Path, string>) {
+  const [texts, setTexts] = useState(initial);
+  const bound = (path: Path) => ({
+    path,
+    value: texts[path],
+    onChange: (text: string) => setTexts({ ...texts, [path]: text }),
+  });
+  return [texts, bound] as const;
 }
 
 export type Options<T extends string> = readonly (readonly [value: T, label: string])[];

@@ -22,19 +22,12 @@ function ReferencesDialog({ environments, onClose }: Pick<Across, "environments"
       one: given ? String(one) : "",
     })),
   );
-  function apply() {
+  async function apply() {
     const filled = rows.filter(({ zero, one }) => zero && one);
     update({ reference: filled.map(({ environment, zero, one }) => referenceText(environment, zero, one)) });
-    onClose();
   }
   return (
-    <FormDialog
-      title="Normalise scores"
-      submitLabel="Apply"
-      request={{ isPending: false, error: null }}
-      onSubmit={apply}
-      onClose={onClose}
-    >
+    <FormDialog title="Normalise scores" submitLabel="Apply" send={apply} onClose={onClose}>
       <p className="muted">
         Give the scores that count as 0 and as 1, such as a random agent’s and an expert’s. Left empty, they
         are those of the worst and the best run here.

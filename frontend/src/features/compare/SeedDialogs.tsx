@@ -1,10 +1,9 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, unwrap } from "@/api/client";
-import { onExperiment } from "@/api/experiments";
+import { addSeeds } from "@/api/experiments";
 import { plural } from "@/lib/format";
 import { FormDialog } from "@/ui/Dialog";
-import { Checkbox, TextField } from "@/ui/Field";
+import { Checkbox, CountField } from "@/ui/Field";
 import type { ComparisonRequest, Group } from "./queries";
 
 const BATCH_SIZE = 5;
@@ -21,32 +20,16 @@ export function TopUpDialog({ groups, suggested, onClose }: TopUpProps) {
   const additions = groups
     .map((group) => ({ ...group, count: Number(total) - group.seeds }))
     .filter(({ count }) => count > 0);
-  const add = useMutation({
-    async mutationFn() {
-      for (const { experiment_id, count } of additions) {
-        const request = { ...onExperiment(experiment_id), body: { count } };
-        await unwrap(api.POST("/api/v1/experiments/{experiment_id}/seeds", request));
-      }
-    },
-    onSuccess: onClose,
-    meta: { showsError: true },
-  });
+  async function add() {
+    for (const { experiment_id, count } of additions) await addSeeds(experiment_id, count);
+  }
   const plan = additions.map(({ name, count }) => `${plural(count, "seed")} to “${name}”`).join(", ");
   return (
-    <FormDialog
-      title="Add seeds"
-      submitLabel="Add and train"
-      request={add}
-      onSubmit={add.mutate}
-      onClose={onClose}
-    >
-      <TextField
+    <FormDialog title="Add seeds" submitLabel="Add and train" send={add} onClose={onClose}>
+      <CountField
         label="Seeds for each experiment, in all"
         help={plan ? `Adds ${plan}.` : "Each has that many already."}
-        type="number"
-        min={1}
         max={1000}
-        required
         value={total}
         onChange={setTotal}
       />
@@ -71,42 +54,24 @@ export function UntilDecidedDialog({ request, groups, onClose }: UntilDecidedPro
   const [fresh, setFresh] = useState(false);
   const { experiments, tag, level, higher_is_better } = request;
   const plan = { batch_size: Number(batch), max_seeds: Number(budget), fresh };
-  const start = useMutation({
-    mutationFn: () =>
-      unwrap(
-        api.POST("/api/v1/sequential-tests", {
-          body: { experiments, tag, level, higher_is_better, ...plan },
-        }),
-      ),
-    onSuccess: onClose,
-    meta: { showsError: true },
-  });
-  const count = { type: "number", min: 1, required: true };
+  const start = () =>
+    unwrap(
+      api.POST("/api/v1/sequential-tests", {
+        body: { experiments, tag, level, higher_is_better, ...plan },
+      }),
+    );
   return (
-    <FormDialog
-      title="Run until decided"
-      submitLabel="Start"
-      request={start}
-      onSubmit={start.mutate}
-      onClose={onClose}
-    >
+    <FormDialog title="Run until decided" submitLabel="Start" send={start} onClose={onClose}>
       <p className="muted">
         The server trains a batch of seeds, tests, and goes on until it has a verdict or the budget is spent.
         Over all those looks, equal agents are called different at most {100 * (level ?? 0)}% of the time. You
         can close this page.
       </p>
       <div className="compare-fields">
-        <TextField
-          label="Seeds in a batch"
-          help="For each experiment."
-          {...count}
-          value={batch}
-          onChange={setBatch}
-        />
-        <TextField
+        <CountField label="Seeds in a batch" help="For each experiment." value={batch} onChange={setBatch} />
+        <CountField
           label="Budget of seeds"
           help={fresh ? "For each experiment." : "For each, with those it has."}
-          {...count}
           value={budget}
           onChange={setBudget}
         />

@@ -1,11 +1,11 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, errorAt, unwrap } from "@/api/client";
+import { api, unwrap } from "@/api/client";
 import { tagsQuery } from "@/api/curves";
 import { type Experiment, onExperiment } from "@/api/experiments";
 import { splitList } from "@/lib/objects";
 import { FormDialog } from "@/ui/Dialog";
-import { Field, SelectField, TextField } from "@/ui/Field";
+import { SelectField, TextAreaField, TextField } from "@/ui/Field";
 
 export function EditDialog({ experiment, onClose }: { experiment: Experiment; onClose: () => void }) {
   const { id, name, project, labels, notes, return_tag } = experiment;
@@ -19,33 +19,22 @@ export function EditDialog({ experiment, onClose }: { experiment: Experiment; on
   };
   const [edits, setEdits] = useState<Partial<typeof before>>({});
   const tags = useQuery(tagsQuery(id)).data ?? [];
-  const save = useMutation({
-    mutationFn: () => {
-      const body = {
-        ...edits,
-        labels: edits.labels === undefined ? undefined : splitList(edits.labels),
-        priority: edits.priority ? Number(edits.priority) : undefined,
-        return_tag: edits.return_tag || undefined,
-      };
-      return unwrap(api.PATCH("/api/v1/experiments/{experiment_id}", { ...onExperiment(id), body }));
-    },
-    onSuccess: onClose,
-    meta: { showsError: true },
-  });
+  const save = () => {
+    const body = {
+      ...edits,
+      labels: edits.labels === undefined ? undefined : splitList(edits.labels),
+      priority: edits.priority ? Number(edits.priority) : undefined,
+      return_tag: edits.return_tag || undefined,
+    };
+    return unwrap(api.PATCH("/api/v1/experiments/{experiment_id}", { ...onExperiment(id), body }));
+  };
   const bound = (field: keyof typeof before) => ({
     value: edits[field] ?? before[field],
-    error: errorAt(save.error, field),
+    path: field,
     onChange: (text: string) => setEdits({ ...edits, [field]: text }),
   });
-  const note = bound("notes");
   return (
-    <FormDialog
-      title="Edit the experiment"
-      submitLabel="Save"
-      request={save}
-      onSubmit={save.mutate}
-      onClose={onClose}
-    >
+    <FormDialog title="Edit the experiment" submitLabel="Save" send={save} onClose={onClose}>
       <TextField label="Name" required {...bound("name")} />
       <div className="fields">
         <TextField label="Project" required {...bound("project")} />
@@ -67,17 +56,7 @@ export function EditDialog({ experiment, onClose }: { experiment: Experiment; on
           {...bound("priority")}
         />
       )}
-      <Field label="Notes" error={note.error}>
-        {(control) => (
-          <textarea
-            className="input"
-            rows={5}
-            value={note.value}
-            onChange={(event) => note.onChange(event.target.value)}
-            {...control}
-          />
-        )}
-      </Field>
+      <TextAreaField label="Notes" rows={5} {...bound("notes")} />
     </FormDialog>
   );
 }

@@ -6,7 +6,7 @@ import { LinkButton } from "@/ui/Button";
 import { Empty, Loaded } from "@/ui/States";
 
 interface FoundProps<T> {
-  noun: string;
+  noun: "experiment" | "run" | "study";
   query: UseQueryResult<T>;
   children: (data: T) => ReactNode;
 }
@@ -20,12 +20,15 @@ export function Found<T>({ noun, query, children }: FoundProps<T>) {
       </Loaded>
     );
   }
-  const ways = (
-    <>
-      <LinkButton to="/">All experiments</LinkButton>
-      <LinkButton to="/?trash=1">Look in the trash</LinkButton>
-    </>
-  );
+  const ways =
+    noun === "study" ? (
+      <LinkButton to="/studies">All studies</LinkButton>
+    ) : (
+      <>
+        <LinkButton to="/">All experiments</LinkButton>
+        <LinkButton to="/?trash=1">Look in the trash</LinkButton>
+      </>
+    );
   return (
     <Empty icon={SearchX} title={`There is no such ${noun}`} actions={ways}>
       It has been deleted, or the link is from another server.

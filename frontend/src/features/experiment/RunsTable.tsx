@@ -7,7 +7,7 @@ import { formatCount, formatDuration, formatNumber, MISSING } from "@/lib/format
 import { toggled } from "@/lib/objects";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
-import { Table } from "@/ui/Data";
+import { DataTable } from "@/ui/Data";
 import { StatusBadge } from "@/ui/Status";
 import { durationOf } from "./Overview";
 import { Steering } from "./Steering";
@@ -24,64 +24,58 @@ export function RunsTable({ experiment }: { experiment: Experiment }) {
   );
   return (
     <Card title="Runs" actions={move} flush>
-      <Table label="Runs">
-        <thead>
-          <tr>
-            <th>Run</th>
-            <th>Status</th>
-            <th className="right">Steps</th>
-            <th className="right">Score</th>
-            <th className="optional right">Time</th>
-            <th className="optional">{movable ? "Source" : "Learner"}</th>
-            <th>
-              <span className="visually-hidden">Actions</span>
-            </th>
-          </tr>
-        </thead>
-        <tbody>
-          {experiment.runs.map((run) => {
-            const seconds = durationOf(run);
-            return (
-              <tr key={run.id} data-selected={selected.includes(run.id)}>
-                <th scope="row">
-                  <div className="row nowrap number">
-                    {movable && (
-                      <input
-                        type="checkbox"
-                        aria-label={`Select seed ${run.seed}`}
-                        checked={selected.includes(run.id)}
-                        onChange={() => setTicked(toggled(selected, run.id))}
-                      />
-                    )}
-                    <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link>
-                  </div>
-                </th>
-                <td>
-                  <StatusBadge status={run.status} />
-                </td>
-                <td className="right number">{formatCount(run.step)}</td>
-                <td className="right number">
-                  {formatNumber(run.score?.mean)}
-                  {run.score && (
-                    <span className="muted small optional"> ± {formatNumber(run.score.std)}</span>
+      <DataTable
+        label="Runs"
+        columns={{
+          Run: "",
+          Status: "",
+          Steps: "right",
+          Score: "right",
+          Time: "optional right",
+          [movable ? "Source" : "Learner"]: "optional",
+        }}
+        withActions
+      >
+        {experiment.runs.map((run) => {
+          const seconds = durationOf(run);
+          return (
+            <tr key={run.id} data-selected={selected.includes(run.id)}>
+              <th scope="row">
+                <div className="row nowrap number">
+                  {movable && (
+                    <input
+                      type="checkbox"
+                      aria-label={`Select seed ${run.seed}`}
+                      checked={selected.includes(run.id)}
+                      onChange={() => setTicked(toggled(selected, run.id))}
+                    />
                   )}
-                </td>
-                <td className="optional right number">
-                  {seconds === null ? MISSING : formatDuration(seconds)}
-                </td>
-                <td className="optional muted wrap" title={run.compute_reason ?? undefined}>
-                  {(movable ? run.source : run.compute) ?? MISSING}
-                </td>
-                <td className="right">
-                  <div className="row nowrap actions">
-                    <Steering experiment={experiment} run={run} iconsOnly />
-                  </div>
-                </td>
-              </tr>
-            );
-          })}
-        </tbody>
-      </Table>
+                  <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link>
+                </div>
+              </th>
+              <td>
+                <StatusBadge status={run.status} />
+              </td>
+              <td className="right number">{formatCount(run.step)}</td>
+              <td className="right number">
+                {formatNumber(run.score?.mean)}
+                {run.score && <span className="muted small optional"> ± {formatNumber(run.score.std)}</span>}
+              </td>
+              <td className="optional right number">
+                {seconds === null ? MISSING : formatDuration(seconds)}
+              </td>
+              <td className="optional muted wrap" title={run.compute_reason ?? undefined}>
+                {(movable ? run.source : run.compute) ?? MISSING}
+              </td>
+              <td className="right">
+                <div className="row nowrap actions">
+                  <Steering experiment={experiment} run={run} iconsOnly />
+                </div>
+              </td>
+            </tr>
+          );
+        })}
+      </DataTable>
       {moving && (
         <MoveRunsDialog runIds={selected} project={experiment.project} onClose={() => setMoving(false)} />
       )}

@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import { Trash2 } from "lucide-react";
 import { useState } from "react";
 import { api, unwrap } from "@/api/client";
@@ -7,11 +6,7 @@ import { FormDialog } from "@/ui/Dialog";
 
 export function EmptyTrash() {
   const [asking, setAsking] = useState(false);
-  const empty = useMutation({
-    mutationFn: () => unwrap(api.DELETE("/api/v1/trash")),
-    onSuccess: () => setAsking(false),
-    meta: { showsError: true },
-  });
+  const empty = () => unwrap(api.DELETE("/api/v1/trash"));
   return (
     <>
       <Button variant="danger" icon={Trash2} onClick={() => setAsking(true)}>
@@ -21,8 +16,7 @@ export function EmptyTrash() {
         <FormDialog
           title="Empty the trash?"
           submitLabel="Delete for good"
-          request={empty}
-          onSubmit={empty.mutate}
+          send={empty}
           onClose={() => setAsking(false)}
         >
           <p>

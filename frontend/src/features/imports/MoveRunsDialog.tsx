@@ -1,4 +1,4 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { api, unwrap } from "@/api/client";
@@ -19,19 +19,12 @@ export function MoveRunsDialog({ runIds, project, onClose }: MoveRunsDialogProps
   const [target, setTarget] = useState("");
   const [name, setName] = useState("");
   const experiments = useQuery(experimentsQuery({ project, sort: "name", limit: 1000 })).data?.items ?? [];
-  const move = useMutation({
-    mutationFn: () =>
-      unwrap(
-        api.POST("/api/v1/runs/move", {
-          body: { runs: runIds, ...(target ? { experiment_id: target } : { name }) },
-        }),
-      ),
-    onSuccess: ({ id }) => {
-      onClose();
-      void navigate(`/experiments/${id}?tab=runs`);
-    },
-    meta: { showsError: true },
-  });
+  const move = () =>
+    unwrap(
+      api.POST("/api/v1/runs/move", {
+        body: { runs: runIds, ...(target ? { experiment_id: target } : { name }) },
+      }),
+    );
   const targets = experiments
     .filter(({ source }) => source !== "trained")
     .map(({ id, name }) => [id, name] as const);
@@ -39,8 +32,8 @@ export function MoveRunsDialog({ runIds, project, onClose }: MoveRunsDialogProps
     <FormDialog
       title={`Move ${plural(runIds.length, "run")}`}
       submitLabel="Move"
-      request={move}
-      onSubmit={move.mutate}
+      send={move}
+      onDone={({ id }) => navigate(`/experiments/${id}?tab=runs`)}
       onClose={onClose}
     >
       <SelectField

@@ -7,7 +7,7 @@ import { isActive } from "@/api/experiments";
 import { formatBytes, formatCount, plural } from "@/lib/format";
 import { toggled } from "@/lib/objects";
 import { Button, LinkButton } from "@/ui/Button";
-import { Ago, Chips, Table } from "@/ui/Data";
+import { Ago, Chips, DataTable } from "@/ui/Data";
 import { Notice, Warnings } from "@/ui/Notice";
 import { StatusBadge } from "@/ui/Status";
 import { MoveRunsDialog } from "./MoveRunsDialog";
@@ -21,45 +21,43 @@ function ImportedRuns({ runs, project }: Import) {
   return (
     <>
       <div className="report-runs card">
-        <Table label="Imported runs">
-          <thead>
-            <tr>
-              <th>Experiment</th>
-              <th>Run</th>
-              <th className="optional">Source</th>
-              <th className="optional right">Tags</th>
-              <th className="right">Points</th>
-              <th>Change</th>
+        <DataTable
+          label="Imported runs"
+          columns={{
+            Experiment: "",
+            Run: "",
+            Source: "optional",
+            Tags: "optional right",
+            Points: "right",
+            Change: "",
+          }}
+        >
+          {runs.map((run) => (
+            <tr key={run.id} data-selected={selected.includes(run.id)}>
+              <th scope="row">
+                <div className="row nowrap wrap">
+                  <input
+                    type="checkbox"
+                    aria-label={`Select ${run.source}`}
+                    checked={selected.includes(run.id)}
+                    onChange={() => setSelected(toggled(selected, run.id))}
+                  />
+                  <Link to={`/experiments/${run.experiment_id}`}>{run.experiment_name}</Link>
+                  <Chips items={run.model ? ["model"] : []} />
+                </div>
+              </th>
+              <td className="number">
+                <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link>
+              </td>
+              <td className="optional muted wrap">{run.source}</td>
+              <td className="optional right number">{formatCount(run.tags)}</td>
+              <td className="right number">{formatCount(run.points)}</td>
+              <td className="number muted">
+                {run.change === "updated" ? `${plural(run.points_added, "point")} added` : run.change}
+              </td>
             </tr>
-          </thead>
-          <tbody>
-            {runs.map((run) => (
-              <tr key={run.id} data-selected={selected.includes(run.id)}>
-                <th scope="row">
-                  <div className="row nowrap wrap">
-                    <input
-                      type="checkbox"
-                      aria-label={`Select ${run.source}`}
-                      checked={selected.includes(run.id)}
-                      onChange={() => setSelected(toggled(selected, run.id))}
-                    />
-                    <Link to={`/experiments/${run.experiment_id}`}>{run.experiment_name}</Link>
-                    <Chips items={run.model ? ["model"] : []} />
-                  </div>
-                </th>
-                <td className="number">
-                  <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link>
-                </td>
-                <td className="optional muted wrap">{run.source}</td>
-                <td className="optional right number">{formatCount(run.tags)}</td>
-                <td className="right number">{formatCount(run.points)}</td>
-                <td className="number muted">
-                  {run.change === "updated" ? `${plural(run.points_added, "point")} added` : run.change}
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </Table>
+          ))}
+        </DataTable>
       </div>
       <div className="row">
         <Button icon={FolderInput} disabled={selected.length === 0} onClick={() => setMoving(true)}>

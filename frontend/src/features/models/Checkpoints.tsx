@@ -6,7 +6,7 @@ import { PlayDialog } from "@/features/rollouts/PlayDialog";
 import { formatBytes, formatCount, formatNumber } from "@/lib/format";
 import { IconButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
-import { Ago, Table } from "@/ui/Data";
+import { Ago, DataTable } from "@/ui/Data";
 import { Empty, Loaded } from "@/ui/States";
 import { inOrder, KIND_LABELS, nameOf } from "./CheckpointField";
 import { ModelDialog } from "./ModelDialog";
@@ -24,57 +24,53 @@ export function Checkpoints({ run }: { run: Run }) {
               A run keeps one at regular steps, at its best evaluation, and at its end.
             </Empty>
           ) : (
-            <Table label="Checkpoints">
-              <thead>
-                <tr>
-                  <th>Kind</th>
-                  <th className="right">Step</th>
-                  <th className="right">Score</th>
-                  <th className="optional right">Size</th>
-                  <th className="optional right">Kept</th>
-                  <th>
-                    <span className="visually-hidden">Actions</span>
-                  </th>
+            <DataTable
+              label="Checkpoints"
+              columns={{
+                Kind: "",
+                Step: "right",
+                Score: "right",
+                Size: "optional right",
+                Kept: "optional right",
+              }}
+              withActions
+            >
+              {checkpoints.map((checkpoint) => (
+                <tr key={checkpoint.id}>
+                  <th scope="row">{KIND_LABELS[checkpoint.kind]}</th>
+                  <td className="right number">{formatCount(checkpoint.step)}</td>
+                  <td className="right number">
+                    {formatNumber(checkpoint.rescore?.mean ?? checkpoint.score)}
+                    {checkpoint.rescore?.mean != null && (
+                      <p
+                        className="muted small"
+                        title="The evaluation that picked it flatters it, so it was scored again on unseen seeds."
+                      >
+                        {formatNumber(checkpoint.score)} when picked
+                      </p>
+                    )}
+                  </td>
+                  <td className="optional right number muted">{formatBytes(checkpoint.size)}</td>
+                  <td className="optional right muted">
+                    <Ago time={checkpoint.created_at} />
+                  </td>
+                  <td className="right">
+                    <div className="row nowrap actions">
+                      <IconButton
+                        label={`Play ${nameOf(checkpoint)}`}
+                        icon={Play}
+                        onClick={() => setPlaying(checkpoint.step)}
+                      />
+                      <IconButton
+                        label={`Download ${nameOf(checkpoint)}`}
+                        icon={Download}
+                        onClick={() => setDownloading(nameOf(checkpoint))}
+                      />
+                    </div>
+                  </td>
                 </tr>
-              </thead>
-              <tbody>
-                {checkpoints.map((checkpoint) => (
-                  <tr key={checkpoint.id}>
-                    <th scope="row">{KIND_LABELS[checkpoint.kind]}</th>
-                    <td className="right number">{formatCount(checkpoint.step)}</td>
-                    <td className="right number">
-                      {formatNumber(checkpoint.rescore?.mean ?? checkpoint.score)}
-                      {checkpoint.rescore?.mean != null && (
-                        <p
-                          className="muted small"
-                          title="The evaluation that picked it flatters it, so it was scored again on unseen seeds."
-                        >
-                          {formatNumber(checkpoint.score)} when picked
-                        </p>
-                      )}
-                    </td>
-                    <td className="optional right number muted">{formatBytes(checkpoint.size)}</td>
-                    <td className="optional right muted">
-                      <Ago time={checkpoint.created_at} />
-                    </td>
-                    <td className="right">
-                      <div className="row nowrap actions">
-                        <IconButton
-                          label={`Play ${nameOf(checkpoint)}`}
-                          icon={Play}
-                          onClick={() => setPlaying(checkpoint.step)}
-                        />
-                        <IconButton
-                          label={`Download ${nameOf(checkpoint)}`}
-                          icon={Download}
-                          onClick={() => setDownloading(nameOf(checkpoint))}
-                        />
-                      </div>
-                    </td>
-                  </tr>
-                ))}
-              </tbody>
-            </Table>
+              ))}
+            </DataTable>
           )
         }
       </Loaded>

@@ -1,10 +1,8 @@
-import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
-import { api, errorAt, type Schemas, unwrap } from "@/api/client";
+import { api, type Schemas, unwrap } from "@/api/client";
 import { onRun } from "@/api/experiments";
 import { numberIn } from "@/lib/objects";
 import { FormDialog } from "@/ui/Dialog";
-import { SelectField, TextField } from "@/ui/Field";
+import { SelectField, TextField, useTexts } from "@/ui/Field";
 import { CheckpointField } from "./CheckpointField";
 
 const ACTIONS = [
@@ -14,40 +12,25 @@ const ACTIONS = [
 ] as const;
 
 export function EvaluateDialog({ runId, onClose }: { runId: string; onClose: () => void }) {
-  const [texts, setTexts] = useState({
+  const [texts, bound] = useTexts({
     checkpoint: "",
     episodes: "30",
     deterministic: "",
     seed: "",
     env_kwargs: "",
   });
-  const evaluate = useMutation({
-    mutationFn: async () => {
-      const body = {
-        checkpoint: texts.checkpoint || null,
-        episodes: numberIn(texts.episodes),
-        seed: numberIn(texts.seed),
-        deterministic: texts.deterministic ? texts.deterministic === "deterministic" : null,
-        env_kwargs: (await import("@/lib/yaml")).readYaml(texts.env_kwargs),
-      } as Schemas["EvaluationRequest"];
-      return unwrap(api.POST("/api/v1/runs/{run_id}/evaluations", { ...onRun(runId), body }));
-    },
-    onSuccess: onClose,
-    meta: { showsError: true },
-  });
-  const bound = (field: keyof typeof texts) => ({
-    value: texts[field],
-    error: errorAt(evaluate.error, field),
-    onChange: (text: string) => setTexts({ ...texts, [field]: text }),
-  });
+  const evaluate = async () => {
+    const body = {
+      checkpoint: texts.checkpoint || null,
+      episodes: numberIn(texts.episodes),
+      seed: numberIn(texts.seed),
+      deterministic: texts.deterministic ? texts.deterministic === "deterministic" : null,
+      env_kwargs: (await import("@/lib/yaml")).readYaml(texts.env_kwargs),
+    } as Schemas["EvaluationRequest"];
+    return unwrap(api.POST("/api/v1/runs/{run_id}/evaluations", { ...onRun(runId), body }));
+  };
   return (
-    <FormDialog
-      title="Evaluate a checkpoint"
-      submitLabel="Evaluate"
-      request={evaluate}
-      onSubmit={evaluate.mutate}
-      onClose={onClose}
-    >
+    <FormDialog title="Evaluate a checkpoint" submitLabel="Evaluate" send={evaluate} onClose={onClose}>
       <CheckpointField runId={runId} {...bound("checkpoint")} />
       <div className="fields">
         <TextField label="Episodes" inputMode="numeric" {...bound("episodes")} />

@@ -13,7 +13,7 @@ import {
 } from "@/lib/format";
 import { Button, IconButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
-import { Ago, Table } from "@/ui/Data";
+import { Ago, DataTable } from "@/ui/Data";
 import { Dialog } from "@/ui/Dialog";
 import { Empty, Loaded } from "@/ui/States";
 import { StatusBadge } from "@/ui/Status";
@@ -36,24 +36,15 @@ function Episodes({
   }));
   return (
     <Dialog title={plural(episodes.length, "episode")} onClose={onClose}>
-      <Table label="Episodes">
-        <thead>
-          <tr>
-            <th>Episode</th>
-            <th className="right">Return</th>
-            <th className="right">Length</th>
+      <DataTable label="Episodes" columns={{ Episode: "", Return: "right", Length: "right" }}>
+        {episodes.map(({ number, value, length }) => (
+          <tr key={number} className="number">
+            <th scope="row">{number}</th>
+            <td className="right">{formatNumber(value)}</td>
+            <td className="right">{formatNumber(length)}</td>
           </tr>
-        </thead>
-        <tbody className="number">
-          {episodes.map(({ number, value, length }) => (
-            <tr key={number}>
-              <th scope="row">{number}</th>
-              <td className="right">{formatNumber(value)}</td>
-              <td className="right">{formatNumber(length)}</td>
-            </tr>
-          ))}
-        </tbody>
-      </Table>
+        ))}
+      </DataTable>
     </Dialog>
   );
 }
@@ -120,27 +111,19 @@ export function Evaluations({ run }: { run: Run }) {
               Score any checkpoint on more episodes, with sampled actions, or in a changed environment.
             </Empty>
           ) : (
-            <Table label="Evaluations">
-              <thead>
-                <tr>
-                  <th>Checkpoint</th>
-                  <th className="right">Mean, 95% CI</th>
-                  <th className="optional right">Asked for</th>
-                  <th>
-                    <span className="visually-hidden">Actions</span>
-                  </th>
-                </tr>
-              </thead>
-              <tbody>
-                {evaluations.map((evaluation) => (
-                  <EvaluationRow
-                    key={evaluation.id}
-                    evaluation={evaluation}
-                    onOpen={() => setOpened(evaluation)}
-                  />
-                ))}
-              </tbody>
-            </Table>
+            <DataTable
+              label="Evaluations"
+              columns={{ Checkpoint: "", "Mean, 95% CI": "right", "Asked for": "optional right" }}
+              withActions
+            >
+              {evaluations.map((evaluation) => (
+                <EvaluationRow
+                  key={evaluation.id}
+                  evaluation={evaluation}
+                  onOpen={() => setOpened(evaluation)}
+                />
+              ))}
+            </DataTable>
           )
         }
       </Loaded>

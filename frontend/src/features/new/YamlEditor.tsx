@@ -2,7 +2,7 @@ import { useState } from "react";
 import { Document, isScalar, visit } from "yaml";
 import { type Fields, isFields } from "@/lib/objects";
 import { readYaml } from "@/lib/yaml";
-import { Field } from "@/ui/Field";
+import { TextAreaField } from "@/ui/Field";
 
 function yamlOf(body: Fields): string {
   const document = new Document(body);
@@ -31,18 +31,16 @@ export function YamlEditor({ body, onChange }: { body: Fields; onChange: (body: 
   }
 
   return (
-    <Field label="YAML" help="Edit or paste here, and the form follows." error={typed?.error}>
-      {(control) => (
-        <textarea
-          {...control}
-          className="yaml input mono"
-          rows={Math.min(22, Math.max(7, text.split("\n").length + 1))}
-          spellCheck={false}
-          value={text}
-          onChange={(event) => edit(event.target.value)}
-          onBlur={() => !typed?.error && setTyped(null)}
-        />
-      )}
-    </Field>
+    <TextAreaField
+      label="YAML"
+      help="Edit or paste here, and the form follows."
+      error={typed?.error}
+      className="yaml mono"
+      rows={Math.min(22, Math.max(7, text.split("\n").length + 1))}
+      spellCheck={false}
+      value={text}
+      onChange={edit}
+      onBlur={() => !typed?.error && setTyped(null)}
+    />
   );
 }

@@ -1,6 +1,4 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { errorAt } from "@/api/client";
 import { CheckpointField } from "@/features/models/CheckpointField";
 import { numberIn } from "@/lib/objects";
 import { FormDialog } from "@/ui/Dialog";
@@ -20,27 +18,17 @@ export function RenderDialog({ runId, onClose }: { runId: string; onClose: () =>
   const [format, setFormat] = useState<Rollout["format"]>("mp4");
   const [overlay, setOverlay] = useState(true);
   const [texts, setTexts] = useState<Record<string, string>>({});
-  const order = useMutation({
-    mutationFn: () => {
-      const numbers = Object.fromEntries(NUMBERS.map(([name]) => [name, numberIn(texts[name])]));
-      return orderRollout(runId, {
-        ...numbers,
-        format,
-        overlay,
-        checkpoint: checkpoint || null,
-      } as RolloutRequest);
-    },
-    onSuccess: onClose,
-    meta: { showsError: true },
-  });
+  const order = () => {
+    const numbers = Object.fromEntries(NUMBERS.map(([name]) => [name, numberIn(texts[name])]));
+    return orderRollout(runId, {
+      ...numbers,
+      format,
+      overlay,
+      checkpoint: checkpoint || null,
+    } as RolloutRequest);
+  };
   return (
-    <FormDialog
-      title="Render a video"
-      submitLabel="Render"
-      request={order}
-      onSubmit={order.mutate}
-      onClose={onClose}
-    >
+    <FormDialog title="Render a video" submitLabel="Render" send={order} onClose={onClose}>
       <CheckpointField
         runId={runId}
         value={checkpoint}
@@ -63,7 +51,7 @@ export function RenderDialog({ runId, onClose }: { runId: string; onClose: () =>
             label={label}
             placeholder={placeholder}
             inputMode="decimal"
-            error={errorAt(order.error, name)}
+            path={name}
             value={texts[name] ?? ""}
             onChange={(text) => setTexts({ ...texts, [name]: text })}
           />

@@ -17,7 +17,7 @@ interface VideoCardProps {
 /** One video of a run, shown without a click where the experiment has made it, and as a GIF with one. */
 export function VideoCard({ title, experiment, run }: VideoCardProps) {
   const [format, setFormat] = useState<Rollout["format"]>("mp4");
-  const rollouts = useQuery(rolloutsQuery(run.experiment_id)).data ?? [];
+  const { data: rollouts = [], isPending, error: listError } = useQuery(rolloutsQuery(run.experiment_id));
   const order = useMutation({
     mutationFn: (format: Rollout["format"]) => orderRollout(run.id, { format, episodes: 1, overlay: true }),
     meta: { showsError: true },
@@ -30,6 +30,8 @@ export function VideoCard({ title, experiment, run }: VideoCardProps) {
     candidates.find((rollout) => rollout.run_id === run.id && rollout.format === wanted);
   const shown = find(format);
   const waiting = isActive(run) || (isActive(experiment) && Boolean(experiment.spec?.video));
+
+  const error = order.error ?? listError;
 
   const formats = (
     <Segmented
@@ -49,11 +51,13 @@ export function VideoCard({ title, experiment, run }: VideoCardProps) {
     <Card title={title} actions={shown || !waiting ? formats : undefined}>
       {shown ? (
         <Player rollout={shown} />
+      ) : isPending ? (
+        <div className="player-screen player-blank" />
       ) : (
         <div className="player-screen player-blank">
           <Clapperboard />
-          <p role={order.error ? "alert" : undefined}>
-            {order.error?.message ?? (waiting ? "The agent plays here when training ends." : "No video yet.")}
+          <p role={error ? "alert" : undefined}>
+            {error?.message ?? (waiting ? "The agent plays here when training ends." : "No video yet.")}
           </p>
           {!waiting && (
             <Button busy={order.isPending} onClick={() => order.mutate(format)}>

@@ -1,6 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { Suspense, useMemo } from "react";
-import type { Figure } from "@/charts/figure";
+import { useMemo } from "react";
 import { Plot } from "@/charts/Plot";
 import { useTheme } from "@/lib/theme";
 import { Card } from "@/ui/Card";
@@ -10,16 +9,6 @@ import { axesOf, shortName } from "./axes";
 import { curvesFigure, historyFigure, sliceFigure, TONES } from "./figures";
 import { Parallel } from "./Parallel";
 import { importancesQuery, type Study, type Trial } from "./queries";
-
-function Drawing({ figure, height }: { figure: Figure; height: number }) {
-  return (
-    <div style={{ height }}>
-      <Suspense>
-        <Plot figure={figure} height={height} />
-      </Suspense>
-    </div>
-  );
-}
 
 function Importances({ study }: { study: Study }) {
   return (
@@ -76,10 +65,10 @@ export function Charts({ study, chosen, onChoose }: ChartsProps) {
     <>
       <div className="columns">
         <Card title="History" hint="Each trial's value, and the best so far." flush>
-          <Drawing figure={history} height={250} />
+          <Plot figure={history} height={250} />
         </Card>
         <Card title="Intermediate curves" actions={legend} flush>
-          <Drawing figure={curves} height={250} />
+          <Plot figure={curves} height={250} />
         </Card>
       </div>
       {study.trials.some(({ value }) => value !== null) && (
@@ -94,7 +83,7 @@ export function Charts({ study, chosen, onChoose }: ChartsProps) {
                 {slices.map(({ axis, figure }) => (
                   <figure key={axis.name}>
                     <figcaption className="mono truncate">{axis.label}</figcaption>
-                    <Drawing figure={figure} height={140} />
+                    <Plot figure={figure} height={140} />
                   </figure>
                 ))}
               </div>

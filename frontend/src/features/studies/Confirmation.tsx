@@ -4,7 +4,7 @@ import { isActive } from "@/api/experiments";
 import { formatInterval, formatNumber, plural } from "@/lib/format";
 import { Button, LinkButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
-import { Table } from "@/ui/Data";
+import { DataTable } from "@/ui/Data";
 import { Notice } from "@/ui/Notice";
 import { Progress } from "@/ui/Status";
 import type { Study } from "./queries";
@@ -61,42 +61,40 @@ export function Confirmation({ study: { confirmations, trials, best } }: { study
       actions={compare}
       flush
     >
-      <Table label="Confirmation">
-        <thead>
-          <tr>
-            <th>Candidate</th>
-            <th className="right">In the search</th>
-            <th className="right">On new seeds</th>
-            <th className="optional">95% interval</th>
-            <th className="optional">Each seed</th>
-          </tr>
-        </thead>
-        <tbody>
-          {confirmations.map((each) => {
-            const { number, experiment_id, score, scores, failed_seeds, progress } = each;
-            const name = number === null ? "Untuned spec" : `Trial ${number}`;
-            return (
-              <tr key={experiment_id} data-selected={number === best?.number}>
-                <td>
-                  <Link to={`/experiments/${experiment_id}`}>{name}</Link>
-                </td>
-                <td className="right number muted">
-                  {formatNumber(number === null ? null : trials[number]?.value)}
-                </td>
-                <td className="right number">{formatNumber(score?.mean)}</td>
-                <td className="optional number muted">{formatInterval(score?.low, score?.high)}</td>
-                <td className="optional muted">
-                  {isActive(each) ? (
-                    <Progress share={progress} label={name} />
-                  ) : (
-                    [...scores.map(formatNumber), ...Array(failed_seeds).fill("failed")].join(" · ")
-                  )}
-                </td>
-              </tr>
-            );
-          })}
-        </tbody>
-      </Table>
+      <DataTable
+        label="Confirmation"
+        columns={{
+          Candidate: "",
+          "In the search": "right",
+          "On new seeds": "right",
+          "95% interval": "optional",
+          "Each seed": "optional",
+        }}
+      >
+        {confirmations.map((each) => {
+          const { number, experiment_id, score, scores, failed_seeds, progress } = each;
+          const name = number === null ? "Untuned spec" : `Trial ${number}`;
+          return (
+            <tr key={experiment_id} data-selected={number === best?.number}>
+              <td>
+                <Link to={`/experiments/${experiment_id}`}>{name}</Link>
+              </td>
+              <td className="right number muted">
+                {formatNumber(number === null ? null : trials[number]?.value)}
+              </td>
+              <td className="right number">{formatNumber(score?.mean)}</td>
+              <td className="optional number muted">{formatInterval(score?.low, score?.high)}</td>
+              <td className="optional muted">
+                {isActive(each) ? (
+                  <Progress share={progress} label={name} />
+                ) : (
+                  [...scores.map(formatNumber), ...Array(failed_seeds).fill("failed")].join(" · ")
+                )}
+              </td>
+            </tr>
+          );
+        })}
+      </DataTable>
     </Card>
   );
 }

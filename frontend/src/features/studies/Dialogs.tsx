@@ -1,9 +1,8 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { api, unwrap } from "@/api/client";
 import { FormDialog } from "@/ui/Dialog";
-import { TextField } from "@/ui/Field";
+import { CountField, TextField } from "@/ui/Field";
 import { toast } from "@/ui/Toasts";
 import { onStudy, onTrial, type Study } from "./queries";
 
@@ -12,30 +11,15 @@ interface Props {
   onClose: () => void;
 }
 
-const meta = { showsError: true };
-
 export function ExtendDialog({ study, onClose }: Props) {
   const [count, setCount] = useState("20");
   const body = { n_trials: Number(count) };
-  const extend = useMutation({
-    mutationFn: () => unwrap(api.POST("/api/v1/studies/{study_id}/extend", { ...onStudy(study.id), body })),
-    onSuccess: onClose,
-    meta,
-  });
+  const extend = () => unwrap(api.POST("/api/v1/studies/{study_id}/extend", { ...onStudy(study.id), body }));
   return (
-    <FormDialog
-      title="Extend the study"
-      submitLabel="Add trials"
-      request={extend}
-      onSubmit={extend.mutate}
-      onClose={onClose}
-    >
-      <TextField
+    <FormDialog title="Extend the study" submitLabel="Add trials" send={extend} onClose={onClose}>
+      <CountField
         label="More trials"
         help="The search goes on from what it has learned, and the winner is named anew."
-        type="number"
-        min={1}
-        required
         value={count}
         onChange={setCount}
       />
@@ -45,17 +29,13 @@ export function ExtendDialog({ study, onClose }: Props) {
 
 export function DeleteDialog({ study, onClose }: Props) {
   const navigate = useNavigate();
-  const remove = useMutation({
-    mutationFn: () => unwrap(api.DELETE("/api/v1/studies/{study_id}", onStudy(study.id))),
-    onSuccess: () => navigate("/studies"),
-    meta,
-  });
+  const remove = () => unwrap(api.DELETE("/api/v1/studies/{study_id}", onStudy(study.id)));
   return (
     <FormDialog
       title="Delete the study"
       submitLabel="Delete for good"
-      request={remove}
-      onSubmit={remove.mutate}
+      send={remove}
+      onDone={() => navigate("/studies")}
       onClose={onClose}
     >
       <p>
@@ -68,26 +48,19 @@ export function DeleteDialog({ study, onClose }: Props) {
 
 export function PresetDialog({ study, number, onClose }: Props & { number: number }) {
   const [name, setName] = useState("");
-  const save = useMutation({
-    mutationFn: () =>
-      unwrap(
-        api.POST("/api/v1/studies/{study_id}/trials/{which}/preset", {
-          ...onTrial(study.id, number),
-          body: { name },
-        }),
-      ),
-    onSuccess: (preset) => {
-      toast("good", `Saved. Use it with “preset: ${preset.name}”.`);
-      onClose();
-    },
-    meta,
-  });
+  const save = () =>
+    unwrap(
+      api.POST("/api/v1/studies/{study_id}/trials/{which}/preset", {
+        ...onTrial(study.id, number),
+        body: { name },
+      }),
+    );
   return (
     <FormDialog
       title={`Save trial ${number} as a preset`}
       submitLabel="Save"
-      request={save}
-      onSubmit={save.mutate}
+      send={save}
+      onDone={(preset) => toast("good", `Saved. Use it with “preset: ${preset.name}”.`)}
       onClose={onClose}
     >
       <TextField
@@ -106,28 +79,24 @@ export function TrainDialog({ study, number, onClose }: Props & { number: number
   const [seeds, setSeeds] = useState("5");
   const [steps, setSteps] = useState(String(study.spec.n_timesteps));
   const body = { seeds: Number(seeds), n_timesteps: Number(steps) };
-  const train = useMutation({
-    mutationFn: () =>
-      unwrap(
-        api.POST("/api/v1/studies/{study_id}/trials/{which}/experiment", {
-          ...onTrial(study.id, number),
-          body,
-        }),
-      ),
-    onSuccess: ({ id }) => navigate(`/experiments/${id}`),
-    meta,
-  });
+  const train = () =>
+    unwrap(
+      api.POST("/api/v1/studies/{study_id}/trials/{which}/experiment", {
+        ...onTrial(study.id, number),
+        body,
+      }),
+    );
   return (
     <FormDialog
       title={`Train trial ${number} as an experiment`}
       submitLabel="Train"
-      request={train}
-      onSubmit={train.mutate}
+      send={train}
+      onDone={({ id }) => navigate(`/experiments/${id}`)}
       onClose={onClose}
     >
       <div className="fields">
-        <TextField label="Seeds" type="number" min={1} required value={seeds} onChange={setSeeds} />
-        <TextField label="Steps" type="number" min={1} required value={steps} onChange={setSteps} />
+        <CountField label="Seeds" value={seeds} onChange={setSeeds} />
+        <CountField label="Steps" value={steps} onChange={setSteps} />
       </div>
     </FormDialog>
   );

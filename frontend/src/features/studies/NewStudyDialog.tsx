@@ -1,12 +1,10 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { useQuery } from "@tanstack/react-query";
 import { useNavigate } from "react-router";
-import { errorAt } from "@/api/client";
 import { fittingAlgorithms } from "@/features/new/AlgorithmPicker";
 import { catalogueQuery } from "@/features/new/queries";
 import { readYaml } from "@/lib/yaml";
 import { FormDialog } from "@/ui/Dialog";
-import { Field, SelectField, TextField } from "@/ui/Field";
+import { SelectField, TextAreaField, TextField, useTexts } from "@/ui/Field";
 import { createStudy } from "./queries";
 
 const START = {
@@ -25,21 +23,13 @@ const EXAMPLE = "learning_rate: {low: 1e-5, high: 1e-2, log: true}\npolicy_kwarg
 export function NewStudyDialog({ onClose }: { onClose: () => void }) {
   const navigate = useNavigate();
   const { environments = [], algorithms = [] } = useQuery(catalogueQuery).data ?? {};
-  const [draft, setDraft] = useState(START);
-  const create = useMutation({
-    mutationFn: async () => {
-      const { name, env_id, algo, n_timesteps, seeds, space, ...rest } = draft;
-      const spec = { env_id, algo, n_timesteps: n_timesteps || null, seeds };
-      return createStudy({ ...rest, name: name || null, spec, space: readYaml(space) });
-    },
-    onSuccess: ({ id }) => navigate(`/studies/${id}`),
-    meta: { showsError: true },
-  });
-  const bound = (key: keyof typeof START) => ({
-    value: draft[key],
-    error: errorAt(create.error, key) ?? errorAt(create.error, `spec.${key}`),
-    onChange: (text: string) => setDraft({ ...draft, [key]: text }),
-  });
+  const [draft, bound] = useTexts(START);
+  const create = async () => {
+    const { name, env_id, algo, n_timesteps, seeds, space, ...rest } = draft;
+    const spec = { env_id, algo, n_timesteps: n_timesteps || null, seeds };
+    return createStudy({ ...rest, name: name || null, spec, space: readYaml(space) });
+  };
+  const inSpec = (key: keyof typeof START) => ({ ...bound(key), path: `spec.${key}` });
   const fitting = fittingAlgorithms(
     algorithms,
     environments.filter(({ id }) => id === draft.env_id),
@@ -50,21 +40,21 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
       wide
       title="New study"
       submitLabel="Start the search"
-      request={create}
-      onSubmit={create.mutate}
+      send={create}
+      onDone={({ id }) => navigate(`/studies/${id}`)}
       onClose={onClose}
     >
       <div className="fields">
-        <TextField label="Environment" list="study-environments" required {...bound("env_id")} />
+        <TextField label="Environment" list="study-environments" required {...inSpec("env_id")} />
         <SelectField
           label="Algorithm"
           options={[...algos].map((name) => [name, name.toUpperCase()])}
-          {...bound("algo")}
+          {...inSpec("algo")}
         />
         <TextField label="Name" placeholder={`${draft.algo}-${draft.env_id}`} {...bound("name")} />
         <TextField label="Trials" required {...bound("n_trials")} />
-        <TextField label="Steps per trial" placeholder="from the preset" {...bound("n_timesteps")} />
-        <TextField label="Seeds per trial" required {...bound("seeds")} />
+        <TextField label="Steps per trial" placeholder="from the preset" {...inSpec("n_timesteps")} />
+        <TextField label="Seeds per trial" required {...inSpec("seeds")} />
         <SelectField
           label="Sampler"
           options={[
@@ -89,19 +79,15 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
           <option key={id} value={id} />
         ))}
       </datalist>
-      <Field label="Search space" help="In YAML. Leave it empty for the algorithm's built-in space.">
-        {(control) => (
-          <textarea
-            {...control}
-            className="input mono"
-            rows={4}
-            spellCheck={false}
-            placeholder={EXAMPLE}
-            value={draft.space}
-            onChange={(event) => bound("space").onChange(event.target.value)}
-          />
-        )}
-      </Field>
+      <TextAreaField
+        label="Search space"
+        help="In YAML. Leave it empty for the algorithm’s built-in space."
+        className="mono"
+        rows={4}
+        spellCheck={false}
+        placeholder={EXAMPLE}
+        {...bound("space")}
+      />
     </FormDialog>
   );
 }

@@ -5,7 +5,7 @@ import { Link } from "react-router";
 import type { Schemas } from "@/api/client";
 import { formatCount, formatNumber, MISSING } from "@/lib/format";
 import { Button } from "@/ui/Button";
-import { Ago, Table } from "@/ui/Data";
+import { Ago, DataTable } from "@/ui/Data";
 import { Page } from "@/ui/Page";
 import { Empty, Loaded } from "@/ui/States";
 import { StatusBadge } from "@/ui/Status";
@@ -15,40 +15,38 @@ import { studiesQuery } from "./queries";
 function StudyTable({ studies }: { studies: Schemas["StudySummary"][] }) {
   return (
     <div className="card">
-      <Table label="Studies">
-        <thead>
-          <tr>
-            <th>Name</th>
-            <th>Status</th>
-            <th className="optional">Task</th>
-            <th className="optional">Project</th>
-            <th className="right">Trials</th>
-            <th className="right optional">Best in the search</th>
-            <th className="optional">Winner</th>
-            <th className="right optional">Created</th>
+      <DataTable
+        label="Studies"
+        columns={{
+          Name: "",
+          Status: "",
+          Task: "optional",
+          Project: "optional",
+          Trials: "right",
+          "Best in the search": "right optional",
+          Winner: "optional",
+          Created: "right optional",
+        }}
+      >
+        {studies.map((study) => (
+          <tr key={study.id}>
+            <td className="wrap">
+              <Link to={`/studies/${study.id}`}>{study.name}</Link>
+            </td>
+            <td>
+              <StatusBadge status={study.status} />
+            </td>
+            <td className="optional">{`${study.algo.toUpperCase()} · ${study.env_id}`}</td>
+            <td className="optional muted wrap">{study.project}</td>
+            <td className="right number">{`${formatCount(study.n_ended)} of ${formatCount(study.n_trials)}`}</td>
+            <td className="right number optional">{formatNumber(study.top_value)}</td>
+            <td className="optional">{study.winner === null ? MISSING : `Trial ${study.winner}`}</td>
+            <td className="right muted optional">
+              <Ago time={study.created_at} />
+            </td>
           </tr>
-        </thead>
-        <tbody>
-          {studies.map((study) => (
-            <tr key={study.id}>
-              <td className="wrap">
-                <Link to={`/studies/${study.id}`}>{study.name}</Link>
-              </td>
-              <td>
-                <StatusBadge status={study.status} />
-              </td>
-              <td className="optional">{`${study.algo.toUpperCase()} · ${study.env_id}`}</td>
-              <td className="optional muted wrap">{study.project}</td>
-              <td className="right number">{`${formatCount(study.n_ended)} of ${formatCount(study.n_trials)}`}</td>
-              <td className="right number optional">{formatNumber(study.top_value)}</td>
-              <td className="optional">{study.winner === null ? MISSING : `Trial ${study.winner}`}</td>
-              <td className="right muted optional">
-                <Ago time={study.created_at} />
-              </td>
-            </tr>
-          ))}
-        </tbody>
-      </Table>
+        ))}
+      </DataTable>
     </div>
   );
 }

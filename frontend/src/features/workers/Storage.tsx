@@ -1,4 +1,4 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Eraser } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
@@ -6,7 +6,7 @@ import { api, unwrap } from "@/api/client";
 import { formatBytes, plural } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
-import { Table } from "@/ui/Data";
+import { DataTable } from "@/ui/Data";
 import { FormDialog } from "@/ui/Dialog";
 import { TextField } from "@/ui/Field";
 import { Loaded } from "@/ui/States";
@@ -14,20 +14,15 @@ import { toast } from "@/ui/Toasts";
 
 function PruneDialog({ onClose }: { onClose: () => void }) {
   const [days, setDays] = useState("30");
-  const prune = useMutation({
-    mutationFn: () => unwrap(api.POST("/api/v1/storage/prune", { body: { older_than_days: Number(days) } })),
-    onSuccess: ({ checkpoints, bytes }) => {
-      toast("good", `Deleted ${plural(checkpoints, "checkpoint")}, ${formatBytes(bytes)}`);
-      onClose();
-    },
-    meta: { showsError: true },
-  });
+  const prune = () => unwrap(api.POST("/api/v1/storage/prune", { body: { older_than_days: Number(days) } }));
   return (
     <FormDialog
       title="Prune checkpoints"
       submitLabel="Delete for good"
-      request={prune}
-      onSubmit={prune.mutate}
+      send={prune}
+      onDone={({ checkpoints, bytes }) =>
+        toast("good", `Deleted ${plural(checkpoints, "checkpoint")}, ${formatBytes(bytes)}`)
+      }
       onClose={onClose}
     >
       <TextField
@@ -66,27 +61,21 @@ export function Storage() {
       <Loaded query={usage}>
         {({ largest }) =>
           largest.length > 0 && (
-            <Table label="Largest experiments">
-              <thead>
-                <tr>
-                  <th>Largest experiments</th>
-                  <th className="optional">Project</th>
-                  <th className="right">Size</th>
+            <DataTable
+              label="Largest experiments"
+              columns={{ "Largest experiments": "", Project: "optional", Size: "right" }}
+            >
+              {largest.map(({ id, name, project, in_trash, bytes }) => (
+                <tr key={id}>
+                  <th scope="row" className="wrap">
+                    <Link to={in_trash ? "/?trash=1" : `/experiments/${id}`}>{name}</Link>{" "}
+                    {in_trash && <span className="chip">in the trash</span>}
+                  </th>
+                  <td className="optional muted wrap">{project}</td>
+                  <td className="right number">{formatBytes(bytes)}</td>
                 </tr>
-              </thead>
-              <tbody>
-                {largest.map(({ id, name, project, in_trash, bytes }) => (
-                  <tr key={id}>
-                    <th scope="row" className="wrap">
-                      <Link to={in_trash ? "/?trash=1" : `/experiments/${id}`}>{name}</Link>{" "}
-                      {in_trash && <span className="chip">in the trash</span>}
-                    </th>
-                    <td className="optional muted wrap">{project}</td>
-                    <td className="right number">{formatBytes(bytes)}</td>
-                  </tr>
-                ))}
-              </tbody>
-            </Table>
+              ))}
+            </DataTable>
           )
         }
       </Loaded>

@@ -4,7 +4,7 @@ import { Link } from "react-router";
 import { api, type Schemas, unwrap } from "@/api/client";
 import { formatBytes, formatCount, MISSING, plural } from "@/lib/format";
 import { Card } from "@/ui/Card";
-import { Ago, Stat, Stats, Table } from "@/ui/Data";
+import { Ago, DataTable, Stat, Stats } from "@/ui/Data";
 import { Page } from "@/ui/Page";
 import { Empty, Loaded } from "@/ui/States";
 import { Progress, StatusBadge } from "@/ui/Status";
@@ -30,57 +30,50 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
     );
   }
   return (
-    <Table label="Machines">
-      <thead>
-        <tr>
-          <th>Host</th>
-          <th>State</th>
-          <th>Training slots</th>
-          <th className="optional">Devices</th>
-          <th className="optional right">Memory</th>
-          <th className="optional right">Environments</th>
-          <th className="optional">Version</th>
-          <th className="optional right">Started</th>
-          <th>
-            <span className="visually-hidden">Actions</span>
-          </th>
+    <DataTable
+      label="Machines"
+      columns={{
+        Host: "",
+        State: "",
+        "Training slots": "",
+        Devices: "optional",
+        Memory: "optional right",
+        Environments: "optional right",
+        Version: "optional",
+        Started: "optional right",
+      }}
+      withActions
+    >
+      {workers.map((worker) => (
+        <tr key={worker.id}>
+          <th scope="row">{worker.host}</th>
+          <td>
+            <span className="status" data-tone={worker.state === "ready" && !worker.drain ? "good" : "warn"}>
+              {worker.drain ? "draining" : worker.state}
+            </span>
+          </td>
+          <td className="number">
+            <div className="row nowrap">
+              <Progress
+                share={worker.busy / Math.max(1, worker.slots)}
+                label={`Busy slots of ${worker.host}`}
+              />
+              {worker.busy} of {worker.slots} busy
+            </div>
+          </td>
+          <td className="optional">{worker.devices.join(", ")}</td>
+          <td className="optional right number">{worker.memory ? formatBytes(worker.memory) : MISSING}</td>
+          <td className="optional right number">{formatCount(worker.environments)}</td>
+          <td className="optional">{worker.version}</td>
+          <td className="optional right muted">
+            <Ago time={worker.started_at} />
+          </td>
+          <td className="right">
+            <DrainControl worker={worker} />
+          </td>
         </tr>
-      </thead>
-      <tbody>
-        {workers.map((worker) => (
-          <tr key={worker.id}>
-            <th scope="row">{worker.host}</th>
-            <td>
-              <span
-                className="status"
-                data-tone={worker.state === "ready" && !worker.drain ? "good" : "warn"}
-              >
-                {worker.drain ? "draining" : worker.state}
-              </span>
-            </td>
-            <td className="number">
-              <div className="row nowrap">
-                <Progress
-                  share={worker.busy / Math.max(1, worker.slots)}
-                  label={`Busy slots of ${worker.host}`}
-                />
-                {worker.busy} of {worker.slots} busy
-              </div>
-            </td>
-            <td className="optional">{worker.devices.join(", ")}</td>
-            <td className="optional right number">{worker.memory ? formatBytes(worker.memory) : MISSING}</td>
-            <td className="optional right number">{formatCount(worker.environments)}</td>
-            <td className="optional">{worker.version}</td>
-            <td className="optional right muted">
-              <Ago time={worker.started_at} />
-            </td>
-            <td className="right">
-              <DrainControl worker={worker} />
-            </td>
-          </tr>
-        ))}
-      </tbody>
-    </Table>
+      ))}
+    </DataTable>
   );
 }
 
@@ -93,47 +86,45 @@ function Queue({ jobs, workers }: { jobs: readonly Schemas["QueuedJob"][]; worke
     );
   }
   return (
-    <Table label="Queue">
-      <thead>
-        <tr>
-          <th>Job</th>
-          <th>Experiment</th>
-          <th>Run</th>
-          <th>Status</th>
-          <th className="optional">Worker</th>
-          <th className="optional right">Priority</th>
-          <th className="optional right">Attempt</th>
-          <th className="optional right">Queued</th>
+    <DataTable
+      label="Queue"
+      columns={{
+        Job: "",
+        Experiment: "",
+        Run: "",
+        Status: "",
+        Worker: "optional",
+        Priority: "optional right",
+        Attempt: "optional right",
+        Queued: "optional right",
+      }}
+    >
+      {jobs.map((job) => (
+        <tr key={job.id}>
+          <th scope="row">{job.kind}</th>
+          <td>
+            {job.experiment_id ? (
+              <Link to={`/experiments/${job.experiment_id}`}>{job.experiment_name}</Link>
+            ) : (
+              MISSING
+            )}
+          </td>
+          <td className="number">
+            {job.run_id ? <Link to={`/runs/${job.run_id}`}>Seed {job.seed}</Link> : MISSING}
+          </td>
+          <td>
+            <StatusBadge status={job.status} />
+            {job.waiting && <p className="muted small">{job.waiting}</p>}
+          </td>
+          <td className="optional">{workers.find(({ id }) => id === job.worker_id)?.host ?? MISSING}</td>
+          <td className="optional right number">{job.priority}</td>
+          <td className="optional right number">{job.attempt || MISSING}</td>
+          <td className="optional right muted">
+            <Ago time={job.created_at} />
+          </td>
         </tr>
-      </thead>
-      <tbody>
-        {jobs.map((job) => (
-          <tr key={job.id}>
-            <th scope="row">{job.kind}</th>
-            <td>
-              {job.experiment_id ? (
-                <Link to={`/experiments/${job.experiment_id}`}>{job.experiment_name}</Link>
-              ) : (
-                MISSING
-              )}
-            </td>
-            <td className="number">
-              {job.run_id ? <Link to={`/runs/${job.run_id}`}>Seed {job.seed}</Link> : MISSING}
-            </td>
-            <td>
-              <StatusBadge status={job.status} />
-              {job.waiting && <p className="muted small">{job.waiting}</p>}
-            </td>
-            <td className="optional">{workers.find(({ id }) => id === job.worker_id)?.host ?? MISSING}</td>
-            <td className="optional right number">{job.priority}</td>
-            <td className="optional right number">{job.attempt || MISSING}</td>
-            <td className="optional right muted">
-              <Ago time={job.created_at} />
-            </td>
-          </tr>
-        ))}
-      </tbody>
-    </Table>
+      ))}
+    </DataTable>
   );
 }
 
