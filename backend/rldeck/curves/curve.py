@@ -17,6 +17,8 @@ from rldeck.store.views import Number, View
 # Seeds times grid points. A chart needs far fewer than an answer that is asked for in full.
 _MAX_CELLS = 10_000_000
 _MAX_CHART_CELLS = 200_000
+# A finer grid would cost time, and be thinned away.
+_GRID_PER_POINT_DRAWN = 32
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def _on_grid(functions: list[Line], max_points: int | None) -> Line:
     if max_points is None:
         size = _MAX_CELLS // len(functions)
     else:
-        size = max(_MAX_CHART_CELLS // len(functions), max_points)
+        size = max(min(_MAX_CHART_CELLS // len(functions), _GRID_PER_POINT_DRAWN * max_points), max_points)
         # The extremes of a lone seed are the extremes of the curve, so they must reach the grid.
         if len(functions) == 1:
             functions = [functions[0].at(thin(functions[0].y, max_points))]

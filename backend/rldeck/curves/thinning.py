@@ -1,5 +1,8 @@
 """Fewer points that draw the same line."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,13 +25,13 @@ def thin(values: NDArray[np.float64], max_points: int) -> NDArray[np.intp]:
             lows = highs = np.ascontiguousarray(values)
         else:
             lows, highs = np.where(finite, values, np.inf), np.where(finite, values, -np.inf)
-            first_gaps = _least_per_bucket(finite, width)
+            first_gaps = _per_bucket(np.argmin, finite, width)
             kept.append(first_gaps[~finite[first_gaps]])
-        kept += [_least_per_bucket(lows, width), _least_per_bucket(-highs, width)]
+        kept += [_per_bucket(np.argmin, lows, width), _per_bucket(np.argmax, highs, width)]
     return np.unique(np.concatenate(kept))
 
 
-def _least_per_bucket(values: NDArray[np.generic], width: int) -> NDArray[np.intp]:
+def _per_bucket(pick: Callable[..., Any], values: NDArray[np.generic], width: int) -> NDArray[np.intp]:
     whole = len(values) // width * width
-    least = values[:whole].reshape(-1, width).argmin(axis=1) + np.arange(0, whole, width)
-    return least if whole == len(values) else np.append(least, whole + values[whole:].argmin())
+    picked: NDArray[np.intp] = pick(values[:whole].reshape(-1, width), axis=1) + np.arange(0, whole, width)
+    return picked if whole == len(values) else np.append(picked, whole + pick(values[whole:]))

@@ -1,6 +1,5 @@
 """Searching, filtering and sorting experiments."""
 
-from collections import Counter
 from typing import Literal
 
 import pydantic_core
@@ -81,14 +80,16 @@ def search(session: Session, filters: Filters) -> CountedPage[ExperimentView]:
 
 
 def projects(session: Session) -> list[Project]:
-    counts = Counter(session.scalars(select(Experiment.project).where(_LISTED)))
+    query = select(Experiment.project, func.count()).where(_LISTED).group_by(Experiment.project)
+    counts = dict(session.execute(query).all())
     return [Project(name=name, count=counts[name]) for name in sorted(counts, key=str.casefold)]
 
 
 def facets(session: Session) -> Facets:
-    rows = session.execute(select(Experiment.labels, Experiment.algo, Experiment.env_id).where(_LISTED)).all()
+    query = select(_LABELS_AS_TEXT, Experiment.algo, Experiment.env_id).where(_LISTED).distinct()
+    rows = session.execute(query).all()
     return Facets(
-        labels=sorted({label for labels, _, _ in rows for label in labels}),
+        labels=sorted({label for labels, _, _ in rows for label in pydantic_core.from_json(labels)}),
         algos=sorted({algo for _, algo, _ in rows if algo}),
         env_ids=sorted({env_id for _, _, env_id in rows if env_id}),
     )
