@@ -45,9 +45,10 @@ def test_a_study_is_followed_live_to_its_winner_which_becomes_a_preset(page, ser
     assert server.api.delete("/presets/ppo/from-the-page").status_code == 204
 
 
-def test_a_study_is_started_steered_and_deleted_from_the_page(page, server):
+def test_a_study_is_started_steered_and_deleted_from_the_page(page, server, project):
     page.goto("/studies")
     button(page, "New study").click()
+    page.get_by_label("Project", exact=True).fill(project)
     page.get_by_label("Steps per trial").fill("1e8")
     page.get_by_label("Search space").fill("gama: [0.9, 0.99]")
     button(page, "Start the search").click()
@@ -57,6 +58,7 @@ def test_a_study_is_started_steered_and_deleted_from_the_page(page, server):
     button(page, "Pause").click()
     expect(button(page, "Resume")).to_be_visible()
     path = f"/studies/{page.url.rpartition('/')[2]}"
+    assert server.get(path)["project"] == project
 
     button(page, "Extend").click()
     button(page, "Add trials").click()

@@ -16,6 +16,10 @@ import { SeedList } from "./SeedList";
 
 const EVALUATION_TAG = "eval/mean_reward";
 
+/** This curve lags behind the agent, which explains a score far above its end. */
+const returnHint = (tag: string) =>
+  tag === "rollout/ep_rew_mean" ? `${tag}, a running mean of training episodes` : tag;
+
 interface CurvesProps {
   experiment: Experiment;
   /** Draws this run alone. */
@@ -48,7 +52,7 @@ function Highlights({ experiment, run, tags }: CurvesProps & { tags: readonly st
     <div className="highlights">
       <div className="stack">
         {return_tag ? (
-          <CurveChart title="Return" hint={return_tag} {...chart(return_tag)} />
+          <CurveChart title="Return" hint={returnHint(return_tag)} {...chart(return_tag)} />
         ) : (
           <Notice tone="info">
             No tag is known to hold the return. Choose one under “Edit”, and it is drawn here and can be

@@ -64,6 +64,12 @@ function StepsStat({ experiment, runs }: { experiment: Experiment; runs: readonl
 const noScore = (subject: Experiment | Run) =>
   isActive(subject) ? "Comes with the closing evaluation" : "No closing evaluation";
 
+function noReturn({ return_tag, runs }: Experiment): string {
+  if (!return_tag) return "No return tag is chosen";
+  const anyFinished = runs.some(({ status }) => status === "finished");
+  return anyFinished ? "No finite value in the last tenth of the return" : "No run has finished";
+}
+
 export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
   const { score, runs, source } = experiment;
   const interval =
@@ -78,7 +84,7 @@ export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
       <Stat
         label={score?.basis === "last_tenth" ? "Score, from the last tenth of the return" : "Score"}
         value={formatNumber(score?.mean)}
-        detail={interval ?? noScore(experiment)}
+        detail={interval ?? (source === "trained" ? noScore(experiment) : noReturn(experiment))}
       />
       {source === "trained" && <ProgressStat subject={experiment} />}
       <Stat label="Seeds" value={runs.length} detail={counts.join(", ")} />

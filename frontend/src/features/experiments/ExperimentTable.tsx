@@ -119,9 +119,9 @@ const Row = memo(function Row({ experiment, columns, selected, onToggle }: RowPr
         )}
         <div className="muted optional">{formatInterval(score?.low, score?.high)}</div>
       </td>
-      <td className="optional">
-        {return_tag && !deleted_at && <Sparkline experimentId={id} tag={return_tag} />}
-      </td>
+      {!deleted_at && (
+        <td className="optional">{return_tag && <Sparkline experimentId={id} tag={return_tag} />}</td>
+      )}
       {columns.map((column) => (
         <td key={column} className="list-setting mono truncate" title={formatSetting(settings[column])}>
           {formatSetting(settings[column])}
@@ -149,6 +149,7 @@ export function ExperimentTable({
   onToggle,
   onSelectAll,
 }: ExperimentTableProps) {
+  const inTrash = experiments.some(({ deleted_at }) => deleted_at);
   const body = useRef<HTMLTableSectionElement>(null);
   useHotkeys((key) => {
     const rows = [...(body.current?.rows ?? [])];
@@ -187,7 +188,7 @@ export function ExperimentTable({
               Score<span className="optional">, 95% CI</span>
             </span>
           </SortHeader>
-          <th className="optional">Return</th>
+          {!inTrash && <th className="optional">Return</th>}
           {columns.map((column) => (
             <th key={column}>{column}</th>
           ))}

@@ -4,7 +4,7 @@ import { Evaluations } from "./Evaluations";
 
 export function Models({ run }: { run: Run }) {
   return (
-    <div className="columns">
+    <div className="columns wide">
       <Checkpoints run={run} />
       <Evaluations run={run} />
     </div>

@@ -25,7 +25,7 @@ export function Winner({ study, onAdopt }: { study: Study; onAdopt: OnAdopt }) {
     (number) => study.confirmations.find((each) => each.number === number)?.score,
   );
   const clear = own?.low != null && untuned?.high != null && own.low > untuned.high;
-  const title = `Trial ${best.number} ${best.beats_untuned ? "wins" : "is the best trial"}`;
+  const title = `Trial ${best.number} ${best.beats_untuned ? (clear ? "wins" : "leads") : "is the best trial"}`;
   return (
     <Notice tone={clear ? "good" : "info"} title={title}>
       <p>

@@ -9,6 +9,7 @@ import { createStudy } from "./queries";
 
 const START = {
   name: "",
+  project: "",
   env_id: "CartPole-v1",
   algo: "ppo",
   n_timesteps: "20000",
@@ -25,8 +26,8 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
   const { environments = [], algorithms = [] } = useQuery(catalogueQuery).data ?? {};
   const [draft, bound] = useTexts(START);
   const create = async () => {
-    const { name, env_id, algo, n_timesteps, seeds, space, ...rest } = draft;
-    const spec = { env_id, algo, n_timesteps: n_timesteps || null, seeds };
+    const { name, project, env_id, algo, n_timesteps, seeds, space, ...rest } = draft;
+    const spec = { env_id, algo, n_timesteps: n_timesteps || null, seeds, project: project || undefined };
     return createStudy({ ...rest, name: name || null, spec, space: readYaml(space) });
   };
   const inSpec = (key: keyof typeof START) => ({ ...bound(key), path: `spec.${key}` });
@@ -73,6 +74,7 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
           ]}
           {...bound("pruner")}
         />
+        <TextField label="Project" placeholder="default" {...inSpec("project")} />
       </div>
       <datalist id="study-environments">
         {environments.map(({ id }) => (

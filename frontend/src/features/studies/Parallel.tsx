@@ -49,7 +49,7 @@ export function Parallel({ scene: { study, chosen, theme }, axes, onChoose }: Pa
               key={trial.number}
               points={points(trial)}
               stroke={trial.state === "pruned" ? tones.pruned : tones.complete}
-              opacity={0.16 + 0.6 * score.place(trial.value) ** 3}
+              opacity={0.28 + 0.6 * score.place(trial.value) ** 3}
               onClick={() => onChoose(trial.number)}
             >
               <title>{`Trial ${trial.number}: ${formatNumber(trial.value)}`}</title>

@@ -74,7 +74,8 @@ export function TokensPage() {
             ) : (
               <DataTable
                 label="Access tokens"
-                columns={{ Name: "", May: "", Created: "optional", Revoked: "right" }}
+                columns={{ Name: "", May: "", Created: "optional" }}
+                withActions
               >
                 {items.map((token) => (
                   <tr key={token.id}>
@@ -87,7 +88,9 @@ export function TokensPage() {
                     </td>
                     <td className="right">
                       {token.revoked_at ? (
-                        <Ago time={token.revoked_at} />
+                        <span className="muted">
+                          Revoked <Ago time={token.revoked_at} />
+                        </span>
                       ) : (
                         <Button variant="danger" onClick={() => setRevoking(token)}>
                           Revoke
