@@ -31,6 +31,9 @@ def build_dashboard(npm: str) -> None:
 
 
 @contextmanager
-def launch(chromium: str) -> Iterator[Browser]:
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+def launch(chromium: str, *flags: str) -> Iterator[Browser]:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=flags) as browser,
+    ):
         yield browser

@@ -88,6 +88,20 @@ def test_deleting_can_be_undone_until_the_trash_is_emptied(page, server, project
     assert server.api.post(f"/experiments/{run['experiment_id']}/restore").status_code == 404
 
 
+def test_a_long_list_has_pages_and_an_emptied_one_is_left(page, server, project):
+    for number in range(51):
+        server.post("/runs", {"experiment": f"number {number:02}", "project": project})
+    page.goto(f"/?project={project}&sort=name")
+    expect(names(page)).to_have_count(50)
+    button(page, "Next page").click()
+    expect(names(page)).to_have_text(["number 50"])
+    expect(page.get_by_role("navigation", name="Pages of the list")).to_contain_text("51–51 of 51")
+
+    page.get_by_label("Select all").check()
+    button(page, "Delete").click()
+    expect(names(page)).to_have_count(50)
+
+
 def test_a_failed_request_is_explained_and_can_be_tried_again(page, server, project):
     log_experiment(server, project, "patient", [[1]])
     page.route("**/api/v1/events", lambda route: route.abort())

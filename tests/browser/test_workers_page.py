@@ -3,7 +3,9 @@ from playwright.sync_api import expect
 from tests.browser.helpers import button, check_accessibility
 
 
-def test_a_drained_worker_leaves_the_queue_waiting(page, server, project):
+def test_a_drained_worker_leaves_the_queue_waiting_where_an_import_can_be_cancelled(
+    page, server, project, tmp_path
+):
     [worker] = server.get("/workers")["items"]
     page.goto("/workers")
     try:
@@ -15,6 +17,16 @@ def test_a_drained_worker_leaves_the_queue_waiting(page, server, project):
         expect(job).to_contain_text("queued")
         expect(page.get_by_role("region", name="Storage")).to_contain_text("in the database")
         check_accessibility(page)
+
+        (tmp_path / "unwanted.csv").write_text("step,value\n1,2\n")
+        page.get_by_role("link", name="Imports").click()
+        page.locator("input[type=file][multiple]").set_input_files(tmp_path / "unwanted.csv")
+        report = page.get_by_role("group").filter(has_text="unwanted.csv")
+        button(report, "Cancel").click()
+        expect(report).to_contain_text("cancelled")
+
+        page.go_back()
+        expect(job).to_be_visible()
         button(page, "Resume").click()
         expect(job).to_be_hidden()
     finally:

@@ -1,11 +1,12 @@
 """Serves the built dashboard. Its pages hold no data, so they need no token."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from fastapi import FastAPI
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
@@ -24,15 +25,26 @@ class _Pages(StaticFiles):
         """The API works without the dashboard's folder."""
 
     async def get_response(self, path: str, scope: Scope) -> Response:
+        if path.startswith("assets/"):  # their names hold a digest of their content
+            response = await self._asset(path, scope)
+            response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
+            response.headers["Vary"] = "Accept-Encoding"
+            return response
         try:
-            response = await super().get_response(path, scope)
+            return await super().get_response(path, scope)
         except HTTPException as error:
-            if error.status_code != 404 or path.startswith("assets/"):
+            if error.status_code != 404:
                 raise
             return await run_in_threadpool(self._page, "docs.html" if path == "docs" else "index.html")
-        if path.startswith("assets/"):  # their names hold a digest of their content
-            response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
-        return response
+
+    async def _asset(self, path: str, scope: Scope) -> Response:
+        """The build leaves a compressed copy beside each script and style sheet."""
+        if "gzip" in Headers(scope=scope).get("accept-encoding", ""):
+            with suppress(HTTPException):
+                response = await super().get_response(f"{path}.gz", scope)
+                response.headers["Content-Encoding"] = "gzip"
+                return response
+        return await super().get_response(path, scope)
 
     def _page(self, name: str) -> Response:
         try:
@@ -48,7 +60,7 @@ def install(app: FastAPI, prefix: str) -> None:
     folder = _PACKAGE / "dashboard"
     if not folder.is_dir():
         folder = _PACKAGE.parents[1] / "frontend" / "dist"
-    pages = GZipMiddleware(_Pages(folder, prefix), compresslevel=1)
+    pages = _Pages(folder, prefix)
 
     async def fallback(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"].startswith("/api/"):

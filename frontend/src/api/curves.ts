@@ -15,6 +15,8 @@ export function curveQuery(experiment_id: string, query: CurveRequest, liveInter
         }),
       ),
     meta: { liveInterval, settled: true },
+    // Events mark it as stale, so a chart that comes back into view need not ask again.
+    staleTime: Infinity,
     gcTime: 20_000,
     structuralSharing: false,
   });

@@ -1,11 +1,12 @@
 import type { QueryKey } from "@tanstack/react-query";
 import { createStore } from "@/lib/store";
-import { API_ROOT, queryClient } from "./client";
+import { API_ROOT, loggedIn, queryClient } from "./client";
 import { Refresher } from "./refresher";
 
 export const connection = createStore<"connecting" | "live" | "lost">("connecting");
 
 const RETRY_MS = 1000;
+const LONGEST_OPENING_MS = 400;
 
 interface Changes {
   points: { experiment_id: string; series: { tag: string; start: number }[] };
@@ -39,46 +40,44 @@ function listen<Kind extends keyof Changes>(source: EventSource, kind: Kind): vo
   });
 }
 
-/**
- * Keeps the page's queries current until the returned function is called. Events only say what changed and
- * no points pile up here, so a tab left open does not grow. Each new stream starts by reading all again.
- */
-export function followEvents(): () => void {
-  let source: EventSource | undefined;
-  let retry: number | undefined;
+let source: EventSource | undefined;
+let retry: number | undefined;
 
-  function close() {
+function reopen(): void {
+  source?.close();
+  clearTimeout(retry);
+  if (!loggedIn.get()) connection.set("connecting");
+  // Browsers allow six connections to a server, so hidden tabs give theirs up.
+  if (!loggedIn.get() || document.hidden) return;
+  source = new EventSource(`${API_ROOT}/events`);
+  for (const kind of Object.keys(STALE)) listen(source, kind as keyof Changes);
+  source.addEventListener("reset", () => refresher.mark());
+  source.addEventListener("ready", () => {
+    refresher.mark();
+    connection.set("live");
+  });
+  source.addEventListener("error", () => {
     source?.close();
-    clearTimeout(retry);
-  }
+    // The very first failure mostly means that nobody has logged in yet.
+    connection.set(retry === undefined && connection.get() === "connecting" ? "connecting" : "lost");
+    // A stream does not say why it failed. An ordinary request finds out if the login has ended.
+    refresher.mark(["session"]);
+    retry = window.setTimeout(reopen, RETRY_MS);
+  });
+}
 
-  function open() {
-    close();
-    // Browsers allow six connections to a server, so hidden tabs give theirs up.
-    if (document.hidden) return;
-    source = new EventSource(`${API_ROOT}/events`);
-    for (const kind of Object.keys(STALE)) listen(source, kind as keyof Changes);
-    source.addEventListener("reset", () => refresher.mark());
-    source.addEventListener("ready", () => {
-      connection.set("live");
-      refresher.mark();
-    });
-    source.addEventListener("error", () => {
-      close();
-      connection.set("lost");
-      // A stream does not say why it failed. An ordinary request finds out if the login has ended.
-      refresher.mark(["session"]);
-      retry = window.setTimeout(open, RETRY_MS);
-    });
-  }
-
-  const stop = new AbortController();
-  document.addEventListener("visibilitychange", open, stop);
-  for (const change of ["offline", "online"]) window.addEventListener(change, open, stop);
-  open();
-  return () => {
-    stop.abort();
-    close();
-    connection.set("connecting");
-  };
+/**
+ * Keeps the page's queries current. Events only say what changed and no points pile up here, so a tab left
+ * open does not grow. A new stream reads again all that was read before it, so the first page does well to
+ * wait for this, which resolves once the stream has opened, has failed, or is late.
+ */
+export function followEvents(): Promise<void> {
+  document.addEventListener("visibilitychange", reopen);
+  for (const change of ["offline", "online"]) window.addEventListener(change, reopen);
+  loggedIn.subscribe(reopen);
+  reopen();
+  return new Promise((resolve) => {
+    for (const outcome of ["ready", "error"]) source?.addEventListener(outcome, () => resolve());
+    setTimeout(resolve, LONGEST_OPENING_MS);
+  });
 }

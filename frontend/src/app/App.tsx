@@ -2,7 +2,6 @@ import { Compass } from "lucide-react";
 import { Suspense, useEffect } from "react";
 import { useLocation, useRoutes } from "react-router";
 import { loggedIn } from "@/api/client";
-import { followEvents } from "@/api/live";
 import { LinkButton } from "@/ui/Button";
 import { Empty, Skeleton } from "@/ui/States";
 import { Toasts } from "@/ui/Toasts";
@@ -33,7 +32,6 @@ function CurrentPage() {
 
 function Shell() {
   const { pathname } = useLocation();
-  useEffect(followEvents, []);
   return (
     <div className="shell">
       <a href="#main" className="button skip-link">

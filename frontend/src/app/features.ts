@@ -1,9 +1,14 @@
 import type { LucideIcon } from "lucide-react";
-import type { RouteObject } from "react-router";
+import { matchRoutes, type RouteObject } from "react-router";
+
+type Route = RouteObject & {
+  /** Asks for what the page will need, when it is the first to open: the server then works while React does. */
+  preload?: (search: URLSearchParams) => void;
+};
 
 /** What a folder under `features/` adds to the app, by exporting it as `feature` from its `feature.ts`. */
 export interface Feature {
-  routes: RouteObject[];
+  routes: Route[];
   navigation?: { to: string; label: string; icon: LucideIcon; order: number };
 }
 
@@ -12,6 +17,11 @@ const features = Object.values(
 );
 
 export const routes = features.flatMap((feature) => feature.routes);
+
+export function preloadPage(basename: string): void {
+  const [match] = matchRoutes(routes, location.pathname, basename) ?? [];
+  match?.route.preload?.(new URLSearchParams(location.search));
+}
 
 export const navigation = features
   .flatMap((feature) => feature.navigation ?? [])

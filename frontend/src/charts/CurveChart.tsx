@@ -9,7 +9,7 @@ import { Chart, type ChartOptions } from "./Chart";
 import type { Line } from "./line";
 import { loadPlotly } from "./Plot";
 import { type Pen, pensFor } from "./palette";
-import { useChartView } from "./view";
+import { type ChartView, useChartView } from "./view";
 
 type Curve = Schemas["Curve"];
 
@@ -35,6 +35,19 @@ interface CurveChartProps extends ChartOptions {
 /** Points on one chart, over all its seeds: more would be slow to draw and show nothing more. */
 const POINT_BUDGET = 12_000;
 const TYPICAL_SEEDS = 5;
+
+export function curveQueries(
+  sources: readonly CurveSource[],
+  { x, stat, band, zoom }: ChartView,
+  large?: boolean,
+) {
+  const seeds = sources.reduce((sum, source) => sum + (source.seeds ?? TYPICAL_SEEDS), 0);
+  const max_points = Math.min(large ? 1200 : 500, Math.max(100, Math.floor(POINT_BUDGET / seeds)));
+  const request = { x, stat, band, x_min: zoom?.[0], x_max: zoom?.[1], max_points, runs: true };
+  return sources.map(({ id, tag, runId }) =>
+    curveQuery(id, { ...request, tag, run_id: runId }, large ? 200 : 600),
+  );
+}
 
 function lineOf(curve: Curve, { id, name, penId }: CurveSource, pen: Pen): Line {
   return {
@@ -71,15 +84,10 @@ export function CurveChart({ sources, empty = "No points", ...options }: CurveCh
   const inView = useInView(ref);
   const theme = useTheme();
   useEffect(loadPlotly, []);
-  const [{ x, stat, band, zoom }] = useChartView();
-  const seeds = sources.reduce((sum, source) => sum + (source.seeds ?? TYPICAL_SEEDS), 0);
-  const max_points = Math.min(options.large ? 1200 : 500, Math.max(100, Math.floor(POINT_BUDGET / seeds)));
-  const request = { x, stat, band, x_min: zoom?.[0], x_max: zoom?.[1], max_points, runs: true };
+  const [view] = useChartView();
+  const { x, zoom } = view;
   const { curves, loading, error, retry } = useQueries({
-    queries: sources.map(({ id, tag, runId }) => ({
-      ...curveQuery(id, { ...request, tag, run_id: runId }, options.large ? 200 : 600),
-      enabled: inView,
-    })),
+    queries: curveQueries(sources, view, options.large).map((query) => ({ ...query, enabled: inView })),
     combine,
   });
 

@@ -14,33 +14,48 @@ function scaled(values: number[], size: number): number[] {
   return values.map((value) => INSET + (max > min ? (value - min) / (max - min) : 0.5) * (size - 2 * INSET));
 }
 
-/** The shape of an experiment's mean curve. Plain SVG, so the list never waits for Plotly. */
-export function Sparkline({ experimentId, tag }: { experimentId: string; tag: string }) {
-  const ref = useRef<SVGSVGElement>(null);
+interface SparklineProps {
+  experimentId: string;
+  tag: string;
+}
+
+function Shape({ experimentId, tag }: SparklineProps) {
   const color = colorOf(experimentId, useTheme());
-  const { data } = useQuery({
-    ...curveQuery(experimentId, { tag, max_points: 48 }, 1000),
-    enabled: useInView(ref),
-  });
+  const { data } = useQuery(curveQuery(experimentId, { tag, max_points: 48 }, 1000));
   const finite = (_: unknown, index: number) => typeof data?.center[index] === "number";
   const ys = scaled(data?.center.filter(finite).map(Number) ?? [], HEIGHT);
   const xs = scaled(data?.step.filter(finite) ?? [], WIDTH);
   const path = xs.map((x, index) => `${x.toFixed(1)} ${(HEIGHT - (ys[index] ?? 0)).toFixed(1)}`).join("L");
+  if (!path) return null;
   return (
-    <svg ref={ref} width={WIDTH} height={HEIGHT} display="block" role="img" aria-label={`Curve of ${tag}`}>
-      {path && (
-        <>
-          <path d={`M${path}V${HEIGHT}H${xs[0]}z`} fill={color} opacity={0.1} />
-          <path
-            d={`M${path}h0`}
-            fill="none"
-            stroke={color}
-            strokeWidth={1.5}
-            strokeLinecap="round"
-            strokeLinejoin="round"
-          />
-        </>
-      )}
+    <>
+      <path d={`M${path}V${HEIGHT}H${xs[0]}z`} fill={color} opacity={0.1} />
+      <path
+        d={`M${path}h0`}
+        fill="none"
+        stroke={color}
+        strokeWidth={1.5}
+        strokeLinecap="round"
+        strokeLinejoin="round"
+      />
+    </>
+  );
+}
+
+/** The shape of an experiment's mean curve, while it is on screen. Plain SVG, so the list never waits for Plotly. */
+export function Sparkline(props: SparklineProps) {
+  const ref = useRef<SVGSVGElement>(null);
+  const inView = useInView(ref);
+  return (
+    <svg
+      ref={ref}
+      width={WIDTH}
+      height={HEIGHT}
+      display="block"
+      role="img"
+      aria-label={`Curve of ${props.tag}`}
+    >
+      {inView && <Shape {...props} />}
     </svg>
   );
 }

@@ -26,9 +26,11 @@ export type Range = readonly [min: number, max: number];
 /** The least and the greatest finite value, or null if there is none. */
 export function spanOf(columns: readonly (readonly number[])[]): Range | null {
   let [min, max] = [Infinity, -Infinity];
-  for (const value of columns.flat().filter(Number.isFinite)) {
-    min = Math.min(min, value);
-    max = Math.max(max, value);
+  for (const column of columns) {
+    for (const value of column.filter(Number.isFinite)) {
+      min = Math.min(min, value);
+      max = Math.max(max, value);
+    }
   }
   return min > max ? null : [min, max];
 }

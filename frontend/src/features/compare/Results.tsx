@@ -9,7 +9,7 @@ import { Differences } from "./Differences";
 import { Pairs } from "./Pairs";
 import type { Comparison, ComparisonRequest } from "./queries";
 import { Scores } from "./Scores";
-import { type Panel, type Side, sidesById, UNKNOWN } from "./sides";
+import { learningCurvesOf, type Panel, sidesById, sourceOf, UNKNOWN } from "./sides";
 import { Videos } from "./Videos";
 
 interface ResultsProps {
@@ -19,10 +19,8 @@ interface ResultsProps {
   tags: readonly string[];
 }
 
-const sourceOf = ({ experiment_id, name, penId, seeds }: Side) => ({ id: experiment_id, name, penId, seeds });
-
 function LearningCurves({ environment, sides }: Panel) {
-  const sources = sides.flatMap((side) => (side.tag ? { ...sourceOf(side), tag: side.tag } : []));
+  const sources = learningCurvesOf(sides);
   return (
     <CurveChart
       large

@@ -1,8 +1,9 @@
 import { Scale } from "lucide-react";
 import type { Feature } from "@/app/features";
 import { ComparePage } from "./ComparePage";
+import { preload } from "./preload";
 
 export const feature: Feature = {
-  routes: [{ path: "/compare", Component: ComparePage }],
+  routes: [{ path: "/compare", Component: ComparePage, preload }],
   navigation: { to: "/compare", label: "Compare", icon: Scale, order: 20 },
 };

@@ -41,3 +41,13 @@ export function panelsOf({ groups, across }: Comparison, theme: Theme): Panel[] 
 
 export const sidesById = (panels: readonly Panel[]) =>
   new Map(panels.flatMap(({ sides }) => sides.map((side) => [side.experiment_id, side])));
+
+export const sourceOf = ({ experiment_id, name, penId, seeds }: Side) => ({
+  id: experiment_id,
+  name,
+  penId,
+  seeds,
+});
+
+export const learningCurvesOf = (sides: readonly Side[]) =>
+  sides.flatMap((side) => (side.tag ? { ...sourceOf(side), tag: side.tag } : []));

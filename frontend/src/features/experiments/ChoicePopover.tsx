@@ -11,13 +11,14 @@ const MAX_SHOWN = 200;
 interface ChoicePopoverProps {
   label: string;
   icon?: LucideIcon;
-  groups: { title?: string; choices: readonly string[] }[];
+  /** Called only while the list is open. */
+  getGroups: () => { title?: string; choices: readonly string[] }[];
   chosen: readonly string[];
   onChange: (chosen: string[]) => void;
 }
 
-/** A button that opens a list of checkboxes. */
-export function ChoicePopover({ label, icon, groups, chosen, onChange }: ChoicePopoverProps) {
+function Choices({ label, getGroups, chosen, onChange }: ChoicePopoverProps) {
+  const groups = getGroups();
   const [search, setSearch] = useState("");
   const all = groups.flatMap((group) => group.choices);
   // What the address names stays removable, even when no experiment has it any more.
@@ -29,15 +30,8 @@ export function ChoicePopover({ label, icon, groups, chosen, onChange }: ChoiceP
         .slice(0, MAX_SHOWN),
     }))
     .filter(({ choices }) => choices.length > 0);
-  const trigger = (
-    <Button icon={icon} className={chosen.length > 0 ? "marked" : ""}>
-      {label}
-      {chosen.length > 0 && <span className="number">· {chosen.length}</span>}
-      <ChevronDown />
-    </Button>
-  );
   return (
-    <Popover label={label} trigger={trigger}>
+    <>
       {all.length >= SEARCH_FROM && (
         <input
           className="input choice-search"
@@ -62,6 +56,23 @@ export function ChoicePopover({ label, icon, groups, chosen, onChange }: ChoiceP
         </Fragment>
       ))}
       {shown.length === 0 && <p className="choice-note muted">Nothing to choose from</p>}
+    </>
+  );
+}
+
+/** A button that opens a list of checkboxes. */
+export function ChoicePopover(props: ChoicePopoverProps) {
+  const { label, icon, chosen } = props;
+  const trigger = (
+    <Button icon={icon} className={chosen.length > 0 ? "marked" : ""}>
+      {label}
+      {chosen.length > 0 && <span className="number">· {chosen.length}</span>}
+      <ChevronDown />
+    </Button>
+  );
+  return (
+    <Popover label={label} trigger={trigger}>
+      <Choices {...props} />
     </Popover>
   );
 }

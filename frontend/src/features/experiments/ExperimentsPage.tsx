@@ -22,7 +22,12 @@ const PRELOAD_AFTER_MS = 600;
 function Pager({ from, total }: { from: number; total: number }) {
   const [, update] = useAddress();
   const goTo = (offset: number) => update({ from: offset > 0 ? String(offset) : null });
-  if (total <= PAGE_SIZE) return null;
+  // As when the last page's experiments have been deleted.
+  const pastTheEnd = from > 0 && from >= total;
+  useEffect(() => {
+    if (pastTheEnd) goTo(Math.floor((total - 1) / PAGE_SIZE) * PAGE_SIZE);
+  });
+  if (total <= PAGE_SIZE || pastTheEnd) return null;
   return (
     <nav className="row push muted number" aria-label="Pages of the list">
       {formatCount(from + 1)}–{formatCount(Math.min(total, from + PAGE_SIZE))} of {formatCount(total)}
@@ -59,12 +64,18 @@ function ExperimentList() {
   const filters = filtersOf(params);
   const { trash, project } = filters;
   const list = useQuery(experimentsQuery(filters));
+  // Nearly every way on from here leads to a chart. The list itself goes first.
+  useEffect(() => {
+    if (list.isPending) return;
+    const timer = setTimeout(loadPlotly, PRELOAD_AFTER_MS);
+    return () => clearTimeout(timer);
+  }, [list.isPending]);
   const [selected, setSelected] = useState<string[]>([]);
   const toggle = useCallback((id: string) => setSelected((ids) => toggled(ids, id)), []);
   const columns = useMemo(() => params.getAll("column"), [params]);
   const { items = [], total } = list.data ?? {};
   const pageIds = items.map(({ id }) => id);
-  const narrowed = [...FILTER_KEYS, "from"].some((key) => params.has(key));
+  const narrowed = FILTER_KEYS.some((key) => params.has(key));
   const isNew = total === 0 && !narrowed && !trash && !project && !list.isPlaceholderData;
 
   const actions = trash ? (
@@ -92,6 +103,7 @@ function ExperimentList() {
     <Page
       title={trash ? "Trash" : (project ?? "Experiments")}
       beside={total ? <span className="chip number">{formatCount(total)}</span> : null}
+      below={trash && Boolean(total) && "Tick experiments to restore them."}
       actions={actions}
     >
       {isNew ? (
@@ -133,11 +145,6 @@ function ExperimentList() {
 
 export function ExperimentsPage() {
   const [params] = useAddress();
-  // Nearly every way on from here leads to a chart.
-  useEffect(() => {
-    const timer = setTimeout(loadPlotly, PRELOAD_AFTER_MS);
-    return () => clearTimeout(timer);
-  }, []);
   // A selection does not carry over between the trash and the list.
   return <ExperimentList key={String(params.has("trash"))} />;
 }

@@ -24,11 +24,10 @@ export function Filters({ experiments }: { experiments: readonly Experiment[] })
   const [params, update] = useAddress();
   const facets = useQuery(facetsQuery).data;
   const projects = useQuery(projectsQuery).data ?? [];
-  const { differing, same } = columnChoices(experiments);
   const filter = (key: string, label: string, choices: readonly string[] = []) => (
     <ChoicePopover
       label={label}
-      groups={[{ choices }]}
+      getGroups={() => [{ choices }]}
       chosen={params.getAll(key)}
       onChange={(chosen) => update({ [key]: chosen, from: null })}
     />
@@ -57,10 +56,7 @@ export function Filters({ experiments }: { experiments: readonly Experiment[] })
         <ChoicePopover
           label="Columns"
           icon={Columns3}
-          groups={[
-            { title: "Differ on this page", choices: differing },
-            { title: "The same throughout", choices: same },
-          ]}
+          getGroups={() => columnChoices(experiments)}
           chosen={params.getAll("column")}
           onChange={(column) => update({ column })}
         />

@@ -41,18 +41,20 @@ export function filtersOf(params: URLSearchParams) {
 /** Everything that can be a column, whether the experiment was trained here or elsewhere. */
 export function settingsOf({ spec, config }: Experiment): Fields {
   const { hyperparams, algo: _algo, env_id: _envId, ...rest } = spec ?? {};
-  return flatten({ ...config, ...rest, ...(isFields(hyperparams) ? hyperparams : {}) });
+  const settings = flatten({ ...config, ...rest, ...(isFields(hyperparams) ? hyperparams : {}) });
+  // Users name the columns, and one may be called "constructor".
+  return Object.setPrototypeOf(settings, null);
 }
 
 /** The names of the experiments' settings, split by whether any two experiments set them differently. */
-export function columnChoices(experiments: readonly Experiment[]): { differing: string[]; same: string[] } {
+export function columnChoices(experiments: readonly Experiment[]) {
   const values = new Map<string, Set<string>>();
   for (const [name, value] of experiments.flatMap((experiment) => Object.entries(settingsOf(experiment)))) {
     values.set(name, (values.get(name) ?? new Set<string>()).add(JSON.stringify(value)));
   }
   const names = [...values.keys()].sort();
-  return {
-    differing: names.filter((name) => values.get(name)?.size !== 1),
-    same: names.filter((name) => values.get(name)?.size === 1),
-  };
+  return [
+    { title: "Differ on this page", choices: names.filter((name) => values.get(name)?.size !== 1) },
+    { title: "The same throughout", choices: names.filter((name) => values.get(name)?.size === 1) },
+  ];
 }
