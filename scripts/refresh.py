@@ -1,11 +1,13 @@
 """`refresh.py [EXTRA...]`, in the virtual environment: installs and builds what is out of date."""
 
+import argparse
 import compileall
 import hashlib
 import importlib
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -15,6 +17,16 @@ from node import NODE_REQUIREMENT, machine_has_node, npm
 ROOT = Path(__file__).resolve().parents[1]
 FRONTEND = ROOT / "frontend"
 STAMPS = Path(sys.prefix) / "stamps"
+
+
+def read_extras() -> list[str]:
+    known = list(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"])
+    parser = argparse.ArgumentParser("./scripts/setup", description="Installs rldeck into .venv.")
+    parser.add_argument("extras", nargs="*", metavar="EXTRA", help=f"any of {', '.join(known)}")
+    extras = [name for given in parser.parse_args().extras for name in given.split(",")]
+    if unknown := [name for name in extras if name not in known]:
+        parser.error(f"there is no extra {unknown[0]!r}; choose from {', '.join(known)}")
+    return extras
 
 
 def main(extras: list[str]) -> None:
@@ -35,6 +47,8 @@ def main(extras: list[str]) -> None:
 
     when_changed("node_modules", [FRONTEND / "package-lock.json"], install_node_modules)
     when_changed("dist", frontend_sources(), build_dashboard)
+    if stale and "rldeck" not in stale:
+        print(f"Added {', '.join(stale)}. If rldeck is running, stop it and start it again.")
 
 
 def compile_bytecode(folder: Path | str, workers: int) -> None:
@@ -86,7 +100,7 @@ def digest(files: Iterable[Path]) -> str:
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1:])
+        main(read_extras())
     except subprocess.CalledProcessError:
         sys.exit("Setting up failed. The cause is above; run the command again once it is mended.")
     except KeyboardInterrupt:

@@ -89,6 +89,19 @@ def test_other_runs_score_the_last_tenth_of_their_return(lab):
     assert [seed["score"] for seed in comparison["groups"][0]["scores"]] == [95.5, 95, 7]
     assert "last tenth of its reward in “logged”; its closing evaluation in “here”" in comparison["scoring"]
     assert kinds(comparison) == ["different_scores", "unequal_budgets", "unequal_budgets"]
+    assert (comparison["common_tag"], comparison["without_settings"]) == (None, [logged])
+
+
+def test_a_verdict_on_unlike_scores_says_so_and_names_a_fair_tag(lab):
+    logged = lab.imported("logged", [{RETURN: [seed]} for seed in range(5)])
+    here = lab.trained("here", HIGH, logs=[{RETURN: [seed + 0.5]} for seed in range(5)])
+
+    unlike = lab.compare(logged, here)
+    assert unlike["summary"].endswith("but they are not scored alike.")
+    assert unlike["common_tag"] == RETURN
+
+    alike = lab.compare(logged, here, tag=RETURN)
+    assert (alike["pairs"][0]["verdict"], alike["common_tag"]) == ("undecided", None)
 
 
 def test_a_series_that_grows_is_scored_again(lab):

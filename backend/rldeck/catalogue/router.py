@@ -2,16 +2,22 @@ from fastapi import APIRouter
 
 from rldeck.catalogue.current import current_catalogue
 from rldeck.spec import AlgorithmInfo, EnvInfo, describe_algorithms
+from rldeck.spec.environments import MissingFamily, missing_families
 from rldeck.web.dependencies import DatabaseDep
 from rldeck.web.models import Page
 
 router = APIRouter(tags=["catalogues"])
 
 
+class Environments(Page[EnvInfo]):
+    missing: list[MissingFamily]
+
+
 @router.get("/environments")
-def list_environments(database: DatabaseDep) -> Page[EnvInfo]:
-    """The environments that a worker can really make."""
-    return Page(items=list(current_catalogue(database).environments.values()))
+def list_environments(database: DatabaseDep) -> Environments:
+    """The environments that a worker can really make, and the families that could be installed."""
+    catalogue = current_catalogue(database)
+    return Environments(items=list(catalogue.environments.values()), missing=missing_families(catalogue))
 
 
 @router.get("/algorithms")

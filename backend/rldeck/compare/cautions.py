@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rldeck.compare.groups import Side
+from rldeck.compare.groups import Side, scored_alike
 from rldeck.compare.views import Across, Caution
 from rldeck.compare.wording import listed, quoted
 from rldeck.store.tables import ACTIVE
@@ -15,11 +15,11 @@ _RUNS_FOR_A_BOOTSTRAP = 5
 
 
 def cautions(
-    sides: Sequence[Side], pairs: Sequence[tuple[Side, Side]], across: Across | None
+    sides: Sequence[Side], pairs: Sequence[tuple[Side, Side]], across: Across | None, common_tag: str | None
 ) -> list[Caution]:
     return [
         *_environments(sides, across),
-        *_score_sources(pairs),
+        *_score_sources(pairs, common_tag),
         *_budgets(pairs),
         *(caution for side in sides for caution in _missing_runs(side)),
         *(caution for side in sides for caution in _uneven_runs(side)),
@@ -39,11 +39,12 @@ def _environments(sides: Sequence[Side], across: Across | None) -> Iterator[Caut
         yield Caution(kind="different_environments", message=message)
 
 
-def _score_sources(pairs: Sequence[tuple[Side, Side]]) -> Iterator[Caution]:
-    if any(len({seed.source for side in pair for seed in side.group.scores}) > 1 for pair in pairs):
+def _score_sources(pairs: Sequence[tuple[Side, Side]], common_tag: str | None) -> Iterator[Caution]:
+    if not all(scored_alike(a.group, b.group) for a, b in pairs):
+        tag = f"the tag {common_tag}" if common_tag else "a tag"
         message = (
             "Some scores are closing evaluations and others come from a logged tag. Training returns include "
-            "exploration, and are often lower. Choose a tag to score all runs alike."
+            f"exploration, and are often lower. Choose {tag} to score all runs alike."
         )
         yield Caution(kind="different_scores", message=message)
 

@@ -11,8 +11,8 @@ from rldeck.compare import sentences
 from rldeck.compare.across import compare_across
 from rldeck.compare.agents import find_roster
 from rldeck.compare.cautions import cautions
-from rldeck.compare.differences import differences
-from rldeck.compare.groups import Side, read_sides, sign_of
+from rldeck.compare.differences import differences, without_settings
+from rldeck.compare.groups import Side, read_sides, scored_alike, sign_of
 from rldeck.compare.pairs import judge_pairs
 from rldeck.compare.requests import MAX_PAIRS, MAX_RUNS, ComparisonRequest
 from rldeck.compare.sequential.finding import tests_among
@@ -45,7 +45,9 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
 
     groups, pairs = [side.group for side in sides], judge_pairs(chosen, request)
     across = compare_across(roster, request) if roster else None
-    warnings = cautions(sides, chosen, across)
+    alike = all(scored_alike(a.group, b.group) for a, b in chosen)
+    common_tag = None if alike else _common_tag(session, sides)
+    warnings = cautions(sides, chosen, across, common_tag)
     if any(len(test.batches) > 1 for test in tests_among(session, request.experiments)):
         warnings.append(Caution(kind="sequential_seeds", message=_SEQUENTIAL))
     if across:
@@ -58,11 +60,13 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
         level=request.level,
         higher_is_better=request.higher_is_better,
         scoring=sentences.on_scoring(groups) + ("" if request.higher_is_better else " Lower is better."),
+        common_tag=common_tag,
         method=sentences.on_method(pairs, request.level),
         warnings=warnings,
         groups=groups,
         pairs=pairs,
         differences=differences(experiments),
+        without_settings=without_settings(experiments),
         across=across,
     )
 
@@ -74,6 +78,16 @@ def check_tag(session: Session, experiments: Sequence[Experiment], tag: str | No
     among = Run.experiment_id.in_([experiment.id for experiment in experiments])
     if session.scalar(select(Series.id).join(Run).where(among, Series.tag == tag).limit(1)) is None:
         raise InvalidFieldError("tag", f"No run of these experiments has logged {quoted(tag)}.")
+
+
+def _common_tag(session: Session, sides: Sequence[Side]) -> str | None:
+    """The first of the return tags that every experiment has logged."""
+    ids = {side.experiment.id for side in sides}
+    for tag in dict.fromkeys(side.group.tag for side in sides if side.group.tag):
+        having = select(Run.experiment_id).join(Series).where(Run.experiment_id.in_(ids), Series.tag == tag)
+        if set(session.scalars(having)) == ids:
+            return tag
+    return None
 
 
 def _check_references(sides: Sequence[Side], request: ComparisonRequest) -> None:

@@ -26,6 +26,10 @@ def differences(experiments: Sequence[Experiment]) -> list[Difference]:
     return sorted(found, key=lambda each: (each.key not in _LEADING, -len(each.values)))
 
 
+def without_settings(experiments: Sequence[Experiment]) -> list[str]:
+    return [experiment.id for experiment in experiments if not _settings(experiment)]
+
+
 def _differ(values: list[Any]) -> bool:
     return any(value != values[0] for value in values)
 

@@ -31,6 +31,10 @@ class Side:
         return np.array([seed.score for seed in self.group.scores])
 
 
+def scored_alike(*groups: Group) -> bool:
+    return len({seed.source for group in groups for seed in group.scores}) <= 1
+
+
 def scorer_for(session: Session, experiment: Experiment, tag: str | None) -> Scorer:
     return Scorer(session, experiment.id, tag or experiment.return_tag, evaluations=tag is None)
 

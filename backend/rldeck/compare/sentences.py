@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from rldeck.compare.groups import scored_alike
 from rldeck.compare.views import AgentPair, Group, Pair
 from rldeck.compare.wording import listed, number, p_clause, quoted
 from rldeck.spec.models import MAX_SEEDS
@@ -25,6 +26,8 @@ def on_pair(pair: Pair, a: Group, b: Group, sign: int, *, estimated: bool) -> st
         evidence = f"by {gap} on average ({interval}{p_clause(pair.p_value)})"
         if a.environment and b.environment and a.environment != b.environment:
             return f"{ahead} scores better than {behind} {evidence}, but in another environment."
+        if not scored_alike(a, b):
+            return f"{ahead} scores better than {behind} {evidence}, but they are not scored alike."
         return f"{ahead} is better than {behind}, {evidence}."
 
     lead = f"{ahead} leads {behind} by {gap}" if pair.difference else f"{both} have the same mean"
@@ -62,6 +65,8 @@ def on_all(groups: Sequence[Group], pairs: Sequence[Pair], sign: int) -> str:
     standing = _standing(max(means, key=means.__getitem__), names, scored, "mean")
     if all(pair.reason in ("too_few_seeds", "tie") for pair in scored):
         standing += ": there are too few seeds"
+    elif not scored_alike(*groups):
+        standing += ", though they are not all scored alike"
     return f"{standing}."
 
 

@@ -137,9 +137,13 @@ class Comparison(View):
     level: float
     higher_is_better: bool
     scoring: str = Field(description="Where the scores came from, in words.")
+    common_tag: str | None = Field(
+        description="Where a pair's scores are of different kinds: a `tag` that would score all runs alike."
+    )
     method: str = Field(description="How the intervals and verdicts were made, in words.")
     warnings: list[Caution]
     groups: list[Group]
     pairs: list[Pair]
     differences: list[Difference] = Field(description="The settings that are not the same in all.")
+    without_settings: list[str] = Field(description="Experiments that recorded none, so any may differ.")
     across: Across | None = Field(description="Where two or more agents share two or more environments.")

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from rldeck.errors import UserError
+from rldeck.extras import how_to_install
 from rldeck.launcher.locks import Lock
 from rldeck.settings import Settings
 
@@ -82,7 +83,7 @@ def _opened(settings: Settings) -> Iterator["Database"]:
     try:
         Artifacts(settings.artifacts)
     except (ValueError, ImportError) as error:
-        advice = " S3 needs the `s3` extra: ./scripts/setup s3" if isinstance(error, ImportError) else ""
+        advice = f" S3 needs an extra. {how_to_install('s3')}" if isinstance(error, ImportError) else ""
         raise UserError(f"RLDECK_ARTIFACTS_URL: {error}.{advice}") from None
     try:
         database = Database(settings.database)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from rldeck.extras import how_to_install
 from rldeck.logs.paths import LogPaths, select_files
 from rldeck.logs.writing import RunData, record_batches, table_schema
 
@@ -35,7 +36,7 @@ def to_frame(table: pa.Table) -> "pd.DataFrame":
     try:
         frame: pd.DataFrame = table.to_pandas()
     except ImportError as error:
-        raise ImportError("Frames need pandas: pip install 'rldeck[pandas]'") from error
+        raise ImportError(f"Frames need pandas. {how_to_install('pandas')}") from error
     return frame
 
 

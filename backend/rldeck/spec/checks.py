@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rldeck.extras import how_to_install
 from rldeck.spec.algorithms import AnyHyperparams, DQNHyperparams, PPOHyperparams, TQCHyperparams
 from rldeck.spec.arguments import path_errors, unknown_arguments
 from rldeck.spec.catalogue import Catalogue, PluginInfo
@@ -30,7 +31,7 @@ def environment_errors(settings: Settings, catalogue: Catalogue) -> Iterator[Fie
     if info and settings.vec_env_type not in info.vec_env_types:
         advice = f"Choose from: {', '.join(info.vec_env_types)}."
         if settings.vec_env_type == "envpool":
-            advice += " EnvPool is added with: pip install envpool"
+            advice += f" EnvPool is optional. {how_to_install('envpool')}"
         yield FieldError("vec_env_type", f"No worker can make {info.id} as {settings.vec_env_type}. {advice}")
 
 

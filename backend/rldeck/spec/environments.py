@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from rldeck.extras import how_to_install
 from rldeck.spec.arguments import KWARGS, path_errors, unknown_arguments
-from rldeck.spec.catalogue import Catalogue, Family
+from rldeck.spec.catalogue import Catalogue, Family, Record
 from rldeck.spec.errors import FieldError, closest, dotted, field_errors, show
 
 # The current ids of the optional packages, for advice on a machine that lacks them.
@@ -24,15 +25,33 @@ _PATTERNS: dict[Family, str] = {
     "pybullet": r"BulletEnv-v\d+$",
     "minigrid": r"^(MiniGrid|BabyAI)-",
 }
-_PACKAGES: dict[Family, str] = {
-    "atari": "'rldeck[atari]'",
-    "box2d": "'rldeck[box2d]'",
-    "highway": "'rldeck[highway]'",
-    "mujoco": "'rldeck[mujoco]'",
-    "pybullet": "'rldeck[pybullet]'",
-    "minigrid": "minigrid",
+_EXAMPLES = _OPTIONAL | {
+    "atari": "PongNoFrameskip-v4 BreakoutNoFrameskip-v4 SpaceInvadersNoFrameskip-v4 ALE/Pong-v5",
+    "pybullet": "AntBulletEnv-v0 HalfCheetahBulletEnv-v0 HopperBulletEnv-v0 Walker2DBulletEnv-v0",
+    "minigrid": "MiniGrid-Empty-5x5-v0 MiniGrid-DoorKey-5x5-v0 MiniGrid-FourRooms-v0",
 }
 _MAKE_ARGUMENTS = ("max_episode_steps", "render_mode")
+
+
+class MissingFamily(Record):
+    """Environments that an optional package would add."""
+
+    family: Family
+    examples: tuple[str, ...]
+    remedy: str
+
+
+def missing_families(catalogue: Catalogue) -> list[MissingFamily]:
+    installed = {info.family for info in catalogue.environments.values()}
+    return [
+        MissingFamily(family=family, examples=tuple(ids.split()), remedy=_remedy(family))
+        for family, ids in _EXAMPLES.items()
+        if family not in installed
+    ]
+
+
+def _remedy(family: Family) -> str:
+    return f"It needs a package that no worker has. {how_to_install(family)}"
 
 
 def _split(env_id: str) -> tuple[str, int]:
@@ -63,8 +82,8 @@ def explain_missing(env_id: str, catalogue: Catalogue) -> str:
 
     def install(id_: str) -> str:
         family = family_of(id_)
-        missing = family in _PACKAGES and family not in installed and id_ not in catalogue.environments
-        return f" It needs a package that no worker has: pip install {_PACKAGES[family]}" if missing else ""
+        missing = family in _EXAMPLES and family not in installed and id_ not in catalogue.environments
+        return f" {_remedy(family)}" if missing else ""
 
     if meant and _split(meant)[0] == name and 0 <= version < _split(meant)[1]:
         return f"{env_id} is retired or not available. Did you mean '{meant}'?{install(meant)}"

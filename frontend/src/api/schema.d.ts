@@ -111,7 +111,7 @@ export interface paths {
         };
         /**
          * List Environments
-         * @description The environments that a worker can really make.
+         * @description The environments that a worker can really make, and the families that could be installed.
          */
         get: operations["list_environments"];
         put?: never;
@@ -2043,6 +2043,11 @@ export interface components {
              */
             scoring: string;
             /**
+             * Common Tag
+             * @description Where a pair's scores are of different kinds: a `tag` that would score all runs alike.
+             */
+            common_tag: string | null;
+            /**
              * Method
              * @description How the intervals and verdicts were made, in words.
              */
@@ -2058,6 +2063,11 @@ export interface components {
              * @description The settings that are not the same in all.
              */
             differences: components["schemas"]["Difference"][];
+            /**
+             * Without Settings
+             * @description Experiments that recorded none, so any may differ.
+             */
+            without_settings: string[];
             /** @description Where two or more agents share two or more environments. */
             across: components["schemas"]["Across"] | null;
         };
@@ -2887,6 +2897,18 @@ export interface components {
              */
             vec_env_types: ("dummy" | "subproc" | "native" | "envpool")[];
         };
+        /** Environments */
+        Environments: {
+            /** Items */
+            items: components["schemas"]["EnvInfo"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+            /** Missing */
+            missing: components["schemas"]["MissingFamily"][];
+        };
         /** Estimate */
         Estimate: {
             /** Value */
@@ -3456,6 +3478,21 @@ export interface components {
             /** Series */
             series: components["schemas"]["NewPoints"][];
         };
+        /**
+         * MissingFamily
+         * @description Environments that an optional package would add.
+         */
+        MissingFamily: {
+            /**
+             * Family
+             * @enum {string}
+             */
+            family: "classic_control" | "toy_text" | "box2d" | "atari" | "mujoco" | "pybullet" | "highway" | "minigrid" | "other";
+            /** Examples */
+            examples: string[];
+            /** Remedy */
+            remedy: string;
+        };
         /** MoreSeeds */
         MoreSeeds: {
             /** Count */
@@ -3789,16 +3826,6 @@ export interface components {
         Page_CheckpointView_: {
             /** Items */
             items: components["schemas"]["CheckpointView"][];
-            /**
-             * Next
-             * @description The `cursor` of the next page, if there is one.
-             */
-            next: string | null;
-        };
-        /** Page[EnvInfo] */
-        Page_EnvInfo_: {
-            /** Items */
-            items: components["schemas"]["EnvInfo"][];
             /**
              * Next
              * @description The `cursor` of the next page, if there is one.
@@ -6593,7 +6620,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_EnvInfo_"];
+                    "application/json": components["schemas"]["Environments"];
                 };
             };
             /** @description A problem */

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
+from rldeck.extras import how_to_install
 from rldeck.spec import Family
 from rldeck_engine.envs.base import EnvError
 
@@ -32,7 +33,7 @@ class EnvFamily:
 
     @property
     def remedy(self) -> str:
-        return f"It needs a package that is not installed: pip install 'rldeck[{self.extra}]'"
+        return f"It needs a package that is not installed. {how_to_install(self.extra)}"
 
 
 FAMILIES = (

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
+from rldeck.extras import how_to_install
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.families import family_of
 from rldeck_engine.envs.recipe import EnvRecipe, describe
@@ -40,7 +41,7 @@ class EnvPoolAdapter(VectorAdapter):
     def __init__(self, recipe: EnvRecipe, n_envs: int, seed: int) -> None:
         task = pool_task(recipe.registration)
         if task is None:
-            reason = "does not have it" if _tasks() else "is not installed: pip install 'rldeck[envpool]'"
+            reason = "does not have it." if _tasks() else f"is not installed. {how_to_install('envpool')}"
             raise EnvError(f"{recipe.registration.id} cannot be made, as EnvPool {reason}")
         self._task, self._options = task, {**_pool_options(recipe), "num_envs": n_envs}
         self._is_atari = "game" in recipe.registration.kwargs

@@ -11,6 +11,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from rldeck.extras import how_to_install
 from rldeck_engine.blueprint import settings_of
 from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs.adapters import ObsLeaf
@@ -29,7 +30,7 @@ def write_onnx(bundle: Bundle, path: Path) -> None:
     try:
         import onnxscript  # noqa: F401
     except ImportError:
-        raise MissingExtraError("Writing ONNX needs an extra: pip install 'rldeck[onnx]'") from None
+        raise MissingExtraError(f"Writing ONNX needs an extra. {how_to_install('onnx')}") from None
 
     try:
         program = _export(_Player(bundle).eval())
