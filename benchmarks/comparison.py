@@ -10,6 +10,7 @@ import numpy as np
 from playwright.sync_api import Browser
 from sqlalchemy import select
 
+from rldeck.points import make_points
 from rldeck.settings import Settings
 from rldeck.store import series
 from rldeck.store.database import Database
@@ -55,7 +56,7 @@ def store_experiments(database: Database, count: int, same_steps: bool) -> list[
                 run = Run(seed=seed, status="finished", experiment=experiment)
                 session.add(run)
                 session.flush()
-                series.append(session, run, {TAG: series.make_points(steps, values, steps / 1000)})
+                series.append(session, run, {TAG: make_points(steps, values, steps / 1000)})
         ids.append(experiment.id)
     return ids
 

@@ -4,6 +4,7 @@ import numpy as np
 from playwright.sync_api import Browser, Page
 
 from benchmarks.dashboard.common import RETURN_TAG, new_tab, report
+from rldeck.points import make_points
 from rldeck.settings import Settings
 from rldeck.spec import resolve
 from rldeck.store import series
@@ -60,5 +61,5 @@ def _store_runs(server: Server) -> None:
                 run = Run(experiment=experiment, seed=seed, status="finished", progress=1.0, score=score)
                 session.add(run)
                 session.flush()
-                series.append(session, run, {RETURN_TAG: series.make_points(steps, values, steps)})
+                series.append(session, run, {RETURN_TAG: make_points(steps, values, steps)})
     database.close()

@@ -6,6 +6,7 @@ import numpy as np
 from fastapi.testclient import TestClient
 
 from rldeck.api.app import create_app
+from rldeck.points import make_points
 from rldeck.settings import Settings
 from rldeck.spec import resolve
 from rldeck.store import series
@@ -63,7 +64,7 @@ def evaluation(mean):
 
 
 def _points(values):
-    return series.make_points(100 * np.arange(1, len(values) + 1), values, 0.0)
+    return make_points(100 * np.arange(1, len(values) + 1), values, 0.0)
 
 
 @contextmanager

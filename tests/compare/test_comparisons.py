@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from rldeck.points import make_points
 from rldeck.store import series
 from rldeck.store.tables import Run
 from tests.compare.lab import RETURN
@@ -109,7 +110,7 @@ def test_a_series_that_grows_is_scored_again(lab):
     (before,) = lab.compare(a, b)["groups"][0]["scores"]
     with lab.database.write() as session:
         run = session.get_one(Run, before["run_id"])
-        series.append(session, run, {RETURN: series.make_points([300], [1.5], 0.0)})
+        series.append(session, run, {RETURN: make_points([300], [1.5], 0.0)})
     assert (before["score"], lab.compare(a, b)["groups"][0]["mean"]) == (2, 1.5)
 
 

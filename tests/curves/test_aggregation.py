@@ -7,7 +7,7 @@ from scipy.stats import mstats
 from rldeck.curves.grid import shared_grid, values_on
 from rldeck.curves.lines import Line, as_function, line_of, window
 from rldeck.curves.statistics import summarise
-from rldeck.store.series import make_points
+from rldeck.points import make_points
 
 NAN = np.nan
 

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from rldeck.points import make_points
 from rldeck.store import events, series
 
 
@@ -10,7 +11,7 @@ def test_a_reader_misses_no_event_of_writers_that_race(database, make_runs):
     def write(run):
         for step in range(40):
             with database.write() as session:
-                series.append(session, run, {"a": series.make_points([step], [0], [0])})
+                series.append(session, run, {"a": make_points([step], [0], [0])})
 
     runs = make_runs(8)
     seen, position = {run.id: [] for run in runs}, 0
@@ -33,7 +34,7 @@ def test_a_transaction_that_fails_announces_nothing(database, make_runs):
 
     def fail():
         with database.write() as session:
-            series.append(session, run, {"a": series.make_points([1], [0], [0])})
+            series.append(session, run, {"a": make_points([1], [0], [0])})
             raise KeyError
 
     with pytest.raises(KeyError):

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from rldeck import Writer
 from rldeck.logs.events.writer import scalar_records
-from rldeck.logs.points import make_points
+from rldeck.points import make_points
 from rldeck.settings import Settings
 from rldeck.store.database import Database
 from rldeck.store.tables import ImportedRun

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rldeck.store.series import Points
+from rldeck.points import Points
 
 Axis = Literal["step", "time", "index"]
 

@@ -8,8 +8,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.curves.statistics import Floats
+from rldeck.points import Points
 from rldeck.store import series
-from rldeck.store.series import Points
 from rldeck.store.tables import Run, Series
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rldeck.compare.wording import number
 from rldeck.diagnostics.run_log import RunLog, finite
-from rldeck.store.series import Points
+from rldeck.points import Points
 from rldeck.store.tables import Series
 
 _KL_TAGS = ("train/approx_kl", "losses/approx_kl")

@@ -6,6 +6,7 @@ from itertools import count
 
 from rldeck.logs.points import CHUNK_POINTS, EARLIEST_DATE
 from rldeck.logs.writing import RunData
+from rldeck.points import Points
 from rldeck.store import series
 from rldeck.store.database import Database
 from rldeck.store.tables import Experiment, Run
@@ -37,7 +38,7 @@ def export_runs(
         yield RunData(names[experiment.id], seed, hyperparams, start_time, _slices(database, run.id, wanted))
 
 
-def _slices(database: Database, run_id: str, counts: dict[str, int]) -> Iterator[tuple[str, series.Points]]:
+def _slices(database: Database, run_id: str, counts: dict[str, int]) -> Iterator[tuple[str, Points]]:
     for tag, length in counts.items():
         for start in range(0, length, CHUNK_POINTS):
             # No transaction stays open while a slow client reads.

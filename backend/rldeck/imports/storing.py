@@ -17,8 +17,9 @@ from rldeck.imports.matching import Earlier, Update, plan_update
 from rldeck.imports.regrouping import free_seed, spec_differences
 from rldeck.imports.views import ImportedRunView, ImportOptions
 from rldeck.logs.found import FoundRun, Report
-from rldeck.logs.points import EARLIEST_DATE, Points
+from rldeck.logs.points import EARLIEST_DATE
 from rldeck.logs.return_tags import guess_return_tag
+from rldeck.points import Points
 from rldeck.spec import Spec
 from rldeck.store import checkpoints, runs, series
 from rldeck.store.artifacts import Artifacts, run_folder

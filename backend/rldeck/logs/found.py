@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from rldeck.logs.limits import Limits, UploadError
-from rldeck.logs.points import Points, Series
+from rldeck.logs.points import Series
+from rldeck.points import Points
 from rldeck.text import storable
 
 FileKind = Literal["events", "monitor", "progress", "evaluations", "table", "model"]

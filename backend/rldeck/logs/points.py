@@ -5,21 +5,12 @@ from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-POINT = np.dtype([("step", "<i8"), ("value", "<f8"), ("wall_time", "<f8")])
-Points = NDArray[np.void]
-"""An array of POINT. A wall time that the log does not give is NaN."""
+from rldeck.points import POINT, Points
 
 CHUNK_POINTS = 65_536
 EARLIEST_DATE = 1e8
 """A wall time below this is no date, but seconds since the run began."""
-
-
-def make_points(step: ArrayLike, value: ArrayLike, wall_time: ArrayLike = np.nan) -> Points:
-    points = np.empty(np.shape(step), POINT)
-    points["step"], points["value"], points["wall_time"] = step, value, wall_time
-    return points
 
 
 def join_points(chunks: Iterable[Points]) -> Points:

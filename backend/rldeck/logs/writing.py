@@ -14,8 +14,9 @@ import pyarrow.parquet as pq
 
 from rldeck.logs.events.writer import opening_records, scalar_records
 from rldeck.logs.paths import Format
-from rldeck.logs.points import CHUNK_POINTS, Points
+from rldeck.logs.points import CHUNK_POINTS
 from rldeck.logs.tables.layouts import LAYOUTS, Layout, shield
+from rldeck.points import Points
 
 _TYPES = {
     "name": pa.string(),

@@ -7,10 +7,10 @@ from pydantic import Field
 from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
+from rldeck.points import POINT
 from rldeck.settings import Settings
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.database import Database
-from rldeck.store.series import POINT
 from rldeck.store.tables import Experiment, Run, Series
 from rldeck.store.views import View
 

@@ -4,16 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
 
+from rldeck.points import POINT, Points
 from rldeck.store import events
 from rldeck.store.tables import Chunk, Run, Series
 from rldeck.store.views import RunView
 
-POINT = np.dtype([("step", "<i8"), ("value", "<f8"), ("wall_time", "<f8")])
-Points = NDArray[np.void]
 State = dict[str, Any]
 States = dict[str, State]
 
@@ -36,12 +34,6 @@ _CHUNKS = (
 )
 _INSERT_CHUNK = insert(Chunk)
 _UPDATE = update(Series).where(Series.id == bindparam("series_id"))
-
-
-def make_points(step: ArrayLike, value: ArrayLike, wall_time: ArrayLike) -> Points:
-    points = np.empty(np.shape(step), POINT)
-    points["step"], points["value"], points["wall_time"] = step, value, wall_time
-    return points
 
 
 def append(session: Session, run: Run, new: Mapping[str, Points]) -> None:

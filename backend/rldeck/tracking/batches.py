@@ -12,6 +12,7 @@ from pydantic import Field
 from sqlalchemy import Row, bindparam, select, update
 from sqlalchemy.orm import Session
 
+from rldeck.points import Points, make_points
 from rldeck.store import events, series
 from rldeck.store.database import Database, clock
 from rldeck.store.tables import Experiment, LiveRun, Run
@@ -52,13 +53,11 @@ class Batch:
     idempotency: Idempotency
 
     @cached_property
-    def points(self) -> dict[str, series.Points]:
+    def points(self) -> dict[str, Points]:
         pieces = defaultdict(list)
         for each in self.body.series:
             if each.step:
-                pieces[each.tag].append(
-                    series.make_points(each.step, each.value, each.wall_time or time.time())
-                )
+                pieces[each.tag].append(make_points(each.step, each.value, each.wall_time or time.time()))
         return {tag: np.concatenate(parts) if len(parts) > 1 else parts[0] for tag, parts in pieces.items()}
 
     @cached_property

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from rldeck.errors import ConflictError
 from rldeck.logs.limits import Limits
 from rldeck.logs.return_tags import guess_return_tag
+from rldeck.points import Points
 from rldeck.store import events, runs, series
 from rldeck.store.tables import Experiment, LiveRun, Run
 from rldeck.tracking.bodies import Ending, NewRun
@@ -44,7 +45,7 @@ def start(session: Session, new: NewRun) -> Run:
     return run
 
 
-def record(session: Session, run_id: str, step: int, new: Mapping[str, series.Points]) -> None:
+def record(session: Session, run_id: str, step: int, new: Mapping[str, Points]) -> None:
     """A run that was given up for silent is running again."""
     run, live = _open_run(session, run_id)
     if live is None or run.status == "cancelled":

@@ -9,6 +9,7 @@ import numpy as np
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from rldeck.points import POINT
 from rldeck.store import checkpoints, events, series
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.tables import Run
@@ -79,6 +80,6 @@ class Recorder:
     def _store(self, session: Session, run: Run) -> None:
         if self._in_doubt:  # the last commit may have gone through, and only its answer been lost
             series.truncate(session, run, {tag: self._stored_counts.get(tag, 0) for tag in self._points})
-        series.append(session, run, {tag: np.array(held, series.POINT) for tag, held in self._points.items()})
+        series.append(session, run, {tag: np.array(held, POINT) for tag, held in self._points.items()})
         for model in self._models:
             checkpoints.add(session, run.id, model.kind, model.step, model.bundle, model.score)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rldeck.logs.events import messages
 from rldeck.logs.events.framing import EXACT_VALUE_FIELD, frame_rows
-from rldeck.logs.points import Points
+from rldeck.points import Points
 
 _POINTS_AT_ONCE = 16_384
 

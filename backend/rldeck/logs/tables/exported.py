@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from rldeck.logs.found import Reading
 from rldeck.logs.limits import MIB, LogError, describe_size
-from rldeck.logs.points import CHUNK_POINTS, POINT, Points, Series, make_points
+from rldeck.logs.points import CHUNK_POINTS, Series
 from rldeck.logs.tables.layouts import LAYOUTS, unshield
 from rldeck.logs.tables.sheet import Sheet, column_key
+from rldeck.points import POINT, Points, make_points
 
 TableRuns = dict[tuple[str, int], dict[str, Series]]
 """The series of each name and seed."""

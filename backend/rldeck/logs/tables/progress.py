@@ -3,8 +3,9 @@
 import numpy as np
 
 from rldeck.logs.found import Reading
-from rldeck.logs.points import Series, make_points
+from rldeck.logs.points import Series
 from rldeck.logs.tables.sheet import Sheet, column_key
+from rldeck.points import make_points
 
 STEP_COLUMNS = (
     "time/total_timesteps",
