@@ -9,8 +9,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
-from PIL import Image
+from PIL import Image, ImageColor
 
+from rldeck.compare.documents.pens import pens_for
 from tests.compare.lab import RETURN
 
 NAMES = [r"<img src=x> | **b** [l](http://h) &amp;", r"_a $\x{1}$ 5% #^~ \input{f} 中"]
@@ -56,11 +57,12 @@ def test_latex_escapes_names(lab, pair):
     text = lab.post("/comparisons/table", pair, params={"format": "latex"}).text
     name = r"\_a \$\textbackslash{}x\{1\}\$ 5\% \#\textasciicircum{}\textasciitilde{} "
     name += r"\textbackslash{}input\{f\} 中"
-    assert rf"{name} & 4 & $-$25 {{[}}$-$45.5, $-$4.46]" in text
+    assert rf"{name} & 4 & $-$25.0 {{[}}$-$45.5, $-$4.5]" in text
     body = "\n".join(line for line in text.splitlines() if not line.startswith("%"))
     commands = {name for name in re.findall(r"\\([a-z]+)", body) if not name.startswith("text")}
     rules = ("toprule", "midrule", "bottomrule")
-    assert commands == {"begin", "end", "centering", "small", "caption", "smallskip", *rules}
+    layout = ("centering", "small", "smallskip", "setlength", "tabcolsep")
+    assert commands == {"begin", "end", "caption", "label", *layout, *rules}
 
 
 def test_latex_sets_greek_letters_and_large_numbers(lab):
@@ -84,8 +86,22 @@ def test_figures_for_print(lab, pair):
     assert b"/Type3" not in pdf.content
     image = Image.open(io.BytesIO(lab.post("/comparisons/figure", pair, params={"format": "png"}).content))
     assert image.width == 2025
-    assert (0x00, 0x72, 0xB2) in {color for _, color in image.convert("RGB").getcolors(1 << 24)}
+    first = ImageColor.getrgb(pens_for({pair[0]: ""})[pair[0]].color)
+    assert first in {color for _, color in image.convert("RGB").getcolors(1 << 24)}
     lab.post("/comparisons/figure", pair, params={"kind": "profiles"}, expect=422)
+
+
+def test_figures_have_the_colours_of_the_dashboard():
+    # The dashboard's charts.test.ts expects the same.
+    pens = pens_for(dict.fromkeys(["836e663e2bb92b28", "a", "h"], ""))
+    assert [pen.color for pen in pens.values()] == ["#3d4150", "#0072b2", "#d55e00"]
+
+
+def test_a_threshold_far_from_the_curves_is_left_out(lab, pair):
+    far = [lab.trained(name, [1], logs=[{RETURN: [10, 20]}], threshold=475) for name in "ab"]
+    for ids, drawn in ((pair, True), (far, False)):
+        texts = svg_texts(lab.post("/comparisons/figure", ids, params={"format": "svg"}).content)
+        assert ("solved" in texts) == drawn
 
 
 def test_a_tall_figure_has_a_row_per_experiment_and_a_bounded_size(lab, monkeypatch):

@@ -6,15 +6,29 @@ from collections.abc import Sequence
 
 def number(value: float, beside: float | None = None) -> str:
     """Three significant digits, or all before the point. `beside` is a span that must stay visible."""
-    if value == 0 or not math.isfinite(value):
-        return f"{value + 0.0:g}"
-    if not 1e-4 <= abs(value) < 1e9:
-        return f"{value:.3g}"
+    if not _is_plain(value):
+        return f"{value + 0.0:.3g}"
+    text = f"{value:,.{_decimals(value, beside)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def aligned(values: Sequence[float], beside: float | None) -> list[str]:
+    """Numbers that stand together, all with the decimals that the largest needs."""
+    largest = max(map(abs, values))
+    if not (_is_plain(largest) and beside):
+        return [number(value) for value in values]
+    return [f"{value:z,.{_decimals(largest, beside)}f}" for value in values]
+
+
+def _is_plain(value: float) -> bool:
+    return 1e-4 <= abs(value) < 1e9
+
+
+def _decimals(value: float, beside: float | None) -> int:
     decimals = max(2 - math.floor(math.log10(abs(value))), 0)
     if beside and math.isfinite(beside):
         decimals = min(max(decimals, 1 - math.floor(math.log10(abs(beside)))), decimals + 3)
-    text = f"{value:,.{decimals}f}"
-    return text.rstrip("0").rstrip(".") if decimals else text
+    return decimals
 
 
 def p_value(value: float) -> str:

@@ -95,6 +95,11 @@ describe("pens", () => {
     expect(new Set(pensFor(ids, "dark").map((pen) => pen.color + pen.dash)).size).toBe(28);
   });
 
+  test("are those of the server's figures", () => {
+    const pens = pensFor(["836e663e2bb92b28", "a", "h"], "light");
+    expect(pens.map(({ color }) => color)).toEqual(["#3d4150", "#0072b2", "#d55e00"]);
+  });
+
   test("do not change when an experiment is added", () => {
     expect(pensFor(ids, "light").slice(0, 5)).toEqual(pensFor(ids.slice(0, 5), "light"));
     expect(pensFor(["solo"], "light")[0]?.color).toBe(colorOf("solo", "light"));

@@ -13,6 +13,7 @@ export interface Pen {
   dash: (typeof DASHES)[number];
 }
 
+/** The server draws its figures by the same rule, in compare/documents/pens.py. */
 function homeSlot(id: string): number {
   let hash = 0;
   for (const character of id) hash = (hash * 31 + character.charCodeAt(0)) % 1_000_003;

@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -16,18 +16,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from rldeck.compare.documents.formats import FigureFormat, FigureKind
+from rldeck.compare.documents.pens import Pen, label, pens_by_experiment, pens_of_agents
 from rldeck.compare.views import Across, Comparison, Group
 from rldeck.compare.wording import listed
 from rldeck.curves.curve import Curve
 from rldeck.store.views import Interval
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, in the dashboard's shades.
-_COLORS = ("#0072b2", "#d55e00", "#009e73", "#c5659b", "#d99400", "#3fa6e0", "#3d4150")
-_DASHES = ("solid", "dashed", "dotted", "dashdot")
 _WIDTH = 6.75  # inches: the text width of a two-column paper
 _DPI = 300
 _TALLEST_PIXELS = 8000  # a figure of many environments is coarser, or it would take gigabytes
-_LONGEST_LABEL = 48
 _LARGEST = 1e100  # past this, an axis's own arithmetic may overflow
 _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
@@ -45,6 +42,8 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "rldeck",
     "text.parse_math": False,
 }
+_REMARK: dict[str, Any] = {"color": "#777777", "size": 7, "va": "bottom"}
+_TAG_TITLES = {"rollout/ep_rew_mean": "Training return", "eval/mean_reward": "Evaluation return"}
 _UNDATED: dict[FigureFormat, dict[str, Any]] = {
     "svg": {"Date": None},
     "pdf": {"CreationDate": None},
@@ -52,12 +51,6 @@ _UNDATED: dict[FigureFormat, dict[str, Any]] = {
 }
 # Matplotlib's style is global.
 _DRAWING = threading.Lock()
-
-
-class _Pen(NamedTuple):
-    label: str
-    color: str
-    dash: str
 
 
 def render(
@@ -85,34 +78,9 @@ def _paper_style() -> Iterator[None]:
         yield
 
 
-def _pens(names: Sequence[str]) -> list[_Pen]:
-    return [
-        _Pen(_label(name), _COLORS[index % len(_COLORS)], _DASHES[index // len(_COLORS) % len(_DASHES)])
-        for index, name in enumerate(names)
-    ]
-
-
-def _label(text: str) -> str:
-    """Cut in the middle, as the names of a grid differ at their ends."""
-    text, half = "".join(each if each.isprintable() else " " for each in text), _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
-
-
 def _drawable(values: Any) -> Any:
     numbers = np.asarray(values, np.float64)
     return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
-
-
-def _pens_by_experiment(comparison: Comparison) -> dict[str, _Pen]:
-    """An agent has one pen in all environments."""
-    agents = comparison.across.agents if comparison.across else []
-    agent_of = {key: agent.name for agent in agents for key in agent.experiments}
-    names = {
-        group.experiment_id: agent_of.get(group.experiment_id, group.name) for group in comparison.groups
-    }
-    distinct = list(dict.fromkeys([*(agent.name for agent in agents), *names.values()]))
-    pens = dict(zip(distinct, _pens(distinct), strict=True))
-    return {key: pens[name] for key, name in names.items()}
 
 
 def _by_environment(groups: Sequence[Group]) -> dict[str, list[Group]]:
@@ -124,7 +92,7 @@ def _by_environment(groups: Sequence[Group]) -> dict[str, list[Group]]:
     return members
 
 
-def _add_legend(figure: Figure, pens: Sequence[_Pen], height: float) -> None:
+def _add_legend(figure: Figure, pens: Sequence[Pen], height: float) -> None:
     columns = max(1, min(len(pens), 100 // (max(len(pen.label) for pen in pens) + 8)))
     handles = [Line2D([], [], color=pen.color, linestyle=pen.dash) for pen in pens]  # type: ignore[arg-type]
     figure.legend(handles, [pen.label for pen in pens], loc="outside upper center", ncols=columns)
@@ -132,36 +100,40 @@ def _add_legend(figure: Figure, pens: Sequence[_Pen], height: float) -> None:
 
 
 def _draw_curves(figure: Figure, comparison: Comparison, curves: Mapping[str, Curve]) -> None:
-    pens, panels = _pens_by_experiment(comparison), _by_environment(comparison.groups)
+    pens, panels = pens_by_experiment(comparison), _by_environment(comparison.groups)
     columns = min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
     for place, (title, groups) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(rows, columns, place, title=_label(title))
+        axes = figure.add_subplot(rows, columns, place, title=label(title))
         for group in groups:
             if curve := curves.get(group.experiment_id):
                 pen, lone = pens[group.experiment_id], "o" if len(curve.step) == 1 else ""
                 axes.plot(curve.step, _drawable(curve.center), color=pen.color, ls=pen.dash, marker=lone)
                 band = (_drawable(curve.low), _drawable(curve.high))
                 axes.fill_between(curve.step, *band, color=pen.color, alpha=0.16, linewidth=0)
+        low, high = axes.get_ylim()
         for threshold in {each.threshold for group in groups if (each := group.steps_to_threshold)}:
-            axes.axhline(float(_drawable(threshold)), color="#777777", linewidth=0.7, linestyle=(0, (4, 3)))
+            if abs(threshold - (low + high) / 2) <= high - low:  # or it would flatten the curves
+                axes.axhline(threshold, color="#777777", linewidth=0.7, linestyle=(0, (4, 3)))
+                axes.annotate("solved", (0.01, threshold), xycoords=("axes fraction", "data"), **_REMARK)
         axes.margins(x=0)
         axes.xaxis.set(
-            major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5, steps=[1, 2, 5, 10])
+            major_formatter=EngFormatter(sep=""),
+            major_locator=MaxNLocator(8 // columns + 2, steps=[1, 2, 5, 10]),
         )
     tags = list(dict.fromkeys(curve.tag for curve in curves.values()))
-    figure.supylabel(_label(listed(tags)), size=8)
-    solved = "; dashed, the threshold" if any(g.steps_to_threshold for g in comparison.groups) else ""
-    figure.supxlabel(f"Environment steps (mean over seeds, with its 95% confidence interval{solved})", size=8)
+    measure = label(listed([_TAG_TITLES.get(tag, tag) for tag in tags]))
+    figure.supylabel(f"{measure}\n(mean and 95% confidence interval)", size=8, ma="center")
+    figure.supxlabel("Environment steps", size=8)
     height = 3.2 if len(panels) == 1 else 0.5 + 1.8 * rows
     _add_legend(figure, list(dict.fromkeys(pens.values())), height)
 
 
 def _draw_scores(figure: Figure, comparison: Comparison) -> None:
-    pens, panels = _pens_by_experiment(comparison), _by_environment(comparison.groups)
+    pens, panels = pens_by_experiment(comparison), _by_environment(comparison.groups)
     grid = figure.add_gridspec(len(panels), height_ratios=[len(groups) for groups in panels.values()])
     for place, (title, groups) in enumerate(panels.items()):
-        axes = figure.add_subplot(grid[place], title=_label(title))
+        axes = figure.add_subplot(grid[place], title=label(title))
         own = [pens[group.experiment_id] for group in groups]
         _draw_intervals(axes, own, [(group.mean, group.ci) for group in groups])
         for row, (group, pen) in enumerate(zip(groups, own, strict=True)):
@@ -175,7 +147,7 @@ def _draw_scores(figure: Figure, comparison: Comparison) -> None:
 
 def _draw_aggregates(figure: Figure, across: Across) -> None:
     measures = {"Median": "median", "IQM": "iqm", "Mean": "mean", "Optimality gap": "optimality_gap"}
-    pens = _pens([agent.name for agent in across.agents])
+    pens = pens_of_agents(across)
     for axes, (title, field) in zip(figure.subplots(1, 4, sharey=True), measures.items(), strict=True):
         estimates = [getattr(agent, field) for agent in across.agents]
         _draw_intervals(axes, pens, [(each.value, each.ci) for each in estimates])
@@ -186,7 +158,7 @@ def _draw_aggregates(figure: Figure, across: Across) -> None:
 
 
 def _draw_intervals(
-    axes: Axes, pens: Sequence[_Pen], estimates: Sequence[tuple[float | None, Interval | None]]
+    axes: Axes, pens: Sequence[Pen], estimates: Sequence[tuple[float | None, Interval | None]]
 ) -> None:
     for row, (pen, (value, ci)) in enumerate(zip(pens, estimates, strict=True)):
         if ci:
@@ -200,7 +172,7 @@ def _draw_intervals(
 
 
 def _draw_profiles(figure: Figure, across: Across) -> None:
-    axes, pens = figure.add_subplot(), _pens([agent.name for agent in across.agents])
+    axes, pens = figure.add_subplot(), pens_of_agents(across)
     thresholds = _drawable(across.thresholds)
     for agent, pen in zip(across.agents, pens, strict=True):
         profile = agent.profile

@@ -74,8 +74,9 @@ def _latex_table(table: Table) -> str:
     return "\n".join(
         [
             r"\begin{table}",
-            r"  \centering\small",
+            r"  \centering\small\setlength{\tabcolsep}{4pt}",
             rf"  \caption{{{_latex_text(f'{table.title}. {table.note}')}}}",
+            rf"  \label{{tab:{table.title.lower().replace(' ', '-')}}}",
             r"  \smallskip",
             rf"  \begin{{tabular}}{{{columns}}}",
             r"    \toprule",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rldeck.compare.views import Across, Comparison, Group
-from rldeck.compare.wording import number, p_value
+from rldeck.compare.wording import aligned, p_value
 from rldeck.store.views import Interval
 
 MISSING = "–"
@@ -38,14 +38,14 @@ def differences_table(comparison: Comparison) -> Table:
 def _groups(comparison: Comparison) -> Table:
     groups = comparison.groups
     columns = {"Experiment": [group.name for group in groups]}
-    if len({group.environment for group in groups}) > 1:
+    if len({group.environment for group in groups} - {None}) > 1:
         columns["Environment"] = [group.environment or MISSING for group in groups]
     text_columns = len(columns)
     columns["Seeds"] = [str(group.n) for group in groups]
     columns["Mean [95% CI]"] = [_estimate(group.mean, group.ci) for group in groups]
     columns["IQM [95% CI]"] = [_estimate(group.iqm, group.iqm_ci) for group in groups]
     note = f"{comparison.scoring} {comparison.method}"
-    if any(group.steps_to_threshold for group in groups):
+    if any(group.steps_to_threshold and group.steps_to_threshold.reached for group in groups):
         columns["Steps to threshold"] = [_steps(group) for group in groups]
         note += " Steps to the threshold are a median over the seeds' curves, with how many reach it."
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
@@ -102,7 +102,7 @@ def _estimate(value: float | None, ci: Interval | None) -> str:
     if value is None:
         return MISSING
     # No commas in the numbers, as one parts the interval's ends.
-    middle, *ends = (number(each, ci and ci[1] - ci[0]).replace(",", "") for each in (value, *(ci or ())))
+    middle, *ends = (text.replace(",", "") for text in aligned((value, *(ci or ())), ci and ci[1] - ci[0]))
     return f"{middle} [{', '.join(ends)}]" if ends else middle
 
 
