@@ -34,7 +34,8 @@ def main(extras: list[str]) -> None:
     requirements = [ROOT / "pyproject.toml", ROOT / "constraints.txt"]
     stale = [name for name in ["rldeck", *extras] if not is_current(name, requirements)]
     if stale:
-        print("Installing Python packages. The first time, this takes a few minutes.", flush=True)
+        first = "" if (STAMPS / "rldeck").exists() else " This takes a few minutes, and prints nothing more."
+        print(f"Installing Python packages.{first}", flush=True)
         pip("--editable", f".[{','.join(extras)}]" if extras else ".")
         if "test" in stale:
             # Tests read only its files, and what it depends on would hold Pillow back.

@@ -186,6 +186,7 @@ def upgrade() -> None:
         sa.Column("step", sa.BigInteger(), nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("seconds_left", sa.Double(), nullable=True),
+        sa.Column("training_seconds", sa.Double(), nullable=True),
         sa.Column("checkpoint_step", sa.BigInteger(), nullable=True),
         sa.Column("recovery", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("compute", sa.Text(), nullable=True),

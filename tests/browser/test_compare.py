@@ -57,6 +57,14 @@ def test_from_choosing_to_the_verdict_and_its_documents(page, server, project):
     expect(verdict(page)).to_contain_text("“rival slow” is better than")
 
 
+def test_logs_and_a_training_are_scored_alike_with_one_click(page, server, project, train):
+    elsewhere = logged(server, project, "elsewhere", [20, 21])
+    page.goto(f"/compare?experiments={elsewhere},{train('here')}")
+    expect(page.get_by_text("No settings were recorded for “elsewhere”.")).to_be_visible()
+    button(page, "Score all alike").click()
+    expect(verdict(page)).to_contain_text("score is the mean of the last tenth of its rollout/ep_rew_mean.")
+
+
 def test_a_deleted_experiment_takes_its_verdict_along_and_can_be_removed(page, server, project):
     ids = [logged(server, project, name, [1, 2]) for name in ("one", "two", "three")]
     page.goto(f"/compare?experiments={','.join(ids)}")

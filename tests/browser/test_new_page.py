@@ -4,6 +4,8 @@ import shlex
 
 from playwright.sync_api import expect
 
+from rldeck.spec import Catalogue
+from rldeck.spec.environments import missing_families
 from tests.browser.helpers import button, check_accessibility
 
 QUICK = "n_timesteps: 64\neval_freq: 0\nn_final_episodes: 0\nvideo: false\n"
@@ -75,7 +77,11 @@ def test_several_values_make_a_grid_in_one_request(page, server, project):
     field(page, "YAML").fill("algo: [")
     expect(field(page, "YAML")).to_have_attribute("aria-invalid", "true")
     field(page, "YAML").fill(f"algo: a2c\nenv_id: CartPole-v1\nproject: {project}\n{QUICK}")
+    typed = field(page, "YAML").input_value()
+    field(page, "YAML").blur()
+    expect(field(page, "YAML")).to_have_value(typed)  # or the buttons below would move under a click
     page.get_by_role("checkbox", name="PPO").check()
+    expect(field(page, "YAML")).to_have_value(re.compile("ppo"))
     field(page, "gamma").fill("0.9, 0.95")
     with page.expect_request("**/experiments/grid"):
         button(page, "Start 4 experiments").click()
@@ -84,6 +90,16 @@ def test_several_values_make_a_grid_in_one_request(page, server, project):
     assert {(each["algo"], each["spec"]["hyperparams"]["gamma"]) for each in experiments} == {
         (algo, gamma) for algo in ("a2c", "ppo") for gamma in (0.9, 0.95)
     }
+
+
+def test_an_environment_that_is_not_installed_says_how_to_add_it(page, server):
+    installed = [env for env in server.get("/environments")["items"] if env["family"] != "box2d"]
+    missing = missing_families(Catalogue(environments={env["id"]: env for env in installed}))
+    answer = {"items": installed, "missing": [each.model_dump() for each in missing]}
+    page.route("**/environments", lambda route: route.fulfill(json=answer))
+    page.goto("/new")
+    page.get_by_role("combobox", name="Environment").fill("lunar")
+    expect(page.get_by_text("LunarLander-v3 is not installed.")).to_contain_text("./scripts/setup box2d")
 
 
 def test_an_rl_zoo_entry_fills_in_the_form(page):

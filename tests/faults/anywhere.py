@@ -1,5 +1,6 @@
 """The faults that apply to both set-ups. Each set-up's module inherits them."""
 
+from datetime import datetime
 from signal import SIGKILL
 
 from rldeck.settings import Settings
@@ -67,3 +68,6 @@ class FaultsAnywhere:
         assert paused["checkpoint_step"] == paused["step"]
         trial.setup.post(f"{trial.path}/resume")
         trial.ends_as_if_undisturbed()
+        run = trial.setup.get(trial.path)
+        began, ended = (datetime.fromisoformat(run[moment]) for moment in ("started_at", "finished_at"))
+        assert 0 < paused["training_seconds"] < run["training_seconds"] < (ended - began).total_seconds()

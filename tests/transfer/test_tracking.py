@@ -86,6 +86,15 @@ def test_only_a_scripts_run_takes_metrics(project, server):
     assert server.api.post(f"/runs/{imported['id']}/finish").status_code == 409
 
 
+def test_logs_can_be_told_their_environment_but_a_spec_cannot(project, server):
+    def tell(experiment_id):
+        return server.api.patch(f"/experiments/{experiment_id}", json={"env_id": "CartPole-v1"})
+
+    assert tell(server.submit(project=project.name)["id"]).status_code == 422
+    told = tell(start(project)["experiment_id"]).json()
+    assert (told["env_id"], told["reward_threshold"]) == ("CartPole-v1", 475)
+
+
 def test_a_better_return_tag_replaces_a_guess_but_not_a_choice(project, server):
     run = start(project)
     found = []

@@ -42,6 +42,7 @@ class Run(Answer):
     step: int
     progress: float
     seconds_left: float | None
+    training_seconds: float | None
     compute: str | None
     notes: list[str]
     started_at: datetime | None

@@ -17,6 +17,7 @@ from rldeck.web.dependencies import ArtifactsDep, DatabaseDep
 from rldeck.web.documents import SUBMISSION, DocumentDep, document_body
 from rldeck.web.idempotency import IdempotencyDep
 from rldeck.web.models import Body, CountedPage, Page, Text
+from rldeck.web.problems import InvalidFieldError
 
 router = APIRouter(tags=["experiments"])
 
@@ -34,6 +35,7 @@ class Changes(Body):
     labels: Labels | None = None
     notes: Annotated[Text, Field(max_length=100_000)] | None = None
     return_tag: Annotated[Text, Field(min_length=1, max_length=1000)] | None = None
+    env_id: Line | None = Field(default=None, description="Only of logs from elsewhere, which have no spec.")
     priority: int | None = Field(default=None, ge=-100, le=100, strict=True)
 
 
@@ -122,8 +124,15 @@ def get_experiment(experiment_id: str, database: DatabaseDep) -> ExperimentView:
 
 @router.patch("/experiments/{experiment_id}")
 def change_experiment(experiment_id: str, changes: Changes, database: DatabaseDep) -> ExperimentView:
+    known = current_catalogue(database).environments.get(changes.env_id) if changes.env_id else None
     with database.write() as session:
         experiment = runs.get_experiment(session, experiment_id)
+        if changes.env_id is not None:
+            if experiment.spec is not None:
+                raise InvalidFieldError(
+                    "env_id", "This experiment's spec names its environment, and never changes."
+                )
+            experiment.reward_threshold = known.reward_threshold if known else None
         if changes.priority is not None:
             jobs.set_priority(session, experiment, changes.priority)
         for field, value in changes.model_dump(mode="json", exclude_none=True).items():

@@ -25,7 +25,8 @@ _PATTERNS: dict[Family, str] = {
     "pybullet": r"BulletEnv-v\d+$",
     "minigrid": r"^(MiniGrid|BabyAI)-",
 }
-_EXAMPLES = _OPTIONAL | {
+_EXAMPLES: dict[Family, str] = {
+    **_OPTIONAL,
     "atari": "PongNoFrameskip-v4 BreakoutNoFrameskip-v4 SpaceInvadersNoFrameskip-v4 ALE/Pong-v5",
     "pybullet": "AntBulletEnv-v0 HalfCheetahBulletEnv-v0 HopperBulletEnv-v0 Walker2DBulletEnv-v0",
     "minigrid": "MiniGrid-Empty-5x5-v0 MiniGrid-DoorKey-5x5-v0 MiniGrid-FourRooms-v0",

@@ -112,7 +112,7 @@ def insert_absent(session: Session, table: type[Base], rows: list[dict[str, Any]
 
 @cache
 def _insert_or_skip(dialect: str, table: type[Base]) -> Executable:
-    statement = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    statement = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
     return statement.on_conflict_do_nothing().returning(*table.__table__.primary_key)
 
 

@@ -51,6 +51,7 @@ class RunView(View):
     step: int
     progress: float = Field(description="The share of the budget that is spent, from 0 to 1.")
     seconds_left: float | None
+    training_seconds: float | None = Field(description="Time on a worker so far, without pauses and outages.")
     checkpoint_step: int | None = Field(description="The step from which a crash would resume.")
     compute: str | None = Field(description="The learner in use: `fused` or `torch`.")
     compute_reason: str | None

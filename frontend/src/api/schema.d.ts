@@ -1992,6 +1992,11 @@ export interface components {
             notes?: string | null;
             /** Return Tag */
             return_tag?: string | null;
+            /**
+             * Env Id
+             * @description Only of logs from elsewhere, which have no spec.
+             */
+            env_id?: string | null;
             /** Priority */
             priority?: number | null;
         };
@@ -4401,6 +4406,11 @@ export interface components {
             progress: number;
             /** Seconds Left */
             seconds_left: number | null;
+            /**
+             * Training Seconds
+             * @description Time on a worker so far, without pauses and outages.
+             */
+            training_seconds: number | null;
             /**
              * Checkpoint Step
              * @description The step from which a crash would resume.

@@ -46,7 +46,7 @@ def run(job: RunningJob) -> None:
     with closing(Trainer(spec, seed=row.seed, writer=recorder, callbacks=callbacks)) as trainer:
         _restore(job, row, spec, trainer)
         say(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")
-        supervisor = (TrialSupervisor if study else RunSupervisor)(job, recorder, trainer, row.notes)
+        supervisor = (TrialSupervisor if study else RunSupervisor)(job, recorder, trainer, row)
         job.stops_by_itself = True
         try:
             result = trainer.learn(supervisor=supervisor)

@@ -30,13 +30,12 @@ _SECONDS_PER_BYTE = 4e-9  # a slow disk
 
 
 class RunSupervisor:
-    def __init__(
-        self, job: RunningJob, recorder: Recorder, trainer: Trainer, earlier_notes: list[str]
-    ) -> None:
+    def __init__(self, job: RunningJob, recorder: Recorder, trainer: Trainer, earlier: Run) -> None:
         self._job = job
         self._recorder = recorder
         self._trainer = trainer
-        self._earlier_notes = earlier_notes
+        self._earlier_notes = earlier.notes
+        self._earlier_seconds = earlier.training_seconds or 0.0
         self._numbers = count()
         self._unconfirmed: list[str] = []  # states whose commit may or may not have gone through
         self._began = time.monotonic()
@@ -76,8 +75,10 @@ class RunSupervisor:
         run.step, run.progress = trainer.step, min(trainer.progress, 1.0)
         run.compute, run.compute_reason = trainer.compute, trainer.compute_reason
         run.notes = list(dict.fromkeys([*self._earlier_notes, *trainer.notes]))
+        seconds = time.monotonic() - self._began
+        run.training_seconds = self._earlier_seconds + seconds
         if (done := run.progress - self._progress_at_start) > 0:
-            run.seconds_left = (time.monotonic() - self._began) * (1 - run.progress) / done
+            run.seconds_left = seconds * (1 - run.progress) / done
 
     def save_recovery(self, state: State, *, wait: bool) -> None:
         key = self._store_file("state", partial(write_state, kind="training state", state=state))

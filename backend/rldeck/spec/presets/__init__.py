@@ -95,8 +95,10 @@ def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
             merged.pop(arguments, None)  # they were meant for another class
     for key, value in changes.items():
         earlier, options = map(read_options, (merged.get(key), value)) if key in _NESTED else (None, None)
-        mergeable = isinstance(earlier, dict) and isinstance(options, dict)
-        merged[key] = overlay(earlier, options) if mergeable else value
+        if isinstance(earlier, dict) and isinstance(options, dict):
+            merged[key] = overlay(earlier, options)
+        else:
+            merged[key] = value
     return merged
 
 

@@ -53,6 +53,7 @@ class Run(Base):
     step: Mapped[int] = mapped_column(default=0)
     progress: Mapped[float] = mapped_column(default=0.0)
     seconds_left: Mapped[float | None]
+    training_seconds: Mapped[float | None]
     checkpoint_step: Mapped[int | None]
     # Where a resume starts: {"key": the state's artifact, "progress", "counts": points per tag by then}.
     recovery: Mapped[dict[str, Any] | None]

@@ -9,17 +9,22 @@ import type { Side } from "./sides";
 
 const FIRST_ROWS = 12;
 
-export function Differences({ differences, sides }: Pick<Comparison, "differences"> & { sides: Side[] }) {
+export function Differences({ comparison, sides }: { comparison: Comparison; sides: Side[] }) {
+  const { differences, without_settings } = comparison;
+  const unknown = sides.filter(({ experiment_id }) => without_settings.includes(experiment_id));
+  const gap =
+    unknown.length > 0 &&
+    `No settings were recorded for ${unknown.map(({ name }) => `“${name}”`).join(", ")}.`;
   const [whole, setWhole] = useState(false);
   if (differences.length === 0) {
     return (
       <Card title="What differs">
-        <p className="muted">No recorded setting differs.</p>
+        <p className="muted">{gap || "No recorded setting differs."}</p>
       </Card>
     );
   }
   return (
-    <Card title="What differs" hint="Settings that all share are left out." flush>
+    <Card title="What differs" hint={gap || "Settings that all share are left out."} flush>
       <Table label="What differs">
         <thead>
           <tr>

@@ -71,7 +71,7 @@ export function Results({ comparison, request, panels, tags }: ResultsProps) {
       </div>
       <Scores panels={panels} />
       <Pairs comparison={comparison} sides={byId} />
-      <Differences differences={comparison.differences} sides={sides} />
+      <Differences comparison={comparison} sides={sides} />
     </>
   );
   return (

@@ -2,6 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { Plus, Repeat, Scale, Trophy } from "lucide-react";
 import { useState } from "react";
 import { api, unwrap } from "@/api/client";
+import { useAddress } from "@/lib/address";
 import { plural } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Warnings } from "@/ui/Notice";
@@ -74,8 +75,18 @@ const answers = (test: SequentialTest, { experiments, tag, higher_is_better }: C
   test.higher_is_better === higher_is_better &&
   experiments.every((id) => test.experiments.includes(id));
 
+/** Whether one is better than each of those that it is paired with. */
+function hasWinner(pairs: readonly Pick<Comparison["pairs"][number], "a" | "b" | "verdict">[]): boolean {
+  const winners = pairs.map((pair) => (pair.verdict === "undecided" ? null : pair[pair.verdict]));
+  return winners.some(
+    (winner) =>
+      winner && pairs.every(({ a, b }, index) => (a !== winner && b !== winner) || winners[index] === winner),
+  );
+}
+
 export function Verdict({ comparison, request }: { comparison: Comparison; request: ComparisonRequest }) {
-  const { summary, scoring, groups, pairs, across, warnings } = comparison;
+  const [, update] = useAddress();
+  const { summary, scoring, common_tag, groups, pairs, across, warnings } = comparison;
   const [dialog, setDialog] = useState<"top up" | "until decided" | null>(null);
   const tests = useQuery(sequentialTestsQuery(request.experiments)).data ?? [];
   const running = tests.some(({ status }) => status === "running");
@@ -91,7 +102,8 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
   const leading = tests.find(
     (test) => test.status === "finished" && test.batches.length > 1 && answers(test, request),
   );
-  const decided = (across?.pairs ?? pairs).some(({ verdict }) => verdict !== "undecided");
+  const alike = !warnings.some(({ kind }) => kind === "different_scores");
+  const decided = alike && hasWinner(across?.pairs ?? pairs);
   const Icon = decided ? Trophy : Scale;
   const close = () => setDialog(null);
 
@@ -107,7 +119,12 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
             </p>
             <p className="muted">{scoring}</p>
           </div>
-          {short.length > 0 && !running && (
+          {common_tag && (
+            <Button variant="primary" onClick={() => update({ score: common_tag })}>
+              Score all alike
+            </Button>
+          )}
+          {short.length > 0 && !running && !common_tag && (
             <div className="row">
               <Button icon={Plus} onClick={() => setDialog("top up")}>
                 Add seeds

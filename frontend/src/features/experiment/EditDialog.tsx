@@ -16,6 +16,7 @@ export function EditDialog({ experiment, onClose }: { experiment: Experiment; on
     priority: String(experiment.priority),
     labels: labels.join(", "),
     return_tag: return_tag ?? "",
+    env_id: experiment.env_id ?? "",
   };
   const [edits, setEdits] = useState<Partial<typeof before>>({});
   const tags = useQuery(tagsQuery(id)).data ?? [];
@@ -25,6 +26,7 @@ export function EditDialog({ experiment, onClose }: { experiment: Experiment; on
       labels: edits.labels === undefined ? undefined : splitList(edits.labels),
       priority: edits.priority ? Number(edits.priority) : undefined,
       return_tag: edits.return_tag || undefined,
+      env_id: edits.env_id || undefined,
     };
     return unwrap(api.PATCH("/api/v1/experiments/{experiment_id}", { ...onExperiment(id), body }));
   };
@@ -46,6 +48,7 @@ export function EditDialog({ experiment, onClose }: { experiment: Experiment; on
         options={[...new Set([before.return_tag, ...tags])].map((tag) => [tag, tag || "Not chosen"])}
         {...bound("return_tag")}
       />
+      {!experiment.spec && <TextField label="Environment" placeholder="CartPole-v1" {...bound("env_id")} />}
       {experiment.source === "trained" && (
         <TextField
           label="Priority"

@@ -15,8 +15,8 @@ import { Progress } from "@/ui/Status";
 export const plannedSteps = ({ spec }: Experiment) =>
   typeof spec?.n_timesteps === "number" ? spec.n_timesteps : null;
 
-export const durationOf = ({ started_at, finished_at }: Run) =>
-  started_at && finished_at ? secondsBetween(started_at, finished_at) : null;
+export const durationOf = ({ training_seconds, started_at, finished_at }: Run) =>
+  training_seconds ?? (started_at && finished_at ? secondsBetween(started_at, finished_at) : null);
 
 function ProgressStat({ subject }: { subject: Experiment | Run }) {
   const { progress, seconds_left, status } = subject;
@@ -33,12 +33,14 @@ function ProgressStat({ subject }: { subject: Experiment | Run }) {
 }
 
 function TimeStat({ runs }: { runs: readonly Run[] }) {
-  const timed = runs.filter((run) => run.status === "finished" && durationOf(run));
+  const begun = runs.filter(durationOf);
+  const finished = begun.filter(({ status }) => status === "finished");
+  const timed = finished.length > 0 ? finished : begun;
   const seconds = timed.reduce((sum, run) => sum + (durationOf(run) ?? 0), 0);
   const learners = [...new Set(runs.flatMap((run) => run.compute ?? []))].join(" and ");
   return (
     <Stat
-      label={runs.length > 1 ? "Time per seed" : "Time"}
+      label={finished.length < timed.length ? "Time so far" : runs.length > 1 ? "Time per seed" : "Time"}
       value={timed.length > 0 ? formatDuration(seconds / timed.length) : MISSING}
       detail={learners && `With the ${learners} learner`}
     />

@@ -26,7 +26,9 @@ function describe({ kind, step, rescore, score: whenKept }: Checkpoint): string 
   const score = rescore?.mean ?? whenKept;
   const at =
     kind === "periodic" ? `Step ${formatCount(step)}` : `${KIND_LABELS[kind]}, step ${formatCount(step)}`;
-  return score === null ? at : `${at}, score ${formatNumber(score)}`;
+  // A training's own evaluations have few episodes, so they can differ a lot from a score of the same weights.
+  const measure = rescore || kind === "final" ? "score" : "roughly";
+  return score === null ? at : `${at}, ${measure} ${formatNumber(score)}`;
 }
 
 interface CheckpointFieldProps {

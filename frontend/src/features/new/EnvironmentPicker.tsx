@@ -30,22 +30,44 @@ function describeSpace(space: Schemas["SpaceInfo"] | null): string {
 const describe = (env: Environment) =>
   env.action_space ? `${describeSpace(env.observation_space)} → ${describeSpace(env.action_space)}` : "";
 
+function matches(search: string, id: string, family: Environment["family"]): boolean {
+  const text = `${id} ${FAMILIES[family]}`.toLowerCase();
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
+}
+
+function explainAbsence(search: string, missing: readonly Schemas["MissingFamily"][]): string {
+  for (const { family, examples, remedy } of missing) {
+    const meant = examples.find((id) => matches(search, id, family));
+    if (meant) return `${meant} is not installed. ${remedy}`;
+  }
+  const families = missing.map(({ family }) => FAMILIES[family]).join(", ");
+  const others = families && ` Not installed: ${families}. Search for one of these to see how to add it.`;
+  return `No worker has an environment like “${search}”.${others}`;
+}
+
 interface EnvironmentPickerProps {
   environments: readonly Environment[];
+  missing: readonly Schemas["MissingFamily"][];
   chosen: readonly string[];
   error?: string;
   onChange: (ids: string[]) => void;
 }
 
-export function EnvironmentPicker({ environments, chosen, error, onChange }: EnvironmentPickerProps) {
+export function EnvironmentPicker({
+  environments,
+  missing,
+  chosen,
+  error,
+  onChange,
+}: EnvironmentPickerProps) {
   const [search, setSearch] = useState("");
   const items = useMemo(() => {
-    const words = search.toLowerCase().split(/\s+/);
     const rank = (env: Environment) => Object.keys(FAMILIES).indexOf(env.family);
     return environments
-      .filter((env) =>
-        words.every((word) => `${env.id} ${FAMILIES[env.family]}`.toLowerCase().includes(word)),
-      )
+      .filter((env) => matches(search, env.id, env.family))
       .filter((env) => !chosen.includes(env.id))
       .sort((a, b) => rank(a) - rank(b) || a.id.localeCompare(b.id))
       .slice(0, MAX_SHOWN);
@@ -125,7 +147,7 @@ export function EnvironmentPicker({ environments, chosen, error, onChange }: Env
       </div>
       <p className={error ? "field-error" : "field-help"}>
         {search && items.length === 0
-          ? `No worker has an environment like “${search}”.`
+          ? explainAbsence(search, missing)
           : error || facts?.filter(Boolean).join(" · ")}
       </p>
     </div>

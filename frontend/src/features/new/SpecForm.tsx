@@ -57,7 +57,7 @@ function FoldedFields({
 
 function PresetField({ catalogue, algos, form }: { catalogue: Catalogue; algos: string[]; form: FormState }) {
   const named = catalogue.presets.filter(
-    ({ algo, env_id }) => env_id === null && algos.every((name) => name === algo),
+    ({ algo, env_id }) => env_id === null && algos.length > 0 && algos.every((name) => name === algo),
   );
   const value = form.draft.preset ?? "tuned";
   const names = new Set(["tuned", "defaults", ...named.map(({ name }) => name), value]);
@@ -142,6 +142,7 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
           <Card title="What to train" actions={paste}>
             <EnvironmentPicker
               environments={catalogue.environments}
+              missing={catalogue.missing}
               chosen={envIds}
               error={form.errorAt("env_id")}
               onChange={(ids) => choose(ids, algos)}

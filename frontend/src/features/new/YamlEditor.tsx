@@ -16,8 +16,10 @@ function yamlOf(body: Fields): string {
 
 /** The request as YAML. Editing it edits the form. */
 export function YamlEditor({ body, onChange }: { body: Fields; onChange: (body: Fields) => void }) {
-  const [typed, setTyped] = useState<{ text: string; error?: string } | null>(null);
-  const text = typed?.text ?? yamlOf(body);
+  const [typed, setTyped] = useState<{ text: string; error?: string; leftAs?: string } | null>(null);
+  const own = yamlOf(body);
+  // What was typed stays until the form changes. Were it set anew on leaving, the buttons would move under a click.
+  const text = typed && (typed.leftAs ?? own) === own ? typed.text : own;
 
   function edit(text: string) {
     try {
@@ -40,7 +42,7 @@ export function YamlEditor({ body, onChange }: { body: Fields; onChange: (body: 
       spellCheck={false}
       value={text}
       onChange={edit}
-      onBlur={() => !typed?.error && setTyped(null)}
+      onBlur={() => typed && !typed.error && setTyped({ text, leftAs: own })}
     />
   );
 }

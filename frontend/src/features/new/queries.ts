@@ -25,6 +25,7 @@ export const catalogueQuery = queryOptions({
     ]);
     return {
       environments: environments.items,
+      missing: environments.missing,
       algorithms: algorithms.items,
       presets: presets.items,
       submission,

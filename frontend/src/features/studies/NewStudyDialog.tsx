@@ -17,6 +17,8 @@ const START = {
   n_trials: "40",
   sampler: "tpe",
   pruner: "median",
+  n_finalists: "3",
+  n_confirmation_seeds: "5",
   space: "",
 };
 const EXAMPLE = "learning_rate: {low: 1e-5, high: 1e-2, log: true}\npolicy_kwargs.net_arch: [[64], [64, 64]]";
@@ -74,6 +76,13 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
           ]}
           {...bound("pruner")}
         />
+        <TextField
+          label="Finalists"
+          help="Top trials that are trained again, beside the untuned spec."
+          required
+          {...bound("n_finalists")}
+        />
+        <TextField label="Seeds per finalist" required {...bound("n_confirmation_seeds")} />
         <TextField label="Project" placeholder="default" {...inSpec("project")} />
       </div>
       <datalist id="study-environments">

@@ -94,7 +94,9 @@ export function sliceFigure(scene: Scene, { name, place, ticks }: Axis): Figure 
   const xaxis = {
     range: [-0.08, 1.08],
     tickvals: ticks.map(({ at }) => at),
-    ticktext: ticks.map(({ text }) => escapeForPlotly(text)),
+    // Plotly would slant a list of layers, and cut it off.
+    ticktext: ticks.map(({ text }) => escapeForPlotly(text).replace(", ", ",<br>")),
+    tickangle: 0,
     automargin: true,
   };
   return {
