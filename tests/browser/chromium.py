@@ -12,6 +12,8 @@ FRONTEND = Path(__file__).resolve().parents[2] / "frontend"
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 _BUILT = FRONTEND / "dist" / "index.html"
 _PACKAGES = FRONTEND / "node_modules"
+# Chromium would load its address bar's pop-ups in each new window, which takes a second of CPU.
+_BARE_WINDOWS = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup"
 
 
 def install_packages(npm: str) -> None:
@@ -31,9 +33,9 @@ def build_dashboard(npm: str) -> None:
 
 
 @contextmanager
-def launch(chromium: str, *flags: str) -> Iterator[Browser]:
+def launch(chromium: str) -> Iterator[Browser]:
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium, args=flags) as browser,
+        playwright.chromium.launch(executable_path=chromium, args=[_BARE_WINDOWS]) as browser,
     ):
         yield browser

@@ -9,8 +9,6 @@ from tests.support.skipping import require_program
 PATIENCE_MS = 90_000
 # Chromium logs these by itself for every refused or broken request, which the page then explains.
 _NETWORK_NOISE = re.compile(r"Failed to load resource|net::ERR_")
-# Chromium would load its address bar's pop-ups in each new window, which takes a second of CPU.
-_BARE_WINDOWS = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup"
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -19,7 +17,7 @@ expect.set_options(timeout=PATIENCE_MS)
 def browser():
     chromium = require_program(*CHROMIUM_NAMES)
     build_dashboard(require_program("npm"))
-    with launch(chromium, _BARE_WINDOWS) as running:
+    with launch(chromium) as running:
         yield running
 
 
