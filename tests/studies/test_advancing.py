@@ -116,6 +116,12 @@ def test_trials_that_train_on_see_what_the_model_saw_and_keep_its_network(bench,
     assert "policy_kwargs.net_arch" not in seen.space
 
 
+@pytest.mark.parametrize(("longest", "warned"), [(512, False), (1024, True)])
+def test_a_rollout_longer_than_the_budget_is_warned_of(bench, longest, warned):
+    study = bench({"n_timesteps": 1024, "hyperparams": {"n_envs": 2}}, space={"n_steps": [64, longest]})
+    assert any("n_steps above 512" in warning for warning in study.look().warnings) == warned
+
+
 def test_a_study_whose_trials_all_fail_gives_up_with_the_cause(bench):
     study = bench(n_trials=500, n_jobs=1)
     while (seen := study.look()).status == "running":

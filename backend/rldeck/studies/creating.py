@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from rldeck.experiments import submitting
-from rldeck.spec import Catalogue, FieldError, Resolution, SpecError
+from rldeck.spec import Catalogue, FieldError, OnPolicyHyperparams, Resolution, Spec, SpecError
 from rldeck.spec.errors import field_errors
 from rldeck.store.tables import Study
 from rldeck.studies.built_in import built_in_space
@@ -51,8 +51,18 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
         space={name: each.model_dump(mode="json", exclude_none=True) for name, each in space.items()},
         seeds=untuned.seeds,
         priority=untuned.priority if "priority" in submission else DEFAULT_PRIORITY,
-        warnings=untuned.warnings,
+        warnings=[*untuned.warnings, *_too_long_rollouts(spec, space)],
     )
+
+
+def _too_long_rollouts(spec: Spec, space: Space) -> Iterator[str]:
+    if "n_steps" in space and isinstance(spec.hyperparams, OnPolicyHyperparams) and spec.n_timesteps:
+        most = spec.n_timesteps // spec.hyperparams.n_envs
+        if any(isinstance(value, int) and value > most for value in space["n_steps"].examples()):
+            yield (
+                f"With n_steps above {most:,}, a trial's budget ends before its first update, "
+                "so it scores as an untrained policy."
+            )
 
 
 def _spec_errors(request: StudyRequest, untuned: Resolution) -> Iterator[FieldError]:
