@@ -47,6 +47,7 @@ def create_token(body: TokenRequest, database: DatabaseDep) -> NewToken:
 
 @router.get("/tokens")
 def list_tokens(database: DatabaseDep) -> Page[TokenView]:
+    """The named tokens, oldest first, without their secrets."""
     with database.read() as session:
         return Page(
             items=[TokenView.of(row) for row in session.scalars(select(Token).order_by(Token.created_at))]

@@ -22,4 +22,5 @@ def list_environments(database: DatabaseDep) -> Environments:
 
 @router.get("/algorithms")
 def list_algorithms() -> Page[AlgorithmInfo]:
+    """The algorithms that can be trained, and what each one takes."""
     return Page(items=list(describe_algorithms()))

@@ -47,6 +47,7 @@ class SeriesView(View):
 
 @router.get("/runs/{run_id}/tags")
 def list_run_tags(run_id: str, database: DatabaseDep) -> Page[Tag]:
+    """The tags that the run has logged, by name."""
     with database.read() as session:
         run_store.get_run(session, run_id)
         rows = session.scalars(select(Series).where(Series.run_id == run_id).order_by(Series.tag))
@@ -55,6 +56,7 @@ def list_run_tags(run_id: str, database: DatabaseDep) -> Page[Tag]:
 
 @router.get("/experiments/{experiment_id}/tags")
 def list_experiment_tags(experiment_id: str, database: DatabaseDep) -> Page[ExperimentTag]:
+    """The tags of all its runs, each with how many points and runs it has."""
     query = (
         select(Series.tag, func.sum(Series.count), func.count())
         .join(Run)

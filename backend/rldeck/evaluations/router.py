@@ -48,12 +48,14 @@ def list_evaluations(
 
 @router.get("/evaluations/{evaluation_id}")
 def read_evaluation(evaluation_id: str, database: DatabaseDep) -> EvaluationView:
+    """The evaluation's status, and its result once it has finished."""
     with database.read() as session:
         return evaluation_view(_find(session, evaluation_id))
 
 
 @router.post("/evaluations/{evaluation_id}/cancel", status_code=202)
 def cancel_evaluation(evaluation_id: str, database: DatabaseDep) -> EvaluationView:
+    """Asks the evaluation to stop. Its status changes when it has."""
     with database.write() as session:
         [job] = jobs.lock(session, Job.id == _find(session, evaluation_id).id)
         jobs.request_stop(session, job, "cancelled")

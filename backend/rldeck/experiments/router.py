@@ -93,6 +93,7 @@ def create_grid(
 def list_experiments(
     filters: Annotated[listing.Filters, Query()], database: DatabaseDep
 ) -> CountedPage[ExperimentView]:
+    """One page of the experiments that match every filter, with their runs, and the total."""
     with database.read() as session:
         return listing.search(session, filters)
 
@@ -106,24 +107,28 @@ def get_presets(database: DatabaseDep) -> Page[PresetInfo]:
 
 @router.get("/projects")
 def list_projects(database: DatabaseDep) -> Page[listing.Project]:
+    """The projects by name, each with its number of experiments."""
     with database.read() as session:
         return Page(items=listing.projects(session))
 
 
 @router.get("/facets")
 def get_facets(database: DatabaseDep) -> listing.Facets:
+    """The labels, algorithms and environments that are in use."""
     with database.read() as session:
         return listing.facets(session)
 
 
 @router.get("/experiments/{experiment_id}")
 def get_experiment(experiment_id: str, database: DatabaseDep) -> ExperimentView:
+    """The experiment with its resolved spec and its runs. Poll it to wait for the end."""
     with database.read() as session:
         return experiment_view(runs.get_experiment(session, experiment_id))
 
 
 @router.patch("/experiments/{experiment_id}")
 def change_experiment(experiment_id: str, changes: Changes, database: DatabaseDep) -> ExperimentView:
+    """Changes the fields that are given, and leaves the rest."""
     known = current_catalogue(database).environments.get(changes.env_id) if changes.env_id else None
     with database.write() as session:
         experiment = runs.get_experiment(session, experiment_id)
@@ -180,12 +185,14 @@ def empty_trash(database: DatabaseDep, artifacts: ArtifactsDep) -> None:
 
 @router.get("/runs/{run_id}")
 def get_run(run_id: str, database: DatabaseDep) -> RunView:
+    """One seed of an experiment: its status, progress and score."""
     with database.read() as session:
         return RunView.of(runs.get_run(session, run_id))
 
 
 @router.get("/runs/{run_id}/log")
 def get_run_log(run_id: str, database: DatabaseDep) -> Log:
+    """What the run's training printed. It is empty for logs from elsewhere."""
     with database.read() as session:
         runs.get_run(session, run_id)
         return Log(text=session.scalar(select(Job.log).filter_by(run_id=run_id, kind=jobs.TRAIN)) or "")

@@ -54,6 +54,7 @@ def export_experiment(
 def export_run(
     run_id: str, options: Annotated[ExportOptions, Query()], database: DatabaseDep
 ) -> StreamingResponse:
+    """The run's metrics, as a file."""
     with database.read() as session:
         run = runs.get_run(session, run_id)
         return _download(database, [run], options, run.experiment.name, "seed", run.seed)
@@ -63,6 +64,7 @@ def export_run(
 def export_selection(
     options: Annotated[SelectionOptions, Query()], database: DatabaseDep
 ) -> StreamingResponse:
+    """The metrics of several experiments and runs, as one file. Name at least one."""
     if not options.experiment and not options.run:
         raise InvalidFieldError("experiment", "Name at least one `experiment` or `run`.")
     with database.read() as session:

@@ -107,6 +107,7 @@ def list_imports(
 
 @router.get("/imports/{import_id}")
 def get_import(import_id: str, database: DatabaseDep) -> ImportView:
+    """The import's status, and what it found. Poll it to wait for the end."""
     with database.read() as session:
         return import_view(jobs.get(session, import_id, KIND, "import"))
 

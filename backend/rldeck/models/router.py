@@ -60,6 +60,7 @@ class FormatView(View):
 
 @router.get("/runs/{run_id}/checkpoints")
 def list_checkpoints(run_id: str, database: DatabaseDep) -> Page[CheckpointView]:
+    """The run's checkpoints, by step."""
     with database.read() as session:
         runs.get_run(session, run_id)
         return Page(items=[_checkpoint_view(session, row) for row in checkpoints.of_run(session, run_id)])

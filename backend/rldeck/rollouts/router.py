@@ -81,6 +81,7 @@ def list_experiment_rollouts(
 
 @router.get("/rollouts/{rollout_id}")
 def read_rollout(rollout_id: str, database: DatabaseDep) -> RolloutView:
+    """The rollout's status. Its video can be fetched once it has finished."""
     with database.read() as session:
         return rollout_view(*_find(session, rollout_id))
 
@@ -91,6 +92,7 @@ def read_rollout(rollout_id: str, database: DatabaseDep) -> RolloutView:
     responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
 )
 def download_video(rollout_id: str, database: DatabaseDep, artifacts: ArtifactsDep) -> Response:
+    """The GIF or MP4. A 409 means that the rollout has not made one."""
     with database.read() as session:
         job, run = _find(session, rollout_id)
         view, experiment = rollout_view(job, run), run.experiment.name

@@ -92,6 +92,7 @@ def list_studies(
 
 @router.get("/studies/{study_id}")
 def get_study(study_id: str, database: DatabaseDep) -> StudyView:
+    """The study's progress, and its winner once that is confirmed."""
     with database.read() as session:
         return study_view(session, trials.get_study(session, study_id))
 
@@ -136,6 +137,7 @@ def get_importances(study_id: str, database: DatabaseDep) -> Importances:
     "/studies/{study_id}/trials.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}}
 )
 def export_trials(study_id: str, database: DatabaseDep) -> Response:
+    """The trials and their hyperparameters, as CSV."""
     with database.read() as session:
         study = trials.get_study(session, study_id)
         views = [trial_view(trial) for trial in trials.trials_of(session, study_id)]
@@ -146,6 +148,7 @@ def export_trials(study_id: str, database: DatabaseDep) -> Response:
 
 @router.get("/studies/{study_id}/trials/{which}")
 def get_trial(study_id: str, which: Which, database: DatabaseDep) -> TrialDetails:
+    """The trial, with a `submission` that `POST /experiments` takes as it is."""
     with database.read() as session:
         study = trials.get_study(session, study_id)
         trial = adopting.get_trial(session, study, which)

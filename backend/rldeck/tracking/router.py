@@ -29,5 +29,6 @@ async def log_metrics(run_id: str, body: Metrics, request: Request, idempotency:
 
 @router.post("/runs/{run_id}/finish")
 def finish_run(run_id: str, database: DatabaseDep, body: Ending | None = None) -> RunView:
+    """Ends a script's run. One that has ended stays as it is, so the request can be repeated."""
     with database.write() as session:
         return RunView.of(recording.finish(session, run_id, body or Ending()))

@@ -53,7 +53,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Finish Run */
+        /**
+         * Finish Run
+         * @description Ends a script's run. One that has ended stays as it is, so the request can be repeated.
+         */
         post: operations["finish_run"];
         delete?: never;
         options?: never;
@@ -68,7 +71,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Tokens */
+        /**
+         * List Tokens
+         * @description The named tokens, oldest first, without their secrets.
+         */
         get: operations["list_tokens"];
         put?: never;
         /**
@@ -129,7 +135,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Algorithms */
+        /**
+         * List Algorithms
+         * @description The algorithms that can be trained, and what each one takes.
+         */
         get: operations["list_algorithms"];
         put?: never;
         post?: never;
@@ -170,7 +179,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get Sequential Test */
+        /**
+         * Get Sequential Test
+         * @description The test's progress, and its decision once it has one.
+         */
         get: operations["get_sequential_test"];
         put?: never;
         post?: never;
@@ -287,7 +299,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Run Tags */
+        /**
+         * List Run Tags
+         * @description The tags that the run has logged, by name.
+         */
         get: operations["list_run_tags"];
         put?: never;
         post?: never;
@@ -304,7 +319,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Experiment Tags */
+        /**
+         * List Experiment Tags
+         * @description The tags of all its runs, each with how many points and runs it has.
+         */
         get: operations["list_experiment_tags"];
         put?: never;
         post?: never;
@@ -408,7 +426,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Evaluation */
+        /**
+         * Read Evaluation
+         * @description The evaluation's status, and its result once it has finished.
+         */
         get: operations["read_evaluation"];
         put?: never;
         post?: never;
@@ -427,7 +448,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Cancel Evaluation */
+        /**
+         * Cancel Evaluation
+         * @description Asks the evaluation to stop. Its status changes when it has.
+         */
         post: operations["cancel_evaluation"];
         delete?: never;
         options?: never;
@@ -442,7 +466,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Experiments */
+        /**
+         * List Experiments
+         * @description One page of the experiments that match every filter, with their runs, and the total.
+         */
         get: operations["list_experiments"];
         put?: never;
         /**
@@ -523,7 +550,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Projects */
+        /**
+         * List Projects
+         * @description The projects by name, each with its number of experiments.
+         */
         get: operations["list_projects"];
         put?: never;
         post?: never;
@@ -540,7 +570,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get Facets */
+        /**
+         * Get Facets
+         * @description The labels, algorithms and environments that are in use.
+         */
         get: operations["get_facets"];
         put?: never;
         post?: never;
@@ -557,7 +590,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get Experiment */
+        /**
+         * Get Experiment
+         * @description The experiment with its resolved spec and its runs. Poll it to wait for the end.
+         */
         get: operations["get_experiment"];
         put?: never;
         post?: never;
@@ -568,7 +604,10 @@ export interface paths {
         delete: operations["delete_experiment"];
         options?: never;
         head?: never;
-        /** Change Experiment */
+        /**
+         * Change Experiment
+         * @description Changes the fields that are given, and leaves the rest.
+         */
         patch: operations["change_experiment"];
         trace?: never;
     };
@@ -639,7 +678,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get Run */
+        /**
+         * Get Run
+         * @description One seed of an experiment: its status, progress and score.
+         */
         get: operations["get_run"];
         put?: never;
         post?: never;
@@ -656,7 +698,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get Run Log */
+        /**
+         * Get Run Log
+         * @description What the run's training printed. It is empty for logs from elsewhere.
+         */
         get: operations["get_run_log"];
         put?: never;
         post?: never;
@@ -853,7 +898,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Export Run */
+        /**
+         * Export Run
+         * @description The run's metrics, as a file.
+         */
         get: operations["export_run"];
         put?: never;
         post?: never;
@@ -870,7 +918,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Export Selection */
+        /**
+         * Export Selection
+         * @description The metrics of several experiments and runs, as one file. Name at least one.
+         */
         get: operations["export_selection"];
         put?: never;
         post?: never;
@@ -911,7 +962,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get Import */
+        /**
+         * Get Import
+         * @description The import's status, and what it found. Poll it to wait for the end.
+         */
         get: operations["get_import"];
         put?: never;
         post?: never;
@@ -968,7 +1022,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Checkpoints */
+        /**
+         * List Checkpoints
+         * @description The run's checkpoints, by step.
+         */
         get: operations["list_checkpoints"];
         put?: never;
         post?: never;
@@ -1089,7 +1146,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Rollout */
+        /**
+         * Read Rollout
+         * @description The rollout's status. Its video can be fetched once it has finished.
+         */
         get: operations["read_rollout"];
         put?: never;
         post?: never;
@@ -1110,7 +1170,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Download Video */
+        /**
+         * Download Video
+         * @description The GIF or MP4. A 409 means that the rollout has not made one.
+         */
         get: operations["download_video"];
         put?: never;
         post?: never;
@@ -1291,7 +1354,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get Study */
+        /**
+         * Get Study
+         * @description The study's progress, and its winner once that is confirmed.
+         */
         get: operations["get_study"];
         put?: never;
         post?: never;
@@ -1352,7 +1418,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Export Trials */
+        /**
+         * Export Trials
+         * @description The trials and their hyperparameters, as CSV.
+         */
         get: operations["export_trials"];
         put?: never;
         post?: never;
@@ -1369,7 +1438,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get Trial */
+        /**
+         * Get Trial
+         * @description The trial, with a `submission` that `POST /experiments` takes as it is.
+         */
         get: operations["get_trial"];
         put?: never;
         post?: never;

@@ -45,6 +45,7 @@ def list_sequential_tests(
 
 @router.get("/{test_id}")
 def get_sequential_test(test_id: str, database: DatabaseDep) -> SequentialView:
+    """The test's progress, and its decision once it has one."""
     with database.read() as session:
         return sequential_view(get_test(session, test_id))
 
