@@ -1,4 +1,5 @@
 import os
+import signal
 
 # Before numpy and torch load. Tests run side by side, and small networks gain nothing from threads.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -11,6 +12,9 @@ from tests.support.postgres import Postgres, find_postgres
 from tests.support.server import PLUGINS, Server
 from tests.support.services import S3
 from tests.support.skipping import OPTIONAL, require_program
+
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

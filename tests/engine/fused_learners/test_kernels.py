@@ -24,6 +24,7 @@ from rldeck_engine.learners.settings import (
     SACSettings,
     TD3Settings,
 )
+from tests.support.skipping import OPTIONAL
 
 BOX = spaces.Box(-1, 1, (2,))
 
@@ -81,7 +82,7 @@ def test_passes_match_numpy_with_narrower_vectors(tmp_path, features, lanes):
     from rldeck_engine.learners.fused.kernels.simd import LANES
 
     if lanes >= LANES:
-        pytest.skip("this processor's own vectors are no wider")
+        pytest.skip(f"{OPTIONAL} this processor's own vectors are no wider")
     code = (
         f"import runpy; runpy.run_path({__file__!r})['check_passes_against_numpy']()\n"
         "from rldeck_engine.learners.fused.kernels.simd import LANES; print(LANES)"

@@ -1,0 +1,1 @@
+"""A package, so that the browser closes after these tests: Playwright keeps an event loop running."""
