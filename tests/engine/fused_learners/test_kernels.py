@@ -37,17 +37,16 @@ def make_network(widths, activation):
 
 
 def check_passes_against_numpy():
-    """Widths and batches on both sides of every tile's size."""
+    """Widths and batches on both sides of every tile's size, and of the limits on packing."""
     rng = np.random.default_rng(0)
-    for _ in range(60):
-        n_inputs, n_hidden, n_outputs = rng.choice(
-            [1, 3, 4, 5, 6, 7, 8, 15, 16, 17, 47, 64, 65, 130], 3
-        ).tolist()
+    widths, batches = [1, 3, 4, 5, 6, 7, 8, 15, 16, 17, 47, 64, 65, 130], [1, 4, 5, 6, 7, 8, 9, 64, 101]
+    shapes = [(*rng.choice(widths, 3).tolist(), rng.choice(batches)) for _ in range(60)]
+    shapes += [(400, 300, 130, 63), (400, 300, 130, 257), (1024, 1025, 200, 64), (130, 200, 3, 1025)]
+    for n_inputs, n_hidden, n_outputs, rows in shapes:
         network, weights = make_network([n_inputs, n_hidden, n_outputs], "tanh")
         for view in weights.named.values():
             view[...] = rng.standard_normal(view.shape) / np.sqrt(view.shape[-1])
         first, bias, second, head_bias = (view.astype(float) for view in weights.named.values())
-        rows = rng.choice([1, 4, 5, 6, 7, 8, 9, 64, 101])
         inputs, slopes = (rng.standard_normal((rows, n), dtype=np.float32) for n in (n_inputs, n_outputs))
         hidden = np.tanh(inputs @ first.T + bias)
         back = slopes @ second * (1 - hidden**2)

@@ -23,7 +23,8 @@ def _activate(activation: int, address: int, count: int) -> None:
     values = floats(address)
     if activation == RELU:
         for i in range(count):
-            values[i] = _ZERO if values[i] < _ZERO else values[i]
+            # Without the addition this becomes a masked store, which is slow on AMD's processors.
+            values[i] = (_ZERO if values[i] < _ZERO else values[i]) + _ZERO
     elif activation == TANH:
         for i in range(count):
             x = _TANH_LIMIT if values[i] > _TANH_LIMIT else values[i]

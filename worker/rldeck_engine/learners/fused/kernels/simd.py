@@ -56,6 +56,18 @@ def floats(typing_context: Any, address: Any) -> Any:
     return types.CPointer(types.float32)(types.int64), generate
 
 
+def stack_floats(count: int) -> Callable[[], int]:
+    """Make a function that gives the address of `count` floats, which last until its caller returns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        with builder.goto_entry_block():
+            memory = builder.alloca(ir.ArrayType(_FLOAT, count))
+        memory.align = PADDING * FLOAT_BYTES
+        return builder.ptrtoint(memory, _INDEX)
+
+    return intrinsic(lambda typing_context: (types.int64(), generate))
+
+
 @intrinsic
 def multiply_add(typing_context: Any, left: Any, right: Any, addend: Any) -> Any:
     """`left * right + addend` in float32, as one instruction where there is one."""
@@ -83,6 +95,18 @@ def sum_of_squares(typing_context: Any, address: Any, count: Any) -> Any:
     return types.float32(types.int64, types.int64), generate
 
 
+def copy_floats(count: int) -> Callable[[int, int], None]:
+    """Make `copy(target, source)`, for `count` floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block = ir.VectorType(_FLOAT, count).as_pointer()
+        target, source = (builder.bitcast(_as_pointer(builder, address), block) for address in arguments)
+        builder.store(builder.load(source, align=FLOAT_BYTES), target, align=FLOAT_BYTES)
+        return context.get_dummy_value()
+
+    return intrinsic(lambda typing_context, target, source: (types.void(types.int64, types.int64), generate))
+
+
 def _vector_at(builder: Any, start: Any, row: Any, width: Any, vector: int = 0) -> Any:
     offset = builder.add(builder.mul(row, width), _INDEX(vector * LANES))
     return builder.bitcast(builder.gep(start, [offset]), _VECTOR.as_pointer())
@@ -92,15 +116,15 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_LANE, LANES), lanes))
 
 
-def product_tile(rows: int, vectors: int) -> Callable[[int, int, int, int, int, int, int, int], None]:
-    """Make `tile(c, a, a_row, a_column, b, bias, depth, width)`: a corner of C = A B + bias.
+def product_tile(rows: int, vectors: int) -> Callable[..., None]:
+    """Make `tile(c, a, a_row, a_column, b, b_row, bias, depth, width)`: a corner of C = A B + bias.
 
     The `rows` by `vectors * LANES` sums stay in registers. A is read through its two strides, so it may be
-    transposed; B and C have rows of `width`. Each sum runs in order, whatever the tile's size.
+    transposed; C has rows of `width`. Each sum runs in order, whatever the tile's size.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        c, a, a_row, a_column, b, bias, depth, width = arguments
+        c, a, a_row, a_column, b, b_row, bias, depth, width = arguments
         c, a, b, bias = (_as_pointer(builder, address) for address in (c, a, b, bias))
         sums = [[cgutils.alloca_once(builder, _VECTOR) for _ in range(vectors)] for _ in range(rows)]
         for vector in range(vectors):
@@ -109,7 +133,7 @@ def product_tile(rows: int, vectors: int) -> Callable[[int, int, int, int, int, 
                 builder.store(start, sums[row][vector])
         with cgutils.for_range(builder, depth) as loop:
             right = [
-                builder.load(_vector_at(builder, b, loop.index, width, vector), align=FLOAT_BYTES)
+                builder.load(_vector_at(builder, b, loop.index, b_row, vector), align=FLOAT_BYTES)
                 for vector in range(vectors)
             ]
             for row in range(rows):
@@ -132,11 +156,12 @@ def product_tile(rows: int, vectors: int) -> Callable[[int, int, int, int, int, 
         a_row: Any,
         a_column: Any,
         b: Any,
+        b_row: Any,
         bias: Any,
         depth: Any,
         width: Any,
     ) -> Any:
-        return types.void(*[types.int64] * 8), generate
+        return types.void(*[types.int64] * 9), generate
 
     return intrinsic(tile)
 
