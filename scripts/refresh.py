@@ -1,15 +1,14 @@
 """`refresh.py [EXTRA...]`, in the virtual environment: installs and builds what is out of date."""
 
 import argparse
-import compileall
 import hashlib
 import importlib
 import subprocess
 import sys
 import sysconfig
 import tomllib
-import warnings
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from node import NODE_REQUIREMENT, machine_has_node, npm
@@ -31,35 +30,51 @@ def read_extras() -> list[str]:
 
 def main(extras: list[str]) -> None:
     STAMPS.mkdir(exist_ok=True)
+    if machine_has_node():
+        with ThreadPoolExecutor(1) as pool:
+            dashboard = pool.submit(refresh_dashboard)
+            added = refresh_packages(extras)
+            dashboard.result()
+    else:  # Node comes from pip too, and one pip runs at a time
+        added = refresh_packages(extras)
+        refresh_dashboard()
+    if added and "rldeck" not in added:
+        print(f"Added {', '.join(added)}. If rldeck is running, stop it and start it again.")
+
+
+def refresh_packages(extras: list[str]) -> list[str]:
+    """Returns those of rldeck and the extras that were out of date."""
     requirements = [ROOT / "pyproject.toml", ROOT / "constraints.txt"]
     stale = [name for name in ["rldeck", *extras] if not is_current(name, requirements)]
     if stale:
-        first = "" if (STAMPS / "rldeck").exists() else " This takes a few minutes, and prints nothing more."
-        print(f"Installing Python packages.{first}", flush=True)
+        first = "" if (STAMPS / "rldeck").exists() else " This takes a few minutes."
+        say(f"Installing Python packages.{first}")
         pip("--editable", f".[{','.join(extras)}]" if extras else ".")
         if "test" in stale:
             # Tests read only its files, and what it depends on would hold Pillow back.
             pip("--no-deps", "rl-zoo3")
-        compile_bytecode(sysconfig.get_path("purelib"), workers=0)
+        compile_bytecode(sysconfig.get_path("purelib"))
         for name in stale:
             stamp(name, requirements)
-    for sources in ("backend", "worker"):
-        compile_bytecode(ROOT / sources, workers=1)
+    compile_bytecode(ROOT / "backend", ROOT / "worker", processes=1)
+    return stale
 
+
+def refresh_dashboard() -> None:
     when_changed("node_modules", [FRONTEND / "package-lock.json"], install_node_modules)
     when_changed("dist", frontend_sources(), build_dashboard)
-    if stale and "rldeck" not in stale:
-        print(f"Added {', '.join(stale)}. If rldeck is running, stop it and start it again.")
 
 
-def compile_bytecode(folder: Path | str, workers: int) -> None:
+def compile_bytecode(*folders: Path | str, processes: int = 0) -> None:
     """pip would use one core. And where Python may not write bytecode, each start would compile anew."""
-    with warnings.catch_warnings(action="ignore"):
-        compileall.compile_dir(folder, quiet=2, workers=workers)
+    packages_own_tests = r"site-packages/.*/tests?/"
+    command = [sys.executable, "-m", "compileall", f"-j{processes}", "-x", packages_own_tests, *folders]
+    # A file that does not compile is one that is never imported, such as a template.
+    subprocess.run(command, capture_output=True, check=False)
 
 
 def install_node_modules() -> None:
-    print("Installing what builds the dashboard.", flush=True)
+    say("Installing what builds the dashboard.")
     if not machine_has_node():
         pip(NODE_REQUIREMENT)
         importlib.invalidate_caches()
@@ -67,7 +82,7 @@ def install_node_modules() -> None:
 
 
 def build_dashboard() -> None:
-    print("Building the dashboard.", flush=True)
+    say("Building the dashboard.")
     npm(FRONTEND, "run", "--silent", "build", "--", "--logLevel=error")
 
 
@@ -80,6 +95,10 @@ def when_changed(product: str, inputs: list[Path], make: Callable[[], None]) -> 
     if not ((FRONTEND / product).is_dir() and is_current(product, inputs)):
         make()
         stamp(product, inputs)
+
+
+def say(line: str) -> None:
+    print(f"{line}\n", end="", flush=True)  # in one write, or two threads' lines could run together
 
 
 def pip(*arguments: str) -> None:

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -20,32 +21,47 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+# These ask little of a server, and starting one for each would take longer than their tests of it.
+SMALL_FOLDERS = {"diagnostics", "envs", "models", "rollouts", "zoo"}
+
+
+def _group_of(test_file):
+    return "small" if test_file.parent.name in SMALL_FOLDERS else test_file.parent.name
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A folder's tests run in one process, in order, and so meet the same server however many run beside."""
+    """A group's tests run in one process, in order, and so meet the same server however many run beside."""
+    items.sort(key=lambda item: _group_of(item.path))
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        item.add_marker(pytest.mark.xdist_group(_group_of(item.path)))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would search torch and all else that the tests import
 
 
 @pytest.fixture(scope="session")
-def _server_by_folder():
+def _server_by_group():
     running = {}
     yield running
     for each in running.values():
         each.stop()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _stop_earlier_server(request, _server_by_group):
+    for group in _server_by_group.keys() - {_group_of(request.path)}:
+        _server_by_group.pop(group).stop()
+
+
 @pytest.fixture(scope="module")
-def server(request, tmp_path_factory, _server_by_folder):
-    """One server for a folder's tests that need not stop it. They share it: name a project of your own."""
-    folder = request.path.parent
-    if folder not in _server_by_folder:
-        while _server_by_folder:
-            _server_by_folder.popitem()[1].stop()
-        _server_by_folder[folder] = Server(
-            tmp_path_factory.mktemp("server") / "data", plugins=PLUGINS
-        ).start()
-    return _server_by_folder[folder]
+def server(request, tmp_path_factory, _server_by_group):
+    """One server for a group's tests that need not stop it. They share it: name a project of your own."""
+    group = _group_of(request.path)
+    if group not in _server_by_group:
+        _server_by_group[group] = Server(tmp_path_factory.mktemp("server") / "data", plugins=PLUGINS).start()
+    return _server_by_group[group]
 
 
 @pytest.fixture(scope="session")

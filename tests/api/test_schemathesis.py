@@ -56,10 +56,12 @@ def test_no_request_gets_a_500_or_an_answer_that_breaks_the_schema(tmp_path):
             "--continue-on-failure",
             "--no-shrink",
         ]
-        # The stream never ends, and has tests of its own. A deleted experiment would leave only 404s.
+        # The stream never ends, and has tests of its own. A deleted experiment would leave only 404s, and a
+        # resumed worker would train.
+        last = "delete_experiment|resume_worker"
         for operations in (
-            ["--exclude-operation-id-regex=^(stream_events|delete_experiment)$"],
-            ["--include-operation-id=delete_experiment"],
+            [f"--exclude-operation-id-regex=^(stream_events|{last})$"],
+            [f"--include-operation-id-regex=^({last})$"],
         ):
             result = subprocess.run([*command, *operations], cwd=tmp_path, capture_output=True, text=True)
             assert result.returncode == 0, result.stdout[-20_000:] + result.stderr + server.output[-5000:]

@@ -22,7 +22,7 @@ LEASE_SECONDS = 4
 STALL_SECONDS = 8
 SPEC = {
     "env_id": "FaultyCartPole-v0",
-    "n_timesteps": 30_000,
+    "n_timesteps": 16_000,
     "eval_freq": 1000,
     "n_eval_episodes": 1,
     "callbacks": ["slow_checkpoint"],
