@@ -3,6 +3,7 @@
     python -m benchmarks.training.scores                  # every row that has no result yet
     python -m benchmarks.training.scores dqn CartPole     # rows whose name holds one of these words
     python -m benchmarks.training.scores --sb3            # also SB3, on the same seeds, for a missed floor
+    python -m benchmarks.training.scores dqn-MountainCar --seeds 20 --sb3-always     # to tell luck from a bug
 
 Results are saved row by row, so the command can be stopped and started again. The exit status is 1 when a
 floor is missed. The RL Zoo figures are from its `benchmark.md` at commit 22e3ff2: one training run each.
@@ -11,6 +12,7 @@ floor is missed. The RL Zoo figures are from its `benchmark.md` at commit 22e3ff
 import argparse
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -28,10 +30,11 @@ class Row(NamedTuple):
     floor: float | None
     seeds: int = 5
     measure: str = "mean"
+    suffix: str = ""
 
     @property
     def name(self) -> str:
-        return f"{self.algo}-{self.env_id}"
+        return f"{self.algo}-{self.env_id}{self.suffix}"
 
     def middle(self, scores: list[Json]) -> float:
         return float(median(score[self.measure] for score in scores))
@@ -90,9 +93,10 @@ def train(server: Server, row: Row) -> Json:
     }
 
 
-def train_sb3(row: Row, spec: Json) -> list[Json]:
+def train_sb3(row: Row, spec: Json, slots: int) -> list[Json]:
     request = {"library": "sb3_contrib" if row.algo == "tqc" else "stable_baselines3", "spec": spec}
-    return [run_peer("baselines", request | {"seed": seed}) for seed in range(row.seeds)]
+    with ThreadPoolExecutor(slots) as pool:
+        return list(pool.map(lambda seed: run_peer("baselines", request | {"seed": seed}), range(row.seeds)))
 
 
 def table(rows: list[Row], results: Json) -> str:
@@ -141,12 +145,16 @@ def main() -> None:
     parser.add_argument(
         "--data-dir", type=Path, help="keep the runs, to resume within a row or to browse them"
     )
+    parser.add_argument("--seeds", type=int, help="so many for each row, saved apart from the table's own")
     parser.add_argument("--sb3", action="store_true", help="train SB3 where a floor is missed")
+    parser.add_argument("--sb3-always", action="store_true", help="train SB3 for every row")
     parser.add_argument("--show", action="store_true", help="print the saved results, and train nothing")
     options = parser.parse_args()
     rows = [row for row in ROWS if any(word.lower() in row.name.lower() for word in options.words or [""])]
     if not rows:
         parser.error(f"no row is named so; the rows are {', '.join(row.name for row in ROWS)}")
+    if options.seeds:
+        rows = [row._replace(seeds=options.seeds, suffix=f"-{options.seeds}-seeds") for row in rows]
 
     results: Json = json.loads(options.results.read_text())["rows"] if options.results.exists() else {}
     if options.show:
@@ -160,9 +168,9 @@ def main() -> None:
                 print(table([row], results).splitlines()[-1], flush=True)
 
     missed = [row for row in rows if not row.is_reached(results[row.name]["rldeck"])]
-    for row in missed:
-        if options.sb3 and "sb3" not in results[row.name]:
-            results[row.name]["sb3"] = train_sb3(row, results[row.name]["spec"])
+    for row in rows if options.sb3_always else missed if options.sb3 else []:
+        if "sb3" not in results[row.name]:
+            results[row.name]["sb3"] = train_sb3(row, results[row.name]["spec"], options.slots)
             save(options.results, results)
     print(f"\n{table(rows, results)}")
     raise SystemExit(bool(missed))
