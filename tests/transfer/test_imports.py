@@ -97,6 +97,13 @@ def test_a_file_that_has_grown_adds_only_its_new_points(project):
     assert project.seeds() == [("run", [0])]
 
 
+def test_an_experiment_of_many_seeds_is_scored_by_all_of_them(project):
+    project.upload({f"run/seed_{seed}/{EVENTS}": ramp([1], "reward", seed) for seed in range(61)})
+    (experiment,) = project.experiments()
+    assert (experiment["status"], experiment["score"]["mean"]) == ("finished", 31)
+    assert project.seeds() == [("run", list(range(61)))]
+
+
 def test_another_file_under_the_same_name_is_another_run(project):
     (first,) = project.upload({RUN: ramp([1, 2])})["runs"]
     assert changes(project.upload({RUN: ramp([1, 2, 3], shift=5)})) == [("created", 3)]

@@ -17,14 +17,16 @@ ABANDONED = ImportedRun.pending_job_id.is_not(None) & ImportedRun.pending_job_id
 
 
 def discard_runs(database: Database, artifacts: Artifacts, which: ColumnElement[bool]) -> None:
+    chosen = select(Run.id, Run.experiment_id).join(ImportedRun).where(which).limit(1)
     # A transaction each, so that other writers get their turn.
     while True:
         with database.write() as session:
-            run = session.execute(select(Run.id, Run.experiment_id).join(ImportedRun).where(which)).first()
+            run = session.execute(chosen).first()
             if run is None:
                 return
             session.execute(delete(Run).where(Run.id == run.id))
-            refresh_or_remove(session, run.experiment_id)
+            if not session.execute(chosen.where(Run.experiment_id == run.experiment_id)).first():
+                refresh_or_remove(session, run.experiment_id)
         artifacts.delete(run_folder(run.id))
 
 

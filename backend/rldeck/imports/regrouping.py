@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-from sqlalchemy import delete, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
@@ -14,10 +14,12 @@ from rldeck.store.tables import Experiment, Job, Run
 _INHERITED = ("config", "algo", "env_id", "reward_threshold", "return_tag")
 
 
-def free_seed(experiment: Experiment, wanted: int | None) -> int:
-    taken = {run.seed for run in experiment.runs}
-    if wanted is not None and wanted not in taken:
+def free_seed(session: Session, experiment: Experiment, wanted: int | None) -> int:
+    session.flush()
+    seeds = select(Run.seed).where(Run.experiment_id == experiment.id)
+    if wanted is not None and session.scalar(seeds.where(Run.seed == wanted).limit(1)) is None:
         return wanted
+    taken = set(session.scalars(seeds))
     return next(seed for seed in count() if seed not in taken)
 
 
@@ -60,7 +62,7 @@ def move(session: Session, chosen: Sequence[Run], target: Experiment) -> None:
         for field in _INHERITED:
             if getattr(target, field) is None:
                 setattr(target, field, getattr(run.experiment, field))
-        run.seed = free_seed(target, run.seed)
+        run.seed = free_seed(session, target, run.seed)
         run.experiment = target
         session.flush()
         session.execute(update(Job).where(Job.run_id == run.id).values(experiment_id=target.id))

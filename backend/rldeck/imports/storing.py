@@ -1,9 +1,10 @@
 """Writing the runs that were found in an upload to the store, in short transactions."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,12 @@ from rldeck.spec import Spec
 from rldeck.store import checkpoints, runs, series
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.database import Database, insert_if_absent
-from rldeck.store.tables import Checkpoint, Experiment, ImportedRun, ImportLock, Job, Run, new_id
+from rldeck.store.tables import Checkpoint, Experiment, ImportedRun, ImportLock, Job, Run, Status, new_id
 from rldeck.text import counted
 from rldeck.tracking.liveness import keep_alive
 
 _POINTS_PER_TRANSACTION = 200_000
+_CHANGES_PER_REFRESH = 100
 _LATEST_DATE = 1e10
 _LIVE_SECONDS = 120
 
@@ -57,6 +59,7 @@ class Storer:
     artifacts: Artifacts
     options: ImportOptions
     report: Report
+    _changes: Counter[str] = field(default_factory=Counter, init=False)
 
     def store(self, found: list[tuple[FoundRun, Bundle | None]]) -> list[ImportedRunView]:
         """New runs stay pending: `commit` keeps them, `discard` removes them."""
@@ -90,6 +93,10 @@ class Storer:
                     run_id, "created" if not known else "updated" if change.files else "unchanged", added
                 )
             )
+        for experiment_id, changes in self._changes.items():
+            if changes > _CHANGES_PER_REFRESH:
+                with self.write() as session:
+                    runs.refresh_experiment(session, experiment_id)
         return views
 
     def commit(self, session: Session) -> None:
@@ -112,7 +119,7 @@ class Storer:
         with self.write() as session:
             experiment = session.get(Experiment, experiment_ids.get(found.group) or namesake_id or "")
             # Another upload of `PPO_1` is more likely another study than one more seed of this one.
-            if experiment and found.group not in experiment_ids and not _fits(found, experiment):
+            if experiment and found.group not in experiment_ids and not _fits(session, found, experiment):
                 experiment = None
             if experiment and bundle and (unlike := spec_differences(experiment, bundle.stored_spec)):
                 cause = f"its model differs in {unlike} from those of {experiment.name!r}"
@@ -124,13 +131,14 @@ class Storer:
                 )
                 experiment.labels = [found.family] if found.family else []
                 session.add(experiment)
-            run = Run(seed=free_seed(experiment, found.seed), source=found.source)
-            experiment.runs.append(run)
+            seed = free_seed(session, experiment, found.seed)
+            run = Run(experiment_id=experiment.id, seed=seed, source=found.source)
+            session.add(run)
             session.flush()
             known = ImportedRun(run_id=run.id, project=self.options.project, files={}, part=found.part)
             known.group_key, known.pending_job_id = found.group, self.job_id
             session.add(known)
-            runs.set_status(session, run, "running")
+            self._set_status_of_new(session, run, "running")
             experiment_ids[found.group] = experiment.id
             return run.id
 
@@ -162,9 +170,17 @@ class Storer:
             if self.options.live:
                 keep_alive(session, run, _LIVE_SECONDS)
             else:
-                runs.set_status(session, run, "finished")
+                (self._set_status_of_new if is_new else runs.set_status)(session, run, "finished")
                 run.finished_at = max(dates, default=run.finished_at or datetime.now(UTC))
         return added
+
+    def _set_status_of_new(self, session: Session, run: Run, status: Status) -> None:
+        """A refresh reads all of an experiment's runs, so a large one gets it only now and then."""
+        runs.set_own_status(session, run, status)
+        self._changes[run.experiment_id] += 1
+        changes = self._changes[run.experiment_id]
+        if changes <= _CHANGES_PER_REFRESH or changes % _CHANGES_PER_REFRESH == 0:
+            runs.refresh_experiment(session, run.experiment_id)
 
     def _keep_model(self, run_id: str, bundle: Bundle) -> None:
         stored = self.artifacts.put(bundle.file, f"{run_folder(run_id)}/{self.job_id}/{new_id()}.zip")
@@ -196,8 +212,8 @@ class Storer:
             )
 
 
-def _fits(found: FoundRun, experiment: Experiment) -> bool:
-    return experiment.deleted_at is None and free_seed(experiment, found.seed) == found.seed
+def _fits(session: Session, found: FoundRun, experiment: Experiment) -> bool:
+    return experiment.deleted_at is None and free_seed(session, experiment, found.seed) == found.seed
 
 
 def _describe(run: Run, found: FoundRun) -> None:

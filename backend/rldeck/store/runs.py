@@ -34,6 +34,14 @@ def get_run(session: Session, run_id: str) -> Run:
 def set_status(
     session: Session, run: Run, status: Status, error: str | None = None, traceback: str | None = None
 ) -> None:
+    set_own_status(session, run, status, error, traceback)
+    refresh_experiment(session, run.experiment_id)
+
+
+def set_own_status(
+    session: Session, run: Run, status: Status, error: str | None = None, traceback: str | None = None
+) -> None:
+    """Leaves `refresh_experiment` to the caller."""
     run.status, run.error, run.traceback = status, error, traceback
     run.finished_at = None if status in ACTIVE else utc_now()
     run.seconds_left = run.waiting = None
@@ -42,7 +50,6 @@ def set_status(
     if status == "finished":
         run.progress = 1.0
     events.announce_run(session, run)
-    refresh_experiment(session, run.experiment_id)
 
 
 def refresh_experiment(session: Session, experiment_id: str) -> None:
