@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import tarfile
 
@@ -59,10 +60,19 @@ def test_a_live_backup_restores_into_a_folder_once(backup, tmp_path):
 
         run_id = backup["live"]
         assert server.post("/storage/prune", {"older_than_days": 1}) == {"checkpoints": 0, "bytes": 0}
+        kept = server.get(f"/runs/{run_id}/checkpoints")["items"]
+        step = next(each["step"] for each in kept if each["kind"] == "periodic")
+        for name in (step, "final"):
+            server.api.get(f"/runs/{run_id}/model?format=sb3&checkpoint={name}").raise_for_status()
         before = server.get("/storage")["artifact_bytes"]
         freed = server.post("/storage/prune", {"older_than_days": 0})
         assert freed["checkpoints"] == 30
         assert server.get("/storage")["artifact_bytes"] == before - freed["bytes"]
+        [converted] = (tmp_path / "data").rglob("model-sb3.zip")
+        assert (
+            server.api.get(f"/runs/{run_id}/model?format=sb3&checkpoint=final").content
+            == converted.read_bytes()
+        )
         assert {each["kind"] for each in server.get(f"/runs/{run_id}/checkpoints")["items"]} == {
             "best",
             "final",
@@ -109,3 +119,16 @@ def test_a_cut_or_foreign_file_is_refused_and_leaves_the_database_empty(backup, 
         assert "is not a whole rldeck backup" in result.stderr
     assert not (tmp_path / "escaped").exists()
     assert rldeck("restore", backup["file"], "--data-dir", tmp_path / "data").returncode == 0
+
+
+@pytest.mark.parametrize("ending", ["rldeck.db", ".zip"])
+def test_one_changed_bit_in_an_uncompressed_backup_is_found(backup, tmp_path, ending):
+    content = bytearray(gzip.decompress(backup["file"].read_bytes()))
+    with tarfile.open(backup["file"]) as archive:
+        member = next(each for each in archive if each.name.endswith(ending))
+    content[member.offset_data + member.size - 1] ^= 1
+    (tmp_path / "changed.tar").write_bytes(content)
+
+    result = rldeck("restore", tmp_path / "changed.tar", "--data-dir", tmp_path / "data")
+    assert result.returncode == 1
+    assert f"{member.name} does not match its checksum" in result.stderr

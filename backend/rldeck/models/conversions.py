@@ -12,8 +12,6 @@ from rldeck.store import jobs
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.tables import Checkpoint, Job, Run
 
-CONVERT = "convert"
-
 Converted = Literal["onnx", "sb3"]
 Format = Literal["bundle", "onnx", "sb3"]
 
@@ -46,13 +44,13 @@ def order(session: Session, checkpoint: Checkpoint, format_: Converted) -> Job:
     """Requests for one file share a job. One that failed is tried anew: its worker may be mended."""
     payload = Order(key=checkpoint.key, format=format_).model_dump()
     run = session.get_one(Run, checkpoint.run_id)
-    return _find(session, checkpoint, format_) or jobs.enqueue(session, CONVERT, payload, run=run)
+    return _find(session, checkpoint, format_) or jobs.enqueue(session, jobs.CONVERT, payload, run=run)
 
 
 def _find(session: Session, checkpoint: Checkpoint, format_: Converted) -> Job | None:
     query = select(Job).where(
         Job.run_id == checkpoint.run_id,
-        Job.kind == CONVERT,
+        Job.kind == jobs.CONVERT,
         Job.status.in_(("queued", "running", "finished")),
         Job.payload["key"].as_string() == checkpoint.key,
         Job.payload["format"].as_string() == format_,

@@ -11,7 +11,7 @@ from rldeck.errors import ConflictError, UnavailableError
 from rldeck.evaluations.ordering import find_rescore
 from rldeck.evaluations.views import CHECKPOINT_HELP, EvaluationView, evaluation_view
 from rldeck.models import conversions
-from rldeck.models.conversions import CONVERT, Format, Outcome
+from rldeck.models.conversions import Format, Outcome
 from rldeck.models.snippets import snippet
 from rldeck.spec import load_spec
 from rldeck.store import checkpoints, jobs, runs
@@ -126,7 +126,7 @@ async def _wait_for(database: Database, job_id: str, deadline: float) -> Outcome
 
     def look() -> Outcome | None:
         with database.read() as session:
-            job = jobs.get(session, job_id, CONVERT, "conversion")
+            job = jobs.get(session, job_id, jobs.CONVERT, "conversion")
         if job.status not in ("finished", *ACTIVE):
             raise ConflictError(f"The model could not be converted. {job.error or 'Its job was cancelled.'}")
         if job.result is None and time.monotonic() >= deadline:

@@ -1,5 +1,6 @@
-"""A data folder as one tar file: `manifest.json`, then `rldeck.db`, then `artifacts/`."""
+"""A data folder as one tar file: `manifest.json`, `rldeck.db`, `artifacts/`, and last `SHA256SUMS`."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -19,7 +20,7 @@ from rldeck.store.tables import utc_now
 
 FORMAT = "rldeck backup"
 FORMAT_VERSION = 1
-MANIFEST, DATABASE, ARTIFACTS = "manifest.json", "rldeck.db", "artifacts"
+MANIFEST, DATABASE, ARTIFACTS, SUMS = "manifest.json", "rldeck.db", "artifacts", "SHA256SUMS"
 
 
 def back_up(settings: Settings, target: Path) -> None:
@@ -42,16 +43,24 @@ def back_up(settings: Settings, target: Path) -> None:
         manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, "rldeck": rldeck.__version__}
         manifest |= {"created_at": utc_now().isoformat(), "artifacts": count}
         (staging / MANIFEST).write_text(json.dumps(manifest))
+        files = [staging / DATABASE, *filter(Path.is_file, (staging / ARTIFACTS).rglob("*"))]
+        (staging / SUMS).write_text("".join(sum_line(file, str(file.relative_to(staging))) for file in files))
         try:
             draft.touch(mode=0o600)
             with tarfile.open(
                 draft, "w:gz" if target.suffix in (".gz", ".tgz") else "w", dereference=True
             ) as archive:
-                for name in (MANIFEST, DATABASE, ARTIFACTS):
+                for name in (MANIFEST, DATABASE, ARTIFACTS, SUMS):
                     archive.add(staging / name, name)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def sum_line(file: Path, name: str) -> str:
+    """As `sha256sum` writes it."""
+    with file.open("rb") as content:
+        return f"{hashlib.file_digest(content, 'sha256').hexdigest()}  {name}\n"
 
 
 def _snapshot(database_file: str, folder: Path, staging: Path) -> int:

@@ -18,7 +18,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
 from rldeck.settings import Settings
-from rldeck.storage.backup import ARTIFACTS, DATABASE, FORMAT, FORMAT_VERSION, MANIFEST
+from rldeck.storage.backup import ARTIFACTS, DATABASE, FORMAT, FORMAT_VERSION, MANIFEST, SUMS, sum_line
 from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
@@ -57,10 +57,14 @@ def restore(settings: Settings, backup: Path) -> None:
 
 def _unpack(backup: Path, scratch: Path, artifacts: Artifacts) -> None:
     manifest: dict[str, Any] = {}
-    count = 0
+    found: dict[str, str] = {}
+    expected: set[str] = set()
     for name, content in _files(backup):
         if not manifest:
             manifest = _checked_manifest(json.loads(content.read(4096)) if name == MANIFEST else None)
+            continue
+        if name == SUMS:
+            expected = {line.decode(errors="replace") for line in content}
             continue
         artifact = _ARTIFACT_NAME.fullmatch(name)
         if name != DATABASE and not artifact:
@@ -68,11 +72,14 @@ def _unpack(backup: Path, scratch: Path, artifacts: Artifacts) -> None:
         path = scratch / ("artifact" if artifact else DATABASE)
         with path.open("wb") as file:
             shutil.copyfileobj(content, file)
+        found[name] = sum_line(path, name)
         if artifact:
             artifacts.move_in(path, artifact[1])
-            count += 1
-    if count != manifest.get("artifacts") or not (scratch / DATABASE).exists():
+    if not expected or DATABASE not in found or len(found) - 1 != manifest.get("artifacts"):
         raise tarfile.TarError("it ends early")
+    for name, line in found.items():
+        if line not in expected:
+            raise tarfile.TarError(f"{name} does not match its checksum")
 
 
 def _files(backup: Path) -> Iterator[tuple[str, IO[bytes]]]:

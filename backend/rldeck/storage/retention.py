@@ -3,11 +3,12 @@
 from datetime import timedelta
 
 from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
 
-from rldeck.store import events
-from rldeck.store.artifacts import Artifacts
+from rldeck.store import events, jobs
+from rldeck.store.artifacts import Artifacts, StoredFile
 from rldeck.store.database import Database
-from rldeck.store.tables import Checkpoint, Run, utc_now
+from rldeck.store.tables import Checkpoint, Job, Run, utc_now
 from rldeck.store.views import View
 
 _BATCH = 500
@@ -22,7 +23,7 @@ def prune_checkpoints(database: Database, artifacts: Artifacts, older_than_days:
     """Of runs that finished that long ago. Any other run may go on, or have nothing but periodic ones."""
     cutoff = utc_now() - timedelta(days=older_than_days)
     old = (
-        select(Checkpoint.id, Checkpoint.key, Checkpoint.size, Run.experiment_id)
+        select(Checkpoint.id, Checkpoint.key, Checkpoint.size, Checkpoint.run_id, Run.experiment_id)
         .join(Run)
         .where(Checkpoint.kind == "periodic", Run.status == "finished", Run.finished_at < cutoff)
         .where(Run.id.in_(select(Checkpoint.run_id).filter_by(kind="final").correlate(None)))
@@ -32,11 +33,25 @@ def prune_checkpoints(database: Database, artifacts: Artifacts, older_than_days:
         with database.write() as session:
             rows = session.execute(old.limit(_BATCH)).all()
             session.execute(delete(Checkpoint).where(Checkpoint.id.in_([row.id for row in rows])))
+            converted = _forget_conversions(session, {row.run_id for row in rows}, {row.key for row in rows})
             for row in rows:
                 events.announce_experiment(session, row.experiment_id)
-        for row in rows:
-            artifacts.delete(row.key)
+        for key, size in [(row.key, row.size) for row in rows] + [
+            (file.key, file.size) for file in converted
+        ]:
+            artifacts.delete(key)
+            freed.bytes += size
         freed.checkpoints += len(rows)
-        freed.bytes += sum(row.size for row in rows)
         if len(rows) < _BATCH:
             return freed
+
+
+def _forget_conversions(session: Session, run_ids: set[str], keys: set[str]) -> list[StoredFile]:
+    """The ONNX and SB3 files that were made of these checkpoints, which nothing can ask for without them."""
+    results = session.scalars(
+        delete(Job)
+        .where(Job.run_id.in_(run_ids), Job.kind == jobs.CONVERT, Job.status == "finished")
+        .where(Job.payload["key"].as_string().in_(keys))
+        .returning(Job.result)
+    )
+    return [StoredFile(**result["file"]) for result in results if result and result["file"]]

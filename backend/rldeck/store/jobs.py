@@ -13,6 +13,7 @@ from rldeck.store.tables import ACTIVE, Experiment, Job, Lane, Run, Status, new_
 from rldeck.store.tables.jobs import StopRequest
 
 TRAIN = "train"
+CONVERT = "convert"
 MAX_CRASHES = 5
 QUEUE_ORDER = (Job.priority.desc(), Job.created_at)
 
