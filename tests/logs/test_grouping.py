@@ -32,6 +32,20 @@ def test_folders_become_experiments_and_seeds(tmp_path, folders):
     assert {run.source: (run.experiment, run.seed) for run in runs} == folders
 
 
+@pytest.mark.parametrize(
+    ("folders", "doubted"),
+    [
+        (["batch_32", "batch_64", "batch_128"], ["batch_32 to batch_128"]),
+        (["PPO_1", "PPO_2", "PPO_4", "A2C_90"], []),
+        (["ppo_seed_32", "ppo_seed_64"], []),
+        (["ppo/32", "ppo/64"], []),
+    ],
+)
+def test_numbers_that_may_be_settings_and_not_seeds_are_warned_of(tmp_path, folders, doubted):
+    logs = read(tmp_path, {f"{folder}/{EVENTS}": ramp([1]) for folder in folders})
+    assert [warning.partition(":")[0] for warning in logs.warnings] == doubted
+
+
 def test_child_folders_share_a_family(tmp_path):
     runs = read(tmp_path, {f"{folder}/{EVENTS}": ramp([1]) for folder in ("a", "a/r_eval", "b")}).runs
     assert [run.family for run in runs] == ["a", "a", None]

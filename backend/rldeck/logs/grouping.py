@@ -6,7 +6,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from rldeck.logs.found import FoundRun
+from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.paths import folder_of
 
 MAX_SEED = 2**32 - 1
@@ -34,7 +34,7 @@ class _Name:
     """As in PPO_2, which counts trainings: it stands in for a seed that nothing else gives."""
 
 
-def group_runs(runs: list[FoundRun], root_name: str) -> None:
+def group_runs(runs: list[FoundRun], root_name: str, report: Report) -> None:
     """Give each run its experiment and a seed of its own there. What a table or a mapping gave stands."""
     alike = _archives_alike(runs)
     unnamed = [
@@ -48,10 +48,15 @@ def group_runs(runs: list[FoundRun], root_name: str) -> None:
         for folder, run in unnamed
     ]
     _lengthen_until_distinct(names)
+    guessed = defaultdict(list)
     for (_, run), name in zip(unnamed, names, strict=True):
         run.experiment, run.group = "/".join(name.parts[-name.shown :]), "/".join(name.parts)
         run.seed = next(filter(_is_seed, (name.seed, run.hyperparams.get("seed"), name.number)), None)
         run.env_id = run.env_id or name.env_id
+        if name.seed is None and name.number is not None and not _is_seed(run.hyperparams.get("seed")):
+            guessed[run.group].append((name.number, run))
+    for numbered in guessed.values():
+        _warn_unless_counted(numbered, report)
     for folder, run in unnamed:
         if (head := _head(folder, by_folder)) != folder:
             parent = by_folder[head]
@@ -64,6 +69,17 @@ def group_runs(runs: list[FoundRun], root_name: str) -> None:
         experiments[run.group].append(run)
     for members in experiments.values():
         _number_seeds(members)
+
+
+def _warn_unless_counted(numbered: list[tuple[int, FoundRun]], report: Report) -> None:
+    """PPO_1 and PPO_2 count trainings, but batch_32 and batch_64 are hardly seeds of one agent."""
+    (low, first), (high, last) = (pick(numbered, key=lambda each: each[0]) for pick in (min, max))
+    if high - low >= 2 * len(numbered):
+        report.warn(
+            f"{first.source} to {last.source}",
+            f"these {len(numbered)} runs were taken as seeds of one experiment, {first.experiment}. "
+            "If their numbers are settings, move them apart before you compare.",
+        )
 
 
 def _archives_alike(runs: list[FoundRun]) -> set[str]:

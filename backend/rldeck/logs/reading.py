@@ -60,7 +60,7 @@ def read_logs(
         for index, file in enumerate(files):
             collector.add(file, index)
         runs = collector.finish()
-        group_runs(runs, clean_path(root_name))
+        group_runs(runs, clean_path(root_name), reading.report)
         yield Logs(runs, reading.report)
 
 
