@@ -46,6 +46,11 @@ def test_a_dropped_folder_is_imported_once_and_regrouped(page, server, project, 
     expect(page.get_by_role("heading", name="second seeds")).to_be_visible()
     page.get_by_role("link", name="Curves").click()
     wait_until(lambda: main_line(chart(page, "Return")) == {1: 8, 2: 9}, "the mean of the moved runs")
+    page.get_by_role("link", name="Runs").click()
+    best = page.get_by_role("row").filter(has_text="runner/1")
+    expect(best.get_by_role("cell", name="14", exact=True)).to_be_visible()
+    best.get_by_role("link").click()
+    expect(page.get_by_role("main")).to_contain_text("14From the last tenth of the return")
     assert sorted(len(each["runs"]) for each in server.get("/experiments", project=project)["items"]) == [
         1,
         1,

@@ -73,7 +73,7 @@ def _show_experiment(experiment: Experiment) -> None:
             run.id,
             run.status,
             f"{run.step:,}",
-            f"{number(run.score.mean)} ± {number(run.score.std)}" if run.score else "-",
+            f"{number(run.score.mean)} ± {number(run.score.std)}" if run.score else number(run.last_tenth),
         )
         for run in runs
     ]

@@ -49,6 +49,7 @@ class Run(Answer):
     finished_at: datetime | None
     error: str | None
     score: Score | None
+    last_tenth: float | None
     source: str | None
     config: dict[str, Any] | None
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
 from rldeck.store.tables import Status
 
@@ -17,6 +17,9 @@ Time = Annotated[
     datetime,
     PlainSerializer(lambda time: time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"), when_used="json"),
     WithJsonSchema({"type": "string", "format": "date-time"}),
+]
+_StoredMean = Annotated[
+    Number | None, BeforeValidator(lambda stored: stored["mean"] if isinstance(stored, dict) else stored)
 ]
 
 
@@ -60,6 +63,9 @@ class RunView(View):
     error: str | None
     traceback: str | None
     score: RunScore | None = Field(description="The closing evaluation, on unseen seeds.")
+    last_tenth: _StoredMean = Field(
+        description="The score of a finished run from elsewhere: the mean of the last tenth of its return."
+    )
     notes: list[str]
     versions: dict[str, str] | None
     source: str | None = Field(description="An imported run's folder inside its upload.")

@@ -62,6 +62,9 @@ export function checkpointsQuery(runId: string) {
   });
 }
 
+/** What the run adds to its experiment's score. One from elsewhere has no closing evaluation. */
+export const scoreOf = ({ score, last_tenth }: Run) => last_tenth ?? score?.mean;
+
 /** The run with the highest closing score; before there is one, the run that has come furthest. */
 export function bestRun({ runs }: Experiment): Run | undefined {
   const merit = ({ score }: Run) => (typeof score?.mean === "number" ? score.mean : -Number.MAX_VALUE);

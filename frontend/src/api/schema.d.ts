@@ -4505,6 +4505,11 @@ export interface components {
             traceback: string | null;
             /** @description The closing evaluation, on unseen seeds. */
             score: components["schemas"]["RunScore"] | null;
+            /**
+             * Last Tenth
+             * @description The score of a finished run from elsewhere: the mean of the last tenth of its return.
+             */
+            last_tenth: number | ("NaN" | "Infinity" | "-Infinity") | null;
             /** Notes */
             notes: string[];
             /** Versions */

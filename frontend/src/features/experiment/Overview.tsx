@@ -1,4 +1,4 @@
-import { type Experiment, isActive, type Run } from "@/api/experiments";
+import { type Experiment, isActive, type Run, scoreOf } from "@/api/experiments";
 import {
   formatCount,
   formatDuration,
@@ -66,7 +66,7 @@ function StepsStat({ experiment, runs }: { experiment: Experiment; runs: readonl
 const noScore = (subject: Experiment | Run) =>
   isActive(subject) ? "Comes with the closing evaluation" : "No closing evaluation";
 
-function noReturn({ return_tag, runs }: Experiment): string {
+function noReturn(return_tag: string | null, runs: readonly Run[]): string {
   if (!return_tag) return "No return tag is chosen";
   const anyFinished = runs.some(({ status }) => status === "finished");
   return anyFinished ? "No finite value in the last tenth of the return" : "No run has finished";
@@ -86,7 +86,9 @@ export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
       <Stat
         label={score?.basis === "last_tenth" ? "Score, from the last tenth of the return" : "Score"}
         value={formatNumber(score?.mean)}
-        detail={interval ?? (source === "trained" ? noScore(experiment) : noReturn(experiment))}
+        detail={
+          interval ?? (source === "trained" ? noScore(experiment) : noReturn(experiment.return_tag, runs))
+        }
       />
       {source === "trained" && <ProgressStat subject={experiment} />}
       <Stat label="Seeds" value={runs.length} detail={counts.join(", ")} />
@@ -100,9 +102,11 @@ export function RunOverview({ experiment, run }: { experiment: Experiment; run: 
   const { score } = run;
   const trained = experiment.source === "trained";
   const spread = score && `± ${formatNumber(score.std)} over ${plural(score.episodes, "episode")}`;
+  const basis = run.last_tenth === null ? spread : "From the last tenth of the return";
+  const lack = trained ? noScore(run) : noReturn(experiment.return_tag, [run]);
   return (
     <Stats>
-      <Stat label="Score" value={formatNumber(score?.mean)} detail={spread ?? noScore(run)} />
+      <Stat label="Score" value={formatNumber(scoreOf(run))} detail={basis ?? lack} />
       {score?.success_rate != null && <Stat label="Success rate" value={formatPercent(score.success_rate)} />}
       {trained && <ProgressStat subject={run} />}
       <StepsStat experiment={experiment} runs={[run]} />

@@ -1,7 +1,7 @@
 import { FolderInput } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
-import type { Experiment } from "@/api/experiments";
+import { type Experiment, scoreOf } from "@/api/experiments";
 import { MoveRunsDialog } from "@/features/imports/MoveRunsDialog";
 import { formatCount, formatDuration, formatNumber, MISSING } from "@/lib/format";
 import { toggled } from "@/lib/objects";
@@ -58,7 +58,7 @@ export function RunsTable({ experiment }: { experiment: Experiment }) {
               </td>
               <td className="right number">{formatCount(run.step)}</td>
               <td className="right number">
-                {formatNumber(run.score?.mean)}
+                {formatNumber(scoreOf(run))}
                 {run.score && <span className="muted small optional"> ± {formatNumber(run.score.std)}</span>}
               </td>
               <td className="optional right number">
