@@ -41,6 +41,7 @@ def test_a_checkpoint_is_evaluated(page, server, trained):
     page.get_by_label("Episodes").fill("0")
     button(page, "Evaluate").click()
     expect(page.get_by_label("Episodes")).to_have_attribute("aria-invalid", "true")
+    expect(page.get_by_role("dialog").get_by_role("alert")).not_to_be_in_viewport(ratio=0.1)
     page.get_by_label("Episodes").fill("3")
     page.get_by_label("Actions").select_option("sampled")
     page.get_by_label("Environment arguments").fill("sutton_barto_reward: true")
@@ -89,8 +90,8 @@ def test_the_strip_and_a_random_agent_are_rendered(page, trained):
 def test_an_environment_that_cannot_render_says_so(page, server, project):
     experiment = server.train(project=project, env_id="BlindCartPole-v0", n_timesteps=2048)
     page.goto(f"/experiments/{experiment['id']}")
-    button(page, "Watch it play").click()
-    expect(page.get_by_role("alert")).to_contain_text("BlindCartPole-v0 cannot render")
+    expect(page.get_by_role("region", name="Best run")).to_contain_text("BlindCartPole-v0 cannot render")
+    expect(button(page, "Watch it play")).to_be_hidden()
 
 
 def test_training_goes_on_from_a_run(page, server, trained):

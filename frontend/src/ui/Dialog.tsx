@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { X } from "lucide-react";
 import { type ReactNode, useEffect, useId, useRef } from "react";
+import { ApiError } from "@/api/client";
 import { Button, IconButton } from "./Button";
 import { Refusal } from "./Field";
 import { Notice } from "./Notice";
@@ -62,6 +63,7 @@ export function FormDialog<Answer>({
     },
     meta: { showsError: true },
   });
+  const marksOneField = request.error instanceof ApiError && request.error.fields.length === 1;
   return (
     <Dialog {...dialog}>
       <form
@@ -72,7 +74,11 @@ export function FormDialog<Answer>({
         }}
       >
         <Refusal value={request.error}>{children}</Refusal>
-        {request.error && <Notice tone="bad">{request.error.message}</Notice>}
+        {request.error && (
+          <div className={marksOneField ? "said-at-field" : undefined}>
+            <Notice tone="bad">{request.error.message}</Notice>
+          </div>
+        )}
         <div className="row dialog-actions">
           <Button onClick={dialog.onClose}>Not now</Button>
           <Button type="submit" variant="primary" busy={request.isPending}>

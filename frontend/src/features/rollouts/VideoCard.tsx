@@ -6,7 +6,7 @@ import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { Segmented } from "@/ui/Field";
 import { Player } from "./Player";
-import { orderRollout, type Rollout, rolloutsQuery } from "./queries";
+import { orderRollout, type Rollout, rolloutsQuery, unfilmableQuery } from "./queries";
 
 interface VideoCardProps {
   title: string;
@@ -32,6 +32,18 @@ export function VideoCard({ title, experiment, run }: VideoCardProps) {
   const waiting = isActive(run) || (isActive(experiment) && Boolean(experiment.spec?.video));
 
   const error = order.error ?? listError;
+  const unfilmable = useQuery({ ...unfilmableQuery, enabled: !isPending && !shown }).data;
+
+  if (!shown && unfilmable?.includes(experiment.env_id ?? "")) {
+    return (
+      <Card title={title}>
+        <p className="muted wrap">
+          {experiment.env_id} cannot render. For videos, an environment lists <code>rgb_array</code> among its
+          render modes.
+        </p>
+      </Card>
+    );
+  }
 
   const formats = (
     <Segmented

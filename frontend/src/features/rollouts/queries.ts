@@ -17,6 +17,16 @@ export function rolloutsQuery(experimentId: string) {
   });
 }
 
+/** The ids of the environments that give no picture. */
+export const unfilmableQuery = queryOptions({
+  queryKey: ["unfilmable"],
+  queryFn: async () =>
+    (await unwrap(api.GET("/api/v1/environments"))).items
+      .filter(({ renders }) => !renders)
+      .map(({ id }) => id),
+  meta: { settled: true },
+});
+
 /** Asking again for the same video gives the same rollout, so this may be called freely. */
 export function orderRollout(runId: string, body: RolloutRequest): Promise<Rollout> {
   return unwrap(api.POST("/api/v1/runs/{run_id}/rollouts", { ...onRun(runId), body }));
