@@ -1,4 +1,5 @@
 import re
+import zlib
 
 import pytest
 from playwright.sync_api import expect
@@ -61,5 +62,5 @@ def page(open_page, server):
 
 @pytest.fixture
 def project(request):
-    """A project name of this test's own."""
-    return request.node.name
+    """A name of this test's own. It has no words: the sidebar lists it where other tests look for theirs."""
+    return f"p-{zlib.crc32(request.node.nodeid.encode()):08x}"
