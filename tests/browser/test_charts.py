@@ -47,6 +47,28 @@ def test_the_view_is_read_with_the_cursor_and_reproduced_by_its_link(page, serve
     wait_until(lambda: plot.evaluate("plot => plot.layout.yaxis.type") == "log", "a log axis")
 
 
+def test_a_chart_that_leaves_while_it_is_redrawn_is_freed_without_an_error(page, server, project):
+    runs = log_experiment(server, project, "hasty", [[1, 2], [1, 2]])
+    returns = open_experiment(page, runs[0])
+    wait_for_line(returns, {0: 1, 100: 2})
+    plot = returns.locator(".js-plotly-plot").element_handle()
+
+    # A select's change makes React render at once, so one task redraws the chart and then removes it.
+    page.evaluate(
+        """([select, ...buttons]) => buttons.forEach((button) => {
+            button.click();
+            select.selectedIndex += 1;
+            select.dispatchEvent(new Event("change", { bubbles: true }));
+        })""",
+        [
+            control.element_handle()
+            for control in (page.get_by_label("Aggregate"), button(page, "Log scale"), button(page, "Index"))
+        ],
+    )
+    wait_for_line(returns, {0: 1, 1: 2})
+    wait_until(lambda: plot.evaluate("plot => !plot.isConnected && !plot.data"), "the old chart to be freed")
+
+
 def test_zoom_fetches_detail_for_every_chart(page, server, project):
     [run] = log_experiment(server, project, "long", [[step % 7 for step in range(20_000)]])
     log_points(server, run, "train/loss", range(0, 2_000_000, 100), [step % 5 for step in range(20_000)])

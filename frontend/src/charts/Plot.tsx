@@ -40,8 +40,9 @@ export function Plot({ figure, height }: { figure: Figure; height: number }) {
       { ...figure.layout, width, height },
       { staticPlot: true },
     );
-    // Plotly throws if it is purged while it still draws.
-    return () => void drawn.then(() => element.isConnected || Plotly.purge(element));
+    // Plotly throws if it is purged while it still draws. A later drawing may have begun by the time
+    // this one ends, so the purge waits for the next task.
+    return () => void drawn.then(() => setTimeout(() => element.isConnected || Plotly.purge(element)));
   }, [Plotly, figure, width, height]);
   if (Plotly === "failed") throw new Error("The charting library could not be fetched from the server.");
   return <div ref={ref} style={{ height, overflow: "hidden" }} aria-hidden />;
