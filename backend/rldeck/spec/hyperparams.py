@@ -1,5 +1,6 @@
 """What the algorithms' hyperparameters have in common. Names and defaults are Stable-Baselines3's."""
 
+import operator
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -45,6 +46,10 @@ class Normalize(Model):
     """Added to variances."""
     norm_obs_keys: tuple[str, ...] | None = None
     """The entries of a Dict observation to normalise. By default, every Box that is not an image."""
+    # Not written when off, so that a stored spec or training state without it compares equal.
+    before_stacking: Flag = Field(False, exclude_if=operator.not_)
+    """With `frame_stack`, normalise each frame and then stack, as RL Zoo does, and not the whole stack.
+    Not for algorithms with a replay buffer."""
 
 
 def _read_normalize(value: object) -> object:
@@ -165,6 +170,13 @@ class OffPolicyHyperparams(GradientHyperparams):
     def prioritized(self) -> PrioritizedOptions | None:
         options = self.replay_buffer_kwargs
         return options if isinstance(options, PrioritizedOptions) else None
+
+    @field_validator("normalize")
+    @classmethod
+    def _normalize_whole_stacks(cls, normalize: Normalize | None) -> Normalize | None:
+        if normalize and normalize.before_stacking:
+            raise ValueError("A replay buffer normalises whole stacks, so leave before_stacking out.")
+        return normalize
 
     @field_validator("replay_buffer_kwargs", mode="before")
     @classmethod

@@ -3717,6 +3717,13 @@ export interface components {
              * @description The entries of a Dict observation to normalise. By default, every Box that is not an image.
              */
             norm_obs_keys: string[] | null;
+            /**
+             * Before Stacking
+             * @description With `frame_stack`, normalise each frame and then stack, as RL Zoo does, and not the whole stack.
+             *     Not for algorithms with a replay buffer.
+             * @default false
+             */
+            before_stacking?: boolean;
         };
         /**
          * OptimizerKwargs

@@ -17,6 +17,7 @@ class NormalizerConfig:
     gamma: float = 0.99
     epsilon: float = 1e-8
     norm_obs_keys: tuple[str, ...] | None = None
+    before_stacking: bool = False
 
 
 class RunningStats:

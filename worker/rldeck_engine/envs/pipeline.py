@@ -17,12 +17,13 @@ from rldeck_engine.envs.spaces import (
     map_obs,
     obs_parts,
     space_from_json,
+    space_parts,
     space_to_json,
 )
 
 
 class ObsPipeline:
-    """Adapts, stacks and then normalises observations. `actions` converts the way back.
+    """Adapts, stacks and normalises observations. `actions` converts the way back.
 
     `input_space` and `actions.source` are the wrapped environment's spaces; `observation_space` and
     `actions.space` are the network's.
@@ -41,8 +42,28 @@ class ObsPipeline:
         self.actions = ActionAdapter(action_space)
         self.stack = FrameStack(self.adapter.space, n_stack) if n_stack > 1 else None
         self.observation_space = self.stack.space if self.stack else self.adapter.space
-        self.normalizer = Normalizer(self.observation_space, normalize) if normalize else None
+        self.normalizer = Normalizer(self._space_under(normalize), normalize) if normalize else None
         self._stacks: Obs | None = None
+
+    @property
+    def normalizes_frames(self) -> bool:
+        """Whether frames are normalised and then stacked, so that the zeros before an episode stay zeros."""
+        return bool(self.stack and self.normalizer and self.normalizer.config.before_stacking)
+
+    def _space_under(self, config: NormalizerConfig) -> Space:
+        return self.adapter.space if config.before_stacking else self.observation_space
+
+    def follow(self, normalizer: Normalizer) -> None:
+        """Use another pipeline's statistics, also as they move."""
+        space = self._space_under(normalizer.config)
+        shapes = {key: part.shape for key, part in space_parts(space).items()}
+        for key, stats in normalizer.obs_stats.items():
+            if shapes.get(key) != stats.mean.shape:
+                raise ValueError(
+                    f"the model was trained on observations of shape {stats.mean.shape}, but these arguments "
+                    f"give {space}. Use env_kwargs that keep that shape."
+                )
+        self.normalizer = normalizer
 
     def __call__(self, obs: Any, episode_start: ArrayLike | None = None) -> tuple[Obs, bool]:
         """The network's input as a batch, and whether `obs` was a single observation.
@@ -54,9 +75,11 @@ class ObsPipeline:
         batch = self.adapter(obs, batched)
         if not batched:
             batch = map_obs(lambda part: part[None], batch)
+        if self.normalizer and self.normalizes_frames:
+            batch = self.normalizer.normalize_obs(batch)
         if self.stack:
             batch = self._stacked(self.stack, batch, episode_start)
-        if self.normalizer:
+        if self.normalizer and not self.normalizes_frames:
             batch = self.normalizer.normalize_obs(batch)
         return map_obs(np.ascontiguousarray, batch), not batched
 
