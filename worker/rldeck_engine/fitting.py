@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from gymnasium import spaces
 
-from rldeck_engine.envs.spaces import Array, Space, space_parts
+from rldeck_engine.envs.spaces import Array, Space
 from rldeck_engine.errors import MismatchError
 from rldeck_engine.learners.architecture import Architecture
 from rldeck_engine.learners.weights import Shapes
@@ -16,7 +16,7 @@ from rldeck_engine.learners.weights import Shapes
 def check_spaces(
     architecture: Architecture, observation_space: Space, action_space: Space, env_id: str
 ) -> None:
-    """Bounds may differ, as they do under other `env_kwargs`; kinds and sizes may not."""
+    """Bounds may differ, as under other `env_kwargs`, and the order of keys; kinds and sizes may not."""
     for what, ours, theirs in (
         ("observations", architecture.observation_space, observation_space),
         ("actions", architecture.action_space, action_space),
@@ -31,9 +31,7 @@ def check_spaces(
 
 def _outline(space: Space) -> str:
     if isinstance(space, spaces.Dict):
-        return (
-            "Dict(" + ", ".join(f"{key}: {_outline(part)}" for key, part in space_parts(space).items()) + ")"
-        )
+        return "Dict(" + ", ".join(f"{key}: {_outline(space[key])}" for key in sorted(space.keys())) + ")"
     if isinstance(space, spaces.Box):
         return f"Box of shape {space.shape}" + (" in bytes" if space.dtype == np.uint8 else "")
     return str(space)

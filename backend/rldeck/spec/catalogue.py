@@ -88,6 +88,8 @@ class EnvInfo(Record):  # type: ignore[no-redef]  # mypy's pydantic plugin adds 
     """Whether it can be filmed."""
     vec_env_types: tuple[VecEnvType, ...] = ("dummy", "subproc")
     """The ways in which it can be vectorised. The first is the default."""
+    vector_kwargs: dict[VecEnvType, tuple[str, ...]] = Field(default_factory=dict)
+    """The arguments that its `native` and `envpool` forms can honour, where those are limited."""
 
 
 class PluginInfo(Record):  # type: ignore[no-redef]
@@ -113,6 +115,8 @@ class Catalogue(Record):
     """Bytes of memory; null where unknown."""
     allow_paths: bool = False
     """Whether the operator lets environment arguments name files."""
+    writes_onnx: bool = True
+    """Whether the `onnx` extra is installed."""
 
 
 def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
@@ -133,4 +137,5 @@ def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
         devices=tuple(sorted({"cpu", *(device for part in parts for device in part.devices)})),
         memory=max((part.memory for part in parts if part.memory is not None), default=None),
         allow_paths=bool(parts) and all(part.allow_paths for part in parts),
+        writes_onnx=not parts or any(part.writes_onnx for part in parts),
     )

@@ -2973,6 +2973,13 @@ export interface components {
              *     ]
              */
             vec_env_types: ("dummy" | "subproc" | "native" | "envpool")[];
+            /**
+             * Vector Kwargs
+             * @description The arguments that its `native` and `envpool` forms can honour, where those are limited.
+             */
+            vector_kwargs: {
+                [key: string]: string[];
+            };
         };
         /** Environments */
         Environments: {

@@ -64,7 +64,10 @@ def build_catalogue(
             raise PluginError(str(error)) from None
     if _may_have_accelerator():
         parts.append(_optional("devices", [], None, cache_dir))
-    return merge_catalogues(parts).model_copy(update={"memory": _memory(), "allow_paths": allow_paths})
+    writes_onnx = importlib.util.find_spec("onnxscript") is not None
+    return merge_catalogues(parts).model_copy(
+        update={"memory": _memory(), "allow_paths": allow_paths, "writes_onnx": writes_onnx}
+    )
 
 
 def _optional(probe: str, arguments: list[Any], fingerprint: object, cache_dir: Path) -> Catalogue:
@@ -138,7 +141,7 @@ def _digest(files: Iterable[Path]) -> str:
 
 def _own_sources() -> str:
     here = Path(__file__).parent
-    return _digest([here / "probe.py", here / "families.py", here / "pools.py"])
+    return _digest(here.glob("*.py"))
 
 
 def _plugin_sources(name: str) -> str:

@@ -46,6 +46,19 @@ class Architecture:
     n_critics: int = 2
     n_quantiles: int = 1  # the outputs of each critic
     dueling: bool = False
+    rounds_actions: bool = False  # integer Boxes only; models of 0.1.0 learned with the fraction cut off
+    key_order: tuple[str, ...] = ()  # in which a Dict's parts enter the network; by default the space's own
+
+    def __post_init__(self) -> None:
+        """The order belongs to the weights, so it holds in an environment that lists its keys otherwise."""
+        space = self.observation_space
+        if not isinstance(space, spaces.Dict):
+            return
+        keys = tuple(self.key_order or space.keys())
+        if sorted(keys) != sorted(space.keys()):
+            raise ValueError(f"the network takes the keys {list(keys)}, and is given {list(space.keys())}")
+        object.__setattr__(self, "key_order", keys)
+        object.__setattr__(self, "observation_space", spaces.Dict([(key, space[key]) for key in keys]))
 
     def to_json(self) -> dict[str, Any]:
         """All but the spaces, which an observation pipeline describes."""
@@ -55,6 +68,7 @@ class Architecture:
             "actor_layers": list(self.actor_layers),
             "critic_layers": list(self.critic_layers),
             "extractor_kwargs": dict(self.extractor_kwargs),
+            "key_order": list(self.key_order),
         }
 
     @classmethod
