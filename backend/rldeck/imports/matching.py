@@ -8,8 +8,9 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.logs.events.trainings import start_time, starts_again
+from rldeck.logs.events.trainings import starts_again
 from rldeck.logs.found import FoundFile, FoundRun
+from rldeck.logs.paths import start_time
 from rldeck.logs.points import Series
 from rldeck.store import series
 from rldeck.store.tables import Experiment, ImportedRun, Run

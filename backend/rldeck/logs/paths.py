@@ -1,6 +1,7 @@
 """Names of files in an upload. They are only ever compared and shown, never opened."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -51,6 +52,12 @@ def folder_of(path: str) -> str:
 
 def name_of(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def start_time(path: str) -> int | None:
+    """When the file was started, which writers put in its name."""
+    match = re.search(r"tfevents\.(\d{1,18})(?!\d)[^/]*$", path)
+    return int(match[1]) if match else None
 
 
 def is_clutter(path: str) -> bool:

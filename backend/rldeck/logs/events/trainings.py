@@ -1,21 +1,15 @@
 """Joining the event files of one folder into trainings."""
 
-import re
 from collections.abc import Mapping
 
 from rldeck.logs.events.reader import OTHER_SUMMARIES, EventLog
 from rldeck.logs.found import FoundFile, FoundRun, Report
+from rldeck.logs.paths import start_time
 from rldeck.logs.points import Series
 from rldeck.text import counted
 
 _BEGINNING = 0.01
 """Episodes end at other steps in each training, so "the beginning" is this share of the earlier steps."""
-
-
-def start_time(path: str) -> int | None:
-    """When the file was started, which writers put in its name."""
-    match = re.search(r"tfevents\.(\d{1,18})(?!\d)[^/]*$", path)
-    return int(match[1]) if match else None
 
 
 def join_trainings(source: str, logs: list[tuple[FoundFile, EventLog]], report: Report) -> list[FoundRun]:
