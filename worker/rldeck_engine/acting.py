@@ -73,7 +73,8 @@ class ActionDecoder:
             self._high = space.high.astype(np.float32).ravel()
             self._flat = np.empty((n_envs, architecture.action_dim), np.float32)
             self._shaped = self._flat.reshape(n_envs, *space.shape)
-            self.decode = self._fit_box
+            self._space, self._rounds = space, architecture.rounds_actions
+            self.decode = self._fit_box if space.dtype == np.float32 else self._fit_other_box
         elif isinstance(space, spaces.MultiBinary):
             self.decode = self._check_binary
 
@@ -86,6 +87,15 @@ class ActionDecoder:
     def _fit_box(self, actions: Array) -> Array | None:
         finite = fit_to_bounds(actions, self._low, self._high, self._squashed, self._flat)
         return self._shaped if finite else None
+
+    def _fit_other_box(self, actions: Array) -> Array | None:
+        """A bound may lie just outside the space once it is a float32, so the exact ones clip again."""
+        fitted, space = self._fit_box(actions), self._space
+        if fitted is None:
+            return None
+        values = (np.rint(fitted) if self._rounds else fitted).astype(np.float64)
+        exact: Array = np.minimum(np.maximum(values, space.low), space.high).astype(space.dtype)
+        return exact
 
 
 class Actor:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+from gymnasium import spaces
+
 from rldeck.spec import (
     NETWORKS,
     ActorCriticKwargs,
@@ -76,6 +79,8 @@ def architecture_of(spec: Spec, observation_space: Space, action_space: Space) -
         extractor=extractor,
         extractor_kwargs={} if extractor == "flatten" else policy.features_extractor_kwargs,
         normalize_images=policy.normalize_images,
+        rounds_actions=isinstance(action_space, spaces.Box)
+        and not np.issubdtype(action_space.dtype, np.floating),
         **options,
     )
 
