@@ -6,13 +6,14 @@ from typing import Any
 from rldeck.extras import how_to_install
 from rldeck.spec.algorithms import AnyHyperparams, DQNHyperparams, PPOHyperparams, TQCHyperparams
 from rldeck.spec.arguments import path_errors, unknown_arguments
-from rldeck.spec.catalogue import Catalogue, PluginInfo
+from rldeck.spec.catalogue import Catalogue, EnvInfo, PluginInfo
 from rldeck.spec.components import CALLBACKS, STOPPING_CALLBACKS, WRAPPERS
 from rldeck.spec.environments import check_env_kwargs, explain_missing, family_of
-from rldeck.spec.errors import FieldError, show, suggest
+from rldeck.spec.errors import FieldError, dotted, show, suggest
 from rldeck.spec.hyperparams import OffPolicyHyperparams, OnPolicyHyperparams
 from rldeck.spec.models import Settings, Spec
 from rldeck.spec.policies import EXTRACTORS
+from rldeck.spec.pooling import pooled_game_errors
 
 MAX_CHECKPOINTS = 10_000
 MAX_SUBPROCESSES = 256
@@ -33,6 +34,24 @@ def environment_errors(settings: Settings, catalogue: Catalogue) -> Iterator[Fie
         if settings.vec_env_type == "envpool":
             advice += f" EnvPool is optional. {how_to_install('envpool')}"
         yield FieldError("vec_env_type", f"No worker can make {info.id} as {settings.vec_env_type}. {advice}")
+    elif info:
+        yield from _vector_errors("env_kwargs", settings.env_kwargs, settings, info)
+        if "dummy" not in info.vec_env_types:  # it has no plain form for evaluations
+            yield from _vector_errors("eval_env_kwargs", settings.eval_env_kwargs or {}, settings, info)
+
+
+def _vector_errors(
+    field: str, kwargs: Mapping[str, Any], settings: Settings, info: EnvInfo
+) -> Iterator[FieldError]:
+    """The arguments that the id has, but that the chosen vector form of it cannot honour."""
+    honoured = info.vector_kwargs.get(settings.vec_env_type)
+    if honoured is None:
+        return
+    form = "EnvPool's" if settings.vec_env_type == "envpool" else "The vector form of"
+    remedy = "Leave it out, or use another vec_env_type." if len(info.vec_env_types) > 1 else "Leave it out."
+    for key in kwargs:
+        if key not in honoured and (info.kwargs is None or key in info.kwargs):
+            yield FieldError(dotted(field, key), f"{form} {info.id} has no argument {show(key)}. {remedy}")
 
 
 def settings_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldError]:
@@ -110,8 +129,8 @@ def spec_errors(spec: Spec, catalogue: Catalogue) -> Iterator[FieldError]:
         )
     if spec.vec_env_type == "native" and wrappers:
         yield FieldError("hyperparams.env_wrapper", "A native vector environment takes no wrappers.")
-    if spec.vec_env_type == "envpool" and wrappers not in ([], ["atari"]):
-        yield FieldError("hyperparams.env_wrapper", "EnvPool takes no wrapper but atari.")
+    if spec.vec_env_type == "envpool":
+        yield from _pool_errors(spec, wrappers, catalogue)
     if "atari" in wrappers and family_of(spec.env_id, catalogue) not in ("atari", "other"):
         field = f"hyperparams.env_wrapper.{wrappers.index('atari')}"
         yield FieldError(field, f"The atari wrapper needs an Atari game, and {spec.env_id} is none.")
@@ -124,6 +143,19 @@ def spec_errors(spec: Spec, catalogue: Catalogue) -> Iterator[FieldError]:
             yield FieldError(
                 "save_freq", f"It would keep {count:,} checkpoints; the limit is {MAX_CHECKPOINTS:,}."
             )
+
+
+def _pool_errors(spec: Spec, wrappers: list[str], catalogue: Catalogue) -> Iterator[FieldError]:
+    if wrappers == ["atari"]:
+        atari = spec.hyperparams.env_wrapper[0].kwargs
+        yield from pooled_game_errors(spec.env_kwargs, atari)
+        if atari["noop_max"] == 0:
+            message = "EnvPool begins each game with a no-op. Raise the atari wrapper's noop_max to 1."
+            yield FieldError("vec_env_type", message)
+    elif wrappers:
+        yield FieldError("hyperparams.env_wrapper", "EnvPool takes no wrapper but atari.")
+    elif family_of(spec.env_id, catalogue) == "atari":
+        yield FieldError("hyperparams.env_wrapper", "EnvPool's Atari games need the atari wrapper.")
 
 
 def _plugin_errors(

@@ -15,6 +15,7 @@ from rldeck.spec.environments import family_of
 from rldeck.spec.errors import FieldError, SpecError, field_errors, show
 from rldeck.spec.memory import UNKNOWN_SPACE, memory_errors
 from rldeck.spec.models import Spec, Submission
+from rldeck.spec.pooling import left_to_wrapper
 from rldeck.spec.presets import PresetInfo, find_preset, overlay, read_options
 from rldeck.spec.spaces import action_errors, fit_spaces, with_policy
 from rldeck.spec.wrapped import keeps_action_kind, keeps_spaces, observed_space, only_built_in
@@ -155,12 +156,19 @@ def _assemble(
         fields["log_interval"] = max(1, min(MAX_LOG_INTERVAL, steps // 100))
     if given.deterministic_eval == "auto":
         fields["deterministic_eval"] = family not in ("atari", "minigrid")
-    skips = any(wrapper.name == "atari" for wrapper in hyperparams.env_wrapper)
-    if skips and family == "atari" and "NoFrameskip" not in given.env_id and given.vec_env_type != "envpool":
-        # The game skips frames too, and the two would multiply.
-        for name in ("env_kwargs", "eval_env_kwargs"):
-            if fields[name] is not None:
-                fields[name] = {"frameskip": 1} | fields[name]
+    atari = next((wrapper for wrapper in hyperparams.env_wrapper if wrapper.name == "atari"), None)
+    pooled = given.vec_env_type == "envpool"
+    if atari and (family == "atari" or pooled):
+        defaults = left_to_wrapper(given.env_id, atari, pooled)
+        fields["env_kwargs"] = defaults | given.env_kwargs
+        if given.eval_env_kwargs is not None:
+            # Other arguments for evaluation do not change the frames per action unless they say so.
+            pace = {
+                name: value
+                for name, value in fields["env_kwargs"].items()
+                if name in {"frameskip", *defaults}
+            }
+            fields["eval_env_kwargs"] = pace | given.eval_env_kwargs
     return Spec.model_validate(fields)
 
 

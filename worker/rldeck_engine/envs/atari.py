@@ -1,14 +1,34 @@
 """Atari preprocessing after Mnih et al. (2015), with the frames of Stable-Baselines3's AtariWrapper."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from rldeck_engine.envs.base import EnvError
+from rldeck_engine.envs.families import find_env, is_game
 from rldeck_engine.envs.spaces import Array, Env, State
 
 _NOOP, _FIRE, _MOVE = 0, 1, 2
+
+
+def with_own_frameskip(env_id: str, env_kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, stating the frames that the id itself skips. Left unstated, a spec turns those off."""
+    try:
+        registration = find_env(env_id)
+    except EnvError:  # Resolving the spec says why.
+        return dict(env_kwargs)
+    skip = registration.kwargs.get("frameskip", 4) if is_game(registration) else 1
+    own = {} if skip == 1 else {"frameskip": list(skip) if isinstance(skip, tuple) else skip}
+    return {**own, **env_kwargs}
+
+
+def opening_actions(env: Env) -> tuple[int, ...]:
+    """What is played before each life. Some games wait for FIRE, and a few for one more action."""
+    bare: Any = env.unwrapped
+    return (_FIRE, _MOVE) if "FIRE" in bare.get_action_meanings() else ()
 
 
 class AtariPreprocessing(gym.Wrapper[Array, int, Any, int]):
@@ -35,7 +55,7 @@ class AtariPreprocessing(gym.Wrapper[Array, int, Any, int]):
 
         self._cv2 = cv2
         self._ale = bare.ale
-        self._starts_with_fire = "FIRE" in bare.get_action_meanings()
+        self._opening = opening_actions(env)
         self._noop_max, self._frame_skip, self._size = noop_max, frame_skip, screen_size
         self._lives_end_episodes, self._clip_reward = terminal_on_life_loss, clip_reward
         self._stickiness = action_repeat_probability
@@ -54,8 +74,7 @@ class AtariPreprocessing(gym.Wrapper[Array, int, Any, int]):
     ) -> tuple[Array, dict[str, Any]]:
         self._life_lost &= seed is None
         self._next_life(seed)
-        # Some games wait for FIRE, and a few for one more action.
-        for action in (_FIRE, _MOVE) if self._starts_with_fire else ():
+        for action in self._opening:
             _, terminated, truncated, _ = self._play(action)
             if terminated or truncated:
                 self._next_life(None)

@@ -8,14 +8,15 @@ import gymnasium as gym
 from rldeck.spec import Spec
 from rldeck_engine.envs.base import EnvError, VecEnv
 from rldeck_engine.envs.carryover import seed_global_generators
+from rldeck_engine.envs.families import is_game
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
 from rldeck_engine.envs.pipeline import ObsPipeline
-from rldeck_engine.envs.pools import EnvPoolAdapter
+from rldeck_engine.envs.pools import make_pool
 from rldeck_engine.envs.processed import ProcessedVecEnv
-from rldeck_engine.envs.recipe import EnvRecipe, describe
+from rldeck_engine.envs.recipe import NO_LIMIT, EnvRecipe, describe
 from rldeck_engine.envs.source import SourceVecEnv
-from rldeck_engine.envs.spaces import Env, space_parts
+from rldeck_engine.envs.spaces import Env
 from rldeck_engine.envs.subproc import SubprocVecEnv
 from rldeck_engine.envs.vectorised import VectorAdapter
 
@@ -69,7 +70,7 @@ def _make_source(spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int, evaluati
     if kind == "native" or recipe.registration.entry_point is None:
         return VectorAdapter(_make_native(recipe, n_envs), n_envs, seed)
     if kind == "envpool":
-        return EnvPoolAdapter(recipe, n_envs, seed)
+        return make_pool(recipe, n_envs, seed)
     if kind == "subproc":
         return SubprocVecEnv(recipe.make, n_envs, seed)
     return InProcessVecEnv([recipe.make() for _ in range(n_envs)], seed)
@@ -79,8 +80,14 @@ def _make_native(recipe: EnvRecipe, n_envs: int) -> Any:
     env_id = recipe.registration.id
     if recipe.wrappers:
         raise EnvError(f"Wrappers apply to single environments, so not to the vector form of {env_id}")
+    if is_game(recipe.registration):
+        raise EnvError(f"The vector form of {env_id} has preprocessing of its own. Use envpool instead.")
+    kwargs = dict(recipe.kwargs)
+    # `gymnasium.make` reads None as the id's limit and -1 as none, but a vector form gets them as they are.
+    if kwargs.pop("max_episode_steps", None) is not None:
+        kwargs["max_episode_steps"] = recipe.step_limit or NO_LIMIT
     try:
-        return gym.make_vec(recipe.registration, n_envs, "vector_entry_point", **recipe.kwargs)
+        return gym.make_vec(recipe.registration, n_envs, "vector_entry_point", **kwargs)
     except Exception as error:
         raise EnvError(f"The vector form of {env_id} could not be made: {describe(error)}") from error
 
@@ -98,12 +105,5 @@ def _make_pipeline(
         source.pipeline.input_space, source.pipeline.actions.source, hyperparams.frame_stack, config
     )
     if normalizer is not None:
-        shapes = {key: part.shape for key, part in space_parts(pipeline.observation_space).items()}
-        for key, stats in normalizer.obs_stats.items():
-            if shapes.get(key) != stats.mean.shape:
-                raise ValueError(
-                    f"the model was trained on observations of shape {stats.mean.shape}, but these arguments "
-                    f"give {pipeline.observation_space}. Use env_kwargs that keep that shape."
-                )
-        pipeline.normalizer = normalizer
+        pipeline.follow(normalizer)
     return pipeline

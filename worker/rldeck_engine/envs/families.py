@@ -62,6 +62,12 @@ def family_of(env_spec: EnvSpec) -> EnvFamily | None:
     return next((family for family in FAMILIES if module.startswith(family.home)), None)
 
 
+def is_game(registration: EnvSpec) -> bool:
+    """Whether it is an Atari game."""
+    family = family_of(registration)
+    return family is not None and family.name == "atari"
+
+
 def import_families(families: tuple[EnvFamily, ...] = FAMILIES) -> None:
     """Have the installed packages register their ids."""
     for family in families:

@@ -1,56 +1,49 @@
 """EnvPool's C++ environments, standing in for the Gymnasium ones of the same id."""
 
-import functools
-import importlib.util
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
 from rldeck.extras import how_to_install
-from rldeck_engine.envs.base import EnvError
-from rldeck_engine.envs.families import family_of
-from rldeck_engine.envs.recipe import EnvRecipe, describe
-from rldeck_engine.envs.spaces import Array, copy_obs
+from rldeck_engine.envs.atari import opening_actions
+from rldeck_engine.envs.base import EnvError, Episode
+from rldeck_engine.envs.families import is_game
+from rldeck_engine.envs.pool_options import pool_options, pool_task, pool_tasks
+from rldeck_engine.envs.recipe import NO_LIMIT, EnvRecipe, describe
+from rldeck_engine.envs.spaces import Array, Env
 from rldeck_engine.envs.vectorised import VectorAdapter
 
-
-@functools.cache
-def _tasks() -> frozenset[str]:
-    if importlib.util.find_spec("envpool") is None:
-        return frozenset()
-    import envpool
-
-    return frozenset(envpool.list_all_envs())
+_Steps = tuple[Array, Array, Array, Array, dict[str, Any]]
 
 
-def pool_task(registration: EnvSpec) -> str | None:
-    """EnvPool's name for an environment, if it is installed and has one with the same spaces."""
-    family = family_of(registration)
-    if family is None or family.name not in ("classic_control", "box2d", "mujoco", "atari"):
-        return None
-    game = registration.kwargs.get("game")
-    task = f"{game.title().replace('_', '')}-v5" if game else registration.id
-    return task if task in _tasks() else None
+def make_pool(recipe: EnvRecipe, n_envs: int, seed: int) -> VectorAdapter:
+    task = pool_task(recipe.registration)
+    if task is None:
+        reason = "does not have it." if pool_tasks() else f"is not installed. {how_to_install('envpool')}"
+        raise EnvError(f"{recipe.registration.id} cannot be made, as EnvPool {reason}")
+    options = pool_options(recipe) | {"num_envs": n_envs}
+    with recipe.make() as plain:
+        if is_game(recipe.registration):
+            return _GamesAdapter(PooledGames(task, options, plain, recipe), n_envs, seed)
+        return VectorAdapter(Pool(task, options, plain), n_envs, seed)
 
 
-class EnvPoolAdapter(VectorAdapter):
-    """Shows the spaces of the plain environment, on which the model is later evaluated and rendered."""
+class Pool:
+    """A pool as a Gymnasium vector environment, with the spaces of the plain one that evaluations use."""
 
-    def __init__(self, recipe: EnvRecipe, n_envs: int, seed: int) -> None:
-        task = pool_task(recipe.registration)
-        if task is None:
-            reason = "does not have it." if _tasks() else f"is not installed. {how_to_install('envpool')}"
-            raise EnvError(f"{recipe.registration.id} cannot be made, as EnvPool {reason}")
-        self._task, self._options = task, {**_pool_options(recipe), "num_envs": n_envs}
-        self._is_atari = "game" in recipe.registration.kwargs
-        with recipe.make() as plain:
-            spaces = plain.observation_space, plain.action_space
-        super().__init__(self._make_pool(seed), n_envs, seed, spaces)
-        self._mode = AutoresetMode.DISABLED
+    metadata: ClassVar = {"autoreset_mode": AutoresetMode.DISABLED}
 
-    def _make_pool(self, seed: int) -> Any:
+    def __init__(self, task: str, options: dict[str, Any], plain: Env) -> None:
+        self.single_observation_space = plain.observation_space
+        self.single_action_space = plain.action_space
+        self._task, self._options = task, options
+        self._all = np.arange(options["num_envs"], dtype=np.int32)
+        space = plain.observation_space
+        self._obs = np.zeros((len(self._all), *(space.shape or ())), space.dtype)
+        self._pool = self._make(0)
+
+    def _make(self, seed: int) -> Any:
         import envpool
 
         try:
@@ -58,49 +51,124 @@ class EnvPoolAdapter(VectorAdapter):
         except Exception as error:
             raise EnvError(f"EnvPool could not make {self._task}: {describe(error)}") from error
 
-    def _reset_all(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
         if seed is not None:  # A pool takes its seed only when it is made.
-            self._env.close()
-            self._env = self._make_pool(seed)
-        obs, info = self._env.reset()
-        return obs, info
+            self._pool.close()
+            self._pool = self._make(seed)
+        if options:
+            self._follow_episodes(self._all[options["reset_mask"]])
+        else:
+            self._start_afresh()
+        return self._obs, {}
 
-    def _write(self, obs: Any) -> None:
-        copy_obs(self.obs, self._adapted(obs))
+    def _start_afresh(self) -> None:
+        self._reset_rows(self._all)
 
-    def _adapted(self, obs: Array) -> Any:
-        return self.pipeline.adapter(obs.reshape(len(obs), *(self.pipeline.input_space.shape or ())), True)
+    def _follow_episodes(self, rows: Array) -> None:
+        self._reset_rows(rows)
 
-    def _reset_some(self, ended: Array) -> None:
-        # Stepping just these takes their idle step now. A reset would end a game that has lives left.
-        rows = np.flatnonzero(ended).astype(np.int32)
-        ignored = np.zeros((len(rows), *(self.action_space.shape or ())), self.action_space.dtype)
-        obs, *_, info = self._env.step(ignored, rows)
-        self.obs[info["env_id"]] = self._adapted(obs)
+    def _reset_rows(self, rows: Array) -> dict[str, Any]:
+        obs, info = self._pool.reset(rows)
+        self._obs[info["env_id"]] = obs.reshape(-1, *self._obs.shape[1:])
+        return dict(info)
 
-    def _tally(self, rewards: Array, ended: Array, idle: Array) -> None:
-        if self._is_atari:  # Whole games, at their own score.
-            rewards, ended = self._info["reward"], (self._info["terminated"] != 0) | self.truncated
-        super()._tally(rewards, ended, idle)
+    def step(self, actions: Array) -> _Steps:
+        obs, rewards, terminated, truncated, info = self._pool.step(actions)
+        return obs.reshape(self._obs.shape), rewards, terminated, truncated, info
+
+    def close(self) -> None:
+        self._pool.close()
 
 
-def _pool_options(recipe: EnvRecipe) -> dict[str, Any]:
-    names = [name for name, _, _ in recipe.wrappers]
-    if "game" not in recipe.registration.kwargs:
-        if names:
-            raise EnvError("Wrappers apply to single environments, so not to EnvPool's")
-        return recipe.kwargs
-    if names != ["atari"]:
-        raise EnvError("EnvPool's Atari games need the atari wrapper, and no other")
-    atari, game = recipe.wrappers[0][2], {**recipe.registration.kwargs, **recipe.kwargs}
-    return {
-        "stack_num": 1,
-        "noop_max": max(atari["noop_max"], 1),
-        "frame_skip": atari["frame_skip"],
-        "img_height": atari["screen_size"],
-        "img_width": atari["screen_size"],
-        "episodic_life": atari["terminal_on_life_loss"],
-        "reward_clip": atari["clip_reward"],
-        "repeat_action_probability": atari["action_repeat_probability"] or game["repeat_action_probability"],
-        **{name: game[name] for name in ("full_action_space", "mode", "difficulty") if name in game},
-    }
+class PooledGames(Pool):
+    """Atari games, whose lives, openings, limits and totals are those of the atari wrapper.
+
+    EnvPool's own differ: it takes no-ops after each lost life, fires for one frame, and counts in actions.
+    """
+
+    def __init__(self, task: str, options: dict[str, Any], plain: Env, recipe: EnvRecipe) -> None:
+        super().__init__(task, options, plain)
+        atari, game = recipe.wrappers[0][2], {**recipe.registration.kwargs, **recipe.kwargs}
+        self._lives_end_episodes, self._clip_reward = atari["terminal_on_life_loss"], atari["clip_reward"]
+        self._opening = opening_actions(plain)
+        self._frame_skip = options["frame_skip"]
+        self._frame_limit = min(
+            recipe.step_limit or NO_LIMIT, game.get("max_num_frames_per_episode") or NO_LIMIT
+        )
+        # EnvPool does not tell how many no-ops it took, so they count as their mean.
+        self._noops = (options["noop_max"] + 1) // 2
+        count = len(self._all)
+        self._scores, self._frames = np.zeros(count), np.zeros(count, np.int64)
+        self._lives, self._life_lost = np.zeros(count, np.int64), np.zeros(count, np.bool_)
+        self._finished: dict[int, Episode] = {}
+
+    def step(self, actions: Array) -> _Steps:
+        rewards, terminated, truncated, info = self._play(self._all, actions)
+        return self._obs, np.sign(rewards) if self._clip_reward else rewards, terminated, truncated, info
+
+    def pop_finished(self) -> list[Episode]:
+        """The whole games that have ended, at their own score."""
+        finished, self._finished = self._finished, {}
+        return [finished[row] for row in sorted(finished)]
+
+    def _start_afresh(self) -> None:
+        self._life_lost[:] = False
+        self._follow_episodes(self._all)
+        self._finished.clear()
+
+    def _follow_episodes(self, rows: Array) -> None:
+        self._next_life(rows)
+        for action in self._opening:
+            _, terminated, truncated, _ = self._play(rows, np.full(len(rows), action))
+            self._next_life(rows[terminated | truncated])
+
+    def _next_life(self, rows: Array) -> None:
+        plays_on = self._life_lost[rows]
+        if plays_on.any():
+            waiting = rows[plays_on]
+            _, terminated, truncated, _ = self._repeat(waiting, np.zeros(len(waiting), np.int32))
+            plays_on[plays_on] = ~(terminated | truncated)
+        if not plays_on.all():
+            self._new_games(rows[~plays_on])
+        self._life_lost[rows] = False
+
+    def _new_games(self, rows: Array) -> None:
+        for row in rows.tolist():
+            length = min(int(self._frames[row]), self._frame_limit)
+            self._finished.setdefault(row, Episode(row, float(self._scores[row]), length, None))
+        self._lives[rows] = self._reset_rows(rows)["lives"]
+        self._scores[rows], self._frames[rows] = 0, self._noops
+
+    def _play(self, rows: Array, actions: Array) -> tuple[Array, Array, Array, dict[str, Any]]:
+        before = self._lives[rows]
+        rewards, terminated, truncated, info = self._repeat(rows, actions)
+        if self._lives_end_episodes:
+            lives = info["lives"]
+            self._life_lost[rows] = lost = (lives > 0) & (lives < before) & ~(terminated | truncated)
+            terminated = terminated | lost
+        return rewards, terminated, truncated, info
+
+    def _repeat(self, rows: Array, actions: Array) -> tuple[Array, Array, Array, dict[str, Any]]:
+        # A pool that steps in step, as this one does, answers in the order of `rows`.
+        obs, rewards, terminated, _, info = self._pool.step(actions, rows)
+        self._obs[rows] = obs.reshape(-1, *self._obs.shape[1:])
+        self._scores[rows] += rewards
+        self._frames[rows] += self._frame_skip
+        self._lives[rows] = info["lives"]
+        return rewards, terminated, self._frames[rows] >= self._frame_limit, info
+
+
+class _GamesAdapter(VectorAdapter):
+    """Reports whole games, where the learner's episodes are lives."""
+
+    def __init__(self, games: PooledGames, n_envs: int, seed: int) -> None:
+        super().__init__(games, n_envs, seed)
+        self._games = games
+
+    def step(self, actions: Array) -> bool:
+        reported = len(self.episodes)
+        ended = super().step(actions)
+        self.episodes[reported:] = self._games.pop_finished()
+        return ended

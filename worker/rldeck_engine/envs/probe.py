@@ -15,9 +15,10 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rldeck.spec import Catalogue, EnvInfo, PluginInfo, SpaceInfo
+from rldeck.spec.catalogue import VecEnvType
 from rldeck_engine import plugins
 from rldeck_engine.envs.families import FAMILIES, family_of, import_families, prepare_for
-from rldeck_engine.envs.pools import pool_task
+from rldeck_engine.envs.pool_options import pool_honours, pool_task
 from rldeck_engine.envs.recipe import describe
 from rldeck_engine.envs.spaces import describe_space
 
@@ -75,6 +76,7 @@ def _probe(specs: Iterable[EnvSpec], step: bool = False) -> Catalogue:
                     "id": spec.id,
                     "action_space": _ATARI_ACTIONS,
                     "vec_env_types": _vec_env_types(spec),
+                    "vector_kwargs": _vector_arguments(spec, a_game.kwargs),
                 }
                 environments[spec.id] = a_game.model_copy(update=update)
             else:
@@ -99,6 +101,7 @@ def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
             env.step(env.action_space.sample())
     finally:
         env.close()
+    arguments = _env_arguments(spec)
     return EnvInfo(
         id=spec.id,
         family=_family_name(spec),
@@ -106,15 +109,15 @@ def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
         action_space=describe_space(action_space),
         max_episode_steps=spec.max_episode_steps,
         reward_threshold=spec.reward_threshold,
-        kwargs=_env_arguments(spec),
+        kwargs=arguments,
         renders=spec.entry_point is not None and "rgb_array" in env.metadata.get("render_modes", ()),
         vec_env_types=_vec_env_types(spec),
+        vector_kwargs=_vector_arguments(spec, arguments),
     )
 
 
 def _env_arguments(spec: EnvSpec) -> tuple[str, ...] | None:
-    entry: Any = spec.entry_point or spec.vector_entry_point
-    factory: Any = load_env_creator(entry) if isinstance(entry, str) else entry
+    factory = _factory(spec.entry_point or spec.vector_entry_point)
     names = _argument_names(factory, skip=0)
     if names is None and _family_name(spec) == "mujoco" and inspect.isclass(factory):
         # These hand their other arguments to MujocoEnv, of which only the camera's are left to choose.
@@ -122,6 +125,20 @@ def _env_arguments(spec: EnvSpec) -> tuple[str, ...] | None:
     if names is None:
         return None
     return tuple(sorted({*names, "max_episode_steps"} - {"render_mode", "num_envs", "kwargs"}))
+
+
+def _vector_arguments(spec: EnvSpec, plain: tuple[str, ...] | None) -> dict[VecEnvType, tuple[str, ...]]:
+    types = _vec_env_types(spec)
+    found: dict[VecEnvType, tuple[str, ...]] = {}
+    if "native" in types and (names := _argument_names(_factory(spec.vector_entry_point), 0)) is not None:
+        found["native"] = tuple(sorted(set(names) - {"render_mode", "num_envs"}))
+    if "envpool" in types and plain is not None:
+        found["envpool"] = tuple(name for name in plain if pool_honours(spec, name))
+    return found
+
+
+def _factory(entry: Any) -> Any:
+    return load_env_creator(entry) if isinstance(entry, str) else entry
 
 
 def _vec_env_types(spec: EnvSpec) -> tuple[str, ...]:

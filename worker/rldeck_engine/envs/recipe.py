@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import TimeLimit
 
 from rldeck.spec import Spec
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.carryover import FreshWorld
-from rldeck_engine.envs.families import find_env, prepare_for
+from rldeck_engine.envs.families import find_env, is_game, prepare_for
 from rldeck_engine.envs.monitor import Monitor
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.envs.wrappers import BUILT_IN_WRAPPERS
@@ -18,6 +19,16 @@ from rldeck_engine.plugins import WRAPPERS
 
 EVALUATION_STEP_LIMIT = 10_000
 """Where an environment has no time limit, a policy that walks in circles would be evaluated for ever."""
+NO_LIMIT = 2**31 - 1
+"""The time limit for vector environments, which have no way to say that there is none."""
+
+
+class _Cut(TimeLimit[Any, Any]):
+    """A time limit that the wrappers above it cannot read, since training had none for them to read."""
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self.env.spec
 
 
 @dataclass(frozen=True)
@@ -25,28 +36,36 @@ class EnvRecipe:
     registration: EnvSpec
     kwargs: dict[str, Any]
     wrappers: tuple[tuple[str, Callable[..., Env], dict[str, Any]], ...]
+    cut: int | None = None
+    """The steps of the bare environment after which an episode ends, where training has no time limit."""
 
     @classmethod
     def of(cls, spec: Spec, env_kwargs: Mapping[str, Any], must_end: bool = False) -> Self:
         registration = find_env(spec.env_id)
         named = spec.hyperparams.env_wrapper
         kwargs = dict(env_kwargs)
-        if named and named[0].name == "atari" and "game" in registration.kwargs:
-            # The wrapper reads the screen itself, so the game is asked for its cheapest observation.
-            kwargs["obs_type"] = "ram"
-        limited = registration.max_episode_steps or "game" in registration.kwargs
-        if (
-            must_end
-            and registration.entry_point
-            and not limited
-            and "time_limit" not in [w.name for w in named]
-        ):
-            kwargs.setdefault("max_episode_steps", EVALUATION_STEP_LIMIT)
+        if is_game(registration):
+            if named and named[0].name == "atari":
+                # The wrapper reads the screen itself, so the game is asked for its cheapest observation.
+                kwargs["obs_type"] = "ram"
+            if isinstance(kwargs.get("frameskip"), list):  # ALE takes a range as a tuple only.
+                kwargs["frameskip"] = tuple(kwargs["frameskip"])
+        trains_unlimited = registration.entry_point and _time_limit(registration, spec.env_kwargs) is None
+        cut = _time_limit(registration, kwargs) if trains_unlimited else None
+        if cut:
+            kwargs["max_episode_steps"] = -1
+        elif must_end:
+            cut = default_cut(spec, env_kwargs)
         wrappers = tuple(
             (wrapper.name, BUILT_IN_WRAPPERS.get(wrapper.name) or WRAPPERS.get(wrapper.name), wrapper.kwargs)
             for wrapper in named
         )
-        return cls(registration, kwargs, wrappers)
+        return cls(registration, kwargs, wrappers, cut)
+
+    @property
+    def step_limit(self) -> int | None:
+        """The most steps that the bare environment takes in an episode."""
+        return self.cut or _time_limit(self.registration, self.kwargs)
 
     def make(self) -> Env:
         env_id = self.registration.id
@@ -55,6 +74,8 @@ class EnvRecipe:
             env = gym.make(self.registration, **{**self.kwargs, "disable_env_checker": True})
         except Exception as error:
             raise EnvError(f"{env_id} could not be made: {describe(error)}") from error
+        if self.cut:
+            env = (_Cut if self.wrappers else TimeLimit)(env, self.cut)
         if self.registration.entry_point in FreshWorld.ENTRY_POINTS:
             env = FreshWorld(env)
         if self.wrappers:
@@ -66,6 +87,27 @@ class EnvRecipe:
                 env.close()
                 raise EnvError(f"The wrapper {name} does not fit {env_id}: {describe(error)}") from error
         return env
+
+
+def default_cut(spec: Spec, env_kwargs: Mapping[str, Any]) -> int | None:
+    """The step at which an evaluation ends an episode that nothing else is known to end."""
+    registration = find_env(spec.env_id)
+    named = {wrapper.name: wrapper.kwargs for wrapper in spec.hyperparams.env_wrapper}
+    if (
+        registration.entry_point is None
+        or registration.max_episode_steps
+        or "game" in registration.kwargs  # Atari games have a limit of their own.
+        or "time_limit" in named
+        or env_kwargs.get("max_episode_steps") is not None
+    ):
+        return None
+    stated_length: int = named.get("time_feature", {}).get("max_steps", 0)
+    return max(EVALUATION_STEP_LIMIT, stated_length)
+
+
+def _time_limit(registration: EnvSpec, kwargs: Mapping[str, Any]) -> int | None:
+    limit = kwargs.get("max_episode_steps") or registration.max_episode_steps
+    return None if limit == -1 else limit
 
 
 def describe(error: BaseException) -> str:
