@@ -7,11 +7,13 @@ from rldeck.settings import Settings
 from rldeck.storage.retention import prune_checkpoints
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
+from rldeck.store.needed_files import sweep
 from rldeck.studies.advancing import advance_all
 
 
 def chores(settings: Settings, database: Database) -> list[Chore]:
-    found = [Chore(partial(advance_all, database), 0.4)]
+    artifacts = Artifacts(settings.artifacts)
+    found = [Chore(partial(advance_all, database), 0.4), Chore(partial(sweep, database, artifacts), 60)]
     if (days := settings.keep_checkpoints_days) is not None:
-        found.append(Chore(partial(prune_checkpoints, database, Artifacts(settings.artifacts), days), 3600))
+        found.append(Chore(partial(prune_checkpoints, database, artifacts, days), 3600))
     return found

@@ -1,6 +1,6 @@
 """Reading a checkpoint's model in a job."""
 
-from rldeck.errors import NotFoundError, UserError
+from rldeck.errors import UserError
 from rldeck_engine.bundle import Bundle, read_bundle
 from rldeck_engine.errors import BundleError
 from rldeck_worker.running_job import RunningJob
@@ -10,9 +10,5 @@ def read_kept_model(job: RunningJob, key: str) -> Bundle:
     try:
         with job.artifacts.fetch(key) as path:
             return read_bundle(path)
-    except NotFoundError:
-        raise UserError(
-            "The checkpoint is no longer kept: a better one may have replaced it. Ask for a current one."
-        ) from None
     except BundleError as error:
         raise UserError(str(error)) from None

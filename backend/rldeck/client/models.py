@@ -252,4 +252,5 @@ class ImportedRun(Answer):
 class Import(Job):
     runs: list[ImportedRun]
     warnings: list[str]
+    notes: list[str] = []
     skipped: dict[str, int]

@@ -5,10 +5,9 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from rldeck.errors import NotFoundError
-from rldeck.spec import NETWORKS, FieldError, Spec, load_spec
-from rldeck.store import checkpoints, runs
-from rldeck.store.tables import Run
+from rldeck.experiments import starting_models
+from rldeck.spec import NETWORKS, FieldError, Spec, SpecError, load_spec
+from rldeck.store.tables.experiments import StartingModel
 
 # A model understands only observations that are prepared as its own were.
 _INHERITED = ("env_wrapper", "frame_stack", "normalize")
@@ -19,31 +18,21 @@ def with_inherited(session: Session, submission: Mapping[str, Any]) -> Mapping[s
     agent, own = submission.get("trained_agent"), submission.get("hyperparams") or {}
     if not (isinstance(agent, dict) and isinstance(own, dict) and str(agent.get("run")).isalnum()):
         return submission
-    source = session.get(Run, str(agent.get("run")))
-    if source is None or source.experiment.spec is None:
+    source = starting_models.spec_of_source(session, str(agent.get("run")))
+    if source is None:
         return submission
-    inherited = {name: source.experiment.spec["hyperparams"][name] for name in _INHERITED}
-    return {**submission, "hyperparams": inherited | own}
+    inherited = {name: source["hyperparams"][name] for name in _INHERITED}
+    spelled_out = {**submission, "hyperparams": inherited | own}
+    # An Atari model's actions last for as many frames as they did in its training.
+    env_kwargs = submission.get("env_kwargs") or {}
+    if "frameskip" in source["env_kwargs"] and isinstance(env_kwargs, dict):
+        spelled_out["env_kwargs"] = {"frameskip": source["env_kwargs"]["frameskip"]} | env_kwargs
+    return spelled_out
 
 
-def trained_agent_errors(session: Session, spec: Spec) -> Iterator[FieldError]:
-    agent = spec.trained_agent
-    if agent is None:
-        return
-    try:
-        source = runs.get_run(session, agent.run)
-    except NotFoundError as error:
-        yield FieldError("trained_agent.run", str(error))
-        return
-    try:
-        checkpoints.find(session, source.id, agent.checkpoint)
-    except NotFoundError as error:
-        yield FieldError("trained_agent.checkpoint", str(error))
-    if agent.replay_buffer and "replay_buffer" not in (source.recovery or {}):
-        message = "That run kept no replay buffer. It must have finished with `save_replay_buffer: true`."
-        yield FieldError("trained_agent.replay_buffer", message)
-    if source.experiment.spec:
-        yield from _misfits(spec, load_spec(source.experiment.spec))
+def check_fit(spec: Spec, start: StartingModel) -> None:
+    if start.spec and (errors := list(_misfits(spec, load_spec(start.spec)))):
+        raise SpecError(errors)
 
 
 def _misfits(spec: Spec, source: Spec) -> Iterator[FieldError]:
@@ -57,7 +46,18 @@ def _misfits(spec: Spec, source: Spec) -> Iterator[FieldError]:
     if _normalises(spec) != _normalises(source):
         seen = "normalised" if _normalises(source) else "raw"
         yield FieldError("hyperparams.normalize", f"That run's model understands only {seen} observations.")
+    elif _normalises_first(spec) != _normalises_first(source):
+        when = "before" if _normalises_first(source) else "after"
+        message = f"That run's model normalises frames {when} it stacks them, and that must stay."
+        yield FieldError("hyperparams.normalize.before_stacking", message)
 
 
 def _normalises(spec: Spec) -> bool:
     return bool(spec.hyperparams.normalize and spec.hyperparams.normalize.norm_obs)
+
+
+def _normalises_first(spec: Spec) -> bool:
+    normalize = spec.hyperparams.normalize
+    return bool(
+        normalize and normalize.norm_obs and normalize.before_stacking and spec.hyperparams.frame_stack > 1
+    )

@@ -5,8 +5,8 @@ from pydantic import Field
 from sqlalchemy import select
 
 from rldeck.catalogue.current import current_catalogue
-from rldeck.experiments import grid, listing, presets, steering, submitting, trash
-from rldeck.experiments.views import ExperimentView, experiment_view
+from rldeck.experiments import grid, listing, presets, starting_models, steering, submitting, trash
+from rldeck.experiments.views import ExperimentView, StartingPoint, experiment_view, starting_point
 from rldeck.spec import PresetInfo, Spec, list_presets
 from rldeck.spec.models import MAX_SEEDS, Labels
 from rldeck.spec.values import Line
@@ -163,14 +163,14 @@ def add_seeds(
 
 @router.delete("/experiments/{experiment_id}", status_code=204)
 def delete_experiment(experiment_id: str, database: DatabaseDep) -> None:
-    """Cancels its runs, and moves it to the trash."""
+    """Stops its trainings, evaluations and videos, and moves it to the trash."""
     with database.write() as session:
         trash.move_to_trash(session, runs.get_experiment(session, experiment_id, trashed=True))
 
 
 @router.post("/experiments/{experiment_id}/restore")
 def restore_experiment(experiment_id: str, database: DatabaseDep) -> ExperimentView:
-    """Takes it out of the trash."""
+    """Takes it out of the trash. What the deletion stopped carries on, and what was paused is paused."""
     with database.write() as session:
         experiment = runs.get_experiment(session, experiment_id, trashed=True)
         trash.restore(session, experiment)
@@ -179,7 +179,7 @@ def restore_experiment(experiment_id: str, database: DatabaseDep) -> ExperimentV
 
 @router.delete("/trash", status_code=204)
 def empty_trash(database: DatabaseDep, artifacts: ArtifactsDep) -> None:
-    """Removes the deleted experiments for good, with their points and files."""
+    """Removes the deleted experiments for good. A model that another experiment starts from is kept."""
     trash.empty(database, artifacts)
 
 
@@ -188,6 +188,14 @@ def get_run(run_id: str, database: DatabaseDep) -> RunView:
     """One seed of an experiment: its status, progress and score."""
     with database.read() as session:
         return RunView.of(runs.get_run(session, run_id))
+
+
+@router.get("/runs/{run_id}/starting-points")
+def list_starting_points(run_id: str, database: DatabaseDep) -> Page[StartingPoint]:
+    """What a `trained_agent` can name. The first is where the run is now, and is the default."""
+    with database.read() as session:
+        offered = starting_models.offered_by(session, runs.get_run(session, run_id))
+        return Page(items=list(map(starting_point, offered)))
 
 
 @router.get("/runs/{run_id}/log")

@@ -3,23 +3,24 @@
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from rldeck.experiments.steering import steer
-from rldeck.store import events, jobs
-from rldeck.store.artifacts import Artifacts, job_folder, run_folder
+from rldeck.store import events, jobs, needed_files
+from rldeck.store.artifacts import Artifacts, job_folder
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Job, Run, utc_now
 
 
 def move_to_trash(session: Session, experiment: Experiment) -> None:
+    """Its jobs stop. A run that goes on elsewhere is not ours to stop, but takes no points meanwhile."""
     for job in jobs.lock(session, Job.experiment_id == experiment.id, Job.status.in_(ACTIVE)):
-        jobs.request_stop(session, job, "cancelled")
-    steer(session, experiment, experiment.runs, "cancel")
+        jobs.suspend(session, job)
     experiment.deleted_at = experiment.deleted_at or utc_now()
     events.announce_experiment(session, experiment.id)
 
 
 def restore(session: Session, experiment: Experiment) -> None:
-    """Runs that the deletion cancelled stay cancelled; a retry takes them on from their checkpoints."""
+    """What the deletion stopped carries on, trainings from their recovery checkpoints."""
+    for job in jobs.lock(session, Job.experiment_id == experiment.id, Job.status_before_trash.is_not(None)):
+        jobs.carry_on(session, job)
     experiment.deleted_at = None
     events.announce_experiment(session, experiment.id)
 
@@ -42,6 +43,11 @@ def remove(
         still_there = delete(Experiment).where(Experiment.id == experiment_id, *only_if)
         if session.scalar(still_there.returning(Experiment.id)) is None:
             return
+        spared = {run_id: needed_files.spare_in_run(session, run_id) for run_id in run_ids}
         events.announce_experiment(session, experiment_id)
-    for folder in [*map(run_folder, run_ids), *(job_folder(job.id) for job in own_jobs if not job.run_id)]:
-        artifacts.delete(folder)
+    for run_id, keys in spared.items():
+        needed_files.delete_run_folder(artifacts, run_id, keys)
+    for job in own_jobs:
+        if job.run_id is None:
+            artifacts.delete(job_folder(job.id))
+    needed_files.sweep(database, artifacts)  # it may have been the last to need a deleted run's model

@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from rldeck.curves.statistics import summarise
-from rldeck.store.runs import finite_means
+from rldeck.store.runs import finite_means, means_per_seed
 from rldeck.store.tables import ACTIVE, Experiment, Run, Source, Status
+from rldeck.store.tables.experiments import StartingModel, StartKind
 from rldeck.store.views import RunView, Time, View
 
 # Sent as it was stored, so that no later change to the models can keep an old experiment from opening.
@@ -27,6 +28,22 @@ class ExperimentScore(View):
     )
 
 
+class StartingPoint(View):
+    """A run's model at one step, which a training can start from."""
+
+    kind: StartKind = Field(description="`latest` is the recovery checkpoint of a run that has not finished.")
+    step: int
+    optimizer: bool = Field(description="Whether the optimiser's state comes with the model.")
+    replay_buffer: bool = Field(description="Whether a replay buffer can come, or has come, with it.")
+
+
+class TrainedFrom(StartingPoint):
+    run_id: str
+    experiment_name: str
+    seed: int
+    deleted: bool = Field(description="Whether that run is in the trash, or gone. Its model is kept anyway.")
+
+
 class ExperimentView(View):
     id: str
     name: str
@@ -39,6 +56,7 @@ class ExperimentView(View):
     env_id: str | None
     spec: StoredSpec | None
     config: dict[str, Any] | None = Field(description="Hyperparameters of runs that were trained elsewhere.")
+    trained_from: TrainedFrom | None = Field(description="What its `trained_agent` was pinned to.")
     warnings: list[str]
     return_tag: str | None = Field(description="The tag that holds the episodes' return.")
     reward_threshold: float | None = Field(
@@ -62,12 +80,33 @@ def experiment_view(experiment: Experiment) -> ExperimentView:
         progress=fmean(run.progress for run in counted) if counted else 1.0,
         seconds_left=_seconds_left(runs),
         score=_score(experiment),
+        trained_from=_trained_from(experiment),
+    )
+
+
+def starting_point(start: StartingModel) -> StartingPoint:
+    return StartingPoint.of(
+        start, optimizer=bool(start.state_key), replay_buffer=bool(start.replay_buffer_key)
+    )
+
+
+def _trained_from(experiment: Experiment) -> TrainedFrom | None:
+    start = experiment.starting_model if (experiment.spec or {}).get("trained_agent") else None
+    if start is None:
+        return None
+    source = start.source.experiment if start.source else None
+    return TrainedFrom.of(
+        start,
+        **starting_point(start).model_dump(),
+        experiment_name=source.name if source else start.experiment_name,
+        deleted=source is None or source.deleted_at is not None,
     )
 
 
 def _score(experiment: Experiment) -> ExperimentScore | None:
     trained = experiment.source == "trained"
-    means = finite_means(run.score if trained else run.last_tenth for run in experiment.runs)
+    runs = experiment.runs
+    means = finite_means(run.score for run in runs) if trained else means_per_seed(runs)
     if not means:
         return None
     summary = summarise(np.array(means)[:, np.newaxis], "mean", "ci95")

@@ -97,7 +97,7 @@ class TrainedAgent(Model):
         ]
         | None
     ) = None
-    """`final`, `best`, `best_training` or a step. By default final, else best, else the latest."""
+    """`final`, `best`, `best_training` or a step. By default, where the run is now. Stored as a step."""
     replay_buffer: Flag = False
     """Start with that run's replay buffer."""
     reset_num_timesteps: Flag = True

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
 from rldeck.store.artifacts import StoredFile
+from rldeck.store.needed_files import may_lock
 from rldeck.store.tables import Checkpoint
 from rldeck.store.tables.experiments import CheckpointKind
 
@@ -52,7 +53,7 @@ def find(session: Session, run_id: str, name: str | int | None = None) -> Checkp
 
 
 def drop_replaced(session: Session, run_id: str) -> list[str]:
-    """Returns the files to delete once the transaction is committed."""
+    """Returns their files, for `needed_files.release`."""
     current = of_run(session, run_id)
     return _drop(session, [row for row in _all(session, run_id) if row not in current])
 
@@ -63,6 +64,8 @@ def drop_after(session: Session, run_id: str, step: int) -> None:
 
 def _all(session: Session, run_id: str) -> list[Checkpoint]:
     query = select(Checkpoint).filter_by(run_id=run_id).order_by(Checkpoint.step, Checkpoint.kind.desc())
+    if may_lock(session):  # a job that is queued for one of them is then seen by whoever drops it
+        query = query.with_for_update(read=True, key_share=True)
     return list(session.scalars(query))
 
 

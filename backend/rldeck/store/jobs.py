@@ -152,6 +152,22 @@ def retry(session: Session, job: Job) -> None:
         _set_status(session, job, "queued")
 
 
+def suspend(session: Session, job: Job) -> None:
+    """Cancels in a way that `carry_on` undoes. What a user has cancelled stays so."""
+    if job.status in ACTIVE and job.requested != "cancelled":
+        job.status_before_trash = "paused" if "paused" in (job.status, job.requested) else "queued"
+        request_stop(session, job, "cancelled")
+
+
+def carry_on(session: Session, job: Job) -> None:
+    before, job.status_before_trash = job.status_before_trash, None
+    if before and job.status == "cancelled":
+        _set_status(session, job, before)
+    elif before and job.status == "running":
+        # If its worker has already told it to stop, it is then queued again, or paused.
+        job.requested = "paused" if before == "paused" else None
+
+
 def set_waiting(session: Session, job: Job, reason: str | None) -> None:
     job.waiting = reason
     events.announce_job(session, job)

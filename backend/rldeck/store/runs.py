@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
 from rldeck.store import events, series
+from rldeck.store.seeds import one_per_seed
 from rldeck.store.tables import ACTIVE, Experiment, Run, Series, Status, utc_now
 
 
@@ -60,12 +61,13 @@ def refresh_experiment(session: Session, experiment_id: str) -> None:
     session.refresh(experiment, ["status", "score"], with_for_update={"key_share": True})
     if experiment.source != "trained":
         _score_by_last_tenth(session, experiment)
-    columns = (Run.status, Run.score if experiment.source == "trained" else Run.last_tenth)
-    rows = session.execute(
-        select(*columns).where(Run.experiment_id == experiment_id).order_by(Run.finished_at)
-    ).all()
+    own = Run.experiment_id == experiment_id
+    rows = session.execute(select(Run.status, Run.score).where(own).order_by(Run.finished_at)).all()
     experiment.status = _overall_status([status for status, _ in rows])
-    means = finite_means(score for _, score in rows)
+    if experiment.source == "trained":
+        means = finite_means(score for _, score in rows)
+    else:
+        means = means_per_seed(session.scalars(select(Run).where(own, Run.last_tenth.is_not(None))))
     experiment.score = fmean(means) if means else None
     events.announce_experiment(session, experiment_id)
 
@@ -73,6 +75,12 @@ def refresh_experiment(session: Session, experiment_id: str) -> None:
 def finite_means(scores: Iterable[dict[str, Any] | None]) -> list[float]:
     means = (float(score["mean"]) for score in scores if score and score["mean"] is not None)
     return [mean for mean in means if math.isfinite(mean)]
+
+
+def means_per_seed(from_elsewhere: Iterable[Run]) -> list[float]:
+    """A repeated seed is not a second sample."""
+    scored = (run for run in from_elsewhere if finite_means([run.last_tenth]))
+    return finite_means(run.last_tenth for run in one_per_seed(scored))
 
 
 def _score_by_last_tenth(session: Session, experiment: Experiment) -> None:

@@ -1,13 +1,13 @@
 """Trains one run, from its start or from its recovery checkpoint."""
 
-from contextlib import ExitStack, closing
+from functools import partial
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.errors import NotFoundError, UserError
-from rldeck.spec import Spec, TrainedAgent, load_spec, resolve
-from rldeck.store import checkpoints, series
+from rldeck.errors import UserError
+from rldeck.spec import load_spec, resolve
+from rldeck.store import checkpoints, needed_files, series
 from rldeck.store.jobs import MAX_CRASHES
 from rldeck.store.tables import Checkpoint, Run
 from rldeck.studies.advancing import advance
@@ -15,7 +15,9 @@ from rldeck.studies.reporting import study_of
 from rldeck_engine import Trainer
 from rldeck_engine.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob, say
+from rldeck_worker.stopwatch import stopwatch_for
 from rldeck_worker.training.recorder import Recorder
+from rldeck_worker.training.starting import started_trainer
 from rldeck_worker.training.supervisor import RunSupervisor
 from rldeck_worker.training.trial import TrialSupervisor, callbacks_for
 
@@ -27,24 +29,30 @@ def warm_up() -> None:
 
 def run(job: RunningJob) -> None:
     _check_recovery_file(job)
+    earlier_files = {
+        key
+        for attempt in range(max(job.attempt - MAX_CRASHES, 1), job.attempt)
+        for key in job.artifacts.sizes(f"{job.folder}/{attempt}")
+    }
     with job.write() as session:
         row = session.get_one(Run, job.run_id)
+        start = row.experiment.starting_model
         spec = load_spec(row.experiment.spec or {})
         study = study_of(session, row.experiment_id)
-        recorder = Recorder(job, row.recovery["counts"] if row.recovery else {})
-        callbacks = callbacks_for(session, job, recorder, row)
         _rewind(session, row)
+        recorder = Recorder(job, row.recovery["counts"] if row.recovery else {}, stopwatch_for(session, row))
+        callbacks = callbacks_for(session, job, recorder, row)
         row.versions = package_versions()
         in_use = {
             *session.scalars(select(Checkpoint.key).filter_by(run_id=row.id)),
             (row.recovery or {}).get("key"),
         }
-    for attempt in range(max(job.attempt - MAX_CRASHES, 1), job.attempt):
-        for key in job.artifacts.sizes(f"{job.folder}/{attempt}").keys() - in_use:
-            job.artifacts.delete(key)
+        left_over = needed_files.release(session, row.id, earlier_files - in_use)
+    for key in left_over:
+        job.artifacts.delete(key)
 
-    with closing(Trainer(spec, seed=row.seed, writer=recorder, callbacks=callbacks)) as trainer:
-        _restore(job, row, spec, trainer)
+    make_trainer = partial(Trainer, spec, seed=row.seed, writer=recorder, callbacks=callbacks)
+    with started_trainer(job, row, start, make_trainer) as trainer:
         say(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")
         supervisor = (TrialSupervisor if study else RunSupervisor)(job, recorder, trainer, row)
         job.stops_by_itself = True
@@ -87,30 +95,3 @@ def _rewind(session: Session, row: Run) -> None:
     series.truncate(session, row, {tag: kept.get(tag, 0) for tag in series.counts(session, row.id)})
     row.step = row.checkpoint_step or 0
     checkpoints.drop_after(session, row.id, -1 if row.checkpoint_step is None else row.checkpoint_step)
-
-
-def _restore(job: RunningJob, row: Run, spec: Spec, trainer: Trainer) -> None:
-    if row.recovery:
-        with job.artifacts.fetch(row.recovery["key"]) as path:
-            trainer.load_state(path)
-    elif spec.trained_agent:
-        try:
-            _start_from(job, spec.trained_agent, trainer)
-        except NotFoundError as error:
-            raise UserError(f"The agent to train on from is gone. {error}") from None
-
-
-def _start_from(job: RunningJob, agent: TrainedAgent, trainer: Trainer) -> None:
-    with job.database.read() as session:
-        source = session.get(Run, agent.run)
-        if source is None:
-            raise NotFoundError("Its run was deleted.")
-        model = checkpoints.find(session, source.id, agent.checkpoint)
-    kept = source.recovery or {}
-    state = kept.get("key") if source.status == "finished" and source.checkpoint_step == model.step else None
-    replay_buffer = kept.get("replay_buffer") if agent.replay_buffer else None
-    with ExitStack() as files:
-        others = [
-            files.enter_context(job.artifacts.fetch(key)) if key else None for key in (state, replay_buffer)
-        ]
-        trainer.start_from(files.enter_context(job.artifacts.fetch(model.key)), *others)

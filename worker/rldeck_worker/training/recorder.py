@@ -15,6 +15,7 @@ from rldeck.store.artifacts import StoredFile
 from rldeck.store.tables import Run
 from rldeck.store.tables.experiments import CheckpointKind
 from rldeck_worker.running_job import RunningJob, say
+from rldeck_worker.stopwatch import Stopwatch
 
 Addition = Callable[[Session, Run], None]
 
@@ -30,7 +31,8 @@ class KeptModel:
 
 
 class Recorder:
-    def __init__(self, job: RunningJob, stored_counts: dict[str, int]) -> None:
+    def __init__(self, job: RunningJob, stored_counts: dict[str, int], stopwatch: Stopwatch) -> None:
+        self.stopwatch = stopwatch
         self._job = job
         self._stored_counts = stored_counts
         self._points: defaultdict[str, list[tuple[int, float, float]]] = defaultdict(list)
@@ -38,7 +40,7 @@ class Recorder:
         self._in_doubt = False
 
     def add_scalar(self, tag: str, value: float, step: int) -> None:
-        self._points[tag].append((step, value, time.time()))
+        self._points[tag].append((step, value, self.stopwatch.wall_time()))
 
     def add_model(self, model: KeptModel) -> None:
         self._models.append(model)
@@ -57,7 +59,7 @@ class Recorder:
                 return False
             if time.monotonic() > deadline:
                 raise TimeoutError("The database has not taken a write for ten minutes.")
-            time.sleep(1)
+            self.stopwatch.wait(1)
         return True
 
     def _try_flush(self, also: Addition) -> bool:
@@ -81,5 +83,6 @@ class Recorder:
         if self._in_doubt:  # the last commit may have gone through, and only its answer been lost
             series.truncate(session, run, {tag: self._stored_counts.get(tag, 0) for tag in self._points})
         series.append(session, run, {tag: np.array(held, POINT) for tag, held in self._points.items()})
+        run.clock, run.training_seconds = self.stopwatch.marks, self.stopwatch.seconds
         for model in self._models:
             checkpoints.add(session, run.id, model.kind, model.step, model.bundle, model.score)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from safetensors import SafetensorError
 from sqlalchemy.orm import Session
 
-from rldeck.store import checkpoints, jobs
+from rldeck.store import checkpoints, jobs, needed_files
 from rldeck.store.tables import Job, Run
 from rldeck.store.tables.experiments import CheckpointKind
 from rldeck.store.views import RunScore
@@ -35,7 +35,8 @@ class RunSupervisor:
         self._recorder = recorder
         self._trainer = trainer
         self._earlier_notes = earlier.notes
-        self._earlier_seconds = earlier.training_seconds or 0.0
+        recorder.stopwatch.start()
+        self._seconds_at_start = recorder.stopwatch.seconds
         self._numbers = count()
         self._unconfirmed: list[str] = []  # states whose commit may or may not have gone through
         self._began = time.monotonic()
@@ -75,8 +76,7 @@ class RunSupervisor:
         run.step, run.progress = trainer.step, min(trainer.progress, 1.0)
         run.compute, run.compute_reason = trainer.compute, trainer.compute_reason
         run.notes = list(dict.fromkeys([*self._earlier_notes, *trainer.notes]))
-        seconds = time.monotonic() - self._began
-        run.training_seconds = self._earlier_seconds + seconds
+        seconds = self._recorder.stopwatch.seconds - self._seconds_at_start
         if (done := run.progress - self._progress_at_start) > 0:
             run.seconds_left = seconds * (1 - run.progress) / done
 
@@ -120,7 +120,7 @@ class RunSupervisor:
                     say(f"Waiting to store a checkpoint: {error}")
                 said = True
                 self._job.pulse()
-                time.sleep(2)
+                self._recorder.stopwatch.wait(2)
 
     def _commit_recovery(self, recovery: dict[str, Any], wait: bool, also: Addition | None = None) -> None:
         """The state and the points up to it are committed together, so a resume finds them in step."""
@@ -130,17 +130,18 @@ class RunSupervisor:
             self.report(session, run)
             if run.step > (run.checkpoint_step or 0):  # a long evaluation saves the same step again
                 session.get_one(Job, self._job.id).crashes = 0
-            outdated[:] = checkpoints.drop_replaced(session, run.id)
+            given_up = [*checkpoints.drop_replaced(session, run.id), *self._unconfirmed]
             if run.recovery and run.recovery["key"] != recovery["key"]:
-                outdated.append(run.recovery["key"])
-            run.recovery, run.checkpoint_step = recovery, run.step
+                given_up.append(run.recovery["key"])
+            run.recovery, run.checkpoint_step = recovery | {"seconds": run.training_seconds}, run.step
+            outdated[:] = needed_files.release(session, run.id, given_up)
             if also:
                 also(session, run)
 
         if not self._recorder.flush(commit, wait=wait):
             self._unconfirmed.append(recovery["key"])
             return
-        for key in (*outdated, *self._unconfirmed):
+        for key in outdated:
             self._job.artifacts.delete(key)
         self._unconfirmed.clear()
 

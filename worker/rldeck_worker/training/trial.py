@@ -7,7 +7,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
-from rldeck.store import jobs
+from rldeck.store import jobs, needed_files
 from rldeck.store.tables import Job, Run, Study, Trial
 from rldeck.store.tables.experiments import CheckpointKind
 from rldeck.studies import reporting
@@ -81,11 +81,14 @@ class TrialSupervisor(RunSupervisor):
         """A trial keeps no models."""
 
     def finish(self, score: Evaluation | None, with_replay_buffer: bool) -> None:
+        spared: set[str] = set()
+
         def end(session: Session, run: Run) -> None:
             self.report(session, run)
             run.recovery = run.checkpoint_step = None
+            spared.update(needed_files.spare_in_run(session, run.id))
             jobs.finish(session, session.get_one(Job, self._job.id))
 
         self._recorder.flush(end, wait=True)
         self._job.ended = True
-        self._job.artifacts.delete(self._job.folder)
+        needed_files.delete_folder(self._job.artifacts, self._job.folder, spared)

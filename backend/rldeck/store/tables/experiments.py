@@ -1,15 +1,17 @@
-"""Experiments, their runs, and the runs' kept checkpoints."""
+"""Experiments, their runs, the runs' kept checkpoints, and the models that they start from."""
 
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rldeck.store.tables.base import Base, Status, new_id, utc_now
 
 Source = Literal["trained", "imported", "logged"]
 CheckpointKind = Literal["periodic", "best", "best_training", "final"]
+# `latest` is the recovery checkpoint of a run that has not finished.
+StartKind = Literal[CheckpointKind, "latest"]
 
 
 class Experiment(Base):
@@ -39,6 +41,7 @@ class Experiment(Base):
     runs: Mapped[list["Run"]] = relationship(
         back_populates="experiment", order_by="(Run.seed, Run.created_at)", passive_deletes="all"
     )
+    starting_model: Mapped["StartingModel | None"] = relationship(passive_deletes="all")
 
 
 class Run(Base):
@@ -54,6 +57,8 @@ class Run(Base):
     progress: Mapped[float] = mapped_column(default=0.0)
     seconds_left: Mapped[float | None]
     training_seconds: Mapped[float | None]
+    # [wall time, seconds trained by then], for each time that the training started or went on.
+    clock: Mapped[list[list[float]] | None] = mapped_column(JSON(none_as_null=True))
     checkpoint_step: Mapped[int | None]
     # Where a resume starts: {"key": the state's artifact, "progress", "counts": points per tag by then}.
     recovery: Mapped[dict[str, Any] | None]
@@ -88,3 +93,45 @@ class Checkpoint(Base):
     size: Mapped[int]
     sha256: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
+class StartingModel(Base):
+    """What a `trained_agent` meant when it was submitted. The source run may change, or be deleted."""
+
+    __tablename__ = "starting_models"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    # It is held by one of these two, and goes with it.
+    experiment_id: Mapped[str | None] = mapped_column(
+        ForeignKey("experiments.id", ondelete="CASCADE"), unique=True
+    )
+    study_id: Mapped[str | None] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), unique=True)
+    run_id: Mapped[str] = mapped_column(index=True)
+    experiment_name: Mapped[str]
+    seed: Mapped[int]
+    spec: Mapped[dict[str, Any] | None]
+    kind: Mapped[StartKind]
+    step: Mapped[int]
+    # The source run's own files. A `latest` has no bundle: its model is in the training state.
+    model_key: Mapped[str | None]
+    state_key: Mapped[str | None]
+    replay_buffer_key: Mapped[str | None]
+    # It was pinned only after some seeds had started, and they may have begun from another checkpoint.
+    presumed: Mapped[bool] = mapped_column(default=False)
+
+    source: Mapped[Run | None] = relationship(
+        primaryjoin="foreign(StartingModel.run_id) == Run.id", viewonly=True
+    )
+
+    @property
+    def keys(self) -> set[str]:
+        return {key for key in (self.model_key, self.state_key, self.replay_buffer_key) if key}
+
+
+class SparedFile(Base):
+    """A file that its run has given up, and that is deleted once nothing else needs it."""
+
+    __tablename__ = "spared_files"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    run_id: Mapped[str]

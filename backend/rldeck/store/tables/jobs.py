@@ -32,6 +32,8 @@ class Job(Base):
     priority: Mapped[int] = mapped_column(default=0)
     waiting: Mapped[str | None]  # why no worker can take it
     requested: Mapped[StopRequest | None]
+    # Set where deleting the experiment cancelled the job: what undoing that makes it again.
+    status_before_trash: Mapped[Literal["queued", "paused"] | None]
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
     worker_id: Mapped[str | None]

@@ -1,0 +1,138 @@
+"""Which model a `trained_agent` means. It is pinned at submission, so that every seed starts alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import inspect, select
+from sqlalchemy.orm import Session
+
+from rldeck.errors import NotFoundError
+from rldeck.spec import FieldError, SpecError, TrainedAgent, load_spec
+from rldeck.store import checkpoints, runs
+from rldeck.store.needed_files import may_lock
+from rldeck.store.tables import Checkpoint, Run, Study
+from rldeck.store.tables.experiments import StartingModel
+
+_NO_REPLAY_BUFFER = (
+    "That run kept no replay buffer. A finished run has one only with `save_replay_buffer: true`."
+)
+
+
+def find(session: Session, agent: TrainedAgent) -> StartingModel:
+    """Not yet stored. A step that its run no longer has is found for as long as anything starts from it."""
+    pinned = _pinned_by_others(session, agent)
+    try:
+        start = _in_run(session, agent)
+    except SpecError:
+        if pinned is None:
+            raise
+        start = pinned
+    if pinned and pinned.state_key and not start.state_key:  # the run has since moved on from that state
+        start = pinned
+    if not agent.replay_buffer:
+        start.replay_buffer_key = None
+    elif start.replay_buffer_key is None:
+        raise SpecError([FieldError("trained_agent.replay_buffer", _NO_REPLAY_BUFFER)])
+    return start
+
+
+def offered_by(session: Session, run: Run) -> list[StartingModel]:
+    """All that a training can start from, with the default first: where the run is."""
+    kept = [_of_checkpoint(run, row) for row in reversed(checkpoints.of_run(session, run.id))]
+    if run.status == "finished":
+        usual = checkpoints.find(session, run.id).key if kept else None
+        return sorted(kept, key=lambda start: start.model_key != usual)
+    state = _state_key(run)
+    latest = [_new(run, kind="latest", step=run.checkpoint_step or 0, state_key=state)] if state else []
+    return sorted([*latest, *kept], key=lambda start: -start.step)
+
+
+def copy_of(start: StartingModel) -> StartingModel:
+    """For another holder."""
+    own = ("id", "experiment_id", "study_id", "presumed")
+    names = (column.key for column in inspect(StartingModel).column_attrs if column.key not in own)
+    return StartingModel(**{name: getattr(start, name) for name in names}, presumed=False)
+
+
+def pin_to_study(session: Session, study: Study) -> None:
+    """Its trials and confirmations are queued over time, and all start from this."""
+    if agent := load_spec(study.spec).trained_agent:
+        start = find(session, agent)
+        start.study_id = study.id
+        session.add(start)
+        study.spec, study.submission = naming(start, study.spec), naming(start, study.submission)
+
+
+def of_study(session: Session, study_id: str) -> StartingModel | None:
+    return session.scalar(select(StartingModel).filter_by(study_id=study_id))
+
+
+def naming(start: StartingModel, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A spec or submission whose `trained_agent` says the step, and so goes on meaning this model."""
+    return {**fields, "trained_agent": {**fields["trained_agent"], "checkpoint": start.step}}
+
+
+def spec_of_source(session: Session, run_id: str) -> dict[str, Any] | None:
+    if run := session.get(Run, run_id):
+        return run.experiment.spec
+    return session.scalar(select(StartingModel.spec).filter_by(run_id=run_id).limit(1))
+
+
+def _in_run(session: Session, agent: TrainedAgent) -> StartingModel:
+    if may_lock(session):  # until the pin is committed, the run can give up none of its files
+        session.get(Run, agent.run, with_for_update={"read": True}, populate_existing=True)
+    try:
+        run = runs.get_run(session, agent.run)
+    except NotFoundError as error:
+        raise SpecError([FieldError("trained_agent.run", str(error))]) from None
+    offered = offered_by(session, run)
+    latest = next((start for start in offered if start.kind == "latest"), None)
+    # A replay buffer goes with the weights that it was saved with, where there is the choice.
+    if latest and (agent.checkpoint == latest.step or (agent.checkpoint is None and agent.replay_buffer)):
+        return latest
+    if offered and agent.checkpoint is None:
+        return offered[0]
+    try:
+        return _of_checkpoint(run, checkpoints.find(session, run.id, agent.checkpoint))
+    except NotFoundError as error:
+        where = f" Name none to go on from where the run is, at step {offered[0].step:,}." if latest else ""
+        raise SpecError([FieldError("trained_agent.checkpoint", f"{error}{where}")]) from None
+
+
+def _pinned_by_others(session: Session, agent: TrainedAgent) -> StartingModel | None:
+    if not isinstance(agent.checkpoint, int):
+        return None
+    query = select(StartingModel).filter_by(run_id=agent.run, step=agent.checkpoint)
+    found = session.scalars(query.with_for_update(read=True) if may_lock(session) else query)
+    fullest = max(found, key=lambda each: (bool(each.replay_buffer_key), bool(each.state_key)), default=None)
+    return copy_of(fullest) if fullest else None
+
+
+def _of_checkpoint(run: Run, row: Checkpoint) -> StartingModel:
+    state = _state_key(run) if run.checkpoint_step == row.step else None
+    return _new(run, kind=row.kind, step=row.step, model_key=row.key, state_key=state)
+
+
+def _new(run: Run, **fields: Any) -> StartingModel:
+    experiment = run.experiment
+    return StartingModel(
+        run_id=run.id,
+        experiment_name=experiment.name,
+        seed=run.seed,
+        spec=experiment.spec,
+        replay_buffer_key=_replay_buffer_key(run),
+        presumed=False,
+        **fields,
+    )
+
+
+def _state_key(run: Run) -> str | None:
+    recovery = run.recovery or {}
+    return None if recovery.get("reported_missing") else recovery.get("key")
+
+
+def _replay_buffer_key(run: Run) -> str | None:
+    """Until an off-policy run finishes, its state holds the buffer."""
+    if run.status == "finished":
+        return (run.recovery or {}).get("replay_buffer")
+    return _state_key(run) if "buffer_size" in (run.experiment.spec or {}).get("hyperparams", {}) else None
