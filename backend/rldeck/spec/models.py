@@ -23,6 +23,7 @@ from rldeck.spec.catalogue import VecEnvType
 from rldeck.spec.components import MAX_EPISODES, Callbacks, as_list
 from rldeck.spec.errors import SpecError, field_errors, show
 from rldeck.spec.hyperparams import MAX_ENVS
+from rldeck.spec.pooling import played_fields
 from rldeck.spec.values import Auto, Count, Flag, Line, Steps, auto_or, choice, read_whole, whole
 
 MAX_SEEDS = 1000
@@ -219,6 +220,10 @@ class Spec(Settings):
 def load_spec(data: Mapping[str, Any]) -> Spec:
     """Read back a resolved spec, as `spec.model_dump(mode="json")` wrote it. No preset is applied."""
     try:
-        return Spec.model_validate(dict(data))
+        spec = Spec.model_validate(dict(data))
     except ValidationError as error:
         raise SpecError(field_errors(error)) from None
+    if spec.vec_env_type != "envpool":
+        return spec
+    played = played_fields(spec.env_id, spec.env_kwargs, spec.eval_env_kwargs, spec.hyperparams.env_wrapper)
+    return spec.model_copy(update=played)

@@ -599,7 +599,7 @@ export interface paths {
         post?: never;
         /**
          * Delete Experiment
-         * @description Cancels its runs, and moves it to the trash.
+         * @description Stops its trainings, evaluations and videos, and moves it to the trash.
          */
         delete: operations["delete_experiment"];
         options?: never;
@@ -642,7 +642,7 @@ export interface paths {
         put?: never;
         /**
          * Restore Experiment
-         * @description Takes it out of the trash.
+         * @description Takes it out of the trash. What the deletion stopped carries on, and what was paused is paused.
          */
         post: operations["restore_experiment"];
         delete?: never;
@@ -663,7 +663,7 @@ export interface paths {
         post?: never;
         /**
          * Empty Trash
-         * @description Removes the deleted experiments for good, with their points and files.
+         * @description Removes the deleted experiments for good. A model that another experiment starts from is kept.
          */
         delete: operations["empty_trash"];
         options?: never;
@@ -683,6 +683,26 @@ export interface paths {
          * @description One seed of an experiment: its status, progress and score.
          */
         get: operations["get_run"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/starting-points": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Starting Points
+         * @description What a `trained_agent` can name. The first is where the run is now, and is the default.
+         */
+        get: operations["list_starting_points"];
         put?: never;
         post?: never;
         delete?: never;
@@ -3150,7 +3170,7 @@ export interface components {
             in_trash: boolean;
             /**
              * Bytes
-             * @description Its runs' files and points.
+             * @description Its runs' files and points, and a deleted run's model that it starts from.
              */
             bytes: number;
         };
@@ -3191,6 +3211,8 @@ export interface components {
             config: {
                 [key: string]: unknown;
             } | null;
+            /** @description What its `trained_agent` was pinned to. */
+            trained_from: components["schemas"]["TrainedFrom"] | null;
             /** Warnings */
             warnings: string[];
             /**
@@ -3987,6 +4009,16 @@ export interface components {
         Page_RolloutView_: {
             /** Items */
             items: components["schemas"]["RolloutView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+        };
+        /** Page[StartingPoint] */
+        Page_StartingPoint_: {
+            /** Items */
+            items: components["schemas"]["StartingPoint"][];
             /**
              * Next
              * @description The `cursor` of the next page, if there is one.
@@ -5161,6 +5193,30 @@ export interface components {
              */
             log_interval: number;
         };
+        /**
+         * StartingPoint
+         * @description A run's model at one step, which a training can start from.
+         */
+        StartingPoint: {
+            /**
+             * Kind
+             * @description `latest` is the recovery checkpoint of a run that has not finished.
+             * @enum {string}
+             */
+            kind: "periodic" | "best" | "best_training" | "final" | "latest";
+            /** Step */
+            step: number;
+            /**
+             * Optimizer
+             * @description Whether the optimiser's state comes with the model.
+             */
+            optimizer: boolean;
+            /**
+             * Replay Buffer
+             * @description Whether a replay buffer can come, or has come, with it.
+             */
+            replay_buffer: boolean;
+        };
         /** StepsToThreshold */
         StepsToThreshold: {
             /** Threshold */
@@ -5963,7 +6019,7 @@ export interface components {
             run: string;
             /**
              * Checkpoint
-             * @description `final`, `best`, `best_training` or a step. By default final, else best, else the latest.
+             * @description `final`, `best`, `best_training` or a step. By default, where the run is now. Stored as a step.
              */
             checkpoint: ("final" | "best" | "best_training") | number | null;
             /**
@@ -5978,6 +6034,38 @@ export interface components {
              * @default true
              */
             reset_num_timesteps: boolean;
+        };
+        /** TrainedFrom */
+        TrainedFrom: {
+            /**
+             * Kind
+             * @description `latest` is the recovery checkpoint of a run that has not finished.
+             * @enum {string}
+             */
+            kind: "periodic" | "best" | "best_training" | "final" | "latest";
+            /** Step */
+            step: number;
+            /**
+             * Optimizer
+             * @description Whether the optimiser's state comes with the model.
+             */
+            optimizer: boolean;
+            /**
+             * Replay Buffer
+             * @description Whether a replay buffer can come, or has come, with it.
+             */
+            replay_buffer: boolean;
+            /** Run Id */
+            run_id: string;
+            /** Experiment Name */
+            experiment_name: string;
+            /** Seed */
+            seed: number;
+            /**
+             * Deleted
+             * @description Whether that run is in the trash, or gone. Its model is kept anyway.
+             */
+            deleted: boolean;
         };
         /** TrialDetails */
         TrialDetails: {
@@ -8029,6 +8117,46 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_starting_points: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_StartingPoint_"];
                 };
             };
             /** @description Invalid input */
