@@ -32,7 +32,7 @@ def test_the_view_is_read_with_the_cursor_and_reproduced_by_its_link(page, serve
     button(page, "Index").click()
     page.wait_for_url(lambda url: "smooth=0.5" in url and "x=index" in url)
     page.reload()
-    wait_for_line(returns, {0: 0, 1: 20 / 1.5, 2: 55 / 1.75})
+    wait_for_line(returns, {0: 0, 1: 20 / 1.5, 2: 30})
     assert [0, 10, 40, None, 0, 20, 50, None, 0, 60, None, 0, 20, 45, None] in [
         trace["y"] for trace in drawn(returns)
     ]
@@ -40,7 +40,7 @@ def test_the_view_is_read_with_the_cursor_and_reproduced_by_its_link(page, serve
     returns.get_by_role("application").focus()
     page.keyboard.press("End")
     rows = returns.get_by_role("row")
-    expect(rows).to_have_text(["Median45smoothed 31.4340 to 50n = 2", "seed 040", "seed 150", "seed 2–"])
+    expect(rows).to_have_text(["Median45smoothed 3025.71 to 34.29n = 2", "seed 040", "seed 150", "seed 2–"])
 
     button(page, "Log scale").click()
     plot = returns.locator(".js-plotly-plot")

@@ -5,9 +5,8 @@ from scipy import stats
 from scipy.stats import mstats
 
 from rldeck.curves.grid import shared_grid, values_on
-from rldeck.curves.lines import Line, as_function, line_of, window
+from rldeck.curves.lines import Line, as_function, window
 from rldeck.curves.statistics import summarise
-from rldeck.points import make_points
 
 NAN = np.nan
 
@@ -79,9 +78,3 @@ def test_a_window_keeps_a_neighbour_on_each_side():
     assert window(whole, 15, 35).x.tolist() == [10, 20, 30, 40]
     assert window(whole, 12, 13).x.tolist() == [10, 20]
     assert window(whole, 60, None).x.tolist() == []
-
-
-def test_time_and_index_as_the_axis():
-    points = make_points([0, 0, 0], [1, 2, 3], [100.0, NAN, 102.5])
-    assert_array_equal(line_of(points, "time"), [[0, 2.5], [1, 3]])
-    assert line_of(points, "index").x.tolist() == [0, 1, 2]

@@ -34,6 +34,7 @@ class Trial:
         run = self.setup.wait(self.path)
         assert faults.outcome(self.setup, run["id"]) == self.undisturbed
         assert run["notes"] == []
+        self.check_the_time_axis(run)
         if resumed:
             assert run["attempt"] > 1
             log = wait_until(lambda: "Finished" in (text := self.log()) and text, "the log")
@@ -42,6 +43,13 @@ class Trial:
         self.script.__exit__()
         self.script.check()
         wait_until(lambda: not faults.job_processes(self.setup), "the jobs' processes to end")
+
+    def check_the_time_axis(self, run):
+        """It keeps the points' order, and leaves out whatever time the run did not train."""
+        tag = "time/fps"
+        curve = self.setup.get(f"/experiments/{run['experiment_id']}/curve", tag=tag, x="time")
+        assert curve["center"] == self.setup.get(f"{self.path}/series", tag=tag)["value"]
+        assert 0 < curve["step"][0] < curve["step"][-1] <= run["training_seconds"]
 
     def log(self):
         return self.setup.get(f"{self.path}/log")["text"]

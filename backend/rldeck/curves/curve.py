@@ -1,17 +1,24 @@
 """An experiment's curve: its seeds' series of one tag, aggregated."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.curves.grid import shared_grid, values_on
-from rldeck.curves.lines import Axis, Line, as_function, line_of, window
-from rldeck.curves.statistics import Band, Statistic, band_label, summarise
-from rldeck.curves.thinning import thin
+from rldeck.curves.grid import distinct, shared_grid, values_on
+from rldeck.curves.lines import Axis, Line, as_function, placed, window
+from rldeck.curves.run_clocks import clock_of
+from rldeck.curves.smoothing import smooth
+from rldeck.curves.statistics import Band, Floats, Statistic, band_label, summarise
+from rldeck.curves.thinning import thin, thin_together
+from rldeck.points import Points
 from rldeck.store import series
-from rldeck.store.tables import Experiment, Run
+from rldeck.store.seeds import one_per_seed
+from rldeck.store.tables import Experiment, Run, Series
 from rldeck.store.views import Number, View
 
 # Seeds times grid points. A chart needs far fewer than an answer that is asked for in full.
@@ -31,12 +38,14 @@ class CurveOptions:
     max_points: int | None = None
     runs: bool = False
     run_id: str | None = None
+    smoothing: float = 0.0
 
 
 class RunLine(View):
     run_id: str
     seed: int
     count: int = Field(description="The length of the whole series.")
+    counted: bool = Field(description="False for a repeat of a seed, which is no further sample.")
     x: list[int] | list[float]
     value: list[Number]
 
@@ -49,50 +58,78 @@ class Curve(View):
     low: list[Number]
     high: list[Number]
     n: list[int] = Field(description="How many seeds have a finite value at each point.")
+    unsmoothed: list[Number] | None = Field(default=None, description="With smoothing, `center` without it.")
     runs: list[RunLine] | None = None
 
 
 def experiment_curve(session: Session, experiment: Experiment, tag: str, options: CurveOptions) -> Curve:
-    functions, run_lines = [], []
-    for run in experiment.runs:
-        if options.run_id not in (None, run.id):
-            continue
+    """Values come from whole series. The range and `max_points` only choose at which x they are given."""
+    logged = set(
+        session.scalars(
+            select(Series.run_id).join(Run).where(Run.experiment_id == experiment.id, Series.tag == tag)
+        )
+    )
+    runs = [run for run in experiment.runs if run.id in logged and options.run_id in (None, run.id)]
+    samples = set(one_per_seed(runs))
+    raw, smoothed, run_lines = [], [], []
+    for run in runs:
         points = series.read(session, run.id, tag)
-        origin = run.started_at.timestamp() if run.started_at and experiment.source == "trained" else None
-        line = line_of(points, options.x, origin)
-        function = window(as_function(line), options.x_min, options.x_max)
-        if len(function.x):
-            functions.append(function)
-        if options.runs and len(points):
-            run_lines.append(_run_line(run, window(line, options.x_min, options.x_max), len(points), options))
+        x, values = _x_of(session, run, points, options.x), np.ascontiguousarray(points["value"])
+        line = placed(x, values)
+        if len(line.x) and run in samples:
+            raw.append(as_function(line))
+            if options.smoothing:
+                smoothed.append(as_function(placed(x, smooth(values, options.smoothing))))
+        if options.runs:
+            run_lines.append(_run_line(run, line, len(points), run in samples, options))
 
-    grid, matrix = _on_grid(functions, options.max_points)
-    summary = summarise(matrix, options.stat, options.band)
-    kept = thin(summary.center, options.max_points or len(grid))
+    layers = [smoothed, raw] if options.smoothing else [raw]
+    grid = _grid(layers, options)
+    summaries = [summarise(_matrix(grid, functions), options.stat, options.band) for functions in layers]
+    kept = thin_together([summary.center for summary in summaries], options.max_points or len(grid))
     return Curve(
         tag=tag,
         band_label=band_label(options.stat, options.band),
         step=grid[kept].tolist(),
+        unsmoothed=summaries[-1].center[kept].tolist() if options.smoothing else None,
         runs=run_lines if options.runs else None,
-        **{name: column[kept].tolist() for name, column in summary._asdict().items()},
+        **{name: column[kept].tolist() for name, column in summaries[0]._asdict().items()},
     )
 
 
-def _on_grid(functions: list[Line], max_points: int | None) -> Line:
-    if not functions:
-        return Line(np.empty(0, np.int64), np.empty((1, 0)))
+def _x_of(session: Session, run: Run, points: Points, axis: Axis) -> NDArray[Any]:
+    if axis == "time":
+        return clock_of(session, run).seconds(points)
+    return np.ascontiguousarray(points["step"]) if axis == "step" else np.arange(len(points))
+
+
+def _grid(layers: list[list[Line]], options: CurveOptions) -> NDArray[Any]:
+    """A layer has a function for each seed, and a seed has the same x in every layer."""
+    seeds = [
+        [window(each, options.x_min, options.x_max) for each in seed] for seed in zip(*layers, strict=True)
+    ]
+    if not (seeds := [seed for seed in seeds if len(seed[0].x)]):
+        return np.empty(0, np.int64)
+    shown, rows, max_points = [seed[0] for seed in seeds], len(layers[0]), options.max_points
     if max_points is None:
-        size = _MAX_CELLS // len(functions)
+        grid = shared_grid(shown, _MAX_CELLS // rows)
     else:
-        size = max(min(_MAX_CHART_CELLS // len(functions), _GRID_PER_POINT_DRAWN * max_points), max_points)
-        # The extremes of a lone seed are the extremes of the curve, so they must reach the grid.
-        if len(functions) == 1:
-            functions = [functions[0].at(thin(functions[0].y, max_points))]
-    grid = shared_grid(functions, size)
-    return Line(grid, np.stack([values_on(grid, function) for function in functions]))
+        size = max(min(_MAX_CHART_CELLS // rows, _GRID_PER_POINT_DRAWN * max_points), max_points)
+        # An even choice of x would step over the spikes.
+        share = min(max_points, size // len(seeds))
+        extremes = [seed[0].x[thin_together([each.y for each in seed], share)] for seed in seeds]
+        grid = extremes[0] if rows == 1 else distinct([shared_grid(shown, size), *extremes])
+    return window(Line(grid, grid), options.x_min, options.x_max).x
 
 
-def _run_line(run: Run, line: Line, count: int, options: CurveOptions) -> RunLine:
+def _matrix(grid: NDArray[Any], functions: list[Line]) -> Floats:
+    return np.stack([values_on(grid, function) for function in functions]) if functions else np.empty((1, 0))
+
+
+def _run_line(run: Run, line: Line, count: int, counted: bool, options: CurveOptions) -> RunLine:
+    line = window(line, options.x_min, options.x_max)
     if options.max_points:
         line = line.at(thin(line.y, options.max_points))
-    return RunLine(run_id=run.id, seed=run.seed, count=count, x=line.x.tolist(), value=line.y.tolist())
+    return RunLine(
+        run_id=run.id, seed=run.seed, count=count, counted=counted, x=line.x.tolist(), value=line.y.tolist()
+    )

@@ -16,8 +16,8 @@ def shared_grid(lines: Sequence[Line], max_size: int) -> NDArray[Any]:
         return _evenly(axes[0], max_size)
     # The choice is made per line first, so that a hundred long lines are never sorted together.
     per_line = max_size if sum(map(len, axes)) <= 8 * max_size else max(8 * max_size // len(axes), 2)
-    union = _distinct([_evenly(axis, per_line) for axis in axes])
-    return _distinct([_evenly(union, max_size), *(axis[[0, -1]] for axis in axes)])
+    union = distinct([_evenly(axis, per_line) for axis in axes])
+    return distinct([_evenly(union, max_size), *(axis[[0, -1]] for axis in axes)])
 
 
 def values_on(grid: NDArray[Any], line: Line) -> NDArray[np.float64]:
@@ -35,7 +35,7 @@ def _evenly(axis: NDArray[Any], size: int) -> NDArray[Any]:
     return axis if len(axis) <= size else axis[np.linspace(0, len(axis) - 1, size).round().astype(np.intp)]
 
 
-def _distinct(parts: list[NDArray[Any]]) -> NDArray[Any]:
+def distinct(parts: list[NDArray[Any]]) -> NDArray[Any]:
     """`np.unique` hashes integers, which is many times slower than this sort."""
     ordered = np.sort(np.concatenate(parts))
     kept: NDArray[Any] = ordered[np.append(True, ordered[1:] != ordered[:-1])]

@@ -5,8 +5,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rldeck.points import Points
-
 Axis = Literal["step", "time", "index"]
 
 
@@ -18,17 +16,10 @@ class Line(NamedTuple):
         return Line(self.x[selection], self.y[selection])
 
 
-def line_of(points: Points, axis: Axis, origin: float | None = None) -> Line:
-    """Time is in seconds since `origin`, by default the first point's; points with no time are left out."""
-    values = np.ascontiguousarray(points["value"])
-    if axis == "step":
-        return Line(np.ascontiguousarray(points["step"]), values)
-    if axis == "index":
-        return Line(np.arange(len(points)), values)
-    timed = Line(points["wall_time"], values).at(np.isfinite(points["wall_time"]))
-    if origin is None:
-        origin = timed.x[0] if len(timed.x) else 0.0
-    return Line(timed.x - origin, timed.y)
+def placed(x: NDArray[Any], values: NDArray[np.float64]) -> Line:
+    """Without the points that have no x, as some have no time."""
+    known = np.isfinite(x)
+    return Line(x, values) if known.all() else Line(x, values).at(known)
 
 
 def as_function(line: Line) -> Line:

@@ -5,7 +5,7 @@ from pydantic import Field, FiniteFloat
 from sqlalchemy import func, select
 
 from rldeck.curves.curve import Curve, CurveOptions, experiment_curve
-from rldeck.curves.lines import Axis
+from rldeck.curves.drawing import Smoothing, XAxis
 from rldeck.curves.statistics import Band, Statistic
 from rldeck.curves.thinning import thin
 from rldeck.store import runs as run_store
@@ -88,18 +88,20 @@ def get_curve(
     database: DatabaseDep,
     stat: Statistic = "mean",
     band: Band = "ci95",
-    x: Annotated[Axis, Query(description="`time` is in seconds since each run began.")] = "step",
+    x: XAxis = "step",
     x_min: FiniteFloat | None = None,
     x_max: FiniteFloat | None = None,
     max_points: MaxPoints = None,
     runs: Annotated[bool, Query(description="Adds each run's own line.")] = False,
     run_id: Annotated[str | None, Query(description="Takes this run alone.")] = None,
+    smoothing: Smoothing = 0.0,
 ) -> Curve:
     """One tag across the seeds, on a shared grid.
 
     A seed's value is exact where it logged, linear between, and absent before its first point and after its
-    last. Non-finite values are left out. With one seed, `ci95` and `std` are `"NaN"`.
+    last. Non-finite values are left out. With one seed, `ci95` and `std` are `"NaN"`. A value does not
+    depend on the range or on `max_points`.
     """
-    options = CurveOptions(stat, band, x, x_min, x_max, max_points, runs, run_id)
+    options = CurveOptions(stat, band, x, x_min, x_max, max_points, runs, run_id, smoothing)
     with database.read() as session:
         return experiment_curve(session, run_store.get_experiment(session, experiment_id), tag, options)

@@ -1,6 +1,5 @@
 """A run's clock: the one that its worker kept, or else what its logs tell of its start and its pauses."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.curves.clock import Clock, clock_skipping
 from rldeck.curves.statistics import Floats
+from rldeck.logs.paths import start_time
 from rldeck.logs.points import EARLIEST_DATE
 from rldeck.points import POINT
 from rldeck.store import series
@@ -73,8 +73,3 @@ def _times(session: Session, run: Run, start: float, dated: list[_Dated]) -> Flo
         return np.array([start])
     times = series.read(session, run.id, max(dated).tag)["wall_time"]
     return np.unique(np.append(start, times[(times > start) & np.isfinite(times)]))
-
-
-def start_time(path: str) -> int | None:
-    match = re.search(r"tfevents\.(\d{1,18})(?!\d)[^/]*$", path)
-    return int(match[1]) if match else None

@@ -1,6 +1,6 @@
 """Fewer points that draw the same line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,14 @@ def thin(values: NDArray[np.float64], max_points: int) -> NDArray[np.intp]:
             kept.append(first_gaps[~finite[first_gaps]])
         kept += [_per_bucket(np.argmin, lows, width), _per_bucket(np.argmax, highs, width)]
     return np.unique(np.concatenate(kept))
+
+
+def thin_together(columns: Sequence[NDArray[np.float64]], max_points: int) -> NDArray[np.intp]:
+    """`thin` for lines that are given at the same x. They share the points, and all keep their extremes."""
+    if len(columns[0]) <= max_points:
+        return np.arange(len(columns[0]))
+    share = max(max_points // len(columns), 2)
+    return np.unique(np.concatenate([thin(column, share) for column in columns]))
 
 
 def _per_bucket(pick: Callable[..., Any], values: NDArray[np.generic], width: int) -> NDArray[np.intp]:

@@ -79,7 +79,7 @@ def export_selection(
 def _download(
     database: Database, chosen: Sequence[Run], options: ExportOptions, *name: object
 ) -> StreamingResponse:
-    data = export_runs(database, [(run.experiment, run) for run in chosen], set(options.tag))
+    data = export_runs(database, [(run.experiment, run) for run in chosen], set(options.tag), options.format)
     pieces = write_runs(data, options.format, options.layout)
     disposition = f'attachment; filename="{file_name(*name, suffix=EXPORT_SUFFIXES[options.format])}"'
     return StreamingResponse(

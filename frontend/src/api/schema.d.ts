@@ -364,7 +364,8 @@ export interface paths {
          * @description One tag across the seeds, on a shared grid.
          *
          *     A seed's value is exact where it logged, linear between, and absent before its first point and after its
-         *     last. Non-finite values are left out. With one seed, `ci95` and `std` are `"NaN"`.
+         *     last. Non-finite values are left out. With one seed, `ci95` and `std` are `"NaN"`. A value does not
+         *     depend on the range or on `max_points`.
          */
         get: operations["get_curve"];
         put?: never;
@@ -2380,6 +2381,11 @@ export interface components {
              * @description How many seeds have a finite value at each point.
              */
             n: number[];
+            /**
+             * Unsmoothed
+             * @description With smoothing, `center` without it.
+             */
+            unsmoothed: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
             /** Runs */
             runs: components["schemas"]["RunLine"][] | null;
         };
@@ -4476,6 +4482,11 @@ export interface components {
              * @description The length of the whole series.
              */
             count: number;
+            /**
+             * Counted
+             * @description False for a repeat of a seed, which is no further sample.
+             */
+            counted: boolean;
             /** X */
             x: number[] | number[];
             /** Value */
@@ -7325,7 +7336,7 @@ export interface operations {
                 tag: string;
                 stat?: "mean" | "median" | "iqm";
                 band?: "ci95" | "std" | "minmax";
-                /** @description `time` is in seconds since each run began. */
+                /** @description `time` is in seconds of training: pauses do not count. */
                 x?: "step" | "time" | "index";
                 x_min?: number | null;
                 x_max?: number | null;
@@ -7335,6 +7346,8 @@ export interface operations {
                 runs?: boolean;
                 /** @description Takes this run alone. */
                 run_id?: string | null;
+                /** @description The weight of a debiased exponential average over each seed's whole series. */
+                smoothing?: number;
             };
             header?: never;
             path: {

@@ -13,7 +13,7 @@ import { Legend } from "./Legend";
 import { extentOf, type Line } from "./line";
 import { Plot, saveFigure } from "./Plot";
 import { INKS, pensFor } from "./palette";
-import { useChartView } from "./view";
+import { type ChartView, useChartView } from "./view";
 import "./charts.css";
 
 /** Without it, Excel misreads names that are not ASCII. */
@@ -36,6 +36,8 @@ export interface ChartOptions {
 
 interface ChartProps extends ChartOptions {
   lines: readonly Line[];
+  /** The view that `lines` were made for. */
+  view: ChartView;
   /** Shown while there are no points. */
   placeholder: ReactNode;
   ref?: Ref<HTMLElement>;
@@ -51,10 +53,11 @@ export function Chart({
   actions,
   onPick,
   lines,
+  view,
   placeholder,
   ref,
 }: ChartProps) {
-  const [view, change] = useChartView();
+  const [, change] = useChartView();
   const theme = useTheme();
 
   const drawing = useMemo(() => {

@@ -28,13 +28,13 @@ function Smoothing({ value, onChange }: { value: number; onChange: (weight: numb
         <input
           type="range"
           min={0}
-          max={MAX_SMOOTHING}
+          max={1}
           step={0.01}
           value={weight}
-          onChange={(event) => setWeight(event.target.valueAsNumber)}
+          onChange={(event) => setWeight(Math.min(MAX_SMOOTHING, event.target.valueAsNumber))}
         />
       </label>
-      <span className="number">{weight ? weight.toFixed(2) : "off"}</span>
+      <span className="number">{weight ? weight.toFixed(weight > 0.99 ? 3 : 2) : "off"}</span>
     </div>
   );
 }

@@ -9,7 +9,7 @@ import { Chart, type ChartOptions } from "./Chart";
 import type { Line } from "./line";
 import { loadPlotly } from "./Plot";
 import { type Pen, pensFor } from "./palette";
-import { type ChartView, useChartView } from "./view";
+import { type ChartView, curveParameters, useChartView } from "./view";
 
 type Curve = Schemas["Curve"];
 
@@ -36,32 +36,32 @@ interface CurveChartProps extends ChartOptions {
 const POINT_BUDGET = 12_000;
 const TYPICAL_SEEDS = 5;
 
-export function curveQueries(
-  sources: readonly CurveSource[],
-  { x, stat, band, zoom }: ChartView,
-  large?: boolean,
-) {
+export function curveQueries(sources: readonly CurveSource[], view: ChartView, large?: boolean) {
   const seeds = sources.reduce((sum, source) => sum + (source.seeds ?? TYPICAL_SEEDS), 0);
   const max_points = Math.min(large ? 1200 : 500, Math.max(100, Math.floor(POINT_BUDGET / seeds)));
-  const request = { x, stat, band, x_min: zoom?.[0], x_max: zoom?.[1], max_points, runs: true };
+  const request = { ...curveParameters(view), max_points, runs: true };
   return sources.map(({ id, tag, runId }) =>
     curveQuery(id, { ...request, tag, run_id: runId }, large ? 200 : 600),
   );
 }
 
-function lineOf(curve: Curve, { id, name, penId }: CurveSource, pen: Pen): Line {
+function lineOf(curve: Curve, { id, name, tag, penId }: CurveSource, pen: Pen): Line {
   return {
     id,
     name,
+    tag,
     penId,
     pen,
     x: curve.step,
     center: curve.center.map(Number),
+    unsmoothed: curve.unsmoothed?.map(Number),
     low: curve.low.map(Number),
     high: curve.high.map(Number),
     n: curve.n,
     seeds: (curve.runs ?? []).map((run) => ({
-      label: `seed ${run.seed}`,
+      id: run.run_id,
+      label: `seed ${run.seed}${run.counted ? "" : " (a repeat, not counted)"}`,
+      counted: run.counted,
       x: run.x,
       value: run.value.map(Number),
     })),
@@ -93,8 +93,12 @@ export function CurveChart({ sources, empty = "No points", ...options }: CurveCh
 
   // While a new zoom or statistic loads, the last curves stay, if they are of the same things on the same axis.
   const subject = JSON.stringify([sources, x]);
-  const [kept, setKept] = useState({ subject, sources, curves });
-  if ((!loading && kept.curves !== curves) || kept.subject !== subject) setKept({ subject, sources, curves });
+  const [kept, setKept] = useState({ subject, sources, curves, view });
+  if ((!loading && kept.curves !== curves) || kept.subject !== subject)
+    setKept({ subject, sources, curves, view });
+  // They keep their own description too, so that nothing is shown or saved under the name of other values.
+  const { stat, band, smoothing } = loading ? kept.view : view;
+  const shown = useMemo(() => ({ ...view, stat, band, smoothing }), [view, stat, band, smoothing]);
 
   const lines = useMemo(() => {
     const pens = pensFor(
@@ -114,5 +118,5 @@ export function CurveChart({ sources, empty = "No points", ...options }: CurveCh
     </>
   );
   const placeholder = failure || (loading ? inView && <Spinner /> : zoom ? "No points in this range" : empty);
-  return <Chart {...options} ref={ref} lines={error ? [] : lines} placeholder={placeholder} />;
+  return <Chart {...options} ref={ref} lines={error ? [] : lines} view={shown} placeholder={placeholder} />;
 }

@@ -1,8 +1,8 @@
 import { formatNumber } from "@/lib/format";
-import type { Line, SeedLine } from "./line";
+import { type Line, type SeedLine, samplesOf } from "./line";
 import type { Pen } from "./palette";
 import { nonFiniteAt } from "./traces";
-import { BANDS, type ChartView, STATS } from "./view";
+import { type ChartView, describeBand, STATS } from "./view";
 
 const DASH_ARRAYS = { solid: undefined, dash: "6 3", dot: "2 3", dashdot: "6 2 2 2" };
 
@@ -45,7 +45,7 @@ interface LegendProps {
 
 export function Legend({ lines, view, threshold, brief }: LegendProps) {
   const only = lines.length === 1 ? lines[0] : undefined;
-  const seedCount = Math.max(...lines.map((line) => line.seeds.length));
+  const seedCount = Math.max(...lines.map(samplesOf));
   const pen: Pen = { color: only?.pen.color ?? "currentColor", dash: "solid" };
   const explained = seedCount > 1 && !brief;
   return (
@@ -60,7 +60,7 @@ export function Legend({ lines, view, threshold, brief }: LegendProps) {
       {explained && <Key pen={pen}>{`${STATS[view.stat]} of ${only ? `${seedCount} seeds` : "seeds"}`}</Key>}
       {explained && (
         <Key pen={pen} width={10} opacity={0.2}>
-          {BANDS[view.band]}
+          {describeBand(view, lines.map(samplesOf))}
         </Key>
       )}
       {explained && view.seeds && (
@@ -76,6 +76,9 @@ export function Legend({ lines, view, threshold, brief }: LegendProps) {
       )}
       {lines.some((line) => nonFiniteAt(line.seeds).length > 0) && (
         <li className="chart-non-finite">× NaN or infinite</li>
+      )}
+      {view.log && lines.some((line) => line.center.some((value) => value <= 0)) && (
+        <li>A log scale cannot show values of 0 or less.</li>
       )}
       {view.x === "step" && lines.some((line) => line.seeds.some(isOnOneStep)) && (
         <li>All points share one step. Choose Time or Index.</li>

@@ -1,7 +1,6 @@
 import { formatCount, formatDuration, formatInterval, formatNumber } from "@/lib/format";
 import { Swatch } from "@/ui/Data";
-import { type Line, nearestIndex, type SeedLine } from "./line";
-import { smooth } from "./smoothing";
+import { hasBand, type Line, nearestIndex, type SeedLine } from "./line";
 import { type ChartView, STATS } from "./view";
 
 const MAX_ROWS = 12;
@@ -11,28 +10,41 @@ function indexAt(xs: readonly number[], x: number): number {
   return xs.some((value) => value <= x) && xs.some((value) => value >= x) ? nearestIndex(xs, x) : -1;
 }
 
-function SeedRow({ seed, x }: { seed: SeedLine; x: number }) {
+function placeOf(x: number, view: ChartView): string {
+  return view.x === "time" ? formatDuration(x) : `${view.x === "step" ? "Step" : "Point"} ${formatCount(x)}`;
+}
+
+/** Says where a row's value is from, if its line has no point under the cursor. */
+function Elsewhere({ found, x, view }: { found?: number; x: number; view: ChartView }) {
+  if (found === undefined || placeOf(found, view) === placeOf(x, view)) return null;
+  return <td className="muted">at {placeOf(found, view).toLowerCase()}</td>;
+}
+
+function SeedRow({ seed, x, view }: { seed: SeedLine; x: number; view: ChartView }) {
+  const index = indexAt(seed.x, x);
   return (
     <tr className="muted">
       <th className="readout-seed">{seed.label}</th>
-      <td>{formatNumber(seed.value[indexAt(seed.x, x)])}</td>
+      <td>{formatNumber(seed.value[index])}</td>
+      <Elsewhere found={seed.x[index]} x={x} view={view} />
     </tr>
   );
 }
 
 function LineRow({ line, label, x, view }: { line: Line; label: string; x: number; view: ChartView }) {
   const index = indexAt(line.x, x);
-  const several = line.seeds.length > 1;
+  const several = hasBand(line);
   const [low, high] = [line.low[index], line.high[index]];
   return (
     <tr>
       <th className="truncate">
         <Swatch color={line.pen.color} /> {label}
       </th>
-      <td className="readout-value">{formatNumber(line.center[index])}</td>
-      {view.smoothing > 0 && <td>smoothed {formatNumber(smooth(line.center, view.smoothing)[index])}</td>}
+      <td className="readout-value">{formatNumber((line.unsmoothed ?? line.center)[index])}</td>
+      {line.unsmoothed && <td>smoothed {formatNumber(line.center[index])}</td>}
       {several && <td className="muted">{Number.isFinite(low) && formatInterval(low, high)}</td>}
       {several && <td className="muted">n = {line.n[index] ?? 0}</td>}
+      <Elsewhere found={line.x[index]} x={x} view={view} />
     </tr>
   );
 }
@@ -46,9 +58,7 @@ export function Readout({ lines, x, view }: { lines: readonly Line[]; x: number;
   const hidden = Math.max(lines.length, seeds.length) - MAX_ROWS;
   return (
     <table className="number">
-      <caption>
-        {view.x === "time" ? formatDuration(x) : `${view.x === "step" ? "Step" : "Point"} ${formatCount(x)}`}
-      </caption>
+      <caption>{placeOf(x, view)}</caption>
       <tbody>
         {ranked.slice(0, MAX_ROWS).map((line) => (
           <LineRow
@@ -60,7 +70,7 @@ export function Readout({ lines, x, view }: { lines: readonly Line[]; x: number;
           />
         ))}
         {seeds.slice(0, MAX_ROWS).map((seed) => (
-          <SeedRow key={seed.label} seed={seed} x={x} />
+          <SeedRow key={seed.id} seed={seed} x={x} view={view} />
         ))}
         {hidden > 0 && (
           <tr className="muted">

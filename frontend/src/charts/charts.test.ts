@@ -5,9 +5,8 @@ import { curveFigure, standaloneFigure } from "./figure";
 import { extentOf, type Line } from "./line";
 import { colorOf, INKS, pensFor } from "./palette";
 import { sectionsOf } from "./sections";
-import { smooth } from "./smoothing";
 import { tracesOf } from "./traces";
-import { type ChartView, readView, writeView } from "./view";
+import { type ChartView, describeBand, readView, writeView } from "./view";
 
 const view = readView(new URLSearchParams());
 
@@ -16,39 +15,69 @@ function lineOf(values: number[], changes: Partial<Line> = {}): Line {
   return {
     id: "a",
     name: "ppo",
+    tag: "return",
     pen: { color: "#0072b2", dash: "solid" },
     x,
     center: values,
     low: values.map((value) => value - 1),
     high: values.map((value) => value + 1),
     n: values.map(() => 1),
-    seeds: [{ label: "seed 0", x, value: values }],
+    seeds: [{ id: "r", label: "seed 0", x, value: values, counted: true }],
     ...changes,
   };
 }
 
-describe("smoothing", () => {
-  test("is debiased", () => {
-    const [first, second] = smooth([100, 0], 0.9);
-    expect(first).toBe(100);
-    expect(second).toBeCloseTo(47.37, 2);
-    for (const value of smooth([500, 500, 500], 0.99)) expect(value).toBeCloseTo(500, 9);
-  });
+const rowsOf = (line: Line, changes: Partial<ChartView>) =>
+  csvOf([line], { ...view, ...changes })
+    .trim()
+    .replaceAll('"', "")
+    .split("\r\n");
 
-  test("changes nothing at zero", () => {
-    expect(smooth([3, -1, 0.1], 0)).toEqual([3, -1, 0.1]);
-  });
+function twoSeeds(values: number[], changes: Partial<Line> = {}): Line {
+  const line = lineOf(values, changes);
+  return { ...line, seeds: [...line.seeds, ...line.seeds] };
+}
 
-  test("steps over non-finite values", () => {
-    expect(smooth([2, NaN, Infinity, 2], 0.5)).toEqual([2, NaN, Infinity, 2]);
-  });
-
+describe("a smoothed line", () => {
   test("is drawn over the raw line, which stays whole", () => {
-    const traces = tracesOf([lineOf([100, 0])], { ...view, smoothing: 0.5 }, INKS.light);
-    expect(traces.map((trace) => trace.y)).toEqual([
+    const line = lineOf([100, 47], { unsmoothed: [100, 0] });
+    expect(tracesOf([line], { ...view, smoothing: 0.9 }, INKS.light).map((trace) => trace.y)).toEqual([
       [100, 0, null],
-      [100, 50 / 1.5],
+      [100, 47],
     ]);
+  });
+
+  test("is saved with its band, the raw line and the weight", () => {
+    expect(rowsOf(twoSeeds([47], { unsmoothed: [0] }), { smoothing: 0.9, seeds: false })).toEqual([
+      "experiment,series,step,value,ci95_low,ci95_high,n,smoothing",
+      "ppo,mean,0,47,46,48,1,0.9",
+      "ppo,unsmoothed mean,0,0,,,,0",
+    ]);
+  });
+});
+
+test("a CSV holds seeds and a band only where they are drawn", () => {
+  expect(rowsOf(twoSeeds([5]), {}).slice(1)).toEqual([
+    "ppo,mean,0,5,4,6,1",
+    "ppo,seed 0,0,5,,,",
+    "ppo,seed 0,0,5,,,",
+  ]);
+  expect(rowsOf(twoSeeds([5]), { seeds: false }).slice(1)).toEqual(["ppo,mean,0,5,4,6,1"]);
+  expect(rowsOf(lineOf([5]), { band: "minmax" }).slice(1)).toEqual(["ppo,mean,0,5,,,1"]);
+});
+
+test("the range of a few seeds is not called a confidence interval of their median", () => {
+  const median = { ...view, stat: "median" } as const;
+  expect(describeBand(median, [3, 5])).toBe("Min to max (too few seeds for 95%)");
+  expect(describeBand(median, [3, 8])).toBe("95% confidence interval; min to max below 6 seeds");
+  expect(describeBand(view, [3])).toBe("95% confidence interval");
+  const { layout } = standaloneFigure(
+    "Return",
+    { lines: [twoSeeds([1])], view: median, range: [0, 1] },
+    INKS.light,
+  );
+  expect(layout.title?.subtitle).toEqual({
+    text: "Median across seeds. Band: Min to max (too few seeds for 95%)",
   });
 });
 

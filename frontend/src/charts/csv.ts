@@ -1,4 +1,4 @@
-import type { Line } from "./line";
+import { hasBand, type Line, seedsShown } from "./line";
 import type { ChartView } from "./view";
 
 /** Quotes text, and keeps a spreadsheet from running it as a formula. */
@@ -9,21 +9,47 @@ export function textCell(text: string): string {
 
 const knownCell = (value = NaN) => (Number.isNaN(value) ? "" : String(value));
 
-/** The points of a chart, unsmoothed: each experiment's aggregate, then its seeds. */
+type Row = (string | number | undefined)[];
+
+function rowsOf(line: Line, view: ChartView): Row[] {
+  const name = textCell(line.name);
+  const weight = (smoothing: number) => (view.smoothing ? [smoothing] : []);
+  const thin = (series: string, x?: number, value?: number | string) => [
+    name,
+    series,
+    x,
+    value,
+    "",
+    "",
+    "",
+    ...weight(0),
+  ];
+  const [low, high] = hasBand(line) ? [line.low, line.high] : [[], []];
+  const bold = line.x.map((x, index) => [
+    name,
+    view.stat,
+    x,
+    ...[line.center, low, high, line.n].map((column) => knownCell(column[index])),
+    ...weight(view.smoothing),
+  ]);
+  const beneath = (line.unsmoothed ?? []).map((value, index) =>
+    thin(`unsmoothed ${view.stat}`, line.x[index], knownCell(value)),
+  );
+  // A value that is not finite is drawn as a cross, also where its seed's line is not.
+  const withLines = seedsShown(line, view.seeds).length > 0;
+  const seeds = line.seeds.flatMap(({ label, x, value }) =>
+    value.flatMap((each, index) =>
+      withLines || !Number.isFinite(each) ? [thin(textCell(label), x[index], each)] : [],
+    ),
+  );
+  return [...bold, ...beneath, ...seeds];
+}
+
+/** The points that a chart draws: each experiment's bold line with its band, then its thin lines. */
 export function csvOf(lines: readonly Line[], view: ChartView): string {
   const header = ["experiment", "series", view.x, "value", `${view.band}_low`, `${view.band}_high`, "n"];
-  const rows = lines.flatMap((line) => {
-    const name = textCell(line.name);
-    const aggregate = line.x.map((x, index) => [
-      name,
-      view.stat,
-      x,
-      ...[line.center, line.low, line.high, line.n].map((column) => knownCell(column[index])),
-    ]);
-    const seeds = line.seeds.flatMap((seed) =>
-      seed.x.map((x, index) => [name, textCell(seed.label), x, seed.value[index], "", "", ""]),
-    );
-    return [...aggregate, ...seeds];
-  });
-  return [header, ...rows].map((row) => `${row.join(",")}\r\n`).join("");
+  if (view.smoothing) header.push("smoothing");
+  return [header, ...lines.flatMap((line) => rowsOf(line, view))]
+    .map((row) => `${row.join(",")}\r\n`)
+    .join("");
 }

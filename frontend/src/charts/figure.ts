@@ -1,8 +1,8 @@
 import type { Layout, LayoutAxis } from "plotly.js";
-import { type Line, type Range, spanOf } from "./line";
+import { hasBand, type Line, type Range, samplesOf, spanOf } from "./line";
 import type { Ink } from "./palette";
 import { escapeForPlotly, type Trace, tracesOf } from "./traces";
-import { type ChartView, describeAggregate, X_AXES } from "./view";
+import { type ChartView, describeBand, STATS, X_AXES } from "./view";
 
 export interface Figure {
   data: Trace[];
@@ -41,7 +41,11 @@ const BAND_ROOM = 0.3;
 
 /** An interval from two or three seeds can be many times as wide as the values, and must not flatten them. */
 function verticalLimits({ lines, view, threshold }: Drawing): Partial<LayoutAxis> {
-  const values = lines.flatMap((line) => [line.center, ...line.seeds.map((seed) => seed.value)]);
+  const values = lines.flatMap((line) => [
+    line.center,
+    line.unsmoothed ?? [],
+    ...line.seeds.map((seed) => seed.value),
+  ]);
   const span = spanOf([...values, [threshold ?? NaN]]);
   if (!span || view.log) return {};
   const [min, max] = span;
@@ -89,9 +93,11 @@ export function curveFigure(drawing: Drawing, ink: Ink): Figure {
 export function standaloneFigure(title: string, drawing: Drawing, ink: Ink): Figure {
   const { data, layout } = curveFigure(drawing, ink);
   const { lines, view } = drawing;
+  const tags = [...new Set(lines.map((line) => line.tag))];
   const notes = [
-    lines.some((line) => line.seeds.length > 1) && `${describeAggregate(view)} across seeds`,
-    view.smoothing > 0 && `Smoothed at ${view.smoothing}`,
+    lines.some(hasBand) &&
+      `${STATS[view.stat]} across seeds. Band: ${describeBand(view, lines.map(samplesOf))}`,
+    view.smoothing > 0 && `Smoothed at ${view.smoothing}; thin lines are not smoothed`,
   ];
   return {
     data,
@@ -103,6 +109,10 @@ export function standaloneFigure(title: string, drawing: Drawing, ink: Ink): Fig
       paper_bgcolor: ink.paper,
       showlegend: true,
       xaxis: { ...layout.xaxis, title: { text: X_AXES[view.x] } },
+      yaxis: {
+        ...layout.yaxis,
+        title: { text: escapeForPlotly(tags.filter((tag) => tag !== title).join(", ")) },
+      },
     },
   };
 }

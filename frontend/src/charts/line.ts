@@ -1,25 +1,39 @@
 import type { Pen } from "./palette";
 
 export interface SeedLine {
+  id: string;
   label: string;
   x: number[];
   value: number[];
+  /** False for a repeat of a seed, which the aggregate leaves out. */
+  counted: boolean;
 }
 
 /** One experiment on a chart. A value that is missing is NaN. */
 export interface Line {
   id: string;
   name: string;
+  tag: string;
   /** What the pen was chosen for, if not `id`. */
   penId?: string;
   pen: Pen;
   x: number[];
+  /** With its band, as it is drawn: smoothed, if the view is. */
   center: number[];
+  unsmoothed?: number[];
   low: number[];
   high: number[];
   n: number[];
   seeds: SeedLine[];
 }
+
+export const samplesOf = (line: Line) => line.seeds.filter((seed) => seed.counted).length;
+
+export const hasBand = (line: Line) => samplesOf(line) > 1;
+
+/** A lone seed is the bold line already. */
+export const seedsShown = (line: Line, wanted: boolean) =>
+  wanted && line.seeds.length > 1 ? line.seeds : [];
 
 export type Range = readonly [min: number, max: number];
 

@@ -1,7 +1,6 @@
 import type { PlotData } from "plotly.js";
-import type { Line, SeedLine } from "./line";
+import { hasBand, type Line, type SeedLine, seedsShown } from "./line";
 import { faded, type Ink } from "./palette";
-import { smooth } from "./smoothing";
 import type { ChartView } from "./view";
 
 export type Trace = Partial<PlotData>;
@@ -23,8 +22,7 @@ function stroke(x: number[], values: readonly number[], line: Trace["line"]): Tr
 
 /** One closed shape for each stretch where the band is known. */
 function band(line: Line, view: ChartView): Trace[] {
-  const low = smooth(line.low, view.smoothing);
-  const high = smooth(line.high, view.smoothing);
+  const { low, high } = line;
   const stretches: number[][] = [[]];
   low.forEach((value, index) => {
     const drawable = Number.isFinite(value) && Number.isFinite(high[index]) && (!view.log || value > 0);
@@ -86,8 +84,8 @@ function nonFiniteMarks(lines: readonly Line[], ink: Ink): Trace[] {
 
 function faintLines(line: Line, view: ChartView): Trace[] {
   const color = faded(line.pen.color, 0.34);
-  const seeds = view.seeds && line.seeds.length > 1 ? line.seeds : [];
-  const raw = view.smoothing > 0 ? [{ x: line.x, value: line.center }] : [];
+  const seeds = seedsShown(line, view.seeds);
+  const raw = line.unsmoothed ? [{ x: line.x, value: line.unsmoothed }] : [];
   const faint = [...seeds, ...raw];
   if (faint.length === 0) return [];
   // One trace with a gap after each line: Plotly's time goes by traces more than by points.
@@ -96,9 +94,9 @@ function faintLines(line: Line, view: ChartView): Trace[] {
   return [stroke(x, values, { color, width: 1 }), ...lonePoints(x, values, color)];
 }
 
-function mainLine(line: Line, view: ChartView): Trace[] {
+function mainLine(line: Line): Trace[] {
   const { color, dash } = line.pen;
-  const center = smooth(line.center, view.smoothing);
+  const { center } = line;
   const main: Trace = {
     ...stroke(line.x, center, {
       color,
@@ -116,9 +114,9 @@ function mainLine(line: Line, view: ChartView): Trace[] {
 /** Back to front: bands, seeds and raw values, aggregates, marks. */
 export function tracesOf(lines: readonly Line[], view: ChartView, ink: Ink): Trace[] {
   return [
-    ...lines.flatMap((line) => (line.seeds.length > 1 ? band(line, view) : [])),
+    ...lines.flatMap((line) => (hasBand(line) ? band(line, view) : [])),
     ...lines.flatMap((line) => faintLines(line, view)),
-    ...lines.flatMap((line) => mainLine(line, view)),
+    ...lines.flatMap(mainLine),
     ...nonFiniteMarks(lines, ink),
   ];
 }

@@ -2,10 +2,10 @@ import { useMemo } from "react";
 import { oneOf, useAddress } from "@/lib/address";
 import type { Range } from "./line";
 
-export const X_AXES = { step: "Environment steps", time: "Seconds since the start", index: "Point index" };
+export const X_AXES = { step: "Environment steps", time: "Seconds of training", index: "Point index" };
 export const STATS = { mean: "Mean", median: "Median", iqm: "Interquartile mean" };
 export const BANDS = { ci95: "95% confidence interval", std: "±1 standard deviation", minmax: "Min to max" };
-export const MAX_SMOOTHING = 0.99;
+export const MAX_SMOOTHING = 0.999;
 
 /** How every chart of a page is drawn. It lives in the address. */
 export interface ChartView {
@@ -55,7 +55,15 @@ export function useChartView(): [ChartView, (changes: Partial<ChartView>) => voi
   return [view, (changes) => update(writeView({ ...current(), ...changes }))];
 }
 
-/** What the line and the band are, such as "Mean, 95% confidence interval". */
-export function describeAggregate({ stat, band }: ChartView): string {
-  return `${STATS[stat]}, ${band === "minmax" ? BANDS[band].toLowerCase() : BANDS[band]}`;
+/** The part of a view that decides the values, as the server is asked for it. */
+export function curveParameters({ x, stat, band, smoothing, zoom }: ChartView) {
+  return { x, stat, band, smoothing, x_min: zoom?.[0], x_max: zoom?.[1] };
+}
+
+/** What the band of this many seeds is. Below six, no interval of the median reaches 95%. */
+export function describeBand({ stat, band }: ChartView, seedCounts: readonly number[]): string {
+  if (stat !== "median" || band !== "ci95") return BANDS[band];
+  return seedCounts.every((count) => count < 6)
+    ? `${BANDS.minmax} (too few seeds for 95%)`
+    : `${BANDS.ci95}; min to max below 6 seeds`;
 }

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +21,8 @@ from rldeck.compare.documents.pens import Pen, label, pens_by_experiment, pens_o
 from rldeck.compare.views import Across, Comparison, Group
 from rldeck.compare.wording import listed
 from rldeck.curves.curve import Curve
+from rldeck.curves.drawing import Drawing
+from rldeck.curves.statistics import band_label
 from rldeck.store.views import Interval
 
 _WIDTH = 6.75  # inches: the text width of a two-column paper
@@ -44,6 +47,11 @@ _STYLE: dict[Any, Any] = {
 }
 _REMARK: dict[str, Any] = {"color": "#777777", "size": 7, "va": "bottom"}
 _TAG_TITLES = {"rollout/ep_rew_mean": "Training return", "eval/mean_reward": "Evaluation return"}
+_X_TITLES = {"step": "Environment steps", "time": "Seconds of training", "index": "Point index"}
+_STATISTICS = {"mean": "Mean", "median": "Median", "iqm": "Interquartile mean"}
+_CAPTION_CHARACTERS = 105
+_BAND_ROOM = 0.3  # the share of the lines' span by which a band may widen the axis, on each side
+_PLAIN = Drawing()
 _UNDATED: dict[FigureFormat, dict[str, Any]] = {
     "svg": {"Date": None},
     "pdf": {"CreationDate": None},
@@ -54,13 +62,17 @@ _DRAWING = threading.Lock()
 
 
 def render(
-    comparison: Comparison, curves: Mapping[str, Curve], kind: FigureKind, file_format: FigureFormat
+    comparison: Comparison,
+    curves: Mapping[str, Curve],
+    kind: FigureKind,
+    file_format: FigureFormat,
+    drawing: Drawing = _PLAIN,
 ) -> bytes:
-    """`curves` are by experiment id. The last two kinds need `comparison.across`."""
+    """`curves` are by experiment id, made for `drawing`. The last two kinds need `comparison.across`."""
     with _paper_style():
         figure = Figure(layout="constrained")
         if kind == "curves":
-            _draw_curves(figure, comparison, curves)
+            _draw_curves(figure, comparison, curves, drawing)
         elif kind == "scores":
             _draw_scores(figure, comparison)
         elif comparison.across:
@@ -99,34 +111,107 @@ def _add_legend(figure: Figure, pens: Sequence[Pen], height: float) -> None:
     figure.set_size_inches(_WIDTH, height + 0.18 * math.ceil(len(pens) / columns))
 
 
-def _draw_curves(figure: Figure, comparison: Comparison, curves: Mapping[str, Curve]) -> None:
+def _draw_curves(
+    figure: Figure, comparison: Comparison, curves: Mapping[str, Curve], drawing: Drawing
+) -> None:
     pens, panels = pens_by_experiment(comparison), _by_environment(comparison.groups)
     columns = min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
     for place, (title, groups) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, place, title=label(title))
-        for group in groups:
-            if curve := curves.get(group.experiment_id):
-                pen, lone = pens[group.experiment_id], "o" if len(curve.step) == 1 else ""
-                axes.plot(curve.step, _drawable(curve.center), color=pen.color, ls=pen.dash, marker=lone)
-                band = (_drawable(curve.low), _drawable(curve.high))
-                axes.fill_between(curve.step, *band, color=pen.color, alpha=0.16, linewidth=0)
-        low, high = axes.get_ylim()
-        for threshold in {each.threshold for group in groups if (each := group.steps_to_threshold)}:
-            if abs(threshold - (low + high) / 2) <= high - low:  # or it would flatten the curves
-                axes.axhline(threshold, color="#777777", linewidth=0.7, linestyle=(0, (4, 3)))
-                axes.annotate("solved", (0.01, threshold), xycoords=("axes fraction", "data"), **_REMARK)
+        axes.set_yscale("log" if drawing.log else "linear")
+        drawn = [(curves[key], pens[key]) for group in groups if (key := group.experiment_id) in curves]
+        for curve, pen in drawn:
+            _draw_lines(axes, curve, pen, drawing)
+        _draw_bands(axes, drawn, drawing)
+        _draw_thresholds(axes, {each.threshold for group in groups if (each := group.steps_to_threshold)})
         axes.margins(x=0)
-        axes.xaxis.set(
-            major_formatter=EngFormatter(sep=""),
-            major_locator=MaxNLocator(8 // columns + 2, steps=[1, 2, 5, 10]),
+        axes.set_xlim(
+            *(
+                None if end is None else np.clip(end, -_LARGEST, _LARGEST)
+                for end in (drawing.x_min, drawing.x_max)
+            )
         )
+        axes.xaxis.set_major_locator(MaxNLocator(8 // columns + 2, steps=[1, 2, 5, 10]))
+        if drawing.x != "time":  # where "500m" would be read as minutes
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     tags = list(dict.fromkeys(curve.tag for curve in curves.values()))
-    measure = label(listed([_TAG_TITLES.get(tag, tag) for tag in tags]))
-    figure.supylabel(f"{measure}\n(mean and 95% confidence interval)", size=8, ma="center")
-    figure.supxlabel("Environment steps", size=8)
-    height = 3.2 if len(panels) == 1 else 0.5 + 1.8 * rows
+    figure.supylabel(label(listed([_TAG_TITLES.get(tag, tag) for tag in tags])), size=8)
+    figure.supxlabel(f"{_X_TITLES[drawing.x]}\n{_caption(curves, drawing)}".strip(), size=8, linespacing=1.7)
+    height = 3.6 if len(panels) == 1 else 0.9 + 1.8 * rows
     _add_legend(figure, list(dict.fromkeys(pens.values())), height)
+
+
+def _caption(curves: Mapping[str, Curve], drawing: Drawing) -> str:
+    """What the lines and the bands are."""
+    notes = []
+    if any(map(_has_band, curves.values())):
+        notes += [
+            f"{_STATISTICS[drawing.stat]} across seeds.",
+            f"Band: {band_label(drawing.stat, drawing.band)}.",
+        ]
+        notes += ["A thin line for each seed."] * drawing.seeds
+    if drawing.smoothing:
+        notes.append(f"Smoothed at {drawing.smoothing:g}; thin lines are not smoothed.")
+    if any(map(_non_finite_at, curves.values())):
+        notes.append("A cross marks NaN or an infinite value.")
+    return textwrap.fill(" ".join(notes), _CAPTION_CHARACTERS)
+
+
+def _has_band(curve: Curve) -> bool:
+    return max(curve.n, default=0) > 1
+
+
+def _non_finite_at(curve: Curve) -> list[float]:
+    return [
+        x
+        for run in curve.runs or ()
+        for x, value in zip(run.x, run.value, strict=True)
+        if not math.isfinite(value)
+    ]
+
+
+def _heights(values: Sequence[float], drawing: Drawing) -> Any:
+    numbers = _drawable(values)
+    return np.where(numbers > 0, numbers, np.nan) if drawing.log else numbers
+
+
+def _draw_lines(axes: Axes, curve: Curve, pen: Pen, drawing: Drawing) -> None:
+    faint = [(run.x, run.value) for run in curve.runs or () if drawing.seeds and len(curve.runs or ()) > 1]
+    faint += [(curve.step, curve.unsmoothed)] if curve.unsmoothed else []
+    for x, values in faint:
+        axes.plot(x, _heights(values, drawing), color=pen.color, alpha=0.34, linewidth=0.5, zorder=1.5)
+    center = _heights(curve.center, drawing)
+    # A line cannot show a point that has no neighbour.
+    known = np.pad(np.isfinite(center), 1)
+    lone = known[1:-1] & ~known[:-2] & ~known[2:]
+    axes.plot(curve.step, center, color=pen.color, ls=pen.dash, marker="o", ms=3, markevery=lone.tolist())
+    if crosses := _non_finite_at(curve):
+        axes.plot(
+            crosses, [0.97] * len(crosses), "x", color="#c0392b", ms=4, transform=axes.get_xaxis_transform()
+        )
+
+
+def _draw_bands(axes: Axes, drawn: Sequence[tuple[Curve, Pen]], drawing: Drawing) -> None:
+    """After the lines, which an interval from two or three seeds must not flatten."""
+    least, most = axes.dataLim.intervaly
+    for curve, pen in drawn:
+        if _has_band(curve):
+            band = _heights(curve.low, drawing), _heights(curve.high, drawing)
+            axes.fill_between(curve.step, *band, color=pen.color, alpha=0.16, linewidth=0)
+    if least < most and not drawing.log:
+        (low, high), room = axes.get_ylim(), (most - least) * _BAND_ROOM
+        axes.set_ylim(max(low, least - room), min(high, most + room))
+
+
+def _draw_thresholds(axes: Axes, thresholds: set[float]) -> None:
+    low, high = axes.get_ylim()
+    for threshold in thresholds:
+        near = abs(threshold - (low + high) / 2) <= high - low  # or it would flatten the curves
+        if near and (threshold > 0 or axes.get_yscale() != "log"):
+            axes.axhline(threshold, color="#777777", linewidth=0.7, linestyle=(0, (4, 3)))
+            axes.annotate("solved", (0.01, threshold), xycoords=("axes fraction", "data"), **_REMARK)
+            axes.set_ylim(min(low, threshold), max(high, threshold + (high - low) / 20))
 
 
 def _draw_scores(figure: Figure, comparison: Comparison) -> None:

@@ -1,0 +1,1 @@
+"""A package, so that the lab closes after these tests."""
