@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rldeck.catalogue.current import current_catalogue
-from rldeck.experiments import presets, submitting
+from rldeck.experiments import presets, starting_models, submitting
 from rldeck.experiments.views import ExperimentView, experiment_view
 from rldeck.spec import PresetInfo
 from rldeck.store.tables import Study
@@ -59,6 +59,7 @@ def create_study(document: DocumentDep, database: DatabaseDep, idempotency: Idem
         def create() -> StudyView:
             session.add(study)
             session.flush()
+            starting_models.pin_to_study(session, study)
             return study_view(session, study)
 
         return idempotency.once(session, document, StudyView, create)
@@ -173,13 +174,14 @@ def train_trial(
     with database.read() as session:
         study = trials.get_study(session, study_id)
         submission = adopting.submission_of(study, adopting.get_trial(session, study, which))
-        resolution = submitting.check(session, submission | changes, catalogue)
+        start = starting_models.of_study(session, study.id)
+        resolution = submitting.check(session, submission | changes, catalogue, start)
     with database.write() as session:
         return idempotency.once(
             session,
             changes,
             ExperimentView,
-            lambda: experiment_view(submitting.create(session, resolution, catalogue)),
+            lambda: experiment_view(submitting.create(session, resolution, catalogue, start)),
         )
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
 from rldeck.errors import NotFoundError
-from rldeck.experiments import submitting
+from rldeck.experiments import starting_models, submitting
 from rldeck.spec import Catalogue, Resolution, resolve
 from rldeck.store.tables import Experiment, Study, Trial
 from rldeck.store.tables.studies import Outcome
@@ -97,4 +97,5 @@ def resolve_for_search(study: Study, params: Mapping[str, Any], **fields: Any) -
 
 
 def queue(session: Session, study: Study, resolution: Resolution) -> Experiment:
-    return submitting.create(session, resolution, Catalogue.model_validate(study.catalogue))
+    start = starting_models.of_study(session, study.id)
+    return submitting.create(session, resolution, Catalogue.model_validate(study.catalogue), start)
