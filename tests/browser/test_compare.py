@@ -57,12 +57,26 @@ def test_from_choosing_to_the_verdict_and_its_documents(page, server, project):
     expect(verdict(page)).to_contain_text("“rival slow” is better than")
 
 
-def test_logs_and_a_training_are_scored_alike_with_one_click(page, server, project, train):
+def test_logs_and_a_training_are_scored_alike(page, server, project, train):
     elsewhere = logged(server, project, "elsewhere", [20, 21])
     page.goto(f"/compare?experiments={elsewhere},{train('here')}")
     expect(page.get_by_text("No settings were recorded for “elsewhere”.")).to_be_visible()
-    button(page, "Score all alike").click()
     expect(verdict(page)).to_contain_text("score is the mean of the last tenth of its rollout/ep_rew_mean.")
+
+
+def test_returns_under_unknown_names_get_a_verdict_only_on_the_users_word(page, server, project):
+    known = logged(server, project, "known", [1, 2, 3, 4])
+    for seed in range(4):
+        run = server.post("/runs", {"experiment": "odd", "project": project, "seed": seed})
+        series = [{"tag": "my_score", "step": [1], "value": [10 + seed]}]
+        server.api.post(f"/runs/{run['id']}/metrics", json={"series": series}).raise_for_status()
+        server.api.post(f"/runs/{run['id']}/finish").raise_for_status()
+    page.goto(f"/compare?experiments={known},{run['experiment_id']}")
+    expect(page.get_by_role("table", name="Pairs")).to_contain_text("Not scored alike")
+    button(page, "Take their return tags as alike").click()
+    expect(verdict(page)).to_contain_text("“odd” is better than “known”")
+    page.get_by_label("Score", exact=True).select_option("")
+    expect(verdict(page)).to_contain_text("No verdict")
 
 
 def test_a_deleted_experiment_takes_its_verdict_along_and_can_be_removed(page, server, project):
@@ -104,9 +118,8 @@ def test_seeds_are_added_until_there_is_a_verdict(page, train):
     page.get_by_label("Seeds in a batch").fill("3")
     page.get_by_label("Budget of seeds").fill("15")
     button(page, "Start").click()
-    test = page.get_by_role("region", name="Run until decided")
-    expect(test).to_contain_text("“sound” is better than “broken”, decided after", timeout=300_000)
-    expect(verdict(page)).to_contain_text("With no allowance for the repeated looks")
+    expect(verdict(page)).to_contain_text("“sound” is better than “broken”, decided after", timeout=300_000)
+    expect(page.get_by_role("table", name="Pairs")).to_contain_text("sequential")
 
     page.get_by_role("link", name="Videos").click()
     for name in ("sound", "broken"):

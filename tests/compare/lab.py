@@ -32,9 +32,9 @@ class Lab:
         fields = {"spec": spec.model_dump(mode="json"), "algo": spec.algo, "env_id": spec.env_id}
         return self._store(Experiment(name=name, reward_threshold=threshold, **fields), runs, logs)
 
-    def imported(self, name, logs, *, status="finished", **fields):
-        """`logs` has, for each run, its values by tag."""
-        runs = [Run(status=status) for _ in logs]
+    def imported(self, name, logs, *, status="finished", runs=None, **fields):
+        """`logs` has, for each run, its values by tag, and `runs` its own fields."""
+        runs = [Run(status=status, **own) for own in runs or [{}] * len(logs)]
         return self._store(Experiment(name=name, source="imported", **fields), runs, logs)
 
     def post(self, path, experiments, *, params=None, expect=200, **fields):
@@ -50,7 +50,7 @@ class Lab:
         experiment.status = "finished"
         with self.database.write() as session:
             for seed, run in enumerate(runs):
-                run.seed = seed
+                run.seed = seed if run.seed is None else run.seed
                 experiment.runs.append(run)
             session.add(experiment)
             session.flush()

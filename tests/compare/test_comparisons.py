@@ -50,7 +50,6 @@ def test_holms_correction_and_the_leader(lab):
         (HIGH[:3], LOW[:3], "too_few_seeds", 4, "leads “b” by 233, but 3 seeds each are too few"),
         ([500], [9], "too_few_seeds", 5, "1 seed each is too few for a verdict; start with 5 each"),
         ([500], list(range(60)), "too_few_seeds", 5, "1 and 60 seeds are too few"),
-        ([1, 9], [1, 9.01], "too_few_seeds", 5, "too few for a verdict; start with 5 each"),
         ([500] * 5, [500] * 4, "tie", None, "are tied: all 9 runs scored 500."),
         ([2, 3, 4, 5, 6], [1, 2, 3, 4, 5], "inconclusive", 41, "chance (5 seeds each, p = 0.44); about 41"),
         ([1, 2, 3, 4, 5.01], [1, 2, 3, 4, 5], "inconclusive", None, "would not show with 1,000 seeds"),
@@ -91,18 +90,6 @@ def test_other_runs_score_the_last_tenth_of_their_return(lab):
     assert "last tenth of its reward in “logged”; its closing evaluation in “here”" in comparison["scoring"]
     assert kinds(comparison) == ["different_scores", "unequal_budgets", "unequal_budgets"]
     assert (comparison["common_tag"], comparison["without_settings"]) == (None, [logged])
-
-
-def test_a_verdict_on_unlike_scores_says_so_and_names_a_fair_tag(lab):
-    logged = lab.imported("logged", [{RETURN: [seed]} for seed in range(5)])
-    here = lab.trained("here", HIGH, logs=[{RETURN: [seed + 0.5]} for seed in range(5)])
-
-    unlike = lab.compare(logged, here)
-    assert unlike["summary"].endswith("but they are not scored alike.")
-    assert unlike["common_tag"] == RETURN
-
-    alike = lab.compare(logged, here, tag=RETURN)
-    assert (alike["pairs"][0]["verdict"], alike["common_tag"]) == ("undecided", None)
 
 
 def test_a_series_that_grows_is_scored_again(lab):

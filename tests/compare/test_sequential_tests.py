@@ -67,7 +67,7 @@ def test_it_tops_up_waits_and_stops_at_the_verdict(lab):
     assert statuses(lab, a) == statuses(lab, b) == ["finished"] * 6
     assert lab.api.get(PATH, params={"experiment": [b, a, "other"]}).json()["items"] == [test]
     assert lab.api.get(PATH, params={"experiment": [a, "other"]}).json()["items"] == []
-    assert [warning["kind"] for warning in lab.compare(a, b)["warnings"]] == ["sequential_seeds"]
+    assert (lab.compare(a, b)["summary"], lab.compare(a, b)["warnings"]) == (pair["sentence"], [])
     assert pair["sentence"] in lab.post("/comparisons/report", [a, b]).text
 
 

@@ -7,10 +7,13 @@ import numpy as np
 
 from rldeck.compare.agents import Roster
 from rldeck.compare.groups import Side, sign_of
+from rldeck.compare.obstacles import obstacle_between
 from rldeck.compare.requests import ComparisonRequest
 from rldeck.compare.statistics import aggregates
 from rldeck.compare.statistics.aggregates import RESAMPLES, Bootstrap
+from rldeck.compare.statistics.estimates import probability_of_improvement
 from rldeck.compare.statistics.permutation import holm, stratified_rank_test
+from rldeck.compare.statistics.verdicts import Sample, with_failures
 from rldeck.compare.views import Across, Agent, AgentPair, Estimate, Normalisation, Profile, Verdict
 from rldeck.compare.wording import listed, p_clause, quoted
 from rldeck.curves.statistics import Floats
@@ -20,9 +23,9 @@ _PROFILE_POINTS = 201
 
 
 def compare_across(roster: Roster, request: ComparisonRequest) -> Across | None:
-    """None until two environments have scores of every agent."""
+    """None until two environments have comparable scores of every agent."""
     columns = zip(roster.environments, zip(*roster.sides.values(), strict=True), strict=True)
-    ready = {environment: sides for environment, sides in columns if all(side.group.n for side in sides)}
+    ready = {environment: sides for environment, sides in columns if _comparable(sides)}
     if len(ready) < 2:
         return None
     scales = [_normalisation(environment, sides, request) for environment, sides in ready.items()]
@@ -35,13 +38,22 @@ def compare_across(roster: Roster, request: ComparisonRequest) -> Across | None:
     bootstraps = {name: Bootstrap(each, seed) for seed, (name, each) in enumerate(scores.items())}
     # A lone run resamples to itself, which would pass for certainty.
     bounded = all(len(runs) > 1 for each in scores.values() for runs in each)
+    samples = {
+        name: [Sample(runs, side.group.failed) for runs, side in zip(scores[name], sides, strict=True)]
+        for name, sides in rows.items()
+    }
     return Across(
         environments=scales,
         thresholds=thresholds.tolist(),
         agents=[_agent(name, sides, bootstraps[name], thresholds, bounded) for name, sides in rows.items()],
-        pairs=_pairs(scores, bootstraps, request.level, bounded),
+        pairs=_pairs(samples, bootstraps, request.level, bounded),
         method=_method(scales),
     )
+
+
+def _comparable(sides: Sequence[Side]) -> bool:
+    scored = all(side.group.n for side in sides)
+    return scored and not any(obstacle_between(a, b) for a, b in combinations(sides, 2))
 
 
 def _normalisation(environment: str, sides: Sequence[Side], request: ComparisonRequest) -> Normalisation:
@@ -81,11 +93,21 @@ def _agent(
     )
 
 
+def _p_value(a: Sequence[Sample], b: Sequence[Sample]) -> float:
+    """A lead must outlast counting the failures."""
+    plain = [(first.scores, second.scores) for first, second in zip(a, b, strict=True)]
+    if not any(sample.failures for sample in (*a, *b)):
+        return stratified_rank_test(plain)
+    whole = list(map(with_failures, a, b))
+    leads = [sum(probability_of_improvement(*each) - 0.5 for each in strata) for strata in (plain, whole)]
+    return max(map(stratified_rank_test, (plain, whole))) if leads[0] * leads[1] > 0 else 1.0
+
+
 def _pairs(
-    scores: dict[str, list[Floats]], bootstraps: dict[str, Bootstrap], level: float, bounded: bool
+    scores: dict[str, list[Sample]], bootstraps: dict[str, Bootstrap], level: float, bounded: bool
 ) -> list[AgentPair]:
     chosen = list(combinations(scores, 2))
-    p_values = holm([stratified_rank_test(list(zip(scores[a], scores[b], strict=True))) for a, b in chosen])
+    p_values = holm([_p_value(scores[a], scores[b]) for a, b in chosen])
     pairs = []
     for (a, b), p_value in zip(chosen, p_values, strict=True):
         chance = _estimate(bootstraps[a].improvement_over(bootstraps[b]), bounded)

@@ -12,20 +12,16 @@ from rldeck.compare.across import compare_across
 from rldeck.compare.agents import find_roster
 from rldeck.compare.cautions import cautions
 from rldeck.compare.differences import differences, without_settings
-from rldeck.compare.groups import Side, read_sides, scored_alike, sign_of
+from rldeck.compare.groups import Side, read_sides, sign_of
 from rldeck.compare.pairs import judge_pairs
 from rldeck.compare.requests import MAX_PAIRS, MAX_RUNS, ComparisonRequest
 from rldeck.compare.sequential.finding import tests_among
-from rldeck.compare.views import Caution, Comparison
+from rldeck.compare.sequential.views import sequential_view
+from rldeck.compare.views import Comparison
 from rldeck.compare.wording import listed, quoted
 from rldeck.store import runs
 from rldeck.store.tables import ACTIVE, Experiment, Run, Series
 from rldeck.web.problems import InvalidFieldError
-
-_SEQUENTIAL = (
-    "Seeds were added here by “run until decided”. Its verdict allows for its repeated looks at the scores; "
-    "the p-values and intervals of this comparison do not, so report that verdict."
-)
 
 
 @np.errstate(all="ignore")  # scores near the largest float overflow, and are then shown as infinite
@@ -43,13 +39,9 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
     if len(chosen) > MAX_PAIRS:
         raise InvalidFieldError("experiments", f"These make {len(chosen):,} pairs; the limit is {MAX_PAIRS}.")
 
-    groups, pairs = [side.group for side in sides], judge_pairs(chosen, request)
+    tests = [sequential_view(session, test) for test in tests_among(session, request.experiments)]
+    groups, pairs = [side.group for side in sides], judge_pairs(chosen, request, tests)
     across = compare_across(roster, request) if roster else None
-    alike = all(scored_alike(a.group, b.group) for a, b in chosen)
-    common_tag = None if alike else _common_tag(session, sides)
-    warnings = cautions(sides, chosen, across, common_tag)
-    if any(len(test.batches) > 1 for test in tests_among(session, request.experiments)):
-        warnings.append(Caution(kind="sequential_seeds", message=_SEQUENTIAL))
     if across:
         leader = max(across.agents, key=lambda agent: agent.iqm.value)
         summary = sentences.on_agents(leader.name, across.pairs, len(across.environments))
@@ -59,10 +51,10 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
         summary=summary,
         level=request.level,
         higher_is_better=request.higher_is_better,
-        scoring=sentences.on_scoring(groups) + ("" if request.higher_is_better else " Lower is better."),
-        common_tag=common_tag,
+        scoring=_scoring(sides, request),
+        common_tag=_common_tag(sides, request),
         method=sentences.on_method(pairs, request.level),
-        warnings=warnings,
+        warnings=cautions(sides, chosen, pairs, across, tests),
         groups=groups,
         pairs=pairs,
         differences=differences(experiments),
@@ -80,14 +72,23 @@ def check_tag(session: Session, experiments: Sequence[Experiment], tag: str | No
         raise InvalidFieldError("tag", f"No run of these experiments has logged {quoted(tag)}.")
 
 
-def _common_tag(session: Session, sides: Sequence[Side]) -> str | None:
-    """The first of the return tags that every experiment has logged."""
-    ids = {side.experiment.id for side in sides}
-    for tag in dict.fromkeys(side.group.tag for side in sides if side.group.tag):
-        having = select(Run.experiment_id).join(Series).where(Run.experiment_id.in_(ids), Series.tag == tag)
-        if set(session.scalars(having)) == ids:
-            return tag
-    return None
+def _evaluations_set_aside(sides: Sequence[Side], request: ComparisonRequest) -> bool:
+    by_tag = (side for side in sides if not side.measure.closing)
+    return not (request.tag or request.own_tags) and any(run.score for side in by_tag for run in side.counted)
+
+
+def _scoring(sides: Sequence[Side], request: ComparisonRequest) -> str:
+    words = [sentences.on_scoring([side.group for side in sides])]
+    if _evaluations_set_aside(sides, request):
+        words.append("Closing evaluations are set aside, since not every run has one.")
+    if not request.higher_is_better:
+        words.append("Lower is better.")
+    return " ".join(words)
+
+
+def _common_tag(sides: Sequence[Side], request: ComparisonRequest) -> str | None:
+    first, *others = {side.measure for side in sides}
+    return first.tag if not others and _evaluations_set_aside(sides, request) else None
 
 
 def _check_references(sides: Sequence[Side], request: ComparisonRequest) -> None:

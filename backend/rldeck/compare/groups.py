@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from statistics import median, median_high
 from typing import Any
@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 from sqlalchemy.orm import Session
 
+from rldeck.compare.measures import Measure, choose_measures
 from rldeck.compare.requests import ComparisonRequest, Question
 from rldeck.compare.scores import Scorer
 from rldeck.compare.statistics.estimates import center_and_interval, deviation
 from rldeck.compare.views import Group, SeedScore, StepsToThreshold
 from rldeck.curves.statistics import Floats
+from rldeck.store.seeds import one_per_seed, trained_seeds
 from rldeck.store.tables import ACTIVE, Experiment, Run
 
 
@@ -23,20 +25,25 @@ from rldeck.store.tables import ACTIVE, Experiment, Run
 class Side:
     experiment: Experiment
     group: Group
+    measure: Measure
+    kind: Hashable  # equal for sides whose scores are of the same thing
     counted: list[Run]  # those that a score was sought for
+    repeats: list[int]  # the seed of each scored run that was passed over for another of that seed
     lengths: list[int]  # of the scored runs, in steps
 
     @property
     def scores(self) -> Floats:
         return np.array([seed.score for seed in self.group.scores])
 
+    @property
+    def unfinished(self) -> bool:
+        return any(run.status != "finished" for run in self.counted)
 
-def scored_alike(*groups: Group) -> bool:
-    return len({seed.source for group in groups for seed in group.scores}) <= 1
 
-
-def scorer_for(session: Session, experiment: Experiment, tag: str | None) -> Scorer:
-    return Scorer(session, experiment.id, tag or experiment.return_tag, evaluations=tag is None)
+def own_scores(session: Session, experiment: Experiment, runs: Sequence[Run]) -> list[SeedScore]:
+    """Of runs that are set against each other only."""
+    measure = choose_measures(session, [experiment], {experiment.id: runs})[experiment.id]
+    return Scorer(session, experiment.id, measure).scores(runs)
 
 
 def sign_of(question: Question) -> int:
@@ -51,15 +58,29 @@ def distinct_names(experiments: Sequence[Experiment]) -> list[str]:
 
 def read_sides(session: Session, experiments: Sequence[Experiment], request: ComparisonRequest) -> list[Side]:
     thresholds = {e.env_id: e.reward_threshold for e in experiments if e.reward_threshold is not None}
+    counted = {experiment.id: _counted_runs(experiment) for experiment in experiments}
+    told = request.tag is not None or request.own_tags
+    measures = (
+        [Measure(request.tag or experiment.return_tag) for experiment in experiments]
+        if told
+        else list(choose_measures(session, experiments, counted).values())
+    )
     sides = []
-    for experiment, name, environment in zip(
-        experiments, distinct_names(experiments), _environments(experiments), strict=True
+    for experiment, name, measure, environment in zip(
+        experiments,
+        distinct_names(experiments),
+        measures,
+        environments_of(experiments, measures),
+        strict=True,
     ):
-        scorer = scorer_for(session, experiment, request.tag)
-        counted = _counted_runs(experiment)
-        scores = scorer.scores(counted)
-        scored = {seed.run_id for seed in scores}
-        lengths = [_length(run, scorer) for run in counted if run.id in scored]
+        scorer, sought = Scorer(session, experiment.id, measure), counted[experiment.id]
+        found = {seed.run_id: seed for seed in scorer.scores(sought)}
+        scored = one_per_seed(run for run in sought if run.id in found)
+        scores, lengths = [found.pop(run.id) for run in scored], [_length(run, scorer) for run in scored]
+        seed_of = trained_seeds(experiment.runs)
+        seeds = {seed_of[run.id] for run in scored}
+        coming = {seed_of[run.id] for run in experiment.runs if run.status in ACTIVE}
+        lost = {seed_of[run.id] for run in experiment.runs if _has_failed(run, scorer)}
         threshold = request.threshold
         if threshold is None and request.tag in (None, experiment.return_tag, "eval/mean_reward"):
             threshold = thresholds.get(experiment.env_id) if request.higher_is_better else None
@@ -68,15 +89,18 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
             name=name,
             environment=environment,
             source=experiment.source,
-            tag=request.tag or experiment.return_tag,
+            tag=measure.tag,
             budget=(experiment.spec or {}).get("n_timesteps") or median_high(lengths or [0]) or None,
-            seeds=sum(run.id in scored or run.status in ACTIVE for run in experiment.runs),
+            seeds=len(scores) + len(coming - seeds),
             n=len(scores),
+            failed=len(lost - seeds),
             scores=scores,
             steps_to_threshold=_steps_to_threshold(scorer, scores, threshold, sign_of(request)),
             **_estimates(np.array([seed.score for seed in scores])),
         )
-        sides.append(Side(experiment, group, counted, lengths))
+        repeats = [seed_of[run_id] for run_id in found]
+        kind = "as told" if told else measure.kind
+        sides.append(Side(experiment, group, measure, kind, sought, repeats, lengths))
     return sides
 
 
@@ -86,13 +110,17 @@ def _counted_runs(experiment: Experiment) -> list[Run]:
     return finished if finished or experiment.source == "trained" else list(experiment.runs)
 
 
+def _has_failed(run: Run, scorer: Scorer) -> bool:
+    return run.status == "failed" or (run.status == "finished" and scorer.diverged(run))
+
+
 def _length(run: Run, scorer: Scorer) -> int:
     return scorer.extents[run.id].last_step if run.id in scorer.extents else run.step
 
 
-def _environments(experiments: Sequence[Experiment]) -> list[str | None]:
+def environments_of(experiments: Sequence[Experiment], measures: Sequence[Measure]) -> list[str | None]:
     """The ids, with their arguments where the same id was scored with different ones."""
-    arguments = [_evaluation_arguments(experiment.spec or {}) for experiment in experiments]
+    arguments = list(map(_scored_arguments, experiments, measures))
     kinds = Counter(env_id for env_id, _ in set(zip((e.env_id for e in experiments), arguments, strict=True)))
     return [
         f"{experiment.env_id} ({text})" if text and kinds[experiment.env_id] > 1 else experiment.env_id
@@ -100,10 +128,12 @@ def _environments(experiments: Sequence[Experiment]) -> list[str | None]:
     ]
 
 
-def _evaluation_arguments(spec: dict[str, Any]) -> str:
-    own = spec.get("eval_env_kwargs")
+def _scored_arguments(experiment: Experiment, measure: Measure) -> str:
+    spec = experiment.spec or {}
+    own = spec.get("eval_env_kwargs") if measure.evaluates else None
     arguments = (spec.get("env_kwargs") if own is None else own) or {}
-    return ", ".join(f"{key}={json.dumps(arguments[key], ensure_ascii=False)}" for key in sorted(arguments))
+    keys = sorted(arguments.keys() - {"render_mode"})
+    return ", ".join(f"{key}={json.dumps(arguments[key], ensure_ascii=False)}" for key in keys)
 
 
 def _estimates(scores: Floats) -> dict[str, Any]:

@@ -33,8 +33,8 @@ class Question(Body):
 
     tag: Annotated[Text, Field(min_length=1, max_length=1000)] | None = Field(
         default=None,
-        description="Scores every run by the mean of the last tenth of this tag. By default a run's score is "
-        "its closing evaluation, or else the mean of the last tenth of its experiment's return tag.",
+        description="Scores every run by the mean of the last tenth of this tag. By default runs are scored "
+        "by their closing evaluations if all have one, or else by a return that all have logged.",
     )
     higher_is_better: bool = Field(default=True, description="False for a cost or a loss.")
     level: float = Field(
@@ -44,6 +44,11 @@ class Question(Body):
 
 class ComparisonRequest(Question):
     experiments: ExperimentIds = Field(min_length=2, max_length=MAX_EXPERIMENTS)
+    own_tags: bool = Field(
+        default=False,
+        description="Without `tag`: scores each experiment by its own return tag, and takes your word that "
+        "these hold the same thing.",
+    )
     threshold: FiniteFloat | None = Field(
         default=None, description="What counts as solved. By default, for returns, the environment's own."
     )

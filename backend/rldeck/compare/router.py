@@ -84,7 +84,7 @@ def create_comparison_report(body: ComparisonRequest, database: DatabaseDep) -> 
     with database.read() as session:
         comparison = compare(session, body)
         curves = _curves(session, comparison)
-        tests = [sequential_view(test) for test in tests_among(session, body.experiments)]
+        tests = [sequential_view(session, test) for test in tests_among(session, body.experiments)]
     return _attachment(html_report(comparison, curves, tests), "comparison", "html")
 
 

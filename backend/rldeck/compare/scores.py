@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from rldeck.compare.measures import Measure
 from rldeck.compare.views import SeedScore
 from rldeck.curves.statistics import Floats
 from rldeck.store import series
@@ -33,9 +34,8 @@ class Extent(NamedTuple):
 class Scorer:
     """Reads the runs of one experiment."""
 
-    def __init__(self, session: Session, experiment_id: str, tag: str | None, *, evaluations: bool) -> None:
-        """With `evaluations`, a closing evaluation goes before the tag."""
-        self._session, self._tag, self._evaluations = session, tag or "", evaluations
+    def __init__(self, session: Session, experiment_id: str, measure: Measure) -> None:
+        self._session, self._tag, self._closing = session, measure.tag or "", measure.closing
         columns = (Series.run_id, Series.count, Series.last_step, Series.last, Series.minimum, Series.maximum)
         query = select(*columns).join(Run).where(Run.experiment_id == experiment_id, Series.tag == self._tag)
         self.extents = {row[0]: Extent._make(row[1:]) for row in session.execute(query)}
@@ -43,6 +43,10 @@ class Scorer:
     def scores(self, runs: Iterable[Run]) -> list[SeedScore]:
         """Of the runs that have a finite one."""
         return [score for run in runs if (score := self._score(run)) and math.isfinite(score.score)]
+
+    def diverged(self, run: Run) -> bool:
+        score = self._score(run)
+        return score is not None and not math.isfinite(score.score)
 
     def steps_to(self, run_id: str, threshold: float, sign: int) -> int | None:
         """The first step at which the tag is at least the threshold; with a `sign` of -1, at most."""
@@ -79,7 +83,9 @@ class Scorer:
             yield points["step"][window - 1 :], (totals[window:] - totals[:-window]) / window
 
     def _score(self, run: Run) -> SeedScore | None:
-        if self._evaluations and run.score:
+        if self._closing:
+            if not run.score:
+                return None
             mean = float(run.score["mean"])
             return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="closing_evaluation")
         if run.id not in self.extents:

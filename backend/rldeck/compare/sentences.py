@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from rldeck.compare.groups import scored_alike
-from rldeck.compare.views import AgentPair, Group, Pair
+from rldeck.compare.views import AgentPair, Group, Pair, ScoreSource
 from rldeck.compare.wording import listed, number, p_clause, quoted
 from rldeck.spec.models import MAX_SEEDS
 from rldeck.text import counted
 
 
-def on_pair(pair: Pair, a: Group, b: Group, sign: int, *, estimated: bool) -> str:
-    """`estimated` says that the seeds needed follow from the scores, and are not just a start."""
+def on_pair(pair: Pair, a: Group, b: Group, sign: int, fewest: int) -> str:
+    """With fewer seeds than `fewest` a side, no scores could give a verdict."""
     both = f"{quoted(a.name)} and {quoted(b.name)}"
     if pair.difference is None:
         waiting = [quoted(group.name) for group in (a, b) if not group.n]
@@ -24,29 +23,29 @@ def on_pair(pair: Pair, a: Group, b: Group, sign: int, *, estimated: bool) -> st
         low, high = (number(end) for end in sorted(end if pair.difference > 0 else -end for end in pair.ci))
         interval = "" if low == high else f"95% interval {low} to {high}, "
         evidence = f"by {gap} on average ({interval}{p_clause(pair.p_value)})"
-        if a.environment and b.environment and a.environment != b.environment:
-            return f"{ahead} scores better than {behind} {evidence}, but in another environment."
-        if not scored_alike(a, b):
-            return f"{ahead} scores better than {behind} {evidence}, but they are not scored alike."
         return f"{ahead} is better than {behind}, {evidence}."
 
     lead = f"{ahead} leads {behind} by {gap}" if pair.difference else f"{both} have the same mean"
+    if pair.reason == "failed_runs":
+        failed = [f"{counted(each.failed, 'run')} of {quoted(each.name)}" for each in (a, b) if each.failed]
+        return f"No verdict: {lead} only while the failures are left out ({listed(failed)})."
     seeds = f"{counted(a.n, 'seed')} each" if a.n == b.n else f"{a.n} and {b.n} seeds"
+    too_few = f"{seeds} {'is' if a.n == b.n == 1 else 'are'} too few for a verdict"
+    if pair.test is None:
+        return f"{lead}, but {too_few}; start with {pair.seeds_needed} each."
     if pair.reason == "too_few_seeds":
-        doubt = f"{seeds} {'is' if a.n == b.n == 1 else 'are'} too few for a verdict"
-    else:
+        doubt = f"{too_few}, which takes at least {fewest} each"
+    elif pair.difference:
         doubt = f"that may be chance ({seeds}, {p_clause(pair.p_value)})"
-    if not pair.difference and pair.reason == "inconclusive":
+    else:
         return f"{lead}, over {seeds}."
-    return f"{lead}, but {doubt}; {_outlook(pair, estimated)}."
+    return f"{lead}, but {doubt}; {_outlook(pair)}." if pair.difference else f"{lead}, but {doubt}."
 
 
-def _outlook(pair: Pair, estimated: bool) -> str:
+def _outlook(pair: Pair) -> str:
     if pair.seeds_needed is None:
-        return f"a gap this small would not show with {MAX_SEEDS:,} seeds each"
-    if not estimated:
-        return f"start with {pair.seeds_needed} each"
-    return f"about {pair.seeds_needed} each would likely settle a gap this size"
+        return f"at this spread, a gap this small would not show with {MAX_SEEDS:,} seeds each"
+    return f"about {pair.seeds_needed} each would likely settle a gap this size at this spread"
 
 
 def on_all(groups: Sequence[Group], pairs: Sequence[Pair], sign: int) -> str:
@@ -58,6 +57,8 @@ def on_all(groups: Sequence[Group], pairs: Sequence[Pair], sign: int) -> str:
         return "No verdict yet: fewer than two experiments have a scored run."
     if len({group.environment for group in groups} - {None}) > 1:
         return "These experiments are in different environments, so they have no common ranking."
+    if any(pair.reason == "different_scores" for pair in pairs):
+        return "These experiments are not all scored alike, so they have no common ranking."
     if all(pair.reason == "tie" for pair in pairs):
         return f"All are tied: every run scored {number(groups[0].scores[0].score)}."
     names = {group.experiment_id: group.name for group in groups}
@@ -65,8 +66,6 @@ def on_all(groups: Sequence[Group], pairs: Sequence[Pair], sign: int) -> str:
     standing = _standing(max(means, key=means.__getitem__), names, scored, "mean")
     if all(pair.reason in ("too_few_seeds", "tie") for pair in scored):
         standing += ": there are too few seeds"
-    elif not scored_alike(*groups):
-        standing += ", though they are not all scored alike"
     return f"{standing}."
 
 
@@ -94,13 +93,17 @@ def _standing(leader: str, names: Mapping[str, str], pairs: Sequence[Pair | Agen
     return f"{name} is better than {listed(beaten)}, but is not shown to be better than {listed(others)}"
 
 
+def how_scored(source: ScoreSource, tag: str | None) -> str:
+    if source == "closing_evaluation":
+        return "its closing evaluation"
+    return f"the mean of the last tenth of its {tag}"
+
+
 def on_scoring(groups: Sequence[Group]) -> str:
     users: dict[str, list[str]] = {}
     for group in groups:
-        for source in sorted({seed.source for seed in group.scores}):
-            tail = f"the mean of the last tenth of its {group.tag}"
-            how = "its closing evaluation" if source == "closing_evaluation" else tail
-            users.setdefault(how, []).append(quoted(group.name))
+        if group.scores:
+            users.setdefault(how_scored(group.scores[0].source, group.tag), []).append(quoted(group.name))
     if not users:
         return "A run is scored when it has finished."
     ways = users if len(users) == 1 else (f"{how} in {listed(names)}" for how, names in users.items())
@@ -110,8 +113,11 @@ def on_scoring(groups: Sequence[Group]) -> str:
 def on_method(pairs: Sequence[Pair], level: float) -> str:
     tested = sum(pair.test is not None for pair in pairs)
     correction = f", with Holm's correction over {tested} pairs" if tested > 1 else ""
+    by = [f"a two-sided permutation test at level {level:g}{correction}"]
+    if sequential := [pair for pair in pairs if pair.sequential_test]:
+        looks = "the group-sequential test of “run until decided”, whose looks the intervals do not allow for"
+        by = [looks] if len(sequential) == len(pairs) else [*by, f"or, where marked, by {looks}"]
     return (
         "Intervals are 95%: Student's t for a mean, Tukey–McLaughlin for an interquartile mean (IQM), and "
-        "Welch's for a difference. "
-        f"Verdicts are by a two-sided permutation test at level {level:g}{correction}."
+        f"Welch's for a difference. Verdicts are by {', '.join(by)}."
     )

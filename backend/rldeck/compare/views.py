@@ -8,7 +8,17 @@ from rldeck.store.tables import Source
 from rldeck.store.views import Interval, Number, View
 
 Verdict = Literal["a", "b", "undecided"]
-Reason = Literal["decided", "inconclusive", "too_few_seeds", "tie", "no_scores"]
+Reason = Literal[
+    "decided",
+    "inconclusive",
+    "too_few_seeds",
+    "tie",
+    "no_scores",
+    "different_scores",
+    "different_environments",
+    "unfinished",
+    "failed_runs",
+]
 ScoreSource = Literal["closing_evaluation", "last_tenth"]
 WarningKind = Literal[
     "different_environments",
@@ -16,6 +26,8 @@ WarningKind = Literal[
     "unequal_budgets",
     "unfinished_runs",
     "runs_left_out",
+    "repeated_seeds",
+    "mixed_settings",
     "sequential_seeds",
     "few_runs",
 ]
@@ -40,10 +52,11 @@ class Group(View):
     name: str = Field(description="The experiment's, made distinct where two share one.")
     environment: str | None
     source: Source
-    tag: str | None = Field(description="The tag of its learning curve.")
+    tag: str | None = Field(description="The tag of its learning curve, and of scores by a last tenth.")
     budget: int | None = Field(description="Environment steps per run.")
     seeds: int = Field(description="Runs that have a score, or are on their way to one.")
-    n: int = Field(description="Runs that have a score.")
+    n: int = Field(description="Runs that have a score, one for each seed.")
+    failed: int = Field(description="Seeds that failed or diverged. A verdict holds with them as the worst.")
     scores: list[SeedScore]
     mean: Number | None = None
     ci: Interval | None = Field(default=None, description="95%, of the mean: Student's t. Needs two runs.")
@@ -56,18 +69,30 @@ class Group(View):
 class Pair(View):
     a: str
     b: str
-    difference: Number | None = Field(description="The mean of `a` minus that of `b`.")
-    ci: Interval | None = Field(description="95%, of the difference: Welch's, for this pair alone.")
-    p_value: float = Field(description="With Holm's correction over all pairs; 1 where no test was made.")
-    p_uncorrected: float
-    test: Literal["exact", "monte_carlo"] | None = Field(description="A test needs two runs on each side.")
-    probability_of_improvement: float | None = Field(
-        description="The chance that a run of `a` beats a run of `b`. A tie counts half."
+    difference: Number | None = Field(default=None, description="The mean of `a` minus that of `b`.")
+    ci: Interval | None = Field(
+        default=None, description="95%, of the difference: Welch's, for this pair alone."
     )
-    verdict: Verdict = Field(description="Which is better.")
+    p_value: float = Field(
+        default=1.0, description="With Holm's correction over all pairs; 1 where no test was made."
+    )
+    p_uncorrected: float = 1.0
+    test: Literal["exact", "monte_carlo"] | None = Field(
+        default=None, description="A test needs two runs on each side."
+    )
+    probability_of_improvement: float | None = Field(
+        default=None, description="The chance that a run of `a` beats a run of `b`. A tie counts half."
+    )
+    verdict: Verdict = Field(default="undecided", description="Which is better.")
     reason: Reason
+    sequential_test: str | None = Field(
+        default=None,
+        description="The id of the sequential test whose verdict this is. The p-values then do not count, "
+        "as they do not allow for its repeated looks.",
+    )
     seeds_needed: int | None = Field(
-        description="Where undecided: seeds per experiment, in all, that would likely give a verdict."
+        default=None,
+        description="Where undecided: seeds per experiment, in all, that would likely give a verdict.",
     )
     sentence: str
 
@@ -138,7 +163,7 @@ class Comparison(View):
     higher_is_better: bool
     scoring: str = Field(description="Where the scores came from, in words.")
     common_tag: str | None = Field(
-        description="Where a pair's scores are of different kinds: a `tag` that would score all runs alike."
+        description="The tag that was chosen to score all runs alike, in place of some runs' own scores."
     )
     method: str = Field(description="How the intervals and verdicts were made, in words.")
     warnings: list[Caution]

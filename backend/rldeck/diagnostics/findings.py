@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from rldeck.compare.groups import scorer_for
+from rldeck.compare.groups import own_scores
 from rldeck.compare.wording import listed
 from rldeck.diagnostics.outliers import outliers
 from rldeck.diagnostics.run_log import RunLog
@@ -56,7 +56,7 @@ def diagnose(session: Session, experiment: Experiment, run_id: str | None) -> li
     logs = [RunLog(session, run) for run in experiment.runs]
     chosen = [log for log in logs if run_id in (None, log.run.id)]
     finished = [log for log in logs if log.run.status == "finished"]
-    scores = scorer_for(session, experiment, None).scores(log.run for log in finished)
+    scores = own_scores(session, experiment, [log.run for log in finished])
     far_off = outliers(scores, finished, experiment.return_tag or "")
     found: dict[Kind, list[Symptom | None]] = {
         "kl_explosion": [kl_explosion(log) for log in chosen],

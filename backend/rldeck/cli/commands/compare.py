@@ -25,7 +25,12 @@ _DOCUMENTS = {
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("experiments", nargs="+", metavar="EXPERIMENT", help="two or more, by id or name")
-    add("--tag", help="score runs by the last tenth of this tag (default: by the closing evaluation)")
+    add("--tag", help="score runs by the last tenth of this tag (default: by a return that all have)")
+    add(
+        "--own-tags",
+        action="store_true",
+        help="score each experiment by its own return tag, where these hold the same thing",
+    )
     add("--lower-is-better", action="store_true", help="for a cost or a loss")
     add(
         "--level", type=values.real, help="the most that the chance of a false verdict may be (default: 0.05)"
@@ -51,6 +56,7 @@ def run(args: argparse.Namespace) -> None:
         if file.suffix.lower() not in _DOCUMENTS:
             args.parser.error(f"{file} must end in one of {', '.join(_DOCUMENTS)}.")
     question = values.given(tag=args.tag, level=args.level, higher_is_better=not args.lower_is_better)
+    question["own_tags"] = args.own_tags
     with connecting.connect(args) as session:
         comparison = session.compare(args.experiments, **question)
         for file in args.output:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from rldeck.compare.views import Across, Comparison, Group
+from rldeck.compare.views import Across, Comparison, Group, Pair
 from rldeck.compare.wording import aligned, p_value
 from rldeck.store.views import Interval
 
@@ -59,7 +59,7 @@ def _pairs(comparison: Comparison) -> Table:
             names[pair.a],
             names[pair.b],
             _estimate(pair.difference, pair.ci),
-            p_value(pair.p_value) if pair.test else MISSING,
+            _p(pair),
             MISSING if pair.probability_of_improvement is None else f"{pair.probability_of_improvement:.2f}",
             pair.verdict.upper() if pair.reason == "decided" else pair.reason.replace("_", " "),
         ]
@@ -67,6 +67,12 @@ def _pairs(comparison: Comparison) -> Table:
     ]
     header = ["A", "B", "A − B [95% CI]", "p", "P(A beats B)", "Better"]
     return Table("Pairs", "p is corrected for the number of pairs; the intervals are not.", header, rows, 2)
+
+
+def _p(pair: Pair) -> str:
+    if pair.sequential_test:
+        return "sequential"
+    return p_value(pair.p_value) if pair.test else MISSING
 
 
 def _across_tables(across: Across) -> list[Table]:

@@ -7,11 +7,14 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.compare.groups import scorer_for
+from rldeck.compare.measures import planned_measure
+from rldeck.compare.scores import Scorer
 from rldeck.compare.sequential import steering
+from rldeck.compare.sequential.fairness import unfairness
 from rldeck.compare.sequential.finding import get_test, running_tests
 from rldeck.compare.sequential.views import Decision, SeedBatch, batches_of, open_pairs
 from rldeck.compare.statistics.group_sequential import Batch, decide
+from rldeck.compare.statistics.verdicts import Sample, with_failures
 from rldeck.compare.wording import quoted
 from rldeck.errors import UserError
 from rldeck.store.database import Database
@@ -65,12 +68,15 @@ def _look(session: Session, test: SequentialTest) -> list[SeedBatch] | _Stop | N
         if len(runs) < len(run_ids) or any(run.status == "cancelled" for run in runs):
             return _Stop("cancelled", f"A run of {names[key]} that the test needs was cancelled.")
         members.append((experiment, runs))
+    if unfair := unfairness([experiment for experiment, _ in members], test.tag):
+        return _Stop("failed", unfair)
     if any(run.status in ACTIVE for _, runs in members for run in runs):
         return None
 
     batch.scores = {}
     for experiment, runs in members:
-        scores = scorer_for(session, experiment, test.tag).scores(r for r in runs if r.status == "finished")
+        scorer = Scorer(session, experiment.id, planned_measure(experiment, test.tag))
+        scores = scorer.scores(run for run in runs if run.status == "finished")
         batch.scores[experiment.id] = [seed.score for seed in scores]
         if not scores and len(batches) == 1:
             cause = next((run.error for run in runs if run.error), "")
@@ -81,12 +87,18 @@ def _look(session: Session, test: SequentialTest) -> list[SeedBatch] | _Stop | N
 
 def _decisions(test: SequentialTest, batches: list[SeedBatch]) -> Iterator[Decision]:
     level = steering.level_per_pair(test.level, len(test.experiments))
+    sign = 1 if test.higher_is_better else -1
     for a, b in open_pairs(test.experiments, batches):
         looks = [
-            Batch(np.array(batch.scores[a]), np.array(batch.scores[b]), batch.seeds / test.max_seeds)
+            (_sample(batch, a, sign), _sample(batch, b, sign), batch.seeds / test.max_seeds)
             for batch in batches
-            if batch.scores
         ]
-        if higher := decide(looks, level):
-            better, worse = (a, b) if (higher == "a") == test.higher_is_better else (b, a)
-            yield Decision(better=better, worse=worse)
+        higher = decide([Batch(first.scores, second.scores, spent) for first, second, spent in looks], level)
+        # A lead must outlast counting the failures.
+        if higher and higher == decide([Batch(*with_failures(x, y), spent) for x, y, spent in looks], level):
+            yield Decision(better=a, worse=b) if higher == "a" else Decision(better=b, worse=a)
+
+
+def _sample(batch: SeedBatch, key: str, sign: int) -> Sample:
+    scores = (batch.scores or {})[key]
+    return Sample(sign * np.array(scores), len(batch.runs[key]) - len(scores))

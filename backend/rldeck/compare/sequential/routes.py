@@ -25,7 +25,7 @@ def create_sequential_test(
         def create() -> SequentialView:
             test = steering.start(session, body)
             session.flush()
-            return sequential_view(test)
+            return sequential_view(session, test)
 
         return idempotency.once(session, body, SequentialView, create)
 
@@ -39,7 +39,7 @@ def list_sequential_tests(
     """Newest first. With several `experiment`s, the tests that compare at least two of them."""
     with database.read() as session:
         tests = tests_among(session, experiment or [])
-    shown = [sequential_view(test) for test in tests[cursor : cursor + _PAGE_SIZE]]
+        shown = [sequential_view(session, test) for test in tests[cursor : cursor + _PAGE_SIZE]]
     return CountedPage[SequentialView].at(cursor, shown, len(tests))
 
 
@@ -47,7 +47,7 @@ def list_sequential_tests(
 def get_sequential_test(test_id: str, database: DatabaseDep) -> SequentialView:
     """The test's progress, and its decision once it has one."""
     with database.read() as session:
-        return sequential_view(get_test(session, test_id))
+        return sequential_view(session, get_test(session, test_id))
 
 
 @router.post("/{test_id}/cancel", status_code=202)
@@ -56,4 +56,4 @@ def cancel_sequential_test(test_id: str, database: DatabaseDep) -> SequentialVie
     with database.write() as session:
         test = get_test(session, test_id, lock=True)
         steering.cancel(session, test)
-        return sequential_view(test)
+        return sequential_view(session, test)

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.compare.comparison import check_tag
 from rldeck.compare.groups import distinct_names
+from rldeck.compare.sequential.fairness import fair_tag, unfairness
 from rldeck.compare.sequential.finding import running_tests
 from rldeck.compare.sequential.views import MAX_LOOKS, SeedBatch, SequentialRequest, batches_of, open_pairs
 from rldeck.compare.statistics.group_sequential import can_decide
@@ -31,13 +32,17 @@ def start(session: Session, request: SequentialRequest) -> SequentialTest:
                 f"{quoted(experiment.name)} was not trained here, so it cannot get more seeds."
             )
     check_tag(session, experiments, request.tag)
+    tag = fair_tag(experiments, request.tag)
+    if cause := unfairness(experiments, tag):
+        raise ConflictError(cause)
     for other in running_tests(session):
         if set(other.experiments) == set(request.experiments):
             raise ConflictError(f"These experiments are already running until decided, in test {other.id}.")
 
     present = [run.id for experiment in experiments for run in experiment.runs]
     test = SequentialTest(
-        **request.model_dump(exclude={"fresh"}),
+        **request.model_dump(exclude={"fresh", "tag"}),
+        tag=tag,
         names=distinct_names(experiments),
         excluded_runs=present if request.fresh else [],
         batches=[],

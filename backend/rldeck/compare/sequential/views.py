@@ -5,12 +5,15 @@ from typing import Literal
 
 import numpy as np
 from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from rldeck.compare.requests import ExperimentIds, Question
+from rldeck.compare.sequential.fairness import unfairness
 from rldeck.compare.statistics.estimates import mean_difference
 from rldeck.compare.views import Verdict
 from rldeck.compare.wording import quoted
-from rldeck.store.tables import SequentialTest, Status
+from rldeck.store.tables import Experiment, SequentialTest, Status
 from rldeck.store.views import Number, Time, View
 from rldeck.text import counted
 
@@ -84,7 +87,7 @@ def open_pairs(experiments: list[str], batches: list[SeedBatch]) -> list[tuple[s
     return [(a, b) for a, b in combinations(experiments, 2) if {a, b} not in decided]
 
 
-def sequential_view(test: SequentialTest) -> SequentialView:
+def sequential_view(session: Session, test: SequentialTest) -> SequentialView:
     batches = batches_of(test)
     left_out = sum(
         len(batch.runs[key]) - len(scores)
@@ -92,6 +95,11 @@ def sequential_view(test: SequentialTest) -> SequentialView:
         for key, scores in (batch.scores or {}).items()
     )
     pairs = [_pair(test, batches, a, b) for a, b in combinations(test.experiments, 2)]
+    experiments = session.scalars(select(Experiment).where(Experiment.id.in_(test.experiments))).all()
+    if unfairness(experiments, test.tag):  # such a test is refused, but may be in an old database
+        for pair in pairs:
+            if cause := unfairness([each for each in experiments if each.id in (pair.a, pair.b)], test.tag):
+                pair.verdict, pair.difference, pair.sentence = "undecided", None, f"No verdict. {cause}"
     return SequentialView.of(test, batches=batches, pairs=pairs, left_out=left_out)
 
 
@@ -107,18 +115,21 @@ def _pair(test: SequentialTest, batches: list[SeedBatch], a: str, b: str) -> Seq
         decision = next((each for each in batch.decisions if {each.better, each.worse} == {a, b}), None)
 
     names = dict(zip(test.experiments, map(quoted, test.names), strict=True))
-    spent = f"{counted(seeds, 'seed')} each"
-    if decision:
-        sentence = f"{names[decision.better]} is better than {names[decision.worse]}, decided after {spent}."
-    elif test.status == "finished":
-        sentence = f"{names[a]} and {names[b]} could not be told apart within the budget of {spent}."
-    else:
-        sentence = f"{names[a]} and {names[b]} are undecided{f' after {spent}' if seeds else ''}."
+    verdict: Verdict = "undecided" if decision is None else "a" if decision.better == a else "b"
     return SequentialPair(
         a=a,
         b=b,
-        verdict="undecided" if decision is None else "a" if decision.better == a else "b",
+        verdict=verdict,
         seeds=seeds,
         difference=mean_difference(*map(np.array, scores.values())) if all(scores.values()) else None,
-        sentence=sentence,
+        sentence=pair_sentence((names[a], names[b]), verdict, seeds, test.status),
     )
+
+
+def pair_sentence(names: tuple[str, str], verdict: Verdict, seeds: int, status: Status) -> str:
+    (a, b), spent = names[::-1] if verdict == "b" else names, f"{counted(seeds, 'seed')} each"
+    if verdict != "undecided":
+        return f"{a} is better than {b}, decided after {spent}."
+    if status == "finished":
+        return f"{a} and {b} could not be told apart within the budget of {spent}."
+    return f"{a} and {b} are undecided{f' after {spent}' if seeds else ''}."

@@ -19,6 +19,8 @@ import { panelsOf, sidesById } from "./sides";
 import { Verdict } from "./Verdict";
 import "./compare.css";
 
+const OWN_TAGS = "\0"; // no tag has this name
+
 const allTags = (results: UseQueryResult<string[]>[]) =>
   [...new Set(results.flatMap((result) => result.data ?? []))].sort();
 
@@ -29,9 +31,13 @@ function Question({ request, tags }: { request: ComparisonRequest; tags: readonl
     <div className="compare-question row">
       <Select
         aria-label="Score"
-        value={request.tag ?? ""}
-        options={[["", "Final score"], ...choices.map((tag) => [tag, `Last tenth of ${tag}`] as const)]}
-        onChange={(score) => update({ score, better: null, reference: null })}
+        value={request.tag ?? (request.own_tags ? OWN_TAGS : "")}
+        options={[
+          ["", "Final score"],
+          ...(request.own_tags ? [[OWN_TAGS, "Each one’s own return tag"] as const] : []),
+          ...choices.map((tag) => [tag, `Last tenth of ${tag}`] as const),
+        ]}
+        onChange={(score) => update({ score, tags: null, better: null, reference: null })}
       />
       {(request.tag || !request.higher_is_better) && (
         <Select

@@ -9,6 +9,11 @@ import type { Side } from "./sides";
 
 const FIRST_ROWS = 10;
 
+function pOf({ sequential_test, test, p_value }: Comparison["pairs"][number]): string {
+  if (sequential_test) return "sequential";
+  return test ? formatP(p_value) : MISSING;
+}
+
 function Outcome({ pair, winner }: { pair: Comparison["pairs"][number]; winner: string }) {
   const words = {
     decided: `${winner} is better`,
@@ -16,6 +21,10 @@ function Outcome({ pair, winner }: { pair: Comparison["pairs"][number]; winner: 
     too_few_seeds: "Too few seeds",
     tie: "Tied",
     no_scores: "No scores yet",
+    different_scores: "Not scored alike",
+    different_environments: "Different environments",
+    unfinished: "Unfinished",
+    failed_runs: "Too many failures",
   };
   return (
     <td className="number" title={pair.sentence}>
@@ -53,7 +62,7 @@ export function Pairs({ comparison, sides }: { comparison: Comparison; sides: Re
               ))}
               <Outcome pair={pair} winner={pair.verdict.toUpperCase()} />
               <EstimateCell value={pair.difference} ci={pair.ci} />
-              <td className="right number">{pair.test ? formatP(pair.p_value) : MISSING}</td>
+              <td className="right number">{pOf(pair)}</td>
               <td className="right number">
                 {pair.probability_of_improvement === null
                   ? MISSING

@@ -18,8 +18,10 @@ import { TopUpDialog, UntilDecidedDialog } from "./SeedDialogs";
 const MAX_SEQUENTIAL_EXPERIMENTS = 8;
 const MAX_WARNINGS = 5;
 const TYPICAL_TOP_UP = 5;
+const SEEDS_CANNOT_HELP = ["decided", "different_scores", "different_environments"];
 
-function Sequential({ test, leads }: { test: SequentialTest; leads: boolean }) {
+/** A test whose verdicts the comparison has taken up shows only its progress. */
+function Sequential({ test, takenUp }: { test: SequentialTest; takenUp: boolean }) {
   const cancel = useMutation({
     mutationFn: () =>
       unwrap(
@@ -31,7 +33,7 @@ function Sequential({ test, leads }: { test: SequentialTest; leads: boolean }) {
   const facts = [
     running && `Training batch ${test.batches.length}`,
     `Batches of ${test.batch_size}, a budget of ${test.max_seeds}, level ${test.level}`,
-    test.tag && `Scored by ${test.tag}`,
+    `Scored by ${test.tag ?? "closing evaluations"}`,
     test.left_out > 0 && `${plural(test.left_out, "run")} gave no score`,
   ];
   return (
@@ -45,11 +47,7 @@ function Sequential({ test, leads }: { test: SequentialTest; leads: boolean }) {
           </Button>
         )}
       </div>
-      {test.pairs.map(({ a, b, sentence }) => (
-        <p key={`${a} ${b}`} className={leads ? "compare-summary" : undefined}>
-          {sentence}
-        </p>
-      ))}
+      {!takenUp && test.pairs.map(({ a, b, sentence }) => <p key={`${a} ${b}`}>{sentence}</p>)}
       {test.error && <p>{test.error}</p>}
       {running && <Progress share={scored / test.max_seeds} label="Budget of seeds spent" />}
       <p className="muted small">{facts.filter(Boolean).join(". ")}.</p>
@@ -70,11 +68,6 @@ function Cautions({ warnings }: Pick<Comparison, "warnings">) {
   );
 }
 
-const answers = (test: SequentialTest, { experiments, tag, higher_is_better }: ComparisonRequest) =>
-  test.tag === tag &&
-  test.higher_is_better === higher_is_better &&
-  experiments.every((id) => test.experiments.includes(id));
-
 /** Whether one is better than each of those that it is paired with. */
 function hasWinner(pairs: readonly Pick<Comparison["pairs"][number], "a" | "b" | "verdict">[]): boolean {
   const winners = pairs.map((pair) => (pair.verdict === "undecided" ? null : pair[pair.verdict]));
@@ -86,49 +79,45 @@ function hasWinner(pairs: readonly Pick<Comparison["pairs"][number], "a" | "b" |
 
 export function Verdict({ comparison, request }: { comparison: Comparison; request: ComparisonRequest }) {
   const [, update] = useAddress();
-  const { summary, scoring, common_tag, groups, pairs, across, warnings } = comparison;
+  const { summary, scoring, groups, pairs, across, warnings } = comparison;
   const [dialog, setDialog] = useState<"top up" | "until decided" | null>(null);
   const tests = useQuery(sequentialTestsQuery(request.experiments)).data ?? [];
   const running = tests.some(({ status }) => status === "running");
 
-  const open = pairs.filter(({ verdict }) => verdict === "undecided");
+  const unlike = pairs.some(({ reason }) => reason === "different_scores");
+  const apart = pairs.some(({ reason }) => reason === "different_environments");
+  const open = pairs.filter(({ reason }) => !SEEDS_CANNOT_HELP.includes(reason));
   const trained = groups.filter(({ source }) => source === "trained");
   const short = trained.filter(({ experiment_id: id }) => open.some(({ a, b }) => a === id || b === id));
   const needed = open.flatMap(({ seeds_needed }) => seeds_needed ?? []);
   const present = Math.min(...short.map(({ seeds }) => seeds));
   const suggested = Math.min(...needed.filter((seeds) => seeds > present));
-  const canRun = !across && trained.length === groups.length && trained.length <= MAX_SEQUENTIAL_EXPERIMENTS;
-  // Where a sequential test chose how many seeds there are, its verdict is the one that keeps the level.
-  const leading = tests.find(
-    (test) => test.status === "finished" && test.batches.length > 1 && answers(test, request),
-  );
-  const alike = !warnings.some(({ kind }) => kind === "different_scores");
-  const decided = alike && hasWinner(across?.pairs ?? pairs);
+  const canRun =
+    !across && !apart && trained.length === groups.length && trained.length <= MAX_SEQUENTIAL_EXPERIMENTS;
+  const canTopUp = open.some(({ sequential_test }) => !sequential_test);
+  const decided = hasWinner(across?.pairs ?? pairs);
   const Icon = decided ? Trophy : Scale;
   const close = () => setDialog(null);
 
   return (
     <>
       <section className="card" aria-label="Verdict">
-        {leading && <Sequential test={leading} leads />}
         <div className="compare-verdict" data-tone={decided ? "good" : "neutral"}>
-          {!leading && <Icon />}
+          <Icon />
           <div className="stack tight">
-            <p className={leading ? undefined : "compare-summary"} aria-live="polite">
-              {leading && "With no allowance for the repeated looks: "} {summary}
+            <p className="compare-summary" aria-live="polite">
+              {summary}
             </p>
             <p className="muted">{scoring}</p>
           </div>
-          {common_tag && (
-            <Button variant="primary" onClick={() => update({ score: common_tag })}>
-              Score all alike
-            </Button>
-          )}
-          {short.length > 0 && !running && !common_tag && (
+          {unlike && <Button onClick={() => update({ tags: "own" })}>Take their return tags as alike</Button>}
+          {short.length > 0 && !running && (
             <div className="row">
-              <Button icon={Plus} onClick={() => setDialog("top up")}>
-                Add seeds
-              </Button>
+              {canTopUp && (
+                <Button icon={Plus} onClick={() => setDialog("top up")}>
+                  Add seeds
+                </Button>
+              )}
               {canRun && (
                 <Button variant="primary" icon={Repeat} onClick={() => setDialog("until decided")}>
                   Run until decided
@@ -137,11 +126,13 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
             </div>
           )}
         </div>
-        {tests
-          .filter((test) => test !== leading)
-          .map((test) => (
-            <Sequential key={test.id} test={test} leads={false} />
-          ))}
+        {tests.map((test) => (
+          <Sequential
+            key={test.id}
+            test={test}
+            takenUp={pairs.some(({ sequential_test }) => sequential_test === test.id)}
+          />
+        ))}
       </section>
       <Cautions warnings={warnings} />
       {dialog === "top up" && (

@@ -13,6 +13,7 @@ export function requestIn(params: URLSearchParams): ComparisonRequest {
   return {
     experiments: [...new Set(params.getAll("experiments").flatMap(splitList))],
     tag: params.get("score"),
+    own_tags: params.get("tags") === "own",
     higher_is_better: params.get("better") !== "lower",
     level: Number(oneOf(params.get("level"), LEVELS)),
     references: Object.fromEntries(references),

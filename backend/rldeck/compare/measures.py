@@ -1,0 +1,103 @@
+"""Chooses what each experiment is scored by, so that as many as possible are scored alike."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rldeck.logs.return_tags import KNOWN_RETURN_TAGS
+from rldeck.store.tables import Experiment, Run, Series
+
+_EVALUATION = re.compile(r"(?<![a-z])(eval|test).*(return|reward|rew)s?(_mean)?$", re.IGNORECASE)
+_EPISODE = re.compile(r"episod(e|ic)[/_ ](return|reward)s?(_mean)?$", re.IGNORECASE)
+_KNOWN_ENDINGS = tuple(f"/{tag}" for tag in KNOWN_RETURN_TAGS)
+
+
+class Measure(NamedTuple):
+    tag: str | None
+    """Its last tenth is the score, unless the closing evaluation is."""
+    closing: bool = False
+
+    @property
+    def evaluates(self) -> bool:
+        return self.closing or bool(_EVALUATION.search(self.tag or ""))
+
+    @property
+    def kind(self) -> tuple[str, str | None]:
+        """Equal for measures of the same thing. A tag whose name does not say what it holds is its own."""
+        if self.closing:
+            return "closing evaluation", None
+        if self.evaluates:
+            return "evaluation return", None
+        if f"/{self.tag}".endswith(_KNOWN_ENDINGS) or _EPISODE.search(self.tag or ""):
+            return "training return", None
+        return "tag", self.tag
+
+
+def planned_measure(experiment: Experiment, tag: str | None) -> Measure:
+    """For an experiment that is trained here, whose runs may be yet to come."""
+    closing = tag is None and bool((experiment.spec or {}).get("n_final_episodes"))
+    return Measure(tag or experiment.return_tag, closing)
+
+
+def choose_measures(
+    session: Session, experiments: Sequence[Experiment], counted: Mapping[str, Sequence[Run]]
+) -> dict[str, Measure]:
+    """By experiment id, in their order. `counted` has the runs of each that are to be scored."""
+    logged = _return_tags_logged(session, experiments, counted)
+    options = {each.id: list(_options(each, counted[each.id], logged[each.id])) for each in experiments}
+    return_tags = list(dict.fromkeys(each.return_tag for each in experiments))
+    waiting = {key: own for key, own in options.items() if own}
+    chosen: dict[str, Measure] = {}
+    while waiting:
+        widest = max(_plans(waiting, return_tags), key=len)
+        chosen |= widest
+        waiting = {key: own for key, own in waiting.items() if key not in widest}
+    # One that has no score yet goes along with the others.
+    tag = next((measure.tag for measure in chosen.values() if not measure.closing), None)
+    return {
+        each.id: chosen.get(each.id)
+        or (planned_measure(each, tag) if each.source == "trained" else Measure(each.return_tag))
+        for each in experiments
+    }
+
+
+def _return_tags_logged(
+    session: Session, experiments: Sequence[Experiment], counted: Mapping[str, Sequence[Run]]
+) -> dict[str, Counter[str | None]]:
+    """For each experiment, how many of its counted runs have each tag that may hold a return."""
+    owners = {run.id: key for key, runs in counted.items() for run in runs}
+    tags = {*KNOWN_RETURN_TAGS, *(each.return_tag or "" for each in experiments)}
+    query = select(Series.run_id, Series.tag).join(Run)
+    logged: dict[str, Counter[str | None]] = defaultdict(Counter)
+    for run_id, tag in session.execute(query.where(Run.experiment_id.in_(counted), Series.tag.in_(tags))):
+        if run_id in owners:
+            logged[owners[run_id]][tag] += 1
+    return logged
+
+
+def _options(experiment: Experiment, runs: Sequence[Run], logged: Counter[str | None]) -> Iterator[Measure]:
+    """What it could be scored by, in the order of preference."""
+    own = experiment.return_tag
+    if sum(run.score is not None for run in runs) >= max(logged[own], 1):
+        yield Measure(own, closing=True)
+    in_order = dict.fromkeys([own, *KNOWN_RETURN_TAGS, *sorted(logged, key=str)])
+    yield from (Measure(tag) for tag in in_order if logged[tag])
+
+
+def _plans(
+    options: Mapping[str, Sequence[Measure]], return_tags: Sequence[str | None]
+) -> Iterator[dict[str, Measure]]:
+    """Ways to score some of the experiments alike, in the order of preference."""
+    yield {key: own[0] for key, own in options.items() if own[0].closing}
+    firsts = [own[0].tag for own in options.values()]
+    for tag in sorted(return_tags, key=firsts.count, reverse=True):
+        yield {key: Measure(tag) for key, own in options.items() if Measure(tag) in own}
+    by_kind: dict[object, dict[str, Measure]] = defaultdict(dict)
+    for key, own in options.items():
+        for measure in own:
+            by_kind[measure.kind].setdefault(key, measure)
+    yield from by_kind.values()
