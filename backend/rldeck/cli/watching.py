@@ -63,9 +63,8 @@ def report(session: Session, thing: Experiment | Study, args: argparse.Namespace
 
 def _show_experiment(experiment: Experiment) -> None:
     runs = experiment.runs
-    starts = [run.started_at for run in runs if run.started_at]
-    ends = [run.finished_at for run in runs if run.finished_at]
-    took = f" after {duration((max(ends) - min(starts)).total_seconds())}" if starts and ends else ""
+    seconds = sum(run.training_seconds or 0 for run in runs)
+    took = f" after {duration(seconds)} of training{' over all seeds' if runs[1:] else ''}" if seconds else ""
     show(f"{experiment.name}: {experiment.status}{took}")
     rows = [
         (
@@ -100,6 +99,8 @@ def _show_study(session: Session, study: Study) -> None:
         show_table(("TRIAL", *numbers, "95% INTERVAL"), rows, right=numbers)
     if best := study.best:
         verdict = " It does not beat the untuned spec." if best.beats_untuned is False else ""
+        if best.beats_untuned and not best.shown_better:
+            verdict = " Its lead over the untuned spec may be chance."
         show(f"The winner is trial {best.number}, with {number(best.value)}.{verdict}")
         for key, value in best.params.items():
             show(f"  {key}: {json.dumps(value)}")

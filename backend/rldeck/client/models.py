@@ -149,6 +149,8 @@ class Pair(Answer):
     p_value: float
     probability_of_improvement: float | None
     verdict: Literal["a", "b", "undecided"]
+    reason: str
+    sequential_test: str | None
     sentence: str
 
 
@@ -191,8 +193,10 @@ class Winner(Answer):
     number: int
     params: dict[str, Any]
     value: float
+    seeds: int
     untuned_value: float | None
     beats_untuned: bool | None
+    shown_better: bool
 
 
 class StudySummary(Job):

@@ -72,7 +72,7 @@ def _next_move(session: Session, study: Study) -> Move | None:
     if study.status == "paused":
         return None
     if study.phase == "confirmation":
-        return None if confirming.under_way(confirming.confirmations_of(session, study.id)) else _conclude
+        return None if confirming.under_way(session, study) else _conclude
     if trials.trials_to_come(study, trials.tally_of(session, study.id)):
         return _propose(session, study) if _has_room(session, study, under_way) else None
     return None if under_way else _end_search
@@ -147,7 +147,7 @@ def _fail_for_want_of_trials(session: Session, study: Study) -> None:
 
 
 def _conclude(session: Session, study: Study) -> None:
-    study.winner = confirming.winner_of(session, study)
+    confirming.name_winner(session, study)
     if study.winner is None:
         steering.end(session, study, "failed", "None of the top trials gave a score on the new seeds.")
     else:

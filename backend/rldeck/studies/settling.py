@@ -5,7 +5,7 @@ from statistics import fmean
 from sqlalchemy.orm import Session
 
 from rldeck.store import jobs
-from rldeck.store.tables import ACTIVE, Job, Run, Trial, utc_now
+from rldeck.store.tables import ACTIVE, Job, Run, Trial
 from rldeck.store.tables.studies import Outcome
 from rldeck.studies.trials import curve_of, open_trials
 
@@ -46,11 +46,9 @@ def settle(session: Session, study_id: str, *, cancel_rest: bool = False) -> lis
 
 
 def _record(trial: Trial, outcome: Outcome) -> None:
-    runs, now = runs_of(trial), utc_now()
+    runs = runs_of(trial)
     trial.outcome = outcome
-    trial.seconds = sum(
-        ((run.finished_at or now) - run.started_at).total_seconds() for run in runs if run.started_at
-    )
+    trial.seconds = sum(run.training_seconds or 0.0 for run in runs)
     if outcome == "complete":
         trial.value = fmean(scores[-1] for scores in trial.evaluations.values())
     elif outcome == "pruned":

@@ -56,7 +56,7 @@ def extend(session: Session, study: Study, extension: Extension) -> None:
         return
     study.status = "paused" if study.status == "paused" else "running"
     study.phase = "search"
-    study.winner = study.error = study.searched_at = study.finished_at = None
+    study.winner = study.standings = study.error = study.searched_at = study.finished_at = None
     confirmations = select(Confirmation.experiment_id).filter_by(study_id=study.id)
     stopped = or_(Job.status == "cancelled", Job.requested == "cancelled")
     for job in jobs.lock(session, Job.kind == jobs.TRAIN, Job.experiment_id.in_(confirmations), stopped):

@@ -2,18 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 from statistics import fmean
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rldeck.experiments.views import ExperimentScore, StoredSpec, experiment_view
-from rldeck.store.tables import ACTIVE, Confirmation, Status, Study, Trial
+from rldeck.compare.requests import Question
+from rldeck.compare.statistics.estimates import center_and_interval
+from rldeck.compare.statistics.verdicts import Sample, weigh
+from rldeck.experiments.views import ExperimentScore, StoredSpec
+from rldeck.store.tables import ACTIVE, Status, Study, Trial
 from rldeck.store.tables.studies import Outcome, Phase, Pruner, Sampler
 from rldeck.store.views import Time, View
 from rldeck.studies import confirming, trials
+from rldeck.studies.confirming import Standing
 from rldeck.studies.dimensions import Dimension
 
 TrialState = Literal["queued", "running", "paused"] | Outcome
@@ -25,7 +31,7 @@ class TrialView(View):
     params: dict[str, Any]
     value: float | None = Field(description="The last evaluation, of a complete or a pruned trial.")
     curve: list[float] = Field(description="The evaluations so far, each a mean over the seeds.")
-    seconds: float | None = Field(description="From start to end, summed over the seeds.")
+    seconds: float | None = Field(description="Time on a worker, without pauses, summed over the seeds.")
     error: str | None
     experiment_id: str | None
 
@@ -36,6 +42,8 @@ class TrialDetails(TrialView):
 
 
 class ConfirmationView(View):
+    """On the study's own new seeds; once it has a winner, as they stood then."""
+
     number: int | None = Field(description="The trial's; null for the untuned spec.")
     experiment_id: str
     status: Status
@@ -43,14 +51,19 @@ class ConfirmationView(View):
     score: ExperimentScore | None
     scores: list[float] = Field(description="The closing evaluation of each seed that has one.")
     failed_seeds: int
+    added_seeds: int = Field(description="Seeds that a user has added to it, which the study does not count.")
 
 
 class Winner(View):
     number: int
     params: dict[str, Any]
     value: float = Field(description="The mean on the new seeds; with no confirmation, the trial's value.")
+    seeds: int = Field(description="How many new seeds that is the mean of.")
     untuned_value: float | None = Field(description="The untuned spec's mean on the same seeds.")
-    beats_untuned: bool | None = Field(description="By those means alone. A comparison tests the difference.")
+    beats_untuned: bool | None = Field(description="By those means alone.")
+    shown_better: bool = Field(
+        description="Whether a comparison of all candidates on those seeds finds it better than the untuned."
+    )
     experiment_id: str | None
 
 
@@ -121,8 +134,12 @@ def study_view(session: Session, study: Study) -> StudyView:
     summary = study_summary(session, study)
     rows = trials.trials_of(session, study.id)
     views = [trial_view(trial) for trial in rows]
-    confirmations = confirming.confirmations_of(session, study.id)
-    confirmation_views = [_confirmation_view(each) for each in confirmations]
+    standings, own_seeds = confirming.standings_of(session, study), set(confirming.new_seeds(study))
+    added = {
+        each.experiment_id: sum(run.seed not in own_seeds for run in each.experiment.runs)
+        for each in confirming.confirmations_of(session, study.id)
+    }
+    confirmation_views = [_confirmation_view(each, added.get(each.experiment_id, 0)) for each in standings]
     return StudyView.of(
         study,
         **dict(summary),
@@ -133,33 +150,42 @@ def study_view(session: Session, study: Study) -> StudyView:
         trials=views,
         leader=next((views[trial.number] for trial in trials.ranked(rows)), None),
         confirmations=confirmation_views,
-        best=None if study.winner is None else _winner(rows[study.winner], confirmations),
+        best=None if study.winner is None else _winner(rows[study.winner], standings),
     )
 
 
-def _confirmation_view(confirmation: Confirmation) -> ConfirmationView:
-    experiment = experiment_view(confirmation.experiment)
-    return ConfirmationView.of(
-        experiment,
-        number=confirmation.number,
-        experiment_id=experiment.id,
-        scores=confirming.scores_of(confirmation),
-        failed_seeds=sum(run.status == "failed" for run in experiment.runs),
-    )
+def _confirmation_view(standing: Standing, added_seeds: int) -> ConfirmationView:
+    score = None
+    if standing.scores:
+        mean, interval = center_and_interval(np.array(standing.scores), "mean")
+        low, high = interval or (None, None)
+        score = ExperimentScore(
+            mean=mean, low=low, high=high, n=len(standing.scores), basis="closing_evaluation"
+        )
+    return ConfirmationView.of(standing, score=score, added_seeds=added_seeds)
 
 
-def _winner(trial: Trial, confirmations: Sequence[Confirmation]) -> Winner:
-    by_number = {each.number: each for each in confirmations if each.experiment.score is not None}
+def _winner(trial: Trial, standings: Sequence[Standing]) -> Winner:
+    by_number = {each.number: each for each in standings if each.scores}
     own, untuned = by_number.get(trial.number), by_number.get(None)
+    beats_untuned = fmean(own.scores) > fmean(untuned.scores) if own and untuned else None
     return Winner.of(
         trial,
-        value=own.experiment.score if own else trial.value,
-        untuned_value=untuned.experiment.score if untuned else None,
-        beats_untuned=(own.experiment.score or 0) > (untuned.experiment.score or 0)
-        if own and untuned
-        else None,
+        value=own.mean if own else trial.value,
+        seeds=len(own.scores) if own else 0,
+        untuned_value=untuned.mean if untuned else None,
+        beats_untuned=beats_untuned,
+        shown_better=bool(beats_untuned) and _differs_from_untuned(trial.number, standings),
         experiment_id=own.experiment_id if own else trial.experiment_id,
     )
+
+
+def _differs_from_untuned(number: int, standings: Sequence[Standing]) -> bool:
+    """By the test of the comparison that the page links to, so that the two agree."""
+    samples = {each.number: Sample(np.array(each.scores), each.failed_seeds) for each in standings}
+    pairs, level = list(combinations(samples, 2)), Question().level
+    evidence = weigh({index: (samples[a], samples[b]) for index, (a, b) in enumerate(pairs)}, level)
+    return any(each.p_value <= level for index, each in evidence.items() if {*pairs[index]} == {number, None})
 
 
 def _progress(

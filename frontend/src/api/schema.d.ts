@@ -2066,7 +2066,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "sequential_seeds" | "few_runs";
+            kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "repeated_seeds" | "mixed_settings" | "sequential_seeds" | "few_runs";
             /** Message */
             message: string;
         };
@@ -2142,7 +2142,7 @@ export interface components {
             scoring: string;
             /**
              * Common Tag
-             * @description Where a pair's scores are of different kinds: a `tag` that would score all runs alike.
+             * @description The tag that was chosen to score all runs alike, in place of some runs' own scores.
              */
             common_tag: string | null;
             /**
@@ -2173,7 +2173,7 @@ export interface components {
         ComparisonRequest: {
             /**
              * Tag
-             * @description Scores every run by the mean of the last tenth of this tag. By default a run's score is its closing evaluation, or else the mean of the last tenth of its experiment's return tag.
+             * @description Scores every run by the mean of the last tenth of this tag. By default runs are scored by their closing evaluations if all have one, or else by a return that all have logged.
              */
             tag?: string | null;
             /**
@@ -2190,6 +2190,12 @@ export interface components {
             level?: number;
             /** Experiments */
             experiments: string[];
+            /**
+             * Own Tags
+             * @description Without `tag`: scores each experiment by its own return tag, and takes your word that these hold the same thing.
+             * @default false
+             */
+            own_tags?: boolean;
             /**
              * Threshold
              * @description What counts as solved. By default, for returns, the environment's own.
@@ -2213,7 +2219,10 @@ export interface components {
                 ];
             };
         };
-        /** ConfirmationView */
+        /**
+         * ConfirmationView
+         * @description On the study's own new seeds; once it has a winner, as they stood then.
+         */
         ConfirmationView: {
             /**
              * Number
@@ -2237,6 +2246,11 @@ export interface components {
             scores: number[];
             /** Failed Seeds */
             failed_seeds: number;
+            /**
+             * Added Seeds
+             * @description Seeds that a user has added to it, which the study does not count.
+             */
+            added_seeds: number;
         };
         /** ConvertedConfig */
         ConvertedConfig: {
@@ -3394,7 +3408,7 @@ export interface components {
             source: "trained" | "imported" | "logged";
             /**
              * Tag
-             * @description The tag of its learning curve.
+             * @description The tag of its learning curve, and of scores by a last tenth.
              */
             tag: string | null;
             /**
@@ -3409,9 +3423,14 @@ export interface components {
             seeds: number;
             /**
              * N
-             * @description Runs that have a score.
+             * @description Runs that have a score, one for each seed.
              */
             n: number;
+            /**
+             * Failed
+             * @description Seeds that failed or diverged. A verdict holds with them as the worst.
+             */
+            failed: number;
             /** Scores */
             scores: components["schemas"]["SeedScore"][];
             /** Mean */
@@ -4080,9 +4099,13 @@ export interface components {
             /**
              * P Value
              * @description With Holm's correction over all pairs; 1 where no test was made.
+             * @default 1
              */
             p_value: number;
-            /** P Uncorrected */
+            /**
+             * P Uncorrected
+             * @default 1
+             */
             p_uncorrected: number;
             /**
              * Test
@@ -4097,6 +4120,7 @@ export interface components {
             /**
              * Verdict
              * @description Which is better.
+             * @default undecided
              * @enum {string}
              */
             verdict: "a" | "b" | "undecided";
@@ -4104,7 +4128,12 @@ export interface components {
              * Reason
              * @enum {string}
              */
-            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores";
+            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores" | "different_scores" | "different_environments" | "unfinished" | "failed_runs";
+            /**
+             * Sequential Test
+             * @description The id of the sequential test whose verdict this is. The p-values then do not count, as they do not allow for its repeated looks.
+             */
+            sequential_test: string | null;
             /**
              * Seeds Needed
              * @description Where undecided: seeds per experiment, in all, that would likely give a verdict.
@@ -4924,7 +4953,7 @@ export interface components {
         SequentialRequest: {
             /**
              * Tag
-             * @description Scores every run by the mean of the last tenth of this tag. By default a run's score is its closing evaluation, or else the mean of the last tenth of its experiment's return tag.
+             * @description Scores every run by the mean of the last tenth of this tag. By default runs are scored by their closing evaluations if all have one, or else by a return that all have logged.
              */
             tag?: string | null;
             /**
@@ -6100,7 +6129,7 @@ export interface components {
             curve: number[];
             /**
              * Seconds
-             * @description From start to end, summed over the seeds.
+             * @description Time on a worker, without pauses, summed over the seeds.
              */
             seconds: number | null;
             /** Error */
@@ -6144,7 +6173,7 @@ export interface components {
             curve: number[];
             /**
              * Seconds
-             * @description From start to end, summed over the seeds.
+             * @description Time on a worker, without pauses, summed over the seeds.
              */
             seconds: number | null;
             /** Error */
@@ -6258,15 +6287,25 @@ export interface components {
              */
             value: number;
             /**
+             * Seeds
+             * @description How many new seeds that is the mean of.
+             */
+            seeds: number;
+            /**
              * Untuned Value
              * @description The untuned spec's mean on the same seeds.
              */
             untuned_value: number | null;
             /**
              * Beats Untuned
-             * @description By those means alone. A comparison tests the difference.
+             * @description By those means alone.
              */
             beats_untuned: boolean | null;
+            /**
+             * Shown Better
+             * @description Whether a comparison of all candidates on those seeds finds it better than the untuned.
+             */
+            shown_better: boolean;
             /** Experiment Id */
             experiment_id: string | null;
         };

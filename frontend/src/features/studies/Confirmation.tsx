@@ -10,9 +10,9 @@ import { Progress } from "@/ui/Status";
 import type { Study } from "./queries";
 import type { OnAdopt } from "./TrialTable";
 
-function sentence({ value, untuned_value, beats_untuned }: NonNullable<Study["best"]>, study: Study): string {
-  if (study.n_finalists === 0) return `It scored ${formatNumber(value)}. No new seeds have confirmed that.`;
-  const own = `It scored ${formatNumber(value)} on ${plural(study.n_confirmation_seeds, "new seed")}`;
+function sentence({ value, seeds, untuned_value, beats_untuned }: NonNullable<Study["best"]>): string {
+  if (seeds === 0) return `It scored ${formatNumber(value)}. No new seeds have confirmed that.`;
+  const own = `It scored ${formatNumber(value)} on ${plural(seeds, "new seed")}`;
   if (untuned_value === null) return `${own}, where the untuned spec gave no score.`;
   const untuned = `${own}, and the untuned spec ${formatNumber(untuned_value)}.`;
   return beats_untuned ? untuned : `${untuned} The search found nothing better.`;
@@ -21,18 +21,15 @@ function sentence({ value, untuned_value, beats_untuned }: NonNullable<Study["be
 export function Winner({ study, onAdopt }: { study: Study; onAdopt: OnAdopt }) {
   const { best } = study;
   if (!best) return null;
-  const [own, untuned] = [best.number, null].map(
-    (number) => study.confirmations.find((each) => each.number === number)?.score,
-  );
-  const clear = own?.low != null && untuned?.high != null && own.low > untuned.high;
+  const clear = best.shown_better;
   const title = `Trial ${best.number} ${best.beats_untuned ? (clear ? "wins" : "leads") : "is the best trial"}`;
   return (
     <Notice tone={clear ? "good" : "info"} title={title}>
       <p>
-        {sentence(best, study)}
-        {best.beats_untuned &&
-          !clear &&
-          " The 95% intervals do not set the two apart, so the lead may be chance."}
+        {sentence(best)}
+        {best.beats_untuned && !clear && " The lead may be chance."}
+        {study.confirmations.some(({ added_seeds }) => added_seeds > 0) &&
+          " Seeds that were added by hand are not counted here; “Test the differences” counts them."}
       </p>
       <div className="row">
         <Button icon={Play} onClick={() => onAdopt("train", best.number)}>

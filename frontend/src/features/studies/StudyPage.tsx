@@ -6,15 +6,7 @@ import { api, unwrap } from "@/api/client";
 import { isActive } from "@/api/experiments";
 import { Found } from "@/features/experiment/Found";
 import { useAddress } from "@/lib/address";
-import {
-  formatCount,
-  formatDuration,
-  formatNumber,
-  formatPercent,
-  MISSING,
-  plural,
-  secondsBetween,
-} from "@/lib/format";
+import { formatCount, formatDuration, formatNumber, formatPercent, MISSING, plural } from "@/lib/format";
 import { Button, IconButton } from "@/ui/Button";
 import { Ago, Stat, Stats } from "@/ui/Data";
 import { Notice, Warnings } from "@/ui/Notice";
@@ -56,7 +48,7 @@ function Steering({ study }: { study: Study }) {
 }
 
 function Overview({ study }: { study: Study }) {
-  const { counts, leader, seeds, created_at, finished_at } = study;
+  const { counts, leader, seeds, trials, finished_at } = study;
   const states = Object.entries(counts).map(([state, count]) => `${formatCount(count)} ${state}`);
   const phase = study.phase === "search" ? "Searching" : "Confirming";
   return (
@@ -77,7 +69,11 @@ function Overview({ study }: { study: Study }) {
         detail={`${plural(seeds.length, "seed")}, ${plural(study.n_evaluations, "evaluation")}`}
       />
       {finished_at ? (
-        <Stat label="Took" value={formatDuration(secondsBetween(created_at, finished_at))} />
+        <Stat
+          label="Training time"
+          value={formatDuration(trials.reduce((sum, { seconds }) => sum + (seconds ?? 0), 0))}
+          detail="of all trials together"
+        />
       ) : (
         <Stat
           label={phase}

@@ -16,8 +16,10 @@ export type OnAdopt = (how: "train" | "preset", number: number) => void;
 
 const PAGE = 20;
 const rank = ({ state, value }: Trial) => [state === "complete" ? 1 : 0, value ?? -Number.MAX_VALUE] as const;
+// As for the study's leader: of trials with one value, the quickest learner comes first.
+const pace = ({ curve }: Trial) => curve.reduce((sum, value) => sum + value / curve.length, 0);
 const ORDERS = {
-  best: (a: Trial, b: Trial) => rank(b)[0] - rank(a)[0] || rank(b)[1] - rank(a)[1],
+  best: (a: Trial, b: Trial) => rank(b)[0] - rank(a)[0] || rank(b)[1] - rank(a)[1] || pace(b) - pace(a),
   newest: (a: Trial, b: Trial) => b.number - a.number,
 };
 
