@@ -20,5 +20,5 @@ def get_storage(database: DatabaseDep, artifacts: ArtifactsDep, settings: Settin
 
 @router.post("/storage/prune")
 def prune_checkpoints(body: PruneRequest, database: DatabaseDep, artifacts: ArtifactsDep) -> retention.Freed:
-    """Deletes the periodic checkpoints of runs that finished that long ago. Best and final ones stay."""
+    """Deletes the periodic checkpoints of runs that finished that long ago, but for those still needed."""
     return retention.prune_checkpoints(database, artifacts, body.older_than_days)

@@ -1315,7 +1315,7 @@ export interface paths {
         put?: never;
         /**
          * Prune Checkpoints
-         * @description Deletes the periodic checkpoints of runs that finished that long ago. Best and final ones stay.
+         * @description Deletes the periodic checkpoints of runs that finished that long ago, but for those still needed.
          */
         post: operations["prune_checkpoints"];
         delete?: never;

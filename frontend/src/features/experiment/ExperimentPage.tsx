@@ -18,6 +18,7 @@ import { Found } from "./Found";
 import { Notices } from "./Notices";
 import { ExperimentOverview } from "./Overview";
 import { RunsTable } from "./RunsTable";
+import { TrainedFrom } from "./TrainedFrom";
 import "./experiment.css";
 
 const ORIGINS = { trained: "Created", imported: "Imported", logged: "Logged from a script, started" };
@@ -48,6 +49,7 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
         {[algo?.toUpperCase(), env_id, ORIGINS[source]].filter(Boolean).join(" · ")} <Ago time={created_at} />
         {created_by && created_by !== "owner" && ` by ${created_by}`}
       </span>
+      <TrainedFrom experiment={experiment} />
       <Chips items={labels} />
     </>
   );

@@ -9,11 +9,19 @@ import {
   plural,
   secondsBetween,
 } from "@/lib/format";
+import { isFields } from "@/lib/objects";
 import { Stat, Stats } from "@/ui/Data";
 import { Progress } from "@/ui/Status";
 
-export const plannedSteps = ({ spec }: Experiment) =>
-  typeof spec?.n_timesteps === "number" ? spec.n_timesteps : null;
+/** The step from which its runs count: 0, unless they carry on from a trained agent's. */
+const firstStep = ({ spec, trained_from }: Experiment) =>
+  isFields(spec?.trained_agent) && !spec.trained_agent.reset_num_timesteps ? (trained_from?.step ?? 0) : 0;
+
+/** The step at which its runs will end. */
+export const plannedSteps = (experiment: Experiment) =>
+  typeof experiment.spec?.n_timesteps === "number"
+    ? firstStep(experiment) + experiment.spec.n_timesteps
+    : null;
 
 export const durationOf = ({ training_seconds, started_at, finished_at }: Run) =>
   training_seconds ?? (started_at && finished_at ? secondsBetween(started_at, finished_at) : null);
@@ -49,16 +57,17 @@ function TimeStat({ runs }: { runs: readonly Run[] }) {
 
 function StepsStat({ experiment, runs }: { experiment: Experiment; runs: readonly Run[] }) {
   const steps = runs.reduce((sum, run) => sum + run.step, 0) / Math.max(1, runs.length);
-  const { n_episodes } = experiment.spec ?? {};
-  const planned = plannedSteps(experiment);
-  const budget = planned
-    ? plural(planned, "step")
-    : typeof n_episodes === "number" && plural(n_episodes, "episode");
+  const { n_timesteps, n_episodes } = experiment.spec ?? {};
+  const after = firstStep(experiment) > 0 ? ` after step ${formatCount(firstStep(experiment))}` : "";
+  const budget =
+    typeof n_timesteps === "number"
+      ? plural(n_timesteps, "step")
+      : typeof n_episodes === "number" && plural(n_episodes, "episode");
   return (
     <Stat
       label={runs.length > 1 ? "Steps per seed" : "Steps"}
       value={formatCount(steps)}
-      detail={budget && `Budget: ${budget}`}
+      detail={budget && `Budget: ${budget}${after}`}
     />
   );
 }

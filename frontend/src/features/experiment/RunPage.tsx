@@ -21,6 +21,7 @@ import { Found } from "./Found";
 import { Notices } from "./Notices";
 import { RunOverview } from "./Overview";
 import { Steering } from "./Steering";
+import { TrainedFrom } from "./TrainedFrom";
 
 function Log({ runId }: { runId: string }) {
   const log = useQuery({
@@ -79,6 +80,7 @@ function RunView({ experiment, run }: { experiment: Experiment; run: Run }) {
       title={title}
       above={<Breadcrumb experiment={experiment} toExperiment />}
       beside={<StatusBadge status={run.status} />}
+      below={experiment.trained_from && <TrainedFrom experiment={experiment} />}
       actions={actions}
     >
       <RunOverview experiment={experiment} run={run} />

@@ -21,7 +21,7 @@ export function EmptyTrash() {
         >
           <p>
             Every experiment in the trash, from any project, is removed with its points, models and videos.
-            This cannot be undone.
+            Only a model that another experiment trains on from is kept for it. This cannot be undone.
           </p>
         </FormDialog>
       )}

@@ -21,7 +21,7 @@ export function NewPage() {
   return (
     <Page
       title={runId ? "Train on" : "New experiment"}
-      below={runId && "A new experiment that starts from the run’s model, for as many steps again."}
+      below={runId && "A new experiment that goes on from the run’s model, for as many steps again."}
     >
       <Loaded query={useQuery(catalogueQuery)} height={420}>
         {(catalogue) =>

@@ -1,7 +1,8 @@
 import { keepPreviousData, queryOptions } from "@tanstack/react-query";
-import { API_ROOT, api, fetchJson, type Schemas, unwrap } from "@/api/client";
+import { API_ROOT, api, fetchJson, queryClient, type Schemas, unwrap } from "@/api/client";
 import { type Experiment, onExperiment } from "@/api/experiments";
-import type { Fields } from "@/lib/objects";
+import { startingPointsQuery } from "@/features/models/StartingPoint";
+import { type Fields, isFields } from "@/lib/objects";
 import { type Draft, type Plan, sizeOf, textsOf } from "./draft";
 import type { JsonSchema } from "./fields";
 
@@ -55,10 +56,16 @@ export function validationQuery(fields: Fields) {
 /** The fields from which the preset fills in all the others. */
 export const presetKeyOf = ({ algo, env_id, preset }: Fields): Fields => ({ algo, env_id, preset });
 
+/** From where the run is, with its steps and, if it has one, its replay buffer. */
+async function goingOnFrom(run: string): Promise<Fields> {
+  const [where] = await queryClient.fetchQuery({ ...startingPointsQuery(run), staleTime: 0 });
+  return { run, reset_num_timesteps: false, replay_buffer: where?.replay_buffer ?? false };
+}
+
 /** The draft that repeats an experiment: what it changed from its preset. With `runId`, it trains on from that run. */
 export function cloneQuery(id: string, runId: string | null) {
   const queryFn = async (): Promise<Draft> => {
-    const { spec, name, project, labels, runs } = await unwrap(
+    const { spec, name, project, labels, runs, trained_from } = await unwrap(
       api.GET("/api/v1/experiments/{experiment_id}", onExperiment(id)),
     );
     if (!spec) throw new Error("Only an experiment with a spec can be cloned; this one has only logs.");
@@ -68,9 +75,13 @@ export function cloneQuery(id: string, runId: string | null) {
       path in kept ? text !== "null" : text !== preset[path],
     );
     const seeds = runs.filter((run) => !runId || run.id === runId).map((run) => run.seed);
+    const sameStart = trained_from &&
+      isFields(spec.trained_agent) && {
+        trained_agent: { ...spec.trained_agent, checkpoint: trained_from.step },
+      };
     const own = runId
-      ? { name: `${name} continued`, trained_agent: { run: runId, reset_num_timesteps: false } }
-      : { name: `${name} copy` };
+      ? { name: `${name} continued`, trained_agent: await goingOnFrom(runId) }
+      : { name: `${name} copy`, ...sameStart };
     return { ...Object.fromEntries(changed), ...textsOf({ project, labels, seeds, ...own }) };
   };
   return queryOptions({ queryKey: ["clone", id, runId], queryFn, ...settled, gcTime: 0 });

@@ -27,7 +27,7 @@ function PruneDialog({ onClose }: { onClose: () => void }) {
     >
       <TextField
         label="Of runs that finished this many days ago, or more"
-        help="Only periodic checkpoints are deleted. The best and final ones stay."
+        help="Only periodic checkpoints are deleted. The best and final ones stay, and so do those that a training or a job needs."
         type="number"
         min={0}
         required
