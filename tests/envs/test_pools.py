@@ -2,7 +2,7 @@
 
 import pytest
 
-from rldeck.spec import SpecError, resolve
+from rldeck.spec import SpecError, load_spec, resolve
 from rldeck_engine import Trainer
 from rldeck_engine.envs import EnvError, make_env, make_vec_env
 from rldeck_engine.envs.probe import probe_families, probe_plugins
@@ -37,8 +37,8 @@ def frames_per_action(env):
 @pytest.mark.parametrize(
     ("env_id", "env_kwargs", "hyperparams", "cause"),
     [
-        ("Pendulum-v1", {"g": 3}, {}, "env_kwargs.g: EnvPool's Pendulum-v1 has no argument 'g'"),
-        ("ALE/Pong-v5", {"game": "breakout"}, ATARI, "env_kwargs.game: EnvPool's ALE/Pong-v5 has no"),
+        ("Pendulum-v1", {"g": 3}, {}, "env_kwargs.g: EnvPool's Pendulum-v1 cannot take 'g'"),
+        ("ALE/Pong-v5", {"game": "breakout"}, ATARI, "env_kwargs.game: EnvPool's ALE/Pong-v5 cannot take"),
         ("ALE/Pong-v5", {"frameskip": 4}, ATARI, "env_kwargs.frameskip: Must be 1 with EnvPool"),
         ("ALE/Pong-v5", {"repeat_action_probability": 0.2}, STICKY, "both the game and the atari wrapper"),
         (
@@ -62,7 +62,7 @@ def test_evaluations_take_arguments_that_envpool_lacks(catalogue):
 
 
 def test_a_script_with_no_catalogue_is_refused_as_the_environments_are_made():
-    with pytest.raises(EnvError, match="has no argument 'sound_obs'"):
+    with pytest.raises(EnvError, match="cannot take 'sound_obs'"):
         Trainer(spec_for("ALE/Pong-v5", ATARI, vec_env_type="envpool", env_kwargs={"sound_obs": True}))
     with pytest.raises(EnvError, match="preprocessing of its own"):
         Trainer(spec_for("ALE/Pong-v5", vec_env_type="native"))
@@ -78,7 +78,7 @@ def test_an_argument_that_only_the_plain_form_has_is_refused_for_native(tmp_path
     )
     fields = {"env_id": "TwoForms-v0", "vec_env_type": "native", "env_kwargs": {"sutton_barto_reward": True}}
     cause = refusal(probe_plugins([str(plugin)], []), **fields)
-    assert "The vector form of TwoForms-v0 has no argument 'sutton_barto_reward'" in cause
+    assert "The vector form of TwoForms-v0 cannot take 'sutton_barto_reward'" in cause
 
 
 @pytest.mark.parametrize(("frameskip", "frames"), [(None, {4}), (4, {16}), ([2, 4], set(range(8, 13)))])
@@ -86,6 +86,17 @@ def test_evaluation_s_own_arguments_keep_the_frames_per_action(frameskip, frames
     env_kwargs = {"frameskip": frameskip} if frameskip else {}
     spec = spec_for("ALE/Pong-v5", ATARI, env_kwargs=env_kwargs, eval_env_kwargs={"difficulty": 1})
     assert frames_per_action(make_env(spec, spec.evaluation_env_kwargs)) in frames
+
+
+@pytest.mark.parametrize("eval_env_kwargs", [None, {"difficulty": 1}])
+@pytest.mark.parametrize("env_kwargs", [{}, {"frameskip": 4}])
+def test_an_envpool_spec_of_0_1_0_is_evaluated_as_it_was_trained(env_kwargs, eval_env_kwargs):
+    stored = spec_for("ALE/Pong-v5", STICKY, vec_env_type="envpool").model_dump(mode="json")
+    spec = load_spec(stored | {"env_kwargs": env_kwargs, "eval_env_kwargs": eval_env_kwargs})
+    env = make_env(spec, spec.evaluation_env_kwargs)
+    assert frames_per_action(env) == 4
+    assert env.unwrapped.ale.getFloat("repeat_action_probability") == 0
+    assert load_spec(spec.model_dump(mode="json")) == spec
 
 
 def test_each_copy_in_a_pool_keeps_its_own_lives_and_totals():

@@ -8,12 +8,13 @@ import pytest
 from gymnasium import spaces
 from gymnasium.envs.classic_control import PendulumEnv
 
-from rldeck.spec import SpecError
+from rldeck.spec import SpecError, resolve
 from rldeck.spec.catalogue import VecEnvType
 from rldeck.spec.components import WRAPPERS
 from rldeck_engine import Trainer, load_policy
 from rldeck_engine.envs import InProcessVecEnv, make_env, make_vec_env, obs_parts
 from rldeck_engine.plugins import register_env
+from rldeck_engine.rendering import render_video
 from rldeck_engine.rendering.stage import Stage
 from tests.envs.toys import random_actions, spec_for
 
@@ -143,6 +144,15 @@ def test_the_time_feature_does_not_read_the_cut_of_an_evaluation(eval_env_kwargs
     assert policy.evaluate(1).lengths == [length]
 
 
+def test_a_video_shows_the_episode_that_an_evaluation_scores(tmp_path):
+    hyperparams = {"env_wrapper": ["time_feature", "history"], "frame_stack": 2, "normalize": True}
+    spec = spec_for("EndlessPendulum-v0", hyperparams, eval_env_kwargs={"max_episode_steps": 6})
+    with Trainer(spec) as trainer:
+        score, policy = trainer.evaluate(1, seed=5), trainer.policy()
+    video = render_video(policy, tmp_path / "video.gif", seed=5, width=16)
+    assert (video.returns, video.lengths) == (pytest.approx(score.returns), [6])
+
+
 @pytest.mark.parametrize(
     ("env_id", "env_kwargs", "atari"),
     [
@@ -183,3 +193,9 @@ def test_envpool_plays_a_mujoco_body_s_arguments(env_id, env_kwargs):
     np.testing.assert_allclose(trained["rewards"], played["rewards"], atol=0.05)
     if env_id != "Walker2d-v5":
         assert np.any(np.array(played["obs"])[:, -84:]), "no contact force was compared"
+
+
+def test_asking_for_a_game_s_memory_beside_the_atari_wrapper_gets_a_warning():
+    fields = {"env_kwargs": {"obs_type": "ram"}, "hyperparams": {"env_wrapper": "atari"}}
+    [warning] = resolve({"algo": "ppo", "env_id": "ALE/Pong-v5", **fields}).warnings
+    assert "obs_type has no effect" in warning

@@ -103,6 +103,9 @@ def _without_effect(spec: Spec) -> Iterator[str]:
         yield f"compute: fused has no effect: the fused learner runs on the CPU, so {spec.device} uses torch."
     elif spec.compute == "fused" and hyperparams.policy == "CnnPolicy":
         yield "compute: fused has no effect: the fused learner has no CNN, so torch is used."
+    reads_screen = any(wrapper.name == "atari" for wrapper in hyperparams.env_wrapper)
+    if reads_screen and spec.env_kwargs.get("obs_type") == "ram":
+        yield "env_kwargs.obs_type has no effect: the atari wrapper reads the screen."
     if spec.save_replay_buffer and not isinstance(hyperparams, OffPolicyHyperparams):
         yield f"save_replay_buffer has no effect: {spec.algo} has no replay buffer."
     if isinstance(hyperparams, OffPolicyHyperparams) and hyperparams.gradient_steps == 0:

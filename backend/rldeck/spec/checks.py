@@ -51,7 +51,7 @@ def _vector_errors(
     remedy = "Leave it out, or use another vec_env_type." if len(info.vec_env_types) > 1 else "Leave it out."
     for key in kwargs:
         if key not in honoured and (info.kwargs is None or key in info.kwargs):
-            yield FieldError(dotted(field, key), f"{form} {info.id} has no argument {show(key)}. {remedy}")
+            yield FieldError(dotted(field, key), f"{form} {info.id} cannot take {show(key)}. {remedy}")
 
 
 def settings_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldError]:

@@ -41,6 +41,8 @@ def pool_honours(registration: EnvSpec, argument: str) -> bool:
     """Whether EnvPool can play as the plain environment does with this argument."""
     if is_game(registration):
         return argument in POOLED_GAME_ARGUMENTS
+    if argument == "xml_file":  # EnvPool has one too, but looks only among its own files.
+        return False
     return argument in _CAMERA or _option_names(argument) <= _known_options(registration.id)
 
 
@@ -69,7 +71,7 @@ def pool_options(recipe: EnvRecipe) -> dict[str, Any]:
     registration = recipe.registration
     if foreign := [name for name in recipe.kwargs if not pool_honours(registration, name)]:
         raise EnvError(
-            f"EnvPool's {registration.id} has no argument {foreign[0]!r}. "
+            f"EnvPool's {registration.id} cannot take {foreign[0]!r}. "
             "Leave it out, or use another vec_env_type."
         )
     names = [name for name, _, _ in recipe.wrappers]

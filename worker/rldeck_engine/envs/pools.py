@@ -1,5 +1,6 @@
 """EnvPool's C++ environments, standing in for the Gymnasium ones of the same id."""
 
+from contextlib import closing
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,7 +24,7 @@ def make_pool(recipe: EnvRecipe, n_envs: int, seed: int) -> VectorAdapter:
         reason = "does not have it." if pool_tasks() else f"is not installed. {how_to_install('envpool')}"
         raise EnvError(f"{recipe.registration.id} cannot be made, as EnvPool {reason}")
     options = pool_options(recipe) | {"num_envs": n_envs}
-    with recipe.make() as plain:
+    with closing(recipe.make()) as plain:
         if is_game(recipe.registration):
             return _GamesAdapter(PooledGames(task, options, plain, recipe), n_envs, seed)
         return VectorAdapter(Pool(task, options, plain), n_envs, seed)
@@ -151,7 +152,7 @@ class PooledGames(Pool):
         return rewards, terminated, truncated, info
 
     def _repeat(self, rows: Array, actions: Array) -> tuple[Array, Array, Array, dict[str, Any]]:
-        # A pool that steps in step, as this one does, answers in the order of `rows`.
+        # A synchronous pool answers in the order of `rows`.
         obs, rewards, terminated, _, info = self._pool.step(actions, rows)
         self._obs[rows] = obs.reshape(-1, *self._obs.shape[1:])
         self._scores[rows] += rewards

@@ -27,7 +27,7 @@ class _Cut(TimeLimit[Any, Any]):
     """A time limit that the wrappers above it cannot read, since training had none for them to read."""
 
     @property
-    def spec(self) -> EnvSpec | None:
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]  # read-only in every wrapper
         return self.env.spec
 
 
