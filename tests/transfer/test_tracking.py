@@ -156,7 +156,7 @@ def test_points_that_cannot_be_delivered_are_saved_for_an_import(
     project, server, tmp_path, monkeypatch, caplog
 ):
     monkeypatch.chdir(tmp_path)
-    with Writer("=mine", 4, url=server.url, token="wrong") as writer:
+    with Writer("=mine", 4, project=project.name, url=server.url, token="wrong") as writer:
         writer.add_scalar("r", 0.1, 1)
         assert not writer.flush(120)
         writer.add_scalar("r", math.nan, 2)

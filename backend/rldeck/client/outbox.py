@@ -1,66 +1,102 @@
 """The points that a Writer has not delivered yet."""
 
-import csv
-import json
 import secrets
-from collections import deque
-from pathlib import Path
+import threading
+import time
+from collections import Counter, deque
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import pydantic_core
 
-from rldeck.logs.tables.layouts import LAYOUTS, shield
-
 _BATCH_POINTS = 20_000
-_BATCH_TAGS = 5_000
+_BATCH_SERIES = 5_000
+
+
+class Parcel(NamedTuple):
+    """Points that were packed together."""
+
+    number: int
+    packed_at: float
+    series: bytes
+    """As JSON, without the brackets of their list."""
+    positions: list[int]
+    """For each series, how many points of its tag came before."""
+    points: int
 
 
 class Batch(NamedTuple):
     key: str
     """The same on every try, so that the server stores the batch once."""
     body: bytes
-    points: int
-
-
-def make_batch(series: list[dict[str, Any]]) -> Batch:
-    body = pydantic_core.to_json({"series": series}, inf_nan_mode="strings")
-    return Batch(secrets.token_hex(16), body, sum(len(each["step"]) for each in series))
+    parcels: int
 
 
 class Outbox:
-    """Any thread adds to `points`, with no lock; one thread packs them into `batches` and sends those."""
+    """Any thread adds to `points`, with no lock. The rest is for the Writer's own threads."""
 
     def __init__(self) -> None:
         self.points: deque[tuple[str, int, float, float]] = deque()
-        self.batches: deque[Batch] = deque()
+        self.packed = self.delivered = 0
+        """Counts of parcels."""
+        self.points_waiting = 0
+        """In the parcels."""
+        self._parcels: deque[Parcel] = deque()
+        self._counts: Counter[str] = Counter()
+        self._batch: Batch | None = None
+        self._lock = threading.Lock()
 
     def pack(self) -> None:
-        left = len(self.points)
-        while left:
-            series: dict[str, dict[str, Any]] = {}
-            stop = max(0, left - _BATCH_POINTS)
-            while left > stop and len(series) < _BATCH_TAGS:
-                tag, step, value, wall_time = self.points.popleft()
-                left -= 1
-                if tag not in series:
-                    series[tag] = {"tag": tag, "step": [], "value": [], "wall_time": []}
-                columns = series[tag]
-                columns["step"].append(step)
-                columns["value"].append(value)
-                columns["wall_time"].append(wall_time)
-            self.batches.append(make_batch(list(series.values())))
+        with self._lock:
+            left = len(self.points)
+            while left:
+                left -= self._pack_parcel(min(left, _BATCH_POINTS))
 
-    def save(self, file: Path, name: str, seed: int, start_time: float) -> int:
-        """Writes the batches as a table that `rldeck import` reads, and returns the number of points."""
-        batches = list(self.batches)
-        with file.open("w", encoding="utf-8", newline="") as stream:
-            table = csv.writer(stream)
-            table.writerow(LAYOUTS["writer"].values())
-            for each in (series for batch in batches for series in json.loads(batch.body)["series"]):
-                table.writerows(
-                    (shield(name), shield(each["tag"]), value, float(wall_time) - start_time, step, seed)
-                    for step, value, wall_time in zip(
-                        each["step"], each["value"], each["wall_time"], strict=True
-                    )
-                )
-        return sum(batch.points for batch in batches)
+    def next_batch(self) -> Batch:
+        """The oldest parcels, so that a backlog takes few requests. It is the same until delivered."""
+        with self._lock:
+            if self._batch is None:
+                taken, points, series = [], 0, 0
+                for parcel in self._parcels:
+                    points, series = points + parcel.points, series + len(parcel.positions)
+                    if points > _BATCH_POINTS or series > _BATCH_SERIES:
+                        break
+                    taken.append(parcel.series)
+                self._batch = Batch(secrets.token_hex(16), b'{"series":[%b]}' % b",".join(taken), len(taken))
+            return self._batch
+
+    def mark_delivered(self, batch: Batch) -> None:
+        with self._lock:
+            for _ in range(batch.parcels):
+                self.points_waiting -= self._parcels.popleft().points
+            self.delivered += batch.parcels
+            self._batch = None
+
+    def waiting(self, start: int = 0) -> list[Parcel]:
+        """The parcels from this number on."""
+        with self._lock:
+            return list(takewhile(lambda parcel: parcel.number >= start, reversed(self._parcels)))[::-1]
+
+    def seconds_waited(self) -> float:
+        with self._lock:
+            return time.monotonic() - self._parcels[0].packed_at if self._parcels else 0.0
+
+    def _pack_parcel(self, most: int) -> int:
+        series: dict[str, dict[str, Any]] = {}
+        points = 0
+        while points < most and len(series) < _BATCH_SERIES:
+            tag, step, value, wall_time = self.points.popleft()
+            points += 1
+            if tag not in series:
+                series[tag] = {"tag": tag, "step": [], "value": [], "wall_time": []}
+            columns = series[tag]
+            columns["step"].append(step)
+            columns["value"].append(value)
+            columns["wall_time"].append(wall_time)
+        content = pydantic_core.to_json(list(series.values()), inf_nan_mode="strings")[1:-1]
+        positions = [self._counts[tag] for tag in series]
+        self._counts.update({tag: len(columns["step"]) for tag, columns in series.items()})
+        self._parcels.append(Parcel(self.packed, time.monotonic(), content, positions, points))
+        self.packed += 1
+        self.points_waiting += points
+        return points

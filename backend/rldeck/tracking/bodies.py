@@ -15,8 +15,12 @@ Step = Annotated[int, Field(ge=-(2**63), le=2**63 - 1)]
 
 
 class NewRun(Body):
-    experiment: Line = Field(description="A name. Runs of one name and project are seeds of one experiment.")
-    seed: Seed | None = Field(default=None, description="By default, the lowest that is free.")
+    experiment: Line = Field(
+        description="A name. Runs of one name, project and settings are seeds of one experiment."
+    )
+    seed: Seed | None = Field(
+        default=None, description="By default the config's `seed`, else the lowest that is free."
+    )
     config: Annotated[dict[str, Any], AfterValidator(plain_data)] | None = None
     project: Line = "default"
     labels: Labels = ()
@@ -25,6 +29,9 @@ class NewRun(Body):
         ge=1,
         le=30 * 86_400,
         description="The run is marked failed after this long with no metrics. An empty batch counts.",
+    )
+    key: Annotated[Text, Field(min_length=16, max_length=255)] | None = Field(
+        default=None, description="Random text. A later request with the same key gets the same run."
     )
 
 

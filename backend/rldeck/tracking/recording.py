@@ -1,9 +1,9 @@
 """Starting a script's run, adding its points, and ending it."""
 
+import hashlib
 from collections.abc import Mapping
-from itertools import count
 
-from sqlalchemy import select, text
+from sqlalchemy import text
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
@@ -11,46 +11,41 @@ from rldeck.logs.limits import Limits
 from rldeck.logs.return_tags import guess_return_tag
 from rldeck.points import Points
 from rldeck.store import events, runs, series
-from rldeck.store.tables import Experiment, LiveRun, Run
+from rldeck.store.tables import LiveRun, Run, new_id
 from rldeck.tracking.bodies import Ending, NewRun
 from rldeck.tracking.liveness import keep_alive
+from rldeck.tracking.placing import place
 from rldeck.web.problems import InvalidFieldError
 
 _NAMING_LOCK = 0x726C6465636C
 
 
-def start(session: Session, new: NewRun) -> Run:
+def start(session: Session, new: NewRun, *, is_retry: bool = True) -> Run:
+    """The run with this key, if there is one already."""
     if session.get_bind().dialect.name == "postgresql":
         # Seeds that start together must agree on one experiment. SQLite has one writer anyway.
         session.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _NAMING_LOCK})
-    named = select(Experiment).filter_by(
-        name=new.experiment, project=new.project, source="logged", deleted_at=None
-    )
-    experiment = session.scalar(named.order_by(Experiment.created_at.desc()).limit(1))
-    if experiment is None:
-        config = new.config or {}
-        algo, env_id = (
-            value if isinstance(value := config.get(key), str) else None for key in ("algo", "env_id")
-        )
-        experiment = Experiment(name=new.experiment, project=new.project, source="logged", labels=[])
-        experiment.config, experiment.algo, experiment.env_id = new.config, algo, env_id
-        session.add(experiment)
-    experiment.labels = list(dict.fromkeys([*experiment.labels, *new.labels]))
-    taken = {run.seed for run in experiment.runs}
-    run = Run(seed=next(seed for seed in count() if seed not in taken) if new.seed is None else new.seed)
-    run.config = new.config
-    experiment.runs.append(run)
+    run_id = id_of(new.key) if new.key else new_id()
+    if session.get(Run, run_id):
+        return runs.get_run(session, run_id)
+    run = Run(id=run_id, config=new.config)
+    place(session, new, run, is_retry=is_retry)
     session.flush()
     keep_alive(session, run, new.timeout_seconds)
     return run
 
 
+def id_of(key: str) -> str:
+    """A script may never hear the answer that names its run, so the id follows from what the script knows."""
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
+
+
 def record(session: Session, run_id: str, step: int, new: Mapping[str, Points]) -> None:
     """A run that was given up for silent is running again."""
-    run, live = _open_run(session, run_id)
+    run, live = open_run(session, run_id)
     if live is None or run.status == "cancelled":
         raise ConflictError(f"This run is {run.status}, and takes no more points.")
-    _take_new_tags(session, run, set(new))
+    take_new_tags(session, run, set(new))
     run.step = max(run.step, step)
     events.announce_run(session, run)
     keep_alive(session, run, live.timeout_seconds)
@@ -59,7 +54,7 @@ def record(session: Session, run_id: str, step: int, new: Mapping[str, Points]) 
 
 def finish(session: Session, run_id: str, ending: Ending) -> Run:
     """A run that has ended stays as it is, so the request can be repeated."""
-    run, live = _open_run(session, run_id)
+    run, live = open_run(session, run_id)
     if live is not None:
         session.delete(live)
         if run.status != "cancelled":
@@ -67,7 +62,7 @@ def finish(session: Session, run_id: str, ending: Ending) -> Run:
     return run
 
 
-def _open_run(session: Session, run_id: str) -> tuple[Run, LiveRun | None]:
+def open_run(session: Session, run_id: str) -> tuple[Run, LiveRun | None]:
     live = session.get(LiveRun, run_id, with_for_update=True)
     run = runs.get_run(session, run_id)
     if run.source is not None or run.experiment.source == "trained":
@@ -75,7 +70,7 @@ def _open_run(session: Session, run_id: str) -> tuple[Run, LiveRun | None]:
     return run, live
 
 
-def _take_new_tags(session: Session, run: Run, tags: set[str]) -> None:
+def take_new_tags(session: Session, run: Run, tags: set[str]) -> None:
     known = series.counts(session, run.id).keys()
     if tags <= known:
         return

@@ -8,6 +8,7 @@ from rldeck.store.tables.requests import Event, IdempotencyKey, Token
 from rldeck.store.tables.sequential import SequentialTest
 from rldeck.store.tables.series import Chunk, Series
 from rldeck.store.tables.studies import Confirmation, SavedPreset, Study, Trial
+from rldeck.store.tables.tracking import LoggedExperiment
 
 __all__ = [
     "ACTIVE",
@@ -23,6 +24,7 @@ __all__ = [
     "Job",
     "Lane",
     "LiveRun",
+    "LoggedExperiment",
     "Run",
     "SavedPreset",
     "SequentialTest",
