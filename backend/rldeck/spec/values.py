@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictBool, TypeAdapter
 
+from rldeck.numerals import doubt_about_count, numbers_meant
 from rldeck.spec.errors import show, suggest
 
 MAX_STEPS = 2**53 - 1  # the largest count that every JSON reader keeps exact
@@ -21,7 +22,9 @@ def read_number(value: object, expected: str = "a number") -> int | float:
         text = value.strip().replace("_", "")
         value = int(text) if text.lstrip("+-").isdigit() else float(text)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise ValueError(f"Must be {expected}, not {show(value)}.")
+        meant = numbers_meant(value.strip()) if isinstance(value, str) and len(value) <= 64 else []
+        advice = f" Write {' or '.join(meant)}, with no comma." if meant else ""
+        raise ValueError(f"Must be {expected}, not {show(value)}.{advice}")
     number = int(value) if isinstance(value, numbers.Integral) else float(value)  # NumPy's scalars too
     if isinstance(number, float) and not math.isfinite(number):
         raise ValueError(f"Must be a finite number, not {'NaN' if math.isnan(number) else 'infinity'}.")
@@ -35,6 +38,8 @@ def read_float(value: object) -> float:
 
 
 def read_whole(value: object) -> int:
+    if isinstance(value, str) and (doubt := doubt_about_count(value.strip()[:64])):
+        raise ValueError(f"{doubt}.")
     number = read_number(value, "a whole number")
     if number != int(number):
         raise ValueError(f"Must be a whole number, not {show(value)}.")

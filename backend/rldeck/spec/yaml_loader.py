@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 from yaml.constructor import ConstructorError
 
+from rldeck import numerals
 from rldeck.spec.errors import FieldError, SpecError, printable, show
 from rldeck.spec.values import NUMERAL
 
@@ -52,6 +53,7 @@ class Loader(yaml.SafeLoader):
         if not is_alias:
             self.extents[node] = (self.values - before + 1, 1 + self._inner_depth(node))
             self._refuse_duplicates(node)
+            self._refuse_unclear_numbers(node)
         elif node not in self.extents:
             raise self._fail("an alias refers to itself", event.start_mark)
         size, depth = self.extents[node]
@@ -85,6 +87,22 @@ class Loader(yaml.SafeLoader):
                 lines[key.value] = line
                 key.tag = self.DEFAULT_SCALAR_TAG  # `on` and `1` are names too
 
+    def _refuse_unclear_numbers(self, node: yaml.Node) -> None:
+        """YAML would read `[0,001]` as 0 and 1, `[0,9, 0,99]` as four values, and `{g: 9,81}` as two keys."""
+        doubt = None
+        if isinstance(node, yaml.ScalarNode) and node.tag.endswith(":float"):
+            doubt = numerals.doubt_about_count(node.value) if numerals.is_count(self.path[-1]) else None
+        elif isinstance(node, yaml.CollectionNode) and node.flow_style:
+            words, is_map = _words(node), isinstance(node, yaml.MappingNode)
+            all_split = len(words) > 1 and all(map(numerals.numbers_meant, words))
+            for word in words:
+                if "," in word and (all_split or is_map or numerals.is_padded(word)):
+                    doubt = numerals.ambiguous(word, numerals.numbers_meant(word) if is_map else [])
+                    break
+        if doubt:
+            field = ".".join(map(printable, self.path[1:]))
+            raise SpecError([FieldError(field, f"On line {node.start_mark.line + 1}, {doubt}.")])
+
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         if not node.tag.endswith((":map", ":seq", ":str", ":int", ":float", ":bool", ":null")):
             raise self._fail(f"the tag {show(node.tag)} is not allowed", node.start_mark)
@@ -97,6 +115,24 @@ class Loader(yaml.SafeLoader):
 
     def construct_decimal(self, node: yaml.ScalarNode) -> int:
         return int(self.construct_scalar(node).replace("_", ""))
+
+
+def _words(collection: yaml.CollectionNode) -> list[str]:
+    """Its values, and its keys that have none: numerals, joined where only a comma parts them, or else ""."""
+    nodes = collection.value
+    if isinstance(collection, yaml.MappingNode):
+        nodes = [key if value.value == "" else value for key, value in nodes]
+    words: list[list[str]] = []
+    end = None
+    for node in nodes:
+        is_plain = isinstance(node, yaml.ScalarNode) and node.style is None
+        numeral = node.value if is_plain and NUMERAL.fullmatch(node.value.removeprefix("lin_")) else ""
+        if numeral and end == node.start_mark.index - 1:
+            words[-1].append(numeral)
+        else:
+            words.append([numeral])
+        end = node.end_mark.index if numeral else None
+    return [",".join(parts) for parts in words]
 
 
 _DIGITS = list("-+.0123456789")

@@ -3662,12 +3662,12 @@ export interface components {
         NewRun: {
             /**
              * Experiment
-             * @description A name. Runs of one name and project are seeds of one experiment.
+             * @description A name. Runs of one name, project and settings are seeds of one experiment.
              */
             experiment: string;
             /**
              * Seed
-             * @description By default, the lowest that is free.
+             * @description By default the config's `seed`, else the lowest that is free.
              */
             seed?: number | null;
             /** Config */
@@ -3690,6 +3690,11 @@ export interface components {
              * @default 600
              */
             timeout_seconds?: number;
+            /**
+             * Key
+             * @description Random text. A later request with the same key gets the same run.
+             */
+            key?: string | null;
         };
         /** NewToken */
         NewToken: {

@@ -1,3 +1,5 @@
+import { hasThousandsPoints } from "./numerals";
+
 export type Fields = Record<string, unknown>;
 
 export function isFields(value: unknown): value is Fields {
@@ -26,5 +28,5 @@ export function splitList(text: string): string[] {
 /** The number in a field, or nothing if it is empty. Other text is passed on, for the server to explain. */
 export function numberIn(text = ""): number | string | undefined {
   if (!text.trim()) return undefined;
-  return Number.isFinite(Number(text)) ? Number(text) : text;
+  return Number.isFinite(Number(text)) && !hasThousandsPoints(text.trim()) ? Number(text) : text;
 }

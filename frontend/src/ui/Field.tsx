@@ -11,6 +11,7 @@ import {
 } from "react";
 import { errorAt } from "@/api/client";
 import { useHotkeys } from "@/lib/hooks";
+import { problemOf } from "@/lib/numerals";
 
 /** Why the form around a field was refused. */
 export const Refusal = createContext<Error | null>(null);
@@ -68,10 +69,19 @@ export function TextField({
   mark,
   onChange,
   className = "",
-  ...input
+  ...given
 }: Labelled & InputProps) {
+  // A browser's own field for numbers drops the comma of 0,5 as it is typed, and so takes 5.
+  const { type, min, max, step, ...others } = given;
+  const whole = step !== "any";
+  const problem = type === "number" ? problemOf(String(given.value ?? ""), { min, max, whole }) : undefined;
+  const asNumber: ComponentProps<"input"> = {
+    inputMode: whole && Number(min) >= 0 ? "numeric" : undefined,
+    ref: (element) => element?.setCustomValidity(problem ?? ""),
+  };
+  const input = type === "number" ? { ...others, ...asNumber } : given;
   return (
-    <Field label={label} path={path} help={help} error={error} mark={mark}>
+    <Field label={label} path={path} help={help} error={problem ?? error} mark={mark}>
       {(control) => (
         <input
           className={`input ${className}`}

@@ -19,8 +19,8 @@ function Help({ text }: { text: string }): ReactNode {
 
 function SpecField({ field: { path, help, choices }, form }: { field: FieldInfo; form: FormState }) {
   const [own, preset] = [form.draft[path], form.preset[path]];
-  const values = readValues(own ?? "");
-  const changed = values.length > 0 && !sameValue(values, readValues(preset ?? ""));
+  const values = readValues(own ?? "", path);
+  const changed = values.length > 0 && !sameValue(values, readValues(preset ?? "", path));
   const label = path.split(".").at(-1) ?? path;
   const props = {
     label,

@@ -131,7 +131,7 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
         className="spec-form"
         onSubmit={(event) => {
           event.preventDefault();
-          form.submit.mutate(form.plan);
+          form.start();
         }}
       >
         <div className="stack">

@@ -37,6 +37,8 @@ export function YamlEditor({ body, onChange }: { body: Fields; onChange: (body: 
       label="YAML"
       help="Edit or paste here, and the form follows."
       error={typed?.error}
+      // The form still holds what was read last, and must not start that.
+      ref={(area) => area?.setCustomValidity(typed?.error ?? "")}
       className="yaml mono"
       rows={Math.min(22, Math.max(7, text.split("\n").length + 1))}
       spellCheck={false}

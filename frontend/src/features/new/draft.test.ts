@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { curlOf, draftOf, firstOf, planOf, readValues, requestOf, sizeOf } from "./draft";
+import { curlOf, draftOf, firstOf, planOf, readValues, requestOf, sizeOf, unclearIn } from "./draft";
 
 test.each([
   ["3e-4", [0.0003]],
@@ -12,6 +12,39 @@ test.each([
   ["[64,", ["[64,"]],
 ])("the text %s is read", (text, values) => {
   expect(readValues(text)).toEqual(values);
+});
+
+test.each([
+  ["learning_rate", "0,001", [0.001]],
+  ["learning_rate", "0,001, 0,0003", [0.001, 0.0003]],
+  ["learning_rate", "lin_0,001", ["lin_0.001"]],
+  ["learning_rate", "1e-3,3e-4", [0.001, 0.0003]],
+  ["gamma", "0.9,0.99", [0.9, 0.99]],
+  ["gamma", "1.000", [1]],
+  ["n_timesteps", "50,000", [50_000]],
+  ["n_timesteps", "50,000, 1,000,000", [50_000, 1_000_000]],
+  ["n_timesteps", "12, 500", [12, 500]],
+  ["n_epochs", "4,8", [4, 8]],
+  ["seeds", "42,123", [[42, 123]]],
+  ["net_arch", "[400,300],[64]", [[400, 300], [64]]],
+])("%s of %s is the number meant", (path, text, values) => {
+  const { base, grid } = planOf({ [path]: text });
+  expect(grid[path] ?? [base[path]]).toEqual(values);
+  expect(unclearIn({ [path]: text })).toEqual([]);
+});
+
+test.each([
+  ["n_timesteps", "12,500", "“12500” or “12, 500”"],
+  ["n_timesteps", "50.000", "“50000” or “50”"],
+  ["hyperparams.gamma", "0,99", "“0.99” or “0, 99”"],
+  ["hyperparams.learning_rate", "2,5e-4", "“2.5e-4” or “2, 5e-4”"],
+  ["hyperparams.max_grad_norm", "1,000", "“1.000” or “1000”"],
+  ["hyperparams.policy_kwargs.net_arch", "64,64", "“[64, 64]” or “[64], [64]”"],
+  ["env_kwargs", "{g: 9,81}", "“9.81”"],
+  ["seeds", "1,000", "a space after each comma"],
+])("%s of %s is ambiguous", (field, text, advice) => {
+  expect(sizeOf(planOf({ [field]: text }))).toBe(1);
+  expect(unclearIn({ [field]: text })).toEqual([{ field, message: expect.stringContaining(advice) }]);
 });
 
 test("fields are nested, and empty ones are left to the preset", () => {

@@ -1,4 +1,5 @@
 import { formatSetting } from "@/lib/format";
+import { checkCount, isCount, spellOut, UnclearNumber, unclear } from "@/lib/numerals";
 import { type Fields, isFields, splitList } from "@/lib/objects";
 import { readYaml } from "@/lib/yaml";
 
@@ -20,18 +21,42 @@ const READERS = new Map<string, (text: string) => unknown>([
   ["name", (text) => text],
   ["project", (text) => text],
   ["labels", splitList],
-  ["seeds", (text) => (text.includes(",") && !text.includes("[") ? readValues(text) : readValues(text)[0])],
 ]);
 
-export function readValues(text: string): unknown[] {
-  // "50,000" is one number: nobody lists a value that starts with a zero.
-  if (/^\d{1,3}(,\d{3})+$/.test(text.trim()) && text.includes(",0"))
-    return [Number(text.replaceAll(",", ""))];
+const NUMERAL_WITH_COMMAS = /(?<=^|\s|lin_)[-+]?[\d.]+(e[-+]?\d+)?(,[-+]?[\d.]+(e[-+]?\d+)?)+(?=,?(\s|$))/gi;
+
+/** Throws an UnclearNumber where the text has several meanings. */
+function readStrictly(text: string, path: string): unknown[] {
+  const isBare = !/[[{("']/.test(text);
+  if (isBare && isCount(path)) for (const each of text.split(/[\s,]+/)) checkCount(each);
+  if (path === "seeds") return [readYaml(isBare && text.includes(",") ? `[${text}]` : text)];
+  if (isBare && path.endsWith("net_arch") && /^\d+(\s*,\s*\d+)+$/.test(text)) {
+    const sizes = text.split(/\s*,\s*/);
+    throw unclear(text, [`[${sizes.join(", ")}]`, `[${sizes.join("], [")}]`]);
+  }
+  const plain = isBare ? text.replace(NUMERAL_WITH_COMMAS, (each) => spellOut(each, isCount(path))) : text;
+  return readYaml(`[${plain}]`) as unknown[];
+}
+
+/** A text that cannot be read stays text, which the server refuses. */
+export function readValues(text: string, path = ""): unknown[] {
   try {
-    return readYaml(`[${text}]`) as unknown[];
+    return readStrictly(text.trim(), path);
   } catch {
     return [text];
   }
+}
+
+/** The fields whose numbers would take a guess, each with what to write instead. */
+export function unclearIn(draft: Draft): { field: string; message: string }[] {
+  return Object.entries(draft).flatMap(([field, text]) => {
+    try {
+      if (!READERS.has(field)) readStrictly(text.trim(), field);
+      return [];
+    } catch (error) {
+      return error instanceof UnclearNumber ? [{ field, message: error.message }] : [];
+    }
+  });
 }
 
 export const sameValue = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
@@ -51,7 +76,7 @@ export function planOf(draft: Draft): Plan {
   for (const [path, text] of Object.entries(draft)) {
     if (!text.trim()) continue;
     const read = READERS.get(path);
-    const values = read ? [read(text.trim())] : readValues(text);
+    const values = read ? [read(text.trim())] : readValues(text, path);
     if (values.length > 1) plan.grid[path] = values;
     else plan.base = withField(plan.base, path.split("."), values[0]);
   }

@@ -6,7 +6,7 @@ import { experimentQuery } from "@/api/experiments";
 import { withChanges } from "@/lib/address";
 import { useSettled } from "@/lib/hooks";
 import { toast } from "@/ui/Toasts";
-import { type Draft, firstOf, planOf } from "./draft";
+import { type Draft, firstOf, planOf, unclearIn } from "./draft";
 import { concerns } from "./fields";
 import { presetKeyOf, start, validationQuery } from "./queries";
 
@@ -38,12 +38,14 @@ export function useSpecForm(initial: Draft) {
   });
 
   const error = (submit.variables === plan && submit.error) || (complete ? checked.error : null);
-  const problems =
+  const unclear = useMemo(() => unclearIn(draft), [draft]);
+  const refusals =
     error instanceof ApiError && error.fields.length > 0
       ? error.fields
       : error
         ? [{ field: "", message: error.message }]
         : [];
+  const problems = unclear.length > 0 ? unclear : refusals;
   const onePreset = ["algo", "env_id", "preset"].every((path) => !(path in plan.grid));
   // Some defaults follow from other fields, such as the checkpoints' interval from the budget.
   const derived = Object.entries(checked.data?.texts ?? {}).filter(
@@ -56,6 +58,7 @@ export function useSpecForm(initial: Draft) {
     complete,
     problems,
     submit,
+    start: () => unclear.length === 0 && submit.mutate(plan),
     warnings: checked.error ? [] : (checked.data?.warnings ?? []),
     preset: onePreset && complete ? { ...preset.data?.texts, ...Object.fromEntries(derived) } : {},
     setDraft,
