@@ -11,7 +11,8 @@ from rldeck.compare.sequential import routes as sequential
 from rldeck.compare.sequential.finding import tests_among
 from rldeck.compare.sequential.views import sequential_view
 from rldeck.compare.views import Comparison
-from rldeck.curves.curve import Curve, CurveOptions, experiment_curve
+from rldeck.curves.curve import Curve, experiment_curve
+from rldeck.curves.drawing import Drawing, DrawingDep
 from rldeck.store import runs
 from rldeck.web.dependencies import DatabaseDep
 from rldeck.web.problems import InvalidFieldError
@@ -19,7 +20,6 @@ from rldeck.web.problems import InvalidFieldError
 router = APIRouter(tags=["comparisons"])
 router.include_router(sequential.router)
 
-_FIGURE_POINTS = 500
 _MEDIA_TYPES = {
     "md": "text/markdown",
     "tex": "text/x-tex",
@@ -60,36 +60,42 @@ def create_comparison_table(
 def create_comparison_figure(
     body: ComparisonRequest,
     database: DatabaseDep,
+    drawing: DrawingDep,
     kind: FigureKind = "curves",
     file_format: Annotated[FigureFormat, Query(alias="format")] = "pdf",
 ) -> Response:
-    """A figure as wide as a paper's text. `aggregates` and `profiles` are across environments."""
+    """A figure as wide as a paper's text. `aggregates` and `profiles` are across environments.
+
+    `curves` takes the dashboard's chart controls, from `stat` to `seeds`.
+    """
     from rldeck.compare.documents.figures import render
 
     with database.read() as session:
         comparison = compare(session, body)
-        curves = _curves(session, comparison) if kind == "curves" else {}
+        curves = _curves(session, comparison, drawing) if kind == "curves" else {}
     if kind in ACROSS_ENVIRONMENTS and not comparison.across:
         raise InvalidFieldError(
             "kind", "This needs two or more agents with scores in two or more environments."
         )
-    return _attachment(render(comparison, curves, kind, file_format), f"comparison-{kind}", file_format)
+    return _attachment(
+        render(comparison, curves, kind, file_format, drawing), f"comparison-{kind}", file_format
+    )
 
 
 @router.post("/comparisons/report", **_files("html"))
-def create_comparison_report(body: ComparisonRequest, database: DatabaseDep) -> Response:
+def create_comparison_report(body: ComparisonRequest, database: DatabaseDep, drawing: DrawingDep) -> Response:
     """One HTML file that opens without the server: verdict, figures, tables and every score."""
     from rldeck.compare.documents.report import html_report
 
     with database.read() as session:
         comparison = compare(session, body)
-        curves = _curves(session, comparison)
+        curves = _curves(session, comparison, drawing)
         tests = [sequential_view(session, test) for test in tests_among(session, body.experiments)]
-    return _attachment(html_report(comparison, curves, tests), "comparison", "html")
+    return _attachment(html_report(comparison, curves, drawing, tests), "comparison", "html")
 
 
-def _curves(session: Session, comparison: Comparison) -> dict[str, Curve]:
-    options = CurveOptions(max_points=_FIGURE_POINTS)
+def _curves(session: Session, comparison: Comparison, drawing: Drawing) -> dict[str, Curve]:
+    options = drawing.curve_options(sum(group.seeds for group in comparison.groups))
     curves = {
         group.experiment_id: experiment_curve(
             session, runs.get_experiment(session, group.experiment_id), group.tag, options

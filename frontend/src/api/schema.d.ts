@@ -264,6 +264,8 @@ export interface paths {
         /**
          * Create Comparison Figure
          * @description A figure as wide as a paper's text. `aggregates` and `profiles` are across environments.
+         *
+         *     `curves` takes the dashboard's chart controls, from `stat` to `seeds`.
          */
         post: operations["create_comparison_figure"];
         delete?: never;
@@ -7166,6 +7168,18 @@ export interface operations {
             query?: {
                 kind?: "curves" | "scores" | "aggregates" | "profiles";
                 format?: "pdf" | "svg" | "png";
+                stat?: "mean" | "median" | "iqm";
+                band?: "ci95" | "std" | "minmax";
+                /** @description `time` is in seconds of training: pauses do not count. */
+                x?: "step" | "time" | "index";
+                x_min?: number | null;
+                x_max?: number | null;
+                /** @description The weight of a debiased exponential average over each seed's whole series. */
+                smoothing?: number;
+                /** @description Makes the y axis logarithmic. */
+                log?: boolean;
+                /** @description Draws a thin line for each seed. */
+                seeds?: boolean;
             };
             header?: never;
             path?: never;
@@ -7210,7 +7224,20 @@ export interface operations {
     };
     create_comparison_report: {
         parameters: {
-            query?: never;
+            query?: {
+                stat?: "mean" | "median" | "iqm";
+                band?: "ci95" | "std" | "minmax";
+                /** @description `time` is in seconds of training: pauses do not count. */
+                x?: "step" | "time" | "index";
+                x_min?: number | null;
+                x_max?: number | null;
+                /** @description The weight of a debiased exponential average over each seed's whole series. */
+                smoothing?: number;
+                /** @description Makes the y axis logarithmic. */
+                log?: boolean;
+                /** @description Draws a thin line for each seed. */
+                seeds?: boolean;
+            };
             header?: never;
             path?: never;
             cookie?: never;

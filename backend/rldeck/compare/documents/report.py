@@ -14,6 +14,7 @@ from rldeck.compare.sequential.views import SequentialView
 from rldeck.compare.views import Comparison
 from rldeck.compare.wording import listed
 from rldeck.curves.curve import Curve
+from rldeck.curves.drawing import Drawing
 from rldeck.store.tables import utc_now
 
 _TITLES: dict[FigureKind, str] = {
@@ -27,10 +28,12 @@ _TEMPLATE = jinja2.Environment(
 ).from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
 
 
-def html_report(comparison: Comparison, curves: Mapping[str, Curve], tests: Sequence[SequentialView]) -> str:
+def html_report(
+    comparison: Comparison, curves: Mapping[str, Curve], drawing: Drawing, tests: Sequence[SequentialView]
+) -> str:
     kinds = [kind for kind in _TITLES if comparison.across or kind not in ACROSS_ENVIRONMENTS]
     figures = {
-        _TITLES[kind]: base64.b64encode(render(comparison, curves, kind, "svg")).decode()
+        _TITLES[kind]: base64.b64encode(render(comparison, curves, kind, "svg", drawing)).decode()
         for kind in kinds
         if curves or kind != "curves"
     }

@@ -1,5 +1,6 @@
 import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { api, type Schemas, unwrap } from "@/api/client";
+import type { paths } from "@/api/schema";
 import { downloadBlob } from "@/lib/download";
 
 export type Comparison = Schemas["Comparison"];
@@ -7,6 +8,7 @@ export type ComparisonRequest = Schemas["ComparisonRequest"];
 export type Group = Schemas["Group"];
 export type Across = Schemas["Across"];
 export type SequentialTest = Schemas["SequentialView"];
+type DrawingQuery = paths["/api/v1/comparisons/report"]["post"]["parameters"]["query"];
 
 // The keys start with "experiments", so that a change to any run or experiment refreshes them.
 
@@ -32,8 +34,9 @@ export async function saveComparisonFigure(
   body: ComparisonRequest,
   kind: "curves" | "scores" | "aggregates" | "profiles",
   format: "pdf" | "svg" | "png",
+  drawing: DrawingQuery = {},
 ): Promise<void> {
-  const params = { query: { kind, format } };
+  const params = { query: { ...drawing, kind, format } };
   const file = await unwrap(api.POST("/api/v1/comparisons/figure", { body, params, parseAs: "blob" }));
   downloadBlob(file, `comparison-${kind}.${format}`);
 }
