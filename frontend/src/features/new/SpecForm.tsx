@@ -1,12 +1,13 @@
 import { ChevronRight, ClipboardPaste } from "lucide-react";
 import { useState } from "react";
+import { StartingPoint } from "@/features/models/StartingPoint";
 import { splitList } from "@/lib/objects";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { SelectField, TextField } from "@/ui/Field";
 import { Notice, Warnings } from "@/ui/Notice";
 import { AlgorithmPicker, fittingAlgorithms } from "./AlgorithmPicker";
-import { type Draft, textsOf } from "./draft";
+import { type Draft, textsOf, writeValue } from "./draft";
 import { EnvironmentPicker } from "./EnvironmentPicker";
 import { type FieldInfo, fieldsOf, hyperparamFields } from "./fields";
 import type { Catalogue } from "./queries";
@@ -139,6 +140,11 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
             <Notice tone="info">The environments appear as soon as a worker has started.</Notice>
           )}
           <Warnings messages={zooWarnings} />
+          <StartingPoint
+            agent={form.plan.base.trained_agent}
+            error={form.errorAt("trained_agent")}
+            onChange={(agent) => form.set("trained_agent", writeValue(agent))}
+          />
           <Card title="What to train" actions={paste}>
             <EnvironmentPicker
               environments={catalogue.environments}
