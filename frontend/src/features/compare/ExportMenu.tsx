@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { ChartLine, ChevronDown, Copy, Download, FileText } from "lucide-react";
 import { api, unwrap } from "@/api/client";
+import { curveParameters, useChartView } from "@/charts/view";
 import { downloadBlob } from "@/lib/download";
 import { Button } from "@/ui/Button";
 import { copyText } from "@/ui/Code";
@@ -20,9 +21,12 @@ const TABLES = [
 
 export function ExportMenu({ request: body, across }: { request: ComparisonRequest; across: boolean }) {
   const task = useMutation({ mutationFn: (run: () => Promise<void>) => run() });
+  const [view] = useChartView();
+  const drawing = { ...curveParameters(view), log: view.log, seeds: view.seeds };
 
   async function saveReport() {
-    const file = await unwrap(api.POST("/api/v1/comparisons/report", { body, parseAs: "blob" }));
+    const params = { query: drawing };
+    const file = await unwrap(api.POST("/api/v1/comparisons/report", { body, params, parseAs: "blob" }));
     downloadBlob(file, "comparison.html");
   }
   async function copyTable(format: (typeof TABLES)[number]["format"]) {
@@ -50,7 +54,7 @@ export function ExportMenu({ request: body, across }: { request: ComparisonReque
         <MenuItem
           key={kind}
           icon={ChartLine}
-          onSelect={() => task.mutate(() => saveComparisonFigure(body, kind, "pdf"))}
+          onSelect={() => task.mutate(() => saveComparisonFigure(body, kind, "pdf", drawing))}
         >
           {label} as PDF
         </MenuItem>
