@@ -37,11 +37,7 @@ def clock_of(session: Session, run: Run) -> Clock:
         return clock_of_attempts(session, run, run.attempt)
     dated = _dated_series(session, run)
     start = min((each.first_time for each in dated), default=0.0)
-    imported = session.get(ImportedRun, run.id)
-    # A resumed training opens a new event file.
-    resumes = sorted({time for path in (imported.files if imported else ()) if (time := start_time(path))})[
-        1:
-    ]
+    resumes = _resumes(session, run)
     times = _times(session, run, start, dated if resumes else [])
     gaps = np.searchsorted(times, resumes) - 1
     return clock_skipping(times, gaps[(gaps >= 0) & (gaps < len(times) - 1)].tolist())
@@ -54,9 +50,28 @@ def clock_of_attempts(session: Session, run: Run, attempts: int) -> Clock:
     return clock_skipping(times, np.argsort(-np.diff(times))[: attempts - 1].tolist())
 
 
+def seconds_between_ends(session: Session, run: Run) -> float | None:
+    """How long an imported run trained, from its `started_at` to its `finished_at`."""
+    if run.started_at is None or run.finished_at is None:
+        return None
+    start, end = clock_of(session, run).at(
+        np.array([run.started_at.timestamp(), run.finished_at.timestamp()])
+    )
+    return float(end - start)
+
+
 def first_date(session: Session, run: Run) -> float:
     """The wall time of the run's first point; 0 if its points have no dates."""
     return min((each.first_time for each in _dated_series(session, run)), default=0.0)
+
+
+def _resumes(session: Session, run: Run) -> list[float]:
+    """When each of its files but the first was begun: a resumed training opens a new one."""
+    imported = session.get(ImportedRun, run.id)
+    starts = (
+        file.get("began") or start_time(path) for path, file in (imported.files if imported else {}).items()
+    )
+    return sorted(set(filter(None, starts)))[1:]
 
 
 def _dated_series(session: Session, run: Run) -> list[_Dated]:

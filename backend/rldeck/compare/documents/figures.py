@@ -51,7 +51,6 @@ _X_TITLES = {"step": "Environment steps", "time": "Seconds of training", "index"
 _STATISTICS = {"mean": "Mean", "median": "Median", "iqm": "Interquartile mean"}
 _CAPTION_CHARACTERS = 105
 _BAND_ROOM = 0.3  # the share of the lines' span by which a band may widen the axis, on each side
-_PLAIN = Drawing()
 _UNDATED: dict[FigureFormat, dict[str, Any]] = {
     "svg": {"Date": None},
     "pdf": {"CreationDate": None},
@@ -66,7 +65,7 @@ def render(
     curves: Mapping[str, Curve],
     kind: FigureKind,
     file_format: FigureFormat,
-    drawing: Drawing = _PLAIN,
+    drawing: Drawing,
 ) -> bytes:
     """`curves` are by experiment id, made for `drawing`. The last two kinds need `comparison.across`."""
     with _paper_style():
