@@ -75,7 +75,8 @@ def naming(start: StartingModel, fields: Mapping[str, Any]) -> dict[str, Any]:
 def spec_of_source(session: Session, run_id: str) -> dict[str, Any] | None:
     if run := session.get(Run, run_id):
         return run.experiment.spec
-    return session.scalar(select(StartingModel.spec).filter_by(run_id=run_id).limit(1))
+    pin = session.scalars(select(StartingModel).filter_by(run_id=run_id).limit(1)).first()
+    return pin.spec if pin else None
 
 
 def _in_run(session: Session, agent: TrainedAgent) -> StartingModel:
