@@ -5,6 +5,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: list[str], most: int = 20) -> str:
+    shown = names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
 def storable(text: str) -> str:
     """Without NULs and lone surrogates, which databases refuse."""
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")

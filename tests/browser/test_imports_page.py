@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button, chart, check_accessibility, main_line
+from tests.logs.files import EVENTS, LATER_EVENTS, ramp
 from tests.support.waiting import wait_until
 
 
@@ -31,6 +32,7 @@ def test_a_dropped_folder_is_imported_once_and_regrouped(page, server, project, 
     drop(page, logs)
     runs = page.get_by_role("table", name="Imported runs")
     expect(runs.first.get_by_role("cell", name="created")).to_have_count(4)
+    expect(page.get_by_role("note").first).to_contain_text("as seeds of 'walker'")
     check_accessibility(page)
 
     with page.expect_file_chooser() as chooser:
@@ -56,6 +58,22 @@ def test_a_dropped_folder_is_imported_once_and_regrouped(page, server, project, 
         1,
         2,
     ]
+
+
+def test_a_run_is_split_where_another_training_was_taken_for_a_resume(page, server, project):
+    files = {EVENTS: ramp([1, 2, 3, 4], "reward"), LATER_EVENTS: ramp([3, 5], "reward", 100)}
+    parts = [("files", (f"run/{name}", content)) for name, content in files.items()]
+    started = server.api.post("/imports", files=parts, data={"project": project}).json()
+    (run,) = server.wait(f"/imports/{started['id']}")["runs"]
+    page.goto(f"/runs/{run['id']}")
+    expect(page.get_by_role("note")).to_contain_text("at step 3. It replaced 2 points")
+    check_accessibility(page)
+    button(page, "Split here").click()
+    expect(page.get_by_role("heading", name="run (2), seed 0")).to_be_visible()
+    wait_until(lambda: main_line(chart(page, "Return")) == {3: 103, 5: 105}, "the later training")
+    page.go_back()
+    wait_until(lambda: main_line(chart(page, "Return")) == {1: 1, 2: 2, 3: 3, 4: 4}, "the earlier one")
+    expect(button(page, "Split here")).to_have_count(0)
 
 
 def test_an_upload_with_nothing_usable_says_what_was_looked_for(page, tmp_path):

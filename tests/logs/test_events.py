@@ -107,6 +107,12 @@ def test_a_file_that_starts_again_is_another_run(tmp_path, first_step):
     assert [(run.source, run.experiment, run.seed) for run in runs] == [("run", "run", 0), ("run", "run", 1)]
 
 
+@pytest.mark.parametrize(("first_step", "sizes"), [(2, [48, 1]), (24, [48, 1]), (25, [25])])
+def test_a_file_that_would_replace_more_than_half_is_another_run(tmp_path, first_step, sizes):
+    runs = read(tmp_path, {EVENTS: ramp(range(1, 49)), LATER_EVENTS: ramp([first_step])}).runs
+    assert [len(run.points["r"]) for run in runs] == sizes
+
+
 def test_records_that_straddle_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "_BLOCK_BYTES", 101)
     monkeypatch.setattr(reader, "_BLOCK_ROWS", 3)

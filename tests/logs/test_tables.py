@@ -82,7 +82,7 @@ def test_tables_saved_by_pandas_with_its_index_and_its_blank_for_nan(tmp_path):
     frame = pd.read_csv(io.StringIO(TABLE + "ppo,reward,,2,30000,0\n"))
     frame.to_csv(tmp_path / "a.csv")
     frame.astype({"name": "category", "global_step": float}).to_parquet(tmp_path / "b.parquet")
-    runs = [run for run in read(tmp_path).runs if run.experiment == "ppo"]
+    runs = [run for run in read(tmp_path).runs if run.experiment in ("ppo", "ppo (2)")]
     assert len(runs) == 2
     for run in runs:
         np.testing.assert_equal(run.points["reward"], [*RUNS["ppo", 0]["reward"], (30000, math.nan)])

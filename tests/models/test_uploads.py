@@ -3,10 +3,12 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 from rldeck_engine import Trainer
+from rldeck_engine.bundle import read_bundle, write_bundle
 from tests.support.skipping import require_samples
 
 
@@ -76,6 +78,43 @@ def test_models_that_play_differently_do_not_share_an_experiment(server, pendulu
     refused = server.api.post("/runs/move", json=move)
     assert (refused.status_code, "algo and env_id" in refused.json()["detail"]) == (409, True)
     assert server.post("/runs/move", {"runs": [second["id"]], "name": "moved"})["spec"]["algo"] == "a2c"
+
+
+def cartpole_model(path, seed, steps=0, **hyperparams):
+    with Trainer({"algo": "a2c", "env_id": "CartPole-v1", "hyperparams": hyperparams}, seed=seed) as trainer:
+        trainer.save_model(path)
+    write_bundle(path, replace(read_bundle(path), step=steps))
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize(("new_step", "n_runs", "old_kind"), [(100, 2, "final"), (200, 1, "periodic")])
+def test_a_changed_model_leaves_the_old_one_with_its_results(server, tmp_path, new_step, n_runs, old_kind):
+    logs, project = {"run/monitor.csv": "r,l,t\n1,1,1\n"}, f"changed-{new_step}"
+    old, new = (cartpole_model(tmp_path / "m.zip", *each) for each in ((1, 100), (2, new_step)))
+    [run] = upload(server, logs | {"run/model.zip": old}, project)["runs"]
+    kept = server.api.get(f"/runs/{run['id']}/model").content
+    evaluation = server.post(f"/runs/{run['id']}/evaluations", {"episodes": 1})
+    video = server.post(f"/runs/{run['id']}/rollouts", {"format": "gif", "steps": 2})
+
+    runs = upload(server, logs | {"run/model.zip": new}, project)["runs"]
+
+    assert server.api.get(f"/runs/{run['id']}/model", params={"checkpoint": 100}).content == kept
+    final = server.api.get(f"/runs/{runs[-1]['id']}/model")
+    assert (len(runs), final.status_code, final.content == kept) == (n_runs, 200, False)
+    for result in (f"/evaluations/{evaluation['id']}", f"/rollouts/{video['id']}"):
+        assert server.wait(result).items() >= {"checkpoint": old_kind, "checkpoint_step": 100}.items()
+    for model in (old, new):
+        again = upload(server, logs | {"run/model.zip": model}, project)
+        assert {each["change"] for each in again["runs"]} == {"unchanged"}
+
+
+def test_the_settings_in_their_models_tell_folders_apart(server, tmp_path):
+    files = {}
+    for seed, gamma in enumerate((0.9, 0.8, 0.9), 1):
+        files[f"A2C_{seed}/monitor.csv"] = f"r,l,t\n{seed},1,1\n"
+        files[f"A2C_{seed}/model.zip"] = cartpole_model(tmp_path / "m.zip", seed, gamma=gamma)
+    names = [run["experiment_name"] for run in upload(server, files, "gammas")["runs"]]
+    assert names == ["A2C gamma=0.9", "A2C gamma=0.8", "A2C gamma=0.9"]
 
 
 def rezipped(content, name, change):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rldeck.client.agents import AgentCalls
 from rldeck.client.connection import route
-from rldeck.client.models import Comparison, Experiment, Import, NewToken, Token
+from rldeck.client.models import Comparison, Experiment, Import, NewToken, Run, Token
 from rldeck.client.studies import StudyCalls
 from rldeck.client.uploading import MultipartBody, OnProgress
 from rldeck.errors import NotFoundError, UserError
@@ -83,6 +83,11 @@ class Client(AgentCalls, StudyCalls):
         """Moves imported or logged runs to the experiment `to`, or to a new one of this `name`."""
         body = {"runs": list(run_ids), "experiment_id": to and self.experiment(to).id, "name": name}
         return Experiment.model_validate(self.request("POST", "/runs/move", json=body))
+
+    def split_run(self, run_id: str, *, file: str | None = None) -> tuple[Run, Run]:
+        """Splits an imported run whose later event `file` is of another training: the earlier, the later."""
+        halves = self.request("POST", route("runs", run_id, "split"), json={"file": file})
+        return Run.model_validate(halves["earlier"]), Run.model_validate(halves["later"])
 
     def export(
         self,

@@ -6,7 +6,8 @@ from sqlalchemy import ColumnElement, delete, select
 
 from rldeck.imports.regrouping import refresh_or_remove
 from rldeck.imports.views import KIND
-from rldeck.store.artifacts import Artifacts, run_folder
+from rldeck.store import needed_files
+from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, ImportedRun, Job, Run, utc_now
 
@@ -25,9 +26,10 @@ def discard_runs(database: Database, artifacts: Artifacts, which: ColumnElement[
             if run is None:
                 return
             session.execute(delete(Run).where(Run.id == run.id))
+            spared = needed_files.spare_in_run(session, run.id)
             if not session.execute(chosen.where(Run.experiment_id == run.experiment_id)).first():
                 refresh_or_remove(session, run.experiment_id)
-        artifacts.delete(run_folder(run.id))
+        needed_files.delete_run_folder(artifacts, run.id, spared)
 
 
 def sweep(database: Database, artifacts: Artifacts) -> None:

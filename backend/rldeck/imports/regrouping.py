@@ -11,7 +11,7 @@ from rldeck.errors import ConflictError
 from rldeck.store import checkpoints, events, runs
 from rldeck.store.tables import Experiment, Job, Run
 
-_INHERITED = ("config", "algo", "env_id", "reward_threshold", "return_tag")
+INHERITED = ("config", "algo", "env_id", "reward_threshold", "return_tag")
 
 
 def free_seed(session: Session, experiment: Experiment, wanted: int | None) -> int:
@@ -36,7 +36,7 @@ def _how_it_plays(spec: dict[str, Any]) -> dict[str, Any]:
     return {name: spec[name] for name in ("algo", "env_id", "env_kwargs")} | {
         "env_wrapper": hyperparams["env_wrapper"],
         "frame_stack": hyperparams["frame_stack"],
-        "normalize": bool(hyperparams["normalize"]),
+        "normalize": hyperparams["normalize"] and [hyperparams["normalize"].get("before_stacking", False)],
     }
 
 
@@ -59,10 +59,11 @@ def move(session: Session, chosen: Sequence[Run], target: Experiment) -> None:
                 )
             if target.spec is None:
                 target.spec, target.algo, target.env_id = spec, spec["algo"], spec["env_id"]
-        for field in _INHERITED:
+        for field in INHERITED:
             if getattr(target, field) is None:
                 setattr(target, field, getattr(run.experiment, field))
-        run.seed = free_seed(session, target, run.seed)
+        if (run.config or {}).get("seed") != run.seed:  # a number that it was trained with stays
+            run.seed = free_seed(session, target, run.seed)
         run.experiment = target
         session.flush()
         session.execute(update(Job).where(Job.run_id == run.id).values(experiment_id=target.id))

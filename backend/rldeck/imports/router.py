@@ -1,3 +1,4 @@
+import tempfile
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -8,18 +9,27 @@ from sqlalchemy import func, select
 from starlette.concurrency import run_in_threadpool
 
 from rldeck.experiments.views import ExperimentView, experiment_view
-from rldeck.imports import regrouping
+from rldeck.imports import regrouping, splitting
 from rldeck.imports.cleanup import IS_LIVE
 from rldeck.imports.uploads import Upload, receiving_folder
-from rldeck.imports.views import KIND, ImportOptions, ImportTask, ImportView, import_view
+from rldeck.imports.views import (
+    KIND,
+    ImportOptions,
+    ImportTask,
+    ImportView,
+    ResumeView,
+    SplitView,
+    import_view,
+)
 from rldeck.spec.values import Line
 from rldeck.store import jobs, runs
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
 from rldeck.store.tables import Experiment, Job, new_id
+from rldeck.store.views import RunView
 from rldeck.web.dependencies import ArtifactsDep, DatabaseDep, SettingsDep
 from rldeck.web.idempotency import Idempotency, IdempotencyDep
-from rldeck.web.models import Body, CountedPage, Offset, Text, body_limit
+from rldeck.web.models import Body, CountedPage, Offset, Page, Text, body_limit
 
 router = APIRouter(tags=["imports"])
 
@@ -36,6 +46,13 @@ class Move(Body):
         if (self.experiment_id is None) == (self.name is None):
             raise ValueError("Give either `experiment_id` or `name`.")
         return self
+
+
+class Split(Body):
+    file: Text | None = Field(
+        default=None,
+        description="The later training's first file; by default the one that replaced the most.",
+    )
 
 
 def _form_body() -> dict[str, Any]:
@@ -140,3 +157,32 @@ def move_runs(body: Move, database: DatabaseDep, idempotency: IdempotencyDep) ->
             return experiment_view(target)
 
         return idempotency.once(session, body, ExperimentView, move)
+
+
+@router.get("/runs/{run_id}/resumes")
+def list_resumes(run_id: str, database: DatabaseDep) -> Page[ResumeView]:
+    """Where an imported run can be split."""
+    with database.read() as session:
+        rows = splitting.resumes(session, runs.get_run(session, run_id).id)
+        return Page(items=[ResumeView.of(row, file=row.paths[0], step=row.first_step) for row in rows])
+
+
+@router.post("/runs/{run_id}/split")
+def split_run(
+    run_id: str,
+    database: DatabaseDep,
+    settings: SettingsDep,
+    idempotency: IdempotencyDep,
+    body: Split | None = None,
+) -> SplitView:
+    """Makes two runs of one whose later event file is of another training. Replaced points come back."""
+    file = body.file if body else None
+    settings.scratch_dir.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=settings.scratch_dir) as spool, database.write() as session:
+
+        def split() -> SplitView:
+            halves = splitting.split(session, spool, runs.get_run(session, run_id), file)
+            earlier, later = map(RunView.model_validate, halves)
+            return SplitView(earlier=earlier, later=later)
+
+        return idempotency.once(session, [run_id, file], SplitView, split)

@@ -2,52 +2,34 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import numpy as np
-from sqlalchemy import delete, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from rldeck.imports import cleanup
-from rldeck.imports.matching import Earlier, Update, plan_update
-from rldeck.imports.regrouping import free_seed, spec_differences
+from rldeck.curves.run_clocks import seconds_between_ends
+from rldeck.imports import cleanup, models, placing, writing
+from rldeck.imports.earlier import Earlier
+from rldeck.imports.matching import Match, Matcher
+from rldeck.imports.models import Bundle
+from rldeck.imports.regrouping import free_seed, move, spec_differences
+from rldeck.imports.updating import Update, plan_new, plan_update
 from rldeck.imports.views import ImportedRunView, ImportOptions
 from rldeck.logs.found import FoundRun, Report
-from rldeck.logs.points import EARLIEST_DATE
 from rldeck.logs.return_tags import guess_return_tag
-from rldeck.points import Points
-from rldeck.spec import Spec
-from rldeck.store import checkpoints, runs, series
+from rldeck.logs.variants import Settings, Variant
+from rldeck.store import checkpoints, events, runs, series
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.database import Database, insert_if_absent
 from rldeck.store.tables import Checkpoint, Experiment, ImportedRun, ImportLock, Job, Run, Status, new_id
-from rldeck.text import counted
 from rldeck.tracking.liveness import keep_alive
 
-_POINTS_PER_TRANSACTION = 200_000
 _CHANGES_PER_REFRESH = 100
-_LATEST_DATE = 1e10
 _LIVE_SECONDS = 120
-
-
-@dataclass
-class Bundle:
-    """A model that was converted to rldeck's format."""
-
-    file: Path
-    spec: Spec
-    step: int
-    score: float | None
-    reward_threshold: float | None
-
-    @property
-    def stored_spec(self) -> dict[str, Any]:
-        return self.spec.model_dump(mode="json")
 
 
 @dataclass
@@ -61,7 +43,7 @@ class Storer:
     report: Report
     _changes: Counter[str] = field(default_factory=Counter, init=False)
 
-    def store(self, found: list[tuple[FoundRun, Bundle | None]]) -> list[ImportedRunView]:
+    def store(self, found: list[tuple[FoundRun, Bundle | None]], spool: IO[bytes]) -> list[ImportedRunView]:
         """New runs stay pending: `commit` keeps them, `discard` removes them."""
         while not self._take_lock():
             time.sleep(0.2)
@@ -69,35 +51,17 @@ class Storer:
         self.discard()  # an earlier attempt's
         with self.database.read() as session:
             earlier = Earlier(session, self.options.project)
-            claims = earlier.claim(session, [run for run, _ in found])
-            experiment_ids = {
-                run.group: session.get_one(Run, known.run_id).experiment_id
-                for (run, _), known in zip(found, claims, strict=True)
-                if known
-            }
-        views = []
-        for (run, bundle), known in zip(found, claims, strict=True):
-            if known:
-                with self.database.read() as session:
-                    run_id, change = known.run_id, plan_update(session, run, known)
-            else:
-                run_id = self._create(run, bundle, experiment_ids, earlier.experiment_ids.get(run.group))
-                change = Update(run.files, {}, dict.fromkeys(run.series, 0))
-            if change.warning:
-                self.report.warn(run.source, change.warning)
-            if change.replaced and run.event_tags:
-                self.report.warn(run.source, f"replaced {counted(change.replaced, 'point')} imported before")
-            added = self._apply(run_id, run, change, bundle, is_new=not known) if change.files else 0
-            views.append(
-                self._view(
-                    run_id, "created" if not known else "updated" if change.files else "unchanged", added
-                )
-            )
+            matches = Matcher(session, spool, earlier, self.report).match(found)
+            variants, settings = placing.place(session, matches, earlier, self.report)
+        homes = {run: variant for variant in variants for run in variant.runs}
+        stored = [self._store(match, homes.get(match.run), settings.get(match), spool) for match in matches]
+        if variants:
+            self._rename(variants)
         for experiment_id, changes in self._changes.items():
             if changes > _CHANGES_PER_REFRESH:
                 with self.write() as session:
                     runs.refresh_experiment(session, experiment_id)
-        return views
+        return [self._view(*each) for each in stored]
 
     def commit(self, session: Session) -> None:
         session.execute(update(ImportedRun).filter_by(pending_job_id=self.job_id).values(pending_job_id=None))
@@ -113,24 +77,51 @@ class Storer:
                 lock.job_id = self.job_id
             return lock.job_id == self.job_id
 
-    def _create(
-        self, found: FoundRun, bundle: Bundle | None, experiment_ids: dict[str, str], namesake_id: str | None
-    ) -> str:
+    def _store(
+        self, match: Match, home: Variant | None, settings: Settings | None, spool: IO[bytes]
+    ) -> tuple[str, str, int]:
+        """Returns the run's id, how it has changed, and the number of points added."""
+        if match.known:
+            run_id = match.known.run_id
+            if home:
+                self._move(run_id, match, home)
+            with self.database.read() as session:
+                change = plan_update(session, spool, match.run, match.known, match.elsewhere)
+        else:
+            assert home is not None
+            run_id, change = self._create(match, home), plan_new(match.run)
+        for warning in change.warnings:
+            self.report.warn(match.run.source, warning)
+        added = sum(len(points) - stored for points, stored in change.added.values())
+        is_changed = bool(change.files or change.kept or added or settings)
+        if is_changed or change.training:
+            self._apply(run_id, match, change, settings)
+        return run_id, "created" if not match.known else "updated" if is_changed else "unchanged", added
+
+    def _experiment(
+        self, session: Session, found: FoundRun, home: Variant, spec: dict[str, Any] | None
+    ) -> Experiment:
+        experiment = session.get(Experiment, home.experiment_id or "")
+        if experiment and spec and (unlike := spec_differences(experiment, spec)):
+            cause = f"its model differs in {unlike} from those of {experiment.name!r}"
+            self.report.warn(found.source, f"{cause}, so it became an experiment of its own")
+        elif experiment and not experiment.deleted_at:
+            return experiment
+        own = Experiment(name=found.experiment, project=self.options.project, source="imported")
+        own.labels, own.config = [found.family] if found.family else [], found.hyperparams or None
+        own.algo, own.env_id = found.algo, found.env_id
+        session.add(own)
+        session.flush()
+        if not experiment or experiment.deleted_at:
+            home.experiment_id = own.id
+        return own
+
+    def _create(self, match: Match, home: Variant) -> str:
+        found = match.run
         with self.write() as session:
-            experiment = session.get(Experiment, experiment_ids.get(found.group) or namesake_id or "")
-            # Another upload of `PPO_1` is more likely another study than one more seed of this one.
-            if experiment and found.group not in experiment_ids and not _fits(session, found, experiment):
-                experiment = None
-            if experiment and bundle and (unlike := spec_differences(experiment, bundle.stored_spec)):
-                cause = f"its model differs in {unlike} from those of {experiment.name!r}"
-                self.report.warn(found.source, f"{cause}, so it became an experiment of its own")
-                experiment = None
-            if experiment is None:
-                experiment = Experiment(
-                    name=found.experiment, project=self.options.project, source="imported"
-                )
-                experiment.labels = [found.family] if found.family else []
-                session.add(experiment)
+            experiment = self._experiment(
+                session, found, home, match.bundle.stored_spec if match.bundle else None
+            )
             seed = free_seed(session, experiment, found.seed)
             run = Run(experiment_id=experiment.id, seed=seed, source=found.source)
             session.add(run)
@@ -139,40 +130,63 @@ class Storer:
             known.group_key, known.pending_job_id = found.group, self.job_id
             session.add(known)
             self._set_status_of_new(session, run, "running")
-            experiment_ids[found.group] = experiment.id
             return run.id
 
-    def _apply(
-        self, run_id: str, found: FoundRun, change: Update, bundle: Bundle | None, is_new: bool
-    ) -> int:
-        """Returns the number of points added. If it is cut off, the next import finds what is left to do."""
-        added, dates = 0, []
-        if change.kept:
-            with self.write() as session:
-                series.truncate(session, runs.get_run(session, run_id), change.kept)
-        for batch in _batches(found, change.known):
-            with self.write() as session:
-                series.append(session, runs.get_run(session, run_id), batch)
-            added += sum(map(len, batch.values()))
-            ends = (float(time) for points in batch.values() for time in points["wall_time"][[0, -1]])
-            dates += [datetime.fromtimestamp(end, UTC) for end in ends if EARLIEST_DATE < end < _LATEST_DATE]
-        if bundle and any(file.kind == "model" for file in change.files):
-            self._keep_model(run_id, bundle)
+    def _move(self, run_id: str, match: Match, home: Variant) -> None:
         with self.write() as session:
-            run, known = runs.get_run(session, run_id), session.get_one(ImportedRun, run_id)
-            known.files = known.files | {
-                file.path: {"kind": file.kind, "size": file.size, "digest": file.digest}
-                for file in change.files
-            }
-            _describe(run, found)
-            if dates and is_new:
-                run.started_at = min(dates)
-            if self.options.live:
-                keep_alive(session, run, _LIVE_SECONDS)
-            else:
-                (self._set_status_of_new if is_new else runs.set_status)(session, run, "finished")
-                run.finished_at = max(dates, default=run.finished_at or datetime.now(UTC))
-        return added
+            run = runs.get_run(session, run_id)
+            spec = run.experiment.spec if checkpoints.of_run(session, run_id) else None
+            target = self._experiment(session, match.run, home, spec)
+            run.seed = free_seed(session, target, match.run.seed)
+            move(session, [run], target)
+
+    def _rename(self, variants: list[Variant]) -> None:
+        with self.write() as session:
+            for variant in variants:
+                experiment = session.get(Experiment, variant.experiment_id or "")
+                if experiment and variant.former_name == experiment.name:
+                    experiment.name = variant.name
+                    events.announce_experiment(session, experiment.id)
+
+    def _apply(self, run_id: str, match: Match, change: Update, settings: Settings | None) -> None:
+        """If it is cut off, the next import finds what is left to do."""
+        bundle = match.bundle if any(file.kind == "model" for file in change.files) else None
+        key = f"{run_folder(run_id)}/{self.job_id}/{new_id()}.zip"
+        model = self.artifacts.put(bundle.file, key) if bundle else None
+        with ExitStack() as stack:
+            # Points leave a series in the transaction that keeps them aside.
+            only = stack.enter_context(self.write()) if change.kept else None
+            if only:
+                series.truncate(only, runs.get_run(only, run_id), change.kept)
+            for batch in writing.batches(change):
+                with nullcontext(only) if only else self.write() as session:
+                    series.append(session, runs.get_run(session, run_id), batch)
+            with nullcontext(only) if only else self.write() as session:
+                run = runs.get_run(session, run_id)
+                if bundle and model:
+                    models.keep(session, run, bundle, model)
+                writing.record(session, run, change)
+                if settings is not None:
+                    session.get_one(ImportedRun, run_id).settings = settings
+                _describe(run, match.run)
+                self._settle(session, run, change, is_new=not match.known)
+
+    def _settle(self, session: Session, run: Run, change: Update, is_new: bool) -> None:
+        dates = [
+            date
+            for points, stored in change.added.values()
+            if stored < len(points)
+            for date in writing.dates_of(points)
+        ]
+        if dates and is_new:
+            run.started_at = min(dates)
+        if self.options.live:
+            keep_alive(session, run, _LIVE_SECONDS)
+        else:
+            finished_at = max(dates, default=run.finished_at or datetime.now(UTC))
+            (self._set_status_of_new if is_new else runs.set_status)(session, run, "finished")
+            run.finished_at = finished_at
+            run.training_seconds = seconds_between_ends(session, run)
 
     def _set_status_of_new(self, session: Session, run: Run, status: Status) -> None:
         """A refresh reads all of an experiment's runs, so a large one gets it only now and then."""
@@ -181,22 +195,6 @@ class Storer:
         changes = self._changes[run.experiment_id]
         if changes <= _CHANGES_PER_REFRESH or changes % _CHANGES_PER_REFRESH == 0:
             runs.refresh_experiment(session, run.experiment_id)
-
-    def _keep_model(self, run_id: str, bundle: Bundle) -> None:
-        stored = self.artifacts.put(bundle.file, f"{run_folder(run_id)}/{self.job_id}/{new_id()}.zip")
-        with self.write() as session:
-            run = runs.get_run(session, run_id)
-            replaced = session.scalars(
-                delete(Checkpoint).filter_by(run_id=run_id).returning(Checkpoint.key)
-            ).all()
-            checkpoints.add(session, run_id, "final", bundle.step, stored, bundle.score)
-            run.step, experiment = max(run.step, bundle.step), run.experiment
-            if experiment.spec is None:
-                experiment.spec = bundle.stored_spec
-                experiment.algo, experiment.env_id = bundle.spec.algo, bundle.spec.env_id
-                experiment.reward_threshold = bundle.reward_threshold
-        for key in replaced:
-            self.artifacts.delete(key)
 
     def _view(self, run_id: str, change: str, added: int) -> ImportedRunView:
         with self.database.read() as session:
@@ -212,31 +210,9 @@ class Storer:
             )
 
 
-def _fits(session: Session, found: FoundRun, experiment: Experiment) -> bool:
-    return experiment.deleted_at is None and free_seed(session, experiment, found.seed) == found.seed
-
-
 def _describe(run: Run, found: FoundRun) -> None:
     experiment = run.experiment
-    run.step = max([run.step, *(each.highest_step for each in found.series.values())])
     run.config = found.hyperparams or run.config
     experiment.config = experiment.config or run.config
     experiment.algo, experiment.env_id = experiment.algo or found.algo, experiment.env_id or found.env_id
     experiment.return_tag = experiment.return_tag or guess_return_tag(found.series)
-
-
-def _batches(found: FoundRun, known: dict[str, int]) -> Iterator[dict[str, Points]]:
-    """The points that are not stored yet, a transaction's worth at a time."""
-    pieces: dict[str, list[Points]] = {}
-    size = 0
-    for tag, to_skip in known.items():
-        for chunk in found.series[tag].chunks():
-            new, to_skip = chunk[to_skip:], max(0, to_skip - len(chunk))
-            if len(new):
-                pieces.setdefault(tag, []).append(new)
-                size += len(new)
-            if size >= _POINTS_PER_TRANSACTION:
-                yield {tag: np.concatenate(points) for tag, points in pieces.items()}
-                pieces, size = {}, 0
-    if pieces:
-        yield {tag: np.concatenate(points) for tag, points in pieces.items()}

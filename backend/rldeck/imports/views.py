@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from rldeck.spec.values import Line
 from rldeck.store.tables import Job, Status
-from rldeck.store.views import Time, View
+from rldeck.store.views import RunView, Time, View
 from rldeck.web.models import Body, Text
 
 KIND = "import"
@@ -53,6 +53,7 @@ class ImportedRunView(View):
 class ImportResult(View):
     runs: list[ImportedRunView] = Field(default=[])
     warnings: list[str] = Field(default=[], description="What was skipped or replaced.")
+    notes: list[str] = Field(default=[], description="Which folders were taken for seeds, and which not.")
     skipped: dict[str, int] = Field(default={}, description="What was seen and not kept, such as images.")
 
 
@@ -67,6 +68,17 @@ class ImportView(ImportResult):
     names: list[str] = Field(description="The first few files and folders at the top of the upload.")
     created_at: Time
     finished_at: Time | None
+
+
+class ResumeView(View):
+    file: str = Field(description="An event file that was taken to go on with the run's earlier ones.")
+    step: int | None = Field(description="The step of its first point.")
+    replaced: int = Field(description="How many earlier points it took the place of. They are kept aside.")
+
+
+class SplitView(View):
+    earlier: RunView
+    later: RunView
 
 
 def import_view(job: Job) -> ImportView:

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 from rldeck.logs.events.reader import EventLog
 from rldeck.logs.events.trainings import join_trainings
-from rldeck.logs.found import FoundFile, FoundModel, FoundRun, Reading
+from rldeck.logs.found import FoundFile, FoundModel, FoundRun, Part, Reading
+from rldeck.logs.joining import with_parts
 from rldeck.logs.limits import LogError
-from rldeck.logs.paths import folder_of, name_of
+from rldeck.logs.paths import folder_of, is_side_model, name_of
 from rldeck.logs.points import Series
 from rldeck.logs.tables.monitor import MonitorLog, merge_monitors
 
 _MONITOR_FOLDERS = ("monitor", "monitors")
-_SIDE_MODELS = ("best_model.zip",)
-_ZOO_ARGS = ("algo", "env", "seed", "env_kwargs", "eval_freq", "eval_episodes")
+_ZOO_ARGS = ("algo", "env", "seed", "env_kwargs", "eval_freq", "eval_episodes", "trained_agent")
 """What args.yml says about the training; the rest is about the script."""
 
 
@@ -68,7 +68,7 @@ def assemble(folders: dict[Place, Folder], reading: Reading) -> list[FoundRun]:
         for run in found:
             run.archive = place.archive
             if place.slot:
-                run.experiment, run.seed = place.slot
+                (run.experiment, run.seed), run.is_mapped = place.slot, True
         runs += found
     return runs
 
@@ -84,37 +84,44 @@ def _hand_up(place: Place, child: Folder, parent: Folder) -> None:
 
 def _folder_runs(source: str, folder: Folder, reading: Reading) -> list[FoundRun]:
     runs = join_trainings(source, folder.events, reading.report)
-    # SB3 writes its other files anew with each training, so they belong to the last.
-    run = runs[-1]
+    parts = []
     kinds = Counter(file.kind for file, _ in folder.series_files)
     for file, series in sorted(
         folder.series_files, key=lambda item: (item[0].kind != "progress", item[0].path)
     ):
         has_rivals = kinds[file.kind] > 1 and name_of(file.path).lower() != "progress.csv"
         prefix = f"{PurePosixPath(file.path).stem}/" if has_rivals else ""
-        for tag, points in series.items():
-            run.series.setdefault(reading.limits.clean_tag(prefix + tag), points)
-        run.files.append(file)
+        parts.append(Part([file], {reading.limits.clean_tag(prefix + tag): series[tag] for tag in series}))
+    env_id = None
     if folder.monitors:
         files, monitors = zip(*sorted(folder.monitors, key=lambda item: item[0].path), strict=True)
-        run.series = merge_monitors(list(monitors), reading) | run.series
-        run.files += files
-        run.env_id = next((monitor.env_id for monitor in monitors if monitor.env_id), None)
+        parts.append(Part(list(files), merge_monitors(list(monitors), reading)))
+        env_id = next((monitor.env_id for monitor in monitors if monitor.env_id), None)
+    # Each training writes the other files anew, so they belong to the last.
+    run = runs[-1] = with_parts(runs[-1], runs[-1].event_parts, parts)
+    run.env_id = env_id
+    apply_settings(run, folder.settings)
+    for earlier in runs[:-1]:
+        earlier.env_id, earlier.algo = run.env_id, run.algo
+        apply_settings(earlier, {})
     for each in runs:
         reading.limits.check_tags(len(each.series))
-        _apply_settings(each, folder.settings)
     return runs[:-1] + _with_models(run, folder, reading)
 
 
-def _apply_settings(run: FoundRun, settings: dict[str, dict[str, Any]]) -> None:
+def apply_settings(run: FoundRun, settings: dict[str, dict[str, Any]]) -> None:
+    is_zoo = settings.keys() >= {"args.yml", "config.yml"}
     for name, content in sorted(settings.items()):
-        if name == "args.yml" and "config.yml" in settings:
-            content = {key: content[key] for key in _ZOO_ARGS if content.get(key) is not None}
+        if name == "args.yml" and is_zoo:
+            content = {key: content[key] for key in _ZOO_ARGS if content.get(key) not in (None, "")}
         if name != "hparams.yaml" or not run.hyperparams:  # Lightning logs the same ones, flattened
-            run.hyperparams |= content
+            run.hyperparams = run.hyperparams | content
+    # RL Zoo's config.yml keeps its own budget where `-n` gave another.
+    if is_zoo and type(budget := settings["args.yml"].get("n_timesteps")) is int and budget > 0:
+        run.hyperparams["n_timesteps"] = budget
     env_id, algo = run.hyperparams.get("env_id") or run.hyperparams.get("env"), run.hyperparams.get("algo")
     run.env_id = env_id if isinstance(env_id, str) else run.env_id
-    run.algo = algo if isinstance(algo, str) else None
+    run.algo = algo if isinstance(algo, str) else run.algo
 
 
 def _with_models(run: FoundRun, folder: Folder, reading: Reading) -> list[FoundRun]:
@@ -122,7 +129,7 @@ def _with_models(run: FoundRun, folder: Folder, reading: Reading) -> list[FoundR
 
     def rank(item: tuple[FoundFile, Path]) -> tuple[bool, bool, int, str]:
         name = name_of(item[0].path)
-        return not name.endswith("_steps.zip"), name not in _SIDE_MODELS, len(name), name
+        return not name.endswith("_steps.zip"), not is_side_model(name), len(name), name
 
     def model(file: FoundFile, copy: Path) -> FoundModel:
         config, args = (folder.settings.get(name, {}) for name in ("config.yml", "args.yml"))

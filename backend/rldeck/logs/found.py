@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from rldeck.logs.limits import Limits, UploadError
+from rldeck.logs.paths import start_time
 from rldeck.logs.points import Series
+from rldeck.logs.rescue import Rescue
 from rldeck.points import Points
 from rldeck.text import storable
 
@@ -18,14 +20,24 @@ MAX_WARNINGS = 200
 @dataclass
 class Report:
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """How the runs were grouped."""
     skipped: Counter[str] = field(default_factory=Counter)
     """What was seen and not kept, such as "images", with its count."""
 
     def warn(self, path: str, message: str) -> None:
+        if (warning := storable(f"{path}: {message}")[:2000]) in self.warnings:
+            return
         if len(self.warnings) < MAX_WARNINGS:
-            self.warnings.append(storable(f"{path}: {message}")[:2000])
+            self.warnings.append(warning)
         else:
             self.skipped["further warnings"] += 1
+
+    def note(self, message: str) -> None:
+        if len(self.notes) < MAX_WARNINGS:
+            self.notes.append(storable(message)[:2000])
+        else:
+            self.skipped["further notes"] += 1
 
 
 @dataclass
@@ -54,6 +66,8 @@ class FoundFile:
     digest: str
     prefix_digests: dict[int, str]
     """The digests of its first N bytes, for each size at which it was imported before."""
+    began: float | None = None
+    """When a monitor file's training began."""
 
     def extends(self, size: int, digest: str) -> bool:
         return digest == (self.digest if size == self.size else self.prefix_digests.get(size))
@@ -70,25 +84,59 @@ class FoundModel:
     env_id: str | None = None
 
 
-@dataclass
+@dataclass(eq=False)
+class Part:
+    """All the points of one file. A run's monitor files, which are merged, make one part."""
+
+    files: list[FoundFile]
+    series: dict[str, Series]
+    hyperparams: dict[str, Any] = field(default_factory=dict)
+    first_wall_time: float = 0.0
+    restart_step: int | None = None
+    """The lowest step of a SessionLog.START, which also reaches into the run's earlier files."""
+
+    @property
+    def path(self) -> str:
+        return self.files[0].path
+
+    @property
+    def started(self) -> tuple[float, float, str]:
+        return start_time(self.path) or self.first_wall_time, self.first_wall_time, self.path
+
+
+@dataclass(eq=False)
 class FoundRun:
     source: str
     """The run's folder inside the upload, "." for its root."""
     files: list[FoundFile] = field(default_factory=list)
     series: dict[str, Series] = field(default_factory=dict)
-    event_tags: set[str] = field(default_factory=set)
-    """The tags that came from event files."""
+    event_parts: list[Part] = field(default_factory=list)
+    """In the order they were started."""
+    other_parts: list[Part] = field(default_factory=list)
+    """Of two that give one tag, the first wins."""
     hyperparams: dict[str, Any] = field(default_factory=dict)
     model: FoundModel | None = None
+    model_settings: dict[str, Any] = field(default_factory=dict)
+    """What the model says of its training, once it is converted."""
     env_id: str | None = None
     algo: str | None = None
     archive: str = ""
     """The name of the archive that held it, without the suffix."""
     part: str = ""
-    """Tells apart the runs of a table, which share a file."""
+    """Tells apart runs that share a file's name, such as those of a table."""
+    file_name: str = ""
+    """Names the run of a table that holds no name, where its folder would name another run."""
     experiment: str = ""
     group: str = ""
-    """Stays the same for the runs of one experiment from upload to upload, where the short name may not."""
+    """Its folder without the seed. It stays the same from upload to upload, where the short name may not."""
+    is_mapped: bool = False
+    """Whether the caller's mapping gave its experiment, which then stands."""
     seed: int | None = None
+    is_true_seed: bool = False
+    """Whether it was trained with that seed, which otherwise only numbers it."""
+    head: "FoundRun | None" = None
+    """The run in whose folder it lies, and whose settings it shares."""
     family: str | None = None
     """Shared by a run and the runs in its child folders."""
+    rescue: Rescue | None = None
+    """Where a Writer saved these points, for a run that the file names."""

@@ -54,6 +54,17 @@ def name_of(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+def tails(path: str) -> list[str]:
+    """`a/b`, `b` and `.` for `a/b`: its names from folders further down."""
+    parts = path.split("/") if path != "." else []
+    return [*("/".join(parts[start:]) for start in range(len(parts))), "."]
+
+
+def is_side_model(path: str) -> bool:
+    """Whether a callback saved it while training went on."""
+    return name_of(path) == "best_model.zip" or path.endswith("_steps.zip")
+
+
 def start_time(path: str) -> int | None:
     """When the file was started, which writers put in its name."""
     match = re.search(r"tfevents\.(\d{1,18})(?!\d)[^/]*$", path)

@@ -43,13 +43,37 @@ class Series:
         for start in range(0, len(points), CHUNK_POINTS):
             self._write(self._spool.seek(0, 2), points[start : start + CHUNK_POINTS])
 
-    def extend(self, later: "Series") -> None:
-        """Takes over the points of `later`, which must not be used again."""
-        for segment in later._segments():
-            self._add(segment)
+    def followed_by(self, later: "Series") -> "Series":
+        joined = Series(self._spool)
+        joined._index = self._index + later._index
+        joined._length = len(self) + len(later)
+        joined.highest_step = max(self.highest_step, later.highest_step)
+        return joined
+
+    def before(self, step: int) -> "Series":
+        """The points whose step is lower. This series stays whole."""
+        if self.highest_step < step:
+            return self
+        earlier = Series(self._spool)
+        for segment in self._segments():
+            if segment.highest_step < step:
+                earlier._add(segment)
+            else:
+                points = self._read(segment.offset, segment.size)
+                earlier.append(points[points["step"] < step])
+        return earlier
+
+    def index_of(self, step: int) -> int:
+        """Of the first point at or after the step; the length if there is none."""
+        index = 0
+        for offset, size, highest_step in self._segments():
+            if highest_step >= step:
+                return index + int((self._read(offset, size)["step"] >= step).argmax())
+            index += size
+        return index
 
     def drop_from(self, step: int) -> int:
-        """Remove the points at or after `step`, and return how many they were."""
+        """Removes the points at or after `step`, and returns how many. Only for a series being read."""
         if self.highest_step < step:
             return 0
         before, segments = len(self), list(self._segments())
@@ -62,8 +86,12 @@ class Series:
                 self._write(segment.offset, points[points["step"] < step])
         return before - len(self)
 
-    def chunks(self) -> Iterator[Points]:
-        return (self._read(offset, size) for offset, size, _ in self._segments())
+    def chunks(self, start: int = 0) -> Iterator[Points]:
+        """The points from this index on."""
+        for offset, size, _ in self._segments():
+            if start < size:
+                yield self._read(offset, size)[start:]
+            start = max(0, start - size)
 
     def load(self) -> Points:
         return join_points(self.chunks())

@@ -6,7 +6,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -14,15 +14,25 @@ from rldeck.logs import archives
 from rldeck.logs.evaluations import read_evaluations
 from rldeck.logs.events.reader import read_events
 from rldeck.logs.fingerprint import Fingerprint
-from rldeck.logs.folders import Folder, Place, assemble
-from rldeck.logs.found import FileKind, FoundFile, FoundRun, Reading, Report
+from rldeck.logs.folders import Folder, Place, apply_settings, assemble
+from rldeck.logs.found import FileKind, FoundFile, FoundRun, Part, Reading, Report
 from rldeck.logs.grouping import group_runs
 from rldeck.logs.hyperparams import read_settings
 from rldeck.logs.limits import MIB, Limits, LogError, UploadError
-from rldeck.logs.paths import LOOKED_FOR, LocalFile, clean_path, folder_of, format_of, is_clutter, name_of
-from rldeck.logs.tables import exported, monitor, progress
+from rldeck.logs.paths import (
+    LOOKED_FOR,
+    LocalFile,
+    clean_path,
+    folder_of,
+    format_of,
+    is_clutter,
+    name_of,
+    tails,
+)
+from rldeck.logs.tables import exported, monitor, progress, rescued
 from rldeck.logs.tables.layouts import LAYOUTS
 from rldeck.logs.tables.sheet import Sheet
+from rldeck.logs.variants import split_by_settings
 from rldeck.text import counted
 
 _EXPECTED_HEADERS = "; ".join(
@@ -34,6 +44,8 @@ _EXPECTED_HEADERS = "; ".join(
 class Logs:
     runs: list[FoundRun]
     report: Report
+    spool: IO[bytes]
+    """The scratch file that holds their points."""
 
 
 @contextmanager
@@ -42,6 +54,8 @@ def read_logs(
     *,
     mapping: Mapping[str, Sequence[str]] | None = None,
     known_sizes: Callable[[str], Iterable[int]] = lambda path: (),
+    known_seeds: Callable[[str], Iterable[int]] = lambda group: (),
+    split: bool = True,
     root_name: str = "",
     limits: Limits | None = None,
     scratch: Path | None = None,
@@ -50,9 +64,10 @@ def read_logs(
     """The runs in these files, whose points and models last as long as the context.
 
     `mapping` gives experiments' files or folders, in the order of their seeds. `known_sizes` gives the sizes
-    at which a path was imported before. `root_name` is the folder that the paths start in. `pulse` is called
-    as long as reading goes on. A file that cannot be read costs a warning; an upload past a limit, or with
-    nothing usable, raises UploadError.
+    at which a path was imported before, and `known_seeds` the seeds that a group has. Without `split`, the
+    caller does `split_by_settings` when it knows more. `root_name` is the folder that the paths start in.
+    `pulse` is called as long as reading goes on. A file that cannot be read costs a warning; an upload past a
+    limit, or with nothing usable, raises UploadError.
     """
     with tempfile.TemporaryDirectory(dir=scratch) as folder, Path(folder, "points").open("w+b") as spool:
         reading = Reading(spool, limits or Limits())
@@ -60,8 +75,22 @@ def read_logs(
         for index, file in enumerate(files):
             collector.add(file, index)
         runs = collector.finish()
-        group_runs(runs, clean_path(root_name), reading.report)
-        yield Logs(runs, reading.report)
+        group_runs(runs, clean_path(root_name), reading.report, known_seeds)
+        if split:
+            split_by_settings(runs, {}, reading.report)
+        yield Logs(runs, reading.report, spool)
+
+
+def _without_doubles(runs: list[FoundRun]) -> list[FoundRun]:
+    """A folder that is dropped beside its parent comes twice, under a shorter and a longer path."""
+    further_up = {
+        (tail, file.digest) for run in runs for file in run.files for tail in tails(file.path)[1:-2]
+    }
+    return [
+        run
+        for run in runs
+        if run.is_mapped or not run.files or any((f.path, f.digest) not in further_up for f in run.files)
+    ]
 
 
 class _Collector:
@@ -84,7 +113,8 @@ class _Collector:
         self._used_slots: set[str] = set()
         self._budget = archives.Budget(reading.limits)
         self._folders: defaultdict[Place, Folder] = defaultdict(Folder)
-        self._table_runs: list[FoundRun] = []
+        self._table_runs: defaultdict[Place, list[FoundRun]] = defaultdict(list)
+        self._rescued: list[FoundRun] = []
         self._paths: dict[str, None] = {}
         self._contents: set[tuple[str, str, tuple[str, int] | None]] = set()
 
@@ -101,7 +131,12 @@ class _Collector:
             self._read_archive(path, file.file, str(index))
 
     def finish(self) -> list[FoundRun]:
-        runs = assemble(self._folders, self._reading) + self._table_runs
+        for place, (run, *others) in self._table_runs.items():
+            if not others and not (folder := self._folders[place]).has_data:
+                apply_settings(run, folder.settings)
+                folder.settings = {}
+        tables = [run for runs in self._table_runs.values() for run in runs]
+        runs = _without_doubles(assemble(self._folders, self._reading) + tables) + self._rescued
         for path in sorted(self._slots.keys() - self._used_slots):
             self._report.warn(path, "the mapping names it, but the upload does not hold it")
         if not any(run.series or run.hyperparams or run.model for run in runs):
@@ -182,12 +217,18 @@ class _Collector:
         self, path: str, place: Place, sheet: Sheet, first_seen: Callable[[FileKind], list[FoundFile]]
     ) -> None:
         folder, reading = self._folders[place], self._reading
-        if sheet.find_header(lambda keys: bool(exported.find_columns(keys))):
+        if sheet.find_header(rescued.is_rescue_header):
+            run = rescued.read_rescue(sheet, place.folder, reading)
+            for file in first_seen("table"):
+                self._rescued.append(replace(run, files=[file], other_parts=[Part([file], run.series)]))
+        elif sheet.find_header(lambda keys: bool(exported.find_columns(keys))):
             table = exported.read_csv_table(sheet, reading)
             self._add_table(table, place, first_seen("table"))
         elif sheet.find_header(monitor.is_monitor_header) or self._assume_monitor(path, sheet):
             episodes = monitor.read_monitor(sheet, reading)
-            folder.monitors += [(file, episodes) for file in first_seen("monitor")]
+            folder.monitors += [
+                (replace(file, began=episodes.began), episodes) for file in first_seen("monitor")
+            ]
         elif sheet.find_header(progress.is_progress_header):
             series = progress.read_progress(sheet, path, reading)
             folder.series_files += [(file, series) for file in first_seen("progress")]
@@ -207,10 +248,13 @@ class _Collector:
 
     def _add_table(self, table: exported.TableRuns, place: Place, files: list[FoundFile]) -> None:
         for file in files:
-            for (name, seed), series in table.items():
-                run = FoundRun(place.folder, [file], series, part=f"{seed}/{name}")
-                run.experiment, run.seed = place.slot or (name or PurePosixPath(file.path).stem, seed)
-                self._table_runs.append(run)
+            for name, seed, settings, series, label in table:
+                run = FoundRun(place.folder, [file], series, other_parts=[Part([file], series)])
+                run.part, run.hyperparams = f"{seed or 0}/{name}{label}", settings
+                run.experiment, run.seed = place.slot or (name, seed)
+                run.is_mapped, run.is_true_seed = bool(place.slot), seed is not None and not place.slot
+                run.file_name = PurePosixPath(file.path).stem
+                self._table_runs[place].append(run)
 
     def _copy(self, stream: IO[bytes]) -> Path:
         with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as copy:

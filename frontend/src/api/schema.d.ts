@@ -1038,6 +1038,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run_id}/resumes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Resumes
+         * @description Where an imported run can be split.
+         */
+        get: operations["list_resumes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/split": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Split Run
+         * @description Makes two runs of one whose later event file is of another training. Replaced points come back.
+         */
+        post: operations["split_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/checkpoints": {
         parameters: {
             query?: never;
@@ -3514,6 +3554,12 @@ export interface components {
              */
             warnings: string[];
             /**
+             * Notes
+             * @description Which folders were taken for seeds, and which not.
+             * @default []
+             */
+            notes: string[];
+            /**
              * Skipped
              * @description What was seen and not kept, such as images.
              * @default {}
@@ -4037,6 +4083,16 @@ export interface components {
              */
             next: string | null;
         };
+        /** Page[ResumeView] */
+        Page_ResumeView_: {
+            /** Items */
+            items: components["schemas"]["ResumeView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+        };
         /** Page[RolloutView] */
         Page_RolloutView_: {
             /** Items */
@@ -4359,6 +4415,24 @@ export interface components {
              * @default true
              */
             handle_timeout_termination: boolean;
+        };
+        /** ResumeView */
+        ResumeView: {
+            /**
+             * File
+             * @description An event file that was taken to go on with the run's earlier ones.
+             */
+            file: string;
+            /**
+             * Step
+             * @description The step of its first point.
+             */
+            step: number | null;
+            /**
+             * Replaced
+             * @description How many earlier points it took the place of. They are kept aside.
+             */
+            replaced: number;
         };
         /** RolloutRequest */
         RolloutRequest: {
@@ -5239,6 +5313,19 @@ export interface components {
              * @description Environment steps between logged points.
              */
             log_interval: number;
+        };
+        /** Split */
+        Split: {
+            /**
+             * File
+             * @description The later training's first file; by default the one that replaced the most.
+             */
+            file?: string | null;
+        };
+        /** SplitView */
+        SplitView: {
+            earlier: components["schemas"]["RunView"];
+            later: components["schemas"]["RunView"];
         };
         /**
          * StartingPoint
@@ -8987,6 +9074,93 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ExperimentView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_resumes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ResumeView_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    split_run: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Split"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SplitView"];
                 };
             };
             /** @description Invalid input */

@@ -5,8 +5,10 @@ import pyarrow as pa
 
 from rldeck.catalogue.current import current_catalogue
 from rldeck.errors import UserError
-from rldeck.imports.matching import Earlier
-from rldeck.imports.storing import Bundle, Storer
+from rldeck.imports.earlier import Earlier
+from rldeck.imports.models import Bundle
+from rldeck.imports.rejoining import rejoin
+from rldeck.imports.storing import Storer
 from rldeck.imports.uploads import uploaded_files
 from rldeck.imports.views import ImportResult, ImportTask
 from rldeck.logs.events import scan
@@ -16,6 +18,8 @@ from rldeck.logs.reading import read_logs
 from rldeck.store.tables import new_id
 from rldeck_worker.model_import import convert_model
 from rldeck_worker.running_job import JobStopped, RunningJob
+
+_MODEL_SETTINGS = ("algo", "env_id", "env_kwargs", "hyperparams", "n_timesteps")
 
 
 def warm_up() -> None:
@@ -41,24 +45,29 @@ def _import(job: RunningJob, task: ImportTask) -> None:
         uploaded_files(job.artifacts, task.folder),
         mapping=options.mapping,
         known_sizes=earlier.sizes,
+        known_seeds=earlier.seeds,
+        split=False,
         root_name=options.name or "",
         limits=Limits(unpacked_bytes=job.settings.max_unpacked_size),
         scratch=job.scratch,
         pulse=job.pulse,
     ) as logs:
         report = logs.report
-        found = [(each, _convert(job, each, options.env_id, report)) for each in logs.runs]
-        if not any(bundle or each.series or each.hyperparams for each, bundle in found):
+        rejoined, others = rejoin(logs.runs, job.write, report)
+        found = [(each, _convert(job, each, options.env_id, report)) for each in others]
+        if not rejoined and not any(bundle or each.series or each.hyperparams for each, bundle in found):
             raise UploadError(" ".join(report.warnings[-5:]))
         storer = Storer(job.id, job.database, job.write, job.artifacts, options, report)
         try:
-            runs = storer.store([(each, bundle) for each, bundle in found if each.files])
+            runs = storer.store([(each, bundle) for each, bundle in found if each.files], logs.spool)
         except (Exception, JobStopped):
             with job.write():  # an attempt that was replaced must not remove its successor's runs
                 pass
             storer.discard()
             raise
-    result = ImportResult(runs=runs, warnings=report.warnings, skipped=report.skipped)
+    result = ImportResult(
+        runs=rejoined + runs, warnings=report.warnings, notes=report.notes, skipped=report.skipped
+    )
     with job.finishing(result.model_dump(mode="json")) as session:
         storer.commit(session)
 
@@ -77,8 +86,10 @@ def _convert(job: RunningJob, found: FoundRun, env_id: str | None, report: Repor
         return None
     for warning in converted.warnings:
         report.warn(found.model.path, warning)
-    if len(found.files) == 1 and not found.hyperparams:
-        found.seed = converted.seed
+    if converted.seed and not found.is_true_seed and not found.is_mapped:  # it is 0 for a model with none
+        found.seed, found.is_true_seed = converted.seed, True
+    trained = converted.spec.model_dump(mode="json")
+    found.model_settings = {key: trained[key] for key in _MODEL_SETTINGS}
     environment = catalogue.environments.get(converted.spec.env_id)
     threshold = environment.reward_threshold if environment else None
     return Bundle(file, converted.spec, converted.step, converted.score, threshold)

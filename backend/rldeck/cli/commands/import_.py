@@ -108,6 +108,8 @@ def _report(client: Session, report: Import, args: argparse.Namespace, said: set
         told = ", ".join(counted(count, noun) for noun, count in facts)
         page = client.lasting_page(f"/experiments/{experiment_id}")
         show(f"{name}: {told}  {page}")
+    for note in report.notes:
+        _say_once(note, said)
     if report.skipped:
         _say_once(
             f"Not kept: {', '.join(f'{name}: {count:,}' for name, count in report.skipped.items())}", said

@@ -13,17 +13,18 @@ from rldeck.logs.found import Reading
 from rldeck.logs.limits import MIB, LogError, describe_size
 from rldeck.logs.points import CHUNK_POINTS, Series
 from rldeck.logs.tables.layouts import LAYOUTS, unshield
+from rldeck.logs.tables.setting_columns import SettingColumns, TableRun, further_columns
 from rldeck.logs.tables.sheet import Sheet, column_key
 from rldeck.points import POINT, Points, make_points
 
-TableRuns = dict[tuple[str, int], dict[str, Series]]
-"""The series of each name and seed."""
+TableRuns = list[TableRun]
 
 _REQUIRED = {"tag", "step", "value"}
 _LONG_FORM = {"seed": "seed", "tag": "tag", "step": "step", "value": "value"}
 """What people get from TensorBoard's tools. As a progress file, all its tags would run into one series."""
 _NAME_KEYS = ("name", "run", "dirname")
-_Rows = tuple[pa.Array, pa.Array, NDArray[np.int64], Points]
+_Rows = tuple[pa.Array, pa.Array, NDArray[np.int64] | None, Points, dict[str, pa.Array]]
+"""Names, tags, seeds, points and the further columns."""
 
 
 def find_columns(keys: list[str]) -> dict[str, int]:
@@ -43,9 +44,7 @@ def read_csv_table(sheet: Sheet, reading: Reading) -> TableRuns:
 def read_parquet_table(file: Path, reading: Reading) -> TableRuns:
     try:
         # As dictionaries, so that one long text on many rows is seen before it is spelled out for each.
-        texts = [
-            field.name for field in pq.read_schema(file) if column_key(field.name) in (*_NAME_KEYS, "tag")
-        ]
+        texts = pq.read_schema(file).names
         with pq.ParquetFile(file, read_dictionary=texts, buffer_size=MIB, pre_buffer=False) as parquet:
             return _gather(_parquet_rows(parquet, reading), reading, shielded=False)
     except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError) as error:
@@ -54,6 +53,7 @@ def read_parquet_table(file: Path, reading: Reading) -> TableRuns:
 
 def _csv_rows(sheet: Sheet) -> Iterator[_Rows]:
     at = find_columns(sheet.keys)
+    further = further_columns(sheet.header, at)
     for batch in sheet.batches():
         cells = {role: batch.columns[index] for role, index in at.items()}
         absent = pa.repeat("", len(batch.lines))
@@ -70,7 +70,9 @@ def _csv_rows(sheet: Sheet) -> Iterator[_Rows]:
             faults[at["seed"]] = seed.unreadable
         kept = sheet.usable(batch, faults)
         points = make_points(step.values, value.values, elapsed)
-        yield names.filter(kept), tags.filter(kept), seed.values[kept], points[kept]
+        others = {name: batch.columns[index].filter(kept) for name, index in further.items()}
+        seeds = seed.values[kept] if "seed" in at else None
+        yield names.filter(kept), tags.filter(kept), seeds, points[kept], others
 
 
 def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:
@@ -81,7 +83,13 @@ def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:
     unpacked = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
     if max(unpacked, metadata.num_rows * POINT.itemsize) > reading.limits.unpacked_bytes:
         raise LogError(f"it unpacks to more than {describe_size(reading.limits.unpacked_bytes)}, the limit")
-    for batch in parquet.iter_batches(CHUNK_POINTS, columns=[header[index] for index in at.values()]):
+    further = {
+        name: index
+        for name, index in further_columns(header, at).items()
+        if not pa.types.is_nested(parquet.schema_arrow.types[index])
+    }
+    wanted = [header[index] for index in (*at.values(), *further.values())]
+    for batch in parquet.iter_batches(CHUNK_POINTS, columns=wanted):
         absent = pa.nulls(batch.num_rows)
         columns = {role: batch[header[at[role]]] if role in at else absent for role in LAYOUTS["writer"]}
         if columns["step"].null_count or columns["tag"].null_count:
@@ -92,7 +100,8 @@ def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:
             columns[role].cast(pa.float64(), safe=False).fill_null(np.nan).to_numpy()
             for role in ("value", "elapsed")
         )
-        yield names, tags, seed, make_points(step, value, elapsed)
+        others = {name: batch[header[index]] for name, index in further.items()}
+        yield names, tags, seed if "seed" in at else None, make_points(step, value, elapsed), others
 
 
 def _texts(column: pa.Array, reading: Reading) -> pa.Array:
@@ -103,22 +112,26 @@ def _texts(column: pa.Array, reading: Reading) -> pa.Array:
 
 
 def _gather(batches: Iterator[_Rows], reading: Reading, *, shielded: bool) -> TableRuns:
-    runs: TableRuns = {}
-    for names, tags, seeds, points in batches:
-        rows = pa.table({"name": names, "tag": tags, "seed": seeds, "row": np.arange(len(points))})
+    runs: dict[tuple[str, int | None], dict[str, Series]] = {}
+    columns = SettingColumns(reading)
+    for names, tags, seeds, points, further in batches:
+        codes, size = columns.encode(further), len(points)
+        given = pa.nulls(size, pa.int64()) if seeds is None else seeds
+        rows = pa.table({"name": names, "tag": tags, "seed": given, "row": np.arange(size)})
         groups = rows.group_by(["name", "seed", "tag"], use_threads=False).aggregate([("row", "list")])
         keys = zip(*(groups[column].to_pylist() for column in ("name", "seed", "tag")), strict=True)
         for (name, seed, tag), indices in zip(keys, groups["row_list"], strict=True):
             if shielded:
                 name, tag = unshield(name.strip()), unshield(tag.strip())
-            series, tag = (
-                runs.setdefault((reading.limits.clean_tag(name), seed), {}),
-                reading.limits.clean_tag(tag),
-            )
+            run, tag = (reading.limits.clean_tag(name), seed), reading.limits.clean_tag(tag)
+            series = runs.setdefault(run, {})
             if tag not in series:
                 series[tag] = reading.series()
             series[tag].append(points[indices.values.to_numpy()])
+            columns.add(run, tag, codes, indices.values.to_numpy())
             reading.limits.check_tags(len(series))
             if len(runs) > reading.limits.runs:
                 raise LogError(f"it has more than {reading.limits.runs:,} runs, the limit for an upload")
-    return runs
+    return [
+        each for run, series in runs.items() for each in columns.divide(TableRun(*run, {}, series), len(runs))
+    ]

@@ -22,6 +22,7 @@ class MonitorLog:
     columns: dict[str, Series]
     """The return under "r", and any further column. Steps hold the episodes' lengths."""
     env_id: str | None
+    began: float | None
 
 
 def is_monitor_header(keys: list[str]) -> bool:
@@ -43,7 +44,8 @@ def read_monitor(sheet: Sheet, reading: Reading) -> MonitorLog:
     start = re.search(r"t_start\W+(\d+(?:\.\d+)?)", sheet.preamble)
     env_id = re.search(r'env_id"+:\s*"+([\w/:.-]{1,200})', sheet.preamble)
     columns = {name: reading.series() for name in ("r", *extras)}
-    offset, previous, episodes = float(start[1]) if start else 0.0, 0.0, 0
+    began = float(start[1]) if start else None
+    offset, previous, episodes = began or 0.0, 0.0, 0
     for batch in sheet.batches():
         reward, time = (sheet.numbers.floats(batch.columns[index]) for index in (reward_at, time_at))
         length = sheet.numbers.integers(batch.columns[length_at])
@@ -67,7 +69,7 @@ def read_monitor(sheet: Sheet, reading: Reading) -> MonitorLog:
                 reward.values if name == "r" else sheet.numbers.floats(batch.columns[extras[name]]).values
             )
             series.append(make_points(length.values[usable], values[usable], offsets + elapsed))
-    return MonitorLog(columns, env_id[1] if env_id and env_id[1] != "None" else None)
+    return MonitorLog(columns, env_id[1] if env_id and env_id[1] != "None" else None, began)
 
 
 def merge_monitors(logs: list[MonitorLog], reading: Reading) -> dict[str, Series]:

@@ -3,7 +3,7 @@
 from rldeck.store.tables.base import ACTIVE, Base, Status, UtcTime, new_id, utc_now
 from rldeck.store.tables.experiments import Checkpoint, Experiment, Run, Source
 from rldeck.store.tables.jobs import Job, Lane, Worker, WorkerCatalogue
-from rldeck.store.tables.outside import ImportedRun, ImportLock, LiveRun
+from rldeck.store.tables.outside import EventFile, ImportedRun, ImportLock, LiveRun, ReplacedPoints
 from rldeck.store.tables.requests import Event, IdempotencyKey, Token
 from rldeck.store.tables.sequential import SequentialTest
 from rldeck.store.tables.series import Chunk, Series
@@ -17,6 +17,7 @@ __all__ = [
     "Chunk",
     "Confirmation",
     "Event",
+    "EventFile",
     "Experiment",
     "IdempotencyKey",
     "ImportLock",
@@ -25,6 +26,7 @@ __all__ = [
     "Lane",
     "LiveRun",
     "LoggedExperiment",
+    "ReplacedPoints",
     "Run",
     "SavedPreset",
     "SequentialTest",

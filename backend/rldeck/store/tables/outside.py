@@ -15,8 +15,37 @@ class ImportedRun(Base):
     project: Mapped[str] = mapped_column(index=True)
     group_key: Mapped[str]  # its folder without the seed, by which a later seed finds the experiment
     part: Mapped[str]  # which of a table's runs it is
-    files: Mapped[dict[str, Any]]  # path: {"kind", "size", "digest"}
+    files: Mapped[dict[str, Any]]  # path: {"kind", "size", "digest"}, and perhaps "beside" and "former"
+    settings: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)  # by where they were found
     pending_job_id: Mapped[str | None] = mapped_column(index=True)  # the run goes unless this job finishes
+
+
+class EventFile(Base):
+    """An event file's share of an imported run's series, which hold the shown points of each file in turn."""
+
+    __tablename__ = "event_files"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    paths: Mapped[list[str]]  # several where 0.1.0 joined them
+    counts: Mapped[dict[str, Any]]  # tag: [its shown points, those of them before its first replaced one]
+    replaced: Mapped[int]  # how many points of earlier files it took the place of
+    first_step: Mapped[int | None]
+    restart_step: Mapped[int | None]
+    first_wall_time: Mapped[float]
+    hyperparams: Mapped[dict[str, Any]]
+
+
+class ReplacedPoints(Base):
+    """An event file's points of one tag, from the first that a later file took the place of."""
+
+    __tablename__ = "replaced_points"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    tag: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    points: Mapped[bytes]
 
 
 class ImportLock(Base):

@@ -92,7 +92,7 @@ function Reading({ id }: { id: string }) {
 /** What one upload brought in, and what it did not. */
 export function Report({ item, latest }: { item: Import; latest: boolean }) {
   const [open, setOpen] = useState<boolean | null>(null);
-  const { names, files, bytes, project, runs, warnings, skipped, status, error } = item;
+  const { names, files, bytes, project, runs, warnings, notes, skipped, status, error } = item;
   const notKept = Object.entries(skipped).map(([kind, count]) => `${kind} (${formatCount(count)})`);
   const facts = [
     runs.length > 0 && plural(runs.length, "run"),
@@ -119,6 +119,7 @@ export function Report({ item, latest }: { item: Import; latest: boolean }) {
           {isActive(item) && <Reading id={item.id} />}
           {error && <Notice tone="bad">{error}</Notice>}
           <Warnings messages={warnings} />
+          <Warnings tone="info" messages={notes} />
           {notKept.length > 0 && <p className="muted">Seen and not kept: {notKept.join(", ")}.</p>}
           {runs.length > 0 && <ImportedRuns {...item} />}
         </div>
