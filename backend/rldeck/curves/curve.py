@@ -1,6 +1,5 @@
 """An experiment's curve: its seeds' series of one tag, aggregated."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,10 @@ from sqlalchemy.orm import Session
 
 from rldeck.curves.grid import distinct, shared_grid, values_on
 from rldeck.curves.lines import Axis, Line, as_function, placed, window
+from rldeck.curves.options import CurveOptions
 from rldeck.curves.run_clocks import clock_of
 from rldeck.curves.smoothing import smooth
-from rldeck.curves.statistics import Band, Floats, Statistic, band_label, summarise
+from rldeck.curves.statistics import Floats, band_label, summarise
 from rldeck.curves.thinning import thin, thin_together
 from rldeck.points import Points
 from rldeck.store import series
@@ -26,19 +26,6 @@ _MAX_CELLS = 10_000_000
 _MAX_CHART_CELLS = 200_000
 # A finer grid would cost time, and be thinned away.
 _GRID_PER_POINT_DRAWN = 32
-
-
-@dataclass(frozen=True)
-class CurveOptions:
-    stat: Statistic = "mean"
-    band: Band = "ci95"
-    x: Axis = "step"
-    x_min: float | None = None
-    x_max: float | None = None
-    max_points: int | None = None
-    runs: bool = False
-    run_id: str | None = None
-    smoothing: float = 0.0
 
 
 class RunLine(View):

@@ -4,35 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Query
-from pydantic import FiniteFloat
 
-from rldeck.curves.curve import CurveOptions
-from rldeck.curves.lines import Axis
-from rldeck.curves.smoothing import MAX_SMOOTHING
-from rldeck.curves.statistics import Band, Statistic
+from rldeck.curves.options import Controls, CurveOptions
 from rldeck.web.problems import InvalidFieldError
-
-XAxis = Annotated[Axis, Query(description="`time` is in seconds of training: pauses do not count.")]
-Smoothing = Annotated[
-    float,
-    Query(
-        ge=0,
-        le=MAX_SMOOTHING,
-        description="The weight of a debiased exponential average over each seed's whole series.",
-    ),
-]
 
 _POINTS_OF_ALL_SEEDS = 60_000
 
 
 @dataclass(frozen=True)
-class Drawing:
-    stat: Statistic = "mean"
-    band: Band = "ci95"
-    x: XAxis = "step"
-    x_min: FiniteFloat | None = None
-    x_max: FiniteFloat | None = None
-    smoothing: Smoothing = 0.0
+class Drawing(Controls):
     log: Annotated[bool, Query(description="Makes the y axis logarithmic.")] = False
     seeds: Annotated[bool, Query(description="Draws a thin line for each seed.")] = False
 
@@ -44,14 +24,7 @@ class Drawing:
         """For each curve of a figure that has this many seeds in all."""
         max_points = min(max(_POINTS_OF_ALL_SEEDS // max(seeds, 1), 100), 1200)
         return CurveOptions(
-            self.stat,
-            self.band,
-            self.x,
-            self.x_min,
-            self.x_max,
-            max_points,
-            runs=True,
-            smoothing=self.smoothing,
+            self.stat, self.band, self.x, self.x_min, self.x_max, self.smoothing, max_points, runs=True
         )
 
 

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Query
 from pydantic import Field, FiniteFloat
 from sqlalchemy import func, select
 
-from rldeck.curves.curve import Curve, CurveOptions, experiment_curve
-from rldeck.curves.drawing import Smoothing, XAxis
+from rldeck.curves.curve import Curve, experiment_curve
+from rldeck.curves.options import CurveOptions, Smoothing, XAxis
 from rldeck.curves.statistics import Band, Statistic
 from rldeck.curves.thinning import thin
 from rldeck.store import runs as run_store
@@ -102,6 +102,6 @@ def get_curve(
     last. Non-finite values are left out. With one seed, `ci95` and `std` are `"NaN"`. A value does not
     depend on the range or on `max_points`.
     """
-    options = CurveOptions(stat, band, x, x_min, x_max, max_points, runs, run_id, smoothing)
+    options = CurveOptions(stat, band, x, x_min, x_max, smoothing, max_points, runs, run_id)
     with database.read() as session:
         return experiment_curve(session, run_store.get_experiment(session, experiment_id), tag, options)

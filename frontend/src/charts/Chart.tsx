@@ -65,7 +65,8 @@ export function Chart({
     return extent && { lines, view, threshold, range: view.zoom ?? extent };
   }, [lines, view, threshold, plannedSteps]);
   const figure = useMemo(() => drawing && curveFigure(drawing, INKS[theme]), [drawing, theme]);
-  const latest = lines.length === 1 && !view.zoom ? lines[0]?.center.at(-1) : undefined;
+  const latest =
+    lines.length === 1 && !view.zoom ? (lines[0]?.unsmoothed ?? lines[0]?.center)?.at(-1) : undefined;
 
   function saveImage(format: "png" | "svg") {
     if (!drawing) return;
