@@ -57,6 +57,11 @@ class Settings(BaseSettings):
         return self.data_dir / "broker.db"
 
     @property
+    def embedded_dir(self) -> Path:
+        """For the server that commands start for themselves."""
+        return self.data_dir / "embedded"
+
+    @property
     def scratch_dir(self) -> Path:
         return self.data_dir / "scratch"
 

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import Self
 
+from rldeck import privacy
 from rldeck.errors import UserError
 from rldeck.launcher.locks import Lock
 from rldeck.launcher.prepare import FolderInUseError, data_dir_lock, make_data_dir
@@ -24,7 +25,7 @@ _LOG_LINES = 20
 
 class EmbeddedFiles:
     def __init__(self, settings: Settings) -> None:
-        self.folder = settings.data_dir / "embedded"
+        self.folder = settings.embedded_dir
         self.users = self.folder / "users"
         self.server = self.folder / "server"
         """Holds the server's process id."""
@@ -50,7 +51,7 @@ class LocalServer:
 
     def __enter__(self) -> Self:
         make_data_dir(self._settings)
-        self._files.folder.mkdir(exist_ok=True)
+        privacy.make_folder(self._files.folder)
         self._users = Lock(self._files.users)
         self._users.share()  # waits out a server that is stopping
         return self
@@ -88,6 +89,7 @@ class LocalServer:
         """Whether the embedded worker has these arguments. The first command to ask decides."""
         try:
             with self._files.worker.open("x") as file:
+                privacy.restrict(self._files.worker)
                 json.dump(list(arguments), file)
         except FileExistsError:
             return set(arguments) <= set(self._files.worker_arguments() or arguments)
@@ -112,6 +114,7 @@ class LocalServer:
     def _start(self, server: Lock) -> None:
         self._files.worker.unlink(missing_ok=True)
         self._files.server.write_text("")
+        privacy.make_file(self._files.log)
         with self._files.log.open("wb") as log:
             # In a session of its own: it must outlive this command's Ctrl-C, and its terminal.
             self._process = subprocess.Popen(

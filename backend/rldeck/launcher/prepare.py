@@ -6,9 +6,11 @@ The stores take over a second to import, so only the functions that open them do
 import errno
 import socket
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rldeck import privacy
 from rldeck.errors import UserError
 from rldeck.extras import how_to_install
 from rldeck.launcher.locks import Lock
@@ -16,6 +18,8 @@ from rldeck.settings import Settings
 
 if TYPE_CHECKING:
     from rldeck.store.database import Database
+
+_EMBEDDED_FILES = ("users", "server", "turn", "worker", "log")
 
 
 class FolderInUseError(UserError):
@@ -81,7 +85,7 @@ def _opened(settings: Settings) -> Iterator["Database"]:
 
     make_data_dir(settings)
     try:
-        Artifacts(settings.artifacts)
+        artifacts = Artifacts(settings.artifacts)
     except (ValueError, ImportError) as error:
         advice = f" S3 needs an extra. {how_to_install('s3')}" if isinstance(error, ImportError) else ""
         raise UserError(f"RLDECK_ARTIFACTS_URL: {error}.{advice}") from None
@@ -89,6 +93,14 @@ def _opened(settings: Settings) -> Iterator["Database"]:
         database = Database(settings.database)
     except ArgumentError:
         raise UserError("RLDECK_DATABASE_URL must be a sqlite:/// or postgresql:// address.") from None
+    artifacts.restrict(is_own_folder=not settings.artifacts_url)
+    if database.engine.name == "sqlite" and (file := database.engine.url.database) not in (
+        None,
+        "",
+        ":memory:",
+    ):
+        with suppress(OSError):  # SQLite then says what is wrong
+            privacy.make_sqlite_file(Path(str(file)))
     try:
         yield database
     except DBAPIError as error:
@@ -100,5 +112,16 @@ def _opened(settings: Settings) -> Iterator["Database"]:
 def make_data_dir(settings: Settings) -> None:
     try:
         settings.make_data_dir()
+        privacy.restrict(settings.token_file)
+        privacy.make_folder(settings.scratch_dir / "uploads")
+        privacy.restrict_folder(settings.scratch_dir, _is_scratch)
+        privacy.restrict_folder(settings.embedded_dir, lambda entry: entry.name in _EMBEDDED_FILES)
+        if not settings.broker_url:
+            privacy.make_sqlite_file(settings.embedded_broker_file)
     except OSError as error:
         raise UserError(f"Cannot use {settings.data_dir} as the data folder: {error.strerror}.") from None
+
+
+def _is_scratch(entry: Path) -> bool:
+    """A worker has a folder, and a lock beside it."""
+    return entry.name == "uploads" or entry.suffix == ".lock" or Path(f"{entry}.lock").exists()

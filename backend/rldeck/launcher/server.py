@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager
 from http.client import HTTPException
 from typing import Self
 
+from rldeck import privacy
 from rldeck.errors import UserError
 from rldeck.launcher.children import Child
 from rldeck.launcher.prepare import address_of, data_dir_lock, listen, migrate_stores
@@ -54,7 +55,7 @@ class Server:
                 self._prepare_stores()
                 for child in self._children:
                     child.release()
-                self._settings.url_file.write_text(self.address + "\n")
+                self._write_address()
                 yield self
             finally:
                 self._stop()
@@ -73,6 +74,10 @@ class Server:
                 raise UserError(f"The {child.name} could not start.")
         self._is_ready = self._is_ready or self._answers()
         return self._is_ready
+
+    def _write_address(self) -> None:
+        privacy.make_file(self._settings.url_file)
+        self._settings.url_file.write_text(self.address + "\n")
 
     def _answers(self) -> bool:
         # Not httpx, which takes longer to load than all else here. This opener also knows no proxy.

@@ -13,6 +13,7 @@ from pathlib import Path
 from sqlalchemy import make_url
 
 import rldeck
+from rldeck import privacy
 from rldeck.errors import UserError
 from rldeck.settings import Settings
 from rldeck.store.artifacts import Artifacts
@@ -46,12 +47,12 @@ def back_up(settings: Settings, target: Path) -> None:
         files = [staging / DATABASE, *filter(Path.is_file, (staging / ARTIFACTS).rglob("*"))]
         (staging / SUMS).write_text("".join(sum_line(file, str(file.relative_to(staging))) for file in files))
         try:
-            draft.touch(mode=0o600)
+            privacy.make_file(draft)
             with tarfile.open(
                 draft, "w:gz" if target.suffix in (".gz", ".tgz") else "w", dereference=True
             ) as archive:
                 for name in (MANIFEST, DATABASE, ARTIFACTS, SUMS):
-                    archive.add(staging / name, name)
+                    archive.add(staging / name, name, filter=_private)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
@@ -61,6 +62,12 @@ def sum_line(file: Path, name: str) -> str:
     """As `sha256sum` writes it."""
     with file.open("rb") as content:
         return f"{hashlib.file_digest(content, 'sha256').hexdigest()}  {name}\n"
+
+
+def _private(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    """Also when it is unpacked by hand."""
+    member.mode &= 0o700
+    return member
 
 
 def _snapshot(database_file: str, folder: Path, staging: Path) -> int:

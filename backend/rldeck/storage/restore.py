@@ -16,6 +16,7 @@ from sqlalchemy import Table, func, insert, select, text
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
+from rldeck import privacy
 from rldeck.errors import UserError
 from rldeck.settings import Settings
 from rldeck.storage.backup import ARTIFACTS, DATABASE, FORMAT, FORMAT_VERSION, MANIFEST, SUMS, sum_line
@@ -32,7 +33,7 @@ _ROWS_AT_A_TIME = 200
 
 def restore(settings: Settings, backup: Path) -> None:
     """The rows come last, in one transaction, so a restore that fails can simply be run again."""
-    settings.scratch_dir.mkdir(parents=True, exist_ok=True)
+    privacy.make_folder(settings.scratch_dir)
     with (
         closing(Database(settings.database)) as target,
         tempfile.TemporaryDirectory(dir=settings.scratch_dir) as name,

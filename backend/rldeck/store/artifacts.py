@@ -1,6 +1,7 @@
 """Files, in a folder or anywhere else that fsspec reaches. Keys are made by the product, never by a user."""
 
 import hashlib
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,7 +13,11 @@ from typing import BinaryIO
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
+from rldeck import privacy
 from rldeck.errors import NotFoundError
+
+_TOP_FOLDERS = ("runs", "jobs", "uploads")
+_ID = re.compile(r"[0-9a-f]{16}")
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,10 @@ class Artifacts:
     def move_in(self, source: Path, key: str) -> None:
         """As `put`, without reading the file for its digest."""
         if target := self.local_path(key):
-            target.parent.mkdir(parents=True, exist_ok=True)
+            privacy.make_folder(root := Path(self._root))
+            group = privacy.sharing_group(root)
+            privacy.make_folder(target.parent, group)
+            privacy.restrict(source, group)
             shutil.move(source, target)
         else:
             try:
@@ -58,6 +66,15 @@ class Artifacts:
             except Exception as error:  # each backend has errors of its own for a store that is down
                 raise OSError(f"The artifact store took no file: {error}") from error
             source.unlink()
+
+    def restrict(self, *, is_own_folder: bool) -> None:
+        """Closes what lies open to other accounts. A folder that a user named keeps its own mode."""
+        if (root := self.local_path("")) and root.is_dir():
+            group = None if is_own_folder else privacy.sharing_group(root)
+            for name in _TOP_FOLDERS:
+                privacy.restrict_folder(root / name, lambda entry: _ID.fullmatch(entry.name), group)
+            if is_own_folder and {entry.name for entry in root.iterdir()} <= set(_TOP_FOLDERS):
+                privacy.restrict(root)
 
     def check(self) -> None:
         """Raises unless a file can be stored."""

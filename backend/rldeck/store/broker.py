@@ -74,8 +74,9 @@ def check(settings: Settings) -> None:
 
 def prune_embedded(settings: Settings) -> None:
     """The embedded transport never deletes what it has delivered."""
-    if not settings.broker_url and settings.embedded_broker_file.exists():
-        with closing(sqlite3.connect(settings.embedded_broker_file)) as connection, connection:
+    file = settings.embedded_broker_file
+    if not settings.broker_url and file.exists() and file.stat().st_size:
+        with closing(sqlite3.connect(file)) as connection, connection:
             connection.execute("DELETE FROM kombu_message WHERE NOT visible")
 
 
