@@ -61,8 +61,8 @@ def _rejoin(
 ) -> ImportedRunView:
     is_new = not notes.run.key or session.get(Run, recording.id_of(notes.run.key)) is None
     # An attempt that did not finish either must not push out the one that followed it.
-    is_retry = notes.ending is not None and notes.ending.status == "finished"
-    run, live = recording.open_run(session, recording.start(session, notes.run, is_retry=is_retry).id)
+    has_finished = notes.ending is not None and notes.ending.status == "finished"
+    run, live = recording.open_run(session, recording.start(session, notes.run, is_retry=has_finished).id)
     counts = series.counts(session, run.id)
     if missing := sum(max(0, position - counts.get(tag, 0)) for tag, position in rescue.positions.items()):
         cause = f"its run lacks {counted(missing, 'earlier point')}"
@@ -71,7 +71,7 @@ def _rejoin(
     added, times = _add_missing(session, run, found, rescue)
     if times and is_new:
         run.started_at = min(times)
-    if (ending := notes.ending) and (live or added):
+    if (ending := notes.ending) and (live or added or (has_finished and run.status == "failed")):
         # Ended, it takes no more batches. So a script that is only cut off cannot send these points again.
         if live:
             session.delete(live)
