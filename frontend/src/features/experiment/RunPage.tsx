@@ -5,6 +5,7 @@ import { useParams } from "react-router";
 import { api, unwrap } from "@/api/client";
 import { type Experiment, experimentQuery, onRun, type Run, runQuery } from "@/api/experiments";
 import { ExportDialog } from "@/features/imports/ExportDialog";
+import { Resumes } from "@/features/imports/Resumes";
 import { ModelDialog } from "@/features/models/ModelDialog";
 import { Models } from "@/features/models/Models";
 import { Videos } from "@/features/rollouts/Videos";
@@ -85,6 +86,7 @@ function RunView({ experiment, run }: { experiment: Experiment; run: Run }) {
     >
       <RunOverview experiment={experiment} run={run} />
       <Notices experiment={experiment} run={run} />
+      {run.source !== null && <Resumes run={run} />}
       <Tabs
         label="Views of the run"
         tabs={[
