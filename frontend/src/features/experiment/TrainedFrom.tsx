@@ -8,9 +8,9 @@ export function TrainedFrom({ experiment: { trained_from } }: { experiment: Expe
   const { run_id, experiment_name, seed, step, deleted } = trained_from;
   const name = `${experiment_name}, seed ${seed}`;
   return (
-    <span>
+    <p>
       Trained on from step {formatCount(step)} of{" "}
       {deleted ? `${name}, which has been deleted` : <Link to={`/runs/${run_id}`}>{name}</Link>}
-    </span>
+    </p>
   );
 }
