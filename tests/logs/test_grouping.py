@@ -134,6 +134,14 @@ def test_a_tables_further_columns_tell_its_runs_apart(tmp_path, suffix):
     }
 
 
+def test_a_column_that_numbers_a_tables_runs_makes_seeds_of_them(tmp_path):
+    table = pd.DataFrame({"trial": [0, 0, 1, 1], "tag": "r", "step": [1, 2, 1, 2], "value": [1, 2, 3, 4]})
+    odd = {"list": [[1]] * 4, "struct": [{"a": 1}] * 4, "none": None, "when": pd.Timestamp(0), "flag": True}
+    table.assign(**odd).to_parquet(tmp_path / "a.parquet")
+    runs = [(run.experiment, run.seed, run.points["r"]) for run in read(tmp_path).runs]
+    assert runs == [("a", 0, [(1, 1), (2, 2)]), ("a", 1, [(1, 3), (2, 4)])]
+
+
 def test_tables_with_no_names_are_grouped_by_their_folders(tmp_path):
     folders = ("fast/0", "fast/1", "slow/0")
     runs = read(

@@ -209,7 +209,7 @@ def _share_out(trainings: list[Match], claims: dict[Match, Candidate]) -> None:
         }
         if match is not last:
             left = {
-                file.path for file, _, digest in candidate.shared(last.run.files) if file.digest == digest
+                file.path for file, _, digest in candidate.shared(last.run.files) if file.has_digest(digest)
             }
             parts = [part for part in last.run.other_parts if any(f.path not in left for f in part.files)]
             last.run = with_parts(last.run, last.run.event_parts, parts)

@@ -33,7 +33,10 @@ class Bundle:
 
 def is_kept(file: FoundFile, known: ImportedRun) -> bool:
     """Whether the run has this model, under any name, as its final one or an earlier one."""
-    return any(file.digest in (each["digest"], *each.get("former", ())) for each in known.files.values())
+    digests = (
+        digest for each in known.files.values() for digest in (each["digest"], *each.get("former", ()))
+    )
+    return any(map(file.has_digest, digests))
 
 
 def has_room(session: Session, known: ImportedRun, bundle: Bundle) -> bool:

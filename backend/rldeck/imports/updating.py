@@ -157,7 +157,7 @@ def _start(path: str) -> tuple[int, str]:
 
 
 def is_changed(file: FoundFile, known: ImportedRun) -> bool:
-    return bool(known.files.get(file.path, {}).get("digest") != file.digest)
+    return not file.has_digest(known.files.get(file.path, {}).get("digest"))
 
 
 def _is_shorter(file: FoundFile, known: ImportedRun) -> bool:

@@ -69,8 +69,12 @@ class FoundFile:
     began: float | None = None
     """When a monitor file's training began."""
 
+    def has_digest(self, digest: str | None) -> bool:
+        """A model's digest goes on, after a colon, with what it was read with, which 0.1.0 left out."""
+        return digest in (self.digest, self.digest.partition(":")[0])
+
     def extends(self, size: int, digest: str) -> bool:
-        return digest == (self.digest if size == self.size else self.prefix_digests.get(size))
+        return self.has_digest(digest) if size == self.size else digest == self.prefix_digests.get(size)
 
 
 @dataclass

@@ -129,7 +129,9 @@ class _Group:
         ]
         variant = next((each for each in free if each.is_in_upload), free[-1] if free else None)
         if variant is None:
-            variant = Variant(is_repeat=bool(alike) and run.is_true_seed)
+            # Each table may count its seeds from 0, so one that comes later is only another study.
+            repeated = [each for each in alike if each.is_in_upload or not run.file_name]
+            variant = Variant(is_repeat=bool(repeated) and run.is_true_seed)
             self._variants.append(variant)
             self._by_config[keys.get("config")].append(variant)
         variant.learn(self._settings[run])

@@ -1,6 +1,9 @@
 # ruff: noqa: N999  (a job's module is named after its kind)
 """Reads an upload of logs and models into runs."""
 
+import hashlib
+from pathlib import Path
+
 import pyarrow as pa
 
 from rldeck.catalogue.current import current_catalogue
@@ -72,6 +75,13 @@ def _import(job: RunningJob, task: ImportTask) -> None:
         storer.commit(session)
 
 
+def _digest(file: Path | None) -> str:
+    if file is None:
+        return ""
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
 def _convert(job: RunningJob, found: FoundRun, env_id: str | None, report: Report) -> Bundle | None:
     if found.model is None:
         return None
@@ -88,6 +98,9 @@ def _convert(job: RunningJob, found: FoundRun, env_id: str | None, report: Repor
         report.warn(found.model.path, warning)
     if converted.seed and not found.is_true_seed and not found.is_mapped:  # it is 0 for a model with none
         found.seed, found.is_true_seed = converted.seed, True
+    for each in found.files:
+        if each.kind == "model":  # with other statistics, or in another environment, it is another agent
+            each.digest += f":{converted.spec.env_id}:{_digest(found.model.normalizer)}"
     trained = converted.spec.model_dump(mode="json")
     found.model_settings = {key: trained[key] for key in _MODEL_SETTINGS}
     environment = catalogue.environments.get(converted.spec.env_id)

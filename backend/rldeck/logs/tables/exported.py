@@ -44,7 +44,7 @@ def read_csv_table(sheet: Sheet, reading: Reading) -> TableRuns:
 def read_parquet_table(file: Path, reading: Reading) -> TableRuns:
     try:
         # As dictionaries, so that one long text on many rows is seen before it is spelled out for each.
-        texts = pq.read_schema(file).names
+        texts = [field.name for field in pq.read_schema(file) if _is_plain(field.type)]
         with pq.ParquetFile(file, read_dictionary=texts, buffer_size=MIB, pre_buffer=False) as parquet:
             return _gather(_parquet_rows(parquet, reading), reading, shielded=False)
     except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError) as error:
@@ -86,7 +86,7 @@ def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:
     further = {
         name: index
         for name, index in further_columns(header, at).items()
-        if not pa.types.is_nested(parquet.schema_arrow.types[index])
+        if _is_plain(parquet.schema_arrow.types[index])
     }
     wanted = [header[index] for index in (*at.values(), *further.values())]
     for batch in parquet.iter_batches(CHUNK_POINTS, columns=wanted):
@@ -102,6 +102,10 @@ def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:
         )
         others = {name: batch[header[index]] for name, index in further.items()}
         yield names, tags, seed if "seed" in at else None, make_points(step, value, elapsed), others
+
+
+def _is_plain(kind: pa.DataType) -> bool:
+    return not pa.types.is_nested(kind) and not isinstance(kind, pa.BaseExtensionType)
 
 
 def _texts(column: pa.Array, reading: Reading) -> pa.Array:

@@ -1,5 +1,6 @@
 """A table's further columns, such as `lr`, which may hold the settings of its runs."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rldeck.logs.configs import settings_key, settings_of
+from rldeck.logs.configs import settings_of
 from rldeck.logs.found import Reading
 from rldeck.logs.points import Series
 from rldeck.points import make_points
@@ -33,7 +34,7 @@ def further_columns(header: list[str], used: Mapping[str, int]) -> dict[str, int
     further = [
         (storable(name[:_MAX_TEXT]), index)
         for index, name in enumerate(header)
-        if name and index not in used.values() and settings_of({name: 1})
+        if name and index not in used.values()
     ]
     return dict(further[:_MAX_COLUMNS])
 
@@ -97,8 +98,10 @@ class SettingColumns:
                 divided.setdefault(tuple(kind), {})[tag] = self._reading.series(points[indices])
         runs = []
         for codes_of_run, each in divided.items():
-            own = _read({c: list(self._values[c])[n] for c, n in zip(dividing, codes_of_run, strict=True)})
-            runs.append(run._replace(settings=settings | own, series=each, variant=settings_key(own)))
+            cells = {c: list(self._values[c])[n] for c, n in zip(dividing, codes_of_run, strict=True)}
+            runs.append(
+                run._replace(settings=settings | _read(cells), series=each, variant=json.dumps(cells))
+            )
         return runs
 
     def _load(self, run: TableRun, tag: str, column: str) -> NDArray[np.int64]:

@@ -31,8 +31,8 @@ export function Resumes({ run }: { run: Run }) {
           <p>
             <code>{file.split("/").at(-1)}</code> was taken for a resume
             {step !== null && ` at step ${formatCount(step)}`}.
-            {replaced > 0 && ` It replaced ${plural(replaced, "point")}, kept aside.`} If it is another training,
-            split the run.
+            {replaced > 0 && ` It replaced ${plural(replaced, "point")}, kept aside.`} If it is another
+            training, split the run.
           </p>
           <Button icon={Split} busy={split.isPending} onClick={() => split.mutate(file)}>
             Split here
