@@ -48,10 +48,14 @@ def test_elapsed_time_counts_from_the_runs_first_point_and_survives_a_table(proj
 
 def test_a_selection_keeps_runs_of_one_name_and_seed_apart(project, server, client):
     (imported,) = project.upload({f"a/{EVENTS}": ramp([1])})["runs"]
+    logged = []
     for value in (2, "NaN"):
-        run = server.post("/runs", {"experiment": "a", "seed": 0, "project": project.name})
+        run = server.post("/runs", {"experiment": "a", "config": {"seed": 0}, "project": project.name})
         server.post(f"/runs/{run['id']}/metrics", {"series": [{"tag": "r", "step": [1], "value": [value]}]})
-    frames = client.frames_by_tag([run["experiment_id"]], runs=[imported["id"], run["id"]])
+        logged.append(run)
+    both = client.move_runs([run["id"]], to=logged[0]["experiment_id"])
+    assert [each.seed for each in both.runs] == [0, 0]
+    frames = client.frames_by_tag([both.id], runs=[imported["id"], run["id"]])
     assert repr(frames["r"].values.tolist()) == repr(
         [["a", 0, 1, 2.0], ["a", 1, 1, math.nan], ["a (2)", 0, 1, 1.0]]
     )

@@ -137,4 +137,4 @@ def test_a_file_left_in_the_folder_does_not_make_new_events_replace_the_old(proj
 def test_a_table_with_other_values_replaces_nothing(project):
     for value in (1, 2):
         project.upload({"runs.csv": f"name,seed,tag,step,value\na,0,r,1,{value}\n"})
-    assert [project.points(run) for run in all_runs(project)] == [[(1, 1)], [(1, 2)]]
+    assert sorted(project.points(run) for run in all_runs(project)) == [[(1, 1)], [(1, 2)]]
