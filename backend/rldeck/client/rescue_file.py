@@ -86,7 +86,7 @@ class RescueFile:
 
 
 def _note_cells(notes: Mapping[str, Any]) -> list[str]:
-    text = json.dumps(notes, separators=(",", ":")) + "\n" if notes else ""
+    text = json.dumps(notes, separators=(",", ":")) if notes else ""
     return [
         _cell(text[start : start + _NOTE_CELL_LENGTH]) for start in range(0, len(text), _NOTE_CELL_LENGTH)
     ]

@@ -1,8 +1,8 @@
 """The file in which a Writer keeps what it has not delivered: the `writer` layout, and three more columns.
 
 `wall_time` is exact, and `position` counts the points of the tag that came before. With these, a point that
-did reach the server is known again. The cells of `rldeck_notes`, joined, are lines of JSON: `run` is the
-body of `POST /runs`, and `ending` that of `POST /runs/{id}/finish`. A later line overrides an earlier one.
+did reach the server is known again. The cells of `rldeck_notes`, joined, are JSON objects: `run` is the
+body of `POST /runs`, and `ending` that of `POST /runs/{id}/finish`. A later note overrides an earlier one.
 """
 
 from dataclasses import dataclass, field

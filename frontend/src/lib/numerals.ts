@@ -26,8 +26,9 @@ export function numbersMeant(numeral: string, whole = false): string[] {
 }
 
 export function unclear(numeral: string, spellings: string[]): UnclearNumber {
+  const spelled = (each: string) => (/^[^[]+, /.test(each) ? `“${each}” for several values` : `“${each}”`);
   const advice = spellings.length
-    ? `Write ${spellings.map((each) => `“${each}”`).join(" or ")}.`
+    ? `Write ${spellings.map(spelled).join(" or ")}.`
     : "Write numbers with a decimal point, and a space after each comma between them.";
   return new UnclearNumber(`“${numeral}” is ambiguous. ${advice}`);
 }

@@ -32,9 +32,11 @@ def read_rescue(sheet: Sheet, folder: str, reading: Reading) -> FoundRun:
         if len(notes) > _MAX_NOTES:
             raise LogError(f"its {COLUMNS['notes']} hold more than {_MAX_NOTES:,} characters")
         _add_points(run, rescue, sheet, batch, at, reading)
-    for line in notes.splitlines():
-        with suppress(ValueError, TypeError, RecursionError):  # a kill may cut the last one short
-            rescue.notes |= json.loads(line)
+    decoder, end = json.JSONDecoder(), 0
+    with suppress(ValueError, TypeError, RecursionError):  # a kill may cut the last one short
+        while end < len(notes):
+            note, end = decoder.raw_decode(notes, end)
+            rescue.notes |= note
     if not run.series:
         raise LogError("it holds no points")
     return run
