@@ -20,3 +20,13 @@ def test_time_leaves_out_the_wait_before_a_training_was_resumed(project, server)
     table = pd.read_csv(io.BytesIO(server.api.get(f"/runs/{run['id']}/export").content))
     assert curve["step"] == table.dw_time_elapsed.tolist() == list(range(11))
     assert server.get(f"/runs/{run['id']}/series", tag="r")["wall_time"][-1] == 1_700_001_005
+    assert server.get(f"/runs/{run['id']}")["training_seconds"] == 10
+
+
+def test_time_leaves_out_the_wait_before_a_later_monitor_file(project, server):
+    episodes = "r,l,t\n" + "".join(f"1,10,{second}\n" for second in range(1, 5))
+    starts = {"first": 1_700_000_000, "resumed": 1_700_090_000}
+    files = {f"run/{name}.monitor.csv": f'#{{"t_start": {at}}}\n{episodes}' for name, at in starts.items()}
+    (run,) = project.upload(files)["runs"]
+    curve = server.get(f"/experiments/{run['experiment_id']}/curve", tag="episode/return", x="time")
+    assert curve["step"] == list(range(8))
