@@ -134,6 +134,12 @@ def test_a_tables_further_columns_tell_its_runs_apart(tmp_path, suffix):
     }
 
 
+def test_a_setting_whose_run_ended_early_still_parts_a_table(tmp_path):
+    rows = [(1, 1), (2, 5), (2, 9), (3, 6), (3, 8)]
+    table = "lr,tag,step,value\n" + "".join(f"{lr},r,{step},0\n" for lr, step in rows)
+    assert [run.experiment for run in read(tmp_path, {"a.csv": table}).runs] == ["a lr=1", "a lr=2", "a lr=3"]
+
+
 def test_a_column_that_numbers_a_tables_runs_makes_seeds_of_them(tmp_path):
     table = pd.DataFrame({"trial": [0, 0, 1, 1], "tag": "r", "step": [1, 2, 1, 2], "value": [1, 2, 3, 4]})
     odd = {"list": [[1]] * 4, "struct": [{"a": 1}] * 4, "none": None, "when": pd.Timestamp(0), "flag": True}

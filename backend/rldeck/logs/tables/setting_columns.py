@@ -108,14 +108,14 @@ class SettingColumns:
         return self._codes[(run.name, run.seed), tag, column].load()["step"]
 
     def _side_by_side(self, run: TableRun, tag: str, column: str) -> bool:
-        """Whether the tag's steps repeat, and each of the column's values spans a step that all span."""
+        """Whether the tag's steps repeat, and values that hold most of its rows all span one step."""
         steps, codes = run.series[tag].load()["step"], self._load(run, tag, column)
         if (np.diff(steps) > 0).all():
             return False
-        spans = [
-            (of_value.min(), of_value.max()) for of_value in (steps[codes == c] for c in np.unique(codes))
-        ]
-        return len(spans) > 1 and bool(max(first for first, _ in spans) <= min(last for _, last in spans))
+        of_values = (steps[codes == code] for code in np.unique(codes))
+        firsts, lasts, sizes = np.array([(each.min(), each.max(), len(each)) for each in of_values]).T
+        spanning = (firsts <= firsts[:, None]) & (firsts[:, None] <= lasts)  # a row for each first step
+        return bool(((spanning.sum(axis=1) > 1) & (2 * (spanning @ sizes) > len(steps))).any())
 
 
 def _read(cells: dict[str, str]) -> dict[str, Any]:
