@@ -31,12 +31,12 @@ def test_an_idle_step_never_joins_two_episodes():
     env.reset()
     idle_steps = 0
     for actions in random_actions(env, 100):
-        before, terminated = env.obs.copy(), env.terminated.copy()
+        terminated = env.terminated.copy()
+        assert np.array_equal(env.active, ~terminated) if terminated.any() else env.active is None
         env.step(actions)
         idle_steps += terminated.sum()
-        assert env.truncated[terminated].all()
+        assert not (env.terminated | env.truncated)[terminated].any()
         assert not env.rewards[terminated].any()
-        np.testing.assert_array_equal(env.final_obs[terminated], before[terminated])
         assert np.all(np.abs(env.obs[terminated]) <= 0.05)
     episodes = env.pop_episodes()
     assert idle_steps > 8

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from rldeck.spec import NETWORKS, Catalogue, Spec, resolve
+from rldeck.spec.pooling import as_pool_played
 from rldeck_engine.algorithms import ALGORITHMS
 from rldeck_engine.algorithms.base import Budget, Setup
 from rldeck_engine.algorithms.off_policy import OffPolicyAlgorithm
@@ -25,7 +26,7 @@ from rldeck_engine.learners.choice import build_learner, choose_compute
 from rldeck_engine.learners.protocols import Learner
 from rldeck_engine.parameters import HasParameters
 from rldeck_engine.randomness import derive_seed
-from rldeck_engine.state_file import PathLike, read_state, write_state
+from rldeck_engine.state_file import PathLike, read_replay_buffer, read_state, write_state
 
 _MAX_SEED = 2**32 - 1
 
@@ -111,7 +112,7 @@ class Agent(HasParameters):
     def load_replay_buffer(self, path: PathLike) -> None:
         """Replace the stored transitions. The episodes that were in progress in them count as truncated."""
         buffer = self._replay_buffer()
-        buffer.load_state_dict(read_state(path, "replay buffer"))
+        buffer.load_state_dict(read_replay_buffer(path))
         buffer.cut_episodes()
 
     def _replay_buffer(self) -> ReplayBuffer:
@@ -205,8 +206,12 @@ class Agent(HasParameters):
         }
 
     def load_state_dict(self, state: State) -> None:
+        identity = dict(state["identity"])
+        if self.spec.vec_env_type == "envpool":  # restated as its stored spec is
+            wrappers = self.spec.hyperparams.env_wrapper
+            identity["env_kwargs"] = as_pool_played(identity["env_id"], identity["env_kwargs"], wrappers)
         for name, ours in self._identity().items():
-            theirs = state["identity"].get(name, ours)
+            theirs = identity.get(name, ours)
             if theirs != ours:
                 raise CheckpointError(
                     f"The state belongs to another run: its {name} is {theirs}, and this run's is {ours}. "

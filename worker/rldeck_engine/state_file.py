@@ -6,7 +6,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -84,6 +84,18 @@ def read_state(path: PathLike, kind: Kind, only: tuple[str, ...] | None = None) 
             }
     except (SafetensorError, json.JSONDecodeError, UnicodeDecodeError) as error:
         raise CheckpointError(f"{Path(path).name} is not a whole rldeck {kind}: {error}") from error
+
+
+def read_replay_buffer(path: PathLike) -> State:
+    """From a file of its own, or from a training state that holds one."""
+    # `read_state` names what is wrong with a file that cannot be opened.
+    with suppress(SafetensorError), safe_open(path, framework="numpy") as file:
+        if (file.metadata() or {}).get("format") == "rldeck training state":
+            buffer: State | None = read_state(path, "training state", ("replay_buffer",))["replay_buffer"]
+            if buffer is None:
+                raise CheckpointError(f"{Path(path).name} was saved without its replay buffer.")
+            return buffer
+    return read_state(path, "replay buffer")
 
 
 def _check_format(path: PathLike, kind: Kind, metadata: Mapping[str, str]) -> None:

@@ -18,6 +18,7 @@ from rldeck_engine.callbacks.base import Callback
 from rldeck_engine.callbacks.dispatch import NEVER, CallbackList, callbacks_of
 from rldeck_engine.callbacks.metrics import LogMetrics
 from rldeck_engine.envs import VecEnv, make_vec_env
+from rldeck_engine.envs.recipe import default_cut
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.errors import DivergenceError
 from rldeck_engine.evaluation import Evaluation, NotFiniteError, play_episodes
@@ -74,8 +75,11 @@ class Trainer(Agent):
 
     @property
     def progress(self) -> float:
-        """The share of the budget that is spent, from 0 to 1."""
-        return self.budget.progress
+        """The share of this run's own budget that is spent, from 0 to 1. A trained agent's does not count."""
+        budget, spec = self.budget, self.spec
+        if spec.n_timesteps:
+            return min(1 - ((budget.max_steps or 0) - budget.steps) / spec.n_timesteps, 1.0)
+        return min(1 - ((budget.max_episodes or 0) - budget.episodes) / (spec.n_episodes or 1), 1.0)
 
     @property
     def mean_return(self) -> float | None:
@@ -211,6 +215,12 @@ class Trainer(Agent):
             self.algorithm.check_weights(self.learner.get_weights())
             cause = "The likely cause is NaN or infinity from the evaluation's environment."
             raise DivergenceError(self.step, str(error), cause) from None
+        cut = default_cut(self.spec, {**self.spec.evaluation_env_kwargs, **(env_kwargs or {})})
+        if cut in evaluation.lengths:
+            self._note(
+                f"Evaluation episodes were cut at {cut:,} steps, as {self.spec.env_id} has no time limit. "
+                "Set max_episode_steps in eval_env_kwargs for another limit."
+            )
         if not env_kwargs:
             self._score = (self.step, Score.of(evaluation))
         return evaluation

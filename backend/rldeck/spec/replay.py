@@ -66,7 +66,7 @@ class HerOptions(ReplayOptions):
     """The arguments of `HerReplayBuffer`: hindsight replay, for goal environments."""
 
     hints: ClassVar[Mapping[str, str]] = {
-        "copy_info_dict": "Infos are not stored, so compute_reward must work from the two goals alone."
+        "copy_info_dict": "Leave it out: compute_reward always gets each step's info."
     }
 
     n_sampled_goal: Annotated[int, whole(0, 1000)] = 4

@@ -124,8 +124,9 @@ def test_states_that_do_not_belong_are_refused(tmp_path):
         small_trainer("dqn", hyperparams={"batch_size": 8}).load_state(state)
     with pytest.raises(CheckpointError, match="Resume with the same ones"):
         small_trainer("dqn", hooks=[Callback()]).load_state(state)
-    with pytest.raises(CheckpointError, match="is not an rldeck replay buffer"):
-        trainer.load_replay_buffer(state)
+    trainer.save_replay_buffer(tmp_path / "buffer")
+    with pytest.raises(CheckpointError, match="is not an rldeck training state"):
+        trainer.load_state(tmp_path / "buffer")
     state.write_bytes(state.read_bytes()[:-10])
     with pytest.raises(CheckpointError, match="not a whole rldeck training state"):
         trainer.load_state(state)

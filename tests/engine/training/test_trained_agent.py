@@ -53,7 +53,7 @@ def test_steps_schedules_and_replay_buffer_can_carry_on_and_survive_a_resume(par
         child(trained_agent={"reset_num_timesteps": False, "replay_buffer": True}) for _ in range(2)
     )
     trainer.start_from(folder / "final.zip", folder / "state", folder / "buffer")
-    assert (trainer.step, trainer.progress, len(trainer.algorithm.buffer)) == (200, 0.5, 200)
+    assert (trainer.step, trainer.progress, len(trainer.algorithm.buffer)) == (200, 0, 200)
     trainer.learn(steps=50)
     trainer.save_state(tmp_path / "state")
     resumed.load_state(tmp_path / "state")

@@ -103,8 +103,9 @@ class Algorithm(ABC, Generic[H, L]):
         if env_actions is None:
             self.check_observations()
             self._diverged("the policy's action is not a number")
+        n_active = env.n_envs if env.active is None else int(np.count_nonzero(env.active))
         ended = env.step(env_actions)
-        self.budget.steps += env.n_envs
+        self.budget.steps += n_active
         for part in self._watched:
             if not both_finite(part, env.raw_rewards):
                 self.check_observations()

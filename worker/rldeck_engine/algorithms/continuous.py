@@ -68,9 +68,16 @@ class ContinuousAlgorithm(OffPolicyAlgorithm[H, L]):
         actions = self.act(warming_up)
         return self._action_noise.add_to(actions) if self._action_noise else actions
 
-    def after_step(self, ended: bool) -> None:
+    def after_step(self, ended: bool, active: Array | None, rounds: int) -> None:
         if ended and self._action_noise:
             self._action_noise.reset(self.env.terminated | self.env.truncated)
+        if active is not None and self._action_noise:
+            self._action_noise.reset(~active)
+
+    def restart_episodes(self) -> None:
+        super().restart_episodes()
+        if self._action_noise:
+            self._action_noise.reset(np.ones(self.env.n_envs, np.bool_))
 
     def state_dict(self) -> State:
         return super().state_dict() | {

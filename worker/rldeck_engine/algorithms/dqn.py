@@ -42,8 +42,8 @@ class DQN(OffPolicyAlgorithm[DQNHyperparams, DQNLearner]):
         epsilon_greedy(greedy, self._draws.next(), epsilon, self._n_actions, self._actions)
         return self._actions
 
-    def after_step(self, ended: bool) -> None:
-        self._target_age += len(self.env.episodes) if self._target_counts_episodes else 1
+    def after_step(self, ended: bool, active: Array | None, rounds: int) -> None:
+        self._target_age += len(self.env.episodes) if self._target_counts_episodes else rounds
         if self._target_age >= self._target_period:
             self._target_age %= self._target_period
             self.learner.update_target(self.hyperparams.tau)

@@ -16,8 +16,9 @@ from rldeck_engine.randomness import generator
 class ES(Algorithm[ESHyperparams, Learner]):
     """`learner` always holds the mean, which is what gets evaluated and saved; a second one plays candidates.
 
-    A candidate acts deterministically in all the environments, which share its episodes evenly. Its noise is
-    drawn again from its number when it is needed, so memory does not grow with the population.
+    A candidate acts deterministically in all the environments, which share its episodes evenly. Its fitness
+    is their mean return as the wrappers pay it. Its noise is drawn again from its number when it is needed,
+    so memory does not grow with the population.
     """
 
     def __init__(self, hyperparams: ESHyperparams, setup: Setup) -> None:
@@ -30,6 +31,8 @@ class ES(Algorithm[ESHyperparams, Learner]):
         self._fitness: list[float] = []
         self._returns: list[float] = []
         self._played = np.zeros(self.env.n_envs, np.int64)
+        # An episode may span several of the wrappers' own, as a game of Atari spans its lives.
+        self._earned = np.zeros(self.env.n_envs)
         self._parent: Floats | None = None
         self._noise_std = 0.0
 
@@ -38,10 +41,13 @@ class ES(Algorithm[ESHyperparams, Learner]):
             self._begin_generation()
         ended = self._step_env(self._player.act(self._encode(self.env.obs), None))
         if ended:
-            for episode in self.env.episodes:
+            env = self.env
+            np.add(self._earned, env.final_returns, out=self._earned, where=env.terminated | env.truncated)
+            for episode in env.episodes:
                 self._played[episode.env] += 1
                 if self._played[episode.env] <= self._episodes_per_env:
-                    self._returns.append(episode.reward)
+                    self._returns.append(float(self._earned[episode.env]))
+                self._earned[episode.env] = 0
             if self._played.min() >= self._episodes_per_env:
                 self._end_candidate()
         return ended
@@ -92,6 +98,7 @@ class ES(Algorithm[ESHyperparams, Learner]):
     def restart_episodes(self) -> None:
         self._returns = []
         self._played.fill(0)
+        self._earned.fill(0)
 
     def state_dict(self) -> State:
         return super().state_dict() | {
@@ -100,13 +107,14 @@ class ES(Algorithm[ESHyperparams, Learner]):
             "fitness": self._fitness,
             "returns": self._returns,
             "played": self._played,
+            "earned": self._earned,
         }
 
     def load_state_dict(self, state: State) -> None:
         super().load_state_dict(state)
         self._parent, self._noise_std = state["parent"], state["noise_std"]
         self._fitness, self._returns = state["fitness"], state["returns"]
-        self._played[:] = state["played"]
+        self._played[:], self._earned[:] = state["played"], state.get("earned", 0)
         if self._parent is not None:
             self._player.set_weights(self.learner.get_weights())
             self._load_candidate()

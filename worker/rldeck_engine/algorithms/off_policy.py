@@ -27,9 +27,10 @@ class OffPolicyAlgorithm(Algorithm[H, L]):
     def __init__(self, hyperparams: H, setup: Setup) -> None:
         super().__init__(hyperparams, setup)
         self.buffer = _make_buffer(hyperparams, self.env)
+        self._hindsight = self.buffer if isinstance(self.buffer, HindsightReplayBuffer) else None
         self._rng = generator(setup.seed, "replay")
         self._counts_episodes = hyperparams.train_freq.unit == "episode"
-        # Since the last update: steps of each environment, and episodes of all.
+        # Since the last update: rounds of `n_envs` steps, and episodes of all environments.
         self._cycle_steps = self._cycle_episodes = 0
         self._gradient_steps_done = self._gradient_steps_owed = 0
 
@@ -47,8 +48,11 @@ class OffPolicyAlgorithm(Algorithm[H, L]):
     @abstractmethod
     def update(self, gradient_steps: int, learning_rate: float) -> None: ...
 
-    def after_step(self, ended: bool) -> None:
-        """Called once a step is stored, before any update."""
+    def after_step(self, ended: bool, active: Array | None, rounds: int) -> None:
+        """Called once a step of the `active` environments is stored, before any update.
+
+        A round is `n_envs` steps. This step completed one, or none if idle environments left it short.
+        """
 
     @property
     def can_finish(self) -> bool:
@@ -59,15 +63,19 @@ class OffPolicyAlgorithm(Algorithm[H, L]):
             self._continue_update()
             return False
         hyperparams, env = self.hyperparams, self.env
-        actions = self.explore(self.budget.steps < hyperparams.learning_starts)
+        steps, active = self.budget.steps, env.active
+        actions = self.explore(steps < hyperparams.learning_starts)
         self.buffer.begin(actions)
         ended = self._step_env(actions)
         self.buffer.complete(ended)
+        if self._hindsight is not None:
+            self._hindsight.check_rewards()
 
-        self._cycle_steps += 1
-        # Not the flags: those are also raised by a lost life, and by a vector environment's idle step.
+        rounds = 1 if active is None else self.budget.steps // env.n_envs - steps // env.n_envs
+        self._cycle_steps += rounds
+        # Not the flags: those are also raised by a lost life.
         self._cycle_episodes += len(env.episodes)
-        self.after_step(ended)
+        self.after_step(ended, active, rounds)
         if (self._cycle_episodes if self._counts_episodes else self._cycle_steps) >= hyperparams.train_freq.n:
             self._begin_update()
         return ended

@@ -53,6 +53,8 @@ class OnPolicyAlgorithm(Algorithm[H, ActorCriticLearner]):
             actions, buffer.values[row], buffer.log_probs[row] = self._act_and_evaluate(observations, noise)
         buffer.store_observations(observations)
         buffer.actions[row] = actions
+        if env.active is not None:
+            np.logical_not(env.active, out=buffer.idle[row])
 
         ended = self._step_env(actions)
         buffer.rewards[row] = env.rewards
@@ -78,9 +80,11 @@ class OnPolicyAlgorithm(Algorithm[H, ActorCriticLearner]):
                 rollout.observations, rollout.actions
             )
         last_values = self.learner.values(self._encode(self.env.obs))
+        idle = self._buffer.idle
+        taken = np.flatnonzero(~idle) if np.count_nonzero(idle) else None
         explained_variance = self._buffer.finish(last_values, hyperparams.gamma, hyperparams.gae_lambda)
         learning_rate = hyperparams.learning_rate.at(self.budget.progress)
-        self.update(rollout, learning_rate)
+        self.update(rollout if taken is None else self._buffer.select(taken), learning_rate)
         self._metrics["explained_variance"] = explained_variance
         self._metrics["learning_rate"] = learning_rate
 

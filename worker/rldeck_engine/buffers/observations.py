@@ -32,8 +32,15 @@ class PairedStore:
         if ended is not None:
             self._after[row, ended] = final_obs[ended]
 
-    def detach(self, row: int) -> None:
-        """The observations that come next will not be this row's next observations."""
+    def begin_at(self, indices: Indices, obs: Array) -> None:
+        """`begin`, for some of the environments, each in a row of its own."""
+        self._flat_before[indices] = obs
+
+    def complete_at(self, indices: Indices, next_obs: Array, ended: Array) -> None:
+        self._flat_after[indices] = next_obs
+
+    def detach(self) -> None:
+        """The observations that come next will not follow from the newest transitions."""
 
     def take(self, indices: Indices) -> Array:
         return self._flat_before.take(indices, axis=0)
@@ -62,7 +69,7 @@ class ChainedStore:
         self._rows = np.zeros((n_rows, n_envs, *(space.shape or ())), space.dtype)
         self._flat = self._rows.reshape(n_rows * n_envs, *self._rows.shape[2:])
         self._newest = np.zeros_like(self._rows[0])
-        self._newest_row = -1
+        self._newest_rows = np.full(n_envs, -1)
         self._finals: dict[int, Array] = {}
 
     def begin(self, row: int, obs: Array) -> None:
@@ -72,13 +79,24 @@ class ChainedStore:
 
     def complete(self, row: int, obs: Array, final_obs: Array, ended: Array | None) -> None:
         self._newest[:] = obs
-        self._newest_row = row
+        self._newest_rows.fill(row)
         if ended is not None:
             for env in np.flatnonzero(ended).tolist():
                 self._finals[row * self._n_envs + env] = final_obs[env].copy()
 
-    def detach(self, row: int) -> None:
-        for env in range(self._n_envs):
+    def begin_at(self, indices: Indices, obs: Array) -> None:
+        self._flat[indices] = obs
+        for index in indices.tolist():
+            self._finals.pop(index, None)
+
+    def complete_at(self, indices: Indices, next_obs: Array, ended: Array) -> None:
+        rows, envs = np.divmod(indices, self._n_envs)
+        self._newest[envs], self._newest_rows[envs] = next_obs, rows
+        for position in np.flatnonzero(ended).tolist():
+            self._finals[int(indices[position])] = next_obs[position].copy()
+
+    def detach(self) -> None:
+        for env, row in enumerate(self._newest_rows.tolist()):
             self._finals.setdefault(row * self._n_envs + env, self._newest[env].copy())
 
     def take(self, indices: Indices) -> Array:
@@ -86,10 +104,11 @@ class ChainedStore:
 
     def take_next(self, indices: Indices) -> Array:
         taken = self._flat.take(indices + self._n_envs, axis=0, mode="wrap")
+        newest_rows = self._newest_rows.tolist()
         for position, index in enumerate(indices.tolist()):
             if index in self._finals:
                 taken[position] = self._finals[index]
-            elif index // self._n_envs == self._newest_row:
+            elif index // self._n_envs == newest_rows[index % self._n_envs]:
                 taken[position] = self._newest[index % self._n_envs]
         return taken
 
@@ -97,7 +116,7 @@ class ChainedStore:
         return {
             "rows": self._rows[:n_rows],
             "newest": self._newest,
-            "newest_row": self._newest_row,
+            "newest_row": self._newest_rows.tolist(),
             "final_indices": np.array(list(self._finals), np.int64),
             "finals": np.array(list(self._finals.values()), self._rows.dtype),
         }
@@ -105,5 +124,5 @@ class ChainedStore:
     def load_state_dict(self, state: State) -> None:
         copy_rows(self._rows, state["rows"])
         copy_rows(self._newest, state["newest"])
-        self._newest_row = state["newest_row"]
+        self._newest_rows[:] = state["newest_row"]
         self._finals = dict(zip(state["final_indices"][:].tolist(), state["finals"][:], strict=True))

@@ -32,7 +32,8 @@ class PrioritizedReplayBuffer(ReplayBuffer):
 
     def complete(self, any_ended: bool) -> None:
         first = self.rows_added % self.n_rows * self.n_envs
-        set_priorities(self._tree, np.arange(first, first + self.n_envs), np.full(self.n_envs, self._highest))
+        indices = np.arange(first, first + self.n_envs) if self._in_step else self._begun()
+        set_priorities(self._tree, indices, np.full(len(indices), self._highest))
         super().complete(any_ended)
 
     def sample(self, rng: np.random.Generator, count: int) -> Sample:
@@ -44,15 +45,16 @@ class PrioritizedReplayBuffer(ReplayBuffer):
         self._highest = max(self._highest, set_priorities(self._tree, indices, priorities))
 
     def state_dict(self) -> State:
-        priorities = self._tree[self._n_leaves : self._n_leaves + len(self)]
+        priorities = self._tree[self._n_leaves :][: min(self.rows_added, self.n_rows) * self.n_envs]
         return super().state_dict() | {"priorities": priorities, "highest": self._highest}
 
     def load_state_dict(self, state: State) -> None:
         super().load_state_dict(state)
         self._highest = state.get("highest", 1.0)
         self._tree.fill(0)
-        priorities = state["priorities"][:] if "priorities" in state else np.ones(len(self))
-        set_priorities(self._tree, np.arange(len(self)), priorities)
+        held = np.arange(min(self.rows_added, self.n_rows))[:, None] < self._counts
+        priorities = state["priorities"][:] if "priorities" in state else held.ravel().astype(np.float64)
+        set_priorities(self._tree, np.arange(len(priorities)), priorities)
 
 
 @compiled

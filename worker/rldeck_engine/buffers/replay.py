@@ -39,8 +39,9 @@ class ReplayConfig:
 
 
 class ReplayBuffer:
-    """A ring of raw transitions, a row for each step of all environments.
+    """Raw transitions, in a ring for each environment. A transition's index is `row * n_envs + env`.
 
+    The rings advance together, a row for each step, until an environment sits a step out and falls behind.
     Call `begin(actions)` before the environment steps and `complete(any_ended)` after it.
     """
 
@@ -49,6 +50,9 @@ class ReplayBuffer:
         self.n_envs = env.n_envs
         self.n_rows = max(config.size // env.n_envs, 1)
         self.rows_added = 0
+        self._rows_behind = np.zeros(env.n_envs, np.int64)
+        self._in_step = True
+        self._active = self._envs = np.arange(env.n_envs)
         self._gamma, self._n_steps = float(config.gamma), config.n_steps
         self._bootstrap_truncations = config.bootstrap_truncations
         self._reward_discounts = (config.gamma ** np.arange(config.n_steps)).astype(np.float32)
@@ -73,19 +77,40 @@ class ReplayBuffer:
         self._ended = np.zeros(shape, np.bool_)
 
     def __len__(self) -> int:
-        return min(self.rows_added, self.n_rows) * self.n_envs
+        if self._in_step:
+            return min(self.rows_added, self.n_rows) * self.n_envs
+        return int(np.minimum(self._counts, self.n_rows).sum())
+
+    @property
+    def _counts(self) -> Indices:
+        """How many transitions each environment has added."""
+        return self.rows_added - self._rows_behind
+
+    def _index(self, times: Indices, envs: Indices | int) -> Indices:
+        """Where transitions lie. A time counts an environment's transitions, so it does not wrap around."""
+        return times % self.n_rows * self.n_envs + envs
+
+    def _begun(self) -> Indices:
+        """The indices of the transitions that `begin` began."""
+        return self._index(self._counts[self._active], self._active)
 
     @property
     def can_sample(self) -> bool:
         return self.rows_added > 0
 
     def begin(self, actions: Array) -> None:
+        if self.env.active is not None or not self._in_step:
+            self._begin_apart(actions)
+            return
         row = self.rows_added % self.n_rows
         self._actions[row] = actions
         for store, obs, _ in self._sources:
             store.begin(row, obs)
 
     def complete(self, any_ended: bool) -> None:
+        if not self._in_step:
+            self._complete_apart()
+            return
         env, row = self.env, self.rows_added % self.n_rows
         ended = env.terminated | env.truncated if any_ended else None
         for store, obs, final_obs in self._sources:
@@ -95,24 +120,50 @@ class ReplayBuffer:
         self._terminated[row] = env.terminated if self._bootstrap_truncations else self._ended[row]
         self.rows_added += 1
 
+    def _begin_apart(self, actions: Array) -> None:
+        self._in_step = False
+        self._active = active = self._envs if self.env.active is None else np.flatnonzero(self.env.active)
+        indices = self._begun()
+        self._flat_actions[indices] = actions[active]
+        for store, obs, _ in self._sources:
+            store.begin_at(indices, obs[active])
+
+    def _complete_apart(self) -> None:
+        env, active, indices = self.env, self._active, self._begun()
+        terminated = env.terminated[active]
+        ended = terminated | env.truncated[active]
+        for store, obs, final_obs in self._sources:
+            next_obs = obs[active]
+            next_obs[ended] = final_obs[active[ended]]
+            store.complete_at(indices, next_obs, ended)
+        self._rewards.put(indices, env.raw_rewards[active])
+        self._ended.put(indices, ended)
+        self._terminated.put(indices, terminated if self._bootstrap_truncations else ended)
+        self.rows_added += 1
+        self._rows_behind += 1
+        self._rows_behind[active] -= 1
+
     def cut_episodes(self) -> None:
         """Truncate the episodes in progress, because the environments will not continue them."""
         if self.rows_added:
-            row = (self.rows_added - 1) % self.n_rows
-            self._ended[row] = True
+            self._ended.put(self._index(self._counts - 1, self._envs), True)
             for store in self._stores.values():
-                store.detach(row)
+                store.detach()
 
     def sample(self, rng: np.random.Generator, count: int) -> Sample:
         # Several times cheaper than `rng.integers` for a minibatch.
-        return self._normalized(self._gather((rng.random(count) * len(self)).astype(np.int64)))
+        draws = rng.random(count)
+        if self._in_step:
+            return self._normalized(self._gather((draws * len(self)).astype(np.int64)))
+        envs, rows = pick_evenly(np.minimum(self._counts, self.n_rows), draws)
+        return self._normalized(self._gather(self._index(rows, envs)))
 
     def _gather(self, indices: Indices) -> Sample:
         """Raw transitions, with a column of rewards for each of the n steps."""
-        newest_row = (self.rows_added - 1) % self.n_rows
         rewards, last, discounts = follow_steps(
-            indices, self._rewards, self._terminated, self._ended, newest_row, self._n_steps, self._gamma
-        )
+            indices, self._rewards, self._terminated, self._ended,
+            self.rows_added, self._rows_behind, self._n_steps, self._gamma,
+        )  # fmt: skip
         before: Obs
         after: Obs
         if self._is_dict:
@@ -155,6 +206,7 @@ class ReplayBuffer:
             "layout": self._layout(),
             "n_rows": self.n_rows,
             "rows_added": self.rows_added,
+            "rows_behind": self._rows_behind.tolist(),
             "observations": {key: store.state_dict(filled) for key, store in self._stores.items()},
             **{name: array[:filled] for name, array in self._arrays().items()},
         }
@@ -172,11 +224,20 @@ class ReplayBuffer:
                 f"The replay buffer has the buffer_size {state['n_rows'] * self.n_envs:,} and does not "
                 f"fit one of {self.n_rows * self.n_envs:,}. Use the same size, or train on without it."
             )
-        self.rows_added = state["rows_added"]
+        self.rows_added, self._rows_behind[:] = state["rows_added"], state.get("rows_behind", 0)
+        self._in_step, self._active = not self._rows_behind.any(), self._envs
         for key, store in self._stores.items():
             store.load_state_dict(state["observations"][key])
         for name, array in self._arrays().items():
             copy_rows(array, state[name])
+
+
+def pick_evenly(sizes: Indices, draws: Array) -> tuple[Indices, Indices]:
+    """Among `sizes[env]` items of each environment, one for each uniform draw: its environment and rank."""
+    ends = sizes.cumsum()
+    ranks = (draws * ends[-1]).astype(np.int64)
+    envs = ends.searchsorted(ranks, side="right")
+    return envs, ranks - (ends - sizes)[envs]
 
 
 @compiled
@@ -185,7 +246,8 @@ def follow_steps(
     rewards: Floats,
     terminated: Array,
     ended: Array,
-    newest_row: int,
+    rows_added: int,
+    rows_behind: Indices,
     n_steps: int,
     gamma: float,
 ) -> tuple[Floats, Indices, Floats]:
@@ -199,6 +261,7 @@ def follow_steps(
     discounts = np.empty(len(indices), np.float32)
     for sample, index in enumerate(indices):
         row, env = divmod(index, n_envs)
+        newest_row = (rows_added - rows_behind[env] - 1) % n_rows
         discount = 1.0
         for step in range(n_steps):
             collected[sample, step] = rewards[row, env]

@@ -6,7 +6,7 @@ import numpy as np
 
 from rldeck_engine.compiling import compiled
 from rldeck_engine.envs.spaces import State, map_obs, obs_parts
-from rldeck_engine.learners.batches import Array, Floats, Observations, Rollout
+from rldeck_engine.learners.batches import Array, Floats, Indices, Observations, Rollout
 
 
 class RolloutBuffer:
@@ -23,6 +23,8 @@ class RolloutBuffer:
             np.zeros((n_steps, n_envs), np.float32) for _ in range(5)
         )
         self.ended = np.zeros((n_steps, n_envs), np.bool_)
+        self.idle = np.zeros((n_steps, n_envs), np.bool_)
+        """Where an environment only reset. These places hold no sample."""
         self._advantages, self._returns = advantages, returns
         self.samples = Rollout(
             map_obs(_merge_axes, self.observations),
@@ -37,12 +39,20 @@ class RolloutBuffer:
         else:
             self.observations[self.position] = observations
 
+    def select(self, places: Indices) -> Rollout:
+        """A copy of some of `samples`."""
+        observations, *columns = self.samples
+        return Rollout(
+            map_obs(lambda part: part[places], observations), *(column[places] for column in columns)
+        )
+
     def finish(self, last_values: Floats, gamma: float, gae_lambda: float) -> float:
         """Fill in advantages and returns, start over, and return the variance that the values explain."""
         explained = estimate_advantages(
             self.rewards,
             self.values,
             self.ended,
+            self.idle,
             last_values,
             gamma,
             gae_lambda,
@@ -55,6 +65,7 @@ class RolloutBuffer:
     def clear(self) -> None:
         self.position = 0
         self.ended.fill(False)
+        self.idle.fill(False)
 
     def _arrays(self) -> dict[str, Array]:
         arrays = {f"observations.{key}": part for key, part in obs_parts(self.observations).items()}
@@ -63,6 +74,7 @@ class RolloutBuffer:
         }
 
     def state_dict(self) -> State:
+        """Without `idle`: environments that have idle steps restart on a resume, which drops the rollout."""
         return {name: array[: self.position] for name, array in self._arrays().items()}
 
     def load_state_dict(self, state: State) -> None:
@@ -81,6 +93,7 @@ def estimate_advantages(
     rewards: Floats,
     values: Floats,
     ended: Array,
+    idle: Array,
     last_values: Floats,
     gamma: float,
     gae_lambda: float,
@@ -90,9 +103,13 @@ def estimate_advantages(
     """GAE(lambda). Nothing flows back across an episode's end; a truncation's value is in its reward."""
     n_steps, n_envs = rewards.shape
     return_sum = return_squares = error_sum = error_squares = 0.0
+    count = 0
     for env in range(n_envs):
         advantage, next_value = 0.0, float(last_values[env])
         for step in range(n_steps - 1, -1, -1):
+            if idle[step, env]:
+                continue
+            count += 1
             if ended[step, env]:
                 advantage = next_value = 0.0
             value = float(values[step, env])
@@ -104,7 +121,7 @@ def estimate_advantages(
             return_squares += (advantage + value) ** 2
             error_sum += advantage
             error_squares += advantage**2
-    spread = return_squares - return_sum**2 / rewards.size
+    spread = return_squares - return_sum**2 / count
     if spread <= 1e-12 * return_squares:
         return np.nan
-    return 1.0 - (error_squares - error_sum**2 / rewards.size) / spread
+    return 1.0 - (error_squares - error_sum**2 / count) / spread

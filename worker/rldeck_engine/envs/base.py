@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from rldeck_engine.envs.infos import pack_info
 from rldeck_engine.envs.spaces import Array, Obs, Space, State, allocate
 
 if TYPE_CHECKING:
@@ -35,6 +37,9 @@ class VecEnv(ABC):
 
     An environment whose episode ends is reset in the same step: `obs` then starts the next episode, and
     `final_obs` holds the last observation of the one that ended. Other rows of `final_obs` are stale.
+    `final_returns` likewise holds the sum of its `raw_rewards`, which is what the wrappers paid.
+
+    The exception is a vector environment that needs a step of its own to reset. See `active`.
 
     The `raw_` arrays hold the values before normalisation, and are the same objects where there is none.
     `terminated` and `truncated` are never both set: an episode that does both has terminated.
@@ -43,6 +48,13 @@ class VecEnv(ABC):
     pipeline: ObsPipeline
     """How a single environment's observations become the policy's input."""
 
+    active: Array | None
+    """Which environments take part in the next step, or None if all do. At least one does.
+
+    The others only reset in it: their `obs` means nothing until then, their action is ignored, and they give
+    no reward and no flag. Each step gives a new mask, so one that was read before it stays as it was.
+    """
+
     def __init__(self, n_envs: int, observation_space: Space, action_space: Space) -> None:
         self.n_envs = n_envs
         self.observation_space = observation_space
@@ -50,9 +62,11 @@ class VecEnv(ABC):
         self.obs: Obs = allocate(observation_space, n_envs)
         self.final_obs: Obs = allocate(observation_space, n_envs)
         self.rewards: Array = np.zeros(n_envs, np.float32)
+        self.final_returns: Array = np.zeros(n_envs)
         self.terminated: Array = np.zeros(n_envs, np.bool_)
         self.truncated: Array = np.zeros(n_envs, np.bool_)
         self.raw_obs, self.raw_final_obs, self.raw_rewards = self.obs, self.final_obs, self.rewards
+        self.active = None
         self.normalizer: Normalizer | None = None
         self.episodes: list[Episode] = []
 
@@ -80,9 +94,18 @@ class VecEnv(ABC):
     def infos(self) -> list[dict[str, Any]]:
         """Each environment's `info` from the last step."""
 
+    def packed_infos(self, needed: Collection[str]) -> list[bytes]:
+        """`infos` in the form that is stored: their small entries, and the `needed` ones."""
+        return [pack_info(info, needed) for info in self.infos()]
+
     @abstractmethod
-    def compute_reward(self, achieved_goals: Array, desired_goals: Array) -> Array:
-        """A goal environment's rewards for a batch of raw goals, as float32."""
+    def compute_reward(
+        self, achieved_goals: Array, desired_goals: Array, infos: Sequence[bytes] | None = None
+    ) -> Array:
+        """A goal environment's rewards for a batch of raw goals and packed infos, as float32.
+
+        Raises `LeftOutError` if it asks for an entry that was not packed.
+        """
 
     @abstractmethod
     def state_dict(self) -> State:

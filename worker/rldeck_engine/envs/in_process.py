@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 
-from rldeck_engine.envs.base import EnvError
+from rldeck_engine.envs.goals import goal_rewards
 from rldeck_engine.envs.slot import Slot
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, Env, State
@@ -54,17 +53,10 @@ class InProcessVecEnv(SourceVecEnv):
     def infos(self) -> list[dict[str, Any]]:
         return [slot.info for slot in self._slots]
 
-    def compute_reward(self, achieved_goals: Array, desired_goals: Array) -> Array:
-        try:
-            compute = self._slots[0].env.get_wrapper_attr("compute_reward")
-        except AttributeError:
-            raise EnvError("Hindsight replay needs an environment with a compute_reward method") from None
-        rewards = np.asarray(compute(achieved_goals, desired_goals, [{}] * len(achieved_goals)), np.float32)
-        if rewards.size != len(achieved_goals):
-            raise EnvError(
-                "The environment's compute_reward must take a batch of goals, and give one reward each"
-            )
-        return rewards.reshape(-1)
+    def compute_reward(
+        self, achieved_goals: Array, desired_goals: Array, infos: Sequence[bytes] | None = None
+    ) -> Array:
+        return goal_rewards(self._slots[0].env, achieved_goals, desired_goals, infos)
 
     def state_dict(self) -> State:
         return {str(slot.index): slot.state_dict() for slot in self._slots}

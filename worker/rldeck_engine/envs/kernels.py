@@ -10,7 +10,7 @@ from rldeck_engine.envs.spaces import Array
 
 
 @compiled
-def _absorb(packed: Array, batch: Array) -> None:
+def absorb(packed: Array, batch: Array) -> None:
     """Merge a batch's moments into the running ones (Chan, Golub and LeVeque)."""
     rows, size = batch.shape
     count = packed[-1]
@@ -40,7 +40,7 @@ def _clip(value: float, limit: float) -> float:
 @compiled
 def scale_obs(packed: Array, raw: Array, out: Array, epsilon: float, limit: float, update: bool) -> None:
     if update:
-        _absorb(packed, raw)
+        absorb(packed, raw)
     rows, size = raw.shape
     for j in range(size):
         deviation = np.sqrt(packed[size + j] + epsilon)
@@ -55,7 +55,7 @@ def scale_rewards(
     """Advance the discounted `returns`, a column, and divide the rewards by their deviation."""
     for i in range(len(raw)):
         returns[i, 0] = returns[i, 0] * gamma + raw[i]
-    _absorb(packed, returns)
+    absorb(packed, returns)
     deviation = np.sqrt(packed[1] + epsilon)
     for i in range(len(raw)):
         out[i] = _clip(raw[i] / deviation, limit)
@@ -64,5 +64,6 @@ def scale_rewards(
 def warm_up() -> None:
     """Compile the kernels, or load them from the disk cache."""
     packed, column, vector = np.ones(3), np.zeros((1, 1), np.float32), np.zeros(1, np.float32)
+    absorb(packed, column)
     scale_obs(packed, column, column, 1e-8, 10.0, True)
     scale_rewards(packed, np.zeros((1, 1)), vector, vector, 0.99, 1e-8, 10.0)

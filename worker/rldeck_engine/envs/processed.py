@@ -1,5 +1,6 @@
 """Frame stacking and normalisation around a batch of environments."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,15 @@ from rldeck_engine.envs.spaces import Array, Obs, State, copy_obs, map_obs, obs_
 class ProcessedVecEnv(VecEnv):
     """Applies a pipeline. Unless `training`, its statistics stay frozen and rewards are left raw."""
 
-    def __init__(self, source: SourceVecEnv, pipeline: ObsPipeline, training: bool) -> None:
+    def __init__(
+        self, source: "SourceVecEnv | ProcessedVecEnv", pipeline: ObsPipeline, training: bool
+    ) -> None:
         super().__init__(source.n_envs, pipeline.observation_space, source.action_space)
         self.pipeline, self.normalizer = pipeline, pipeline.normalizer
         self.terminated, self.truncated, self.episodes = source.terminated, source.truncated, source.episodes
-        self.rewards = self.raw_rewards = source.rewards
+        self.rewards, self.raw_rewards = source.rewards, source.raw_rewards
+        self.final_returns = source.final_returns
+        self.restarted: list[int] = []
         self._source, self._stack, self._training = source, pipeline.stack, training
         if self._stack is None:
             self.obs = self.raw_obs = source.obs
@@ -35,6 +40,7 @@ class ProcessedVecEnv(VecEnv):
         from rldeck_engine.envs import kernels  # Importing numba takes a while.
 
         self._scale_obs, self._scale_rewards = kernels.scale_obs, kernels.scale_rewards
+        self._absorb = kernels.absorb
         config, obs_stats = self.normalizer.config, self.normalizer.obs_stats
 
         def output_for(raw: Obs, arguments: list[tuple[Any, ...]], update: bool) -> Obs:
@@ -61,7 +67,7 @@ class ProcessedVecEnv(VecEnv):
 
     def reset(self, seed: int | None = None) -> Obs:
         self._source.reset(seed)
-        self._returns[:] = 0
+        self._returns[:], self.active = 0, None
         if self._stack:
             self._stack.clear(self.raw_obs)
             self._stack.push(self.raw_obs, self._source.obs)
@@ -70,20 +76,43 @@ class ProcessedVecEnv(VecEnv):
         return self.obs
 
     def step(self, actions: Array) -> bool:
-        ended = self._source.step(actions)
+        source = self._source
+        ended = source.step(actions)
+        stepped, self.active = self.active, source.active
         if self._stack:
             if ended:
                 self._close_stacks()
-            self._stack.push(self.raw_obs, self._source.obs)
-        for arguments in self._obs_arguments:
-            self._scale_obs(*arguments)
+            if stepped is not None:
+                self._stack.clear(self.raw_obs, ~stepped)
+            self._stack.push(self.raw_obs, source.obs)
+        if self.active is None:
+            for arguments in self._obs_arguments:
+                self._scale_obs(*arguments)
+        else:
+            self._scale_obs_counting(self.active)
         if self._reward_arguments:
-            self._scale_rewards(*self._reward_arguments)
+            if stepped is None:
+                self._scale_rewards(*self._reward_arguments)
+            else:
+                self._scale_rewards_of(stepped)
         if ended:
             self._returns[self.terminated | self.truncated] = 0
             for arguments in self._final_obs_arguments:
                 self._scale_obs(*arguments)
         return ended
+
+    def _scale_obs_counting(self, rows: Array) -> None:
+        """Only observations that will be acted on enter the statistics."""
+        for packed, raw, out, epsilon, limit, update in self._obs_arguments:
+            if update:
+                self._absorb(packed, raw[rows])
+            self._scale_obs(packed, raw, out, epsilon, limit, False)
+
+    def _scale_rewards_of(self, rows: Array) -> None:
+        packed, returns, raw, out, *settings = self._reward_arguments
+        advanced, scaled = returns[rows], out[rows]
+        self._scale_rewards(packed, advanced, raw[rows], scaled, *settings)
+        returns[rows], out[rows], out[~rows] = advanced, scaled, 0
 
     def _close_stacks(self) -> None:
         """Complete the stacks of ended episodes as their final observations, and empty them."""
@@ -97,8 +126,13 @@ class ProcessedVecEnv(VecEnv):
     def infos(self) -> list[dict[str, Any]]:
         return self._source.infos()
 
-    def compute_reward(self, achieved_goals: Array, desired_goals: Array) -> Array:
-        return self._source.compute_reward(achieved_goals, desired_goals)
+    def packed_infos(self, needed: Collection[str]) -> list[bytes]:
+        return self._source.packed_infos(needed)
+
+    def compute_reward(
+        self, achieved_goals: Array, desired_goals: Array, infos: Sequence[bytes] | None = None
+    ) -> Array:
+        return self._source.compute_reward(achieved_goals, desired_goals, infos)
 
     def state_dict(self) -> State:
         state = {"source": self._source.state_dict(), "returns": self._returns.copy()}
@@ -110,7 +144,8 @@ class ProcessedVecEnv(VecEnv):
 
     def load_state_dict(self, state: State) -> list[str]:
         notes = self._source.load_state_dict(state["source"])
-        restarted = self._source.restarted
+        restarted = self.restarted = self._source.restarted
+        self.active = None
         self._returns[:] = state["returns"]
         self._returns[restarted] = 0
         if self._training:
@@ -126,3 +161,16 @@ class ProcessedVecEnv(VecEnv):
 
     def close(self) -> None:
         self._source.close()
+
+
+def apply_pipeline(source: SourceVecEnv, pipeline: ObsPipeline, training: bool) -> VecEnv:
+    if pipeline.stack is None and pipeline.normalizer is None:
+        return source
+    if not pipeline.normalizes_frames:
+        return ProcessedVecEnv(source, pipeline, training)
+    normalizing = ObsPipeline(pipeline.input_space, pipeline.actions.source)
+    normalizing.normalizer = pipeline.normalizer
+    stacking = ObsPipeline(pipeline.input_space, pipeline.actions.source, pipeline.n_stack)
+    env = ProcessedVecEnv(ProcessedVecEnv(source, normalizing, training), stacking, training)
+    env.pipeline, env.normalizer = pipeline, pipeline.normalizer
+    return env

@@ -15,6 +15,7 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 from rldeck_engine.envs.adapters import ObsAdapter
 from rldeck_engine.envs.base import EnvError, Episode, VecEnv
 from rldeck_engine.envs.carryover import Carryover, layers
+from rldeck_engine.envs.infos import detached
 from rldeck_engine.envs.monitor import Monitor, success_of
 from rldeck_engine.envs.spaces import Env, Obs, State, map_obs, obs_parts, rows_of
 
@@ -111,6 +112,9 @@ class Slot:
         """Record the episode that has just ended, and begin the next."""
         self._final_obs[...] = final_obs
         reward, length = self.reward, self._dropped_steps + len(self.actions)
+        self._batch.final_returns[self.index] = reward
+        if self.info:
+            self.info = detached(self.info)
         self._begin(None)
         if self._monitor is None:
             self._batch.episodes.append(Episode(self.index, reward, length, success_of(self.info)))

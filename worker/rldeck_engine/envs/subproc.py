@@ -5,7 +5,7 @@ import multiprocessing
 import signal
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.util import Finalize
 from typing import Any
@@ -15,6 +15,7 @@ import cloudpickle
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.carryover import seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
+from rldeck_engine.envs.infos import LeftOutError
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, Env, State, copy_obs, rows_of
 from rldeck_engine.plugins import load_plugins, loaded_plugins
@@ -50,10 +51,11 @@ class SubprocVecEnv(SourceVecEnv):
     def step(self, actions: Array) -> bool:
         ended = False
         for i, result in enumerate(self._ask_all("step", lambda i: actions[i : i + 1])):
-            obs, self.rewards[i], self.terminated[i], self.truncated[i], final_obs, episodes = result
+            obs, self.rewards[i], self.terminated[i], self.truncated[i], ending = result
             copy_obs(self._rows[i], obs)
-            if final_obs is not None:
+            if ending is not None:
                 ended = True
+                final_obs, self.final_returns[i], episodes = ending
                 copy_obs(self._final_rows[i], final_obs)
                 self.episodes.extend(episode._replace(env=i) for episode in episodes)
         return ended
@@ -65,9 +67,16 @@ class SubprocVecEnv(SourceVecEnv):
     def infos(self) -> list[dict[str, Any]]:
         return self._ask_all("info")
 
-    def compute_reward(self, achieved_goals: Array, desired_goals: Array) -> Array:
-        self._children[0].send("compute_reward", (achieved_goals, desired_goals))
-        rewards: Array = self._children[0].receive()
+    def packed_infos(self, needed: Collection[str]) -> list[bytes]:
+        return self._ask_all("packed_info", lambda _: needed)
+
+    def compute_reward(
+        self, achieved_goals: Array, desired_goals: Array, infos: Sequence[bytes] | None = None
+    ) -> Array:
+        self._children[0].send("compute_reward", (achieved_goals, desired_goals, infos))
+        rewards: Array | LeftOutError = self._children[0].receive()
+        if isinstance(rewards, LeftOutError):
+            raise rewards
         return rewards
 
     def state_dict(self) -> State:
@@ -165,17 +174,24 @@ def _next_request(connection: Connection) -> tuple[str, Any] | None:
 def _answer(env: InProcessVecEnv, request: str, argument: Any) -> Any:
     match request:
         case "step":
-            final_obs = env.final_obs if env.step(argument) else None
+            ending = None
+            if env.step(argument):
+                ending = env.final_obs, float(env.final_returns[0]), env.pop_episodes()
             flags = bool(env.terminated[0]), bool(env.truncated[0])
-            return env.obs, float(env.rewards[0]), *flags, final_obs, env.pop_episodes()
+            return env.obs, float(env.rewards[0]), *flags, ending
         case "reset":
             if argument is not None:
                 seed_global_generators(argument)
             return env.reset(argument)
         case "info":
             return env.infos()[0]
+        case "packed_info":
+            return env.packed_infos(argument)[0]
         case "compute_reward":
-            return env.compute_reward(*argument)
+            try:
+                return env.compute_reward(*argument)
+            except LeftOutError as error:  # The parent can mend this, so the process lives on.
+                return error
         case "save":
             return env.state_dict()["0"]
         case "restore":
