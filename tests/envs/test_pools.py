@@ -99,6 +99,13 @@ def test_an_envpool_spec_of_0_1_0_is_evaluated_as_it_was_trained(env_kwargs, eva
     assert load_spec(spec.model_dump(mode="json")) == spec
 
 
+def test_an_envpool_run_that_0_1_0_paused_resumes():
+    with Trainer(spec_for("ALE/Pong-v5", ATARI | {"n_steps": 64}, vec_env_type="envpool")) as trainer:
+        state = trainer.state_dict()
+        trainer.load_state_dict(state | {"identity": state["identity"] | {"env_kwargs": {}}, "steps": 7})
+        assert trainer.step == 7
+
+
 def test_each_copy_in_a_pool_keeps_its_own_lives_and_totals():
     hyperparams = {"env_wrapper": {"atari": {"noop_max": 1}}, "n_envs": 3}
     seen = []

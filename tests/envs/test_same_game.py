@@ -138,6 +138,8 @@ def test_the_time_feature_does_not_read_the_cut_of_an_evaluation(eval_env_kwargs
     spec = spec_for("Gallery-v0", {"env_wrapper": wrappers}, eval_env_kwargs=eval_env_kwargs)
     with Trainer(spec) as trainer:
         trainer.save_model(tmp_path / "model.zip")
+        trainer.evaluate(1)
+        assert any("were cut at 10,000 steps" in note for note in trainer.notes) == (eval_env_kwargs is None)
     policy = load_policy(tmp_path / "model.zip")
     for env in (make_vec_env(spec, 0, evaluation=True), InProcessVecEnv([policy.make_env()])):
         assert first_episode(env, 50)["obs"][-1][-1] == pytest.approx(0.5)

@@ -13,7 +13,7 @@ from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
 from rldeck_engine.envs.pipeline import ObsPipeline
 from rldeck_engine.envs.pools import make_pool
-from rldeck_engine.envs.processed import ProcessedVecEnv
+from rldeck_engine.envs.processed import apply_pipeline
 from rldeck_engine.envs.recipe import NO_LIMIT, EnvRecipe, describe
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Env
@@ -57,9 +57,7 @@ def make_vec_env(
     except ValueError as error:
         source.close()
         raise EnvError(f"{spec.env_id} cannot be used: {error}") from error
-    if pipeline.stack is None and pipeline.normalizer is None:
-        return source
-    return ProcessedVecEnv(source, pipeline, training=not evaluation)
+    return apply_pipeline(source, pipeline, training=not evaluation)
 
 
 def _make_source(spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int, evaluation: bool) -> SourceVecEnv:
