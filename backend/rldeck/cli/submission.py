@@ -197,7 +197,7 @@ def _agent(session: Session, args: argparse.Namespace, fields: Fields) -> Fields
     if not (spec := experiment.spec):
         raise UserError(f"{experiment.name} has logs, but no model to train on from.")
     same_algo = str(fields.get("algo", spec["algo"])).lower() == spec["algo"]
-    has_buffer = spec["save_replay_buffer"] and "buffer_size" in spec["hyperparams"] and run.source is None
+    has_buffer = any(each["replay_buffer"] for each in session.items(f"/runs/{run.id}/starting-points"))
     own = {key: spec[key] for key in ("algo", "env_id", "env_kwargs", "hyperparams")}
     own["trained_agent"] = {"run": run.id, "replay_buffer": bool(same_algo and has_buffer)}
     if same_algo and "preset" not in fields:

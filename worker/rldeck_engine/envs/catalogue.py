@@ -91,6 +91,7 @@ def _cached(probe: str, arguments: list[Any], fingerprint: object, cache_dir: Pa
         with contextlib.suppress(OSError):
             cache_dir.mkdir(parents=True, exist_ok=True)
             draft = file.with_suffix(f".{os.getpid()}")
+            draft.touch(mode=0o600)
             draft.write_text(catalogue.model_dump_json(), encoding="utf-8")
             draft.replace(file)
     return catalogue
