@@ -24,6 +24,9 @@ SPACES = {
         LOPSIDED,
     ),
     "Parts": (spaces.Dict(lamps=spaces.MultiBinary(2), speed=VECTOR), spaces.MultiDiscrete([3, 4])),
+    "Unsorted": (spaces.Dict([("speed", VECTOR), ("angle", spaces.Box(-1, 1, (3,)))]), LOPSIDED),
+    "Shelves": (VECTOR, spaces.Box(np.array([0, -3]), np.array([4, 3]), dtype=np.int32)),
+    "Doubles": (VECTOR, spaces.Box(-0.1, 0.1, (2,), np.float64)),
     "Nested": (
         spaces.Tuple((spaces.Discrete(5, start=-2), spaces.Dict(speed=VECTOR))),
         spaces.Discrete(3, start=-1),
@@ -86,6 +89,8 @@ PORTABLE = {
         "ppo", "Vector", {"squash_output": True, "activation_fn": "gelu"}, use_sde=True
     ),
     "ppo-dict": case("ppo", "Parts", {"activation_fn": "silu"}, normalize=True),
+    "ppo-stacked-unsorted": case("ppo", "Unsorted", frame_stack=3, normalize=True),
+    "a2c-normalised-then-stacked": case("a2c", "Vector", frame_stack=3, normalize={"before_stacking": True}),
     "a2c-binary": case("a2c", "Cells", {"optimizer_class": "rmsprop_tf", "activation_fn": "elu"}),
     "dqn-stacked": case(
         "dqn", "Choice", {"activation_fn": "leaky_relu"}, frame_stack=3, normalize=True, n_steps=2
@@ -104,6 +109,7 @@ NOT_FOR_SB3 = {
     "evolution strategies": case("es", "Choice", normalize=True),
     "dueling heads": case("dqn", "Choice", dueling=True, normalize=True),
     "Tuple or nested observations": case("a2c", "Nested", frame_stack=2, normalize=True),
+    "whole-number Box actions": case("sac", "Shelves", normalize=True),
     "comes from a plugin": case("ppo", "Vector", {"features_extractor_class": "gated"}, normalize=True),
 }
 

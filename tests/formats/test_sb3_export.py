@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -23,12 +24,18 @@ def load(bundle, folder):
 
     write_sb3(bundle, path := folder / "model.zip")
     env = DummyVecEnv([lambda: gym.make(bundle.spec.env_id)])
-    if bundle.pipeline.n_stack > 1:
-        env = VecFrameStack(env, bundle.pipeline.n_stack)
-    if bundle.pipeline.normalizer:
+    pipeline = bundle.pipeline
+    if pipeline.n_stack > 1 and not pipeline.normalizes_frames:
+        env = VecFrameStack(env, pipeline.n_stack)
+    if pipeline.normalizer:
         with zipfile.ZipFile(path) as archive:
             env = VecNormalize.load(archive.extract("vecnormalize.pkl", folder), env)
-    return sb3_class(bundle.spec.algo).load(path, env), env
+    if pipeline.normalizes_frames:
+        env = VecFrameStack(env, pipeline.n_stack)
+    algorithm = sb3_class(bundle.spec.algo)
+    if not getattr(bundle.spec.hyperparams, "her", None):
+        algorithm.load(path)  # with no environment, as RL Zoo's `enjoy` does
+    return algorithm.load(path, env), env
 
 
 @pytest.mark.parametrize("name", PORTABLE)
@@ -38,7 +45,8 @@ def test_sb3_acts_as_the_engine_and_trains_on(name, tmp_path):
 
     model, env = load(bundle, tmp_path)
 
-    env.training = False
+    statistics = model.get_vec_normalize_env() or env
+    statistics.training = False
     env.unwrapped.envs[0].unwrapped.ends = False
     env.seed(1)
     obs, actions = env.reset(), []
@@ -48,7 +56,7 @@ def test_sb3_acts_as_the_engine_and_trains_on(name, tmp_path):
     np.testing.assert_allclose(np.concatenate(actions), expected, atol=2e-4)
 
     env.unwrapped.envs[0].unwrapped.ends = True
-    env.training = True
+    statistics.training = True
     before = model.policy.parameters_to_vector()
     model.learn(32, reset_num_timesteps=False)
     assert model.num_timesteps >= bundle.step + 32
@@ -82,6 +90,11 @@ def test_the_optimiser_is_the_one_that_torch_would_make(optimizer, tmp_path):
     assert policy.optimizer.state_dict() == fresh.state_dict()
 
 
+def test_sampled_actions_explore_as_much_as_the_checkpoints(tmp_path):
+    bundle = replace(make_bundle(case("dqn", "Choice")), exploration_rate=0.6)
+    assert load(bundle, tmp_path)[0].exploration_rate == 0.6
+
+
 def test_hindsight_replay_goes_along(tmp_path):
     pytest.importorskip("highway_env")
     spec = case(
@@ -102,7 +115,7 @@ def test_our_zip_reads_back_as_the_same_model(name, tmp_path):
     np.testing.assert_equal(again.weights, bundle.weights)
     np.testing.assert_allclose(play(again)[1], play(bundle)[1], atol=1e-5)
     same = {"learning_rate", "gamma", "train_freq", "noise_type", "frame_stack", "ent_coef", "n_steps"}
-    same.add("top_quantiles_to_drop_per_net")
+    same |= {"top_quantiles_to_drop_per_net", "target_entropy"}
     assert again.spec.hyperparams.model_dump(include=same) == bundle.spec.hyperparams.model_dump(include=same)
 
 

@@ -47,5 +47,5 @@ def _read(model: FoundModel, env_id: str | None, catalogue: Catalogue, warnings:
             normalizer = file.read(MAX_MEMBER_BYTES)
     entry, _ = read_entry(model.config)
     env_kwargs = model.args.get("env_kwargs") or entry.get("env_kwargs")
-    around = Surroundings(env_id or model.env_id, env_kwargs, entry["hyperparams"], normalizer)
+    around = Surroundings(env_id or model.env_id, env_kwargs, entry["hyperparams"], normalizer, model.env_id)
     return read_sb3(model.file, around, catalogue, warnings)

@@ -6,6 +6,7 @@ import tempfile
 import zipfile
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -31,8 +32,7 @@ def write_models(
             continue
         folders.append(folder := _numbered(root / spec["algo"], env, suffix))
         (folder / env).mkdir()
-        arguments = {"algo": spec["algo"], "env": spec["env_id"], "env_kwargs": spec["env_kwargs"] or None}
-        (folder / env / "args.yml").write_text(yaml.safe_dump(arguments | {"seed": run.seed}), "utf-8")
+        (folder / env / "args.yml").write_text(yaml.dump(_arguments(spec, run)), "utf-8")
         (folder / env / "config.yml").write_text(yaml.safe_dump(entry), "utf-8")
         for name, checkpoint in files.items():
             format_ = _write_model(client, run, checkpoint, folder / name, format_)
@@ -58,6 +58,13 @@ def write_events(client: Client, experiment: Experiment, root: Path) -> list[Pat
 def write_trials(client: Client, study: Study, root: Path) -> Path:
     target = root / study.algo / f"report_{_env_name(study)}_{study.id}.csv"
     return client.download(f"{route('studies', study.id)}/trials.csv", target)
+
+
+def _arguments(spec: dict[str, Any], run: Run) -> dict[str, Any]:
+    kwargs = dict(spec["env_kwargs"])
+    if isinstance(kwargs.get("frameskip"), list):
+        kwargs["frameskip"] = tuple(kwargs["frameskip"])  # ALE takes no list
+    return {"algo": spec["algo"], "env": spec["env_id"], "env_kwargs": kwargs or None, "seed": run.seed}
 
 
 def _write_model(

@@ -93,6 +93,15 @@ def _fold_vector_wrappers(hyperparams: dict[str, Any]) -> list[str]:
     return warnings
 
 
+def normalizes_before_stacking(entry: Mapping[str, Any]) -> bool:
+    """For an entry that has both. RL Zoo applies `vec_env_wrapper`, then `normalize`, then `frame_stack`."""
+    wrappers = as_list(entry.get("vec_env_wrapper"))
+    listed = wrappers if isinstance(wrappers, list) else []
+    order = [Wrapper.read(wrapper).name.rpartition(".")[2] for wrapper in listed]
+    order += ["VecNormalize", "VecFrameStack"]
+    return order.index("VecNormalize") < order.index("VecFrameStack")
+
+
 def read_arguments(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """A saved run's `args.yml` as fields of a submission. There, a negative number means "not set"."""
     rest = dict(arguments)

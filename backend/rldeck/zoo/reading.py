@@ -8,6 +8,7 @@ from rldeck.spec import (
     HYPERPARAMS,
     Catalogue,
     FieldError,
+    OnPolicyHyperparams,
     Resolution,
     Spec,
     SpecError,
@@ -16,7 +17,7 @@ from rldeck.spec import (
     resolve,
 )
 from rldeck.spec.errors import closest, show
-from rldeck.zoo.entries import read_arguments, read_entry
+from rldeck.zoo.entries import normalizes_before_stacking, read_arguments, read_entry
 
 _ENTRY_KEYS = {
     "n_timesteps",
@@ -66,10 +67,40 @@ def from_zoo(
     submission = {"preset": "defaults" if document else "tuned"} | fields | given
 
     resolution, obstacles = resolve_anywhere(submission, catalogue or Catalogue())
+    if changes := _as_rl_zoo_runs_it(resolution.spec, submission, entry | overrides, arguments, warnings):
+        submission |= changes
+        resolution, obstacles = resolve_anywhere(submission, catalogue or Catalogue())
     spec = resolution.spec
     if "frameskip" in spec.env_kwargs and "frameskip" not in (submission.get("env_kwargs") or {}):
         warnings.append("env_kwargs.frameskip is set to 1, because the atari wrapper skips frames already.")
     return Conversion(submission, spec, [*entry_warnings, *warnings, *resolution.warnings, *obstacles])
+
+
+def _as_rl_zoo_runs_it(
+    spec: Spec,
+    submission: Mapping[str, Any],
+    entry: Mapping[str, Any],
+    arguments: Mapping[str, Any],
+    warnings: list[str],
+) -> dict[str, Any]:
+    """The fields to state, where the same words would mean another training here."""
+    changes: dict[str, Any] = {}
+    hyperparams = spec.hyperparams
+    # SB3's replay buffers fail under that order, so RL Zoo runs it on policy only.
+    stacks = isinstance(hyperparams, OnPolicyHyperparams) and hyperparams.frame_stack > 1
+    normalize = hyperparams.normalize
+    if stacks and normalize and normalize.norm_obs and normalizes_before_stacking(entry):
+        options = normalize.model_dump(mode="json", exclude_defaults=True) | {"before_stacking": True}
+        changes["hyperparams"] = submission["hyperparams"] | {"normalize": options}
+    given = submission.get("env_kwargs") or {}
+    if arguments.get("env") == spec.env_id and "frameskip" in spec.env_kwargs.keys() - given.keys():
+        own = 4 if spec.env_id.startswith("ALE/") else [2, 5]
+        changes["env_kwargs"] = given | {"frameskip": own}
+        warnings.append(
+            f"In that run the game skipped frames ({own}) beneath the atari wrapper's skip, and so it does "
+            "here. Set env_kwargs.frameskip to 1 for the usual 4 frames an action."
+        )
+    return changes
 
 
 def _parse(field: str, raw: bytes) -> dict[str, Any]:

@@ -22,6 +22,7 @@ _WRAPPERS = {
     "flat_obs": "gymnasium.wrappers.FlattenObservation",
     "minigrid_flat": "minigrid.wrappers.FlatObsWrapper",
 }
+_FRAME_STACK = "stable_baselines3.common.vec_env.VecFrameStack"
 _ACTIVATIONS = {
     "tanh": "nn.Tanh",
     "relu": "nn.ReLU",
@@ -68,12 +69,15 @@ def _entry(spec: Spec) -> dict[str, Any]:
     entry.pop("policy_kwargs", None)
     if kwargs := _policy_kwargs(spec):
         entry["policy_kwargs"] = _expression(kwargs)
-    if hyperparams.normalize:
-        entry["normalize"] = (
-            _differences(values["normalize"], type(hyperparams.normalize)().model_dump()) or True
-        )
+    if normalize := hyperparams.normalize:
+        options = normalize.model_dump(mode="json", exclude={"before_stacking"})
+        entry["normalize"] = _differences(options, type(normalize)().model_dump()) or True
+        if hyperparams.frame_stack > 1 and not normalize.before_stacking:
+            # RL Zoo applies `vec_env_wrapper`, then `normalize`, then `frame_stack`.
+            entry["vec_env_wrapper"] = [{_FRAME_STACK: {"n_stack": entry.pop("frame_stack")}}]
     if hyperparams.env_wrapper:
-        entry["env_wrapper"] = [_wrapper(wrapper) for wrapper in hyperparams.env_wrapper]
+        is_dict = hyperparams.policy == "MultiInputPolicy"
+        entry["env_wrapper"] = [_wrapper(wrapper, is_dict) for wrapper in hyperparams.env_wrapper]
     if "noise_type" in entry:
         entry["noise_std"] = values["noise_std"]  # RL Zoo has no default for it
     if spec.env_kwargs:
@@ -83,8 +87,9 @@ def _entry(spec: Spec) -> dict[str, Any]:
     return entry
 
 
-def _wrapper(wrapper: Wrapper) -> Any:
-    return Wrapper(_WRAPPERS.get(wrapper.name, wrapper.name), wrapper.kwargs).written()
+def _wrapper(wrapper: Wrapper, is_dict: bool) -> Any:
+    suffix = "ObsDict" if is_dict and wrapper.name == "history" else ""
+    return Wrapper(_WRAPPERS.get(wrapper.name, wrapper.name) + suffix, wrapper.kwargs).written()
 
 
 class _Code(str):
@@ -150,6 +155,8 @@ def _warnings(spec: Spec, entry: dict[str, Any]) -> Iterator[str]:
         yield f"RL Zoo does not know {', '.join(lacking)}. The file has them as rldeck reads them."
     if hyperparams.policy == "auto":
         yield "The observations are not known, so MlpPolicy is written. Change it for images or a Dict."
+    if isinstance(skip := spec.env_kwargs.get("frameskip"), list):
+        yield f"YAML has no tuples. Give RL Zoo --env-kwargs 'frameskip:{tuple(skip)}'."
     if spec.n_episodes:
         yield f"RL Zoo has no budget of episodes ({spec.n_episodes:,} here). Give it -n."
     if spec.eval_env_kwargs is not None:

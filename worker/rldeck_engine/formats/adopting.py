@@ -9,6 +9,7 @@ import numpy as np
 from rldeck.spec import Catalogue, FieldError, Spec, SpecError, resolve
 from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs import make_vec_env
+from rldeck_engine.envs.atari import with_own_frameskip
 from rldeck_engine.fitting import check_spaces
 from rldeck_engine.learners.batches import Floats
 from rldeck_engine.policy import Policy
@@ -32,12 +33,23 @@ def adopt_bundle(bundle: Bundle, env_id: str | None, catalogue: Catalogue, warni
     check_finite(bundle.weights)
     # The run that it started from has an id on another server.
     submission = bundle.spec.model_dump(mode="json") | {"trained_agent": None}
+    keep_frameskip(submission, bundle.spec.env_id)
     spec = adopt_spec(submission | {"env_id": env_id or bundle.spec.env_id}, catalogue, warnings)
     with make_vec_env(spec, 0, evaluation=True, n_envs=1, env_kwargs=spec.env_kwargs) as env:
         check_spaces(bundle.architecture, env.observation_space, env.action_space, spec.env_id)
     adopted = replace(bundle, spec=spec, score=bundle.score if spec.env_id == bundle.spec.env_id else None)
     Policy(adopted)  # builds the networks, which must take the weights
     return adopted
+
+
+def keep_frameskip(submission: dict[str, Any], trained_on: str) -> None:
+    """States the frames that the game skipped in training, which a new spec would set to one.
+
+    SB3's AtariWrapper repeats the game's own steps, so under it `ALE/*-v5` has 16 frames an action.
+    """
+    kwargs = submission.get("env_kwargs") or {}
+    if submission["hyperparams"].get("env_wrapper") and isinstance(kwargs, dict):
+        submission["env_kwargs"] = with_own_frameskip(trained_on, kwargs)
 
 
 def check_finite(weights: Mapping[str, Floats]) -> None:

@@ -17,12 +17,14 @@ from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs.adapters import ObsLeaf
 from rldeck_engine.envs.spaces import Array, is_image
 from rldeck_engine.formats.errors import InexpressibleError, MissingExtraError
+from rldeck_engine.formats.sb3.spaces import is_integer_box
 from rldeck_engine.learners.torch import make_learner
 from rldeck_engine.learners.torch.base import Networks
 from rldeck_engine.learners.torch.devices import Inputs
 from rldeck_engine.learners.torch.extractors import Encoder, is_plugin
 
 OPSET = 18
+STEP_INPUT = "episode_step"
 
 
 def write_onnx(bundle: Bundle, path: Path) -> None:
@@ -42,24 +44,40 @@ def write_onnx(bundle: Bundle, path: Path) -> None:
             f"torch cannot turn the extractor {bundle.architecture.extractor!r} into a graph ({cause}). "
             "Download this model as a bundle instead."
         ) from error
+    _make_step_optional(program.model.graph)
     _describe(program.model, bundle)
     program.save(path, external_data=False)
 
 
 def _export(player: "_Player") -> Any:
     examples = tuple(part.example for part in player.parts)
+    names = [f"obs.{key}" if key else "obs" for key in player.adapter.leaves]
     batch = torch.export.Dim("batch")
+    shapes = [{0: batch} for _ in examples]
+    if player.finds_padding:
+        examples, names = (*examples, torch.zeros(3, dtype=torch.int64)), [*names, STEP_INPUT]
+        shapes.append({0: torch.export.Dim("steps")})
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it reports each optional package that it lacks
     with warnings.catch_warnings(action="ignore"):
         return torch.onnx.export(
             player,
             (examples,),
-            input_names=[f"obs.{key}" if key else "obs" for key in player.adapter.leaves],
+            input_names=names,
             output_names=["action"],
-            dynamic_shapes=(tuple({0: batch} for _ in examples),),
+            dynamic_shapes=(tuple(shapes),),
             opset_version=OPSET,
             verbose=False,
         )
+
+
+def _make_step_optional(graph: Any) -> None:
+    """An input that is also an initialiser has that for its default."""
+    from onnxscript import ir
+
+    for value in graph.inputs:
+        if value.name == STEP_INPUT:
+            value.const_value = ir.tensor(np.array([-1], np.int64), name=STEP_INPUT)
+            graph.register_initializer(value)
 
 
 def _describe(model: Any, bundle: Bundle) -> None:
@@ -89,11 +107,14 @@ class _Part(nn.Module):
         self.leaf = leaf
         self.n_stack = bundle.pipeline.n_stack
         self.is_image = is_image(leaf.source)
-        self.is_box = isinstance(leaf.source, spaces.Box)
         dtype = torch.uint8 if self.is_image else torch.float32
         frames = (self.n_stack,) if self.n_stack > 1 else ()
         self.example = torch.zeros((2, *frames, *(leaf.source.shape or ())), dtype=dtype)
         self.start = None if leaf.start is None else _floats(np.asarray(leaf.start))
+        self.normalizes_frames = bundle.pipeline.normalizes_frames
+        self.padding: Tensor | None = None
+        if isinstance(leaf.source, spaces.Box) and self.n_stack > 1:
+            self.padding = _floats(np.clip(0, leaf.source.low, leaf.source.high))
         self.mean: Tensor | None = None
         normalizer = bundle.pipeline.normalizer
         if normalizer and (stats := normalizer.obs_stats.get(key or "obs")):
@@ -101,13 +122,27 @@ class _Part(nn.Module):
             self.std = _floats(np.sqrt(stats.var + normalizer.config.epsilon))
             self.limit = normalizer.config.clip_obs
 
-    def forward(self, obs: Tensor) -> Tensor:
-        if self.n_stack == 1:
-            obs = self._adapt(obs)
-        elif self.is_box:
-            obs = torch.cat([self._adapt(frame) for frame in obs.unbind(1)], 1 if self.is_image else -1)
-        else:
-            obs = self._adapt(obs[:, -1])
+    @property
+    def pads_otherwise(self) -> bool:
+        """Whether Gymnasium's padding, the nearest to zero within the bounds, would not end up as ours."""
+        if self.padding is None:
+            return False
+        return bool(self.padding.any()) or (self.normalizes_frames and self.mean is not None)
+
+    def forward(self, obs: Tensor, played: Tensor | None) -> Tensor:
+        """`played` tells the episode's own frames from the padding before them."""
+        if self.padding is None:
+            return self._normalize(self._adapt(obs if self.n_stack == 1 else obs[:, -1]))
+        frames = [self._adapt(frame) for frame in obs.unbind(1)]
+        if self.normalizes_frames:
+            frames = [self._normalize(frame) for frame in frames]
+        if played is not None and not self.is_image:
+            rows = (-1, *[1] * (frames[0].ndim - 1))
+            frames = [torch.where(played[:, i].reshape(rows), frame, 0.0) for i, frame in enumerate(frames)]
+        stack = torch.cat(frames, 1 if self.is_image else -1)
+        return stack if self.normalizes_frames else self._normalize(stack)
+
+    def _normalize(self, obs: Tensor) -> Tensor:
         if self.mean is None:
             return obs
         return ((obs - self.mean) / self.std).clamp(-self.limit, self.limit)
@@ -131,14 +166,30 @@ class _Player(nn.Module):
         self.adapter = bundle.pipeline.adapter
         self.parts = [_Part(key, leaf, bundle) for key, leaf in self.adapter.leaves.items()]
         self.actions = bundle.pipeline.actions
+        self.finds_padding = any(part.pads_otherwise for part in self.parts)
 
     def forward(self, arrays: tuple[Tensor, ...]) -> Tensor:
-        parts = {key: part(a) for key, part, a in zip(self.adapter.leaves, self.parts, arrays, strict=True)}
+        played = self._played(arrays[:-1], arrays[-1]) if self.finds_padding else None
+        keys = self.adapter.leaves
+        parts = {key: self.parts[i](arrays[i], played) for i, key in enumerate(keys)}
         inputs: Inputs = self.encode(parts if self.adapter.nested else parts[""])
         if self.architecture.is_flat:
             encoded = inputs.values() if isinstance(inputs, dict) else [inputs]
             inputs = torch.cat([part.flatten(1) for part in encoded], dim=1)
         return self._decode(self.networks.act(inputs, None))
+
+    def _played(self, arrays: tuple[Tensor, ...], step: Tensor) -> Tensor:
+        """Which frames belong to the episode: by its step, or else all from the first that is no padding."""
+        differences = [
+            (array.float() != part.padding).reshape(-1, part.n_stack, part.padding.numel()).float().sum(2)
+            for part, array in zip(self.parts, arrays, strict=True)
+            if part.padding is not None
+        ]
+        ages = torch.arange(self.parts[0].n_stack - 1, -1, -1)
+        seen = (torch.stack(differences).sum(0).cumsum(1) > 0) | (ages == 0)
+        # There is one for each row, or the default's one for all.
+        step = step[torch.arange(seen.shape[0]) % torch.ones_like(step).sum(), None]
+        return (ages <= step) | (seen & (step < 0))
 
     def _decode(self, actions: Tensor) -> Tensor:
         space = self.actions.source
@@ -147,10 +198,19 @@ class _Player(nn.Module):
             low, high = _floats(space.low), _floats(space.high)
             if self.architecture.squashes_actions:
                 actions = low + (actions + 1) * ((high - low) / 2)
-            return torch.minimum(torch.maximum(actions, low), high)
+            actions = torch.minimum(torch.maximum(actions, low), high)
+            return actions if space.dtype == np.float32 else self._retype(actions, space)
         if self.actions.start is not None:
             actions = actions + torch.tensor(np.asarray(self.actions.start).tolist())
         return actions.long()
+
+    def _retype(self, actions: Tensor, space: spaces.Box) -> Tensor:
+        """In float32 the bounds themselves may have been rounded outwards."""
+        if is_integer_box(space):
+            actions = actions.round() if self.architecture.rounds_actions else actions.trunc()
+        low, high = (torch.tensor(side.tolist(), dtype=torch.float64) for side in (space.low, space.high))
+        within = torch.minimum(torch.maximum(actions.double(), low), high)
+        return within.to(getattr(torch, np.dtype(space.dtype).name))
 
 
 def _floats(values: Array) -> Tensor:

@@ -9,7 +9,15 @@ from rldeck_engine.formats.sb3 import names, pickles
 from rldeck_engine.formats.sb3.pickles import Call, Name
 from rldeck_engine.formats.sb3.saved import SavedModel
 
-_FROM_CONFIG = (*names.SCHEDULES, "env_wrapper", "frame_stack", "noise_type", "noise_std", "train_freq")
+_FROM_CONFIG = (
+    *names.SCHEDULES,
+    "env_wrapper",
+    "frame_stack",
+    "noise_type",
+    "noise_std",
+    "target_entropy",
+    "train_freq",
+)
 _NOISES = {"NormalActionNoise": "normal", "OrnsteinUhlenbeckActionNoise": "ornstein-uhlenbeck"}
 
 

@@ -1,17 +1,19 @@
 """`vecnormalize.pkl`: the statistics of SB3's VecNormalize."""
 
-from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from rldeck_engine.envs import Normalizer, NormalizerConfig, ObsPipeline
+from rldeck_engine.bundle import Bundle
+from rldeck_engine.envs import Normalizer
 from rldeck_engine.envs.normalizer import RunningStats
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.formats.sb3 import pickles
 from rldeck_engine.formats.sb3.pickles import Call, Name
 from rldeck_engine.formats.sb3.spaces import describe, observation_space
+
+_OPTIONS = ("norm_obs", "norm_reward", "clip_obs", "clip_reward", "gamma", "epsilon")
 
 
 class SavedNormalizer(NamedTuple):
@@ -21,23 +23,25 @@ class SavedNormalizer(NamedTuple):
     """For `Normalizer.load_state_dict`."""
 
 
-def write_normalizer(pipeline: ObsPipeline, normalizer: Normalizer) -> bytes:
+def write_normalizer(bundle: Bundle, normalizer: Normalizer) -> bytes:
     """What `VecNormalize.load` reads."""
-    space = observation_space(pipeline, transposed=False)
+    pipeline = bundle.pipeline
+    space = observation_space(bundle, stacked=not pipeline.normalizes_frames, transposed=False)
     stats = {key: _running_mean_std(part) for key, part in normalizer.obs_stats.items()}
-    state = asdict(normalizer.config) | {
+    state = {name: getattr(normalizer.config, name) for name in _OPTIONS} | {
         "num_envs": 1,
         "observation_space": space,
         "action_space": describe(pipeline.actions.source),
         "norm_obs": bool(stats),
         "ret_rms": _running_mean_std(normalizer.return_stats),
+        "norm_obs_keys": None,
         "training": True,
         "old_reward": np.zeros(0),
     }
     if isinstance(pipeline.input_space, spaces.Dict):
         state |= {"obs_rms": stats, "norm_obs_keys": list(stats), "obs_spaces": dict(space.args[0])}
     elif stats:
-        state |= {"obs_rms": stats["obs"], "norm_obs_keys": None}
+        state["obs_rms"] = stats["obs"]
     return pickles.write(Call(Name("stable_baselines3.common.vec_env", "VecNormalize"), (), state, new=True))
 
 
@@ -59,8 +63,7 @@ def read_normalizer(data: bytes) -> SavedNormalizer:
 
 
 def _convert(saved: dict[str, Any]) -> SavedNormalizer:
-    names = {field.name for field in fields(NormalizerConfig)} - {"norm_obs_keys"}
-    options = {name: pickles.as_array(saved[name]).item() for name in names & saved.keys()}
+    options = {name: pickles.as_array(saved[name]).item() for name in _OPTIONS if name in saved}
     parts = saved.get("obs_rms") if options.get("norm_obs", True) else {}
     if not isinstance(parts, dict):
         parts = {"obs": parts}

@@ -1,31 +1,35 @@
 """An SB3 zip as a bundle, with what an RL Zoo run folder adds to it."""
 
-import json
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from rldeck.spec import NETWORKS, Algo, Catalogue, Spec, family_of
 from rldeck.spec.models import MAX_SEED
 from rldeck_engine.blueprint import architecture_of, fitted, settings_of
 from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs import ObsPipeline, make_vec_env
-from rldeck_engine.envs.spaces import Space
+from rldeck_engine.envs.spaces import space_parts
 from rldeck_engine.errors import MismatchError
-from rldeck_engine.formats.adopting import adopt_spec, check_finite
+from rldeck_engine.formats.adopting import adopt_spec, check_finite, keep_frameskip
 from rldeck_engine.formats.sb3.hyperparams import algorithm, hyperparams
 from rldeck_engine.formats.sb3.networks import Weights, policy_kwargs, unshare_layers
 from rldeck_engine.formats.sb3.normalizer import SavedNormalizer, read_normalizer
 from rldeck_engine.formats.sb3.saved import SavedModel, open_sb3_zip
+from rldeck_engine.formats.sb3.saved_spaces import (
+    REMEDY,
+    check_action_bounds,
+    check_space,
+    key_order,
+    saved_shape,
+)
+from rldeck_engine.formats.sb3.spaces import is_integer_box
 from rldeck_engine.learners.architecture import Architecture
 from rldeck_engine.learners.torch import make_learner
 
-_REMEDY = "Give the env_id that it was trained on, and if it had wrappers, upload its whole RL Zoo folder."
 _ALIASES = tuple(f"{user}features_extractor." for user in ("pi_", "vf_", "critic.", "critic_target."))
 
 
@@ -39,6 +43,8 @@ class Surroundings:
     """RL Zoo's `config.yml`."""
     normalizer: bytes | None = None
     """`vecnormalize.pkl`."""
+    trained_on: str | None = None
+    """The id that its files name, where `env_id` may be another."""
 
 
 def read_sb3(path: Path, around: Surroundings, catalogue: Catalogue, warnings: list[str]) -> Bundle:
@@ -61,15 +67,28 @@ def read_sb3(path: Path, around: Surroundings, catalogue: Catalogue, warnings: l
             "than it did. Upload the two files together."
         )
     _assume_atari_preprocessing(submission, saved, catalogue, warnings)
+    if not saved.spec:
+        keep_frameskip(submission, around.trained_on or submission["env_id"])
     spec = adopt_spec(submission, catalogue, warnings)
 
     with make_vec_env(spec, 0, n_envs=1) as env:
         pipeline = env.pipeline
-    _check_space(saved, "observation", pipeline.observation_space, spec)
-    _check_space(saved, "action", pipeline.actions.space, spec)
+    if normalizer and pipeline.normalizer and _has_statistics_of_frames(pipeline, normalizer):
+        submission["hyperparams"]["normalize"]["before_stacking"] = True
+        spec = adopt_spec(submission, catalogue, warnings)
+        config = replace(pipeline.normalizer.config, before_stacking=True)
+        pipeline = ObsPipeline(pipeline.input_space, pipeline.actions.source, pipeline.n_stack, config)
+    check_space(saved, "observation", pipeline.observation_space, spec)
+    check_space(saved, "action", pipeline.actions.space, spec)
     spec = fitted(spec, pipeline.observation_space, pipeline.actions.space)
     architecture = architecture_of(spec, pipeline.observation_space, pipeline.actions.space)
+    architecture = replace(architecture, key_order=key_order(saved, pipeline.observation_space, spec))
     weights = _fit_weights(weights, spec, architecture)
+    check_action_bounds(saved, pipeline.actions.space, spec)
+    if is_integer_box(pipeline.actions.space) and not saved.spec:
+        warnings.append("SB3 handed the environment fractions. Here they are rounded to its whole numbers.")
+    elif saved.spec:  # the only zips of ours with such actions are of 0.1.0, which cut fractions off
+        architecture = replace(architecture, rounds_actions=False)
     if normalizer:
         _load_statistics(pipeline, normalizer)
     exploration_rate = saved.data.get("exploration_rate")
@@ -92,7 +111,8 @@ def _submission(saved: SavedModel, algo: Algo, around: Surroundings, warnings: l
         )
     ours = saved.spec.get("hyperparams")
     config = around.config or (ours if isinstance(ours, dict) else {})
-    return {
+    scoring = {key: saved.spec[key] for key in ("eval_env_kwargs", "deterministic_eval") if key in saved.spec}
+    return scoring | {
         "algo": algo,
         "env_id": env_id,
         "preset": "defaults",
@@ -117,43 +137,21 @@ def _was_normalized(saved: SavedModel, algo: Algo, config: Mapping[str, Any]) ->
 def _assume_atari_preprocessing(
     submission: dict[str, Any], saved: SavedModel, catalogue: Catalogue, warnings: list[str]
 ) -> None:
-    given, shape = submission["hyperparams"], _saved_shape(saved, "observation") or ()
+    given, shape = submission["hyperparams"], saved_shape(saved, "observation") or ()
     is_atari = family_of(str(submission["env_id"]), catalogue) == "atari"
     if is_atari and "env_wrapper" not in given and shape[1:] == (84, 84):
         given |= {"env_wrapper": "atari", "frame_stack": shape[0]}
         warnings.append(
-            f"Its input suggests the usual Atari preprocessing with {shape[0]} frames, so it has that."
+            f"Its input suggests the usual Atari preprocessing with {shape[0]} frames, so it has that, as "
+            f"make_atari_env gives it for {submission['env_id']}."
         )
 
 
-def _saved_shape(saved: SavedModel, role: str) -> tuple[int, ...] | None:
-    fields = saved.fields(f"{role}_space")
-    shape = fields.get("_shape", fields.get("shape"))
-    if not isinstance(shape, list | str):
-        return None
-    return tuple(map(int, re.findall(r"\d{1,10}", json.dumps(shape)[:200])))
-
-
-def _check_space(saved: SavedModel, role: str, space: Space, spec: Spec) -> None:
-    """By the space's readable fields. What they leave open shows in the weights."""
-    fields = saved.fields(f"{role}_space")
-    kind = re.search(r"(\w+)'>$", str(fields.get(":type:"))[-100:])
-    if kind is None:
-        return
-    theirs, ours = kind[1], type(space).__name__
-    if theirs == "Discrete":
-        theirs += f"({str(fields.get('n'))[:20]})"
-    elif theirs == "Box":
-        theirs += f" of shape {_saved_shape(saved, role)}"
-    if isinstance(space, spaces.Discrete):
-        ours += f"({space.n})"
-    elif isinstance(space, spaces.Box):
-        ours += f" of shape {space.shape}"
-    if theirs != ours:
-        raise MismatchError(
-            f"The model does not fit {spec.env_id}: its {role}s are {theirs}, and the environment's "
-            f"are {ours}. {_REMEDY}"
-        )
+def _has_statistics_of_frames(pipeline: ObsPipeline, saved: SavedNormalizer) -> bool:
+    """VecNormalize lay beneath VecFrameStack, as RL Zoo puts it, if its statistics fit a single frame."""
+    frames = {key: part.shape for key, part in space_parts(pipeline.adapter.space).items()}
+    fitting = [np.shape(stats["mean"]) == frames.get(key) for key, stats in saved.state["obs"].items()]
+    return pipeline.n_stack > 1 and bool(fitting) and all(fitting)
 
 
 def _fit_weights(weights: Weights, spec: Spec, architecture: Architecture) -> Weights:
@@ -166,7 +164,7 @@ def _fit_weights(weights: Weights, spec: Spec, architecture: Architecture) -> We
             found = f"the shape {weights[name].shape}" if name in weights else "nothing"
             raise MismatchError(
                 f"The model does not fit {spec.env_id}: {name} needs the shape {values.shape} there, and the "
-                f"model has {found}. {_REMEDY}"
+                f"model has {found}. {REMEDY}"
             )
     if extra := [name for name in weights if name not in expected and not name.startswith(_ALIASES)]:
         raise ValueError(

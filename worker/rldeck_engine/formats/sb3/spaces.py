@@ -4,14 +4,15 @@ import numpy as np
 from gymnasium import spaces
 
 from rldeck.spec.portability import refuse_sb3
-from rldeck_engine.envs import ObsPipeline
+from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs.spaces import Space, is_image
 from rldeck_engine.formats.errors import InexpressibleError
 from rldeck_engine.formats.sb3.pickles import Call, Name
 
 
-def observation_space(pipeline: ObsPipeline, *, transposed: bool) -> Call:
-    """After VecFrameStack, and if `transposed`, after the VecTransposeImage that a model adds by itself."""
+def observation_space(bundle: Bundle, *, stacked: bool, transposed: bool) -> Call:
+    """If `stacked`, after VecFrameStack. If `transposed`, after the VecTransposeImage that a model adds."""
+    pipeline = bundle.pipeline
 
     def convert(leaf: Space) -> Call:
         if not isinstance(leaf, spaces.Box):
@@ -21,7 +22,7 @@ def observation_space(pipeline: ObsPipeline, *, transposed: bool) -> Call:
             return described
         channels_first = is_image(leaf) and np.argmin(leaf.shape) == 0
         low, high = leaf.low, leaf.high
-        if pipeline.n_stack > 1:
+        if stacked and pipeline.n_stack > 1:
             low, high = (
                 np.repeat(side, pipeline.n_stack, 0 if channels_first else -1) for side in (low, high)
             )
@@ -31,8 +32,22 @@ def observation_space(pipeline: ObsPipeline, *, transposed: bool) -> Call:
 
     space = pipeline.input_space
     if isinstance(space, spaces.Dict):
-        return Call(Name("gymnasium.spaces", "Dict"), ([(k, convert(part)) for k, part in space.items()],))
+        parts = {key: convert(part) for key, part in space.items()}
+        # SB3 joins the parts in the order of the space that it saved, whatever the environment's.
+        pairs = [(key, parts[key]) for key in bundle.architecture.key_order]
+        return Call(Name("gymnasium.spaces", "Dict"), (pairs,))
     return convert(space)
+
+
+def action_space(bundle: Bundle) -> Call:
+    space = bundle.pipeline.actions.source
+    if is_integer_box(space):
+        raise InexpressibleError(refuse_sb3("whole-number Box actions: its model would give fractions"))
+    return describe(space)
+
+
+def is_integer_box(space: Space) -> bool:
+    return isinstance(space, spaces.Box) and np.dtype(space.dtype).kind != "f"
 
 
 def describe(space: Space) -> Call:

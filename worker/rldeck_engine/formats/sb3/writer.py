@@ -20,7 +20,7 @@ from rldeck_engine.formats.errors import InexpressibleError
 from rldeck_engine.formats.sb3 import names, pickles
 from rldeck_engine.formats.sb3.normalizer import write_normalizer
 from rldeck_engine.formats.sb3.pickles import Call, Name
-from rldeck_engine.formats.sb3.spaces import describe, observation_space
+from rldeck_engine.formats.sb3.spaces import action_space, observation_space
 from rldeck_engine.learners.architecture import Architecture
 
 _CRITIC_OPTIONS = ("n_critics", "share_features_extractor")
@@ -60,7 +60,7 @@ def write_sb3(bundle: Bundle, path: Path) -> None:
         torch.save(content, file)
         members[f"{name}.pth"] = file.getvalue()
     if bundle.pipeline.normalizer:
-        members[names.NORMALIZER_FILE] = write_normalizer(bundle.pipeline, bundle.pipeline.normalizer)
+        members[names.NORMALIZER_FILE] = write_normalizer(bundle, bundle.pipeline.normalizer)
     with zipfile.ZipFile(path, "w") as archive:
         for name, member in members.items():
             archive.writestr(zipfile.ZipInfo(name), member)
@@ -79,8 +79,8 @@ def _attributes(bundle: Bundle) -> dict[str, Any]:
     attributes = hyperparams.model_dump(include=set(names.PLAIN_HYPERPARAMS)) | {
         "policy_class": _policy_class(architecture),
         "policy_kwargs": _policy_kwargs(bundle),
-        "observation_space": observation_space(bundle.pipeline, transposed=True),
-        "action_space": describe(bundle.pipeline.actions.source),
+        "observation_space": observation_space(bundle, stacked=True, transposed=True),
+        "action_space": action_space(bundle),
         "num_timesteps": bundle.step,
         "use_sde": architecture.use_sde,
         "verbose": 0,
@@ -95,8 +95,10 @@ def _attributes(bundle: Bundle) -> dict[str, Any]:
         zeros = np.zeros(architecture.action_space.shape or ())
         noise = Name("stable_baselines3.common.noise", f"{kind}ActionNoise")
         attributes["action_noise"] = Call(noise, (zeros, zeros + hyperparams.noise_std))
+    if attributes.get("target_entropy") == "auto":  # SB3 would ask an environment, and `enjoy` gives it none
+        attributes["target_entropy"] = -float(architecture.action_dim)
     if bundle.spec.algo == "dqn":
-        attributes["exploration_rate"] = attributes["exploration_final_eps"]
+        attributes["exploration_rate"] = bundle.exploration_rate
     return attributes
 
 
