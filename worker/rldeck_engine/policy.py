@@ -14,6 +14,7 @@ from rldeck_engine.acting import Actor
 from rldeck_engine.blueprint import settings_of
 from rldeck_engine.bundle import Bundle, Score, read_bundle, write_bundle
 from rldeck_engine.envs import make_env, make_vec_env, obs_parts
+from rldeck_engine.envs.recipe import EnvRecipe
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.errors import BundleError
 from rldeck_engine.evaluation import Evaluation, NotFiniteError, play_episodes
@@ -98,6 +99,10 @@ class Policy(HasParameters):
     def make_env(self, **env_kwargs: Any) -> Env:
         """One Gymnasium environment with the model's wrappers. The arguments are laid over the spec's."""
         return make_env(self.spec, self.spec.evaluation_env_kwargs | env_kwargs)
+
+    def make_evaluation_env(self) -> Env:
+        """As `make_env()`, but its episodes end where an evaluation's do, also with no time limit."""
+        return EnvRecipe.of(self.spec, self.spec.evaluation_env_kwargs, must_end=True).make()
 
     def evaluate(
         self,

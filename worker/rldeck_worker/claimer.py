@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import and_, select
 
 from rldeck.scheduling.fit import obstacle
 from rldeck.spec import Catalogue
@@ -24,6 +24,8 @@ class Claimer:
         self._lease_seconds = lease_seconds
         # Neither a spec nor this worker's catalogue ever changes, so what did not fit never will.
         self._passed_over: set[tuple[str, Lane]] = set()
+        is_onnx = and_(Job.kind == jobs.CONVERT, Job.payload["format"].as_string() == "onnx")
+        self._within_means = () if catalogue.writes_onnx else (~is_onnx,)
 
     def claim(self, lanes: Collection[Lane]) -> tuple[Job, dict[str, Any] | None] | None:
         """The job and, for a training, its spec."""
@@ -32,14 +34,16 @@ class Claimer:
         while lanes:
             # Looked at before any lock is taken: an idle worker then never writes.
             with self._database.read() as session:
-                first = session.scalar(jobs.next_in_line(lanes, self._passed_over))
+                first = session.scalar(jobs.next_in_line(lanes, self._passed_over).where(*self._within_means))
                 if first is None:
                     break
                 experiment = session.get(Experiment, first.experiment_id) if first.experiment_id else None
             if experiment and obstacle(experiment, first.lane, self._catalogue):
                 self._passed_over.add((experiment.id, first.lane))
                 continue
-            alike = jobs.next_in_line([first.lane]).where(Job.experiment_id == first.experiment_id)
+            alike = jobs.next_in_line([first.lane]).where(
+                Job.experiment_id == first.experiment_id, *self._within_means
+            )
             with self._database.write() as session:
                 job = jobs.claim(session, self._worker_id, alike, self._lease_seconds)
             if job:

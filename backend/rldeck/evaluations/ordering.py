@@ -29,11 +29,25 @@ def order_rescore(session: Session, run: Run) -> None:
         )
 
 
-def find_rescore(session: Session, checkpoint: Checkpoint) -> Job | None:
+def order_deterministic_rescore(session: Session, run: Run, checkpoint: Checkpoint) -> None:
+    """Once, on the closing evaluation's seeds, for a format that cannot sample."""
+    if find_rescore(session, checkpoint, "deterministic_rescore") is None:
+        request = EvaluationRequest(deterministic=True)
+        episodes = (run.experiment.spec or {}).get("n_final_episodes") or request.episodes
+        _queue(
+            session,
+            run,
+            checkpoint,
+            request.model_copy(update={"episodes": episodes}),
+            "deterministic_rescore",
+        )
+
+
+def find_rescore(session: Session, checkpoint: Checkpoint, purpose: Purpose = "best_rescore") -> Job | None:
     query = select(Job).where(
         Job.run_id == checkpoint.run_id,
         Job.kind == EVALUATE,
-        Job.payload["purpose"].as_string() == "best_rescore",
+        Job.payload["purpose"].as_string() == purpose,
         Job.payload["key"].as_string() == checkpoint.key,
     )
     return session.scalar(query.order_by(Job.created_at.desc()).limit(1))

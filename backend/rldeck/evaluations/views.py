@@ -13,7 +13,7 @@ from rldeck.web.models import Body
 MAX_EPISODES = 10_000
 CHECKPOINT_HELP = "`final`, `best`, `best_training` or a step. By default final, else best, else the latest."
 
-Purpose = Literal["requested", "best_rescore"]
+Purpose = Literal["requested", "best_rescore", "deterministic_rescore"]
 
 
 class EvaluationRequest(Body):
@@ -55,7 +55,10 @@ class EvaluationView(View):
     status: Status
     waiting: str | None = Field(description="Why no worker can take it, if none can.")
     error: str | None
-    purpose: Purpose = Field(description="`best_rescore` is queued when a run finishes.")
+    purpose: Purpose = Field(
+        description="`best_rescore` is queued when a run finishes, and `deterministic_rescore` when the "
+        "formats are listed of a checkpoint whose score was of sampled actions."
+    )
     checkpoint: CheckpointKind
     checkpoint_step: int
     episodes: int

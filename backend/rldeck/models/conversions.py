@@ -6,14 +6,19 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from rldeck.errors import ConflictError
+from rldeck.extras import how_to_install
 from rldeck.spec import load_spec
 from rldeck.spec.portability import sb3_obstacle
-from rldeck.store import jobs
+from rldeck.store import jobs, workers
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.tables import Checkpoint, Job, Run
 
 Converted = Literal["onnx", "sb3"]
 Format = Literal["bundle", "onnx", "sb3"]
+
+REVISION = 1
+"""Raise it when a writer is mended. Files and refusals of an earlier revision are then made anew."""
 
 
 class Order(BaseModel):
@@ -21,6 +26,7 @@ class Order(BaseModel):
 
     key: str
     format: Converted
+    revision: int = REVISION
 
 
 class Outcome(BaseModel):
@@ -40,8 +46,18 @@ def known_outcome(session: Session, run: Run, checkpoint: Checkpoint, format_: F
     return Outcome.model_validate(job.result) if job and job.result else None
 
 
+def worker_obstacle(session: Session, format_: Format) -> str | None:
+    """Why no worker could make such a file."""
+    digests = workers.catalogue_digests(session) if format_ == "onnx" else ()
+    if digests and not any(workers.catalogue_of(session, digest).writes_onnx for digest in digests):
+        return f"Writing ONNX needs an extra that no worker has. {how_to_install('onnx')}"
+    return None
+
+
 def order(session: Session, checkpoint: Checkpoint, format_: Converted) -> Job:
     """Requests for one file share a job. One that failed is tried anew: its worker may be mended."""
+    if obstacle := worker_obstacle(session, format_):
+        raise ConflictError(f"The model could not be converted. {obstacle}")
     payload = Order(key=checkpoint.key, format=format_).model_dump()
     run = session.get_one(Run, checkpoint.run_id)
     return _find(session, checkpoint, format_) or jobs.enqueue(session, jobs.CONVERT, payload, run=run)
@@ -54,5 +70,6 @@ def _find(session: Session, checkpoint: Checkpoint, format_: Converted) -> Job |
         Job.status.in_(("queued", "running", "finished")),
         Job.payload["key"].as_string() == checkpoint.key,
         Job.payload["format"].as_string() == format_,
+        Job.payload["revision"].as_integer() == REVISION,
     )
     return session.scalar(query.order_by(Job.created_at).limit(1))

@@ -8,17 +8,17 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, UnavailableError
-from rldeck.evaluations.ordering import find_rescore
+from rldeck.evaluations.ordering import find_rescore, order_deterministic_rescore
 from rldeck.evaluations.views import CHECKPOINT_HELP, EvaluationView, evaluation_view
-from rldeck.models import conversions
+from rldeck.models import conversions, scores
 from rldeck.models.conversions import Format, Outcome
 from rldeck.models.snippets import snippet
-from rldeck.spec import load_spec
+from rldeck.spec import Spec, load_spec
 from rldeck.store import checkpoints, jobs, runs
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Checkpoint, Run
 from rldeck.store.tables.experiments import CheckpointKind
-from rldeck.store.views import Time, View
+from rldeck.store.views import Number, Time, View
 from rldeck.web.dependencies import ArtifactsDep, DatabaseDep
 from rldeck.web.downloads import artifact_response, file_name
 from rldeck.web.models import Page
@@ -50,12 +50,19 @@ class CheckpointView(View):
 class FormatView(View):
     format: Format
     available: bool
-    reason: str | None = Field(description="Why the format cannot hold this model.")
+    reason: str | None = Field(
+        description="Why the format cannot hold this model, or no worker can write it."
+    )
     filename: str
     url: str
     size: int | None = Field(description="In bytes. Null, like the digest, until the file has been made.")
     sha256: str | None
     snippet: str = Field(description="Python that plays an episode with the file.")
+    deterministic: bool = Field(description="Whether the snippet plays deterministic actions, or samples.")
+    score: Number | None = Field(description="The mean return of such actions, where it has been measured.")
+    evaluation: EvaluationView | None = Field(
+        description="The one that gave `score`, or that will. Null where training measured it."
+    )
 
 
 @router.get("/runs/{run_id}/checkpoints")
@@ -68,11 +75,24 @@ def list_checkpoints(run_id: str, database: DatabaseDep) -> Page[CheckpointView]
 
 @router.get("/runs/{run_id}/model/formats")
 def list_formats(run_id: str, database: DatabaseDep, checkpoint: CheckpointName = None) -> Page[FormatView]:
-    """The ways in which a checkpoint can be downloaded. Nothing is converted yet."""
+    """The ways in which a checkpoint can be downloaded. Nothing is converted yet.
+
+    Where its score was of sampled actions, the first call queues an evaluation of deterministic ones.
+    """
     with database.read() as session:
         run = runs.get_run(session, run_id)
         found = checkpoints.find(session, run_id, checkpoint)
-        return Page(items=[_format_view(session, run, found, format_) for format_ in get_args(Format)])
+        spec = load_spec(run.experiment.spec or {})
+        items = [_format_view(session, run, spec, found, format_) for format_ in get_args(Format)]
+    if any(
+        item.available and item.evaluation is None and scores.needs_own_score(spec, found, item.format)
+        for item in items
+    ):
+        with database.write() as session:
+            run = runs.get_run(session, run_id)
+            order_deterministic_rescore(session, run, found)
+            items = [_format_view(session, run, spec, found, format_) for format_ in get_args(Format)]
+    return Page(items=items)
 
 
 @router.get(
@@ -144,8 +164,13 @@ def _checkpoint_view(session: Session, checkpoint: Checkpoint) -> CheckpointView
     return CheckpointView.of(checkpoint, rescore=evaluation_view(rescore) if rescore else None)
 
 
-def _format_view(session: Session, run: Run, checkpoint: Checkpoint, format_: Format) -> FormatView:
-    outcome = conversions.known_outcome(session, run, checkpoint, format_) or Outcome()
+def _format_view(
+    session: Session, run: Run, spec: Spec, checkpoint: Checkpoint, format_: Format
+) -> FormatView:
+    outcome = conversions.known_outcome(session, run, checkpoint, format_) or Outcome(
+        refusal=conversions.worker_obstacle(session, format_)
+    )
+    score, evaluation = scores.score_of(session, spec, checkpoint, format_)
     name = _file_name(run, checkpoint, format_)
     which = checkpoint.step if checkpoint.kind == "periodic" else checkpoint.kind
     return FormatView(
@@ -156,7 +181,10 @@ def _format_view(session: Session, run: Run, checkpoint: Checkpoint, format_: Fo
         url=f"/api/v1/runs/{run.id}/model?checkpoint={which}&format={format_}",
         size=outcome.file.size if outcome.file else None,
         sha256=outcome.file.sha256 if outcome.file else None,
-        snippet=snippet(load_spec(run.experiment.spec or {}), format_, name),
+        snippet=snippet(spec, format_, name),
+        deterministic=scores.plays_deterministically(spec, format_),
+        score=score,
+        evaluation=evaluation_view(evaluation) if evaluation else None,
     )
 
 

@@ -1108,6 +1108,8 @@ export interface paths {
         /**
          * List Formats
          * @description The ways in which a checkpoint can be downloaded. Nothing is converted yet.
+         *
+         *     Where its score was of sampled actions, the first call queues an evaluation of deterministic ones.
          */
         get: operations["list_formats"];
         put?: never;
@@ -3135,10 +3137,10 @@ export interface components {
             error: string | null;
             /**
              * Purpose
-             * @description `best_rescore` is queued when a run finishes.
+             * @description `best_rescore` is queued when a run finishes, and `deterministic_rescore` when the formats are listed of a checkpoint whose score was of sampled actions.
              * @enum {string}
              */
-            purpose: "requested" | "best_rescore";
+            purpose: "requested" | "best_rescore" | "deterministic_rescore";
             /**
              * Checkpoint
              * @enum {string}
@@ -3372,7 +3374,7 @@ export interface components {
             available: boolean;
             /**
              * Reason
-             * @description Why the format cannot hold this model.
+             * @description Why the format cannot hold this model, or no worker can write it.
              */
             reason: string | null;
             /** Filename */
@@ -3391,6 +3393,18 @@ export interface components {
              * @description Python that plays an episode with the file.
              */
             snippet: string;
+            /**
+             * Deterministic
+             * @description Whether the snippet plays deterministic actions, or samples.
+             */
+            deterministic: boolean;
+            /**
+             * Score
+             * @description The mean return of such actions, where it has been measured.
+             */
+            score: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /** @description The one that gave `score`, or that will. Null where training measured it. */
+            evaluation: components["schemas"]["EvaluationView"] | null;
         };
         /** Freed */
         Freed: {

@@ -2,9 +2,9 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { Download } from "lucide-react";
 import { useState } from "react";
 import { api, fetchJson, type Schemas, unwrap } from "@/api/client";
-import { onRun, type Run } from "@/api/experiments";
+import { isActive, onRun, type Run } from "@/api/experiments";
 import { downloadUrl } from "@/lib/download";
-import { formatBytes } from "@/lib/format";
+import { formatBytes, formatNumber, plural } from "@/lib/format";
 import { SITE_ROOT } from "@/lib/site";
 import { Button } from "@/ui/Button";
 import { Code } from "@/ui/Code";
@@ -24,10 +24,24 @@ const FORMATS: Record<ModelFile["format"], { label: string; about: string }> = {
   },
   onnx: {
     label: "ONNX",
-    about: "Plays with onnxruntime alone. Normalisation and action scaling are in the graph.",
+    about:
+      "Plays deterministic actions with onnxruntime alone. Normalisation and action scaling are in the graph.",
   },
   sb3: { label: "Stable-Baselines3", about: "Opens with SB3’s own load, to predict or to train on." },
 };
+
+function scoreLine({ score, deterministic, evaluation }: ModelFile): string | null {
+  const actions = deterministic ? "deterministic actions" : "sampled actions";
+  if (score !== null) {
+    const episodes = evaluation ? ` over ${plural(evaluation.episodes, "episode")}` : "";
+    return `It plays ${actions}, which scored ${formatNumber(score)}${episodes}.`;
+  }
+  if (!evaluation) return null;
+  const state = isActive(evaluation)
+    ? (evaluation.waiting ?? "Their own score is being measured.")
+    : `Their own score could not be measured. ${evaluation.error ?? "The evaluation was cancelled."}`;
+  return `It plays ${actions}, and the checkpoint’s score is of sampled ones. ${state}`;
+}
 
 function FileDetails({ file }: { file: ModelFile }) {
   const url = SITE_ROOT + file.url;
@@ -38,8 +52,10 @@ function FileDetails({ file }: { file: ModelFile }) {
     meta: { showsError: true },
   });
   if (!file.available) return <Notice tone="warn">{file.reason}</Notice>;
+  const score = scoreLine(file);
   return (
     <>
+      {score && <p>{score}</p>}
       <Code label="the snippet">{file.snippet}</Code>
       {download.error && <Notice tone="bad">{download.error.message}</Notice>}
       <div className="row nowrap">
