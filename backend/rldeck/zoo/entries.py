@@ -14,7 +14,7 @@ _WITHOUT_EFFECT = {
     "verbose": "progress is shown on the dashboard",
     "create_eval_env": "evaluation always has environments of its own",
 }
-_OLD_HER_KEYS = ("online_sampling", "max_episode_length")
+_UNNEEDED_HER_KEYS = ("online_sampling", "max_episode_length", "copy_info_dict")
 _ALWAYS_APPLIED = ("VecMonitor", "VecTransposeImage", "VecCheckNan")
 _ARGUMENTS = {
     "algo": "algo",
@@ -57,9 +57,7 @@ def read_entry(entry: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         warnings.append("n_episodes_rollout, of SB3 before 1.0, is folded into train_freq.")
     buffer = read_options(entry.get("replay_buffer_kwargs"))
     if isinstance(buffer, dict):
-        old = [
-            key for key in buffer if key in _OLD_HER_KEYS or (key, buffer[key]) == ("copy_info_dict", False)
-        ]
+        old = [key for key in buffer if key in _UNNEEDED_HER_KEYS]
         hyperparams["replay_buffer_kwargs"] = {key: buffer[key] for key in buffer if key not in old}
         warnings += [
             f"replay_buffer_kwargs.{key} is left out: hindsight replay does not need it." for key in old
