@@ -76,6 +76,7 @@ class Architecture:
         cls, data: Mapping[str, Any], observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
     ) -> Architecture:
         values = {**data, **{name: tuple(data[name]) for name in ("actor_layers", "critic_layers")}}
+        values["key_order"] = tuple(data.get("key_order", ()))
         return cls(observation_space=observation_space, action_space=action_space, **values)
 
     @property
