@@ -113,7 +113,7 @@ def test_an_observation_that_does_not_fit_its_space_is_named():
 
 def test_the_seed_also_decides_for_an_environment_that_uses_global_random_numbers():
     def first_obs(seed):
-        env = make_vec_env(spec_for("Unruly-v0"), seed)
+        env = make_vec_env(spec_for("Noisy-v0"), seed)
         env.reset()
         env.step(ONE)
         return env.obs.item()

@@ -39,7 +39,15 @@ class Counter(gym.Env):
 
 
 class Unruly(Counter):
-    """Draws from numpy's global generator, which is not saved."""
+    """Draws from the operating system, which nothing can repeat."""
+
+    def step(self, action):
+        obs, *rest = super().step(action)
+        return obs + np.random.default_rng().random(), *rest
+
+
+class Noisy(Counter):
+    """Draws from numpy's global generator."""
 
     def step(self, action):
         obs, *rest = super().step(action)
@@ -88,7 +96,7 @@ class EverySpace(gym.Env):
         return self.observation_space.sample()
 
 
-for toy in (Counter, Unruly, Curriculum, EverySpace):
+for toy in (Counter, Unruly, Noisy, Curriculum, EverySpace):
     register_env(f"{toy.__name__}-v0", toy)
 
 

@@ -18,6 +18,12 @@ from rldeck_engine.blueprint import architecture_of, fitted, settings_of
 from rldeck_engine.buffers.replay import ReplayBuffer
 from rldeck_engine.bundle import Bundle, Score, read_bundle
 from rldeck_engine.envs import ObsPipeline, make_vec_env
+from rldeck_engine.envs.global_generators import (
+    OwnGenerators,
+    load_global_generators,
+    save_global_generators,
+    seed_global_generators,
+)
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.errors import CheckpointError, MismatchError
 from rldeck_engine.fitting import check_spaces
@@ -44,7 +50,10 @@ class Agent(HasParameters):
         """What the user should know about this run, in sentences."""
         self.budget = Budget(spec.n_timesteps, spec.n_episodes)
         # Environment i takes this seed plus i. Neighbouring runs would share environments if it were `seed`.
-        self.env = make_vec_env(spec, derive_seed(seed, "training"))
+        env_seed = derive_seed(seed, "training")
+        self._generators = OwnGenerators(env_seed)
+        with self._generators.in_place():
+            self.env = make_vec_env(spec, env_seed)
         try:
             self.spec = fitted(spec, self.env.observation_space, self.env.action_space)
             self._build(architecture_of(self.spec, self.env.observation_space, self.env.action_space))
@@ -203,6 +212,7 @@ class Agent(HasParameters):
             "algorithm": self.algorithm.state_dict(),
             "replay_buffer": self._replay_buffer().state_dict() if self.has_replay_buffer else None,
             "env": self.env.state_dict(),
+            "global_generators": save_global_generators(),
         }
 
     def load_state_dict(self, state: State) -> None:
@@ -240,6 +250,10 @@ class Agent(HasParameters):
         self.algorithm.load_state_dict(state["algorithm"])
         if self.has_replay_buffer:
             self._replay_buffer().load_state_dict(state["replay_buffer"])
+        if "global_generators" in state:
+            load_global_generators(state["global_generators"])
+        else:  # The run's own seed would serve its first draws all over again.
+            seed_global_generators(derive_seed(self.seed, "resume", self.step))
         for note in self.env.load_state_dict(state["env"]):
             self._note(f"At step {self.step:,}: {note}")
             self.algorithm.restart_episodes()

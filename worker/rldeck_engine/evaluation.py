@@ -10,6 +10,7 @@ import numpy as np
 
 from rldeck_engine.acting import Actor
 from rldeck_engine.envs.base import Episode, VecEnv
+from rldeck_engine.envs.global_generators import OwnGenerators
 from rldeck_engine.learners.architecture import Architecture
 from rldeck_engine.learners.protocols import Learner
 from rldeck_engine.randomness import generator
@@ -64,22 +65,23 @@ def play_episodes(
     # Each environment plays a fixed share; taking the first to finish would favour short episodes.
     owed = [(episodes + index) // env.n_envs for index in range(env.n_envs)]
     played: list[Episode] = []
-    obs = env.reset(seed)
-    while len(played) < episodes:
-        for _ in range(_STEPS_BETWEEN_PAUSES):
-            actions = actor(obs)
-            if actions is None:
-                raise NotFiniteError("the policy's action in an evaluation is not a number")
-            if env.step(actions):
-                break
-        for episode in env.pop_episodes():
-            if not math.isfinite(episode.reward):
-                raise NotFiniteError(f"an evaluation episode's reward is {episode.reward}")
-            if owed[episode.env]:
-                owed[episode.env] -= 1
-                played.append(episode)
-        if pause is not None:
-            pause()
+    with OwnGenerators(seed).in_place():
+        obs = env.reset(seed)
+        while len(played) < episodes:
+            for _ in range(_STEPS_BETWEEN_PAUSES):
+                actions = actor(obs)
+                if actions is None:
+                    raise NotFiniteError("the policy's action in an evaluation is not a number")
+                if env.step(actions):
+                    break
+            for episode in env.pop_episodes():
+                if not math.isfinite(episode.reward):
+                    raise NotFiniteError(f"an evaluation episode's reward is {episode.reward}")
+                if owed[episode.env]:
+                    owed[episode.env] -= 1
+                    played.append(episode)
+            if pause is not None:
+                pause()
     successes = [episode.success for episode in played if episode.success is not None]
     return Evaluation(
         returns=[episode.reward for episode in played],

@@ -66,7 +66,8 @@ class Trainer(Agent):
         spec = self.spec
         self._metrics = LogMetrics(spec.log_interval, spec.hyperparams.stats_window_size, spec.n_episodes)
         try:
-            self.callbacks = CallbackList([self._metrics, *callbacks_of(spec), *callbacks])
+            with self._generators.in_place():
+                self.callbacks = CallbackList([self._metrics, *callbacks_of(spec), *callbacks])
             if spec.eval_env_kwargs is not None:  # so that bad ones fail now, and not after the training
                 self._eval_env(None)
         except BaseException:
@@ -94,6 +95,7 @@ class Trainer(Agent):
             return self._result
         self._supervisor, self._next_poll = supervisor, 0.0
         with ExitStack() as stack:
+            stack.enter_context(self._generators.in_place())
             if progress_bar:
                 from rldeck_engine.progress_bar import show_progress
 
@@ -291,15 +293,18 @@ class Trainer(Agent):
         self.load_state_dict(read_state(path, "training state"))
 
     def state_dict(self) -> State:
-        self._start()
-        return super().state_dict() | {
+        with self._generators.in_place():
+            self._start()
+            state = super().state_dict()
+        return state | {
             "callbacks": self.callbacks.state_dict(),
             "stop_reason": self.stop_reason,
             "score": self._score and [self._score[0], asdict(self._score[1])],
         }
 
     def load_state_dict(self, state: State) -> None:
-        super().load_state_dict(state)
+        with self._generators.in_place():
+            super().load_state_dict(state)
         self.callbacks.load_state_dict(state["callbacks"], self.step)
         self.stop_reason = state["stop_reason"]
         self._score = state["score"] and (state["score"][0], Score(**state["score"][1]))

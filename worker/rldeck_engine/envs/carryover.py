@@ -1,6 +1,5 @@
 """The state that an environment carries from one episode into the next."""
 
-import random
 from collections.abc import Iterator
 from typing import Any
 
@@ -80,12 +79,3 @@ class _Emulator:
         from ale_py import ALEState
 
         self._ale.restoreState(ALEState(state["console"].tobytes()))
-
-
-def seed_global_generators(seed: int) -> None:
-    """For environments that draw from `random` or `numpy.random` themselves.
-
-    Processes forked from one parent would otherwise all draw the same numbers, whatever their run's seed.
-    """
-    random.seed(seed)
-    np.random.seed(seed % 2**32)

@@ -1,14 +1,15 @@
 """From a spec to its environments."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import gymnasium as gym
 
 from rldeck.spec import Spec
 from rldeck_engine.envs.base import EnvError, VecEnv
-from rldeck_engine.envs.carryover import seed_global_generators
 from rldeck_engine.envs.families import is_game
+from rldeck_engine.envs.global_generators import OwnGenerators, seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
 from rldeck_engine.envs.pipeline import ObsPipeline
@@ -47,9 +48,10 @@ def make_vec_env(
     if not evaluation:
         seed_global_generators(seed)
     try:
-        source = _make_source(
-            spec, EnvRecipe.of(spec, env_kwargs, must_end=evaluation), n_envs, seed, evaluation
-        )
+        recipe = EnvRecipe.of(spec, env_kwargs, must_end=evaluation)
+        # A constructor may draw too, and a score must not depend on what was drawn before.
+        with OwnGenerators().in_place() if evaluation else nullcontext():
+            source = _make_source(spec, recipe, n_envs, seed, evaluation)
     except ValueError as error:
         raise EnvError(f"{spec.env_id} cannot be used: {error}") from error
     try:

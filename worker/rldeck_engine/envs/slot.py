@@ -1,11 +1,14 @@
 """One environment of a batch: its episode's totals, and what it takes to rebuild that episode.
 
 Environments are never pickled, since some come back broken. An episode is instead a function of the state
-before its reset and the actions since, so those are kept, and replayed on a resume.
+before its reset, the actions since, and its draws from global generators, so those are kept, and replayed
+on a resume.
 """
 
 import reprlib
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -15,6 +18,8 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 from rldeck_engine.envs.adapters import ObsAdapter
 from rldeck_engine.envs.base import EnvError, Episode, VecEnv
 from rldeck_engine.envs.carryover import Carryover, layers
+from rldeck_engine.envs.draw_log import DrawLog, DrawWatch
+from rldeck_engine.envs.global_generators import positions
 from rldeck_engine.envs.infos import detached
 from rldeck_engine.envs.monitor import Monitor, success_of
 from rldeck_engine.envs.spaces import Env, Obs, State, map_obs, obs_parts, rows_of
@@ -35,9 +40,9 @@ class _AdaptedRow:
 
 
 class Slot:
-    def __init__(self, env: Env, index: int, batch: VecEnv) -> None:
+    def __init__(self, env: Env, index: int, batch: VecEnv, watch: DrawWatch) -> None:
         self.env, self.index = env, index
-        self._batch = batch
+        self._batch, self._watch = batch, watch
         self._monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
         self._carryover = Carryover(env)
 
@@ -48,7 +53,8 @@ class Slot:
             if isinstance(inner, TimeLimit):
                 self._time_limit = min(self._time_limit, inner._max_episode_steps)
             inner = inner.env
-        self.step, self._reset = inner.step, inner.reset
+        self._step, self._reset = inner.step, inner.reset
+        self.step: Callable[[Any], Any] = self._step
 
         self._row = rows_of(batch.obs, index)
         self.obs: Any = self._writable(self._row)
@@ -60,6 +66,8 @@ class Slot:
         self._dropped_steps = 0
         self._seed: int | None = None
         self._before_reset: State | None = None
+        self._draws: DrawLog | None = None
+        self._seeding_draws: State | None = None
 
     def _writable(self, row: Obs) -> Any:
         adapter = self._batch.pipeline.adapter
@@ -71,13 +79,22 @@ class Slot:
         if self._monitor:
             self._monitor.pop_finished()
 
-    def _begin(self, seed: int | None) -> None:
+    def _begin(self, seed: int | None, draws: DrawLog | None = None) -> None:
         if seed is None:
             self._before_reset = self._carryover.state_dict()
         else:
             self._seed, self._before_reset = seed, None
-        obs, _ = self._reset(seed=seed)
+        if draws is None and self._watch.names:
+            draws = DrawLog(self._watch)
+        self._draws = draws
+        if draws is None:
+            self.step = self._step
+            obs, _ = self._reset(seed=seed)
+        else:
+            self.step = partial(draws.call, self._step)
+            obs, _ = draws.call(self._reset, seed=seed)
         if seed is not None:
+            self._seeding_draws = draws and draws.state_dict()
             self._check(obs)
         self.obs[...] = obs
         self.actions.clear()
@@ -115,6 +132,7 @@ class Slot:
         self._batch.final_returns[self.index] = reward
         if self.info:
             self.info = detached(self.info)
+        self._watch.count_steps(length)
         self._begin(None)
         if self._monitor is None:
             self._batch.episodes.append(Episode(self.index, reward, length, success_of(self.info)))
@@ -122,26 +140,31 @@ class Slot:
             self._batch.episodes.append(Episode(self.index, *totals, success_of(self.info)))
 
     def state_dict(self) -> State:
+        draws = self._draws
+        replayable = not self._dropped_steps and not (draws and draws.is_full)
         return {
             "seed": self._seed,
+            "seeding_draws": self._seeding_draws,
+            "draws": draws.state_dict() if draws and replayable else None,
             "before_reset": self._before_reset,
-            "actions": None if self._dropped_steps else np.array(self.actions),
+            "actions": np.array(self.actions) if replayable else None,
             "obs": map_obs(np.copy, self._row),
             "reward": np.array([self.reward]),
         }
 
     def restore(self, state: State) -> bool:
-        """Replay the saved episode. If it ends up elsewhere, begin a new one and return False."""
-        self.start(state["seed"])
+        """Replay the saved episode, which moves the global generators. False if it ends up elsewhere."""
+        seed = state["seed"]
         if state["before_reset"] is not None:
+            self._begin(seed, DrawLog(self._watch, state.get("seeding_draws")))
             self._carryover.load_state_dict(state["before_reset"])
-            self._begin(None)
+            seed = None
+        draws, before = DrawLog(self._watch, state.get("draws")), positions()
+        self._begin(seed, draws)
         exact = state["actions"] is not None and self._replay(state["actions"]) and self._matches(state)
         if self._monitor:
             self._monitor.pop_finished()
-        if not exact:
-            self.start()
-        return exact
+        return exact and draws.replayed(before)
 
     def _replay(self, actions: Any) -> bool:
         # The environment gets the very types that it got the first time.

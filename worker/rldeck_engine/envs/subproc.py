@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import random
 import signal
 import time
 import traceback
@@ -13,7 +14,7 @@ from typing import Any
 import cloudpickle
 
 from rldeck_engine.envs.base import EnvError
-from rldeck_engine.envs.carryover import seed_global_generators
+from rldeck_engine.envs.global_generators import seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.infos import LeftOutError
 from rldeck_engine.envs.source import SourceVecEnv
@@ -98,7 +99,7 @@ class _Child:
         # A fork would copy the locks of this process's threads in whatever state they are in.
         context = multiprocessing.get_context("spawn")
         self.connection, far_end = context.Pipe()
-        arguments = (far_end, loaded_plugins(), cloudpickle.dumps(make))
+        arguments = (far_end, loaded_plugins(), cloudpickle.dumps(make), random.getrandbits(32))
         self.process = context.Process(target=_serve, args=arguments, name=f"env-{index}")
         self.process.start()
         far_end.close()
@@ -147,14 +148,16 @@ def _stop_all(children: list[_Child]) -> None:
             child.process.join()
 
 
-def _serve(connection: Connection, plugins: list[str], pickled_make: bytes) -> None:
+def _serve(connection: Connection, plugins: list[str], pickled_make: bytes, seed: int) -> None:
     """Answer requests until the parent closes the pipe, or dies."""
     # These signals reach the whole process group, and the parent still needs this state for its checkpoint.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     try:
         load_plugins(plugins)
-        with InProcessVecEnv([cloudpickle.loads(pickled_make)()]) as env:
+        make = cloudpickle.loads(pickled_make)
+        seed_global_generators(seed)  # A constructor may draw too.
+        with InProcessVecEnv([make()]) as env:
             connection.send((True, (env.pipeline.input_space, env.pipeline.actions.source)))
             while request := _next_request(connection):
                 connection.send((True, _answer(env, *request)))
@@ -193,8 +196,9 @@ def _answer(env: InProcessVecEnv, request: str, argument: Any) -> Any:
             except LeftOutError as error:  # The parent can mend this, so the process lives on.
                 return error
         case "save":
-            return env.state_dict()["0"]
+            state = env.state_dict()
+            return state["0"] | {"shared": state["shared"]}
         case "restore":
-            env.load_state_dict({"0": argument})
+            env.load_state_dict({"0": argument, "shared": argument.get("shared")})
             return env.obs, bool(env.restarted)
     raise ValueError(f"Unknown request {request!r}")

@@ -8,6 +8,7 @@ from typing import Any
 from rldeck.spec import Spec
 from rldeck.spec.video import VideoOptions
 from rldeck_engine.envs import ObsPipeline
+from rldeck_engine.envs.global_generators import OwnGenerators
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.fitting import check_spaces
 from rldeck_engine.policy import Policy
@@ -25,14 +26,16 @@ def render_video(
     called at each step, and may raise to give up.
     """
     chosen = VideoOptions.model_validate({"format": Path(path).suffix.removeprefix("."), **options})
-    stage = Stage(player if isinstance(player, Spec) else player.spec, chosen.env_kwargs or {})
+    with OwnGenerators().in_place():
+        stage = Stage(player if isinstance(player, Spec) else player.spec, chosen.env_kwargs or {})
     with closing(stage.env) as env, replacing(path, durable=False) as draft:
         agent = (
             _random_agent(env, chosen.seed)
             if isinstance(player, Spec)
             else _trained_agent(player, env, chosen)
         )
-        return film(stage, agent, draft, chosen, pause)
+        with OwnGenerators(chosen.seed).in_place():
+            return film(stage, agent, draft, chosen, pause)
 
 
 def _random_agent(env: Env, seed: int) -> Agent:
