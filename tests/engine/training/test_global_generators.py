@@ -189,3 +189,9 @@ def test_a_resume_that_cannot_be_exact_says_so_and_repeats_no_draw(env_id, saved
     assert "not exact" in resumed.notes[0]
     assert Dice.drawn
     assert earlier.isdisjoint(Dice.drawn)
+
+
+def test_an_environment_may_give_numpy_another_kind_of_generator(tmp_path):
+    gym.register("toys/ModernDice-v0", lambda: np.random.set_bit_generator(np.random.PCG64(0)) or Dice())
+    assert_resumes_exactly(lambda: dice({}, 100, env_id="toys/ModernDice-v0"), tmp_path / "state", 50)
+    assert isinstance(np.random.get_bit_generator(), np.random.MT19937)

@@ -205,3 +205,23 @@ def test_a_crash_while_parking_costs_the_same_under_any_goal():
         sample = buffer.sample(np.random.default_rng(0), 500)
         assert sample.rewards[sample.discounts == 0].max() <= -5
         buffer.check_rewards()
+
+
+def test_evolution_adds_up_the_clipped_rewards_of_a_game_s_lives():
+    pytest.importorskip("ale_py")
+    hyperparams = {
+        "env_wrapper": "atari",
+        "population_size": 2,
+        "policy": "MlpPolicy",
+        "policy_kwargs": {"net_arch": []},
+    }
+    with small_trainer(
+        "es", 10_000, env_id="SpaceInvadersNoFrameskip-v4", hyperparams=hyperparams
+    ) as trainer:
+        trainer.learn(steps=1)
+        paid, lives = float(trainer.env.rewards[0]), 0
+        while not trainer.env.episodes:
+            lives += trainer.algorithm.step()
+            paid += float(trainer.env.rewards[0])
+        assert lives == 3
+        assert trainer.algorithm.state_dict()["fitness"] == [paid] != [trainer.env.episodes[0].reward]

@@ -31,8 +31,7 @@ class PrioritizedReplayBuffer(ReplayBuffer):
         self._beta = self._first_beta + (1.0 - self._first_beta) * progress
 
     def complete(self, any_ended: bool) -> None:
-        first = self.rows_added % self.n_rows * self.n_envs
-        indices = np.arange(first, first + self.n_envs) if self._in_step else self._begun()
+        indices = self._begun()
         set_priorities(self._tree, indices, np.full(len(indices), self._highest))
         super().complete(any_ended)
 

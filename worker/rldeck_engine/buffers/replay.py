@@ -92,6 +92,9 @@ class ReplayBuffer:
 
     def _begun(self) -> Indices:
         """The indices of the transitions that `begin` began."""
+        if self._in_step:
+            first = self.rows_added % self.n_rows * self.n_envs
+            return np.arange(first, first + self.n_envs)
         return self._index(self._counts[self._active], self._active)
 
     @property

@@ -5,11 +5,12 @@ follow each other. Reading a generator takes longer than a step of CartPole, so 
 and from then on those that have been seen to move.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
+from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.global_generators import (
     Position,
     Positions,
@@ -20,10 +21,11 @@ from rldeck_engine.envs.global_generators import (
     positions,
     save_positions,
 )
-from rldeck_engine.envs.spaces import State
+from rldeck_engine.envs.spaces import Env, State
 
 T = TypeVar("T")
 
+_NEVER_DRAW = ("gymnasium.envs.", "gymnasium.wrappers.common", "ale_py.", "rldeck_engine.")
 _FIRST_CALLS, _FIRST_CALLS_PER_COPY = 200, 4
 _STEPS_BETWEEN_LOOKS = 500
 _MAX_LOG_BYTES, _BYTES_PER_MARK = 1 << 26, 200
@@ -32,10 +34,11 @@ _MAX_LOG_BYTES, _BYTES_PER_MARK = 1 << 26, 200
 class DrawWatch:
     """Decides for a batch of environments which generators are watched."""
 
-    def __init__(self, n_envs: int) -> None:
-        self.names = generator_names()
+    def __init__(self, envs: Sequence[Env]) -> None:
+        self._may_draw = not all(type(layer).__module__.startswith(_NEVER_DRAW) for layer in layers(envs[0]))
+        self.names = generator_names() if self._may_draw else ()
         self.moved: set[str] = set()
-        self._calls_left = _FIRST_CALLS + _FIRST_CALLS_PER_COPY * n_envs
+        self._calls_left = _FIRST_CALLS + _FIRST_CALLS_PER_COPY * len(envs)
         self._steps_since_look = 0
         self._seen: Positions = {}
 
@@ -51,7 +54,7 @@ class DrawWatch:
             self._look()
 
     def _look(self) -> None:
-        if self._calls_left <= 0:
+        if self._may_draw and self._calls_left <= 0:
             before = self._seen
             self._seen = positions()
             self.moved.update(name for name in before if before[name] != self._seen[name])

@@ -1,5 +1,6 @@
 """The process-wide generators of `random`, `numpy.random` and torch, from which some environments draw."""
 
+import ctypes
 import json
 import random
 import struct
@@ -24,6 +25,7 @@ class Position(NamedTuple):
 
 
 Positions: TypeAlias = dict[str, Position]
+_last_numpy_read: dict[bytes, Position] = {}
 
 
 def generator_names() -> tuple[str, ...]:
@@ -38,11 +40,34 @@ def position_of(name: str) -> Position:
     if name == "torch":
         raw = sys.modules["torch"].get_rng_state().numpy().tobytes()
         return Position(raw[_TORCH_WORDS], (raw[: _TORCH_WORDS.start].hex(), raw[_TORCH_WORDS.stop :].hex()))
-    state: Any = np.random.get_state(legacy=False)
-    if state["bit_generator"] != "MT19937":  # after `np.random.set_bit_generator`
-        return Position(b"", (json.dumps(state, default=np.ndarray.tolist),))
-    twister = state["state"]
-    return Position(twister["key"].tobytes(), (twister["pos"], state["has_gauss"], state["gauss"]))
+    return _numpy_position()
+
+
+def _numpy_position() -> Position:
+    twister = np.random.mtrand.get_bit_generator()
+    if type(twister) is not np.random.MT19937:  # after `np.random.set_bit_generator`
+        return Position(b"", (json.dumps(np.random.get_state(legacy=False), default=np.ndarray.tolist),))
+    # `get_state` takes a hundred times longer than seeing that the twister's memory is as it was.
+    memory = ctypes.string_at(twister.ctypes.state_address, _WORDS.size + 4)
+    if known := _last_numpy_read.get(memory):
+        return known
+    state: Any = np.random.get_state()
+    position = Position(state[1].tobytes(), state[2:])
+    _last_numpy_read.clear()
+    if not state[3]:  # A spare normal number can be drawn without moving the twister.
+        _last_numpy_read[memory] = position
+    return position
+
+
+def _move_numpy(position: Position) -> None:
+    block, rest = position
+    state: Any = ("MT19937", np.frombuffer(block, np.uint32), *rest) if block else json.loads(rest[0])
+    kind = state[0] if block else state["bit_generator"]
+    if type(np.random.mtrand.get_bit_generator()).__name__ != kind:
+        kinds = {each.__name__: each for each in np.random.BitGenerator.__subclasses__()}
+        np.random.mtrand.set_bit_generator(kinds[kind](0))
+    np.random.set_state(state)
+    _last_numpy_read.clear()
 
 
 def move_to(name: str, position: Position) -> None:
@@ -50,9 +75,7 @@ def move_to(name: str, position: Position) -> None:
     if name == "python":
         random.setstate((rest[0], (*_WORDS.unpack(block), rest[1]), rest[2]))
     elif name == "numpy":
-        np.random.set_state(
-            ("MT19937", np.frombuffer(block, np.uint32), *rest) if block else json.loads(rest[0])
-        )
+        _move_numpy(position)
     elif torch := sys.modules.get("torch"):
         raw = bytearray(bytes.fromhex(rest[0]) + block + bytes.fromhex(rest[1]))
         torch.set_rng_state(torch.frombuffer(raw, dtype=torch.uint8))

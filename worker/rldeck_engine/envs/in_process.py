@@ -16,7 +16,7 @@ from rldeck_engine.envs.spaces import Array, Env, State
 class InProcessVecEnv(SourceVecEnv):
     def __init__(self, envs: Sequence[Env], seed: int = 0) -> None:
         super().__init__(len(envs), envs[0].observation_space, envs[0].action_space, seed)
-        self._watch = DrawWatch(len(envs))
+        self._watch = DrawWatch(envs)
         self._slots = [Slot(env, index, self, self._watch) for index, env in enumerate(envs)]
         self._plain_ints = isinstance(self.action_space, spaces.Discrete) and self.pipeline.actions.identity
         self._convert = self.pipeline.actions

@@ -16,6 +16,7 @@ UNKNOWN = b""
 _SMALL_ENTRY, _SMALL_INFO, _LARGEST_ENTRY = 8, 32, 1 << 20  # in values
 _CHARACTERS_PER_VALUE = 16
 _LEFT_OUT, _NUMPY, _PAIRS = "$left_out", "$numpy", "$pairs"
+_FLAT = frozenset({float, int, bool})
 _SCALARS = (float, int, np.floating, np.integer, np.bool_, type(None))
 
 
@@ -32,6 +33,8 @@ def detached(info: Any) -> Any:
 
 def pack_info(info: Mapping[Any, Any], needed: Collection[str]) -> bytes:
     """An entry that is not made of numbers, text, lists, dicts and arrays is left out even if `needed`."""
+    if len(info) <= _SMALL_INFO and _FLAT.issuperset(map(type, info.values())):
+        return _encode(_with_plain_keys(dict(info))).encode()
     kept, left_out, room = {}, [], _SMALL_INFO
     for key, value in info.items():
         if str(key) in needed:
@@ -49,7 +52,7 @@ def pack_info(info: Mapping[Any, Any], needed: Collection[str]) -> bytes:
 
 
 def is_whole(packed: bytes) -> bool:
-    return not packed.startswith(f'{{"{_LEFT_OUT}"'.encode())
+    return not packed.startswith(b'{"$left_out"')
 
 
 def unpack_infos(packed: Sequence[bytes]) -> list[dict[Any, Any]]:
@@ -79,18 +82,26 @@ def _size(value: Any, limit: float) -> float:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.bool_):  # `~` means something else for Python's bool
         return {_NUMPY: [value.tolist(), value.dtype.name]}
+    if isinstance(value, np.floating):
+        return float(value)
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if not isinstance(value, Mapping):
         return value
-    if all(isinstance(key, str) and not key.startswith("$") for key in value):
-        return {key: _plain(item) for key, item in value.items()}
-    return {_PAIRS: _plain(list(value.items()))}
+    return _with_plain_keys({key: _plain(item) for key, item in value.items()})
 
 
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+def _with_plain_keys(entries: dict[Any, Any]) -> dict[str, Any]:
+    for key in entries:
+        if not isinstance(key, str) or key.startswith("$"):
+            return {_PAIRS: [[_plain(key), item] for key, item in entries.items()]}
+    return entries
+
+
+# Only a key can be of another type: an enum's member, say, which is then known by its text.
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
 
 def _revived(entries: dict[str, Any]) -> Any:

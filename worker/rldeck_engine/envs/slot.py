@@ -94,7 +94,7 @@ class Slot:
             self.step = partial(draws.call, self._step)
             obs, _ = draws.call(self._reset, seed=seed)
         if seed is not None:
-            self._seeding_draws = draws and draws.state_dict()
+            self._seeding_draws = draws.state_dict() if draws else None
             self._check(obs)
         self.obs[...] = obs
         self.actions.clear()

@@ -132,4 +132,4 @@ def _is_mask(key: object, info: dict[str, Any]) -> bool:
 
 def _share(values: Any, index: int) -> Any:
     """A value that is no batch holds for every copy."""
-    return values[index] if isinstance(values, list | tuple) or getattr(values, "ndim", 0) else values
+    return values[index] if isinstance(values, list | tuple) or getattr(values, "shape", ()) else values
