@@ -45,7 +45,7 @@ class Courier(gym.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        # Drawing only from `np_random` is what lets a paused run resume exactly.
+        # `np_random` follows the run's seed, and is saved with a paused run.
         cells = self.np_random.choice(self.size**2, 2, replace=False)
         self.courier, self.parcel = np.stack(np.divmod(cells, self.size), axis=1)
         return self._observe(), {}

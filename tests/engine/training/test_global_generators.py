@@ -179,12 +179,13 @@ def without_generators(state):
     ("env_id", "saved"), [("toys/ManyDice-v0", dict), ("toys/Dice-v0", without_generators)]
 )
 def test_a_resume_that_cannot_be_exact_says_so_and_repeats_no_draw(env_id, saved):
-    first, resumed = (dice({"when": "reset"}, env_id=env_id, eval_freq=0) for _ in range(2))
+    first = dice({"when": "reset"}, env_id=env_id, eval_freq=0)
     Dice.drawn.clear()
     first.learn(steps=100)
     earlier = set(Dice.drawn)
+    state, resumed = saved(first.state_dict()), dice({"when": "reset"}, env_id=env_id, eval_freq=0)
+    resumed.load_state_dict(state)
     Dice.drawn.clear()
-    resumed.load_state_dict(saved(first.state_dict()))
     resumed.learn(steps=100)
     assert "not exact" in resumed.notes[0]
     assert Dice.drawn

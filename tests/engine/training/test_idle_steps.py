@@ -29,21 +29,21 @@ class Lanes(VectorEnv):
         Lanes.latest = self
 
     def reset(self, *, seed=None, options=None):
-        self._where = np.zeros((self.num_envs, 3), np.float32)
-        self._where[:, 0] = range(self.num_envs)
+        self.where = np.zeros((self.num_envs, 3), np.float32)
+        self.where[:, 0] = range(self.num_envs)
         return self._obs(), {}
 
     def _obs(self):
-        where = self._where.copy()
+        where = self.where.copy()
         return dict.fromkeys(GOAL_KEYS, where) | {"desired_goal": 0 * where + 999} if self._goals else where
 
     def step(self, actions):
-        idle = self._where[:, 2] == self._lengths
-        self.acted_on += map(tuple, self._where[~idle].tolist())
+        idle = self.where[:, 2] == self._lengths
+        self.acted_on += map(tuple, self.where[~idle].tolist())
         self.actions += actions[~idle].tolist()
-        self._where[:, 1] += idle
-        self._where[:, 2] = np.where(idle, 0, self._where[:, 2] + 1)
-        ended = self._where[:, 2] == self._lengths
+        self.where[:, 1] += idle
+        self.where[:, 2] = np.where(idle, 0, self.where[:, 2] + 1)
+        ended = self.where[:, 2] == self._lengths
         return self._obs(), 1.0 * ~idle, ended, np.zeros_like(ended), {"pay": np.ones(self.num_envs)}
 
     def compute_reward(self, achieved, desired, infos):
@@ -115,9 +115,9 @@ def test_replay_holds_the_latest_real_transitions_and_no_others(tmp_path, kind, 
 
 
 def test_updates_follow_the_steps_that_happened():
-    trainer, _ = lanes("dqn", learning_starts=0, train_freq=2, gradient_steps=-1)
+    trainer, env = lanes("dqn", learning_starts=0, train_freq=2, gradient_steps=-1)
     trainer.learn()
-    assert trainer.algorithm.n_updates == 300 == trainer.step // 6 * 6
+    assert trainer.algorithm.n_updates == 300 == len(env.acted_on) // 6 * 6
 
 
 @pytest.mark.parametrize("compute", ["fused", "torch"])
@@ -137,11 +137,14 @@ def test_rollouts_hold_each_real_step_once(monkeypatch, algorithm, compute):
     np.testing.assert_allclose(last_steps, 1, atol=1e-5)
 
 
-def test_normalisers_see_real_observations_and_returns_only():
-    trainer, env = lanes("a2c", normalize=True, gamma=0.5)
+@pytest.mark.parametrize(
+    "settings", [{"normalize": True}, {"normalize": {"before_stacking": True}, "frame_stack": 2}], ids=str
+)
+def test_normalisers_see_real_observations_and_returns_only(settings):
+    trainer, env = lanes("a2c", gamma=0.5, **settings)
     trainer.learn()
     normalizer, active = trainer.env.normalizer, trainer.env.active
-    waiting = trainer.env.raw_obs[slice(None) if active is None else active]
+    waiting = env.where[slice(None) if active is None else active]
     seen = np.concatenate([env.acted_on, waiting])
     np.testing.assert_allclose(normalizer.obs_stats["obs"].mean, seen.mean(0), rtol=1e-5)
     returns = 2 - 0.5 ** np.array(env.acted_on)[:, 2]

@@ -132,4 +132,5 @@ def _is_mask(key: object, info: dict[str, Any]) -> bool:
 
 def _share(values: Any, index: int) -> Any:
     """A value that is no batch holds for every copy."""
-    return values[index] if isinstance(values, list | tuple) or getattr(values, "shape", ()) else values
+    is_batch = isinstance(values, list | tuple) or len(getattr(values, "shape", ())) > 0
+    return values[index] if is_batch else values
