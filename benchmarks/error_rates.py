@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rldeck.compare.statistics.estimates import Interval, welch_interval
-from rldeck.compare.statistics.group_sequential import Batch, decide
-from rldeck.compare.statistics.permutation import permutation_test
-from rldeck.curves.statistics import Floats
+from rldeck.features.compare.statistics.estimates import Interval, welch_interval
+from rldeck.features.compare.statistics.group_sequential import Batch, decide
+from rldeck.features.compare.statistics.permutation import permutation_test
+from rldeck.features.curves.statistics import Floats
 
 TRIALS, LEVEL, BATCH, BUDGET = 2000, 0.05, 5, 30
 LOOKS = range(BATCH, BUDGET + 1, BATCH)

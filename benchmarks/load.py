@@ -104,7 +104,7 @@ class LoggingLoad:
         self.errors["a stream ended"] += 1
 
     async def watch_memory(self) -> None:
-        (api,) = faults.parts(self.server, "rldeck.api")
+        (api,) = faults.parts(self.server, "rldeck.server")
         api.cpu_percent()
         for fifth in range(1, 6):
             await self.sleep_until(self.seconds * fifth / 5)

@@ -11,9 +11,9 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from rldeck.api.guards import STORE_NOTHING
-from rldeck.api.login import MAX_FAILURES_A_MINUTE
-from rldeck.api.stream import MAX_STREAMS
+from rldeck.server.guards import STORE_NOTHING
+from rldeck.server.login import MAX_FAILURES_A_MINUTE
+from rldeck.server.stream import MAX_STREAMS
 from tests.support import faults
 from tests.support.api import QUICK_SPEC
 from tests.support.ports import free_port
@@ -105,7 +105,7 @@ def test_the_cookie_is_not_the_token_and_hidden_from_scripts(guarded):
 def test_the_server_listens_on_loopback_and_keeps_its_token_private(guarded):
     listening = [
         each
-        for process in faults.parts(guarded, "rldeck.api")
+        for process in faults.parts(guarded, "rldeck.server")
         for each in process.net_connections()
         if each.status == "LISTEN"
     ]

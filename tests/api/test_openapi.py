@@ -1,4 +1,4 @@
-from rldeck.api.app import bare_app
+from rldeck.server.app import bare_app
 
 
 def test_every_operation_says_what_it_does():

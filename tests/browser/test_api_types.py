@@ -7,7 +7,7 @@ from tests.support.skipping import require_program
 
 def test_the_committed_api_types_are_current():
     install_packages(require_program("npm"))
-    document = subprocess.check_output([sys.executable, "-m", "rldeck.api.schema"])
+    document = subprocess.check_output([sys.executable, "-m", "rldeck.server.print_openapi"])
     generator = [FRONTEND / "node_modules" / ".bin" / "openapi-typescript", "--default-non-nullable=false"]
     generated = subprocess.check_output(generator, input=document, cwd=FRONTEND)
     is_current = generated == (FRONTEND / "src" / "api" / "schema.d.ts").read_bytes()

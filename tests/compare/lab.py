@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import numpy as np
 from fastapi.testclient import TestClient
 
-from rldeck.api.app import create_app
 from rldeck.points import make_points
+from rldeck.server.app import create_app
 from rldeck.settings import Settings
 from rldeck.spec import resolve
 from rldeck.store import series

@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image, ImageColor
 
-from rldeck.compare.documents.pens import pens_for
+from rldeck.features.compare.documents.pens import pens_for
 from tests.compare.lab import RETURN
 
 NAMES = [r"<img src=x> | **b** [l](http://h) &amp;", r"_a $\x{1}$ 5% #^~ \input{f} 中"]
@@ -105,7 +105,7 @@ def test_a_threshold_far_from_the_curves_is_left_out(lab, pair):
 
 
 def test_a_tall_figure_has_a_row_per_experiment_and_a_bounded_size(lab, monkeypatch):
-    monkeypatch.setattr("rldeck.compare.documents.figures._TALLEST_PIXELS", 294)
+    monkeypatch.setattr("rldeck.features.compare.documents.figures._TALLEST_PIXELS", 294)
     ids = [lab.trained(name, [1, 2]) for name in "abc"] + [lab.trained("d", [1], env_id="Acrobot-v1")]
     png = lab.post("/comparisons/figure", ids, params={"kind": "scores", "format": "png"}).content
     assert Image.open(io.BytesIO(png)).size == pytest.approx((675, 294), abs=1)  # 2.94 inches
@@ -137,5 +137,7 @@ def test_documents_of_experiments_with_no_scores_yet(lab):
 
 
 def test_the_routes_load_no_slow_library():
-    code = "import sys, rldeck.compare.router; print({'matplotlib', 'scipy.stats'} & set(sys.modules))"
+    code = (
+        "import sys, rldeck.features.compare.router; print({'matplotlib', 'scipy.stats'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rldeck.compare.statistics.group_sequential import Batch, can_decide, decide, level_spent
+from rldeck.features.compare.statistics.group_sequential import Batch, can_decide, decide, level_spent
 
 SCORES = {
     "normal": lambda rng, n: rng.normal(size=n),

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
-from rldeck.compare.sequential.advancing import advance
+from rldeck.features.compare.sequential.looks import advance
 from rldeck.store import jobs
 from rldeck.store.tables import Job, Run
 from tests.compare.lab import RETURN, evaluation, open_lab

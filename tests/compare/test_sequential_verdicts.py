@@ -3,7 +3,7 @@
 import pytest
 
 from rldeck.client.models import Comparison
-from rldeck.compare.sequential.advancing import advance
+from rldeck.features.compare.sequential.looks import advance
 from rldeck.store.tables import SequentialTest
 from tests.compare.lab import RETURN
 from tests.compare.test_sequential_tests import PATH, advanced, run_to_the_end, start, train

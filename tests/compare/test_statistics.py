@@ -7,19 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from rldeck.compare.statistics.aggregates import Bootstrap
-from rldeck.compare.statistics.estimates import (
+from rldeck.features.compare.statistics.aggregates import Bootstrap
+from rldeck.features.compare.statistics.estimates import (
     center_and_interval,
     probability_of_improvement,
     welch_interval,
 )
-from rldeck.compare.statistics.permutation import (
+from rldeck.features.compare.statistics.permutation import (
     holm,
     permutation_test,
     smallest_p_value,
     stratified_rank_test,
 )
-from rldeck.compare.statistics.power import fewest_seeds, seeds_needed
+from rldeck.features.compare.statistics.power import fewest_seeds, seeds_needed
 
 
 def samples(n_a, n_b, shift=1.0):

@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.stats import mstats
 
-from rldeck.curves.grid import shared_grid, values_on
-from rldeck.curves.lines import Line, as_function, window
-from rldeck.curves.statistics import summarise
+from rldeck.features.curves.grid import shared_grid, values_on
+from rldeck.features.curves.lines import Line, as_function, window
+from rldeck.features.curves.statistics import summarise
 
 NAN = np.nan
 

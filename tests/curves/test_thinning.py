@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from rldeck.curves.thinning import thin
+from rldeck.features.curves.thinning import thin
 
 
 @given(arrays(np.float64, st.integers(1, 400)), st.integers(2, 60))

@@ -73,7 +73,7 @@ def test_all_tags_of_a_script_count_from_its_first_point(lab, store, curve):
 
 
 def test_a_clock_that_restarts_at_each_call_of_learn_goes_on(lab, store, curve, monkeypatch):
-    monkeypatch.setattr("rldeck.exports.selection.CHUNK_POINTS", 3)
+    monkeypatch.setattr("rldeck.features.transfer.exports.service.CHUNK_POINTS", 3)
     key = store({RETURN: logged_at([2, 4, 6, 2, 4, 6, 2], origin=0), "dated": logged_at([0])})
     got = curve(key, x="time")
     assert got["center"] == list(range(7))

@@ -25,7 +25,7 @@ class FaultsAnywhere:
         trial.ends_as_if_undisturbed()
 
     def test_the_api_is_killed(self, trial):
-        apis = faults.parts(trial.setup, "rldeck.api")
+        apis = faults.parts(trial.setup, "rldeck.server")
         assert apis
         faults.signal_all(apis, SIGKILL)
         faults.wait_until_gone(apis)

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from rldeck.models.snippets import snippet
+from rldeck.features.checkpoints.models.snippets import snippet
 from rldeck.spec.components import WRAPPERS
 from rldeck_engine import Policy, Trainer
 from rldeck_engine.bundle import write_bundle

@@ -12,7 +12,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rldeck.logs.paths import local_files
-from rldeck.logs.reading import read_logs
+from rldeck.logs.reader import read_logs
 from tests.support.skipping import OPTIONAL, SAMPLES, require_samples
 
 EVENTS = "events.out.tfevents.1700000000.host.1.0"

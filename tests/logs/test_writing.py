@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from rldeck.logs.writing import RunData, write_runs
+from rldeck.logs.writer import RunData, write_runs
 from rldeck.points import make_points
 from tests.logs.files import read
 

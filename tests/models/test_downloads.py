@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from rldeck.models.snippets import snippet
+from rldeck.features.checkpoints.models.snippets import snippet
 from rldeck.spec import resolve
 from rldeck_engine import Trainer, load_policy
 from rldeck_engine.formats.onnx import write_onnx

@@ -5,8 +5,8 @@ import io
 import pytest
 
 from rldeck.errors import ConflictError
-from rldeck.models import conversions
-from rldeck.models.router import list_formats
+from rldeck.features.checkpoints.models import conversions
+from rldeck.features.checkpoints.models.router import list_formats
 from rldeck.spec import Catalogue, EnvInfo, resolve
 from rldeck.store import checkpoints, jobs
 from rldeck.store.artifacts import StoredFile

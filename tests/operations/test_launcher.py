@@ -61,7 +61,10 @@ def test_a_file_is_no_data_folder_and_no_database(tmp_path):
 @pytest.mark.parametrize(
     ("code", "heavy"),
     [
-        ("from rldeck.api.app import bare_app; bare_app()", {"torch", "numba", "gymnasium", "rldeck_engine"}),
+        (
+            "from rldeck.server.app import bare_app; bare_app()",
+            {"torch", "numba", "gymnasium", "rldeck_engine"},
+        ),
         (
             "from rldeck.cli.main import build_parser; build_parser()",
             {"numpy", "pydantic", "httpx", "sqlalchemy"},

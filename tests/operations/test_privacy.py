@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rldeck.launcher.prepare import migrate_stores
+from rldeck.server.launcher.prepare import migrate_stores
 from rldeck.settings import Settings
 from rldeck.store.artifacts import Artifacts
 from tests.support.api import plain_environment

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rldeck.api.app import bare_app
+from rldeck.server.app import bare_app
 from rldeck_engine import load_policy
 from tests.releases import contract
 from tests.support.server import Server

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from alembic import command
 
 from rldeck.errors import ConflictError
-from rldeck.experiments import starting_models, submitting
+from rldeck.features.experiments import starting_models, submissions
+from rldeck.features.operations.disk.backup import back_up
+from rldeck.features.operations.disk.restore import restore
 from rldeck.settings import Settings
-from rldeck.storage.backup import back_up
-from rldeck.storage.restore import restore
 from rldeck.store.database import Database
 from rldeck.store.migrate import alembic_config, migrate
 from rldeck.store.tables import Experiment
@@ -143,7 +143,7 @@ def test_its_experiments_and_studies_are_pinned_to_what_their_seeds_took(databas
         assert starting_models.of_study(session, study["id"]).model_key == final["key"]
         assert heirs["paused"].runs[0].progress == pytest.approx(1 / 4)
         assert [name for name, each in heirs.items() if each.warnings] == ["mixed"]
-        assert len(submitting.add_seeds(session, heirs["early"], 1)) == 1
+        assert len(submissions.add_seeds(session, heirs["early"], 1)) == 1
         for name in ("mixed", "orphan"):
             with pytest.raises(ConflictError, match="was not kept"):
-                submitting.add_seeds(session, session.get_one(Experiment, name), 1)
+                submissions.add_seeds(session, session.get_one(Experiment, name), 1)

@@ -6,8 +6,8 @@ import gymnasium as gym
 import pytest
 
 from rldeck.spec import fit_spaces, resolve
+from rldeck.spec.observations import observed_space
 from rldeck.spec.portability import SB3_ALGOS
-from rldeck.spec.wrapped import observed_space
 from rldeck_engine.envs import describe_space, make_vec_env
 from tests.support.sb3 import sb3_class
 

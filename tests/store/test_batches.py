@@ -4,14 +4,14 @@ import pytest
 from sqlalchemy import func, select
 
 from rldeck.errors import ConflictError, NotFoundError
+from rldeck.features.transfer.tracking import service as tracking
+from rldeck.features.transfer.tracking.batches import Batch, store_alone, store_together
+from rldeck.features.transfer.tracking.intake import Intake
+from rldeck.schemas.tracking import Ending, Metrics, NewRun
+from rldeck.server.routing.idempotency import Idempotency
+from rldeck.server.routing.problems import InvalidFieldError
 from rldeck.store import events, series
 from rldeck.store.tables import Experiment, LiveRun, Run, utc_now
-from rldeck.tracking import recording
-from rldeck.tracking.batches import Batch, store_alone, store_together
-from rldeck.tracking.bodies import Ending, Metrics, NewRun
-from rldeck.tracking.intake import Intake
-from rldeck.web.idempotency import Idempotency
-from rldeck.web.problems import InvalidFieldError
 
 
 def batch(run, steps, key=None, tag="r"):
@@ -28,7 +28,7 @@ def steps_of(database, run, tag="r"):
 def runs(database):
     """Seven scripts' runs, each of which has logged step 0 under the key `first`."""
     with database.write() as session:
-        started = [recording.start(session, NewRun(experiment=str(number))) for number in range(7)]
+        started = [tracking.start(session, NewRun(experiment=str(number))) for number in range(7)]
     for run in started:
         store_alone(database, batch(run, [0], "first"))
     return started
@@ -57,7 +57,7 @@ def test_routine_batches_share_a_transaction_and_keep_their_runs_alive(database,
 def test_each_batch_of_a_crowd_gets_the_answer_that_it_would_get_alone(database, runs):
     plain, twice, repeated, misused, new_tag, finished, trashed = runs
     with database.write() as session:
-        recording.finish(session, finished.id, Ending())
+        tracking.finish(session, finished.id, Ending())
         session.get_one(Experiment, trashed.experiment_id).deleted_at = utc_now()
     expected = {
         batch(plain, [1, 2]): 2,

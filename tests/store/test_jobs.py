@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rldeck.scheduling.reconciler import Reconciler
+from rldeck.features.operations.workers.reconciler import Reconciler
 from rldeck.settings import Settings
 from rldeck.store import jobs
 from rldeck.store.database import Database

@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import select
 
+from rldeck.features.transfer.tracking import service as tracking
+from rldeck.schemas.tracking import NewRun
 from rldeck.store.tables import Experiment
-from rldeck.tracking import recording
-from rldeck.tracking.bodies import NewRun
 
 
 def test_scripts_that_start_together_agree_on_their_experiments(database):
@@ -12,7 +12,7 @@ def test_scripts_that_start_together_agree_on_their_experiments(database):
         lr, seed = case
         new = NewRun(experiment="sweep", seed=seed, config={"lr": lr}, key=f"the key of {lr} and {seed}")
         with database.write() as session:
-            recording.start(session, new)
+            tracking.start(session, new)
 
     cases = [(lr, seed) for seed in range(3) for lr in (1, 2)]
     with ThreadPoolExecutor(6) as pool:

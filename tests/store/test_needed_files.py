@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rldeck.experiments import starting_models, trash
+from rldeck.features.experiments import starting_models, trash
+from rldeck.features.operations.disk.retention import prune_checkpoints
+from rldeck.features.operations.disk.service import measure
 from rldeck.settings import Settings
 from rldeck.spec import TrainedAgent
-from rldeck.storage.retention import prune_checkpoints
-from rldeck.storage.usage import measure
 from rldeck.store import checkpoints, jobs, needed_files, runs
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.tables import Experiment, Job, Run

@@ -1,4 +1,4 @@
-from rldeck.scheduling.reconciler import Chore, Reconciler
+from rldeck.features.operations.workers.reconciler import Chore, Reconciler
 from rldeck.settings import Settings
 from rldeck.store.database import Database
 

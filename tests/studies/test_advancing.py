@@ -5,15 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rldeck.experiments import submitting
+from rldeck.features.experiments import submissions
+from rldeck.features.studies import plan, reports, trials
+from rldeck.features.studies import service as studies
+from rldeck.features.studies.scheduler import advance
+from rldeck.features.studies.views import study_view
+from rldeck.schemas.studies import Extension
 from rldeck.spec import Catalogue, resolve
 from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.tables import Checkpoint, Experiment, Job, Run
-from rldeck.studies import creating, reporting, steering, trials
-from rldeck.studies.advancing import advance
-from rldeck.studies.requests import Extension
-from rldeck.studies.views import study_view
 from tests.store.conftest import database, database_url  # noqa: F401
 from tests.support.studies import study_request
 
@@ -22,7 +23,7 @@ class Bench:
     def __init__(self, store, spec=None, **fields):
         self.store = store
         with store.write() as session:
-            session.add(study := creating.check(session, study_request(spec, **fields), Catalogue()))
+            session.add(study := plan.check(session, study_request(spec, **fields), Catalogue()))
         self.id = study.id
 
     def look(self):
@@ -43,8 +44,8 @@ class Bench:
                 if score is None:
                     jobs.fail(session, job, "It diverged.")
                     continue
-                if trial := reporting.lock_trial(session, what.experiment_id):
-                    reporting.record(trial, run.seed, 2, score)
+                if trial := reports.lock_trial(session, what.experiment_id):
+                    reports.record(trial, run.seed, 2, score)
                 else:
                     run.score = {"mean": score, "std": 0, "episodes": 1}
                 jobs.finish(session, job)
@@ -78,7 +79,7 @@ def test_a_lucky_seed_does_not_win_nor_a_finalist_that_diverges(bench, no_score)
     best = study.look().best
     assert (best.number, best.value, best.untuned_value, best.beats_untuned) == (2, 290, 320, False)
 
-    study.steer(steering.extend, Extension(n_trials=1))
+    study.steer(studies.extend, Extension(n_trials=1))
     study.end(study.look().trials[4], 450)
     (new,) = (each for each in study.look().confirmations if each.status == "queued")
     study.end(new, 400, 420)
@@ -106,7 +107,7 @@ def test_trials_that_train_on_see_what_the_model_saw_and_keep_its_network(bench,
     prepared = {"normalize": True, "frame_stack": 2}
     with database.write() as session:
         source = resolve({"algo": "ppo", "env_id": "CartPole-v1", "hyperparams": prepared})
-        (run,) = submitting.create(session, source, Catalogue()).runs
+        (run,) = submissions.create(session, source, Catalogue()).runs
         session.add(Checkpoint(run_id=run.id, kind="final", step=1, key="model.zip", size=1, sha256=""))
     seen = bench({"trained_agent": {"run": run.id}}, space=None).look()
     with database.read() as session:
@@ -133,15 +134,15 @@ def test_a_study_whose_trials_all_fail_gives_up_with_the_cause(bench):
 def test_pause_resume_cancel_extend_and_delete(bench, tmp_path):
     study = bench(n_trials=5, n_jobs=2)
     study.end(study.look().trials[0], 1)
-    study.steer(steering.pause)
+    study.steer(studies.pause)
     assert [trial.state for trial in study.look().trials] == ["complete", "paused"]
-    study.steer(steering.resume)
+    study.steer(studies.resume)
     assert [trial.state for trial in study.look().trials] == ["complete", "queued", "queued"]
-    study.steer(steering.cancel)
+    study.steer(studies.cancel)
     assert study.look().counts == {"complete": 1, "cancelled": 2}
     assert "The search is random" in study.look().warnings[0]
-    study.steer(steering.extend, Extension(n_trials=1))
+    study.steer(studies.extend, Extension(n_trials=1))
     assert (study.look().status, study.look().n_trials) == ("running", 4)
-    steering.remove(study.store, Artifacts(str(tmp_path / "artifacts")), study.id)
+    studies.remove(study.store, Artifacts(str(tmp_path / "artifacts")), study.id)
     with study.store.read() as session:
         assert session.query(Experiment).count() == session.query(Job).count() == 0

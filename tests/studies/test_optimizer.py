@@ -8,11 +8,11 @@ from statistics import median
 import optuna
 import pytest
 
+from rldeck.features.studies.built_in_spaces import built_in_space
+from rldeck.features.studies.optimizer import importances, should_prune, suggest
+from rldeck.features.studies.space import with_params
 from rldeck.spec import HYPERPARAMS, resolve
 from rldeck.store.tables import Study, Trial
-from rldeck.studies.built_in import built_in_space
-from rldeck.studies.optimizer import importances, should_prune, suggest
-from rldeck.studies.space import with_params
 
 RATE_AND_DECOY = {
     "learning_rate": {"type": "float", "low": 1e-6, "high": 1, "scale": "log"},

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select, text
 
-from rldeck.experiments import submitting
+from rldeck.features.experiments import submissions
+from rldeck.features.studies import service as studies
+from rldeck.schemas.studies import Extension
 from rldeck.store import jobs
 from rldeck.store.database import Database
 from rldeck.store.migrate import migrate
 from rldeck.store.tables import Experiment, Job, Run, Trial, utc_now
-from rldeck.studies import steering
-from rldeck.studies.requests import Extension
 from tests.store.conftest import database, database_url  # noqa: F401
 from tests.studies.test_advancing import bench  # noqa: F401
 
@@ -45,13 +45,13 @@ def test_seeds_that_are_added_later_do_not_enter_the_winners_score(bench):  # no
     study = confirmed(bench, {0: [500], 1: [300], None: [100]})
     before = study.look()
     with study.store.write() as session:
-        submitting.add_seeds(session, session.get_one(Experiment, before.best.experiment_id), 3)
+        submissions.add_seeds(session, session.get_one(Experiment, before.best.experiment_id), 3)
         finish_queued(session, before.best.experiment_id, 100)
     after = study.look()
     assert (after.best.value, ranking(after)) == (500, ranking(before))
     assert (after.best.seeds, after.confirmations[0].added_seeds) == (1, 3)
 
-    study.steer(steering.extend, Extension(n_trials=1))
+    study.steer(studies.extend, Extension(n_trials=1))
     study.end(study.look().trials[2], 0)
     assert study.look().best == before.best
 

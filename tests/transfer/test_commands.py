@@ -8,7 +8,7 @@ import pytest
 
 from rldeck.cli.main import main
 from rldeck.client import Client
-from rldeck.client.following import LogWatcher
+from rldeck.client.folder_watcher import LogWatcher
 from tests.logs.files import EVENTS, ramp, write
 from tests.support.waiting import wait_until
 

@@ -81,6 +81,6 @@ def test_mistakes_are_refused_before_the_file_starts(server, trained):
 def test_the_api_exports_without_loading_numba(server, trained):
     server.api.get(f"/experiments/{trained['id']}/export?format=tensorboard").raise_for_status()
     (api,) = (
-        each for each in psutil.Process(server.process.pid).children() if "rldeck.api" in each.cmdline()
+        each for each in psutil.Process(server.process.pid).children() if "rldeck.server" in each.cmdline()
     )
     assert not [area.path for area in api.memory_maps() if "llvmlite" in area.path]

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from rldeck.spec import NETWORKS, Catalogue, Spec, resolve
-from rldeck.spec.pooling import as_pool_played
+from rldeck.spec.envpool import as_pool_played
 from rldeck_engine.algorithms import ALGORITHMS
 from rldeck_engine.algorithms.base import Budget, Setup
 from rldeck_engine.algorithms.off_policy import OffPolicyAlgorithm

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from rldeck.scheduling.reconciler import Chore
+from rldeck.features.operations.disk.retention import prune_checkpoints
+from rldeck.features.operations.workers.reconciler import Chore
+from rldeck.features.studies.scheduler import advance_all
 from rldeck.settings import Settings
-from rldeck.storage.retention import prune_checkpoints
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
 from rldeck.store.needed_files import sweep
-from rldeck.studies.advancing import advance_all
 
 
 def chores(settings: Settings, database: Database) -> list[Chore]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import and_, select
 
-from rldeck.scheduling.fit import obstacle
+from rldeck.features.operations.workers.fit import obstacle
 from rldeck.spec import Catalogue
 from rldeck.store import jobs
 from rldeck.store.database import Database

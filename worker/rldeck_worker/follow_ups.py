@@ -2,8 +2,8 @@
 
 from sqlalchemy.orm import Session
 
-from rldeck.evaluations.ordering import order_rescore
-from rldeck.rollouts.ordering import order_automatic
+from rldeck.features.checkpoints.evaluations.service import order_rescore
+from rldeck.features.checkpoints.videos.service import order_automatic
 from rldeck.store.tables import Run
 
 

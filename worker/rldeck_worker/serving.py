@@ -6,8 +6,8 @@ import os
 import signal
 from pathlib import Path
 
+from rldeck.features.operations.workers.reconciler import Reconciler
 from rldeck.process import configure_logging, stop_with_launcher
-from rldeck.scheduling.reconciler import Reconciler
 from rldeck.settings import Settings
 from rldeck.store.broker import Waker
 from rldeck.store.database import Database

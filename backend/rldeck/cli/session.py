@@ -17,7 +17,7 @@ from rldeck.client import ApiError, Client, NoServerError
 from rldeck.client.connection import route
 from rldeck.client.models import Experiment, Run, Study
 from rldeck.errors import NotFoundError, UserError
-from rldeck.launcher.embedded import LocalServer
+from rldeck.server.launcher.embedded import LocalServer
 from rldeck.settings import Settings
 
 Thing = Experiment | Run | Study

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from rldeck.cli import connecting, values
+from rldeck.cli import connection_flags, values
 
 ALGOS = ("ppo", "a2c", "dqn", "ddpg", "td3", "sac", "tqc", "es")
 
@@ -30,7 +30,7 @@ def add_all(parser: argparse.ArgumentParser, *, tuning: bool) -> None:
     _add_evaluation(parser.add_argument_group("evaluation and checkpoints"))
     _add_search(parser.add_argument_group("the search" if tuning else "tuning"), tuning=tuning)
     _add_output(parser.add_argument_group("names and output"))
-    connecting.add_server(parser, worker=True)
+    connection_flags.add_server(parser, worker=True)
     for flag in _INSTEAD:
         if flag in _WITHOUT_VALUE:
             parser.add_argument(flag, dest=flag, action="store_const", const=True, help=argparse.SUPPRESS)
@@ -52,7 +52,7 @@ def add_progress(group: argparse._ActionsContainer) -> None:
         metavar="N",
         help="0: the result alone; 1: progress; 2: the spec too",
     )
-    connecting.add_json(group)
+    connection_flags.add_json(group)
 
 
 def _add_training(group: argparse._ActionsContainer) -> None:

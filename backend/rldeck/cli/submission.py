@@ -21,8 +21,8 @@ from rldeck.cli.values import given
 from rldeck.errors import UserError
 from rldeck.spec import SpecError, parse_document
 from rldeck.spec.documents import MAX_DOCUMENT_BYTES
-from rldeck.spec.models import MAX_SEED, MAX_SEEDS
 from rldeck.spec.presets import overlay, read_options
+from rldeck.spec.submission import MAX_SEED, MAX_SEEDS
 from rldeck.zoo.entries import read_entry
 
 Fields = dict[str, Any]

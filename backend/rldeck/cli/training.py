@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from rldeck.cli import connecting, spec_flags, submission, watching, zoo_folders
+from rldeck.cli import connection_flags, spec_flags, submission, watcher, zoo_folders
 from rldeck.cli.session import Session, activity
 from rldeck.cli.submission import Fields
 from rldeck.cli.terminal import Exit, say, show, show_json, warn
@@ -29,7 +29,7 @@ def start(args: argparse.Namespace) -> Exit:
         if isinstance(document.get("spec"), dict):  # the body of POST /studies
             search, document = document, document.pop("spec")
         search |= _search_flags(args)
-    with connecting.connect(args, worker=True, lasting=args.detach) as session:
+    with connection_flags.connect(args, worker=True, lasting=args.detach) as session:
         if args.dry_run:
             return _show_plan(session, args, submission.build(session, args, document), search)
         if args.optimize_hyperparameters:
@@ -84,7 +84,7 @@ def _train(session: Session, args: argparse.Namespace, fields: Fields) -> Exit:
             say(line)
     if args.detach:
         return _leave(session, experiment, args)
-    experiment = watching.watch(session, experiment, args)
+    experiment = watcher.watch(session, experiment, args)
     written: list[Path] = []
     try:
         with activity("Writing files"):
@@ -119,14 +119,14 @@ def _tune(session: Session, args: argparse.Namespace, document: Fields, search: 
             earlier.id, n_trials=n_trials, max_total_trials=search.get("max_total_trials")
         )
         if study.status == "paused":
-            watching.steer(session, study, "resume")
+            watcher.steer(session, study, "resume")
             study = session.study(study.id)
     else:
         study = session.submit_study(submission.build(session, args, document), n_trials, **search)
         warn(study.warnings)
     if args.detach:
         return _leave(session, study, args)
-    study = watching.watch(session, study, args)
+    study = watcher.watch(session, study, args)
     written = [zoo_folders.write_trials(session, study, args.log_folder)] if args.log_folder else []
     return _report(session, study, args, written)
 
@@ -158,4 +158,4 @@ def _report(
 ) -> Exit:
     for path in written if args.verbose else ():
         say(f"Wrote {path}")
-    return watching.report(session, thing, args, files=list(map(str, written)))
+    return watcher.report(session, thing, args, files=list(map(str, written)))

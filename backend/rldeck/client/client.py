@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from rldeck.client.agents import AgentCalls
 from rldeck.client.connection import route
 from rldeck.client.models import Comparison, Experiment, Import, NewToken, Run, Token
+from rldeck.client.multipart import MultipartBody, OnProgress
 from rldeck.client.studies import StudyCalls
-from rldeck.client.uploading import MultipartBody, OnProgress
 from rldeck.errors import NotFoundError, UserError
 from rldeck.logs.paths import LOOKED_FOR, Format, LogPaths, Selection, StrPath, format_of, select_files
 from rldeck.logs.tables.layouts import Layout

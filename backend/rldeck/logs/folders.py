@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rldeck.logs.events.reader import EventLog
 from rldeck.logs.events.trainings import join_trainings
 from rldeck.logs.found import FoundFile, FoundModel, FoundRun, Part, Reading
-from rldeck.logs.joining import with_parts
+from rldeck.logs.joins import with_parts
 from rldeck.logs.limits import LogError
 from rldeck.logs.paths import folder_of, is_side_model, name_of
 from rldeck.logs.points import Series

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from rldeck.extras import how_to_install
 from rldeck.logs.paths import LogPaths, select_files
-from rldeck.logs.writing import RunData, record_batches, table_schema
+from rldeck.logs.writer import RunData, record_batches, table_schema
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +19,7 @@ def read_folder(logs: LogPaths) -> dict[str, "pd.DataFrame"]:
     `logs` may instead map experiment names to their files or folders, whose positions number the seeds.
     What was skipped or replaced is reported through `warnings`.
     """
-    from rldeck.logs.reading import read_logs  # loads numba, which frames from a server do not need
+    from rldeck.logs.reader import read_logs  # loads numba, which frames from a server do not need
 
     files, mapping, root_name = select_files(logs)
     with read_logs(files, mapping=mapping, root_name=root_name) as found:

@@ -43,7 +43,6 @@ from rldeck.spec.hyperparams import (
     OffPolicyHyperparams,
     OnPolicyHyperparams,
 )
-from rldeck.spec.models import Spec, Submission, TrainedAgent, load_spec
 from rldeck.spec.policies import (
     EXTRACTORS,
     Activation,
@@ -58,9 +57,10 @@ from rldeck.spec.policies import (
 )
 from rldeck.spec.presets import PresetInfo, list_presets
 from rldeck.spec.replay import HerOptions, PrioritizedOptions, ReplayOptions, TrainFreq
-from rldeck.spec.resolving import Resolution, resolve
+from rldeck.spec.resolution import Resolution, resolve
 from rldeck.spec.schedules import Schedule
 from rldeck.spec.spaces import fit_spaces
+from rldeck.spec.submission import Spec, Submission, TrainedAgent, load_spec
 
 __all__ = [
     "CALLBACKS",

@@ -11,10 +11,10 @@ from rldeck.spec.hyperparams import (
     OffPolicyHyperparams,
     OnPolicyHyperparams,
 )
-from rldeck.spec.models import Spec
 from rldeck.spec.policies import OptimizerKwargs, TrainedPolicyKwargs
 from rldeck.spec.presets import PresetInfo
 from rldeck.spec.schedules import Schedule
+from rldeck.spec.submission import Spec
 
 
 def warnings_for(spec: Spec, preset: PresetInfo) -> list[str]:

@@ -9,11 +9,11 @@ from rldeck.spec.arguments import path_errors, unknown_arguments
 from rldeck.spec.catalogue import Catalogue, EnvInfo, PluginInfo
 from rldeck.spec.components import CALLBACKS, STOPPING_CALLBACKS, WRAPPERS
 from rldeck.spec.environments import check_env_kwargs, explain_missing, family_of
+from rldeck.spec.envpool import pooled_game_errors
 from rldeck.spec.errors import FieldError, dotted, show, suggest
 from rldeck.spec.hyperparams import OffPolicyHyperparams, OnPolicyHyperparams
-from rldeck.spec.models import Settings, Spec
 from rldeck.spec.policies import EXTRACTORS
-from rldeck.spec.pooling import pooled_game_errors
+from rldeck.spec.submission import Settings, Spec
 
 MAX_CHECKPOINTS = 10_000
 MAX_SUBPROCESSES = 256

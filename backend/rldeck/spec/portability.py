@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rldeck.spec.algorithms import Algo, DQNHyperparams
 from rldeck.spec.hyperparams import OffPolicyHyperparams
-from rldeck.spec.models import Spec
 from rldeck.spec.policies import EXTRACTORS
+from rldeck.spec.submission import Spec
 
 SB3_ALGOS: tuple[Algo, ...] = ("ppo", "a2c", "dqn", "ddpg", "td3", "sac", "tqc")
 """Those that SB3 or sb3-contrib has, and so RL Zoo too."""

@@ -6,8 +6,8 @@ from rldeck.spec.algorithms import HYPERPARAMS, Algo, SACHyperparams
 from rldeck.spec.catalogue import SPACE_NAMES, SpaceInfo
 from rldeck.spec.errors import FieldError, SpecError, show, suggest
 from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams, OnPolicyHyperparams, Policy
-from rldeck.spec.models import Spec
 from rldeck.spec.policies import EXTRACTORS, NetArch
+from rldeck.spec.submission import Spec
 
 MIN_IMAGE_SIDE = 36  # what the three convolutions of `nature_cnn` reduce to one pixel
 GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")

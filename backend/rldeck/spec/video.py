@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from rldeck.spec.arguments import Kwargs
 from rldeck.spec.base import Model, located
-from rldeck.spec.models import Seed
+from rldeck.spec.submission import Seed
 from rldeck.spec.values import Count, Flag, choice, real, whole
 
 VideoFormat = Literal["gif", "mp4"]

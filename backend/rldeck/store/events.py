@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
+from rldeck.schemas.runs import RunView
 from rldeck.store.tables import Event, Job, Run
-from rldeck.store.views import RunView
 
 KEPT_EVENTS = 20_000
 _POINTS = "announced_points"

@@ -8,9 +8,9 @@ from sqlalchemy import bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from rldeck.points import POINT, Points
+from rldeck.schemas.runs import RunView
 from rldeck.store import events
 from rldeck.store.tables import Chunk, Run, Series
-from rldeck.store.views import RunView
 
 State = dict[str, Any]
 States = dict[str, State]

@@ -7,8 +7,8 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
+from rldeck.spec.envpool import POOLED_GAME_ARGUMENTS, STICKINESS, pooled_game_errors
 from rldeck.spec.errors import show
-from rldeck.spec.pooling import POOLED_GAME_ARGUMENTS, STICKINESS, pooled_game_errors
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.families import family_of, is_game
 from rldeck_engine.envs.recipe import NO_LIMIT, EnvRecipe

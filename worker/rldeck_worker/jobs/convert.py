@@ -3,7 +3,7 @@
 from typing import Any
 
 from rldeck.errors import UserError
-from rldeck.models.conversions import Order, Outcome
+from rldeck.features.checkpoints.models.conversions import Order, Outcome
 from rldeck_engine.formats.errors import InexpressibleError, MissingExtraError
 from rldeck_engine.formats.onnx import write_onnx
 from rldeck_engine.formats.sb3 import write_sb3

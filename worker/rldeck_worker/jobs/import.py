@@ -6,18 +6,18 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from rldeck.catalogue.current import current_catalogue
 from rldeck.errors import UserError
-from rldeck.imports.earlier import Earlier
-from rldeck.imports.models import Bundle
-from rldeck.imports.rejoining import rejoin
-from rldeck.imports.storing import Storer
-from rldeck.imports.uploads import uploaded_files
-from rldeck.imports.views import ImportResult, ImportTask
+from rldeck.features.catalogue.service import current_catalogue
+from rldeck.features.transfer.imports.bundles import Bundle
+from rldeck.features.transfer.imports.earlier_runs import Earlier
+from rldeck.features.transfer.imports.rescues import rejoin
+from rldeck.features.transfer.imports.storer import Storer
+from rldeck.features.transfer.imports.uploads import uploaded_files
+from rldeck.features.transfer.imports.views import ImportResult, ImportTask
 from rldeck.logs.events import scan
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.limits import Limits, UploadError
-from rldeck.logs.reading import read_logs
+from rldeck.logs.reader import read_logs
 from rldeck.store.tables import new_id
 from rldeck_worker.model_import import convert_model
 from rldeck_worker.running_job import JobStopped, RunningJob

@@ -6,18 +6,18 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
+from rldeck.features.studies.reports import study_of
+from rldeck.features.studies.scheduler import advance
 from rldeck.spec import load_spec, resolve
 from rldeck.store import checkpoints, needed_files, series
 from rldeck.store.jobs import MAX_CRASHES
 from rldeck.store.tables import Checkpoint, Run
-from rldeck.studies.advancing import advance
-from rldeck.studies.reporting import study_of
 from rldeck_engine import Trainer
 from rldeck_engine.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.stopwatch import stopwatch_for
 from rldeck_worker.training.recorder import Recorder
-from rldeck_worker.training.starting import started_trainer
+from rldeck_worker.training.start import started_trainer
 from rldeck_worker.training.supervisor import RunSupervisor
 from rldeck_worker.training.trial import TrialSupervisor, callbacks_for
 

@@ -7,11 +7,11 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
+from rldeck.features.studies import reports
+from rldeck.features.studies.trials import evaluation_interval
 from rldeck.store import jobs, needed_files
 from rldeck.store.tables import Job, Run, Study, Trial
 from rldeck.store.tables.experiments import CheckpointKind
-from rldeck.studies import reporting
-from rldeck.studies.trials import evaluation_interval
 from rldeck_engine import Callback, Evaluation, Trainer
 from rldeck_worker.running_job import RunningJob
 from rldeck_worker.training.recorder import Recorder
@@ -39,10 +39,10 @@ class ReportToStudy(Callback):
 
         def record(session: Session, run: Run) -> None:
             nonlocal recorded
-            trial = reporting.lock_trial(session, run.experiment_id)
+            trial = reports.lock_trial(session, run.experiment_id)
             recorded = trial if trial and trial.outcome is None and seed in self._study.seeds else None
             if recorded and not recorded.doomed:
-                reporting.record(recorded, seed, stage, score)
+                reports.record(recorded, seed, stage, score)
 
         self._recorder.flush(record, wait=True)
         return recorded
@@ -50,7 +50,7 @@ class ReportToStudy(Callback):
     def _prune(self, trial: Trial, stage: int) -> bool:
         with suppress(OperationalError):  # it is judged again at its next evaluation
             with self._job.database.read() as session:
-                if not reporting.falls_behind(session, self._study, trial, stage):
+                if not reports.falls_behind(session, self._study, trial, stage):
                     return False
             with self._job.write() as session:
                 session.get_one(Trial, (trial.study_id, trial.number)).doomed = True
@@ -69,9 +69,9 @@ class StopAtBudget(Callback):
 
 
 def callbacks_for(session: Session, job: RunningJob, recorder: Recorder, run: Run) -> list[Callback]:
-    if study := reporting.study_of(session, run.experiment_id):
+    if study := reports.study_of(session, run.experiment_id):
         return [ReportToStudy(job, recorder, study)]
-    if reporting.is_confirmation(session, run.experiment_id):
+    if reports.is_confirmation(session, run.experiment_id):
         return [StopAtBudget((run.experiment.spec or {})["n_timesteps"])]
     return []
 

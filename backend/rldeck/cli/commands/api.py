@@ -11,6 +11,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rldeck.launcher.parts import become_api
+    from rldeck.server.launcher.parts import become_api
 
     become_api(server_flags.load_settings(args), args.host, args.port)

@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rldeck.storage.backup import back_up
+    from rldeck.features.operations.disk.backup import back_up
 
     back_up(server_flags.load_settings(args), args.file)
     print(f"Wrote {args.file} ({args.file.stat().st_size / 1e6:,.1f} MB).")

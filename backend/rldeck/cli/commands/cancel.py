@@ -2,10 +2,10 @@
 
 import argparse
 
-from rldeck.cli import steering
+from rldeck.cli import actions
 
-configure = steering.configure_stop
+configure = actions.configure_stop
 
 
 def run(args: argparse.Namespace) -> int:
-    return steering.stop(args, "cancel", "cancelled")
+    return actions.stop(args, "cancel", "cancelled")

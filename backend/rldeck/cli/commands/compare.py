@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rldeck.cli import connecting, values
+from rldeck.cli import connection_flags, values
 from rldeck.cli.terminal import interval, number, say, show, show_json, show_table, warn
 
 if TYPE_CHECKING:
@@ -45,8 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="write a report (.html), table (.md, .tex) or figure (.pdf, .svg, .png); may be repeated",
     )
     add("--figure", choices=["curves", "scores", "aggregates", "profiles"], default="curves", help="for -o")
-    connecting.add_json(parser)
-    connecting.add_server(parser)
+    connection_flags.add_json(parser)
+    connection_flags.add_server(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
             args.parser.error(f"{file} must end in one of {', '.join(_DOCUMENTS)}.")
     question = values.given(tag=args.tag, level=args.level, higher_is_better=not args.lower_is_better)
     question["own_tags"] = args.own_tags
-    with connecting.connect(args) as session:
+    with connection_flags.connect(args) as session:
         comparison = session.compare(args.experiments, **question)
         for file in args.output:
             kind, params = _DOCUMENTS[file.suffix.lower()]

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from rldeck.cli import agents, connecting
+from rldeck.cli import agents, connection_flags
 from rldeck.cli.terminal import number, say, show, show_json, show_table
 
 
@@ -13,8 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=["bundle", "onnx", "sb3"], help="default: onnx for a file.onnx, else bundle")
     add("-o", "--output", default=".", metavar="PATH", help="a file or a folder (default: this folder)")
     add("--list", action="store_true", help="list the run's checkpoints instead")
-    connecting.add_json(parser)
-    connecting.add_server(parser, worker=True)
+    connection_flags.add_json(parser)
+    connection_flags.add_server(parser, worker=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
 
     output = agents.output_path(args.output)
     format_: ModelFormat = args.format or ("onnx" if output.suffix.lower() == ".onnx" else "bundle")
-    with connecting.connect(args, worker=format_ != "bundle" and not args.list) as session:
+    with connection_flags.connect(args, worker=format_ != "bundle" and not args.list) as session:
         experiment, chosen = agents.choose_run(session, args.agent, args.run_seed)
         if len(experiment.runs) > 1:
             say(f"Seed {chosen.seed} of {experiment.name}.")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from rldeck.cli import agents, connecting
+from rldeck.cli import agents, connection_flags
 from rldeck.cli.terminal import interval, number, show, show_json
 from rldeck.text import counted
 
@@ -10,14 +10,14 @@ from rldeck.text import counted
 def configure(parser: argparse.ArgumentParser) -> None:
     agents.add_choice(parser)
     agents.add_play(parser)
-    connecting.add_json(parser)
-    connecting.add_server(parser, worker=True)
+    connection_flags.add_json(parser)
+    connection_flags.add_server(parser, worker=True)
 
 
 def run(args: argparse.Namespace) -> None:
     from rldeck.cli.session import activity
 
-    with connecting.connect(args, worker=True) as session:
+    with connection_flags.connect(args, worker=True) as session:
         experiment, chosen = agents.choose_run(session, args.agent, args.run_seed)
         with activity("Playing"):
             result = session.evaluate(chosen.id, **agents.play_options(args))

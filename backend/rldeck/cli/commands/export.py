@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from rldeck.cli import connecting
+from rldeck.cli import connection_flags
 from rldeck.cli.terminal import say
 from rldeck.errors import UserError
 from rldeck.logs.paths import EXPORT_SUFFIXES
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="writer",
         help="; ".join(f"{name}: {', '.join(columns.values())}" for name, columns in LAYOUTS.items()),
     )
-    connecting.add_server(parser)
+    connection_flags.add_server(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(
             f"{output} is a folder. Name a file, such as {output / f'runs{EXPORT_SUFFIXES[format]}'}."
         )
-    with connecting.connect(args) as client:
+    with connection_flags.connect(args) as client:
         query = client.export_query(args.experiments, args.run, args.tag, format, args.layout)
         if output:
             say(f"Wrote {client.download('/export', output, params=query)}")

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rldeck.cli import connecting
+from rldeck.cli import connection_flags
 from rldeck.cli.terminal import say, show, show_json
 from rldeck.errors import UserError
 from rldeck.text import counted
@@ -34,8 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--env-id", "--env", metavar="ID", help="the environment of models that do not name theirs"
     )
     parser.add_argument("--follow", action="store_true", help="go on importing what is added, until Ctrl-C")
-    connecting.add_json(parser)
-    connecting.add_server(parser, worker=True)
+    connection_flags.add_json(parser)
+    connection_flags.add_server(parser, worker=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
         if not path.exists():
             raise UserError(f"{path} does not exist.")
     logs: LogPaths = {args.name: args.paths} if args.name else args.paths if args.paths[1:] else args.paths[0]
-    with connecting.connect(args, worker=True) as client:
+    with connection_flags.connect(args, worker=True) as client:
         if args.follow:
             _follow(client, logs, args)
         else:
@@ -70,8 +70,8 @@ def _import_with_progress(client: Session, logs: LogPaths, args: argparse.Namesp
 
 def _follow(client: Session, logs: LogPaths, args: argparse.Namespace) -> None:
     from rldeck.client import ApiError, NoServerError
-    from rldeck.client.following import LogWatcher
-    from rldeck.client.uploading import FileShrankError
+    from rldeck.client.folder_watcher import LogWatcher
+    from rldeck.client.multipart import FileShrankError
 
     watcher, is_live = LogWatcher(logs), False
     said: set[str] = set()

@@ -6,7 +6,7 @@ import argparse
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from rldeck.cli import connecting, server_flags
+from rldeck.cli import connection_flags, server_flags
 from rldeck.cli.terminal import number, say, show_json, show_table
 from rldeck.cli.values import given
 
@@ -35,8 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"0 for all (default: {_DEFAULT_LIMIT}, or all with --json)",
     )
-    connecting.add_json(parser)
-    connecting.add_server(parser)
+    connection_flags.add_json(parser)
+    connection_flags.add_server(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     )
     if args.studies and filters.keys() - {"project"}:
         args.parser.error("--studies can be filtered by --project alone.")
-    with connecting.connect(args) as session:
+    with connection_flags.connect(args) as session:
         page = 1000 if limit is None else min(limit + 1, 1000)
         every = session.studies(**filters) if args.studies else session.experiments(limit=page, **filters)
         found: list[Experiment | StudySummary] = list(islice(every, limit))

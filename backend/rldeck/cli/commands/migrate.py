@@ -10,7 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rldeck.launcher.prepare import migrate_stores
+    from rldeck.server.launcher.prepare import migrate_stores
 
     migrate_stores(server_flags.load_settings(args))
     print("The database is up to date.")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from rldeck.cli import agents, connecting, values
+from rldeck.cli import agents, connection_flags, values
 from rldeck.cli.terminal import number, say, show, show_json
 
 
@@ -17,8 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--width", type=values.count, metavar="PIXELS")
     add("--height", type=values.count, metavar="PIXELS")
     add("--overlay", action="store_true", help="show the step and the return so far")
-    connecting.add_json(parser)
-    connecting.add_server(parser, worker=True)
+    connection_flags.add_json(parser)
+    connection_flags.add_server(parser, worker=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
         height=args.height,
         overlay=args.overlay,
     )
-    with connecting.connect(args, worker=True) as session:
+    with connection_flags.connect(args, worker=True) as session:
         _, chosen = agents.choose_run(session, args.agent, args.run_seed)
         with activity("Rendering"):
             rollout = session.render(chosen.id, **options)

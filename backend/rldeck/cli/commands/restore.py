@@ -12,8 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rldeck.launcher.prepare import data_dir_lock, migrate_stores
-    from rldeck.storage.restore import restore
+    from rldeck.features.operations.disk.restore import restore
+    from rldeck.server.launcher.prepare import data_dir_lock, migrate_stores
 
     settings = server_flags.load_settings(args)
     with data_dir_lock(settings):

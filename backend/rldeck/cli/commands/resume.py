@@ -2,10 +2,10 @@
 
 import argparse
 
-from rldeck.cli import steering
+from rldeck.cli import actions
 
-configure = steering.configure_restart
+configure = actions.configure_restart
 
 
 def run(args: argparse.Namespace) -> int:
-    return steering.restart(args, "resume", ("paused",))
+    return actions.restart(args, "resume", ("paused",))

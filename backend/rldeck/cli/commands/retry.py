@@ -2,10 +2,10 @@
 
 import argparse
 
-from rldeck.cli import steering
+from rldeck.cli import actions
 
-configure = steering.configure_restart
+configure = actions.configure_restart
 
 
 def run(args: argparse.Namespace) -> int:
-    return steering.restart(args, "retry", ("failed", "cancelled"))
+    return actions.restart(args, "retry", ("failed", "cancelled"))

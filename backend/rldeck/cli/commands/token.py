@@ -2,7 +2,7 @@
 
 import argparse
 
-from rldeck.cli import connecting
+from rldeck.cli import connection_flags
 from rldeck.cli.terminal import say, show, show_json, show_table
 
 
@@ -15,8 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     revoke = actions.add_parser("revoke", help="make a token stop working at once")
     revoke.add_argument("name", help="its name or its id")
     for subparser, action in ((create, _create), (listing, _list), (revoke, _revoke)):
-        connecting.add_json(subparser)
-        connecting.add_server(subparser)
+        connection_flags.add_json(subparser)
+        connection_flags.add_server(subparser)
         subparser.set_defaults(action=action)
 
 
@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _create(args: argparse.Namespace) -> None:
-    with connecting.connect(args) as session:
+    with connection_flags.connect(args) as session:
         token = session.create_token(args.name, read_only=args.read_only)
     if args.json:
         show_json(token)
@@ -35,7 +35,7 @@ def _create(args: argparse.Namespace) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    with connecting.connect(args) as session:
+    with connection_flags.connect(args) as session:
         tokens = session.tokens()
     if args.json:
         show_json(tokens)
@@ -53,7 +53,7 @@ def _list(args: argparse.Namespace) -> None:
 
 
 def _revoke(args: argparse.Namespace) -> None:
-    with connecting.connect(args) as session:
+    with connection_flags.connect(args) as session:
         token = session.revoke_token(args.name)
     if args.json:
         show_json(token)

@@ -12,6 +12,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rldeck.launcher.up import up
+    from rldeck.server.launcher.up import up
 
     up(server_flags.load_settings(args), args.host, args.port, server_flags.worker_arguments(args))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from rldeck.cli import connecting, spec_flags, steering
+from rldeck.cli import actions, connection_flags, spec_flags
 from rldeck.errors import NotFoundError
 
 
@@ -14,11 +14,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="an id or a name (default: the newest experiment under way, else the newest)",
     )
     spec_flags.add_progress(parser)
-    connecting.add_server(parser, worker=True)
+    connection_flags.add_server(parser, worker=True)
 
 
 def run(args: argparse.Namespace) -> int:
-    with connecting.connect(args) as session:
+    with connection_flags.connect(args) as session:
         if args.target is not None:
             thing = session.find(args.target)
         elif newest := (
@@ -30,4 +30,4 @@ def run(args: argparse.Namespace) -> int:
             raise NotFoundError("There is no experiment yet. `rldeck train` starts one.")
         if thing.status in ("queued", "running"):
             session.need_worker()
-        return steering.see_through(session, thing, args, own=session.started_server)
+        return actions.see_through(session, thing, args, own=session.started_server)

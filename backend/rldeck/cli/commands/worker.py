@@ -11,6 +11,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rldeck.launcher.parts import become_worker
+    from rldeck.server.launcher.parts import become_worker
 
     become_worker(server_flags.load_settings(args), server_flags.worker_arguments(args))

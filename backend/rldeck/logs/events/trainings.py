@@ -2,7 +2,7 @@
 
 from rldeck.logs.events.reader import OTHER_SUMMARIES, EventLog
 from rldeck.logs.found import FoundFile, FoundRun, Part, Report
-from rldeck.logs.joining import Training, hyperparams_of, with_parts
+from rldeck.logs.joins import Training, hyperparams_of, with_parts
 from rldeck.text import counted
 
 

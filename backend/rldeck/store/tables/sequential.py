@@ -24,7 +24,7 @@ class SequentialTest(Base):
     max_seeds: Mapped[int]
     # Runs that it must pass over, where it was asked for fresh seeds.
     excluded_runs: Mapped[list[str]] = mapped_column(default=list)
-    # Each is a `rldeck.compare.sequential.views.SeedBatch`. While the test runs, the last has no scores.
+    # Each is a `SeedBatch`. While the test runs, the last has no scores.
     batches: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
     error: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)

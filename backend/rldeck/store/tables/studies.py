@@ -42,7 +42,7 @@ class Study(Base):
     n_finalists: Mapped[int]
     n_confirmation_seeds: Mapped[int]
     winner: Mapped[int | None]  # a trial's number
-    # The `rldeck.studies.confirming.Standing`s by which the winner was named, best first.
+    # The `rldeck.features.studies.confirmation.Standing`s by which the winner was named, best first.
     standings: Mapped[list[dict[str, Any]] | None] = mapped_column(JSON(none_as_null=True))
     warnings: Mapped[list[str]] = mapped_column(default=list)
     error: Mapped[str | None]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rldeck.spec import NETWORKS, Algo, Catalogue, Spec, family_of
-from rldeck.spec.models import MAX_SEED
+from rldeck.spec.submission import MAX_SEED
 from rldeck_engine.blueprint import architecture_of, fitted, settings_of
 from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs import ObsPipeline, make_vec_env

@@ -1,8 +1,0 @@
-"""`python -m rldeck.api.schema` prints the OpenAPI document, with no server or database."""
-
-import json
-
-from rldeck.api.app import bare_app
-
-if __name__ == "__main__":
-    print(json.dumps(bare_app().openapi(), indent=2))

@@ -1,0 +1,134 @@
+"""The part of a snippet that makes a spec's evaluation environment without rldeck.
+
+Users' text appears only as Python literals.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from rldeck.features.checkpoints.models import wrapper_code
+from rldeck.spec import Spec, Wrapper, family_of
+
+EVALUATION_STEP_LIMIT = 10_000
+NUMPY = "import numpy as np"
+
+_REGISTERING_MODULES = {
+    "atari": "ale_py",
+    "highway": "highway_env",
+    "minigrid": "minigrid",
+    "pybullet": "pybullet_envs_gymnasium",
+}
+_LIMIT = "max_episode_steps"
+_OWN_LIMIT = "limit"
+
+
+@dataclass
+class Code:
+    imports: set[str] = field(default_factory=set)
+    definitions: list[str] = field(default_factory=list)
+    statements: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        imports = sorted(self.imports, key=lambda line: (line.startswith("from"), line))
+        parts = ["\n".join(imports), *dict.fromkeys(self.definitions), "\n".join(self.statements)]
+        return ("\n\n\n" if self.definitions else "\n\n").join(part.strip() for part in parts) + "\n"
+
+
+def hides_the_score(spec: Spec) -> bool:
+    """Whether the wrappers' rewards and episodes may be others than the ones that a score counts."""
+    return any(
+        each.name == "atari" or each.name not in each.built_in for each in spec.hyperparams.env_wrapper
+    )
+
+
+def environment(spec: Spec, *, with_sb3: bool) -> Code:
+    """It sets `env`, and `score` too where the wrappers hide it."""
+    code = Code({"import gymnasium as gym"})
+    if module := _REGISTERING_MODULES.get(family_of(spec.env_id)):
+        code.imports.add(f"import {module}  # registers the environment")
+    lines = [_make(spec), *_cut(spec)]
+    if hides_the_score(spec):
+        code.definitions.append(wrapper_code.SCORE)
+        lines.append("env = score = Score(env)")
+    limit = _visible_limit(spec)
+    for wrapper in spec.hyperparams.env_wrapper:
+        lines.append(f"env = {_wrap(wrapper, code, limit, with_sb3)}")
+        if wrapper.name == "time_limit":
+            limit = str(wrapper.kwargs[_LIMIT])
+    if any(each.name == "time_feature" for each in spec.hyperparams.env_wrapper):
+        code.statements.append(f"{_OWN_LIMIT} = gym.spec({spec.env_id!r}).{_LIMIT}")
+    code.statements += lines
+    return code
+
+
+def _cut(spec: Spec) -> list[str]:
+    """An evaluation ends the episodes that nothing else is known to end."""
+    named = {wrapper.name: wrapper.kwargs for wrapper in spec.hyperparams.env_wrapper}
+    is_game = "atari" in named or family_of(spec.env_id) == "atari"
+    if is_game or "time_limit" in named or spec.evaluation_env_kwargs.get(_LIMIT):
+        return []
+    steps = max(EVALUATION_STEP_LIMIT, named.get("time_feature", {}).get("max_steps", 0))
+    return [f"if env.spec.{_LIMIT} is None:", f"    env = gym.wrappers.TimeLimit(env, {steps:_})"]
+
+
+def _make(spec: Spec) -> str:
+    kwargs = dict(spec.evaluation_env_kwargs)
+    if family_of(spec.env_id) == "atari" and isinstance(kwargs.get("frameskip"), list):
+        kwargs["frameskip"] = tuple(kwargs["frameskip"])
+    return f"env = gym.make({spec.env_id!r}{f', **{kwargs!r}' if kwargs else ''})"
+
+
+def _visible_limit(spec: Spec) -> str:
+    """An expression for the time limit that wrappers see. They see none where training had none."""
+    trained, played = spec.env_kwargs.get(_LIMIT), spec.evaluation_env_kwargs.get(_LIMIT)
+    if -1 in (trained, played):
+        return ""
+    if played is None:
+        return _OWN_LIMIT
+    return repr(played) if trained else f"({_OWN_LIMIT} and {played!r})"
+
+
+def _wrap(wrapper: Wrapper, code: Code, limit: str, with_sb3: bool) -> str:
+    """The expression that wraps `env`. What it needs is added to `code`."""
+    kwargs = wrapper.kwargs
+    match wrapper.name:
+        case "atari" if with_sb3:
+            code.imports.add("from stable_baselines3.common.atari_wrappers import AtariWrapper")
+            return _call("AtariWrapper", kwargs)
+        case "atari":
+            code.imports |= {"import cv2", NUMPY}
+            code.definitions.append(wrapper_code.ATARI)
+            return _call("Atari", {key: value for key, value in kwargs.items() if key != "clip_reward"})
+        case "frame_skip":
+            code.definitions.append(wrapper_code.FRAME_SKIP)
+            return _call("FrameSkip", kwargs)
+        case "history":
+            code.imports.add(NUMPY)
+            code.definitions += [wrapper_code.VECTORS, wrapper_code.HISTORY]
+            return _call("History", kwargs)
+        case "time_feature":
+            code.imports.add(NUMPY)
+            code.definitions += [wrapper_code.VECTORS, wrapper_code.TIME_FEATURE]
+            steps = " or ".join(filter(None, [limit, str(kwargs["max_steps"])]))
+            return f"TimeFeature(env, {'np.inf' if kwargs['test_mode'] else steps})"
+        case "resize":
+            return f"gym.wrappers.ResizeObservation(env, {tuple(kwargs['shape'])})"
+        case "grayscale":
+            return _call("gym.wrappers.GrayscaleObservation", kwargs)
+        case "time_limit":
+            return _call("gym.wrappers.TimeLimit", kwargs)
+        case "flat_obs":
+            return "gym.wrappers.FlattenObservation(env)"
+        case "select_key":
+            key = repr(kwargs["key"])
+            picking = f"lambda obs: obs[{key}], env.observation_space[{key}]"
+            return f"gym.wrappers.TransformObservation(env, {picking})"
+        case "minigrid_flat":
+            code.imports.add("from minigrid.wrappers import FlatObsWrapper")
+            return "FlatObsWrapper(env)"
+    code.imports.add("from rldeck_engine.plugins import WRAPPERS")
+    return f"WRAPPERS.get({wrapper.name!r})(env, **{kwargs!r})  # import its plugin first"
+
+
+def _call(function: str, kwargs: dict[str, Any]) -> str:
+    return f"{function}(env, {', '.join(f'{key}={value!r}' for key, value in kwargs.items())})"

@@ -1,0 +1,112 @@
+"""A short program for each format, which plays one episode as an evaluation would, and prints its return."""
+
+from rldeck.features.checkpoints.models.conversions import Format
+from rldeck.features.checkpoints.models.environment_code import NUMPY, Code, environment, hides_the_score
+from rldeck.spec import Spec
+
+_EPISODE = """obs, _ = env.reset()
+total, step, done = 0.0, 0, False
+while not done:
+    action = {action}
+    obs, reward, terminated, truncated, _ = env.step(action)
+    total, step, done = total + reward, step + 1, terminated or truncated
+print(total)"""
+_WHOLE_GAME = """obs, _ = env.reset()
+step = 0
+while {unfinished}:
+    action = {action}
+    obs, _, terminated, truncated, _ = env.step(action)
+    step += 1
+    if terminated or truncated:  # for a wrapper, which is not always the environment's end
+        obs, _ = env.reset()
+        step = 0
+print({result})"""
+_ONNX_FEED = """def feed(obs, step):
+    # A graph that stacks frames may ask for the step, to tell them from the padding before the episode.
+    arrays = {entry.name: np.array([step], "int64") for entry in session.get_overridable_initializers()}
+    for entry in session.get_inputs():
+        part = obs
+        for key in entry.name.split(".")[1:]:
+            part = part[int(key) if isinstance(part, tuple) else key]
+        arrays[entry.name] = np.array([part], "uint8" if entry.type == "tensor(uint8)" else "float32")
+    return arrays
+"""
+
+
+def snippet(spec: Spec, format_: Format, file_name: str) -> str:
+    return str({"bundle": _bundle, "onnx": _onnx, "sb3": _sb3}[format_](spec, file_name))
+
+
+def _bundle(spec: Spec, file_name: str) -> Code:
+    sampling = "" if spec.deterministic_eval else ", deterministic=False"
+    action = f"policy.predict(obs{sampling}, episode_start=step == 0)"
+    statements = [f"policy = load_policy({file_name!r})", "env = policy.make_evaluation_env()"]
+    if hides_the_score(spec):
+        unfinished = '(episode := env.get_wrapper_attr("pop_finished")()) is None'
+        statements.append(_WHOLE_GAME.format(action=action, unfinished=unfinished, result="episode[0]"))
+    else:
+        statements.append(_EPISODE.format(action=action))
+    return Code({"from rldeck_engine import load_policy"}, statements=statements)
+
+
+def _onnx(spec: Spec, file_name: str) -> Code:
+    code = environment(spec, with_sb3=False)
+    code.imports |= {NUMPY, "import onnxruntime"}
+    code.definitions.append(_ONNX_FEED)
+    if (frames := spec.hyperparams.frame_stack) > 1:
+        code.statements.append(
+            f'env = gym.wrappers.FrameStackObservation(env, {frames}, padding_type="zero")'
+        )
+    loop = _WHOLE_GAME if hides_the_score(spec) else _EPISODE
+    action = "session.run(None, feed(obs, step))[0][0]"
+    code.statements += [
+        f"session = onnxruntime.InferenceSession({file_name!r})",
+        loop.format(action=action, unfinished="score.final is None", result="score.final"),
+    ]
+    return code
+
+
+def _sb3(spec: Spec, file_name: str) -> Code:
+    hyperparams, algorithm = spec.hyperparams, spec.algo.upper()
+    code = environment(spec, with_sb3=True)
+    layers = {"DummyVecEnv": "env = DummyVecEnv([lambda: env])"}
+    stack = {"VecFrameStack": f"env = VecFrameStack(env, {hyperparams.frame_stack})"}
+    if hyperparams.frame_stack == 1:
+        stack = {}
+    if normalize := hyperparams.normalize:
+        code.imports.add("import zipfile")
+        layers |= {} if normalize.before_stacking else stack
+        layers["VecNormalize"] = (
+            f'env = VecNormalize.load(zipfile.ZipFile({file_name!r}).extract("vecnormalize.pkl"), env)\n'
+            "env.training = env.norm_reward = False  # leave this out to train on"
+        )
+    layers |= stack
+    code.imports |= {
+        f"from {'sb3_contrib' if spec.algo == 'tqc' else 'stable_baselines3'} import {algorithm}",
+        f"from stable_baselines3.common.vec_env import {', '.join(sorted(layers))}",
+    }
+    # Other arguments may give other bounds, which `load` would refuse. Hindsight replay needs an environment.
+    with_env = spec.evaluation_env_kwargs == spec.env_kwargs or getattr(hyperparams, "her", None)
+    code.statements += [
+        *layers.values(),
+        f"model = {algorithm}.load({file_name!r}{', env' if with_env else ''})",
+        *_sb3_episode(spec),
+    ]
+    return code
+
+
+def _sb3_episode(spec: Spec) -> list[str]:
+    acting = [f"    action, _ = model.predict(obs, deterministic={spec.deterministic_eval})"]
+    if getattr(spec.hyperparams, "use_sde", False) and not spec.deterministic_eval:
+        acting.insert(0, "    model.policy.reset_noise()")
+    if hides_the_score(spec):
+        stepping = "    obs = env.step(action)[0]"
+        return ["obs = env.reset()", "while score.final is None:", *acting, stepping, "print(score.final)"]
+    stepping = "    obs, [reward], [done], _ = env.step(action)\n    total += float(reward)"
+    return [
+        "obs, total, done = env.reset(), 0.0, False",
+        "while not done:",
+        *acting,
+        stepping,
+        "print(total)",
+    ]

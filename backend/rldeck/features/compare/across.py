@@ -1,0 +1,146 @@
+"""Agents across environments: normalised scores, aggregates and performance profiles."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from rldeck.features.compare.agents import Roster
+from rldeck.features.compare.groups import Side, sign_of
+from rldeck.features.compare.obstacles import obstacle_between
+from rldeck.features.compare.requests import ComparisonRequest
+from rldeck.features.compare.statistics import aggregates
+from rldeck.features.compare.statistics.aggregates import RESAMPLES, Bootstrap
+from rldeck.features.compare.statistics.estimates import probability_of_improvement
+from rldeck.features.compare.statistics.permutation import holm, stratified_rank_test
+from rldeck.features.compare.statistics.verdicts import Sample, with_failures
+from rldeck.features.compare.wording import listed, p_clause, quoted
+from rldeck.features.curves.statistics import Floats
+from rldeck.schemas.compare import Across, Agent, AgentPair, Estimate, Normalisation, Profile, Verdict
+from rldeck.server.routing.problems import InvalidFieldError
+
+_PROFILE_POINTS = 201
+
+
+def compare_across(roster: Roster, request: ComparisonRequest) -> Across | None:
+    """None until two environments have comparable scores of every agent."""
+    columns = zip(roster.environments, zip(*roster.sides.values(), strict=True), strict=True)
+    ready = {environment: sides for environment, sides in columns if _comparable(sides)}
+    if len(ready) < 2:
+        return None
+    scales = [_normalisation(environment, sides, request) for environment, sides in ready.items()]
+    rows = dict(zip(roster.sides, zip(*ready.values(), strict=True), strict=True))
+    scores = {name: list(map(_normalised, sides, scales)) for name, sides in rows.items()}
+    pooled = np.concatenate([runs for each in scores.values() for runs in each])
+    if not np.isfinite(pooled).all():
+        raise InvalidFieldError("references", "The scores overflow when they are normalised with these.")
+    thresholds = np.linspace(min(pooled.min(), 0), max(pooled.max(), 1), _PROFILE_POINTS)
+    bootstraps = {name: Bootstrap(each, seed) for seed, (name, each) in enumerate(scores.items())}
+    # A lone run resamples to itself, which would pass for certainty.
+    bounded = all(len(runs) > 1 for each in scores.values() for runs in each)
+    samples = {
+        name: [Sample(runs, side.group.failed) for runs, side in zip(scores[name], sides, strict=True)]
+        for name, sides in rows.items()
+    }
+    return Across(
+        environments=scales,
+        thresholds=thresholds.tolist(),
+        agents=[_agent(name, sides, bootstraps[name], thresholds, bounded) for name, sides in rows.items()],
+        pairs=_pairs(samples, bootstraps, request.level, bounded),
+        method=_method(scales),
+    )
+
+
+def _comparable(sides: Sequence[Side]) -> bool:
+    scored = all(side.group.n for side in sides)
+    return scored and not any(obstacle_between(a, b) for a, b in combinations(sides, 2))
+
+
+def _normalisation(environment: str, sides: Sequence[Side], request: ComparisonRequest) -> Normalisation:
+    scores = np.concatenate([side.scores for side in sides])
+    given = request.references.get(environment)
+    zero, one = given or (scores.min(), scores.max())[:: sign_of(request)]
+    if given and (one > zero) != request.higher_is_better:
+        message = "The first score, which counts as 0, must be worse than the second, which counts as 1."
+        raise InvalidFieldError(f"references.{environment}", message)
+    return Normalisation(environment=environment, zero=zero, one=one, given=given is not None)
+
+
+def _normalised(side: Side, scale: Normalisation) -> Floats:
+    """Where all runs tie, each is as good as the best."""
+    span = scale.one - scale.zero
+    return (side.scores - scale.zero) / span if span else np.ones(side.group.n)
+
+
+def _estimate(estimate: aggregates.Estimate, bounded: bool) -> Estimate:
+    value, low, high = map(float, estimate)
+    return Estimate(value=value, ci=(low, high) if bounded else None)
+
+
+def _agent(
+    name: str, sides: Sequence[Side], bootstrap: Bootstrap, thresholds: Floats, bounded: bool
+) -> Agent:
+    share, low, high = (column.tolist() for column in bootstrap.profile(thresholds))
+    return Agent(
+        name=name,
+        experiments=[side.experiment.id for side in sides],
+        runs=sum(side.group.n for side in sides),
+        iqm=_estimate(bootstrap.iqm(), bounded),
+        mean=_estimate(bootstrap.mean(), bounded),
+        median=_estimate(bootstrap.median(), bounded),
+        optimality_gap=_estimate(bootstrap.optimality_gap(), bounded),
+        profile=Profile(share=share, low=low if bounded else None, high=high if bounded else None),
+    )
+
+
+def _p_value(a: Sequence[Sample], b: Sequence[Sample]) -> float:
+    """A lead must outlast counting the failures."""
+    plain = [(first.scores, second.scores) for first, second in zip(a, b, strict=True)]
+    if not any(sample.failures for sample in (*a, *b)):
+        return stratified_rank_test(plain)
+    whole = list(map(with_failures, a, b))
+    leads = [sum(probability_of_improvement(*each) - 0.5 for each in strata) for strata in (plain, whole)]
+    return max(map(stratified_rank_test, (plain, whole))) if leads[0] * leads[1] > 0 else 1.0
+
+
+def _pairs(
+    scores: dict[str, list[Sample]], bootstraps: dict[str, Bootstrap], level: float, bounded: bool
+) -> list[AgentPair]:
+    chosen = list(combinations(scores, 2))
+    p_values = holm([_p_value(scores[a], scores[b]) for a, b in chosen])
+    pairs = []
+    for (a, b), p_value in zip(chosen, p_values, strict=True):
+        chance = _estimate(bootstraps[a].improvement_over(bootstraps[b]), bounded)
+        ahead, behind = map(quoted, (a, b) if chance.value >= 0.5 else (b, a))
+        share = f"{max(chance.value, 1 - chance.value):.0%} of the time"
+        verdict: Verdict = "undecided"
+        claim = f"a run of {ahead} beats a run of {behind} {share}, which may be chance"
+        if p_value <= level:
+            verdict = "a" if chance.value > 0.5 else "b"
+            claim = f"{ahead} is better than {behind}: its runs win {share}"
+        sentence = f"Over {len(scores[a])} environments, {claim} ({p_clause(p_value)})."
+        pairs.append(
+            AgentPair(
+                a=a,
+                b=b,
+                probability_of_improvement=chance,
+                p_value=p_value,
+                verdict=verdict,
+                sentence=sentence,
+            )
+        )
+    return pairs
+
+
+def _method(scales: Sequence[Normalisation]) -> str:
+    own = [scale.environment for scale in scales if not scale.given]
+    where = "In each environment" if len(own) == len(scales) else f"In {listed(own)}"
+    normalising = (
+        f"{where}, the worst run of this comparison counts as 0 and the best as 1."
+        if own
+        else "Scores are normalised with the given references."
+    )
+    return (
+        f"{normalising} Intervals are 95%, from {RESAMPLES:,} stratified bootstrap resamples "
+        "(Agarwal et al. 2021). Verdicts are by a stratified permutation test, with Holm's correction."
+    )

@@ -1,0 +1,159 @@
+"""What a reader must know before trusting a verdict."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rldeck.features.compare.groups import Side
+from rldeck.features.compare.obstacles import SAME_LENGTH
+from rldeck.features.compare.sequential.views import SequentialView
+from rldeck.features.compare.wording import listed, quoted
+from rldeck.logs.configs import labels_of
+from rldeck.schemas.compare import Across, Caution, Pair
+from rldeck.store.tables import ACTIVE
+from rldeck.text import counted
+
+_RUNS_FOR_A_BOOTSTRAP = 5
+
+
+def cautions(
+    sides: Sequence[Side],
+    chosen: Sequence[tuple[Side, Side]],
+    pairs: Sequence[Pair],
+    across: Across | None,
+    tests: Sequence[SequentialView],
+) -> list[Caution]:
+    return [
+        *_environments(sides, across),
+        *_score_sources(pairs),
+        *_budgets(chosen),
+        *(caution for side in sides for caution in _missing_runs(side)),
+        *(caution for side in sides for caution in _uneven_runs(side)),
+        *(caution for side in sides for caution in _repeated_seeds(side)),
+        *(caution for side in sides for caution in _mixed_settings(side)),
+        *_few_runs(sides, across),
+        *_sequential_seeds(pairs, across, tests),
+    ]
+
+
+def _environments(sides: Sequence[Side], across: Across | None) -> Iterator[Caution]:
+    environments = list(dict.fromkeys(side.group.environment for side in sides if side.group.environment))
+    if across:
+        used = {key for agent in across.agents for key in agent.experiments}
+        if unused := [quoted(side.group.name) for side in sides if side.experiment.id not in used]:
+            message = (
+                "The aggregates need comparable scores of every agent in an environment, "
+                f"and leave out {listed(unused)}."
+            )
+            yield Caution(kind="different_environments", message=message)
+    elif len(environments) > 1:
+        message = f"The environments differ ({listed(environments)}). Verdicts are given only within one."
+        yield Caution(kind="different_environments", message=message)
+
+
+def _score_sources(pairs: Sequence[Pair]) -> Iterator[Caution]:
+    if any(pair.reason == "different_scores" for pair in pairs):
+        message = (
+            "No return was found that all have logged. Choose a tag to score by or, if their return tags "
+            "hold the same thing under different names, score each by its own."
+        )
+        yield Caution(kind="different_scores", message=message)
+
+
+def _budgets(pairs: Sequence[tuple[Side, Side]]) -> Iterator[Caution]:
+    unequal = {side.experiment.id: side for pair in pairs if _budgets_differ(*pair) for side in pair}
+    if unequal:
+        budgets = [f"{_budget(side)} for {quoted(side.group.name)}" for side in unequal.values()]
+        yield Caution(kind="unequal_budgets", message=f"The budgets differ: {listed(budgets, most=6)}.")
+
+
+def _episodes(side: Side) -> int | None:
+    return (side.experiment.spec or {}).get("n_episodes")
+
+
+def _budget(side: Side) -> str:
+    episodes = _episodes(side)
+    return counted(episodes, "episode") if episodes else counted(side.group.budget or 0, "step")
+
+
+def _budgets_differ(a: Side, b: Side) -> bool:
+    if _episodes(a) and _episodes(b):
+        return _episodes(a) != _episodes(b)
+    if not (a.group.budget and b.group.budget):
+        return False
+    planned = all((side.experiment.spec or {}).get("n_timesteps") for side in (a, b))
+    shorter, longer = sorted((a.group.budget, b.group.budget))
+    return shorter < longer * (1 if planned else SAME_LENGTH)
+
+
+def _missing_runs(side: Side) -> Iterator[Caution]:
+    name, runs = quoted(side.group.name), side.experiment.runs
+    if side.unfinished:
+        message = f"No run of {name} has finished, so its scores are of what has been logged so far."
+        yield Caution(kind="unfinished_runs", message=message)
+    sought = {run.id for run in side.counted}
+    states = Counter(run.status for run in runs if run.id not in sought)
+    if active := sum(states[status] for status in ACTIVE):
+        message = f"{name} has {counted(active, 'unfinished run')}, not counted yet."
+        yield Caution(kind="unfinished_runs", message=message)
+    lacking = f"with no finite score in {side.group.tag}" if side.group.tag else "with no return tag to score"
+    missing = {
+        "failed": states["failed"],
+        "cancelled": states["cancelled"],
+        lacking: len(sought) - side.group.n - len(side.repeats),
+    }
+    if causes := [f"{count} {cause}" for cause, count in missing.items() if count]:
+        message = f"Of the {counted(len(runs), 'run')} of {name}, these are left out: {listed(causes)}."
+        if side.group.n and side.group.failed:
+            message += " A verdict is given only if it also holds with the failures as the worst scores."
+        yield Caution(kind="runs_left_out", message=message)
+
+
+def _uneven_runs(side: Side) -> Iterator[Caution]:
+    if side.experiment.source != "trained" and side.lengths:
+        shortest, longest = min(side.lengths), max(side.lengths)
+        if shortest < longest * SAME_LENGTH:
+            message = (
+                f"The runs of {quoted(side.group.name)} are from {shortest:,} to {longest:,} steps long."
+            )
+            yield Caution(kind="unequal_budgets", message=message)
+
+
+def _repeated_seeds(side: Side) -> Iterator[Caution]:
+    if seeds := sorted(set(side.repeats)):
+        message = (
+            f"{quoted(side.group.name)} has more than one run of {'seeds' if seeds[1:] else 'seed'} "
+            f"{listed(seeds)}. A seed counts once, by its longest run, or else its first."
+        )
+        yield Caution(kind="repeated_seeds", message=message)
+
+
+def _mixed_settings(side: Side) -> Iterator[Caution]:
+    labels = dict.fromkeys(labels_of([run.config for run in side.counted if run.config]))
+    if len(kinds := list(filter(None, labels))) > 1:
+        message = (
+            f"The runs of {quoted(side.group.name)} differ by more than their seeds ({listed(kinds)}). "
+            "Move them apart to compare one setting at a time."
+        )
+        yield Caution(kind="mixed_settings", message=message)
+
+
+def _sequential_seeds(
+    pairs: Sequence[Pair], across: Across | None, tests: Sequence[SequentialView]
+) -> Iterator[Caution]:
+    looked_again = [set(test.experiments) for test in tests if len(test.batches) > 1]
+    others = [{pair.a, pair.b} for pair in pairs if pair.test and not pair.sequential_test]
+    if (across and looked_again) or any(pair <= tested for pair in others for tested in looked_again):
+        message = (
+            "“Run until decided” chose how many seeds there are. Verdicts on what it did not test "
+            "do not allow for that."
+        )
+        yield Caution(kind="sequential_seeds", message=message)
+
+
+def _few_runs(sides: Sequence[Side], across: Across | None) -> Iterator[Caution]:
+    if across and any(1 < side.group.n < _RUNS_FOR_A_BOOTSTRAP for side in sides):
+        message = (
+            f"With fewer than {_RUNS_FOR_A_BOOTSTRAP} runs in an environment, "
+            "the bootstrap's intervals tend to be too narrow."
+        )
+        yield Caution(kind="few_runs", message=message)

@@ -1,0 +1,49 @@
+"""The settings that are not the same in all experiments."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from rldeck.schemas.compare import Difference
+from rldeck.store.tables import Experiment
+
+# They change what is kept of a run, not the run; or, as the seed, they belong to one run alone.
+_BOOKKEEPING = {"video", "save_freq", "save_replay_buffer", "log_interval", "seed"}
+_LEADING = ("algo", "env_id", "n_timesteps", "n_episodes", "preset")
+
+
+def differences(experiments: Sequence[Experiment]) -> list[Difference]:
+    """Settings that several experiments have come before those that only one has."""
+    known = {experiment.id: settings for experiment in experiments if (settings := _settings(experiment))}
+    by_key: dict[str, dict[str, Any]] = {key: {} for key in _LEADING}
+    for experiment_id, settings in known.items():
+        for key, value in settings.items():
+            by_key.setdefault(key, {})[experiment_id] = value
+    found = [
+        Difference(key=key, values=values)
+        for key, values in by_key.items()
+        if key not in _BOOKKEEPING and _differ([values.get(experiment_id) for experiment_id in known])
+    ]
+    return sorted(found, key=lambda each: (each.key not in _LEADING, -len(each.values)))
+
+
+def without_settings(experiments: Sequence[Experiment]) -> list[str]:
+    return [experiment.id for experiment in experiments if not _settings(experiment)]
+
+
+def _differ(values: list[Any]) -> bool:
+    return any(value != values[0] for value in values)
+
+
+def _settings(experiment: Experiment) -> dict[str, Any]:
+    """Hyperparameters lose their prefix, so that they line up with those of runs from elsewhere."""
+    of_runs = (run.config for run in experiment.runs if run.config)
+    stored = experiment.spec or experiment.config or next(of_runs, {})
+    return {key.removeprefix("hyperparams."): value for key, value in _flattened(stored, "")}
+
+
+def _flattened(settings: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,127 @@
+"""A comparison's tables as rows of text, for every format to set in its own way."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from rldeck.features.compare.wording import aligned, p_value
+from rldeck.schemas.compare import Across, Comparison, Group, Pair
+from rldeck.schemas.runs import Interval
+
+MISSING = "–"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    note: str
+    header: list[str]
+    rows: list[list[str]]
+    text_columns: int  # these come first and are set to the left; the rest are numbers
+
+
+def result_tables(comparison: Comparison) -> list[Table]:
+    across = comparison.across
+    return [*(_across_tables(across) if across else []), _groups(comparison), _pairs(comparison)]
+
+
+def differences_table(comparison: Comparison) -> Table:
+    keys = [group.experiment_id for group in comparison.groups]
+    rows = [
+        [each.key, *(_setting(each.values[key]) if key in each.values else MISSING for key in keys)]
+        for each in comparison.differences
+    ]
+    header = ["Setting", *(group.name for group in comparison.groups)]
+    return Table("What differs", "", header, rows, len(header))
+
+
+def _groups(comparison: Comparison) -> Table:
+    groups = comparison.groups
+    columns = {"Experiment": [group.name for group in groups]}
+    if len({group.environment for group in groups} - {None}) > 1:
+        columns["Environment"] = [group.environment or MISSING for group in groups]
+    text_columns = len(columns)
+    columns["Seeds"] = [str(group.n) for group in groups]
+    columns["Mean [95% CI]"] = [_estimate(group.mean, group.ci) for group in groups]
+    columns["IQM [95% CI]"] = [_estimate(group.iqm, group.iqm_ci) for group in groups]
+    note = f"{comparison.scoring} {comparison.method}"
+    if any(group.steps_to_threshold and group.steps_to_threshold.reached for group in groups):
+        columns["Steps to threshold"] = [_steps(group) for group in groups]
+        note += " Steps to the threshold are a median over the seeds' curves, with how many reach it."
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Table("Scores", note, list(columns), rows, text_columns)
+
+
+def _pairs(comparison: Comparison) -> Table:
+    names = {group.experiment_id: group.name for group in comparison.groups}
+    rows = [
+        [
+            names[pair.a],
+            names[pair.b],
+            _estimate(pair.difference, pair.ci),
+            _p(pair),
+            MISSING if pair.probability_of_improvement is None else f"{pair.probability_of_improvement:.2f}",
+            pair.verdict.upper() if pair.reason == "decided" else pair.reason.replace("_", " "),
+        ]
+        for pair in comparison.pairs
+    ]
+    header = ["A", "B", "A − B [95% CI]", "p", "P(A beats B)", "Better"]
+    return Table("Pairs", "p is corrected for the number of pairs; the intervals are not.", header, rows, 2)
+
+
+def _p(pair: Pair) -> str:
+    if pair.sequential_test:
+        return "sequential"
+    return p_value(pair.p_value) if pair.test else MISSING
+
+
+def _across_tables(across: Across) -> list[Table]:
+    agents = [
+        [
+            agent.name,
+            str(agent.runs),
+            *(
+                _share(each.value, each.ci)
+                for each in (agent.iqm, agent.mean, agent.median, agent.optimality_gap)
+            ),
+        ]
+        for agent in across.agents
+    ]
+    pairs = [
+        [
+            pair.a,
+            pair.b,
+            _share(pair.probability_of_improvement.value, pair.probability_of_improvement.ci),
+            p_value(pair.p_value),
+            "inconclusive" if pair.verdict == "undecided" else pair.verdict.upper(),
+        ]
+        for pair in across.pairs
+    ]
+    title = f"Normalised scores over {len(across.environments)} environments"
+    return [
+        Table(title, across.method, ["Agent", "Runs", "IQM", "Mean", "Median", "Optimality gap"], agents, 1),
+        Table("Pairs of agents", "", ["A", "B", "P(A beats B) [95% CI]", "p", "Better"], pairs, 2),
+    ]
+
+
+def _estimate(value: float | None, ci: Interval | None) -> str:
+    if value is None:
+        return MISSING
+    # No commas in the numbers, as one parts the interval's ends.
+    middle, *ends = (text.replace(",", "") for text in aligned((value, *(ci or ())), ci and ci[1] - ci[0]))
+    return f"{middle} [{', '.join(ends)}]" if ends else middle
+
+
+def _share(value: float, ci: Interval | None) -> str:
+    return f"{value:.2f} [{ci[0]:.2f}, {ci[1]:.2f}]" if ci else f"{value:.2f}"
+
+
+def _steps(group: Group) -> str:
+    steps = group.steps_to_threshold
+    if steps is None:
+        return MISSING
+    return f"{MISSING if steps.median is None else f'{steps.median:,.0f}'} ({steps.reached} of {group.n})"
+
+
+def _setting(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,160 @@
+"""Each experiment's side of a comparison."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from statistics import median, median_high
+from typing import Any
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from rldeck.features.compare.measures import Measure, choose_measures
+from rldeck.features.compare.requests import ComparisonRequest, Question
+from rldeck.features.compare.scores import Scorer
+from rldeck.features.compare.statistics.estimates import center_and_interval, deviation
+from rldeck.features.curves.statistics import Floats
+from rldeck.schemas.compare import Group, SeedScore, StepsToThreshold
+from rldeck.store.seeds import one_per_seed, trained_seeds
+from rldeck.store.tables import ACTIVE, Experiment, Run
+
+
+@dataclass(frozen=True)
+class Side:
+    experiment: Experiment
+    group: Group
+    measure: Measure
+    kind: Hashable  # equal for sides whose scores are of the same thing
+    counted: list[Run]  # those that a score was sought for
+    repeats: list[int]  # the seed of each scored run that was passed over for another of that seed
+    lengths: list[int]  # of the scored runs, in steps
+
+    @property
+    def scores(self) -> Floats:
+        return np.array([seed.score for seed in self.group.scores])
+
+    @property
+    def unfinished(self) -> bool:
+        return any(run.status != "finished" for run in self.counted)
+
+
+def own_scores(session: Session, experiment: Experiment, runs: Sequence[Run]) -> list[SeedScore]:
+    """Of runs that are set against each other only."""
+    measure = choose_measures(session, [experiment], {experiment.id: runs})[experiment.id]
+    return Scorer(session, experiment.id, measure).scores(runs)
+
+
+def sign_of(question: Question) -> int:
+    return 1 if question.higher_is_better else -1
+
+
+def distinct_names(experiments: Sequence[Experiment]) -> list[str]:
+    """Experiments that share a name get the start of their ids after it."""
+    uses = Counter(experiment.name for experiment in experiments)
+    return [each.name if uses[each.name] == 1 else f"{each.name} ({each.id[:6]})" for each in experiments]
+
+
+def read_sides(session: Session, experiments: Sequence[Experiment], request: ComparisonRequest) -> list[Side]:
+    thresholds = {e.env_id: e.reward_threshold for e in experiments if e.reward_threshold is not None}
+    counted = {experiment.id: _counted_runs(experiment) for experiment in experiments}
+    told = request.tag is not None or request.own_tags
+    measures = (
+        [Measure(request.tag or experiment.return_tag) for experiment in experiments]
+        if told
+        else list(choose_measures(session, experiments, counted).values())
+    )
+    sides = []
+    for experiment, name, measure, environment in zip(
+        experiments,
+        distinct_names(experiments),
+        measures,
+        environments_of(experiments, measures),
+        strict=True,
+    ):
+        scorer, sought = Scorer(session, experiment.id, measure), counted[experiment.id]
+        found = {seed.run_id: seed for seed in scorer.scores(sought)}
+        scored = one_per_seed(run for run in sought if run.id in found)
+        scores, lengths = [found.pop(run.id) for run in scored], [_length(run, scorer) for run in scored]
+        seed_of = trained_seeds(experiment.runs)
+        seeds = {seed_of[run.id] for run in scored}
+        coming = {seed_of[run.id] for run in experiment.runs if run.status in ACTIVE}
+        lost = {seed_of[run.id] for run in experiment.runs if _has_failed(run, scorer)}
+        threshold = request.threshold
+        if threshold is None and request.tag in (None, experiment.return_tag, "eval/mean_reward"):
+            threshold = thresholds.get(experiment.env_id) if request.higher_is_better else None
+        group = Group(
+            experiment_id=experiment.id,
+            name=name,
+            environment=environment,
+            source=experiment.source,
+            tag=measure.tag,
+            budget=(experiment.spec or {}).get("n_timesteps") or median_high(lengths or [0]) or None,
+            seeds=len(scores) + len(coming - seeds),
+            n=len(scores),
+            failed=len(lost - seeds),
+            scores=scores,
+            steps_to_threshold=_steps_to_threshold(scorer, scores, threshold, sign_of(request)),
+            **_estimates(np.array([seed.score for seed in scores])),
+        )
+        repeats = [seed_of[run_id] for run_id in found]
+        kind = "as told" if told else measure.kind
+        sides.append(Side(experiment, group, measure, kind, sought, repeats, lengths))
+    return sides
+
+
+def _counted_runs(experiment: Experiment) -> list[Run]:
+    finished = [run for run in experiment.runs if run.status == "finished"]
+    # Logs from elsewhere may never be marked as finished, and are then all that there is.
+    return finished if finished or experiment.source == "trained" else list(experiment.runs)
+
+
+def _has_failed(run: Run, scorer: Scorer) -> bool:
+    return run.status == "failed" or (run.status == "finished" and scorer.diverged(run))
+
+
+def _length(run: Run, scorer: Scorer) -> int:
+    return scorer.extents[run.id].last_step if run.id in scorer.extents else run.step
+
+
+def environments_of(experiments: Sequence[Experiment], measures: Sequence[Measure]) -> list[str | None]:
+    """The ids, with their arguments where the same id was scored with different ones."""
+    arguments = list(map(_scored_arguments, experiments, measures))
+    kinds = Counter(env_id for env_id, _ in set(zip((e.env_id for e in experiments), arguments, strict=True)))
+    return [
+        f"{experiment.env_id} ({text})" if text and kinds[experiment.env_id] > 1 else experiment.env_id
+        for experiment, text in zip(experiments, arguments, strict=True)
+    ]
+
+
+def _scored_arguments(experiment: Experiment, measure: Measure) -> str:
+    spec = experiment.spec or {}
+    own = spec.get("eval_env_kwargs") if measure.evaluates else None
+    arguments = (spec.get("env_kwargs") if own is None else own) or {}
+    keys = sorted(arguments.keys() - {"render_mode"})
+    return ", ".join(f"{key}={json.dumps(arguments[key], ensure_ascii=False)}" for key in keys)
+
+
+def _estimates(scores: Floats) -> dict[str, Any]:
+    if not len(scores):
+        return {}
+    mean, ci = center_and_interval(scores, "mean")
+    iqm, iqm_ci = center_and_interval(scores, "iqm")
+    return {"mean": mean, "ci": ci, "iqm": iqm, "iqm_ci": iqm_ci, "std": deviation(scores) if ci else None}
+
+
+def _steps_to_threshold(
+    scorer: Scorer, scores: list[SeedScore], threshold: float | None, sign: int
+) -> StepsToThreshold | None:
+    if threshold is None or not scores or not scorer.extents:
+        return None
+    steps = [scorer.steps_to(seed.run_id, threshold, sign) for seed in scores]
+    # A run that never got there counts as slowest. Leaving it out would flatter an unreliable agent.
+    middle = median(math.inf if step is None else step for step in steps)
+    return StepsToThreshold(
+        threshold=threshold,
+        reached=sum(step is not None for step in steps),
+        median=middle if math.isfinite(middle) else None,
+        steps=steps,
+    )

@@ -1,0 +1,38 @@
+"""What keeps two experiments from being compared at all."""
+
+from typing import NamedTuple
+
+from rldeck.features.compare.groups import Side
+from rldeck.features.compare.sentences import how_scored
+from rldeck.features.compare.wording import quoted
+from rldeck.schemas.compare import Reason
+
+# Logs seldom end exactly at their budget.
+SAME_LENGTH = 0.9
+
+
+class Obstacle(NamedTuple):
+    reason: Reason
+    cause: str
+
+
+def obstacle_between(a: Side, b: Side) -> Obstacle | None:
+    first, second = quoted(a.group.name), quoted(b.group.name)
+    here, there = a.group.environment, b.group.environment
+    if here and there and here != there:
+        return Obstacle("different_environments", f"{first} plays {here}, and {second} plays {there}")
+    if not (a.group.n and b.group.n):
+        return None
+    if a.kind != b.kind:
+        ways = [how_scored(side.group.scores[0].source, side.group.tag) for side in (a, b)]
+        cause = f"{first} and {second} are not scored alike, one by {ways[0]} and the other by {ways[1]}"
+        return Obstacle("different_scores", cause)
+    for side, other in ((a, b), (b, a)):
+        behind, ahead = min(side.lengths), other.group.budget or 0
+        if side.unfinished and behind < ahead * SAME_LENGTH:
+            cause = (
+                f"{quoted(side.group.name)} is unfinished, with a run at step {behind:,} "
+                f"against {ahead:,} for {quoted(other.group.name)}"
+            )
+            return Obstacle("unfinished", cause)
+    return None

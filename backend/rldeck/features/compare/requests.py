@@ -1,0 +1,64 @@
+"""What a comparison is asked with."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, FiniteFloat
+
+from rldeck.schemas.base import Body, Text
+from rldeck.spec.values import Line
+
+MAX_EXPERIMENTS = 300
+MAX_RUNS = 5000
+MAX_PAIRS = 500
+
+
+def _distinct(ids: list[str]) -> list[str]:
+    if len(set(ids)) < len(ids):
+        raise ValueError("An experiment is named twice, and cannot be compared with itself.")
+    return ids
+
+
+def _apart(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] == bounds[1]:
+        raise ValueError("The scores that count as 0 and as 1 must differ.")
+    return bounds
+
+
+ExperimentIds = Annotated[list[Text], AfterValidator(_distinct)]
+Reference = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_apart)]
+
+
+class Question(Body):
+    """What "better" means, and how sure a verdict must be."""
+
+    tag: Annotated[Text, Field(min_length=1, max_length=1000)] | None = Field(
+        default=None,
+        description="Scores every run by the mean of the last tenth of this tag. By default runs are scored "
+        "by their closing evaluations if all have one, or else by a return that all have logged.",
+    )
+    higher_is_better: bool = Field(default=True, description="False for a cost or a loss.")
+    level: float = Field(
+        default=0.05, ge=0.001, le=0.5, description="The most that the chance of any false verdict may be."
+    )
+
+
+class ComparisonRequest(Question):
+    experiments: ExperimentIds = Field(min_length=2, max_length=MAX_EXPERIMENTS)
+    own_tags: bool = Field(
+        default=False,
+        description="Without `tag`: scores each experiment by its own return tag, and takes your word that "
+        "these hold the same thing.",
+    )
+    threshold: FiniteFloat | None = Field(
+        default=None, description="What counts as solved. By default, for returns, the environment's own."
+    )
+    agents: dict[Text, Line] | None = Field(
+        default=None,
+        description="Across environments: the agent that each experiment, by id, stands for. By default "
+        "experiments are matched by their names without the environment, or else by algorithm.",
+    )
+    references: dict[Text, Reference] = Field(
+        default_factory=dict,
+        description="Across environments: the scores that count as 0 and as 1 in each, such as a random and "
+        "an expert agent's. By default, those of the worst and the best run in the comparison.",
+    )

@@ -1,0 +1,103 @@
+"""One number for each run, and the step at which it first reached a threshold."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rldeck.features.compare.measures import Measure
+from rldeck.features.curves.statistics import Floats
+from rldeck.schemas.compare import SeedScore
+from rldeck.store import series
+from rldeck.store.tables import Run, Series
+
+# These hold single episodes, and one lucky episode does not solve an environment.
+_EPISODE_TAGS = ("episode/return", "episodic_return", "episode_reward", "episode_rewards")
+_EPISODES_TO_SOLVE = 100
+
+Answer = TypeVar("Answer")
+
+
+class Extent(NamedTuple):
+    length: int
+    last_step: int
+    last: float | None
+    minimum: float | None
+    maximum: float | None
+
+
+class Scorer:
+    """Reads the runs of one experiment."""
+
+    def __init__(self, session: Session, experiment_id: str, measure: Measure) -> None:
+        self._session, self._tag, self._closing = session, measure.tag or "", measure.closing
+        columns = (Series.run_id, Series.count, Series.last_step, Series.last, Series.minimum, Series.maximum)
+        query = select(*columns).join(Run).where(Run.experiment_id == experiment_id, Series.tag == self._tag)
+        self.extents = {row[0]: Extent._make(row[1:]) for row in session.execute(query)}
+
+    def scores(self, runs: Iterable[Run]) -> list[SeedScore]:
+        """Of the runs that have a finite one."""
+        return [score for run in runs if (score := self._score(run)) and math.isfinite(score.score)]
+
+    def diverged(self, run: Run) -> bool:
+        score = self._score(run)
+        return score is not None and not math.isfinite(score.score)
+
+    def steps_to(self, run_id: str, threshold: float, sign: int) -> int | None:
+        """The first step at which the tag is at least the threshold; with a `sign` of -1, at most."""
+        extent = self.extents.get(run_id)
+        best = extent and (extent.maximum if sign > 0 else extent.minimum)
+        if best is None or sign * best < sign * threshold:
+            return None
+        return self._once(self._first_step_at, run_id, threshold, sign)
+
+    def _once(self, read: Callable[..., Answer], run_id: str, *arguments: Hashable) -> Answer:
+        """A live page asks again every second or two, and few of its runs' series have changed by then."""
+        held: list[Answer] = _slot(read.__name__, run_id, self._tag, self.extents[run_id], *arguments)
+        if not held:
+            held.append(read(run_id, *arguments))
+        return held[0]
+
+    def _first_step_at(self, run_id: str, threshold: float, sign: int) -> int | None:
+        for steps, values in self._progress(run_id):
+            reached = (sign * values >= sign * threshold) & np.isfinite(values)
+            if reached.any():
+                return int(steps[reached.argmax()])
+        return None
+
+    def _progress(self, run_id: str) -> Iterator[tuple[NDArray[np.int64], Floats]]:
+        """The steps and values that are held against a threshold, in blocks, so that a search stops early."""
+        if not self._tag.endswith(_EPISODE_TAGS):
+            for block in series.read_blocks(self._session, run_id, self._tag):
+                yield block["step"], block["value"]
+            return
+        points = series.read(self._session, run_id, self._tag)
+        points = points[np.isfinite(points["value"])]
+        if window := min(_EPISODES_TO_SOLVE, len(points)):
+            totals = np.insert(points["value"], 0, 0).cumsum()
+            yield points["step"][window - 1 :], (totals[window:] - totals[:-window]) / window
+
+    def _score(self, run: Run) -> SeedScore | None:
+        if self._closing:
+            if not run.score:
+                return None
+            mean = float(run.score["mean"])
+            return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="closing_evaluation")
+        if run.id not in self.extents:
+            return None
+        mean = self._once(self._last_tenth, run.id)
+        return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="last_tenth")
+
+    def _last_tenth(self, run_id: str) -> float:
+        mean = series.last_tenth_mean(self._session, run_id, self._tag, self.extents[run_id].length)
+        return math.nan if mean is None else mean
+
+
+@lru_cache(maxsize=20_000)
+def _slot(*_key: Hashable) -> list[Any]:
+    return []

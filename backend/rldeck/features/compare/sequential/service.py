@@ -1,0 +1,117 @@
+"""Starting and ending a sequential test, and queueing its batches."""
+
+import math
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
+
+from rldeck.errors import ConflictError
+from rldeck.features.compare.groups import distinct_names
+from rldeck.features.compare.sequential.fairness import fair_tag, unfairness
+from rldeck.features.compare.sequential.queries import running_tests
+from rldeck.features.compare.sequential.views import (
+    MAX_LOOKS,
+    SeedBatch,
+    SequentialRequest,
+    batches_of,
+    open_pairs,
+)
+from rldeck.features.compare.service import check_tag
+from rldeck.features.compare.statistics.group_sequential import can_decide
+from rldeck.features.compare.wording import quoted
+from rldeck.features.experiments.submissions import add_seeds
+from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.store import events, jobs, runs
+from rldeck.store.tables import Experiment, Job, Run, SequentialTest, Status, utc_now
+
+
+def level_per_pair(level: float, experiments: int) -> float:
+    """Bonferroni's share, which holds however the pairs depend on one another."""
+    return level / math.comb(experiments, 2)
+
+
+def start(session: Session, request: SequentialRequest) -> SequentialTest:
+    experiments = [runs.get_experiment(session, key) for key in request.experiments]
+    for experiment in experiments:
+        if experiment.source != "trained":
+            raise ConflictError(
+                f"{quoted(experiment.name)} was not trained here, so it cannot get more seeds."
+            )
+    check_tag(session, experiments, request.tag)
+    tag = fair_tag(experiments, request.tag)
+    if cause := unfairness(experiments, tag):
+        raise ConflictError(cause)
+    for other in running_tests(session):
+        if set(other.experiments) == set(request.experiments):
+            raise ConflictError(f"These experiments are already running until decided, in test {other.id}.")
+
+    present = [run.id for experiment in experiments for run in experiment.runs]
+    test = SequentialTest(
+        **request.model_dump(exclude={"fresh", "tag"}),
+        tag=tag,
+        names=distinct_names(experiments),
+        excluded_runs=present if request.fresh else [],
+        batches=[],
+    )
+    shared = min(len(_unused_runs(test, experiment)) for experiment in experiments)
+    first_size = min(max(request.batch_size, shared), request.max_seeds)
+    _check_plan(request, shared, first_size)
+    session.add(test)
+    queue_batch(session, test, first_size)
+    return test
+
+
+def queue_batch(session: Session, test: SequentialTest, size: int) -> None:
+    """Takes the next runs of each experiment that has an open pair, and adds seeds where it lacks them."""
+    batches = batches_of(test)
+    batch = SeedBatch(seeds=size + (batches[-1].seeds if batches else 0), runs={}, added=[])
+    # In order, so that two tests lock the experiments that they share alike.
+    for key in sorted({key for pair in open_pairs(test.experiments, batches) for key in pair}):
+        experiment = runs.get_experiment(session, key)
+        taken = _unused_runs(test, experiment)[:size]
+        added = add_seeds(session, experiment, size - len(taken)) if len(taken) < size else []
+        batch.runs[key] = [run.id for run in (*taken, *added)]
+        batch.added += [run.id for run in added]
+    store_batches(test, [*batches, batch])
+
+
+def store_batches(test: SequentialTest, batches: Sequence[SeedBatch]) -> None:
+    test.batches = [batch.model_dump() for batch in batches]
+
+
+def end(session: Session, test: SequentialTest, status: Status, error: str | None = None) -> None:
+    test.status, test.error, test.finished_at = status, error, utc_now()
+    for key in test.experiments:
+        events.announce_experiment(session, key)
+
+
+def cancel(session: Session, test: SequentialTest) -> None:
+    """Also cancels the unfinished runs that the test added, unless another test waits for them."""
+    if test.status != "running":
+        return
+    end(session, test, "cancelled")
+    others = (batches_of(other)[-1] for other in running_tests(session))
+    awaited = {run_id for batch in others for run_ids in batch.runs.values() for run_id in run_ids}
+    own = set(batches_of(test)[-1].added) - awaited
+    for job in jobs.lock(session, Job.kind == jobs.TRAIN, Job.run_id.in_(own)):
+        jobs.request_stop(session, job, "cancelled")
+
+
+def _unused_runs(test: SequentialTest, experiment: Experiment) -> list[Run]:
+    used = {run_id for batch in batches_of(test) for run_id in batch.runs.get(experiment.id, [])}
+    used.update(test.excluded_runs)
+    return [run for run in experiment.runs if run.id not in used and run.status != "cancelled"]
+
+
+def _check_plan(request: SequentialRequest, shared: int, first_size: int) -> None:
+    if shared >= request.max_seeds:
+        message = f"Each experiment has {shared} or more seeds already, and they count towards the budget."
+        raise InvalidFieldError("max_seeds", message)
+    starts = range(first_size, request.max_seeds, request.batch_size)
+    sizes = [first_size, *(min(request.batch_size, request.max_seeds - spent) for spent in starts)]
+    if len(sizes) > MAX_LOOKS:
+        message = f"This makes {len(sizes)} batches; the limit is {MAX_LOOKS}. Make them larger."
+        raise InvalidFieldError("batch_size", message)
+    if not can_decide(sizes, level_per_pair(request.level, len(request.experiments))):
+        message = "So few seeds could not give a verdict at this level, whatever they scored."
+        raise InvalidFieldError("max_seeds", message)

@@ -1,0 +1,101 @@
+"""Puts a comparison together."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rldeck.features.compare import sentences
+from rldeck.features.compare.across import compare_across
+from rldeck.features.compare.agents import find_roster
+from rldeck.features.compare.cautions import cautions
+from rldeck.features.compare.differences import differences, without_settings
+from rldeck.features.compare.groups import Side, read_sides, sign_of
+from rldeck.features.compare.pairs import judge_pairs
+from rldeck.features.compare.requests import MAX_PAIRS, MAX_RUNS, ComparisonRequest
+from rldeck.features.compare.sequential.queries import tests_among
+from rldeck.features.compare.sequential.views import sequential_view
+from rldeck.features.compare.wording import listed, quoted
+from rldeck.schemas.compare import Comparison
+from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.store import runs
+from rldeck.store.tables import ACTIVE, Experiment, Run, Series
+
+
+@np.errstate(all="ignore")  # scores near the largest float overflow, and are then shown as infinite
+def compare(session: Session, request: ComparisonRequest) -> Comparison:
+    experiments = [runs.get_experiment(session, key) for key in request.experiments]
+    if (total := sum(len(experiment.runs) for experiment in experiments)) > MAX_RUNS:
+        raise InvalidFieldError("experiments", f"These have {total:,} runs; the limit is {MAX_RUNS:,}.")
+    check_tag(session, experiments, request.tag)
+    sides = read_sides(session, experiments, request)
+    _check_references(sides, request)
+    roster = find_roster(sides, request.agents)
+    chosen = [
+        (a, b) for a, b in combinations(sides, 2) if not roster or a.group.environment == b.group.environment
+    ]
+    if len(chosen) > MAX_PAIRS:
+        raise InvalidFieldError("experiments", f"These make {len(chosen):,} pairs; the limit is {MAX_PAIRS}.")
+
+    tests = [sequential_view(session, test) for test in tests_among(session, request.experiments)]
+    groups, pairs = [side.group for side in sides], judge_pairs(chosen, request, tests)
+    across = compare_across(roster, request) if roster else None
+    if across:
+        leader = max(across.agents, key=lambda agent: agent.iqm.value)
+        summary = sentences.on_agents(leader.name, across.pairs, len(across.environments))
+    else:
+        summary = sentences.on_all(groups, pairs, sign_of(request))
+    return Comparison(
+        summary=summary,
+        level=request.level,
+        higher_is_better=request.higher_is_better,
+        scoring=_scoring(sides, request),
+        common_tag=_common_tag(sides, request),
+        method=sentences.on_method(pairs, request.level),
+        warnings=cautions(sides, chosen, pairs, across, tests),
+        groups=groups,
+        pairs=pairs,
+        differences=differences(experiments),
+        without_settings=without_settings(experiments),
+        across=across,
+    )
+
+
+def check_tag(session: Session, experiments: Sequence[Experiment], tag: str | None) -> None:
+    """Refuses a tag that no run has, unless one may yet log it."""
+    if tag is None or all(experiment.status in ACTIVE for experiment in experiments):
+        return
+    among = Run.experiment_id.in_([experiment.id for experiment in experiments])
+    if session.scalar(select(Series.id).join(Run).where(among, Series.tag == tag).limit(1)) is None:
+        raise InvalidFieldError("tag", f"No run of these experiments has logged {quoted(tag)}.")
+
+
+def _evaluations_set_aside(sides: Sequence[Side], request: ComparisonRequest) -> bool:
+    by_tag = (side for side in sides if not side.measure.closing)
+    return not (request.tag or request.own_tags) and any(run.score for side in by_tag for run in side.counted)
+
+
+def _scoring(sides: Sequence[Side], request: ComparisonRequest) -> str:
+    words = [sentences.on_scoring([side.group for side in sides])]
+    if _evaluations_set_aside(sides, request):
+        words.append("Closing evaluations are set aside, since not every run has one.")
+    if not request.higher_is_better:
+        words.append("Lower is better.")
+    return " ".join(words)
+
+
+def _common_tag(sides: Sequence[Side], request: ComparisonRequest) -> str | None:
+    first, *others = {side.measure for side in sides}
+    return first.tag if not others and _evaluations_set_aside(sides, request) else None
+
+
+def _check_references(sides: Sequence[Side], request: ComparisonRequest) -> None:
+    known = sorted({side.group.environment for side in sides if side.group.environment})
+    for environment in request.references:
+        if environment not in known:
+            message = (
+                f"No experiment is in this environment. They are in: {listed(known, 10) or 'none known'}."
+            )
+            raise InvalidFieldError(f"references.{environment}", message)

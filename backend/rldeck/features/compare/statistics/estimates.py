@@ -1,0 +1,52 @@
+"""Estimates from one or two samples, with 95% intervals."""
+
+import math
+
+import numpy as np
+from scipy.special import stdtrit
+
+from rldeck.features.curves.statistics import Floats, Statistic, summarise
+
+Interval = tuple[float, float]
+
+
+def center_and_interval(scores: Floats, statistic: Statistic) -> tuple[float, Interval | None]:
+    """By the curves' own rules, so that a table agrees with the chart beside it."""
+    summary = summarise(scores[:, np.newaxis], statistic, "ci95")
+    interval = (float(summary.low[0]), float(summary.high[0]))
+    return float(summary.center[0]), interval if len(scores) > 1 else None
+
+
+def deviation(scores: Floats) -> float:
+    """The sample's standard deviation: exactly 0 for equal scores, and with no overflow for huge ones."""
+    scale = float(np.abs(scores).max()) or 1.0
+    return float(np.std(scores / scale, ddof=1)) * scale
+
+
+def mean_difference(a: Floats, b: Floats) -> float:
+    """Exactly 0 where all scores are equal, which the rounding of two sums would not give."""
+    return float(np.mean(a - b[0]) - np.mean(b - b[0]))
+
+
+def welch_interval(a: Floats, b: Floats) -> Interval | None:
+    """For the difference of the means, with no assumption of equal variances."""
+    if min(len(a), len(b)) < 2:
+        return None
+    difference = mean_difference(a, b)
+    error_a, error_b = (deviation(scores) / math.sqrt(len(scores)) for scores in (a, b))
+    error = math.hypot(error_a, error_b)
+    if error == 0:
+        return difference, difference
+    freedom = 1 / ((error_a / error) ** 4 / (len(a) - 1) + (error_b / error) ** 4 / (len(b) - 1))
+    half_width = float(stdtrit(freedom, 0.975)) * error
+    return difference - half_width, difference + half_width
+
+
+def wins(a: Floats, b: Floats) -> Floats:
+    """For each run of `a` and each of `b`: 1 where the first scores higher, and a half for a tie."""
+    outcomes: Floats = (a[:, np.newaxis] > b) + 0.5 * (a[:, np.newaxis] == b)
+    return outcomes
+
+
+def probability_of_improvement(a: Floats, b: Floats) -> float:
+    return float(wins(a, b).mean())

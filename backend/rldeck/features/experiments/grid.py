@@ -1,0 +1,84 @@
+"""Several experiments from one request: every combination of some fields' values."""
+
+import copy
+import itertools
+import json
+import math
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints
+from sqlalchemy.orm import Session
+
+from rldeck.features.experiments import submissions
+from rldeck.schemas.base import Body
+from rldeck.spec import Catalogue, FieldError, Resolution, SpecError
+
+MAX_EXPERIMENTS = 200
+MAX_RUNS = 2000
+_MAX_NAME_LENGTH = 200
+
+DottedField = Annotated[str, StringConstraints(pattern=r"^\w+(\.\w+){0,5}$", max_length=200)]
+
+
+class GridRequest(Body):
+    base: dict[str, Any] = Field(description="A submission, which may lack the fields that the grid sets.")
+    grid: dict[DottedField, Annotated[list[Any], Field(min_length=1)]] = Field(
+        max_length=20,
+        description="The values of each field, by its dotted path.",
+        examples=[{"algo": ["ppo", "a2c"], "hyperparams.gamma": [0.98, 0.99]}],
+    )
+
+
+def check(session: Session, request: GridRequest, catalogue: Catalogue) -> list[Resolution]:
+    """One bad combination refuses them all."""
+    size = math.prod(map(len, request.grid.values()))
+    if size > MAX_EXPERIMENTS:
+        raise SpecError(
+            [FieldError("grid", f"This makes {size:,} experiments; the limit is {MAX_EXPERIMENTS}.")]
+        )
+    resolutions = []
+    for values in itertools.product(*request.grid.values()):
+        chosen = dict(zip(request.grid, values, strict=True))
+        varied = {path: value for path, value in chosen.items() if len(request.grid[path]) > 1}
+        try:
+            resolution = submissions.check(session, _with_values(request.base, chosen), catalogue)
+        except SpecError as error:
+            where = f" (With {_label(varied)}.)" if varied else ""
+            raise SpecError(FieldError(each.field, each.message + where) for each in error.errors) from None
+        resolutions.append(_named(resolution, varied, has_own_name=bool(request.base.get("name"))))
+    if (count := sum(len(resolution.seeds) for resolution in resolutions)) > MAX_RUNS:
+        raise SpecError([FieldError("grid", f"This makes {count:,} runs; the limit is {MAX_RUNS:,}.")])
+    return resolutions
+
+
+def _with_values(base: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
+    submission = copy.deepcopy(base)
+    for path, value in chosen.items():
+        *parents, key = path.split(".")
+        holder = submission
+        for parent in parents:
+            if holder.get(parent) is None:
+                holder[parent] = {}
+            holder = holder[parent]
+            if not isinstance(holder, dict):
+                raise SpecError([FieldError(f"grid.{path}", f"'{parent}' is not a mapping.")])
+        holder[key] = copy.deepcopy(value)
+    return submission
+
+
+def _named(resolution: Resolution, varied: dict[str, Any], has_own_name: bool) -> Resolution:
+    already_in_name = ("name",) if has_own_name else ("name", "algo", "env_id")
+    label = _label({path: value for path, value in varied.items() if path not in already_in_name})
+    return replace(resolution, name=f"{resolution.name} {label}"[:_MAX_NAME_LENGTH].strip())
+
+
+def _label(values: dict[str, Any]) -> str:
+    def shown(value: Any) -> str:
+        return (
+            value
+            if isinstance(value, str) and value.isprintable()
+            else json.dumps(value, separators=(",", ":"))
+        )
+
+    return " ".join(f"{path.rpartition('.')[2]}={shown(value)}" for path, value in values.items())

@@ -1,0 +1,114 @@
+"""Searching, filtering and sorting experiments."""
+
+from typing import Literal
+
+import pydantic_core
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, select
+from sqlalchemy.orm import Session, selectinload
+
+from rldeck.features.experiments.views import ExperimentView, experiment_view
+from rldeck.schemas.base import CountedPage
+from rldeck.schemas.runs import View
+from rldeck.store.tables import Confirmation, Experiment, Source, Status, Trial
+
+Sort = Literal[
+    "created_at", "-created_at", "name", "-name", "score", "-score",
+    "status", "-status", "algo", "-algo", "env_id", "-env_id",
+]  # fmt: skip
+
+_LABELS_AS_TEXT = cast(Experiment.labels, Text)
+_SEARCHED = (Experiment.name, Experiment.notes, Experiment.algo, Experiment.env_id, _LABELS_AS_TEXT)
+_IN_TRASH = Experiment.deleted_at.is_not(None)
+# A study's experiments are found on its own page.
+_LISTED = and_(
+    ~_IN_TRASH,
+    ~exists().where(Trial.experiment_id == Experiment.id),
+    ~exists().where(Confirmation.experiment_id == Experiment.id),
+)
+
+
+class Filters(BaseModel):
+    q: str = Field(
+        default="",
+        max_length=200,
+        description="Words, each in the name, notes, labels, algorithm or environment.",
+    )
+    name: str | None = None
+    project: str | None = None
+    status: list[Status] = []
+    algo: list[str] = Field(default=[], max_length=100)
+    env_id: list[str] = Field(default=[], max_length=100)
+    source: Source | None = None
+    label: list[str] = Field(
+        default=[], max_length=100, description="Labels that an experiment must all have."
+    )
+    trash: bool = Field(default=False, description="Lists the deleted experiments instead.")
+    sort: Sort = "-created_at"
+    limit: int = Field(default=50, ge=1, le=1000)
+    cursor: int = Field(default=0, ge=0, le=2**31, description="A page's `next`.")
+
+
+class Project(View):
+    name: str
+    count: int
+
+
+class Facets(View):
+    """The values that experiments have, to filter by."""
+
+    labels: list[str]
+    algos: list[str]
+    env_ids: list[str]
+
+
+def search(session: Session, filters: Filters) -> CountedPage[ExperimentView]:
+    conditions = _conditions(filters)
+    field = filters.sort.removeprefix("-")
+    column = func.lower(Experiment.name) if field == "name" else getattr(Experiment, field)
+    order = column.desc() if filters.sort.startswith("-") else column.asc()
+    query = (
+        select(Experiment)
+        .where(*conditions)
+        .order_by(order.nulls_last(), Experiment.created_at.desc(), Experiment.id)
+        .offset(filters.cursor)
+        .limit(filters.limit)
+        .options(selectinload(Experiment.runs))
+    )
+    total = session.execute(select(func.count()).select_from(Experiment).where(*conditions)).scalar_one()
+    return CountedPage.at(filters.cursor, [experiment_view(row) for row in session.scalars(query)], total)
+
+
+def projects(session: Session) -> list[Project]:
+    query = select(Experiment.project, func.count()).where(_LISTED).group_by(Experiment.project)
+    counts = dict(session.execute(query).all())
+    return [Project(name=name, count=counts[name]) for name in sorted(counts, key=str.casefold)]
+
+
+def facets(session: Session) -> Facets:
+    query = select(_LABELS_AS_TEXT, Experiment.algo, Experiment.env_id).where(_LISTED).distinct()
+    rows = session.execute(query).all()
+    return Facets(
+        labels=sorted({label for labels, _, _ in rows for label in pydantic_core.from_json(labels)}),
+        algos=sorted({algo for _, algo, _ in rows if algo}),
+        env_ids=sorted({env_id for _, _, env_id in rows if env_id}),
+    )
+
+
+def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = [_IN_TRASH if filters.trash else _LISTED]
+    for word in filters.q.lower().split():
+        conditions.append(or_(*(func.lower(text).contains(word, autoescape=True) for text in _SEARCHED)))
+    for field in ("name", "project", "source"):
+        if (value := getattr(filters, field)) is not None:
+            conditions.append(getattr(Experiment, field) == value)
+    for field in ("status", "algo", "env_id"):
+        if values := getattr(filters, field):
+            conditions.append(getattr(Experiment, field).in_(values))
+    return conditions + [_has_label(label) for label in filters.label]
+
+
+def _has_label(label: str) -> ColumnElement[bool]:
+    """Looks for the label as a whole JSON string. With `replace`, since SQLite's LIKE ignores case."""
+    quoted = pydantic_core.to_json(label).decode()
+    return or_(*(func.replace(_LABELS_AS_TEXT, before + quoted, "") != _LABELS_AS_TEXT for before in "[,"))

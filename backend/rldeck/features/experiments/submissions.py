@@ -1,0 +1,92 @@
+"""From a submission to queued runs."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from rldeck.errors import ConflictError
+from rldeck.features.experiments import continuing, starting_models
+from rldeck.features.presets import service as presets
+from rldeck.spec import Catalogue, Resolution, resolve
+from rldeck.spec.submission import MAX_SEED, MAX_SEEDS
+from rldeck.store import events, jobs, runs
+from rldeck.store.tables import Experiment, Run
+from rldeck.store.tables.experiments import StartingModel
+
+TRAINING_RETURN_TAG = "rollout/ep_rew_mean"
+
+
+def spelled_out(session: Session, submission: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With what a trained agent and a saved preset bring along, so that it resolves without the database."""
+    return presets.expand(session, continuing.with_inherited(session, submission))
+
+
+def check(
+    session: Session, submission: Mapping[str, Any], catalogue: Catalogue, start: StartingModel | None = None
+) -> Resolution:
+    """Resolves a submission, and refuses it for all that can be known to fail."""
+    resolution = resolve(spelled_out(session, submission), catalogue)
+    if agent := resolution.spec.trained_agent:
+        continuing.check_fit(resolution.spec, start or starting_models.find(session, agent))
+    return resolution
+
+
+def create(
+    session: Session, resolution: Resolution, catalogue: Catalogue, start: StartingModel | None = None
+) -> Experiment:
+    """Pins the spec's `trained_agent` as it is now, or to `start`, which a study pinned earlier."""
+    spec = resolution.spec
+    environment = catalogue.environments.get(spec.env_id)
+    experiment = Experiment(
+        name=resolution.name,
+        project=resolution.project,
+        labels=resolution.labels,
+        spec=spec.model_dump(mode="json"),
+        algo=spec.algo,
+        env_id=spec.env_id,
+        reward_threshold=environment.reward_threshold if environment else None,
+        return_tag=TRAINING_RETURN_TAG,
+        warnings=resolution.warnings,
+        priority=resolution.priority,
+    )
+    if spec.trained_agent:
+        pin = starting_models.copy_of(start) if start else starting_models.find(session, spec.trained_agent)
+        experiment.starting_model = pin
+        experiment.spec = starting_models.naming(pin, spec.model_dump(mode="json"))
+    session.add(experiment)
+    _queue_runs(session, experiment, resolution.seeds)
+    return experiment
+
+
+def add_seeds(session: Session, experiment: Experiment, count: int) -> list[Run]:
+    """Queues runs on the seeds that follow the experiment's highest."""
+    if experiment.source != "trained":
+        raise ConflictError("This experiment was not trained here, so it has no spec to train more seeds on.")
+    _require_known_start(experiment)
+    session.refresh(experiment, with_for_update={"key_share": True})
+    used = {run.seed for run in experiment.runs}
+    if len(used) + count > MAX_SEEDS:
+        raise ConflictError(f"An experiment has at most {MAX_SEEDS:,} seeds, and this one has {len(used):,}.")
+    following = ((max(used, default=-1) + step) % (MAX_SEED + 1) for step in range(1, MAX_SEEDS + 1))
+    return _queue_runs(session, experiment, [seed for seed in following if seed not in used][:count])
+
+
+def _require_known_start(experiment: Experiment) -> None:
+    start = experiment.starting_model
+    if (experiment.spec or {}).get("trained_agent") and (start is None or start.presumed):
+        raise ConflictError(
+            "The model that this experiment's seeds began from was not kept, so more seeds would not be "
+            "like them. Start a new experiment instead."
+        )
+
+
+def _queue_runs(session: Session, experiment: Experiment, seeds: Iterable[int]) -> list[Run]:
+    added = [Run(seed=seed) for seed in seeds]
+    experiment.runs.extend(added)
+    session.flush()
+    for run in added:
+        jobs.enqueue(session, jobs.TRAIN, run=run)
+        events.announce_run(session, run)
+    runs.refresh_experiment(session, experiment.id)
+    return added

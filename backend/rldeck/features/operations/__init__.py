@@ -1,0 +1,1 @@
+"""What an operator looks after: the workers, the disk and the tokens."""

@@ -1,0 +1,1 @@
+"""Hyperparameters that a submission names. The built-in ones are data of `rldeck.spec`."""

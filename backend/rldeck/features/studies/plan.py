@@ -1,0 +1,89 @@
+"""From a request to a study that workers will take up."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy.orm import Session
+
+from rldeck.features.experiments import submissions
+from rldeck.features.studies.built_in_spaces import built_in_space
+from rldeck.features.studies.dimensions import Space, grid_size
+from rldeck.features.studies.space import read_space
+from rldeck.schemas.studies import MAX_SEEDS_PER_TRIAL, MAX_TRIALS, StudyRequest
+from rldeck.spec import Catalogue, FieldError, OnPolicyHyperparams, Resolution, Spec, SpecError
+from rldeck.spec.errors import field_errors
+from rldeck.store.tables import Study
+
+# Below an experiment's default, so that a long search never keeps a colleague waiting.
+DEFAULT_PRIORITY = -10
+
+
+def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -> Study:
+    """The study that the document asks for, not yet stored."""
+    try:
+        request = StudyRequest.model_validate(document)
+    except ValidationError as error:
+        raise SpecError(field_errors(error)) from None
+    # Trials are resolved from this alone, so it holds what a saved preset or a trained agent brings along.
+    submission = submissions.spelled_out(session, request.spec)
+    try:
+        untuned = submissions.check(session, submission, catalogue)
+    except SpecError as error:
+        raise SpecError(
+            FieldError(f"spec.{each.field}".rstrip("."), each.message) for each in error.errors
+        ) from None
+    spec = untuned.spec
+    space = (
+        built_in_space(spec) if request.space is None else read_space(request.space, submission, catalogue)
+    )
+    if errors := [*_spec_errors(request, untuned), *_grid_errors(request, space)]:
+        raise SpecError(errors)
+    own_environment = {key: info for key, info in catalogue.environments.items() if key == spec.env_id}
+    needed = catalogue.model_copy(update={"environments": own_environment, "unavailable": {}})
+    return Study(
+        **request.model_dump(exclude={"spec", "name", "space"}),
+        name=request.name or untuned.name,
+        project=untuned.project,
+        submission={**submission, "n_timesteps": spec.n_timesteps},
+        spec=spec.model_dump(mode="json"),
+        catalogue=needed.model_dump(mode="json"),
+        space={name: each.model_dump(mode="json", exclude_none=True) for name, each in space.items()},
+        seeds=untuned.seeds,
+        priority=untuned.priority if "priority" in submission else DEFAULT_PRIORITY,
+        warnings=[*untuned.warnings, *_too_long_rollouts(spec, space)],
+    )
+
+
+def _too_long_rollouts(spec: Spec, space: Space) -> Iterator[str]:
+    if "n_steps" in space and isinstance(spec.hyperparams, OnPolicyHyperparams) and spec.n_timesteps:
+        most = spec.n_timesteps // spec.hyperparams.n_envs
+        if any(isinstance(value, int) and value > most for value in space["n_steps"].examples()):
+            yield (
+                f"With n_steps above {most:,}, a trial's budget ends before its first update, "
+                "so it scores as an untrained policy."
+            )
+
+
+def _spec_errors(request: StudyRequest, untuned: Resolution) -> Iterator[FieldError]:
+    spec = untuned.spec
+    if spec.n_timesteps is None:
+        yield FieldError("spec.n_episodes", "Trials are compared at equal steps. Give n_timesteps instead.")
+    elif request.n_evaluations > spec.n_timesteps:
+        yield FieldError("n_evaluations", f"Must be at most the budget of {spec.n_timesteps} steps.")
+    if len(untuned.seeds) > MAX_SEEDS_PER_TRIAL:
+        yield FieldError("spec.seeds", f"A trial has at most {MAX_SEEDS_PER_TRIAL} seeds.")
+    if spec.trained_agent and not spec.trained_agent.reset_num_timesteps:
+        yield FieldError("spec.trained_agent.reset_num_timesteps", "Trials count their steps from 0.")
+
+
+def _grid_errors(request: StudyRequest, space: Space) -> Iterator[FieldError]:
+    if request.sampler != "grid":
+        return
+    if request.space is None:
+        yield FieldError("space", "The grid sampler needs a space, with a list of values for each name.")
+    elif continuous := [name for name, each in space.items() if each.size is None]:
+        for name in continuous:
+            yield FieldError(f"space.{name}", "The grid sampler needs a list of values, or a step.")
+    elif (size := grid_size(space)) > MAX_TRIALS:
+        yield FieldError("space", f"This grid has {size:,} points; the limit is {MAX_TRIALS:,}.")

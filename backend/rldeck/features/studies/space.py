@@ -1,0 +1,125 @@
+"""Reading a user's search space, and laying a trial's values over a submission."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from rldeck.features.studies.dimensions import Dimension, Space
+from rldeck.spec import Catalogue, FieldError, SpecError, resolve
+from rldeck.spec.errors import dotted, field_errors
+from rldeck.spec.presets import overlay
+
+MAX_DIMENSIONS = 30
+# Not a hyperparameter: it ties gradient_steps to train_freq, as RL Zoo's search spaces do.
+SUBSAMPLE = "subsample_steps"
+
+_NAME = re.compile(r"\w{1,100}(\.\w{1,100}){0,3}", re.ASCII)
+# An RL Zoo entry may hold these too, but they change the task or the budget.
+_NOT_SEARCHED = ("n_timesteps", "env_kwargs", "callback")
+
+
+def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for name, value in params.items():
+        *parents, key = name.split(".")
+        holder = changes
+        for parent in parents:
+            holder = holder.setdefault(parent, {})
+        holder[key] = value
+    if SUBSAMPLE in changes:
+        divisor, train_freq = changes.pop(SUBSAMPLE), changes.get("train_freq")
+        if not (_is_count(divisor) and _is_count(train_freq)):
+            message = "It and train_freq must both be in the space, as whole numbers from 1 up."
+            raise SpecError([FieldError(f"hyperparams.{SUBSAMPLE}", message)])
+        changes["gradient_steps"] = max(train_freq // divisor, 1)
+    return {**submission, "hyperparams": overlay(submission.get("hyperparams") or {}, changes)}
+
+
+def read_space(given: Mapping[str, Any], submission: Mapping[str, Any], catalogue: Catalogue) -> Space:
+    """Tries each dimension's values on the submission, so that a misfit is refused before any trial."""
+    space = _parsed(given)
+    first = {name: _first(dimension) for name, dimension in space.items()}
+
+    def faults_with(name: str, value: Any) -> list[FieldError]:
+        try:
+            resolve(with_params(submission, first | {name: value}), catalogue)
+        except SpecError as error:
+            return error.errors
+        return []
+
+    space = {name: _typed(name, dimension, faults_with) for name, dimension in space.items()}
+    tried = [
+        (name, faults_with(name, value))
+        for name, dimension in space.items()
+        for value in dimension.examples()
+    ]
+    errors = [
+        FieldError(f"space.{name}", fault.message)
+        for name, faults in tried
+        for fault in faults
+        if _concerns(fault, name)
+    ]
+    # Values that clash only in some combinations are left to fail in their own trials.
+    if not errors and all(faults for _, faults in tried):
+        errors = [FieldError("space", str(fault)) for fault in tried[0][1]]
+    if errors:
+        raise SpecError(errors)
+    return space
+
+
+def _parsed(given: Mapping[str, Any]) -> Space:
+    if not 1 <= len(given) <= MAX_DIMENSIONS:
+        message = (
+            f"Must have from 1 to {MAX_DIMENSIONS} hyperparameters. Leave it out for the built-in space."
+        )
+        raise SpecError([FieldError("space", message)])
+    names = [key.removeprefix("hyperparams.") for key in given]
+    space, errors = {}, list(_name_errors(names))
+    for name, description in zip(names, given.values(), strict=True):
+        try:
+            space[name] = Dimension.model_validate(description)
+        except ValidationError as error:
+            errors += field_errors(error, "space", name)
+    if errors:
+        raise SpecError(errors)
+    return space
+
+
+def _name_errors(names: list[str]) -> Iterator[FieldError]:
+    for index, name in enumerate(names):
+        field = dotted("space", name)
+        if not _NAME.fullmatch(name):
+            yield FieldError(field, "Must name a hyperparameter, such as gamma or policy_kwargs.net_arch.")
+        elif name.partition(".")[0] in _NOT_SEARCHED:
+            yield FieldError(field, "Only hyperparameters can be searched: trials share one task and budget.")
+        elif other := next((each for each in names[:index] if _overlap(each, name)), None):
+            yield FieldError(field, f"It overlaps with {dotted(other)}, which is in the space too.")
+
+
+def _first(dimension: Dimension) -> Any:
+    if dimension.choices is not None:
+        return dimension.choices[0]
+    low = dimension.bounds[0]
+    return int(low) if low.is_integer() else low
+
+
+def _typed(name: str, dimension: Dimension, faults_with: Callable[[str, Any], list[FieldError]]) -> Dimension:
+    """Whole bounds do not tell: 0 to 1 means fractions for gamma, and counts for gradient_steps."""
+    if dimension.type is not None:
+        return dimension
+    whole = any(_concerns(fault, name) for fault in faults_with(name, dimension.bounds[0] + 0.5))
+    return dimension.model_copy(update={"type": "int" if whole else "float"})
+
+
+def _concerns(fault: FieldError, name: str) -> bool:
+    return _overlap(fault.field, f"hyperparams.{name}")
+
+
+def _overlap(path: str, other: str) -> bool:
+    return f"{path}.".startswith(f"{other}.") or f"{other}.".startswith(f"{path}.")
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and value >= 1

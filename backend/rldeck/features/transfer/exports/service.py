@@ -1,0 +1,61 @@
+"""The runs of an export, read from the store a slice at a time."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count
+
+import numpy as np
+
+from rldeck.features.curves.clock import Clock
+from rldeck.features.curves.run_clocks import clock_of, first_date
+from rldeck.logs.paths import Format
+from rldeck.logs.points import CHUNK_POINTS
+from rldeck.logs.writer import RunData
+from rldeck.points import Points, make_points
+from rldeck.store import series
+from rldeck.store.database import Database
+from rldeck.store.tables import Experiment, Run
+
+Chunks = Iterator[tuple[str, Points]]
+
+
+def export_runs(
+    database: Database, chosen: Sequence[tuple[Experiment, Run]], tags: Collection[str], file_format: Format
+) -> Iterator[RunData]:
+    """No two runs get the same name and seed, since nothing else tells them apart in a file."""
+    names: dict[str, str] = {}
+    seeds = {(run.experiment_id, run.seed): run for _, run in reversed(chosen)}
+    for experiment, run in chosen:
+        seed = run.seed
+        if experiment.id not in names:
+            numbered = (
+                experiment.name if number == 1 else f"{experiment.name} ({number})" for number in count(1)
+            )
+            names[experiment.id] = next(name for name in numbered if name not in names.values())
+        if seeds[experiment.id, seed] is not run:
+            seed = next(free for free in count() if (experiment.id, free) not in seeds)
+            seeds[experiment.id, seed] = run
+        with database.read() as session:
+            counts = series.counts(session, run.id)
+            start_time, clock = first_date(session, run), clock_of(session, session.get_one(Run, run.id))
+        wanted = {tag: length for tag, length in counts.items() if not tags or tag in tags}
+        pieces = {tag: _slices(database, run.id, tag, length) for tag, length in wanted.items()}
+        if file_format == "tensorboard":  # whose times are dates
+            chunks: Chunks = ((tag, points) for tag, slices in pieces.items() for points in slices)
+        else:
+            chunks = _in_seconds(pieces, clock)
+            start_time = float(clock.at(np.array([start_time]))[0]) if start_time else 0.0
+        yield RunData(names[experiment.id], seed, run.config or experiment.spec or {}, start_time, chunks)
+
+
+def _in_seconds(pieces: dict[str, Iterator[Points]], clock: Clock) -> Chunks:
+    for tag, slices in pieces.items():
+        for points, seconds in clock.timed(slices):
+            yield tag, make_points(points["step"], points["value"], seconds)
+
+
+def _slices(database: Database, run_id: str, tag: str, length: int) -> Iterator[Points]:
+    for start in range(0, length, CHUNK_POINTS):
+        # No transaction stays open while a slow client reads.
+        with database.read() as session:
+            points = series.read(session, run_id, tag, start, min(start + CHUNK_POINTS, length))
+        yield points

@@ -1,0 +1,218 @@
+"""Writing the runs that were found in an upload to the store, in short transactions."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import IO, Any
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from rldeck.features.curves.run_clocks import seconds_between_ends
+from rldeck.features.transfer.imports import bundles, cleanup, placement, writing
+from rldeck.features.transfer.imports.bundles import Bundle
+from rldeck.features.transfer.imports.earlier_runs import Earlier
+from rldeck.features.transfer.imports.matcher import Match, Matcher
+from rldeck.features.transfer.imports.moves import free_seed, move, spec_differences
+from rldeck.features.transfer.imports.updates import Update, plan_new, plan_update
+from rldeck.features.transfer.imports.views import ImportedRunView, ImportOptions
+from rldeck.features.transfer.tracking.liveness import keep_alive
+from rldeck.logs.found import FoundRun, Report
+from rldeck.logs.return_tags import guess_return_tag
+from rldeck.logs.variants import Settings, Variant
+from rldeck.store import checkpoints, events, runs, series
+from rldeck.store.artifacts import Artifacts, run_folder
+from rldeck.store.database import Database, insert_if_absent
+from rldeck.store.tables import Checkpoint, Experiment, ImportedRun, ImportLock, Job, Run, Status, new_id
+
+_CHANGES_PER_REFRESH = 100
+_LIVE_SECONDS = 120
+
+
+@dataclass
+class Storer:
+    job_id: str
+    database: Database
+    write: Callable[[], AbstractContextManager[Session]]
+    """Opens a transaction that is fenced by the job's attempt."""
+    artifacts: Artifacts
+    options: ImportOptions
+    report: Report
+    _changes: Counter[str] = field(default_factory=Counter, init=False)
+
+    def store(self, found: list[tuple[FoundRun, Bundle | None]], spool: IO[bytes]) -> list[ImportedRunView]:
+        """New runs stay pending: `commit` keeps them, `discard` removes them."""
+        while not self._take_lock():
+            time.sleep(0.2)
+        cleanup.discard_runs(self.database, self.artifacts, cleanup.ABANDONED)
+        self.discard()  # an earlier attempt's
+        with self.database.read() as session:
+            earlier = Earlier(session, self.options.project)
+            matches = Matcher(session, spool, earlier, self.report).match(found)
+            variants, settings = placement.place(session, matches, earlier, self.report)
+        homes = {run: variant for variant in variants for run in variant.runs}
+        stored = [self._store(match, homes.get(match.run), settings.get(match), spool) for match in matches]
+        if variants:
+            self._rename(variants)
+        for experiment_id, changes in self._changes.items():
+            if changes > _CHANGES_PER_REFRESH:
+                with self.write() as session:
+                    runs.refresh_experiment(session, experiment_id)
+        return [self._view(*each) for each in stored]
+
+    def commit(self, session: Session) -> None:
+        session.execute(update(ImportedRun).filter_by(pending_job_id=self.job_id).values(pending_job_id=None))
+
+    def discard(self) -> None:
+        cleanup.discard_runs(self.database, self.artifacts, ImportedRun.pending_job_id == self.job_id)
+
+    def _take_lock(self) -> bool:
+        with self.write() as session:
+            insert_if_absent(session, ImportLock, project=self.options.project, job_id=self.job_id)
+            lock = session.get_one(ImportLock, self.options.project, with_for_update=True)
+            if session.scalar(select(Job.status).filter_by(id=lock.job_id)) != "running":
+                lock.job_id = self.job_id
+            return lock.job_id == self.job_id
+
+    def _store(
+        self, match: Match, home: Variant | None, settings: Settings | None, spool: IO[bytes]
+    ) -> tuple[str, str, int]:
+        """Returns the run's id, how it has changed, and the number of points added."""
+        if match.known:
+            run_id = match.known.run_id
+            if home:
+                self._move(run_id, match, home)
+            with self.database.read() as session:
+                change = plan_update(session, spool, match.run, match.known, match.elsewhere)
+        else:
+            assert home is not None
+            run_id, change = self._create(match, home), plan_new(match.run)
+        for warning in change.warnings:
+            self.report.warn(match.run.source, warning)
+        added = sum(len(points) - stored for points, stored in change.added.values())
+        is_changed = bool(change.files or change.kept or added or settings)
+        if is_changed or change.training:
+            self._apply(run_id, match, change, settings)
+        return run_id, "created" if not match.known else "updated" if is_changed else "unchanged", added
+
+    def _experiment(
+        self, session: Session, found: FoundRun, home: Variant, spec: dict[str, Any] | None
+    ) -> Experiment:
+        experiment = session.get(Experiment, home.experiment_id or "")
+        if experiment and spec and (unlike := spec_differences(experiment, spec)):
+            cause = f"its model differs in {unlike} from those of {experiment.name!r}"
+            self.report.warn(found.source, f"{cause}, so it became an experiment of its own")
+        elif experiment and not experiment.deleted_at:
+            return experiment
+        own = Experiment(name=found.experiment, project=self.options.project, source="imported")
+        own.labels, own.config = [found.family] if found.family else [], found.hyperparams or None
+        own.algo, own.env_id = found.algo, found.env_id
+        session.add(own)
+        session.flush()
+        if not experiment or experiment.deleted_at:
+            home.experiment_id = own.id
+        return own
+
+    def _create(self, match: Match, home: Variant) -> str:
+        found = match.run
+        with self.write() as session:
+            experiment = self._experiment(
+                session, found, home, match.bundle.stored_spec if match.bundle else None
+            )
+            seed = free_seed(session, experiment, found.seed)
+            run = Run(experiment_id=experiment.id, seed=seed, source=found.source)
+            session.add(run)
+            session.flush()
+            known = ImportedRun(run_id=run.id, project=self.options.project, files={}, part=found.part)
+            known.group_key, known.pending_job_id = found.group, self.job_id
+            session.add(known)
+            self._set_status_of_new(session, run, "running")
+            return run.id
+
+    def _move(self, run_id: str, match: Match, home: Variant) -> None:
+        with self.write() as session:
+            run = runs.get_run(session, run_id)
+            spec = run.experiment.spec if checkpoints.of_run(session, run_id) else None
+            target = self._experiment(session, match.run, home, spec)
+            run.seed = free_seed(session, target, match.run.seed)
+            move(session, [run], target)
+
+    def _rename(self, variants: list[Variant]) -> None:
+        with self.write() as session:
+            for variant in variants:
+                experiment = session.get(Experiment, variant.experiment_id or "")
+                if experiment and variant.former_name == experiment.name:
+                    experiment.name = variant.name
+                    events.announce_experiment(session, experiment.id)
+
+    def _apply(self, run_id: str, match: Match, change: Update, settings: Settings | None) -> None:
+        """If it is cut off, the next import finds what is left to do."""
+        bundle = match.bundle if any(file.kind == "model" for file in change.files) else None
+        key = f"{run_folder(run_id)}/{self.job_id}/{new_id()}.zip"
+        model = self.artifacts.put(bundle.file, key) if bundle else None
+        with ExitStack() as stack:
+            # Points leave a series in the transaction that keeps them aside.
+            only = stack.enter_context(self.write()) if change.kept else None
+            if only:
+                series.truncate(only, runs.get_run(only, run_id), change.kept)
+            for batch in writing.batches(change):
+                with nullcontext(only) if only else self.write() as session:
+                    series.append(session, runs.get_run(session, run_id), batch)
+            with nullcontext(only) if only else self.write() as session:
+                run = runs.get_run(session, run_id)
+                if bundle and model:
+                    bundles.keep(session, run, bundle, model)
+                writing.record(session, run, change)
+                if settings is not None:
+                    session.get_one(ImportedRun, run_id).settings = settings
+                _describe(run, match.run)
+                self._settle(session, run, change, is_new=not match.known)
+
+    def _settle(self, session: Session, run: Run, change: Update, is_new: bool) -> None:
+        dates = [
+            date
+            for points, stored in change.added.values()
+            if stored < len(points)
+            for date in writing.dates_of(points)
+        ]
+        if dates and is_new:
+            run.started_at = min(dates)
+        if self.options.live:
+            keep_alive(session, run, _LIVE_SECONDS)
+        else:
+            finished_at = max(dates, default=run.finished_at or datetime.now(UTC))
+            (self._set_status_of_new if is_new else runs.set_status)(session, run, "finished")
+            run.finished_at = finished_at
+            run.training_seconds = seconds_between_ends(session, run)
+
+    def _set_status_of_new(self, session: Session, run: Run, status: Status) -> None:
+        """A refresh reads all of an experiment's runs, so a large one gets it only now and then."""
+        runs.set_own_status(session, run, status)
+        self._changes[run.experiment_id] += 1
+        changes = self._changes[run.experiment_id]
+        if changes <= _CHANGES_PER_REFRESH or changes % _CHANGES_PER_REFRESH == 0:
+            runs.refresh_experiment(session, run.experiment_id)
+
+    def _view(self, run_id: str, change: str, added: int) -> ImportedRunView:
+        with self.database.read() as session:
+            run, counts = session.get_one(Run, run_id), series.counts(session, run_id)
+            facts: dict[str, Any] = {
+                "tags": len(counts),
+                "points": sum(counts.values()),
+                "points_added": added,
+            }
+            model = session.scalar(select(Checkpoint.id).filter_by(run_id=run_id).limit(1)) is not None
+            return ImportedRunView.of(
+                run, experiment_name=run.experiment.name, change=change, model=model, **facts
+            )
+
+
+def _describe(run: Run, found: FoundRun) -> None:
+    experiment = run.experiment
+    run.config = found.hyperparams or run.config
+    experiment.config = experiment.config or run.config
+    experiment.algo, experiment.env_id = experiment.algo or found.algo, experiment.env_id or found.env_id
+    experiment.return_tag = experiment.return_tag or guess_return_tag(found.series)

@@ -1,0 +1,82 @@
+"""Starting a script's run, adding its points, and ending it."""
+
+import hashlib
+from collections.abc import Mapping
+
+from sqlalchemy import text
+from sqlalchemy.orm import Session
+
+from rldeck.errors import ConflictError
+from rldeck.features.transfer.tracking.liveness import keep_alive
+from rldeck.features.transfer.tracking.placement import place
+from rldeck.logs.limits import Limits
+from rldeck.logs.return_tags import guess_return_tag
+from rldeck.points import Points
+from rldeck.schemas.tracking import Ending, NewRun
+from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.store import events, runs, series
+from rldeck.store.tables import LiveRun, Run, new_id
+
+_NAMING_LOCK = 0x726C6465636C
+
+
+def start(session: Session, new: NewRun, *, is_retry: bool = True) -> Run:
+    """The run with this key, if there is one already."""
+    if session.get_bind().dialect.name == "postgresql":
+        # Seeds that start together must agree on one experiment. SQLite has one writer anyway.
+        session.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _NAMING_LOCK})
+    run_id = id_of(new.key) if new.key else new_id()
+    if session.get(Run, run_id):
+        return runs.get_run(session, run_id)
+    run = Run(id=run_id, config=new.config)
+    place(session, new, run, is_retry=is_retry)
+    session.flush()
+    keep_alive(session, run, new.timeout_seconds)
+    return run
+
+
+def id_of(key: str) -> str:
+    """A script may never hear the answer that names its run, so the id follows from what the script knows."""
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
+
+
+def record(session: Session, run_id: str, step: int, new: Mapping[str, Points]) -> None:
+    """A run that was given up for silent is running again."""
+    run, live = open_run(session, run_id)
+    if live is None or run.status == "cancelled":
+        raise ConflictError(f"This run is {run.status}, and takes no more points.")
+    take_new_tags(session, run, set(new))
+    run.step = max(run.step, step)
+    events.announce_run(session, run)
+    keep_alive(session, run, live.timeout_seconds)
+    series.append(session, run, new)
+
+
+def finish(session: Session, run_id: str, ending: Ending) -> Run:
+    """A run that has ended stays as it is, so the request can be repeated."""
+    run, live = open_run(session, run_id)
+    if live is not None:
+        session.delete(live)
+        if run.status != "cancelled":
+            runs.set_status(session, run, ending.status, ending.error)
+    return run
+
+
+def open_run(session: Session, run_id: str) -> tuple[Run, LiveRun | None]:
+    live = session.get(LiveRun, run_id, with_for_update=True)
+    run = runs.get_run(session, run_id)
+    if run.source is not None or run.experiment.source == "trained":
+        raise ConflictError("Only a run that was made by POST /runs takes metrics from a script.")
+    return run, live
+
+
+def take_new_tags(session: Session, run: Run, tags: set[str]) -> None:
+    known = series.counts(session, run.id).keys()
+    if tags <= known:
+        return
+    if len(tags | known) > Limits.tags_per_run:
+        raise InvalidFieldError("series", f"A run has at most {Limits.tags_per_run:,} tags.")
+    # A guess gives way to a better one; the user's choice does not.
+    if run.experiment.return_tag in (None, guess_return_tag(known)):
+        run.experiment.return_tag = guess_return_tag(tags | known)
+        events.announce_experiment(session, run.experiment_id)

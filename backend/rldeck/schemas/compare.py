@@ -1,0 +1,174 @@
+"""A comparison on the wire."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from rldeck.schemas.runs import Interval, Number, View
+from rldeck.store.tables import Source
+
+Verdict = Literal["a", "b", "undecided"]
+Reason = Literal[
+    "decided",
+    "inconclusive",
+    "too_few_seeds",
+    "tie",
+    "no_scores",
+    "different_scores",
+    "different_environments",
+    "unfinished",
+    "failed_runs",
+]
+ScoreSource = Literal["closing_evaluation", "last_tenth"]
+WarningKind = Literal[
+    "different_environments",
+    "different_scores",
+    "unequal_budgets",
+    "unfinished_runs",
+    "runs_left_out",
+    "repeated_seeds",
+    "mixed_settings",
+    "sequential_seeds",
+    "few_runs",
+]
+
+
+class SeedScore(View):
+    run_id: str
+    seed: int
+    score: Number
+    source: ScoreSource
+
+
+class StepsToThreshold(View):
+    threshold: float
+    reached: int = Field(description="How many of the scored runs reached it.")
+    median: float | None = Field(description="Over all scored runs; null unless more than half reached it.")
+    steps: list[int | None] = Field(description="For each of the group's `scores`.")
+
+
+class Group(View):
+    experiment_id: str
+    name: str = Field(description="The experiment's, made distinct where two share one.")
+    environment: str | None
+    source: Source
+    tag: str | None = Field(description="The tag of its learning curve, and of scores by a last tenth.")
+    budget: int | None = Field(description="Environment steps per run.")
+    seeds: int = Field(description="Runs that have a score, or are on their way to one.")
+    n: int = Field(description="Runs that have a score, one for each seed.")
+    failed: int = Field(description="Seeds that failed or diverged. A verdict holds with them as the worst.")
+    scores: list[SeedScore]
+    mean: Number | None = None
+    ci: Interval | None = Field(default=None, description="95%, of the mean: Student's t. Needs two runs.")
+    iqm: Number | None = Field(default=None, description="The interquartile mean.")
+    iqm_ci: Interval | None = Field(default=None, description="95%: Tukey and McLaughlin's.")
+    std: Number | None = None
+    steps_to_threshold: StepsToThreshold | None = None
+
+
+class Pair(View):
+    a: str
+    b: str
+    difference: Number | None = Field(default=None, description="The mean of `a` minus that of `b`.")
+    ci: Interval | None = Field(
+        default=None, description="95%, of the difference: Welch's, for this pair alone."
+    )
+    p_value: float = Field(
+        default=1.0, description="With Holm's correction over all pairs; 1 where no test was made."
+    )
+    p_uncorrected: float = 1.0
+    test: Literal["exact", "monte_carlo"] | None = Field(
+        default=None, description="A test needs two runs on each side."
+    )
+    probability_of_improvement: float | None = Field(
+        default=None, description="The chance that a run of `a` beats a run of `b`. A tie counts half."
+    )
+    verdict: Verdict = Field(default="undecided", description="Which is better.")
+    reason: Reason
+    sequential_test: str | None = Field(
+        default=None,
+        description="The id of the sequential test whose verdict this is. The p-values then do not count, "
+        "as they do not allow for its repeated looks.",
+    )
+    seeds_needed: int | None = Field(
+        default=None,
+        description="Where undecided: seeds per experiment, in all, that would likely give a verdict.",
+    )
+    sentence: str
+
+
+class Caution(View):
+    kind: WarningKind
+    message: str
+
+
+class Difference(View):
+    key: str
+    values: dict[str, Any] = Field(description="By experiment id. One that lacks the setting is left out.")
+
+
+class Estimate(View):
+    value: Number
+    ci: Interval | None = Field(description="95%: stratified bootstrap. Needs two runs per environment.")
+
+
+class Profile(View):
+    """The share of runs whose normalised score is above each of the comparison's `thresholds`."""
+
+    share: list[float]
+    low: list[float] | None
+    high: list[float] | None
+
+
+class Agent(View):
+    name: str
+    experiments: list[str] = Field(description="One for each environment.")
+    runs: int
+    iqm: Estimate
+    mean: Estimate
+    median: Estimate
+    optimality_gap: Estimate
+    profile: Profile
+
+
+class AgentPair(View):
+    a: str
+    b: str
+    probability_of_improvement: Estimate
+    p_value: float = Field(description="A stratified permutation test of it, with Holm's correction.")
+    verdict: Verdict
+    sentence: str
+
+
+class Normalisation(View):
+    environment: str
+    zero: Number
+    one: Number
+    given: bool = Field(description="False where these are the comparison's worst and best run.")
+
+
+class Across(View):
+    """Agents over the environments that they all have scores in."""
+
+    environments: list[Normalisation]
+    thresholds: list[Number]
+    agents: list[Agent]
+    pairs: list[AgentPair]
+    method: str
+
+
+class Comparison(View):
+    summary: str = Field(description="The verdict, in a sentence.")
+    level: float
+    higher_is_better: bool
+    scoring: str = Field(description="Where the scores came from, in words.")
+    common_tag: str | None = Field(
+        description="The tag that was chosen to score all runs alike, in place of some runs' own scores."
+    )
+    method: str = Field(description="How the intervals and verdicts were made, in words.")
+    warnings: list[Caution]
+    groups: list[Group]
+    pairs: list[Pair]
+    differences: list[Difference] = Field(description="The settings that are not the same in all.")
+    without_settings: list[str] = Field(description="Experiments that recorded none, so any may differ.")
+    across: Across | None = Field(description="Where two or more agents share two or more environments.")

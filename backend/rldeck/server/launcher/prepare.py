@@ -1,0 +1,127 @@
+"""What must be in place before a server starts. Each failure is one line for the user.
+
+The stores take over a second to import, so only the functions that open them do.
+"""
+
+import errno
+import socket
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rldeck import privacy
+from rldeck.errors import UserError
+from rldeck.extras import how_to_install
+from rldeck.server.launcher.locks import Lock
+from rldeck.settings import Settings
+
+if TYPE_CHECKING:
+    from rldeck.store.database import Database
+
+_EMBEDDED_FILES = ("users", "server", "turn", "worker", "log")
+
+
+class FolderInUseError(UserError):
+    """Another server, or a restore, holds the data folder."""
+
+
+@contextmanager
+def data_dir_lock(settings: Settings) -> Iterator[None]:
+    make_data_dir(settings)
+    with closing(Lock(settings.data_dir / "lock")) as lock:
+        if not lock.take():
+            where = f" at {settings.url_file.read_text().strip()}" if settings.url_file.exists() else ""
+            raise FolderInUseError(
+                f"The data folder {settings.data_dir} is in use by another rldeck{where}. "
+                "Stop that one, or choose another --data-dir."
+            )
+        settings.url_file.unlink(missing_ok=True)  # left by a server that was killed
+        yield
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise UserError(f"Port {port} on {host} is in use. Choose another with --port.") from None
+        raise UserError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
+    # Accepted connections inherit this; without it an answer can wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    """Where a client on this machine reaches the listener."""
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def migrate_stores(settings: Settings) -> None:
+    from rldeck.store import broker
+    from rldeck.store.migrate import migrate
+
+    with _opened(settings) as database:
+        migrate(database)
+    broker.prepare_embedded(settings)
+
+
+def check_stores(settings: Settings) -> None:
+    from rldeck.store.migrate import require_current
+
+    with _opened(settings) as database:
+        require_current(database)
+
+
+@contextmanager
+def _opened(settings: Settings) -> Iterator["Database"]:
+    from sqlalchemy.exc import ArgumentError, DBAPIError
+
+    from rldeck.store.artifacts import Artifacts
+    from rldeck.store.database import Database
+
+    make_data_dir(settings)
+    try:
+        artifacts = Artifacts(settings.artifacts)
+    except (ValueError, ImportError) as error:
+        advice = f" S3 needs an extra. {how_to_install('s3')}" if isinstance(error, ImportError) else ""
+        raise UserError(f"RLDECK_ARTIFACTS_URL: {error}.{advice}") from None
+    try:
+        database = Database(settings.database)
+    except ArgumentError:
+        raise UserError("RLDECK_DATABASE_URL must be a sqlite:/// or postgresql:// address.") from None
+    artifacts.restrict(is_own_folder=not settings.artifacts_url)
+    if database.engine.name == "sqlite" and (file := database.engine.url.database) not in (
+        None,
+        "",
+        ":memory:",
+    ):
+        with suppress(OSError):  # SQLite then says what is wrong
+            privacy.make_sqlite_file(Path(str(file)))
+    try:
+        yield database
+    except DBAPIError as error:
+        raise UserError(f"Cannot use the database: {' '.join(str(error.orig).split())}") from None
+    finally:
+        database.close()
+
+
+def make_data_dir(settings: Settings) -> None:
+    try:
+        settings.make_data_dir()
+        privacy.restrict(settings.token_file)
+        privacy.make_folder(settings.scratch_dir / "uploads")
+        privacy.restrict_folder(settings.scratch_dir, _is_scratch)
+        privacy.restrict_folder(settings.embedded_dir, lambda entry: entry.name in _EMBEDDED_FILES)
+        if not settings.broker_url:
+            privacy.make_sqlite_file(settings.embedded_broker_file)
+    except OSError as error:
+        raise UserError(f"Cannot use {settings.data_dir} as the data folder: {error.strerror}.") from None
+
+
+def _is_scratch(entry: Path) -> bool:
+    """A worker has a folder, and a lock beside it."""
+    return entry.name == "uploads" or entry.suffix == ".lock" or Path(f"{entry}.lock").exists()

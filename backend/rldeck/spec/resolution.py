@@ -1,0 +1,186 @@
+"""From a submission to a spec: the preset, the defaults, and every check."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from rldeck.spec.advice import warnings_for
+from rldeck.spec.algorithms import HYPERPARAMS, AnyHyperparams
+from rldeck.spec.catalogue import Catalogue, EnvInfo
+from rldeck.spec.checks import environment_errors, hyperparams_errors, settings_errors, spec_errors
+from rldeck.spec.components import as_list
+from rldeck.spec.environments import family_of
+from rldeck.spec.envpool import left_to_wrapper
+from rldeck.spec.errors import FieldError, SpecError, field_errors, show
+from rldeck.spec.memory import UNKNOWN_SPACE, memory_errors
+from rldeck.spec.observations import keeps_action_kind, keeps_spaces, observed_space, only_built_in
+from rldeck.spec.presets import PresetInfo, find_preset, overlay, read_options
+from rldeck.spec.spaces import action_errors, fit_spaces, with_policy
+from rldeck.spec.submission import Spec, Submission
+
+DEFAULT_TIMESTEPS = 100_000
+KEPT_CHECKPOINTS = 10
+MAX_LOG_INTERVAL = 1000
+
+# What stands for a faulty required field, so that the others can still be checked.
+_STAND_INS = {"algo": "ppo", "env_id": "Unknown"}
+
+
+@dataclass(frozen=True)
+class Resolution:
+    spec: Spec
+    warnings: list[str]
+    name: str
+    project: str
+    labels: list[str]
+    seeds: list[int]
+    priority: int = 0
+
+
+def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Resolution:
+    """Turn a submission into a spec, or raise `SpecError` with everything that is wrong with it.
+
+    Without a catalogue of environments, what depends on one is left to `fit_spaces`, when the run starts.
+    """
+    catalogue = catalogue or Catalogue()
+    given, errors = _read_submission(data)
+    faulty = {error.field.partition(".")[0] for error in errors}
+    info = catalogue.environments.get(given.env_id)
+    if info and given.vec_env_type == "dummy":
+        given = given.model_copy(update={"vec_env_type": info.vec_env_types[0]})
+    errors += settings_errors(given, catalogue)
+    if "env_id" not in faulty:
+        errors += environment_errors(given, catalogue)
+    if "algo" in faulty:
+        raise SpecError(errors)
+
+    known_actions = info and "env_kwargs" not in faulty and keeps_action_kind(info, given.env_kwargs)
+    action = info.action_space if info and known_actions else None
+    misfit = list(action_errors(given.algo, given.env_id, action)) if action else []
+    if info and ("env_kwargs" in faulty or not keeps_spaces(info, given.env_kwargs)):
+        info = None
+    try:
+        preset = _find_preset(given, catalogue)
+    except ValueError as error:
+        errors.append(FieldError("preset", str(error)))
+        preset = _find_preset(given.model_copy(update={"preset": "tuned"}), catalogue)
+    try:
+        hyperparams = HYPERPARAMS[given.algo].model_validate(overlay(preset.hyperparams, given.hyperparams))
+    except ValidationError as error:
+        errors += field_errors(error, "hyperparams")
+        if not given.hyperparams.get("env_wrapper"):
+            errors += misfit
+        raise SpecError(errors) from None
+
+    spec = _assemble(given, preset, hyperparams, catalogue)
+    errors += [*hyperparams_errors(hyperparams, catalogue), *spec_errors(spec, catalogue)]
+    if only_built_in(hyperparams):  # a plugin's wrapper may change the actions
+        errors += misfit
+    try:
+        spec = _fit(spec, info, catalogue.memory)
+    except SpecError as error:
+        errors += error.errors
+    if errors:
+        raise SpecError(errors)
+    name = given.name or f"{given.algo}-{given.env_id}"
+    return Resolution(
+        spec,
+        warnings_for(spec, preset),
+        name,
+        given.project,
+        list(given.labels),
+        list(given.seeds),
+        given.priority,
+    )
+
+
+def _read_submission(data: object) -> tuple[Submission, list[FieldError]]:
+    """The fields that can be read, with defaults for the rest, and the faults of the rest."""
+    if not isinstance(data, Mapping):
+        raise SpecError([FieldError("", f"A spec must be a mapping with algo and env_id, not {show(data)}.")])
+    fields = _lift_entry_keys(dict(data))
+    try:
+        return Submission.model_validate(fields), []
+    except ValidationError as error:
+        errors = field_errors(error)
+    faulty = {error.field.partition(".")[0] for error in errors}
+    if "" in faulty:
+        raise SpecError(errors)
+    sound = {key: value for key, value in fields.items() if key in Submission.model_fields.keys() - faulty}
+    return Submission.model_validate(_STAND_INS | sound), errors
+
+
+def _lift_entry_keys(fields: dict[str, Any]) -> dict[str, Any]:
+    """Move out the keys of an RL Zoo entry that are fields here. As there, what is given beside it wins."""
+    if not isinstance(fields.get("hyperparams"), dict):
+        return fields
+    entry = fields["hyperparams"] = dict(fields["hyperparams"])
+    steps = entry.pop("n_timesteps", None)
+    if fields.get("n_timesteps") is None and fields.get("n_episodes") is None:
+        fields["n_timesteps"] = steps
+    if "env_kwargs" in entry:
+        lifted = {"env_kwargs": read_options(entry.pop("env_kwargs"))}
+        own = {"env_kwargs": fields["env_kwargs"]} if fields.get("env_kwargs") else {}
+        fields |= overlay(lifted, own)
+    if "callback" in entry:
+        lists = as_list(entry.pop("callback")), as_list(fields.get("callbacks"))
+        fields["callbacks"] = [
+            item for items in lists for item in (items if isinstance(items, list) else [items])
+        ]
+    return fields
+
+
+def _find_preset(given: Submission, catalogue: Catalogue) -> PresetInfo:
+    family = family_of(given.env_id, catalogue)
+    if family == "atari" and given.env_kwargs.get("obs_type") == "ram":  # the preset is for the screen
+        family = "other"
+    return find_preset(given.preset, given.algo, given.env_id, family)
+
+
+def _assemble(
+    given: Submission, preset: PresetInfo, hyperparams: AnyHyperparams, catalogue: Catalogue
+) -> Spec:
+    fields = {name: getattr(given, name) for name in Spec.model_fields}
+    fields |= {"preset": preset.name, "hyperparams": hyperparams}
+    family = family_of(given.env_id, catalogue)
+    if given.n_timesteps or not given.n_episodes:
+        steps = given.n_timesteps or preset.n_timesteps or DEFAULT_TIMESTEPS
+        fields |= {"n_timesteps": steps, "n_episodes": None}
+        if given.save_freq == "auto":
+            fields["save_freq"] = max(1, steps // KEPT_CHECKPOINTS)
+    else:
+        steps = given.n_episodes * 10  # few environments have shorter episodes
+    if given.log_interval == "auto":
+        fields["log_interval"] = max(1, min(MAX_LOG_INTERVAL, steps // 100))
+    if given.deterministic_eval == "auto":
+        fields["deterministic_eval"] = family not in ("atari", "minigrid")
+    atari = next((wrapper for wrapper in hyperparams.env_wrapper if wrapper.name == "atari"), None)
+    pooled = given.vec_env_type == "envpool"
+    if atari and (family == "atari" or pooled):
+        defaults = left_to_wrapper(given.env_id, atari, pooled)
+        fields["env_kwargs"] = defaults | given.env_kwargs
+        if given.eval_env_kwargs is not None:
+            # Other arguments for evaluation do not change the frames per action unless they say so.
+            pace = {
+                name: value
+                for name, value in fields["env_kwargs"].items()
+                if name in {"frameskip", *defaults}
+            }
+            fields["eval_env_kwargs"] = pace | given.eval_env_kwargs
+    return Spec.model_validate(fields)
+
+
+def _fit(spec: Spec, info: EnvInfo | None, memory: int | None) -> Spec:
+    """Fit the spec to its spaces, where they can be known, and to the workers' memory."""
+    observation = action = UNKNOWN_SPACE
+    if info and info.observation_space and info.action_space and only_built_in(spec.hyperparams):
+        action = info.action_space
+        observation = observed_space(spec.hyperparams, info.observation_space, action)
+        spec = fit_spaces(spec, observation, action)
+    elif spec.hyperparams.policy != "auto":
+        spec = with_policy(spec, spec.hyperparams.policy)
+    if memory and (errors := list(memory_errors(spec.hyperparams, observation, action, memory))):
+        raise SpecError(errors)
+    return spec
