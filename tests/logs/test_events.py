@@ -84,10 +84,10 @@ def test_steps_may_repeat_and_go_back_within_a_file(tmp_path):
 
 
 def test_a_session_start_removes_later_steps_of_every_tag_and_file(tmp_path):
-    later = ramp([7, 8]) + record(session_start(3)) + ramp([3], shift=100)
+    later = ramp([7, 8]) + record(session_start(4)) + ramp([4], shift=100)
     logs = read(tmp_path, {EVENTS: ramp(range(1, 7)) + ramp(range(1, 7), "loss"), LATER_EVENTS: later})
-    assert logs.runs[0].points == {"r": [(1, 1), (2, 2), (3, 103)], "loss": [(1, 1), (2, 2)]}
-    assert ["2 earlier points" in logs.warnings[0], "8 points" in logs.warnings[1]] == [True, True]
+    assert logs.runs[0].points == {"r": [(1, 1), (2, 2), (3, 3), (4, 104)], "loss": [(1, 1), (2, 2), (3, 3)]}
+    assert ["2 earlier points" in logs.warnings[0], "6 points" in logs.warnings[1]] == [True, True]
 
 
 def test_a_resumed_file_replaces_the_overlap_tag_by_tag(tmp_path):
@@ -108,8 +108,10 @@ def test_a_file_that_starts_again_is_another_run(tmp_path, first_step):
 
 
 @pytest.mark.parametrize(("first_step", "sizes"), [(2, [48, 1]), (24, [48, 1]), (25, [25])])
-def test_a_file_that_would_replace_more_than_half_is_another_run(tmp_path, first_step, sizes):
-    runs = read(tmp_path, {EVENTS: ramp(range(1, 49)), LATER_EVENTS: ramp([first_step])}).runs
+@pytest.mark.parametrize("says_so", [False, True])
+def test_a_file_that_would_replace_more_than_half_is_another_run(tmp_path, first_step, sizes, says_so):
+    later = record(session_start(first_step)) * says_so + ramp([first_step])
+    runs = read(tmp_path, {EVENTS: ramp(range(1, 49)), LATER_EVENTS: later}).runs
     assert [len(run.points["r"]) for run in runs] == sizes
 
 

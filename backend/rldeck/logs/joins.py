@@ -39,8 +39,7 @@ class Training:
         wipes_all = restart is not None and all(restart <= each.first_step for each in self.series.values())
         if wipes_all or self._starts_again(part):
             return "it starts again from the beginning"
-        # A session start says that the training was resumed, however far back.
-        if restart is None and 2 * _size(self._left_by(part)) < _size(self.series):
+        if 2 * _size(self._left_by(part)) < _size(self.series):
             return "it would replace more than half of the earlier points"
         return None
 
