@@ -4,16 +4,33 @@ from rldeck.logs.configs import labelled, labels_of, settings_key
 
 IDENTITY = """seed env_seed env_kwargs.seed name run_name exp_name run.name runId trial_id uuid
 log_dir logdir output_dir save_path model_save_path tensorboard_log logging.save_dir path timestamp start_time
-wandb_project_name date created_at host hostname pid device"""
+checkpoint_dir wandb_project_name date created_at host hostname pid device"""
 SETTINGS = """lr env_name env_id env.name policy_name model.name model.path total_timesteps time_limit
 data.path load_path pretrained_model_path num_seeds seed_steps start_date env_kwargs.start_time goal_dir rank
-data_path task_id learning_starts"""
+data_path task_id learning_starts model_path checkpoint_path ckptPath checkpoint.path model_file
+base_model_dir resume.run_id pretrained.checkpoint_dir"""
 
 
 @pytest.mark.parametrize("key", [*IDENTITY.split(), *SETTINGS.split()])
 def test_only_keys_that_identify_a_run_are_left_out(key):
     first, second = ({"gamma": 0.9, key: value} for value in ("a", "b"))
     assert (settings_key(first) == settings_key(second)) == (key in IDENTITY.split())
+
+
+@pytest.mark.parametrize(
+    ("file", "is_own"),
+    [
+        ("logs/{seed}/model.zip", True),
+        ("models/ppo-{seed}.zip", True),
+        ("models/ppo_seed_{seed}.zip", True),
+        ("models/step_{seed}.zip", False),
+        ("models/ppo-{seed}0/model.zip", False),
+    ],
+)
+def test_a_model_file_that_is_named_after_its_run_is_no_setting(file, is_own):
+    config = {"run_name": "ppo-{seed}", "log_dir": "logs/{seed}/", "model_path": file}
+    first, second = ({k: v.format(seed=seed) for k, v in config.items()} | {"seed": seed} for seed in (1, 2))
+    assert (settings_key(first) == settings_key(second)) == is_own
 
 
 def test_spellings_of_one_setting_are_equal():

@@ -42,7 +42,14 @@ _IDENTITY_AT_THE_TOP = re.compile(
     r"|host|node|machine|port|pid|user|argv|cmd|command"
 )
 """Under another key they describe that: `env.name`, `data.path`."""
-_ENVIRONMENT = re.compile(r"env(ironment)?(_(kwargs|config|args|params|cfg))?")
+_INPUT = re.compile(
+    r"(env|environment|load|resume|restore|init|pretrained|teacher|expert)(_(from|kwargs|config|args|params|cfg))?"
+)
+"""All under these is a setting, such as an environment's `start_time`, or a `run_id` to start from."""
+_WEIGHTS = re.compile(
+    r"(local_|eval_)?((model|checkpoint|ckpt)_?){1,2}(path|file|filename)|base_?(model|checkpoint|ckpt)_?\w+"
+)
+"""Scripts use these names both for the model that they save and for the one that they start from."""
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[ -]+")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d{0,17})?([eE][+-]?\d{1,2})?")
@@ -50,10 +57,13 @@ _NUMBER = re.compile(r"-?\d{1,15}(\.\d{0,17})?([eE][+-]?\d{1,2})?")
 
 def settings_of(config: Config) -> dict[str, Any]:
     """The config, flat under dotted keys, without what only identifies a run and without nulls."""
+    settings, own = {}, {}
+    for path, value in _leaves(config or {}, ()):
+        if value is not None:
+            (own if _identifies(path, value) else settings)[path] = value
     return {
-        ".".join(path): _comparable(value)
-        for path, value in _leaves(config or {}, ())
-        if value is not None and not _identifies(path, value)
+        ".".join(path): _without_own_names(value, own) if _names_weights(path) else _comparable(value)
+        for path, value in settings.items()
     }
 
 
@@ -104,16 +114,36 @@ def _leaves(config: Mapping[str, Any], above: tuple[str, ...]) -> Iterator[tuple
 
 
 def _identifies(path: tuple[str, ...], value: Any) -> bool:
-    *above, last = (_WORD_BREAK.sub("_", part).lower().strip("_") for part in path)
+    *above, last = map(_snake_case, path)
     if _SEED.fullmatch(last):
         return not isinstance(value, bool)  # `fixed_seed: true` is a setting
-    if any(map(_ENVIRONMENT.fullmatch, above)):
-        return False  # an environment's `start_time` or `model_path` is part of its game
+    if any(map(_INPUT.fullmatch, above)) or _names_weights(path):
+        return False
     if _IDENTITY.fullmatch(last):
         return True
     if not above:
         return bool(_IDENTITY_AT_THE_TOP.fullmatch(last))
     return above[-1] != "model" and bool(_IDENTITY.fullmatch(f"{above[-1]}_{last}"))
+
+
+def _snake_case(key: str) -> str:
+    return _WORD_BREAK.sub("_", key).lower().strip("_")
+
+
+def _names_weights(path: tuple[str, ...]) -> bool:
+    return any(_WEIGHTS.fullmatch(_snake_case("_".join(path[-depth:]))) for depth in (1, 2))
+
+
+def _without_own_names(file: Any, own: Mapping[tuple[str, ...], Any]) -> Any:
+    """A file that is named after the run's own name, folder or seed is the same setting in every seed."""
+    if not isinstance(file, str):
+        return _comparable(file)
+    for path, value in sorted(own.items(), key=lambda item: -len(str(item[1]))):
+        if _SEED.fullmatch(_snake_case(path[-1])):
+            file = re.sub(rf"(?i)(seed[ _=-]?){re.escape(str(value))}(?!\d)", r"\1*", file)
+        elif isinstance(value, str) and (name := value.rstrip("/")):
+            file = re.sub(rf"(?<![^/]){re.escape(name)}(?=/|\.\w+$|$)", "*", file)
+    return file
 
 
 def _comparable(value: Any) -> Any:
