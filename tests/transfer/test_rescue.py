@@ -119,6 +119,43 @@ def test_a_scripts_own_handler_decides(project, run_script, tmp_path, code, exit
     assert_whole(project, status)
 
 
+@pytest.mark.parametrize(
+    ("before", "exit_status"),
+    [("", -signal.SIGTERM), ("signal.signal(signal.SIGTERM, lambda *_: os._exit(7))", 7)],
+    ids=["no handler", "the script's handler"],
+)
+def test_sigterm_costs_a_writer_in_a_thread_nothing(project, run_script, tmp_path, before, exit_status):
+    process = run_script(
+        f"""
+        {before}
+        thread = threading.Thread(target=lambda: log(make())); thread.start(); thread.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(100)
+        """
+    )
+    assert process.returncode == exit_status, process.stderr
+    upload(project, saved(tmp_path))
+    assert_whole(project, "cancelled")
+
+
+def test_a_writer_in_a_thread_leaves_children_and_later_handlers_their_signals(project, server, run_script):
+    process = run_script(
+        """
+        from concurrent.futures import ThreadPoolExecutor
+        elsewhere = lambda *call: ThreadPoolExecutor().submit(*call).result()
+        writer = elsewhere(make)
+        child = multiprocessing.get_context("fork").Process(target=time.sleep, args=[100])
+        child.start(); child.terminate(); child.join()
+        signal.signal(signal.SIGTERM, lambda *_: print("heard", child.exitcode))
+        elsewhere(log, writer); elsewhere(writer.close)
+        terminate()
+        """,
+        server.url,
+    )
+    assert (process.returncode, process.stdout) == (0, "heard -15\n"), process.stderr
+    assert_whole(project, "finished")
+
+
 def test_a_writer_in_a_thread_has_saved_before_any_signal(project, run_script, tmp_path):
     process = run_script(
         f"""

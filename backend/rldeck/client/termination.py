@@ -9,6 +9,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, Protocol
 
+from rldeck.client.tripwire import Tripwire
+
 GRACE_SECONDS = 2.0
 """How long a process that was told to stop may wait for the server. Its points are in a file by then."""
 
@@ -43,11 +45,7 @@ class _Handler:
         # container, is not ended by a signal that it does not handle.
         is_fatal = not callable(self.previous) and signal.getsignal(number) is self and os.getpid() != 1
         try:
-            for each in listeners:
-                each.on_warning()
-            deadline = time.monotonic() + GRACE_SECONDS
-            for each in listeners if is_fatal else ():
-                each.on_death(deadline)
+            _tell(listeners, is_fatal)
         finally:
             if is_fatal:
                 signal.signal(number, signal.SIG_DFL)
@@ -61,13 +59,29 @@ class _Handler:
                 raise
 
 
+def _tell(listeners: list[Listener], is_fatal: bool) -> None:
+    for each in listeners:
+        each.on_warning()
+    deadline = time.monotonic() + GRACE_SECONDS
+    for each in listeners if is_fatal else ():
+        each.on_death(deadline)
+
+
+_tripwire = Tripwire(lambda handler: _tell(list(_listeners), not callable(handler) and os.getpid() != 1))
+
+
 def listen(listener: Listener) -> None:
-    """Can be repeated, to get ahead of a handler that was set since. Only the main thread can set one."""
+    """Can be repeated, to get ahead of a handler that was set since."""
     if listener not in _listeners:
         _listeners.append(listener)
     previous = signal.getsignal(signal.SIGTERM)  # None for a handler that is not Python's
-    if _is_main_thread() and previous not in (None, signal.SIG_IGN) and not isinstance(previous, _Handler):
+    if previous in (None, signal.SIG_IGN) or isinstance(previous, _Handler):
+        return
+    if _is_main_thread():
+        _tripwire.remove()
         signal.signal(signal.SIGTERM, _Handler(previous if callable(previous) else signal.SIG_DFL))
+    else:
+        _tripwire.lay()
 
 
 def leave(listener: Listener) -> None:
@@ -82,14 +96,16 @@ def _is_main_thread() -> bool:
 
 
 def _restore() -> None:
+    _tripwire.remove()
     if isinstance(handler := signal.getsignal(signal.SIGTERM), _Handler):
         signal.signal(signal.SIGTERM, handler.previous)
 
 
 def _before_fork() -> None:
     no_fork.acquire()
+    is_heard = bool(_listeners) or _tripwire.is_laid
     # Python forgets a signal that it has caught in a child that is not running yet, as from `terminate()`.
-    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]) if _listeners else None
+    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]) if is_heard else None
 
 
 def _after_fork() -> None:
@@ -101,6 +117,7 @@ def _after_fork() -> None:
 def _after_fork_in_child() -> None:
     while _listeners:
         _listeners.pop().on_fork()
+    _tripwire.forget_parent()
     _restore()
     _after_fork()
 
