@@ -156,12 +156,32 @@ def test_a_retired_id_maps_to_the_current_one(tmp_path):
     ]
 
 
-def test_a_missing_normalizer_is_warned_of(tmp_path):
+@pytest.mark.parametrize(
+    ("algo", "env_id"), [("A2C", "CartPole-v1"), ("DQN", "MountainCar-v0"), ("SAC", "InvertedPendulum-v5")]
+)
+def test_a_model_without_the_statistics_that_it_needs_is_refused(tmp_path, algo, env_id):
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-    env = VecNormalize(DummyVecEnv([lambda: gym.make("CartPole-v1")]))
-    sb3.A2C("MlpPolicy", env).learn(5).save(tmp_path / "model.zip")
-    assert "no vecnormalize.pkl came with it" in convert(tmp_path / "model.zip", "CartPole-v1")[0].warnings[0]
+    if env_id == "InvertedPendulum-v5":
+        pytest.importorskip("mujoco")
+    plain, file = DummyVecEnv([lambda: gym.make(env_id)]), tmp_path / "model.zip"
+    options = {} if algo == "A2C" else {"buffer_size": 100}
+    getattr(sb3, algo)("MlpPolicy", plain, seed=0, **options).learn(40).save(file)
+    assert convert(file, env_id)[0].warnings == []
+    getattr(sb3, algo)("MlpPolicy", VecNormalize(plain), seed=0, **options).learn(40).save(file)
+    for config in ({}, {"gamma": 0.9}):
+        with pytest.raises(ValueError, match=r"Upload it with its vecnormalize\.pkl"):
+            convert(file, env_id, config=config)
+
+
+@pytest.mark.parametrize(
+    "config", [{"normalize": True}, {"vec_env_wrapper": "stable_baselines3.common.vec_env.VecNormalize"}]
+)
+def test_a_config_says_whether_statistics_are_needed(cartpole, config):
+    with pytest.raises(ValueError, match=r"Upload it with its vecnormalize\.pkl"):
+        convert(cartpole, "CartPole-v1", config=config)
+    (warning,) = convert(cartpole, "CartPole-v1", config={"normalize": "dict(norm_obs=False)"})[0].warnings
+    assert "scaled rewards" in warning
 
 
 def test_a_setting_that_cannot_be_had_costs_only_itself(cartpole):

@@ -111,7 +111,7 @@ def test_a_changed_model_leaves_the_old_one_with_its_results(server, tmp_path, n
 def test_a_model_that_comes_again_with_its_statistics_is_read_with_them(server):
     folder = require_samples() / "real/zoo-ppo-acrobot-vecnorm/ppo/Acrobot-v1_1"
     files = {"model.zip": (folder / "Acrobot-v1.zip").read_bytes()}
-    upload(server, files, "statistics", env_id="Acrobot-v1")
+    assert "vecnormalize.pkl" in upload(server, files, "statistics", "failed", env_id="Acrobot-v1")["error"]
     files["vecnormalize.pkl"] = (folder / "Acrobot-v1/vecnormalize.pkl").read_bytes()
     [run], [again] = (upload(server, files, "statistics", env_id="Acrobot-v1")["runs"] for _ in range(2))
     assert server.get(f"/experiments/{run['experiment_id']}")["spec"]["hyperparams"]["normalize"]

@@ -16,6 +16,7 @@ from rldeck_engine.envs.spaces import space_parts
 from rldeck_engine.errors import MismatchError
 from rldeck_engine.formats.adopting import adopt_spec, check_finite, keep_frameskip
 from rldeck_engine.formats.sb3.hyperparams import algorithm, hyperparams
+from rldeck_engine.formats.sb3.missing_normalizer import check_needs_no_statistics
 from rldeck_engine.formats.sb3.networks import Weights, policy_kwargs, unshare_layers
 from rldeck_engine.formats.sb3.normalizer import SavedNormalizer, read_normalizer
 from rldeck_engine.formats.sb3.saved import SavedModel, open_sb3_zip
@@ -61,11 +62,6 @@ def read_sb3(path: Path, around: Surroundings, catalogue: Catalogue, warnings: l
         "policy_kwargs": policy_kwargs(saved, weights, NETWORKS[algo]),
         "normalize": normalizer.options if normalizer else None,
     }
-    if normalizer is None and _was_normalized(saved, algo, around.config):
-        warnings.append(
-            "It was trained with VecNormalize, but no vecnormalize.pkl came with it, so it will play worse "
-            "than it did. Upload the two files together."
-        )
     _assume_atari_preprocessing(submission, saved, catalogue, warnings)
     if not saved.spec:
         keep_frameskip(submission, around.trained_on or submission["env_id"])
@@ -80,6 +76,8 @@ def read_sb3(path: Path, around: Surroundings, catalogue: Catalogue, warnings: l
         pipeline = ObsPipeline(pipeline.input_space, pipeline.actions.source, pipeline.n_stack, config)
     check_space(saved, "observation", pipeline.observation_space, spec)
     check_space(saved, "action", pipeline.actions.space, spec)
+    if normalizer is None:
+        check_needs_no_statistics(saved, algo, around.config, pipeline.observation_space, warnings)
     spec = fitted(spec, pipeline.observation_space, pipeline.actions.space)
     architecture = architecture_of(spec, pipeline.observation_space, pipeline.actions.space)
     architecture = replace(architecture, key_order=key_order(saved, pipeline.observation_space, spec))
@@ -124,14 +122,6 @@ def _submission(saved: SavedModel, algo: Algo, around: Surroundings, warnings: l
 
 def _count(value: object, most: int) -> int:
     return int(value) if isinstance(value, int | float) and 0 <= value <= most else 0
-
-
-def _was_normalized(saved: SavedModel, algo: Algo, config: Mapping[str, Any]) -> bool:
-    if config:
-        return bool(config.get("normalize"))
-    # On policy, SB3 keeps the observation from before normalisation only if there is such a thing.
-    raw = saved.data.get("_last_original_obs")
-    return NETWORKS[algo] == "actor_critic" and raw is not None and raw != saved.data.get("_last_obs")
 
 
 def _assume_atari_preprocessing(
