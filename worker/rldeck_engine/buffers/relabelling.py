@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -27,16 +27,16 @@ class GoalRewards:
         self._shared: dict[bytes, bytes] = {}
 
     def store_infos(
-        self, indices: Indices, envs: Indices, goals: Callable[[Indices], tuple[Array, Array]]
+        self, indices: Sequence[int], envs: Sequence[int], goals: Callable[[Indices], tuple[Array, Array]]
     ) -> None:
         """Keep the last step's infos, with every large entry that `compute_reward` turns out to read."""
         packed = self._env.packed_infos(self._needed)
-        infos = [packed[env] for env in envs.tolist()]
-        for index, info in zip(indices.tolist(), infos, strict=True):
-            self._infos[index] = self._share(info)
+        infos = packed if len(envs) == len(packed) else [packed[env] for env in envs]
+        for index, info in zip(indices, infos, strict=True):
+            self._infos[index] = self._shared.get(info) or self._share(info)
         if all(map(is_whole, infos)):
             return
-        achieved, desired = goals(indices)
+        achieved, desired = goals(np.array(indices))
         try:  # What it reads may depend on whether the goal is reached, so both cases are tried.
             self._env.compute_reward(
                 np.concatenate([achieved, achieved]), np.concatenate([desired, achieved]), infos * 2
@@ -75,9 +75,22 @@ class GoalRewards:
             return known, np.zeros(0, np.float32)
         return known, self.compute(indices[known], achieved[known], desired[known])[1]
 
-    def check(self, indices: Indices, achieved: Array, goals: tuple[Array, Array], paid: Array) -> None:
-        """Raise unless `compute_reward` gives what these transitions were paid, under one of `goals`."""
-        able, computed = self.compute(indices, achieved, goals[0])
+    def check(
+        self,
+        indices: Indices,
+        achieved: Array,
+        desired: Array,
+        paid: Array,
+        next_desired: Callable[[Indices], Array],
+    ) -> None:
+        """Raise unless `compute_reward` gives what these transitions were paid.
+
+        A step that moves the goal may pay by the old one or by the next.
+        """
+        able, computed = self.compute(indices, achieved, desired)
+        if computed.tobytes() == paid.tobytes():
+            return
+        goals = desired, next_desired(indices)
         indices, achieved, paid = indices[able], achieved[able], paid[able]
         for row in np.flatnonzero(~_agree(computed, paid)).tolist():
             if not any(

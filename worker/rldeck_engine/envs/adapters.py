@@ -32,6 +32,8 @@ class ObsLeaf:
             self.space = spaces.Box(_bound(source.low), _bound(source.high), dtype=np.float32)
         else:
             self.space = _from_zero(source, "observations")
+        # Assigning to an array converts the type, so most observations need no call.
+        self.assignable = not self.channels_last and self.start is None and source.shape == self.space.shape
 
     def pick(self, obs: Any) -> Any:
         for key in self.path:
@@ -59,11 +61,7 @@ class ObsAdapter:
             self.assignable = False
         else:
             leaf = self.leaves[""]
-            self.space = leaf.space
-            # Assigning to an array converts the type, so most environments need no call to the adapter.
-            self.assignable = (
-                not leaf.channels_last and leaf.start is None and source.shape == leaf.space.shape
-            )
+            self.space, self.assignable = leaf.space, leaf.assignable
 
     def __call__(self, obs: Any, batched: bool = False) -> Obs:
         if self.nested:

@@ -3,6 +3,7 @@
 Small entries are always packed. Others, such as pictures, are left out until `compute_reward` asks for them.
 """
 
+import functools
 import json
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -16,7 +17,8 @@ UNKNOWN = b""
 _SMALL_ENTRY, _SMALL_INFO, _LARGEST_ENTRY = 8, 32, 1 << 20  # in values
 _CHARACTERS_PER_VALUE = 16
 _LEFT_OUT, _NUMPY, _PAIRS = "$left_out", "$numpy", "$pairs"
-_FLAT = frozenset({float, int, bool})
+_FLAT = frozenset({float, int, bool, np.bool_, np.float32, np.float64, np.int32, np.int64})
+_REMEMBERED = 256
 _SCALARS = (float, int, np.floating, np.integer, np.bool_, type(None))
 
 
@@ -34,7 +36,7 @@ def detached(info: Any) -> Any:
 def pack_info(info: Mapping[Any, Any], needed: Collection[str]) -> bytes:
     """An entry that is not made of numbers, text, lists, dicts and arrays is left out even if `needed`."""
     if len(info) <= _SMALL_INFO and _FLAT.issuperset(map(type, info.values())):
-        return _encode(_with_plain_keys(dict(info))).encode()
+        return _pack_flat(*info, *info.values())
     kept, left_out, room = {}, [], _SMALL_INFO
     for key, value in info.items():
         if str(key) in needed:
@@ -51,11 +53,36 @@ def pack_info(info: Mapping[Any, Any], needed: Collection[str]) -> bytes:
     return _encode({_LEFT_OUT: left_out, "kept": packed} if left_out else packed).encode()
 
 
+@functools.lru_cache(_REMEMBERED, typed=True)
+def _pack_flat(*keys_then_values: Any) -> bytes:
+    """Most infos are one of a few, such as success or none."""
+    half = len(keys_then_values) // 2
+    values = map(_plain, keys_then_values[half:])
+    return _encode(_with_plain_keys(dict(zip(keys_then_values[:half], values, strict=True)))).encode()
+
+
 def is_whole(packed: bytes) -> bool:
     return not packed.startswith(b'{"$left_out"')
 
 
 def unpack_infos(packed: Sequence[bytes]) -> list[dict[Any, Any]]:
+    """Each is a dict of its own, which its reader may change."""
+    distinct = set(packed)
+    if 2 * len(distinct) <= len(packed):
+        known = {each: _unpack_flat(each) for each in distinct}
+        if None not in known.values():
+            return [known[each].copy() for each in packed]  # type: ignore[union-attr]
+    return _unpack(packed)
+
+
+@functools.lru_cache(_REMEMBERED)
+def _unpack_flat(packed: bytes) -> dict[Any, Any] | None:
+    """None unless a shallow copy of it is a whole one."""
+    [info] = _unpack([packed])
+    return info if type(info) is dict and _FLAT.issuperset(map(type, info.values())) else None
+
+
+def _unpack(packed: Sequence[bytes]) -> list[dict[Any, Any]]:
     text = b"[" + b",".join([each or b'{"$left_out":null}' for each in packed]) + b"]"
     infos: list[dict[Any, Any]] = json.loads(text, object_hook=_revived if b'{"$' in text else None)
     return infos
@@ -80,6 +107,8 @@ def _size(value: Any, limit: float) -> float:
 
 
 def _plain(value: Any) -> Any:
+    if type(value) in (float, int, bool):
+        return value
     if isinstance(value, np.ndarray | np.bool_):  # `~` means something else for Python's bool
         return {_NUMPY: [value.tolist(), value.dtype.name]}
     if isinstance(value, np.floating):
@@ -106,7 +135,8 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=
 
 def _revived(entries: dict[str, Any]) -> Any:
     if _NUMPY in entries:
-        return np.array(*entries[_NUMPY])[()]
+        values, dtype = entries[_NUMPY]
+        return np.bool_(values) if type(values) is bool else np.array(values, dtype)[()]
     if _PAIRS in entries:
         return {tuple(key) if isinstance(key, list) else key: item for key, item in entries[_PAIRS]}
     if _LEFT_OUT not in entries:
