@@ -6,7 +6,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rldeck_engine.envs.local_generators import LocalGenerators, seed_spaces
 from rldeck_engine.envs.spaces import Env, State
+
+_PLAIN_MODULES = ("gymnasium.envs.", "gymnasium.wrappers.common", "ale_py.", "rldeck_engine.")
 
 
 def layers(env: Env) -> Iterator[Env]:
@@ -17,11 +20,24 @@ def layers(env: Env) -> Iterator[Env]:
     yield env
 
 
+def is_plain(env: Env) -> bool:
+    """Whether it is known to draw from `np_random` alone, and to leave its actions as they are."""
+    return all(type(layer).__module__.startswith(_PLAIN_MODULES) for layer in layers(env))
+
+
+def reset_with_seed(env: Env, seed: int) -> Any:
+    """Begin the episode that a batch's environment begins with this seed, and return its observation."""
+    if not is_plain(env):
+        seed_spaces(layers(env), seed)
+    return env.reset(seed=seed)[0]
+
+
 class Carryover:
-    """The random generator, and the state of each layer that has `state_dict` and `load_state_dict`."""
+    """The random generators, and the state of each layer that has `state_dict` and `load_state_dict`."""
 
     def __init__(self, env: Env) -> None:
-        self._bare = env.unwrapped
+        self._env, self._bare = env, env.unwrapped
+        self._generators: LocalGenerators | None = None
         self._parts: dict[str, Any] = {
             str(depth): layer
             for depth, layer in enumerate(layers(env))
@@ -29,6 +45,15 @@ class Carryover:
         }
         if hasattr(self._bare, "ale"):
             self._parts["emulator"] = _Emulator(self._bare.ale)
+
+    def follow_generators(self) -> None:
+        """Call after a seeded reset, which is where environments make generators of their own."""
+        if not is_plain(self._env):
+            self._parts["generators"] = self._generators = LocalGenerators(layers(self._env))
+
+    def digest(self) -> int | None:
+        """Of where those generators stand."""
+        return self._generators.digest() if self._generators else None
 
     def state_dict(self) -> State:
         generator = self._bare.np_random

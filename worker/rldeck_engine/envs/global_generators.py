@@ -1,6 +1,5 @@
 """The process-wide generators of `random`, `numpy.random` and torch, from which some environments draw."""
 
-import ctypes
 import json
 import random
 import struct
@@ -25,7 +24,6 @@ class Position(NamedTuple):
 
 
 Positions: TypeAlias = dict[str, Position]
-_last_numpy_read: dict[bytes, Position] = {}
 
 
 def generator_names() -> tuple[str, ...]:
@@ -47,16 +45,8 @@ def _numpy_position() -> Position:
     twister = np.random.mtrand.get_bit_generator()
     if type(twister) is not np.random.MT19937:  # after `np.random.set_bit_generator`
         return Position(b"", (json.dumps(np.random.get_state(legacy=False), default=np.ndarray.tolist),))
-    # `get_state` takes a hundred times longer than seeing that the twister's memory is as it was.
-    memory = ctypes.string_at(twister.ctypes.state_address, _WORDS.size + 4)
-    if known := _last_numpy_read.get(memory):
-        return known
     state: Any = np.random.get_state()
-    position = Position(state[1].tobytes(), state[2:])
-    _last_numpy_read.clear()
-    if not state[3]:  # A spare normal number can be drawn without moving the twister.
-        _last_numpy_read[memory] = position
-    return position
+    return Position(state[1].tobytes(), state[2:])
 
 
 def _move_numpy(position: Position) -> None:
@@ -67,7 +57,6 @@ def _move_numpy(position: Position) -> None:
         kinds = {each.__name__: each for each in np.random.BitGenerator.__subclasses__()}
         np.random.mtrand.set_bit_generator(kinds[kind](0))
     np.random.set_state(state)
-    _last_numpy_read.clear()
 
 
 def move_to(name: str, position: Position) -> None:

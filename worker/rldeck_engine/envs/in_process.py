@@ -5,7 +5,7 @@ from typing import Any
 
 from gymnasium import spaces
 
-from rldeck_engine.envs.draw_log import DrawWatch
+from rldeck_engine.envs.draw_watch import DrawWatch
 from rldeck_engine.envs.global_generators import load_global_generators, save_global_generators
 from rldeck_engine.envs.goals import goal_rewards
 from rldeck_engine.envs.slot import Slot
@@ -16,8 +16,8 @@ from rldeck_engine.envs.spaces import Array, Env, State
 class InProcessVecEnv(SourceVecEnv):
     def __init__(self, envs: Sequence[Env], seed: int = 0) -> None:
         super().__init__(len(envs), envs[0].observation_space, envs[0].action_space, seed)
-        self._watch = DrawWatch(envs)
-        self._slots = [Slot(env, index, self, self._watch) for index, env in enumerate(envs)]
+        watch = DrawWatch()
+        self._slots = [Slot(env, index, self, watch) for index, env in enumerate(envs)]
         self._plain_ints = isinstance(self.action_space, spaces.Discrete) and self.pipeline.actions.identity
         self._convert = self.pipeline.actions
         # Storing a number through a memoryview takes half of numpy's time.
@@ -50,8 +50,6 @@ class InProcessVecEnv(SourceVecEnv):
         return bool(flagged)
 
     def _reset(self, seed: int | None) -> None:
-        if seed is not None:
-            self._watch.start_afresh()
         for slot in self._slots:
             slot.start(None if seed is None else seed + slot.index)
 
@@ -64,14 +62,13 @@ class InProcessVecEnv(SourceVecEnv):
         return goal_rewards(self._slots[0].env, achieved_goals, desired_goals, infos)
 
     def state_dict(self) -> State:
-        shared = {"generators": save_global_generators(), "moved": sorted(self._watch.moved)}
+        shared = {"generators": save_global_generators()}
         return {"shared": shared, **{str(slot.index): slot.state_dict() for slot in self._slots}}
 
     def _restore(self, state: State) -> list[int]:
-        shared = state.get("shared") or {"generators": save_global_generators(), "moved": []}
+        shared = state.get("shared") or {"generators": save_global_generators()}
         lost = [slot for slot in self._slots if not slot.restore(state[str(slot.index)])]
         load_global_generators(shared["generators"])
-        self._watch.start_afresh(shared["moved"])
         for slot in lost:
             slot.start()
         return [slot.index for slot in lost]

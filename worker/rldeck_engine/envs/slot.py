@@ -17,9 +17,9 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from rldeck_engine.envs.adapters import ObsAdapter
 from rldeck_engine.envs.base import EnvError, Episode, VecEnv
-from rldeck_engine.envs.carryover import Carryover, layers
-from rldeck_engine.envs.draw_log import DrawLog, DrawWatch
-from rldeck_engine.envs.global_generators import positions
+from rldeck_engine.envs.carryover import Carryover, is_plain, layers, reset_with_seed
+from rldeck_engine.envs.draw_log import DrawLog
+from rldeck_engine.envs.draw_watch import DrawWatch
 from rldeck_engine.envs.infos import detached
 from rldeck_engine.envs.monitor import Monitor, success_of
 from rldeck_engine.envs.spaces import Env, Obs, State, map_obs, obs_parts, rows_of
@@ -32,17 +32,23 @@ class _AdaptedRow:
     """Stands in for an array's row where an observation needs more than an assignment."""
 
     def __init__(self, row: Obs, adapter: ObsAdapter) -> None:
-        self._pairs = list(zip(obs_parts(row).values(), adapter.leaves.values(), strict=True))
+        # The shape is None where a part needs converting whatever its shape.
+        self._parts = [
+            (part, leaf, part.shape if leaf.assignable else None)
+            for part, leaf in zip(obs_parts(row).values(), adapter.leaves.values(), strict=True)
+        ]
 
     def __setitem__(self, _: object, obs: Any) -> None:
-        for part, leaf in self._pairs:
-            part[...] = leaf(obs, False)
+        for part, leaf, shape in self._parts:
+            value = leaf.pick(obs)
+            part[...] = value if type(value) is np.ndarray and value.shape == shape else leaf(obs, False)
 
 
 class Slot:
     def __init__(self, env: Env, index: int, batch: VecEnv, watch: DrawWatch) -> None:
         self.env, self.index = env, index
-        self._batch, self._watch = batch, watch
+        self._batch = batch
+        self._watch = None if is_plain(env) else watch
         self._monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
         self._carryover = Carryover(env)
 
@@ -53,8 +59,12 @@ class Slot:
             if isinstance(inner, TimeLimit):
                 self._time_limit = min(self._time_limit, inner._max_episode_steps)
             inner = inner.env
-        self._step, self._reset = inner.step, inner.reset
-        self.step: Callable[[Any], Any] = self._step
+        self._inner = inner
+        self.step: Callable[[Any], Any] = inner.step
+        self._step = self.step
+        if self._watch and not isinstance(env.action_space, gym.spaces.Discrete):
+            # An environment may change its action in place, and a replay needs it as it was.
+            self._step = lambda action: inner.step(action.copy())
 
         self._row = rows_of(batch.obs, index)
         self.obs: Any = self._writable(self._row)
@@ -75,31 +85,32 @@ class Slot:
 
     def start(self, seed: int | None = None) -> None:
         """Begin an episode from scratch, forgetting the one in progress."""
-        self._begin(seed)
+        self._begin(seed, None)
         if self._monitor:
             self._monitor.pop_finished()
 
-    def _begin(self, seed: int | None, draws: DrawLog | None = None) -> None:
+    def _begin(self, seed: int | None, saved_draws: State | None) -> None:
         if seed is None:
             self._before_reset = self._carryover.state_dict()
         else:
             self._seed, self._before_reset = seed, None
-        if draws is None and self._watch.names:
-            draws = DrawLog(self._watch)
-        self._draws = draws
-        if draws is None:
-            self.step = self._step
-            obs, _ = self._reset(seed=seed)
+        if self._watch is None:
+            obs = self._reset(seed)
         else:
+            self._draws = draws = DrawLog(self._watch, saved_draws)
             self.step = partial(draws.call, self._step)
-            obs, _ = draws.call(self._reset, seed=seed)
+            obs = draws.call(self._reset, seed)
         if seed is not None:
-            self._seeding_draws = draws.state_dict() if draws else None
+            self._seeding_draws = self._draws.state_dict() if self._draws else None
+            self._carryover.follow_generators()
             self._check(obs)
         self.obs[...] = obs
         self.actions.clear()
         self.reward, self._dropped_steps = 0.0, 0
         self.steps_to_check = min(self._time_limit, MAX_REPLAY_STEPS)
+
+    def _reset(self, seed: int | None) -> Any:
+        return self._inner.reset(seed=None)[0] if seed is None else reset_with_seed(self._inner, seed)
 
     def _check(self, obs: Any) -> None:
         """An assignment would broadcast some wrong shapes silently, and name no cause for the others."""
@@ -132,8 +143,7 @@ class Slot:
         self._batch.final_returns[self.index] = reward
         if self.info:
             self.info = detached(self.info)
-        self._watch.count_steps(length)
-        self._begin(None)
+        self._begin(None, None)
         if self._monitor is None:
             self._batch.episodes.append(Episode(self.index, reward, length, success_of(self.info)))
         elif totals := self._monitor.pop_finished():
@@ -150,25 +160,26 @@ class Slot:
             "actions": np.array(self.actions) if replayable else None,
             "obs": map_obs(np.copy, self._row),
             "reward": np.array([self.reward]),
+            "generators": self._carryover.digest(),
         }
 
     def restore(self, state: State) -> bool:
         """Replay the saved episode, which moves the global generators. False if it ends up elsewhere."""
         seed = state["seed"]
         if state["before_reset"] is not None:
-            self._begin(seed, DrawLog(self._watch, state.get("seeding_draws")))
+            self._begin(seed, state.get("seeding_draws"))
             self._carryover.load_state_dict(state["before_reset"])
             seed = None
-        draws, before = DrawLog(self._watch, state.get("draws")), positions()
-        self._begin(seed, draws)
+        self._begin(seed, state.get("draws"))
         exact = state["actions"] is not None and self._replay(state["actions"]) and self._matches(state)
         if self._monitor:
             self._monitor.pop_finished()
-        return exact and draws.replayed(before)
+        return exact and (self._draws is None or self._draws.is_as_saved)
 
     def _replay(self, actions: Any) -> bool:
         # The environment gets the very types that it got the first time.
-        plain = actions.ndim == 1 and self._batch.pipeline.actions.identity and actions.dtype.kind == "i"
+        adapter = self._batch.pipeline.actions
+        plain = isinstance(adapter.space, gym.spaces.Discrete) and adapter.identity
         for action in actions.tolist() if plain else actions.copy():
             self.actions.append(action)
             obs, reward, terminated, truncated, self.info = self.step(action)
@@ -180,7 +191,9 @@ class Slot:
         return True
 
     def _matches(self, state: State) -> bool:
-        saved = obs_parts(state["obs"])
+        saved, generators = obs_parts(state["obs"]), self._carryover.digest()
+        if state.get("generators", generators) != generators:
+            return False
         return self.reward == state["reward"][0] and all(
             part.tobytes() == saved[key].tobytes() for key, part in obs_parts(self._row).items()
         )

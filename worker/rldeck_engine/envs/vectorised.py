@@ -7,8 +7,10 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
 from rldeck_engine.envs.base import Episode
+from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.goals import goal_rewards
 from rldeck_engine.envs.infos import detached
+from rldeck_engine.envs.local_generators import seed_spaces
 from rldeck_engine.envs.monitor import success_of
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, State, copy_obs, rows_of
@@ -40,6 +42,10 @@ class VectorAdapter(SourceVecEnv):
 
     def _reset(self, seed: int | None) -> None:
         self._seed = self._seed if seed is None else seed
+        if seed is not None:
+            bare = getattr(self._env, "unwrapped", self._env)
+            copies = bare.envs if isinstance(bare, SyncVectorEnv) else []
+            seed_spaces([bare, *(layer for env in copies for layer in layers(env))], seed)
         obs, self._info = self._env.reset(seed=seed)
         self._write(obs)
         self._returns[:], self._lengths[:], self.active = 0, 0, None
@@ -81,7 +87,7 @@ class VectorAdapter(SourceVecEnv):
         success = {key: last_info[key] for key in ("is_success", "_is_success") if key in last_info}
         for i in np.flatnonzero(ended).tolist():
             self.final_returns[i] = reward = float(self._returns[i])
-            self.episodes.append(Episode(i, reward, int(self._lengths[i]), success_of(_info_of(success, i))))
+            self.episodes.append(Episode(i, reward, int(self._lengths[i]), success_of(info_of(success, i))))
             self._returns[i] = self._lengths[i] = 0
 
     def _reset_some(self, ended: Array) -> None:
@@ -93,7 +99,7 @@ class VectorAdapter(SourceVecEnv):
             copy_obs(rows_of(self.final_obs, i), self.pipeline.adapter(self._info["final_obs"][i]))
 
     def infos(self) -> list[dict[str, Any]]:
-        infos = [_info_of(self._info, i) for i in range(self.n_envs)]
+        infos = [info_of(self._info, i) for i in range(self.n_envs)]
         if self._mode is AutoresetMode.SAME_STEP:  # The rest is then the next episode's.
             for i in np.flatnonzero(self.terminated | self.truncated).tolist():
                 infos[i] = infos[i].get("final_info", infos[i])
@@ -117,10 +123,10 @@ class VectorAdapter(SourceVecEnv):
         self._env.close()
 
 
-def _info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
+def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
     """One copy's share of a vector `info`, where `_key` says which copies have a value under `key`."""
     return {
-        key: _info_of(values, index) if isinstance(values, dict) else _share(values, index)
+        key: info_of(values, index) if isinstance(values, dict) else _share(values, index)
         for key, values in info.items()
         if not _is_mask(key, info) and (f"_{key}" not in info or info[f"_{key}"][index])
     }

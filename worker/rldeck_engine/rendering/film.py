@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rldeck.spec.video import MAX_GIF_BYTES, MAX_GIF_FPS, MAX_VIDEO_STEPS, VideoOptions
+from rldeck_engine.envs.carryover import reset_with_seed
 from rldeck_engine.rendering.encoders import Encoder, GifEncoder, Mp4Encoder
 from rldeck_engine.rendering.frames import draw_overlay, fit, video_size
 from rldeck_engine.rendering.stage import Stage
@@ -34,7 +35,7 @@ class Video:
 def film(stage: Stage, agent: Agent, path: Path, options: VideoOptions, pause: Callable[[], None]) -> Video:
     # Unless a rate is asked for, a fast simulation keeps its pace and loses frames that nobody would see.
     stride = 1 if options.fps else math.ceil(stage.steps_per_second / MAX_GIF_FPS)
-    obs, _ = stage.env.reset(seed=options.seed)
+    obs = reset_with_seed(stage.env, options.seed)
     stage.monitor.pop_finished()
     first = stage.draw()
     size = video_size(
