@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 
 from rldeck.features.checkpoints.models.snippets import snippet
+from rldeck.spec import EnvInfo
 from rldeck.spec.components import WRAPPERS
 from rldeck_engine import Policy, Trainer
 from rldeck_engine.bundle import write_bundle
 from rldeck_engine.formats.onnx import write_onnx
 from rldeck_engine.formats.sb3 import write_sb3
-from rldeck_engine.plugins import register_wrapper
+from rldeck_engine.plugins import register_vector_env, register_wrapper
 from tests.formats.cases import SMALL_CNN
 
 for module in ("onnxruntime", "onnxscript", "stable_baselines3", "ale_py", "minigrid"):
@@ -147,3 +148,24 @@ def test_every_snippet_plays_the_episode_of_an_evaluation(name, tmp_path, monkey
         assert ("rldeck" in code) == (format_ == "bundle" or name == "plugin")
         assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(score, rel=1e-4), format_
         np.testing.assert_allclose(Recorder.actions, actions, atol=1e-4, err_msg=format_)
+
+
+@pytest.mark.parametrize(("mode", "formats"), [("NextStep", WRITERS), ("SameStep", ["bundle", "sb3"])])
+def test_every_snippet_plays_an_environment_that_has_only_a_vector_form(
+    mode, formats, tmp_path, monkeypatch, capsys
+):
+    def copy():
+        return Recorder(gym.wrappers.TimeLimit(Steering(**GOAL), 6))
+
+    register_vector_env(
+        env_id := f"Steerings{mode}-v0",
+        lambda num_envs: gym.vector.SyncVectorEnv([copy] * num_envs, autoreset_mode=mode),
+    )
+    bundle = varied_bundle(steering(env_id=env_id, frame_stack=2) | {"vec_env_type": "native"})
+    monkeypatch.chdir(tmp_path)
+    score = Policy(bundle).evaluate(1, SEED).mean
+
+    for format_ in formats:
+        WRITERS[format_](bundle, file := f"model-{format_}.zip")
+        exec(snippet(bundle.spec, format_, file, EnvInfo(id=env_id, vec_env_types=("native",))), {})
+        assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(score, rel=1e-4), format_

@@ -14,6 +14,7 @@ from rldeck.spec import resolve
 from rldeck_engine import Trainer, load_policy
 from rldeck_engine.formats.onnx import write_onnx
 from rldeck_engine.formats.sb3 import write_sb3
+from tests.models.test_uploads import upload
 from tests.support.sb3 import sb3_class
 
 pytest.importorskip("onnxruntime")
@@ -97,6 +98,15 @@ def test_the_snippet_of_an_algorithm_from_sb3_contrib_runs(run_snippet):
     with Trainer(spec) as trainer:
         write_sb3(bundle := trainer.bundle(), "model.zip")
     assert -2000 < run_snippet(snippet(bundle.spec, "sb3", "model.zip")) < 0
+
+
+def test_a_snippet_imports_the_package_of_an_id_whose_name_does_not_tell_it(server, tmp_path):
+    pytest.importorskip("ale_py")
+    spec = {"algo": "a2c", "env_id": "Pong-v4", "preset": "defaults", "env_kwargs": {"obs_type": "ram"}}
+    with Trainer(spec | {"hyperparams": {"policy": "MlpPolicy"}}) as trainer:
+        trainer.save_model(tmp_path / "model.zip")
+    [run] = upload(server, {"model.zip": (tmp_path / "model.zip").read_bytes()}, "old-ids")["runs"]
+    assert "import ale_py" in formats(server, run)["sb3"]["snippet"]
 
 
 def test_users_text_stays_text_in_a_snippet():

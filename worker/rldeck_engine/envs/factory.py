@@ -4,18 +4,15 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
-import gymnasium as gym
-
 from rldeck.spec import Spec
 from rldeck_engine.envs.base import EnvError, VecEnv
-from rldeck_engine.envs.families import is_game
 from rldeck_engine.envs.global_generators import OwnGenerators, seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
 from rldeck_engine.envs.pipeline import ObsPipeline
 from rldeck_engine.envs.pools import make_pool
 from rldeck_engine.envs.processed import apply_pipeline
-from rldeck_engine.envs.recipe import NO_LIMIT, EnvRecipe, describe
+from rldeck_engine.envs.recipe import EnvRecipe
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.envs.subproc import SubprocVecEnv
@@ -68,28 +65,12 @@ def _make_source(spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int, evaluati
     if evaluation and (n_envs == 1 or kind != "subproc"):
         kind = "dummy"
     if kind == "native" or recipe.registration.entry_point is None:
-        return VectorAdapter(_make_native(recipe, n_envs), n_envs, seed)
+        return VectorAdapter(recipe.make_vector(n_envs), n_envs, seed)
     if kind == "envpool":
         return make_pool(recipe, n_envs, seed)
     if kind == "subproc":
         return SubprocVecEnv(recipe.make, n_envs, seed)
     return InProcessVecEnv([recipe.make() for _ in range(n_envs)], seed)
-
-
-def _make_native(recipe: EnvRecipe, n_envs: int) -> Any:
-    env_id = recipe.registration.id
-    if recipe.wrappers:
-        raise EnvError(f"Wrappers apply to single environments, so not to the vector form of {env_id}")
-    if is_game(recipe.registration):
-        raise EnvError(f"The vector form of {env_id} has preprocessing of its own. Use envpool instead.")
-    kwargs = dict(recipe.kwargs)
-    # `gymnasium.make` reads None as the id's limit and -1 as none, but a vector form gets them as they are.
-    if kwargs.pop("max_episode_steps", None) is not None:
-        kwargs["max_episode_steps"] = recipe.step_limit or NO_LIMIT
-    try:
-        return gym.make_vec(recipe.registration, n_envs, "vector_entry_point", **kwargs)
-    except Exception as error:
-        raise EnvError(f"The vector form of {env_id} could not be made: {describe(error)}") from error
 
 
 def _make_pipeline(

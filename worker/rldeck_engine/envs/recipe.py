@@ -13,6 +13,7 @@ from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.carryover import FreshWorld
 from rldeck_engine.envs.families import find_env, is_game, prepare_for
 from rldeck_engine.envs.monitor import Monitor
+from rldeck_engine.envs.single import SingleEnv
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.envs.wrappers import BUILT_IN_WRAPPERS
 from rldeck_engine.plugins import WRAPPERS
@@ -68,6 +69,8 @@ class EnvRecipe:
         return self.cut or _time_limit(self.registration, self.kwargs)
 
     def make(self) -> Env:
+        if self.registration.entry_point is None:
+            return SingleEnv(self.make_vector(1))
         env_id = self.registration.id
         prepare_for(self.registration)
         try:
@@ -87,6 +90,21 @@ class EnvRecipe:
                 env.close()
                 raise EnvError(f"The wrapper {name} does not fit {env_id}: {describe(error)}") from error
         return env
+
+    def make_vector(self, n_envs: int) -> Any:
+        env_id = self.registration.id
+        if self.wrappers:
+            raise EnvError(f"Wrappers apply to single environments, so not to the vector form of {env_id}")
+        if is_game(self.registration):
+            raise EnvError(f"The vector form of {env_id} has preprocessing of its own. Use envpool instead.")
+        kwargs = dict(self.kwargs)
+        # `gymnasium.make` reads None as the id's limit and -1 as none. A vector form gets them as they are.
+        if kwargs.pop("max_episode_steps", None) is not None:
+            kwargs["max_episode_steps"] = self.step_limit or NO_LIMIT
+        try:
+            return gym.make_vec(self.registration, n_envs, "vector_entry_point", **kwargs)
+        except Exception as error:
+            raise EnvError(f"The vector form of {env_id} could not be made: {describe(error)}") from error
 
 
 def default_cut(spec: Spec, env_kwargs: Mapping[str, Any]) -> int | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rldeck.features.checkpoints.models import wrapper_code
-from rldeck.spec import Spec, Wrapper, family_of
+from rldeck.spec import EnvInfo, Spec, Wrapper, family_of
 
 EVALUATION_STEP_LIMIT = 10_000
 NUMPY = "import numpy as np"
@@ -41,12 +41,22 @@ def hides_the_score(spec: Spec) -> bool:
     )
 
 
-def environment(spec: Spec, *, with_sb3: bool) -> Code:
-    """It sets `env`, and `score` too where the wrappers hide it."""
+def environment(spec: Spec, known: EnvInfo | None, *, with_sb3: bool) -> Code:
+    """It sets `env`, and `score` too where the wrappers hide it. `known` is what a worker says of the id."""
     code = Code({"import gymnasium as gym"})
-    if module := _REGISTERING_MODULES.get(family_of(spec.env_id)):
+    family = known.family if known else family_of(spec.env_id)
+    if module := _REGISTERING_MODULES.get(family):
         code.imports.add(f"import {module}  # registers the environment")
-    lines = [_make(spec), *_cut(spec)]
+    kwargs = dict(spec.evaluation_env_kwargs)
+    if family == "atari" and isinstance(kwargs.get("frameskip"), list):
+        kwargs["frameskip"] = tuple(kwargs["frameskip"])
+    arguments = f"{spec.env_id!r}{f', **{kwargs!r}' if kwargs else ''}"
+    if known and "dummy" not in known.vec_env_types:
+        code.imports.add(NUMPY)
+        code.definitions.append(wrapper_code.SINGLE)
+        lines = [f"env = Single({arguments})"]
+    else:
+        lines = [f"env = gym.make({arguments})", *([] if family == "atari" else _cut(spec))]
     if hides_the_score(spec):
         code.definitions.append(wrapper_code.SCORE)
         lines.append("env = score = Score(env)")
@@ -64,18 +74,10 @@ def environment(spec: Spec, *, with_sb3: bool) -> Code:
 def _cut(spec: Spec) -> list[str]:
     """An evaluation ends the episodes that nothing else is known to end."""
     named = {wrapper.name: wrapper.kwargs for wrapper in spec.hyperparams.env_wrapper}
-    is_game = "atari" in named or family_of(spec.env_id) == "atari"
-    if is_game or "time_limit" in named or spec.evaluation_env_kwargs.get(_LIMIT):
+    if "atari" in named or "time_limit" in named or spec.evaluation_env_kwargs.get(_LIMIT):
         return []
     steps = max(EVALUATION_STEP_LIMIT, named.get("time_feature", {}).get("max_steps", 0))
     return [f"if env.spec.{_LIMIT} is None:", f"    env = gym.wrappers.TimeLimit(env, {steps:_})"]
-
-
-def _make(spec: Spec) -> str:
-    kwargs = dict(spec.evaluation_env_kwargs)
-    if family_of(spec.env_id) == "atari" and isinstance(kwargs.get("frameskip"), list):
-        kwargs["frameskip"] = tuple(kwargs["frameskip"])
-    return f"env = gym.make({spec.env_id!r}{f', **{kwargs!r}' if kwargs else ''})"
 
 
 def _visible_limit(spec: Spec) -> str:

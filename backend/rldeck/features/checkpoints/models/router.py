@@ -18,8 +18,8 @@ from rldeck.schemas.runs import Number, Time, View
 from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep
 from rldeck.server.routing.downloads import artifact_response, file_name
 from rldeck.server.routing.problems import InvalidFieldError
-from rldeck.spec import Spec, load_spec
-from rldeck.store import checkpoints, jobs, runs
+from rldeck.spec import EnvInfo, Spec, load_spec
+from rldeck.store import checkpoints, jobs, runs, workers
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Checkpoint, Run
 from rldeck.store.tables.experiments import CheckpointKind
@@ -181,11 +181,16 @@ def _format_view(
         url=f"/api/v1/runs/{run.id}/model?checkpoint={which}&format={format_}",
         size=outcome.file.size if outcome.file else None,
         sha256=outcome.file.sha256 if outcome.file else None,
-        snippet=snippet(spec, format_, name),
+        snippet=snippet(spec, format_, name, _known_env(session, spec.env_id)),
         deterministic=scores.plays_deterministically(spec, format_),
         score=score,
         evaluation=evaluation_view(evaluation) if evaluation else None,
     )
+
+
+def _known_env(session: Session, env_id: str) -> EnvInfo | None:
+    catalogues = (workers.catalogue_of(session, digest) for digest in workers.catalogue_digests(session))
+    return next((each.environments[env_id] for each in catalogues if env_id in each.environments), None)
 
 
 def _file_name(run: Run, checkpoint: Checkpoint, format_: Format) -> str:

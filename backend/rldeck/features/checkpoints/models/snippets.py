@@ -2,7 +2,7 @@
 
 from rldeck.features.checkpoints.models.conversions import Format
 from rldeck.features.checkpoints.models.environment_code import NUMPY, Code, environment, hides_the_score
-from rldeck.spec import Spec
+from rldeck.spec import EnvInfo, Spec
 
 _EPISODE = """obs, _ = env.reset()
 total, step, done = 0.0, 0, False
@@ -33,8 +33,12 @@ _ONNX_FEED = """def feed(obs, step):
 """
 
 
-def snippet(spec: Spec, format_: Format, file_name: str) -> str:
-    return str({"bundle": _bundle, "onnx": _onnx, "sb3": _sb3}[format_](spec, file_name))
+def snippet(spec: Spec, format_: Format, file_name: str, known: EnvInfo | None = None) -> str:
+    """`known` is what a worker says of the environment. Without it, the id alone must tell its family."""
+    if format_ == "bundle":
+        return str(_bundle(spec, file_name))
+    code = environment(spec, known, with_sb3=format_ == "sb3")
+    return str((_sb3 if format_ == "sb3" else _onnx)(spec, file_name, code))
 
 
 def _bundle(spec: Spec, file_name: str) -> Code:
@@ -49,8 +53,7 @@ def _bundle(spec: Spec, file_name: str) -> Code:
     return Code({"from rldeck_engine import load_policy"}, statements=statements)
 
 
-def _onnx(spec: Spec, file_name: str) -> Code:
-    code = environment(spec, with_sb3=False)
+def _onnx(spec: Spec, file_name: str, code: Code) -> Code:
     code.imports |= {NUMPY, "import onnxruntime"}
     code.definitions.append(_ONNX_FEED)
     if (frames := spec.hyperparams.frame_stack) > 1:
@@ -66,9 +69,8 @@ def _onnx(spec: Spec, file_name: str) -> Code:
     return code
 
 
-def _sb3(spec: Spec, file_name: str) -> Code:
+def _sb3(spec: Spec, file_name: str, code: Code) -> Code:
     hyperparams, algorithm = spec.hyperparams, spec.algo.upper()
-    code = environment(spec, with_sb3=True)
     layers = {"DummyVecEnv": "env = DummyVecEnv([lambda: env])"}
     stack = {"VecFrameStack": f"env = VecFrameStack(env, {hyperparams.frame_stack})"}
     if hyperparams.frame_stack == 1:

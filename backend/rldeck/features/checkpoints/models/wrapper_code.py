@@ -19,6 +19,25 @@ SCORE = '''class Score(gym.Wrapper):
         return self.env.reset(**options)
 '''
 
+SINGLE = '''class Single(gym.Env):
+    """One copy of an environment that has only a vector form."""
+
+    def __init__(self, id, **kwargs):
+        self.vector = gym.make_vec(id, 1, "vector_entry_point", **kwargs)
+        self.observation_space = self.vector.single_observation_space
+        self.action_space = self.vector.single_action_space
+
+    def only(self, obs):
+        return next(gym.vector.utils.iterate(gym.vector.utils.batch_space(self.observation_space), obs))
+
+    def reset(self, **options):
+        return self.only(self.vector.reset(**options)[0]), {}
+
+    def step(self, action):
+        obs, [reward], [terminated], [truncated], _ = self.vector.step(np.array([action]))
+        return self.only(obs), float(reward), bool(terminated), bool(truncated), {}
+'''
+
 FRAME_SKIP = """class FrameSkip(gym.Wrapper):
     def __init__(self, env, skip):
         super().__init__(env)
