@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from rldeck.errors import NotFoundError
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.needed_files import may_lock
-from rldeck.store.tables import Checkpoint
+from rldeck.store.tables import Checkpoint, Run
 from rldeck.store.tables.experiments import CheckpointKind
 
 _NAMED: tuple[CheckpointKind, ...] = ("final", "best", "best_training")
@@ -43,6 +43,9 @@ def find(session: Session, run_id: str, name: str | int | None = None) -> Checkp
         raise NotFoundError("This run has no checkpoint.")
     by_name = {str(row.step): row for row in rows}
     by_name |= {key: row for row in rows if row.kind in _NAMED for key in (row.kind, str(row.step))}
+    if session.get_one(Run, run_id).source is not None:
+        # An uploaded callback's model lacks its step's update, which the final one of that step has.
+        by_name |= {str(row.step): row for row in rows if row.kind == "periodic"}
     if name is None:
         return by_name.get("final") or by_name.get("best") or rows[-1]
     if str(name) not in by_name:

@@ -60,16 +60,24 @@ def pin_to_study(session: Session, study: Study) -> None:
         start = find(session, agent)
         start.study_id = study.id
         session.add(start)
-        study.spec, study.submission = naming(start, study.spec), naming(start, study.submission)
+        study.spec, study.submission = (
+            naming(session, start, each) for each in (study.spec, study.submission)
+        )
 
 
 def of_study(session: Session, study_id: str) -> StartingModel | None:
     return session.scalar(select(StartingModel).filter_by(study_id=study_id))
 
 
-def naming(start: StartingModel, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A spec or submission whose `trained_agent` says the step, and so goes on meaning this model."""
-    return {**fields, "trained_agent": {**fields["trained_agent"], "checkpoint": start.step}}
+def naming(session: Session, start: StartingModel, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A spec or submission whose `trained_agent` says the step, and so goes on meaning this model.
+
+    Where an upload has an earlier model of that step too, the step names that one, and `final` never changes.
+    """
+    earlier = select(Checkpoint.id).filter_by(run_id=start.run_id, kind="periodic", step=start.step)
+    is_shared = start.kind == "final" and session.scalar(earlier.join(Run).where(Run.source.is_not(None)))
+    name = "final" if is_shared else start.step
+    return {**fields, "trained_agent": {**fields["trained_agent"], "checkpoint": name}}
 
 
 def spec_of_source(session: Session, run_id: str) -> dict[str, Any] | None:

@@ -53,7 +53,7 @@ def create(
     if spec.trained_agent:
         pin = starting_models.copy_of(start) if start else starting_models.find(session, spec.trained_agent)
         experiment.starting_model = pin
-        experiment.spec = starting_models.naming(pin, spec.model_dump(mode="json"))
+        experiment.spec = starting_models.naming(session, pin, spec.model_dump(mode="json"))
     session.add(experiment)
     _queue_runs(session, experiment, resolution.seeds)
     return experiment

@@ -43,15 +43,16 @@ def has_room(session: Session, known: ImportedRun, bundle: Bundle) -> bool:
     """Whether this can be the run's final model: its first, or one from later in its training."""
     run = session.get_one(Run, known.run_id)
     kept = checkpoints.of_run(session, run.id)
-    if spec_differences(run.experiment, bundle.stored_spec):
+    if spec_differences(run.experiment, bundle.stored_spec) or not _is_free(kept):
         return False
     steps = [each.step for each in kept if each.step >= bundle.step]
     # A callback's last model may be of the same step as the final one.
     has_only_side_models = all(is_side_model(p) for p, file in known.files.items() if file["kind"] == "model")
-    return not steps or (steps == [bundle.step] and has_only_side_models and _is_free(kept))
+    return not steps or (steps == [bundle.step] and has_only_side_models)
 
 
 def _is_free(kept: list[Checkpoint]) -> bool:
+    """Whether the final model could become the checkpoint of its step."""
     return len({each.step for each in kept}) == len(kept)
 
 

@@ -1,0 +1,21 @@
+"""SB3's callbacks save before a step's update, so their last model can share its step with the final one."""
+
+from tests.models.test_uploads import cartpole_model, upload
+
+
+def test_two_uploaded_models_of_one_step_stay_apart(server, tmp_path):
+    logs = {"run/monitor.csv": "r,l,t\n1,1,1\n"}
+    side, final, later = (cartpole_model(tmp_path / "m.zip", *each) for each in ((1, 64), (2, 64), (3, 128)))
+    upload(server, logs | {"run/rl_model_64_steps.zip": side}, "one-step")
+    [run] = upload(server, logs | {"run/model.zip": final}, "one-step")["runs"]
+    newest = upload(server, logs | {"run/model.zip": later}, "one-step")["runs"][-1]
+
+    kept = server.get(f"/runs/{run['id']}/checkpoints")["items"]
+    assert [(each["kind"], each["step"]) for each in kept] == [("periodic", 64), ("final", 64)]
+    assert server.get(f"/runs/{newest['id']}/checkpoints")["items"][-1]["step"] == 128
+    for name, checkpoint in zip((64, "final"), kept, strict=True):
+        file = server.api.get(f"/runs/{run['id']}/model", params={"checkpoint": name})
+        assert checkpoint["sha256"] in file.headers["ETag"]
+        heir = server.train(algo="a2c", n_timesteps=5, trained_agent={"run": run["id"], "checkpoint": name})
+        assert heir["trained_from"]["kind"] == checkpoint["kind"]
+        assert heir["spec"]["trained_agent"]["checkpoint"] == name
