@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rldeck.spec import CALLBACKS, HYPERPARAMS, WRAPPERS, Submission, TrainedAgent, list_presets
+from rldeck.spec import BUILT_IN_ALGORITHMS, CALLBACKS, WRAPPERS, Submission, TrainedAgent, list_presets
 from rldeck.spec.catalogue import SPACE_NAMES
 from rldeck.spec.hyperparams import Hyperparams, Normalize
 from rldeck.spec.policies import OptimizerKwargs
@@ -62,7 +62,7 @@ def fields(*models: type[BaseModel], skip: Iterable[str] = ()) -> str:
 
 def algorithms() -> str:
     sections = []
-    for name, model in HYPERPARAMS.items():
+    for name, model in BUILT_IN_ALGORITHMS.items():
         actions = ", ".join(SPACE_NAMES[kind] for kind in model.action_spaces)
         heading = f"### {name}: {model.title}\n\n{inspect.getdoc(model)} Actions: {actions}.\n\n"
         sections.append(heading + fields(model, skip=Hyperparams.model_fields))
@@ -73,7 +73,7 @@ def policy_kwargs() -> str:
     """One row a key, with the algorithms that have it grouped by their default."""
     rows: dict[str, list[str]] = {}
     defaults: dict[str, dict[str, list[str]]] = {}
-    for algo, model in HYPERPARAMS.items():
+    for algo, model in BUILT_IN_ALGORITHMS.items():
         kwargs = model().policy_kwargs
         values = kwargs.model_dump(mode="json") | {"net_arch": kwargs.default_layers, "optimizer_kwargs": {}}
         for row in rows_of(type(kwargs)):
@@ -81,7 +81,7 @@ def policy_kwargs() -> str:
             defaults.setdefault(row[0], {}).setdefault(code(values[row[0].strip("`")]), []).append(algo)
     for key, row in rows.items():
         row[1] = "; ".join(
-            value if len(algos) == len(HYPERPARAMS) else f"{value} ({', '.join(algos)})"
+            value if len(algos) == len(BUILT_IN_ALGORITHMS) else f"{value} ({', '.join(algos)})"
             for value, algos in defaults[key].items()
         )
     return table(["key", "default", "values", "meaning"], rows.values())

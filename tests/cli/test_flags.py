@@ -11,7 +11,7 @@ import pytest
 from rldeck.cli import values
 from rldeck.cli.main import build_parser
 from rldeck.cli.spec_flags import ALGOS
-from rldeck.spec import HYPERPARAMS
+from rldeck.spec import BUILT_IN_ALGORITHMS
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_every_flag_of_rl_zoo_is_known(zoo):
 
 
 def test_the_help_names_every_algorithm():
-    assert set(ALGOS) == set(HYPERPARAMS)
+    assert set(ALGOS) == set(BUILT_IN_ALGORITHMS)
 
 
 @pytest.mark.parametrize(

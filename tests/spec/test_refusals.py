@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rldeck.spec import HYPERPARAMS, SpecError, Submission, check_env_kwargs, load_spec, resolve
+from rldeck.spec import BUILT_IN_ALGORITHMS, SpecError, Submission, check_env_kwargs, load_spec, resolve
 
 PPO = {"algo": "ppo", "env_id": "CartPole-v1", "preset": "defaults"}
 SAC = PPO | {"algo": "sac", "env_id": "Pendulum-v1"}
@@ -209,7 +209,7 @@ def test_ordinary_text_is_no_path(catalogue):
 
 
 KEYS = sorted(
-    {*Submission.model_fields, *(key for model in HYPERPARAMS.values() for key in model.model_fields)}
+    {*Submission.model_fields, *(key for model in BUILT_IN_ALGORITHMS.values() for key in model.model_fields)}
 )
 INNER_KEYS = [
     "net_arch",
@@ -242,7 +242,7 @@ CHANGES = st.dictionaries(st.sampled_from(KEYS + INNER_KEYS), VALUES, max_size=2
 
 
 @settings(max_examples=500, derandomize=True, deadline=None, database=None)
-@given(st.sampled_from(list(HYPERPARAMS)), CHANGES, CHANGES)
+@given(st.sampled_from(list(BUILT_IN_ALGORITHMS)), CHANGES, CHANGES)
 def test_any_data_gives_a_storable_spec_or_a_sendable_error(catalogue, algo, fields, hyperparams):
     try:
         spec = resolve(SAC | {"algo": algo, "hyperparams": hyperparams} | fields, catalogue).spec

@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from rldeck.spec import (
-    HYPERPARAMS,
+    BUILT_IN_ALGORITHMS,
     Catalogue,
     SpaceInfo,
     SpecError,
@@ -51,7 +51,7 @@ def test_a_budget_of_episodes_replaces_the_presets_steps():
     assert (spec.n_timesteps, spec.n_episodes, spec.save_freq, spec.log_interval) == (None, 200, "auto", 20)
 
 
-@pytest.mark.parametrize("algo", HYPERPARAMS)
+@pytest.mark.parametrize("algo", BUILT_IN_ALGORITHMS)
 def test_a_resolved_spec_round_trips_and_can_be_submitted_again(algo, catalogue):
     given = {
         "algo": algo,

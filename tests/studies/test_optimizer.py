@@ -8,10 +8,9 @@ from statistics import median
 import optuna
 import pytest
 
-from rldeck.features.studies.built_in_spaces import built_in_space
 from rldeck.features.studies.optimizer import importances, should_prune, suggest
-from rldeck.features.studies.space import with_params
-from rldeck.spec import HYPERPARAMS, resolve
+from rldeck.features.studies.space import built_in_space, with_params
+from rldeck.spec import BUILT_IN_ALGORITHMS, Catalogue, resolve
 from rldeck.store.tables import Study, Trial
 
 RATE_AND_DECOY = {
@@ -40,10 +39,13 @@ def closeness(params):
     return -abs(math.log10(params["learning_rate"]) + 3)
 
 
-@pytest.mark.parametrize("algo", HYPERPARAMS)
+@pytest.mark.parametrize("algo", BUILT_IN_ALGORITHMS)
 def test_the_built_in_spaces_give_valid_specs_that_differ(algo):
     submission = {"algo": algo, "env_id": "CartPole-v1" if algo == "dqn" else "Pendulum-v1"}
-    space = {name: each.model_dump() for name, each in built_in_space(resolve(submission).spec).items()}
+    space = {
+        name: each.model_dump()
+        for name, each in built_in_space(resolve(submission).spec, submission, Catalogue()).items()
+    }
     specs = [resolve(with_params(submission, trial.params)).spec for trial in search(make_study(space), 10)]
     assert len({spec.model_dump_json() for spec in specs}) == 10
     if algo == "sac":

@@ -1,11 +1,13 @@
 """The flags of `train` and `tune`. Names are RL Zoo's wherever it has one."""
 
 import argparse
+import pkgutil
 from pathlib import Path
 
 from rldeck.cli import connection_flags, values
 
-ALGOS = ("ppo", "a2c", "dqn", "ddpg", "td3", "sac", "tqc", "es")
+# Found by their place, since importing the spec's models would slow down every command's start.
+ALGOS = [each.name for each in pkgutil.iter_modules([str(Path(__file__).parents[1] / "spec" / "algorithms")])]
 
 _TRACKING = "every run is tracked here, and `rldeck export` writes its points for other tools"
 _INSTEAD = {
@@ -57,7 +59,7 @@ def add_progress(group: argparse._ActionsContainer) -> None:
 
 def _add_training(group: argparse._ActionsContainer) -> None:
     add = group.add_argument
-    algo = add("--algo", type=str.lower, help=f"{', '.join(ALGOS)} (default: ppo)")
+    algo = add("--algo", type=str.lower, help=f"{', '.join(ALGOS)}, or a plugin's (default: ppo)")
     algo.completer = lambda **_: ALGOS  # type: ignore[attr-defined]
     add("--env", "--env-id", metavar="ID", help="the environment (default: CartPole-v1)")
     budget = group.add_mutually_exclusive_group()

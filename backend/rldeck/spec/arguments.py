@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, TypeAdapter
+from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationError
 
 from rldeck.spec.base import MAX_KEYS, Location, located
 from rldeck.spec.errors import FieldError, dotted, show, suggest
@@ -78,6 +78,14 @@ def null_as_empty(value: object) -> object:
     return {} if value is None else value
 
 
+def _read_plain_value(value: object) -> Any:
+    try:
+        return _read_plain_data({"value": value})["value"]
+    except ValidationError as error:
+        raise ValueError(error.errors()[0]["msg"]) from None
+
+
+PlainValue = Annotated[Any, AfterValidator(_read_plain_value)]
 PlainData = Annotated[dict[str, Any], AfterValidator(_read_plain_data)]
 Kwargs = Annotated[PlainData, BeforeValidator(null_as_empty)]
 KWARGS: TypeAdapter[dict[str, Any]] = TypeAdapter(Kwargs)

@@ -1,12 +1,14 @@
 """The frozen base model, whose errors are plain sentences with suggestions."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     BaseModel,
     ConfigDict,
     GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
     ModelWrapValidatorHandler,
     PlainSerializer,
     PlainValidator,
@@ -30,12 +32,27 @@ def located(problems: Iterable[tuple[Location, str]]) -> ValidationError:
     return ValidationError.from_exception_data("spec", details)
 
 
+@dataclass(frozen=True)
+class Named:
+    """Annotation that names a type in JSON Schema, which cannot say how its values are read."""
+
+    name: str
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return handler(schema) | {"x-type": self.name}
+
+
 def written_as(
-    forms: Any, read: Callable[[Any], Any], write: Callable[[Any], Any], handler: GetCoreSchemaHandler
+    forms: Any,
+    read: Callable[[Any], Any],
+    write: Callable[[Any], Any],
+    handler: GetCoreSchemaHandler,
+    *annotations: object,
 ) -> Any:
     """The schema of a value that has one form in Python and several in a document."""
     reader = PlainValidator(read, json_schema_input_type=forms)
-    return handler.generate_schema(Annotated[Any, reader, PlainSerializer(write, return_type=Any)])
+    writer = PlainSerializer(write, return_type=Any)
+    return handler.generate_schema(Annotated[Any, reader, writer, *annotations])
 
 
 def _write_defaults(schema: dict[str, Any], model: type[BaseModel]) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -100,6 +100,21 @@ class PluginInfo(Record):  # type: ignore[no-redef]
     """The names of its arguments; null where it takes any."""
 
 
+class PluginAlgorithm(Record):
+    """An algorithm that a plugin has registered."""
+
+    source: str
+    """The plugin's file or module."""
+    digest: str
+    """Of the files that define it. Two workers have the same algorithm if they have the same digest."""
+    title: str
+    description: str
+    hyperparams: dict[str, Any]
+    """The JSON Schema of its hyperparameters, in which each class names the class of ours that it extends."""
+    own_checks: tuple[str, ...] = ()
+    """The plugin's validators. They are code, so they run on a worker, when a run starts."""
+
+
 class Catalogue(Record):
     """What one worker can do, or several together."""
 
@@ -109,6 +124,9 @@ class Catalogue(Record):
     wrappers: dict[str, PluginInfo] = Field(default_factory=dict)
     callbacks: dict[str, PluginInfo] = Field(default_factory=dict)
     extractors: dict[str, PluginInfo] = Field(default_factory=dict)
+    algorithms: dict[str, PluginAlgorithm] = Field(default_factory=dict)
+    disputed: tuple[str, ...] = ()
+    """The algorithms of which workers have different versions."""
     devices: tuple[str, ...] = ("cpu",)
     """Such as `cpu`, `cuda:0` and `mps`."""
     memory: int | None = None
@@ -123,7 +141,12 @@ def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
     """What at least one worker can do. Paths are allowed only where every worker allows them."""
     parts = list(catalogues)
     environments = {id_: info for part in parts for id_, info in part.environments.items()}
+    offers = [offer for part in parts for offer in part.algorithms.items()]
+    algorithms = dict(offers)
+    disputed = {name for name, offer in offers if offer.digest != algorithms[name].digest}
     return Catalogue(
+        algorithms=algorithms,
+        disputed=tuple(sorted(disputed.union(*(part.disputed for part in parts)))),
         environments=environments,
         unavailable={
             id_: reason

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rldeck.extras import how_to_install
-from rldeck.spec.algorithms import AnyHyperparams, DQNHyperparams, PPOHyperparams, TQCHyperparams
+from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.arguments import path_errors, unknown_arguments
 from rldeck.spec.catalogue import Catalogue, EnvInfo, PluginInfo
 from rldeck.spec.components import CALLBACKS, STOPPING_CALLBACKS, WRAPPERS
 from rldeck.spec.environments import check_env_kwargs, explain_missing, family_of
 from rldeck.spec.envpool import pooled_game_errors
 from rldeck.spec.errors import FieldError, dotted, show, suggest
-from rldeck.spec.hyperparams import OffPolicyHyperparams, OnPolicyHyperparams
+from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams
 from rldeck.spec.policies import EXTRACTORS
 from rldeck.spec.submission import Settings, Spec
 
@@ -71,7 +71,7 @@ def settings_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldE
             yield FieldError(field, f"{callback.name} goes by evaluations, and eval_freq is 0.")
 
 
-def hyperparams_errors(hyperparams: AnyHyperparams, catalogue: Catalogue) -> Iterator[FieldError]:
+def hyperparams_errors(hyperparams: Hyperparams, catalogue: Catalogue) -> Iterator[FieldError]:
     for index, wrapper in enumerate(hyperparams.env_wrapper):
         field = f"hyperparams.env_wrapper.{index}"
         yield from _plugin_errors(field, "wrapper", wrapper.name, wrapper.kwargs, catalogue)
@@ -80,44 +80,30 @@ def hyperparams_errors(hyperparams: AnyHyperparams, catalogue: Catalogue) -> Ite
         field = "hyperparams.policy_kwargs.features_extractor"
         given = kwargs.features_extractor_kwargs
         yield from _plugin_errors(f"{field}_class", "extractor", name, given, catalogue, f"{field}_kwargs")
-    for field, message in _conflicts(hyperparams):
+    for field, message in hyperparams.conflicts():
         yield FieldError(f"hyperparams.{field}", message)
+    if (
+        isinstance(hyperparams, OffPolicyHyperparams)
+        and hyperparams.prioritized
+        and not hyperparams.takes_priorities
+    ):
+        able = ", ".join(name for name, model in BUILT_IN_ALGORITHMS.items() if model.takes_priorities)
+        yield FieldError("hyperparams.replay_buffer_class", f"Prioritised replay is for {able} only.")
 
 
-def _conflicts(hyperparams: AnyHyperparams) -> Iterator[tuple[str, str]]:
-    kwargs = hyperparams.policy_kwargs
-    if kwargs.net_arch and kwargs.net_arch.critic_key not in (None, kwargs.critic_key):
-        form = (
-            f"a list, or pi with {kwargs.critic_key}" if kwargs.critic_key else "a list: there is one network"
+def plugin_obstacle(spec: Spec, catalogue: Catalogue, *, training: bool) -> str | None:
+    """Why a worker lacks the spec's algorithm. Training needs the code that the experiment began with."""
+    if spec.plugin is None:
+        return None
+    offered = catalogue.algorithms.get(spec.algo)
+    if offered is None:
+        return f"No worker has the algorithm {spec.algo}. Start one with the plugin {spec.plugin.source}."
+    if training and offered.digest != spec.plugin.digest:
+        return (
+            f"No worker has {spec.algo} as this experiment began with it: {spec.plugin.source} has changed. "
+            "Start a worker with that version, or start a new experiment."
         )
-        yield "policy_kwargs.net_arch", f"For this algorithm it must be {form}."
-    if isinstance(hyperparams, OnPolicyHyperparams):
-        if hyperparams.policy_kwargs.squash_output and not hyperparams.use_sde:
-            yield "policy_kwargs.squash_output", "Squashing needs use_sde."
-        single = (
-            "Advantages cannot be normalised over one transition. Raise it, or unset normalize_advantage."
-        )
-        if hyperparams.normalize_advantage and hyperparams.n_steps * hyperparams.n_envs == 1:
-            yield "n_steps", single
-        if (
-            hyperparams.normalize_advantage
-            and isinstance(hyperparams, PPOHyperparams)
-            and hyperparams.batch_size == 1
-        ):
-            yield "batch_size", single
-    if isinstance(hyperparams, OffPolicyHyperparams):
-        if hyperparams.prioritized and not isinstance(hyperparams, DQNHyperparams):
-            yield "replay_buffer_class", "Prioritised replay is for dqn only."
-        if hyperparams.her and hyperparams.n_steps > 1:
-            yield "n_steps", "Hindsight replay relabels single steps, so n_steps must be 1."
-        if hyperparams.her and hyperparams.frame_stack > 1:
-            yield "frame_stack", "Hindsight replay cannot relabel stacked goals."
-        if hyperparams.buffer_size < (least := hyperparams.n_envs * hyperparams.n_steps):
-            yield "buffer_size", f"Must be at least n_envs times n_steps, which is {least:,}."
-    if isinstance(hyperparams, TQCHyperparams):
-        count = hyperparams.policy_kwargs.n_quantiles
-        if hyperparams.top_quantiles_to_drop_per_net >= count:
-            yield "top_quantiles_to_drop_per_net", f"Must be less than n_quantiles, which is {count}."
+    return None
 
 
 def spec_errors(spec: Spec, catalogue: Catalogue) -> Iterator[FieldError]:
@@ -134,8 +120,7 @@ def spec_errors(spec: Spec, catalogue: Catalogue) -> Iterator[FieldError]:
     if "atari" in wrappers and family_of(spec.env_id, catalogue) not in ("atari", "other"):
         field = f"hyperparams.env_wrapper.{wrappers.index('atari')}"
         yield FieldError(field, f"The atari wrapper needs an Atari game, and {spec.env_id} is none.")
-    off_policy = isinstance(spec.hyperparams, OffPolicyHyperparams)
-    if spec.trained_agent and spec.trained_agent.replay_buffer and not off_policy:
+    if spec.trained_agent and spec.trained_agent.replay_buffer and not spec.hyperparams.replay:
         yield FieldError("trained_agent.replay_buffer", f"{spec.algo} has no replay buffer.")
     if spec.n_timesteps and isinstance(spec.save_freq, int) and spec.save_freq:
         count = spec.n_timesteps // spec.save_freq

@@ -6,20 +6,28 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rldeck.spec.algorithms import HYPERPARAMS, Algo
-from rldeck.spec.catalogue import Record
+from rldeck.spec.catalogue import Catalogue, Record
 from rldeck.spec.components import CALLBACKS, WRAPPERS
-from rldeck.spec.hyperparams import ActionKind, OffPolicyHyperparams
+from rldeck.spec.definitions import list_definitions
+from rldeck.spec.hyperparams import ActionKind
 
 
 class AlgorithmInfo(Record):
-    name: Algo
+    name: str
     title: str
     description: str
     action_spaces: tuple[ActionKind, ...]
     """The kinds of action space that it fits. Every algorithm takes every kind of observation."""
     off_policy: bool
     """Whether it learns from a replay buffer."""
+    rollouts: bool
+    """Whether it updates after each rollout of `n_steps` times `n_envs` steps."""
+    search_space: dict[str, Any]
+    """What a study searches if it is given no space. Where this is empty, a study needs one."""
+    plugin: str | None
+    """The file or module of the plugin that it comes from."""
+    own_checks: tuple[str, ...]
+    """The plugin's validators, which run when a run starts and not at submission."""
     hyperparams: dict[str, Any]
     """The JSON Schema of its hyperparameters."""
     defaults: dict[str, Any]
@@ -35,18 +43,22 @@ class ComponentInfo(Record):
     """The JSON Schema of its arguments."""
 
 
-def describe_algorithms() -> list[AlgorithmInfo]:
+def describe_algorithms(catalogue: Catalogue | None = None) -> list[AlgorithmInfo]:
     return [
         AlgorithmInfo(
-            name=name,
-            title=model.title,
-            description=inspect.getdoc(model) or "",
-            action_spaces=model.action_spaces,
-            off_policy=issubclass(model, OffPolicyHyperparams),
-            hyperparams=model.model_json_schema(),
-            defaults=model().model_dump(mode="json"),
+            name=each.name,
+            title=each.title,
+            description=each.description,
+            action_spaces=each.model.action_spaces,
+            off_policy=each.model.replay,
+            rollouts=each.model().rollout_size > 0,
+            search_space=dict(each.model.search_space),
+            plugin=each.plugin.source if each.plugin else None,
+            own_checks=each.plugin.own_checks if each.plugin else (),
+            hyperparams=each.model.model_json_schema(),
+            defaults=each.model().model_dump(mode="json"),
         )
-        for name, model in HYPERPARAMS.items()
+        for each in list_definitions(catalogue)
     ]
 
 

@@ -1,16 +1,20 @@
-"""What the algorithms' hyperparameters have in common. Names and defaults are Stable-Baselines3's."""
+"""What the algorithms' hyperparameters have in common.
+
+Names and defaults are Stable-Baselines3's, and the search spaces have the ranges of RL Baselines3 Zoo 2.9.
+"""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from rldeck.spec.base import Model
 from rldeck.spec.components import Wrappers
 from rldeck.spec.errors import show
 from rldeck.spec.expressions import read_expression
-from rldeck.spec.policies import ActorCriticKwargs, PolicyKwargs, TrainedPolicyKwargs
+from rldeck.spec.policies import ActorCriticKwargs, OptimizerKwargs, PolicyKwargs, TrainedPolicyKwargs
+from rldeck.spec.ranges import between, powers_of_two, whole_numbers
 from rldeck.spec.replay import (
     BUFFER_OPTIONS,
     BufferName,
@@ -19,7 +23,7 @@ from rldeck.spec.replay import (
     ReplayOptions,
     TrainFreq,
 )
-from rldeck.spec.schedules import PositiveSchedule
+from rldeck.spec.schedules import PositiveSchedule, Schedule
 from rldeck.spec.values import Count, Flag, Fraction, NonNegative, Positive, Real, Steps, choice, real, whole
 
 MAX_ENVS = 4096
@@ -27,6 +31,9 @@ Policy = Literal["auto", "MlpPolicy", "CnnPolicy", "MultiInputPolicy"]
 NoiseType = Literal["normal", "ornstein-uhlenbeck"]
 ActionKind = Literal["discrete", "box", "multi_discrete", "multi_binary"]
 Tau = Annotated[float, real(gt=0, le=1)]
+ONE_TRANSITION = (
+    "Advantages cannot be normalised over one transition. Raise it, or unset normalize_advantage."
+)
 
 
 class Normalize(Model):
@@ -64,8 +71,31 @@ def _read_normalize(value: object) -> object:
 class Hyperparams(Model):
     """The hyperparameters that every algorithm has."""
 
-    title: ClassVar[str]
+    # A subclass is all that is known of an algorithm outside the engine. Its docstring describes it, its
+    # class variables say what it can do, and its methods hold the rules between its fields.
+
+    model_config = ConfigDict(validate_default=True)
+
+    title: ClassVar[str] = ""
+    position: ClassVar[int] = 100
+    """Its place in lists. Ties go by name."""
     action_spaces: ClassVar[tuple[ActionKind, ...]] = ("discrete", "box", "multi_discrete", "multi_binary")
+    needs_bounded_actions: ClassVar[bool] = False
+    networks: ClassVar[str] = ""
+    """Algorithms with one kind of networks take each other's models. Empty for a kind of its own."""
+    takes_any_networks: ClassVar[bool] = False
+    """It starts from a model of any kind, and hands on whichever it started from."""
+    replay: ClassVar[bool] = False
+    """It learns from a replay buffer, which can be kept and handed on."""
+    takes_priorities: ClassVar[bool] = False
+    paced_by_budget: ClassVar[tuple[str, ...]] = ()
+    """The fields that are shares of the budget, beside schedules."""
+    sb3_class: ClassVar[str | None] = None
+    """The class that loads its models as SB3 zips. A plugin's algorithm has none, whatever its parent."""
+    beyond_sb3: ClassVar[Mapping[str, str]] = {}
+    """The fields that SB3 lacks, each with the name of what it switches on."""
+    search_space: ClassVar[Mapping[str, Any]] = {}
+    """What a study searches if it is given no space."""
     hints: ClassVar[Mapping[str, str]] = {
         "lr": "Did you mean 'learning_rate'?",
         "discount": "Did you mean 'gamma'?",
@@ -82,7 +112,8 @@ class Hyperparams(Model):
 
     policy: Annotated[Policy, choice("policy", Policy)] = "auto"
     """`auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy."""
-    policy_kwargs: PolicyKwargs
+    policy_kwargs: PolicyKwargs = Field(default_factory=PolicyKwargs)
+    """The networks."""
     n_envs: Annotated[int, whole(1, MAX_ENVS)] = 1
     """Copies of the environment that are stepped together."""
     normalize: Annotated[
@@ -101,7 +132,36 @@ class Hyperparams(Model):
         """The discount that reward normalisation uses."""
         if self.normalize is not None and self.normalize.gamma is not None:
             return self.normalize.gamma
-        return self.gamma if isinstance(self, GradientHyperparams) else 0.99
+        gamma = getattr(self, "gamma", None)
+        return gamma if isinstance(gamma, float) else 0.99
+
+    @property
+    def uses_sde(self) -> bool:
+        return False
+
+    @property
+    def rollout_size(self) -> int:
+        """The steps that are collected for each update; 0 where it does not learn from rollouts."""
+        return 0
+
+    def searched(self) -> Mapping[str, Any]:
+        """`search_space`, with what these values bring into play."""
+        return self.search_space
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        """The faults that lie between fields: the field to change, and a message."""
+        kwargs = self.policy_kwargs
+        if kwargs.net_arch and kwargs.net_arch.critic_key not in (None, key := kwargs.critic_key):
+            form = f"a list, or pi with {key}" if key else "a list: there is one network"
+            yield "policy_kwargs.net_arch", f"For this algorithm it must be {form}."
+
+    def unused(self) -> Iterator[tuple[list[str], str]]:
+        """The fields that training will not read, and the condition under which that is so."""
+        yield from ()
+
+    def warnings(self) -> Iterator[str]:
+        """What will run, but probably not as its author expects."""
+        yield from ()
 
     @field_validator("policy_kwargs", mode="before")
     @classmethod
@@ -110,20 +170,49 @@ class Hyperparams(Model):
 
 
 class GradientHyperparams(Hyperparams):
-    policy_kwargs: TrainedPolicyKwargs
-    learning_rate: PositiveSchedule
+    """What the algorithms that follow a gradient share."""
+
+    search_space = {
+        "learning_rate": between(1e-5, 2e-3, "log"),
+        "gamma": between(0.97, 0.9999, "log_complement"),
+    }
+
+    policy_kwargs: TrainedPolicyKwargs = Field(default_factory=TrainedPolicyKwargs)
+    """The networks and their optimiser."""
+    learning_rate: PositiveSchedule = Schedule.constant(1e-3)
+    """The optimiser's step size: a number, or a schedule such as `lin_1e-3`."""
     gamma: Fraction = 0.99
     """The discount of future rewards."""
 
+    def unused(self) -> Iterator[tuple[list[str], str]]:
+        yield from super().unused()
+        kwargs = self.policy_kwargs
+        foreign = [key for key in OptimizerKwargs.model_fields if key not in kwargs.optimizer_arguments]
+        # Each optimiser has its own default `eps`, so that one can differ without anybody having set it.
+        names = [f"policy_kwargs.optimizer_kwargs.{key}" for key in foreign if key != "eps"]
+        yield names, f"with {kwargs.optimizer_class}"
+
 
 class OnPolicyHyperparams(GradientHyperparams):
-    """What PPO and A2C share."""
+    """What the algorithms that update an actor and a critic on each rollout share."""
+
+    networks = "actor_critic"
+    search_space = {
+        **GradientHyperparams.search_space,
+        "gae_lambda": between(0.9, 0.9999, "log_complement"),
+        "ent_coef": between(1e-8, 0.1, "log"),
+        "max_grad_norm": between(0.3, 2),
+        "policy_kwargs.activation_fn": ["tanh", "relu"],
+    }
 
     policy_kwargs: ActorCriticKwargs = Field(default_factory=ActorCriticKwargs)
     """The networks and their optimiser."""
-    n_steps: Count
-    gae_lambda: Fraction
-    normalize_advantage: Flag
+    n_steps: Count = 2048
+    """Steps of each environment in a rollout."""
+    gae_lambda: Fraction = 0.95
+    """Trades bias (0) against variance (1) in the advantage estimate."""
+    normalize_advantage: Flag = True
+    """Standardise the advantages."""
     ent_coef: Real = 0.0
     """The weight of the entropy bonus."""
     vf_coef: NonNegative = 0.5
@@ -135,9 +224,44 @@ class OnPolicyHyperparams(GradientHyperparams):
     sde_sample_freq: Annotated[int, whole(-1)] = -1
     """With gSDE, steps between new noise matrices; -1 for once a rollout."""
 
+    @property
+    def uses_sde(self) -> bool:
+        return self.use_sde
+
+    @property
+    def rollout_size(self) -> int:
+        return self.n_steps * self.n_envs
+
+    @property
+    def largest_batch(self) -> tuple[str, int]:
+        """The field that decides how many transitions a gradient step takes, and how many."""
+        return "n_steps", self.rollout_size
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        yield from super().conflicts()
+        if self.policy_kwargs.squash_output and not self.use_sde:
+            yield "policy_kwargs.squash_output", "Squashing needs use_sde."
+        if self.normalize_advantage and self.rollout_size == 1:
+            yield "n_steps", ONE_TRANSITION
+
+    def unused(self) -> Iterator[tuple[list[str], str]]:
+        yield from super().unused()
+        if not self.use_sde:
+            yield ["sde_sample_freq", "policy_kwargs.full_std", "policy_kwargs.use_expln"], "without use_sde"
+
 
 class OffPolicyHyperparams(GradientHyperparams):
     """What the algorithms with a replay buffer share."""
+
+    replay = True
+    needs_bounded_actions = True
+    search_space = {
+        **GradientHyperparams.search_space,
+        "batch_size": powers_of_two(4, 2048),
+        "train_freq": whole_numbers(1, 10),
+        "subsample_steps": [1],
+        "policy_kwargs.net_arch": [[64, 64], [256, 256], [400, 300]],
+    }
 
     buffer_size: Count = 1_000_000
     """Transitions that the replay buffer holds, over all environments."""
@@ -171,6 +295,27 @@ class OffPolicyHyperparams(GradientHyperparams):
         options = self.replay_buffer_kwargs
         return options if isinstance(options, PrioritizedOptions) else None
 
+    def searched(self) -> Mapping[str, Any]:
+        hindsight = {
+            "replay_buffer_kwargs.n_sampled_goal": whole_numbers(1, 5),
+            "replay_buffer_kwargs.goal_selection_strategy": ["final", "episode", "future"],
+        }
+        return {**super().searched(), **(hindsight if self.her else {})}
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        yield from super().conflicts()
+        if self.her and self.n_steps > 1:
+            yield "n_steps", "Hindsight replay relabels single steps, so n_steps must be 1."
+        if self.her and self.frame_stack > 1:
+            yield "frame_stack", "Hindsight replay cannot relabel stacked goals."
+        if self.buffer_size < (least := self.n_envs * self.n_steps):
+            yield "buffer_size", f"Must be at least n_envs times n_steps, which is {least:,}."
+
+    def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        if self.gradient_steps == 0:
+            yield "gradient_steps is 0. Nothing will be learned."
+
     @field_validator("normalize")
     @classmethod
     def _normalize_whole_stacks(cls, normalize: Normalize | None) -> Normalize | None:
@@ -191,8 +336,14 @@ class ContinuousHyperparams(OffPolicyHyperparams):
     """What those of them with continuous actions share."""
 
     action_spaces = ("box",)
+    search_space = {**OffPolicyHyperparams.search_space, "tau": between(0.001, 0.08, "log")}
 
     noise_type: Annotated[NoiseType, choice("noise", NoiseType, {"ou": "ornstein-uhlenbeck"})] | None = None
     """Noise added to actions during training."""
     noise_std: NonNegative = 0.1
     """The deviation of that noise, on actions scaled to [-1, 1]."""
+
+    def unused(self) -> Iterator[tuple[list[str], str]]:
+        yield from super().unused()
+        if self.noise_type is None:
+            yield ["noise_std"], "without noise_type"

@@ -7,18 +7,17 @@ from itertools import pairwise
 
 from pydantic import ByteSize
 
-from rldeck.spec.algorithms import AnyHyperparams, ESHyperparams, PPOHyperparams
 from rldeck.spec.catalogue import SpaceInfo
 from rldeck.spec.errors import FieldError
-from rldeck.spec.hyperparams import OffPolicyHyperparams, OnPolicyHyperparams
-from rldeck.spec.policies import ContinuousCriticKwargs, NetArch, PolicyKwargs, TQCKwargs
+from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams, OnPolicyHyperparams
+from rldeck.spec.policies import ContinuousCriticKwargs, NetArch, PolicyKwargs, TrainedPolicyKwargs
 
 FLOAT = 4
 UNKNOWN_SPACE = SpaceInfo(kind="box", shape=(1,))
 
 
 def memory_errors(
-    hyperparams: AnyHyperparams, observation: SpaceInfo, action: SpaceInfo, available: int
+    hyperparams: Hyperparams, observation: SpaceInfo, action: SpaceInfo, available: int
 ) -> Iterator[FieldError]:
     parts = list(_needs(hyperparams, observation, action))
     total = sum(size for _, _, size in parts)
@@ -37,7 +36,7 @@ def _readable(size: int) -> str:
 
 
 def _needs(
-    hyperparams: AnyHyperparams, observation: SpaceInfo, action: SpaceInfo
+    hyperparams: Hyperparams, observation: SpaceInfo, action: SpaceInfo
 ) -> Iterator[tuple[str, str, int]]:
     """The field that decides each part's size, the part, and its bytes."""
     kwargs = hyperparams.policy_kwargs
@@ -45,13 +44,12 @@ def _needs(
     extractor, features = _extractor(kwargs, observation)
     weights = _mlp(features, *layers.actor, action.flat_size)
     if isinstance(kwargs, ContinuousCriticKwargs):
-        outputs = kwargs.n_quantiles if isinstance(kwargs, TQCKwargs) else 1
-        weights += kwargs.n_critics * _mlp(features + action.flat_size, *layers.critic, outputs)
-    elif isinstance(hyperparams, OnPolicyHyperparams):
+        weights += kwargs.n_critics * _mlp(features + action.flat_size, *layers.critic, kwargs.critic_outputs)
+    elif kwargs.critic_key:
         weights += _mlp(features, *layers.critic, 1)
     field = "policy_kwargs.net_arch" if weights >= extractor else "policy_kwargs.features_extractor_kwargs"
     weights += extractor
-    copies = 2 if isinstance(hyperparams, ESHyperparams) else 4  # with gradients and the optimiser's moments
+    copies = 4 if isinstance(kwargs, TrainedPolicyKwargs) else 2  # with gradients and the optimiser's moments
     yield field, f"A network of {weights:,} weights", weights * copies * FLOAT
 
     seen, step = _stored(observation), _stored(action) + FLOAT
@@ -63,11 +61,9 @@ def _needs(
         yield "buffer_size", f"A replay buffer of {count:,} transitions", size
         batch, field = hyperparams.batch_size, "batch_size"
     elif isinstance(hyperparams, OnPolicyHyperparams):
-        count = hyperparams.n_steps * hyperparams.n_envs
+        count = hyperparams.rollout_size
         yield "n_steps", f"A rollout of {count:,} steps", count * (seen + step + 4 * FLOAT)
-        batch, field = count, "n_steps"
-        if isinstance(hyperparams, PPOHyperparams):
-            batch, field = min(count, hyperparams.batch_size), "batch_size"
+        field, batch = hyperparams.largest_batch
     else:
         return
     yield field, f"A batch of {batch:,}", batch * (observation.flat_size + sum(layers.actor)) * FLOAT

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from rldeck.spec.arguments import Kwargs, null_as_empty
-from rldeck.spec.base import Model, located, written_as
+from rldeck.spec.base import Model, Named, located, written_as
 from rldeck.spec.expressions import read_expression
 from rldeck.spec.values import Flag, Line, NonNegative, Positive, chooser, real, whole
 
@@ -44,8 +44,10 @@ def _torch_class(what: str, literal: Any, **aliases: str) -> BeforeValidator:
     )
 
 
-ActivationName = Annotated[Activation, _torch_class("activation", Activation)]
-OptimizerName = Annotated[Optimizer, _torch_class("optimiser", Optimizer, RMSpropTFLike="rmsprop_tf")]
+ActivationName = Annotated[Activation, _torch_class("activation", Activation), Named("activation")]
+OptimizerName = Annotated[
+    Optimizer, _torch_class("optimiser", Optimizer, RMSpropTFLike="rmsprop_tf"), Named("optimizer")
+]
 
 
 class SeparateLayers(Model):
@@ -89,7 +91,7 @@ class NetArch:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
-        return written_as(list[int] | SeparateLayers, cls.read, cls.written, handler)
+        return written_as(list[int] | SeparateLayers, cls.read, cls.written, handler, Named("net_arch"))
 
 
 class OptimizerKwargs(Model):
@@ -211,10 +213,6 @@ class ActorCriticKwargs(TrainedPolicyKwargs):
     adam_eps = 1e-5
 
 
-class DQNKwargs(TrainedPolicyKwargs):
-    """The Q-network of DQN."""
-
-
 class ContinuousCriticKwargs(TrainedPolicyKwargs):
     """An actor with Q-networks over continuous actions."""
 
@@ -226,44 +224,7 @@ class ContinuousCriticKwargs(TrainedPolicyKwargs):
     critic_key = "qf"
     default_cnn_layers = (256, 256)
 
-
-class TD3Kwargs(ContinuousCriticKwargs):
-    """The networks of TD3."""
-
-    default_layers = (400, 300)
-
-
-class DDPGKwargs(TD3Kwargs):
-    """The networks of DDPG."""
-
-    n_critics: Annotated[int, whole(1, 32)] = 1
-    """Q-networks, of which the lowest estimate is the target."""
-
-
-class SACKwargs(ContinuousCriticKwargs):
-    """The networks of SAC."""
-
-    log_std_init: LogStd = -3.0
-    """With gSDE, the first log standard deviation."""
-    use_expln: Flag = False
-    """With gSDE, let the deviation grow slowly above 1 (`expln` instead of `exp`)."""
-    clip_mean: NonNegative = 2.0
-    """With gSDE, the bound on the mean action before squashing; 0 for none."""
-
-    default_layers = (256, 256)
-
-
-class TQCKwargs(SACKwargs):
-    """The networks of TQC."""
-
-    n_critics: Annotated[int, whole(1, 32)] = 2
-    """Q-networks, whose quantiles are pooled."""
-    n_quantiles: Annotated[int, whole(1, 1000)] = 25
-    """Quantiles of the return that each Q-network gives."""
-
-
-class ESKwargs(PolicyKwargs):
-    """The network of evolution strategies."""
-
-    activation_fn: ActivationName = "tanh"
-    """The activation after each hidden layer."""
+    @property
+    def critic_outputs(self) -> int:
+        """The values that each Q-network gives."""
+        return 1

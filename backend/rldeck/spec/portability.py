@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from rldeck.spec.algorithms import Algo, DQNHyperparams
+from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.hyperparams import OffPolicyHyperparams
 from rldeck.spec.policies import EXTRACTORS
 from rldeck.spec.submission import Spec
 
-SB3_ALGOS: tuple[Algo, ...] = ("ppo", "a2c", "dqn", "ddpg", "td3", "sac", "tqc")
+SB3_ALGOS = tuple(name for name, model in BUILT_IN_ALGORITHMS.items() if model.sb3_class)
 """Those that SB3 or sb3-contrib has, and so RL Zoo too."""
 
 
@@ -23,19 +23,15 @@ def refuse_sb3(missing: str) -> str:
 
 def _missing_from_sb3(spec: Spec) -> Iterator[str]:
     hyperparams = spec.hyperparams
-    if spec.algo not in SB3_ALGOS:
+    if spec.plugin:
+        yield f"algorithm {spec.algo}, which comes from a plugin"
+    elif hyperparams.sb3_class is None:
         yield hyperparams.title.lower()
     extractor = hyperparams.policy_kwargs.features_extractor_class
     if extractor is not None and extractor not in EXTRACTORS:
         yield f"extractor {extractor!r}, which comes from a plugin"
     if isinstance(hyperparams, OffPolicyHyperparams) and hyperparams.prioritized:
         yield "prioritised replay"
-    if isinstance(hyperparams, DQNHyperparams):
-        variants = {
-            "dueling heads": hyperparams.dueling,
-            "double Q-learning": hyperparams.double_q,
-            "DQN without a target network": not hyperparams.target_network,
-            "target updates counted in episodes": hyperparams.target_update_unit == "episode",
-            "squared loss for DQN": hyperparams.loss != "huber",
-        }
-        yield from (name for name, used in variants.items() if used)
+    for field, feature in hyperparams.beyond_sb3.items():
+        if getattr(hyperparams, field) != type(hyperparams).model_fields[field].default:
+            yield feature

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import GetCoreSchemaHandler, TypeAdapter
 
-from rldeck.spec.base import Model, written_as
+from rldeck.spec.base import Model, Named, written_as
 from rldeck.spec.values import Count, Flag, Fraction, Positive, choice, whole
 
 Unit = Literal["step", "episode"]
@@ -52,7 +52,7 @@ class TrainFreq:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
-        return written_as(Count | tuple[Count, Unit], cls.read, cls.written, handler)
+        return written_as(Count | tuple[Count, Unit], cls.read, cls.written, handler, Named("train_freq"))
 
 
 class ReplayOptions(Model):

@@ -1,24 +1,27 @@
 """From a submission to a spec: the preset, the defaults, and every check."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
 from rldeck.spec.advice import warnings_for
-from rldeck.spec.algorithms import HYPERPARAMS, AnyHyperparams
+from rldeck.spec.arguments import path_errors
 from rldeck.spec.catalogue import Catalogue, EnvInfo
 from rldeck.spec.checks import environment_errors, hyperparams_errors, settings_errors, spec_errors
 from rldeck.spec.components import as_list
+from rldeck.spec.definitions import Definition, find_definition
 from rldeck.spec.environments import family_of
 from rldeck.spec.envpool import left_to_wrapper
 from rldeck.spec.errors import FieldError, SpecError, field_errors, show
+from rldeck.spec.hyperparams import Hyperparams
 from rldeck.spec.memory import UNKNOWN_SPACE, memory_errors
 from rldeck.spec.observations import keeps_action_kind, keeps_spaces, observed_space, only_built_in
+from rldeck.spec.plugins.definition import DEFINED
 from rldeck.spec.presets import PresetInfo, find_preset, overlay, read_options
 from rldeck.spec.spaces import action_errors, fit_spaces, with_policy
-from rldeck.spec.submission import Spec, Submission
+from rldeck.spec.submission import PluginVersion, Spec, Submission
 
 DEFAULT_TIMESTEPS = 100_000
 KEPT_CHECKPOINTS = 10
@@ -55,27 +58,33 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
         errors += environment_errors(given, catalogue)
     if "algo" in faulty:
         raise SpecError(errors)
+    try:
+        algorithm = find_definition(given.algo, catalogue)
+    except ValueError as error:
+        raise SpecError([FieldError("algo", str(error)), *errors]) from None
 
     known_actions = info and "env_kwargs" not in faulty and keeps_action_kind(info, given.env_kwargs)
     action = info.action_space if info and known_actions else None
-    misfit = list(action_errors(given.algo, given.env_id, action)) if action else []
+    misfit = list(action_errors(algorithm.name, algorithm.model, given.env_id, action)) if action else []
     if info and ("env_kwargs" in faulty or not keeps_spaces(info, given.env_kwargs)):
         info = None
     try:
-        preset = _find_preset(given, catalogue)
+        preset = _find_preset(given, algorithm, catalogue)
     except ValueError as error:
         errors.append(FieldError("preset", str(error)))
-        preset = _find_preset(given.model_copy(update={"preset": "tuned"}), catalogue)
+        preset = _find_preset(given.model_copy(update={"preset": "tuned"}), algorithm, catalogue)
     try:
-        hyperparams = HYPERPARAMS[given.algo].model_validate(overlay(preset.hyperparams, given.hyperparams))
-    except ValidationError as error:
-        errors += field_errors(error, "hyperparams")
+        hyperparams = _read_hyperparams(algorithm, overlay(preset.hyperparams, given.hyperparams))
+    except SpecError as error:
+        errors += error.errors
         if not given.hyperparams.get("env_wrapper"):
             errors += misfit
         raise SpecError(errors) from None
 
-    spec = _assemble(given, preset, hyperparams, catalogue)
+    spec = _assemble(given, algorithm, preset, hyperparams, catalogue)
     errors += [*hyperparams_errors(hyperparams, catalogue), *spec_errors(spec, catalogue)]
+    if not catalogue.allow_paths:
+        errors += path_errors("hyperparams", algorithm.own_values(hyperparams))
     if only_built_in(hyperparams):  # a plugin's wrapper may change the actions
         errors += misfit
     try:
@@ -84,10 +93,10 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
         errors += error.errors
     if errors:
         raise SpecError(errors)
-    name = given.name or f"{given.algo}-{given.env_id}"
+    name = given.name or f"{spec.algo}-{given.env_id}"
     return Resolution(
         spec,
-        warnings_for(spec, preset),
+        [*_other_version(given, spec), *warnings_for(spec, preset)],
         name,
         given.project,
         list(given.labels),
@@ -132,18 +141,42 @@ def _lift_entry_keys(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _find_preset(given: Submission, catalogue: Catalogue) -> PresetInfo:
+def _read_hyperparams(algorithm: Definition, values: Mapping[str, Any]) -> Hyperparams:
+    """A plugin's are read as the server reads them, and then by the plugin itself if it is loaded here."""
+    try:
+        hyperparams = algorithm.model.model_validate(values)
+    except ValidationError as error:
+        raise SpecError(field_errors(error, "hyperparams")) from None
+    loaded = DEFINED.get(algorithm.name)
+    if loaded and algorithm.plugin and loaded.published.digest == algorithm.plugin.digest:
+        return loaded.read(hyperparams)
+    return hyperparams
+
+
+def _other_version(given: Submission, spec: Spec) -> Iterator[str]:
+    if given.plugin and spec.plugin and given.plugin.digest != spec.plugin.digest:
+        yield f"This spec was made with another version of {spec.plugin.source}. It will run on today's."
+
+
+def _find_preset(given: Submission, algorithm: Definition, catalogue: Catalogue) -> PresetInfo:
     family = family_of(given.env_id, catalogue)
     if family == "atari" and given.env_kwargs.get("obs_type") == "ram":  # the preset is for the screen
         family = "other"
-    return find_preset(given.preset, given.algo, given.env_id, family)
+    return find_preset(given.preset, algorithm, given.env_id, family)
 
 
 def _assemble(
-    given: Submission, preset: PresetInfo, hyperparams: AnyHyperparams, catalogue: Catalogue
+    given: Submission,
+    algorithm: Definition,
+    preset: PresetInfo,
+    hyperparams: Hyperparams,
+    catalogue: Catalogue,
 ) -> Spec:
     fields = {name: getattr(given, name) for name in Spec.model_fields}
-    fields |= {"preset": preset.name, "hyperparams": hyperparams}
+    plugin = algorithm.plugin and PluginVersion(
+        source=algorithm.plugin.source, digest=algorithm.plugin.digest
+    )
+    fields |= {"algo": algorithm.name, "plugin": plugin, "preset": preset.name, "hyperparams": hyperparams}
     family = family_of(given.env_id, catalogue)
     if given.n_timesteps or not given.n_episodes:
         steps = given.n_timesteps or preset.n_timesteps or DEFAULT_TIMESTEPS

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, GetCoreSchemaHandler
 
-from rldeck.spec.base import Model, located, written_as
+from rldeck.spec.base import Model, Named, located, written_as
 from rldeck.spec.errors import show
 from rldeck.spec.values import Flag, Fraction, NonNegative, chooser, read_float, read_number, real
 
@@ -82,7 +82,7 @@ class Schedule:
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
         short = Annotated[str, Field(pattern="^(lin|cos)_", examples=["lin_3e-4"])]
         forms = Annotated[float, Field(ge=0)] | short | Ramp | Piecewise
-        return written_as(forms, _read, cls.written, handler)
+        return written_as(forms, _read, cls.written, handler, Named("schedule"))
 
 
 def _read(value: object) -> Schedule:
@@ -119,4 +119,4 @@ def _somewhere_positive(schedule: Schedule) -> Schedule:
     return schedule
 
 
-PositiveSchedule = Annotated[Schedule, AfterValidator(_somewhere_positive)]
+PositiveSchedule = Annotated[Schedule, AfterValidator(_somewhere_positive), Named("positive_schedule")]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from rldeck.spec.algorithms import HYPERPARAMS, Algo, SACHyperparams
+from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.catalogue import SPACE_NAMES, SpaceInfo
 from rldeck.spec.errors import FieldError, SpecError, show, suggest
-from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams, OnPolicyHyperparams, Policy
+from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams, Policy
 from rldeck.spec.policies import EXTRACTORS, NetArch
 from rldeck.spec.submission import Spec
 
@@ -24,7 +24,7 @@ def fit_spaces(spec: Spec, observation: SpaceInfo, action: SpaceInfo) -> Spec:
     else:
         spec = with_policy(spec, spec.hyperparams.policy)
     errors = [
-        *action_errors(spec.algo, spec.env_id, action),
+        *action_errors(spec.algo, type(spec.hyperparams), spec.env_id, action),
         *_exploration_errors(spec.hyperparams, action),
         *_policy_errors(spec, observation),
         *_dict_errors(spec.hyperparams, observation),
@@ -58,10 +58,12 @@ def _too_small(image: SpaceInfo) -> bool:
     return min(image.image_shape[1:]) < MIN_IMAGE_SIDE
 
 
-def action_errors(algo: Algo, env_id: str, action: SpaceInfo) -> Iterator[FieldError]:
-    kinds = HYPERPARAMS[algo].action_spaces
+def action_errors(
+    algo: str, model: type[Hyperparams], env_id: str, action: SpaceInfo
+) -> Iterator[FieldError]:
+    kinds = model.action_spaces
     if action.kind not in kinds:
-        fitting = [name for name, model in HYPERPARAMS.items() if action.kind in model.action_spaces]
+        fitting = [name for name, each in BUILT_IN_ALGORITHMS.items() if action.kind in each.action_spaces]
         if not fitting:
             yield FieldError("env_id", f"{env_id} has {action} actions, which no algorithm here supports.")
             return
@@ -70,15 +72,14 @@ def action_errors(algo: Algo, env_id: str, action: SpaceInfo) -> Iterator[FieldE
             f"{algo} needs {needed} actions, and {env_id} has {action}. These fit: {', '.join(fitting)}."
         )
         yield FieldError("algo", message)
-    elif action.kind == "box" and not action.bounded and issubclass(HYPERPARAMS[algo], OffPolicyHyperparams):
+    elif action.kind == "box" and not action.bounded and model.needs_bounded_actions:
         yield FieldError(
             "algo", f"{algo} needs finite bounds on actions, and those of {env_id} are infinite."
         )
 
 
 def _exploration_errors(hyperparams: Hyperparams, action: SpaceInfo) -> Iterator[FieldError]:
-    explores = isinstance(hyperparams, OnPolicyHyperparams | SACHyperparams) and hyperparams.use_sde
-    if explores and action.kind != "box":
+    if hyperparams.uses_sde and action.kind != "box":
         yield FieldError("hyperparams.use_sde", f"gSDE needs Box actions, and these are {action}.")
 
 

@@ -1,5 +1,6 @@
 """The spec as it is submitted, and as it is stored."""
 
+import operator
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -9,21 +10,25 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainValidator,
+    SerializeAsAny,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
+    WithJsonSchema,
     field_validator,
     model_validator,
 )
 
-from rldeck.spec.algorithms import HYPERPARAMS, AlgoName, AnyHyperparams, PPOHyperparams
+from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS, read_built_in
 from rldeck.spec.arguments import Kwargs, PlainData, null_as_empty
 from rldeck.spec.base import Model, located
 from rldeck.spec.catalogue import VecEnvType
 from rldeck.spec.components import MAX_EPISODES, Callbacks, as_list
 from rldeck.spec.envpool import played_fields
-from rldeck.spec.errors import SpecError, field_errors, show
-from rldeck.spec.hyperparams import MAX_ENVS
+from rldeck.spec.errors import FieldError, SpecError, field_errors, show, suggest
+from rldeck.spec.hyperparams import MAX_ENVS, Hyperparams
+from rldeck.spec.plugins.definition import DEFINED
+from rldeck.spec.plugins.stand_in import UnreadHyperparams
 from rldeck.spec.values import Auto, Count, Flag, Line, Steps, auto_or, choice, read_whole, whole
 
 MAX_SEEDS = 1000
@@ -77,6 +82,16 @@ def _read_env_id(env_id: str) -> str:
     return env_id
 
 
+def _read_algo(name: object) -> object:
+    """Whether a plugin has registered any other name is for the catalogue to say."""
+    try:
+        return read_built_in(name)
+    except ValueError:
+        if isinstance(name, str):
+            return name.lower()
+        raise
+
+
 EnvId = Annotated[Line, AfterValidator(_read_env_id)]
 Labels = Annotated[
     tuple[Line, ...],
@@ -105,11 +120,20 @@ class TrainedAgent(Model):
     """Count steps and schedules from 0. Otherwise they carry on, and the budget is added to that run's."""
 
 
+class PluginVersion(Model):
+    """The plugin that an algorithm comes from."""
+
+    source: Line
+    """Its file or module."""
+    digest: Line
+    """A digest of the files that define the algorithm."""
+
+
 class Settings(Model):
     """The fields that read the same before and after resolving."""
 
-    algo: AlgoName
-    """The algorithm."""
+    algo: Annotated[Line, BeforeValidator(_read_algo)]
+    """The algorithm: a built-in one, or one that a worker's plugin registers."""
     env_id: EnvId
     """A Gymnasium id that a worker can make."""
     n_timesteps: Count | None = None
@@ -145,6 +169,8 @@ class Settings(Model):
     """Render the best run when the experiment ends."""
     trained_agent: TrainedAgent | None = None
     """A run to train on from."""
+    plugin: PluginVersion | None = Field(None, exclude_if=operator.not_)
+    """Filled in for a plugin's algorithm: the plugin, and the version of it that every run trains with."""
 
 
 class Submission(Settings):
@@ -181,7 +207,7 @@ class Submission(Settings):
 
     @classmethod
     def advise(cls, key: str) -> str:
-        if any(key in model.model_fields for model in HYPERPARAMS.values()):
+        if any(key in model.model_fields for model in BUILT_IN_ALGORITHMS.values()):
             return " It belongs under hyperparams."
         return super().advise(key)
 
@@ -189,7 +215,9 @@ class Submission(Settings):
 class Spec(Settings):
     """What to train, with every default filled in. It is itself a valid submission."""
 
-    hyperparams: AnyHyperparams
+    hyperparams: Annotated[
+        SerializeAsAny[Hyperparams], WithJsonSchema({"type": "object", "additionalProperties": True})
+    ]
     """Every hyperparameter of the algorithm."""
     deterministic_eval: Flag
     """Evaluate with the most likely action."""
@@ -203,12 +231,28 @@ class Spec(Settings):
     def evaluation_env_kwargs(self) -> dict[str, Any]:
         return self.env_kwargs if self.eval_env_kwargs is None else self.eval_env_kwargs
 
+    @property
+    def networks(self) -> str:
+        """The kind of networks that it trains."""
+        return self.hyperparams.networks or self.algo
+
     @field_validator("hyperparams", mode="before")
     @classmethod
-    def _read_hyperparams(cls, value: object, info: ValidationInfo) -> AnyHyperparams:
-        if "algo" not in info.data:  # that field has its own error
-            return PPOHyperparams()
-        return HYPERPARAMS[info.data["algo"]].model_validate(value)
+    def _read_hyperparams(cls, value: object, info: ValidationInfo) -> Hyperparams:
+        if model := BUILT_IN_ALGORITHMS.get(info.data.get("algo", "")):
+            return model.model_validate(value)
+        if info.data.get("plugin") is None:  # the algorithm has its own error
+            return Hyperparams()
+        return value if isinstance(value, Hyperparams) else UnreadHyperparams.model_validate(value)
+
+    @model_validator(mode="after")
+    def _known_algorithm(self) -> Self:
+        if self.plugin and self.algo in BUILT_IN_ALGORITHMS:
+            raise located([(("plugin",), f"{self.algo} is built in, and comes from no plugin.")])
+        if not self.plugin and self.algo not in BUILT_IN_ALGORITHMS:
+            advice = suggest(self.algo, BUILT_IN_ALGORITHMS)
+            raise located([(("algo",), f"Unknown algorithm {show(self.algo)}.{advice}")])
+        return self
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
@@ -218,12 +262,31 @@ class Spec(Settings):
 
 
 def load_spec(data: Mapping[str, Any]) -> Spec:
-    """Read back a resolved spec, as `spec.model_dump(mode="json")` wrote it. No preset is applied."""
+    """Read back a resolved spec, as `spec.model_dump(mode="json")` wrote it. No preset is applied.
+
+    Where its algorithm's plugin is not loaded, only the hyperparameters that every algorithm has are read.
+    """
     try:
         spec = Spec.model_validate(dict(data))
     except ValidationError as error:
         raise SpecError(field_errors(error)) from None
+    if spec.algo in DEFINED:
+        spec = with_plugin(spec)
     if spec.vec_env_type != "envpool":
         return spec
     played = played_fields(spec.env_id, spec.env_kwargs, spec.eval_env_kwargs, spec.hyperparams.env_wrapper)
     return spec.model_copy(update=played)
+
+
+def with_plugin(spec: Spec) -> Spec:
+    """The spec with hyperparameters of its plugin's own class, which has checked them. Raises `SpecError`."""
+    if spec.plugin is None:
+        return spec
+    if spec.algo not in DEFINED:
+        source = spec.plugin.source
+        message = (
+            f"{spec.algo} comes from the plugin {source}, which is not loaded. "
+            f"Give --plugin {source}, or call rldeck_engine.plugins.load_plugins first."
+        )
+        raise SpecError([FieldError("algo", message)])
+    return spec.model_copy(update={"hyperparams": DEFINED[spec.algo].read(spec.hyperparams)})

@@ -66,20 +66,20 @@ class _Bounded:
         return handler.generate_schema(Annotated[source, *self.annotations])
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     return re.sub(r"[-_\s]", "", name).lower()
 
 
 def chooser(what: str, names: tuple[str, ...], aliases: Mapping[str, str] = {}) -> Callable[[object], str]:
     """A reader of one of `names`, whatever its case and separators."""
-    known = {_fold(name): name for name in names} | {_fold(alias): name for alias, name in aliases.items()}
+    known = {fold(name): name for name in names} | {fold(alias): name for alias, name in aliases.items()}
 
     def read(value: object) -> str:
         if not isinstance(value, str):
             raise ValueError(f"Must be one of {', '.join(names)}, not {show(value)}.")
-        if _fold(value) not in known:
+        if fold(value) not in known:
             raise ValueError(f"Unknown {what} {show(value)}.{suggest(value, names)}")
-        return known[_fold(value)]
+        return known[fold(value)]
 
     return read
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from rldeck.spec import (
-    HYPERPARAMS,
+    BUILT_IN_ALGORITHMS,
     Catalogue,
     FieldError,
-    OnPolicyHyperparams,
     Resolution,
     Spec,
     SpecError,
@@ -22,7 +21,7 @@ from rldeck.zoo.entries import normalizes_before_stacking, read_arguments, read_
 _ENTRY_KEYS = {
     "n_timesteps",
     "env_kwargs",
-    *(key for model in HYPERPARAMS.values() for key in model.model_fields),
+    *(key for model in BUILT_IN_ALGORITHMS.values() for key in model.model_fields),
 }
 
 
@@ -87,7 +86,7 @@ def _as_rl_zoo_runs_it(
     changes: dict[str, Any] = {}
     hyperparams = spec.hyperparams
     # SB3's replay buffers fail under that order, so RL Zoo runs it on policy only.
-    stacks = isinstance(hyperparams, OnPolicyHyperparams) and hyperparams.frame_stack > 1
+    stacks = hyperparams.rollout_size and hyperparams.frame_stack > 1
     normalize = hyperparams.normalize
     if stacks and normalize and normalize.norm_obs and normalizes_before_stacking(entry):
         options = normalize.model_dump(mode="json", exclude_defaults=True) | {"before_stacking": True}

@@ -7,8 +7,7 @@ from typing import Any
 
 import yaml
 
-from rldeck.spec import A2CHyperparams, Schedule, Spec, TrainedPolicyKwargs, Wrapper
-from rldeck.spec.portability import SB3_ALGOS
+from rldeck.spec import Schedule, Spec, TrainedPolicyKwargs, Wrapper
 from rldeck.spec.spaces import with_policy
 
 _WRAPPERS = {
@@ -38,7 +37,6 @@ _OPTIMIZERS = {
     "rmsprop_tf": "RMSpropTFLike",
     "sgd": "th.optim.SGD",
 }
-_ONLY_HERE = ("target_network", "target_update_unit", "double_q", "dueling", "loss")
 
 
 @dataclass(frozen=True)
@@ -63,11 +61,12 @@ def _differences(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, 
 def _entry(spec: Spec) -> dict[str, Any]:
     hyperparams = spec.hyperparams
     values = hyperparams.model_dump(mode="json")
-    changed = _differences(values, type(hyperparams)().model_dump(mode="json"))
+    # A plugin's defaults are not SB3's, and may change, so nothing is left to them.
+    changed = values if spec.plugin else _differences(values, type(hyperparams)().model_dump(mode="json"))
     entry: dict[str, Any] = {"n_timesteps": spec.n_timesteps} if spec.n_timesteps else {}
     entry |= changed | {"policy": "MlpPolicy" if hyperparams.policy == "auto" else hyperparams.policy}
     entry.pop("policy_kwargs", None)
-    if kwargs := _policy_kwargs(spec):
+    if kwargs := values["policy_kwargs"] if spec.plugin else _policy_kwargs(spec):
         entry["policy_kwargs"] = _expression(kwargs)
     if normalize := hyperparams.normalize:
         options = normalize.model_dump(mode="json", exclude={"before_stacking"})
@@ -107,10 +106,8 @@ def _expression(value: object) -> str:
 
 def _policy_kwargs(spec: Spec) -> dict[str, Any]:
     hyperparams = spec.hyperparams
-    deciding = {"use_rms_prop", "rms_prop_eps"} if isinstance(hyperparams, A2CHyperparams) else set()
-    plain = spec.model_copy(
-        update={"hyperparams": type(hyperparams).model_validate(hyperparams.model_dump(include=deciding))}
-    )
+    others = hyperparams.model_dump(exclude={"policy_kwargs"})  # some of which decide its defaults
+    plain = spec.model_copy(update={"hyperparams": type(hyperparams).model_validate(others)})
     if hyperparams.policy != "auto":
         plain = with_policy(plain, hyperparams.policy)
     kwargs = hyperparams.policy_kwargs
@@ -137,8 +134,8 @@ def _command(spec: Spec) -> str:
 
 def _warnings(spec: Spec, entry: dict[str, Any]) -> Iterator[str]:
     hyperparams = spec.hyperparams
-    lacking = [] if spec.algo in SB3_ALGOS else [f"the algorithm {spec.algo}"]
-    lacking += [key for key in _ONLY_HERE if key in entry]
+    lacking = [] if hyperparams.sb3_class and not spec.plugin else [f"the algorithm {spec.algo}"]
+    lacking += [key for key in hyperparams.beyond_sb3 if key in entry]
     lacking += [
         f"this schedule of {key}"
         for key, value in hyperparams
@@ -149,7 +146,7 @@ def _warnings(spec: Spec, entry: dict[str, Any]) -> Iterator[str]:
     )
     lacking += [f"the wrapper {each.name}" for each in hyperparams.env_wrapper if each.name not in _WRAPPERS]
     lacking += [f"the callback {each.name}" for each in spec.callbacks]
-    if "features_extractor_class=" in entry.get("policy_kwargs", ""):
+    if not spec.plugin and "features_extractor_class=" in entry.get("policy_kwargs", ""):
         lacking.append(f"the extractor {hyperparams.policy_kwargs.features_extractor_class}")
     if lacking:
         yield f"RL Zoo does not know {', '.join(lacking)}. The file has them as rldeck reads them."

@@ -18,6 +18,7 @@ from typing import Any
 
 import psutil
 
+import rldeck.spec
 from rldeck.spec import Catalogue, merge_catalogues
 from rldeck_engine.plugins import PluginError, loaded_plugins, plugin_file
 
@@ -57,7 +58,9 @@ def build_catalogue(
         parts = list(pool.map(lambda group: _optional("families", [group], versions, cache_dir), groups))
     if plugins:
         known = sorted(env_id for part in parts for env_id in part.environments)
-        fingerprint = [versions, _installed(), [_plugin_sources(name) for name in plugins]]
+        # A plugin's algorithm is described by what it inherits, too.
+        parents = _digest(Path(rldeck.spec.__file__).parent.rglob("*.py"))
+        fingerprint = [versions, parents, _installed(), [_plugin_sources(name) for name in plugins]]
         try:
             parts.append(_cached("plugins", [plugins, known], fingerprint, cache_dir))
         except _ProbeError as error:

@@ -16,6 +16,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rldeck.spec import Catalogue, EnvInfo, PluginInfo, SpaceInfo
 from rldeck.spec.catalogue import VecEnvType
+from rldeck.spec.plugins.definition import DEFINED
 from rldeck_engine import plugins
 from rldeck_engine.envs.families import FAMILIES, family_of, import_families, prepare_for
 from rldeck_engine.envs.pool_options import pool_honours, pool_task
@@ -43,6 +44,7 @@ def probe_plugins(names: list[str], known_ids: list[str]) -> Catalogue:
         "wrappers": _describe_plugins(plugins.WRAPPERS, skip=1),
         "callbacks": _describe_plugins(plugins.CALLBACKS, skip=0),
         "extractors": _describe_plugins(plugins.EXTRACTORS, skip=1),
+        "algorithms": {name: each.published for name, each in DEFINED.items()},
     }
     return _probe(added, step=True).model_copy(update=registered)
 

@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from rldeck.features.catalogue.service import current_catalogue
+from rldeck.features.catalogue.service import catalogue_if_any, current_catalogue
 from rldeck.schemas.base import Page
 from rldeck.server.routing.dependencies import DatabaseDep
 from rldeck.spec import AlgorithmInfo, EnvInfo, describe_algorithms
@@ -21,6 +21,6 @@ def list_environments(database: DatabaseDep) -> Environments:
 
 
 @router.get("/algorithms")
-def list_algorithms() -> Page[AlgorithmInfo]:
-    """The algorithms that can be trained, and what each one takes."""
-    return Page(items=list(describe_algorithms()))
+def list_algorithms(database: DatabaseDep) -> Page[AlgorithmInfo]:
+    """The algorithms that are built in or that a worker's plugin registers, and what each one takes."""
+    return Page(items=describe_algorithms(catalogue_if_any(database)))

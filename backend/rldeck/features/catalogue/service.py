@@ -12,14 +12,26 @@ _WAIT_FOR_STARTING_WORKER_SECONDS = 120
 
 
 def current_catalogue(database: Database) -> Catalogue:
-    """Waits for a worker that is still finding out what it can make."""
+    """Waits for a worker to appear, and for one that is still finding out what it can make."""
+    catalogue = _awaited(database, _WAIT_FOR_ANY_WORKER_SECONDS)
+    if catalogue is None:
+        raise UnavailableError("No worker has said yet what it can run. Start one with `rldeck worker`.")
+    return catalogue
+
+
+def catalogue_if_any(database: Database) -> Catalogue:
+    """For what is built in, and so can be listed with no worker."""
+    return _awaited(database, 0) or Catalogue()
+
+
+def _awaited(database: Database, seconds_for_any_worker: float) -> Catalogue | None:
     began = time.monotonic()
     while True:
         with database.read() as session:
             if digests := workers.catalogue_digests(session):
                 return merge_catalogues(workers.catalogue_of(session, digest) for digest in sorted(digests))
             starting = bool(workers.alive(session))
-        patience = _WAIT_FOR_STARTING_WORKER_SECONDS if starting else _WAIT_FOR_ANY_WORKER_SECONDS
-        if time.monotonic() - began > patience:
-            raise UnavailableError("No worker has said yet what it can run. Start one with `rldeck worker`.")
+        patience = _WAIT_FOR_STARTING_WORKER_SECONDS if starting else seconds_for_any_worker
+        if time.monotonic() - began >= patience:
+            return None
         time.sleep(0.1)

@@ -9,7 +9,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, NotFoundError
-from rldeck.spec import FieldError, PresetInfo, SpecError
+from rldeck.spec import Catalogue, FieldError, PresetInfo, SpecError
+from rldeck.spec.definitions import find_definition
 from rldeck.spec.presets import find_preset, overlay
 from rldeck.store.database import insert_if_absent
 from rldeck.store.tables import SavedPreset
@@ -22,14 +23,15 @@ def saved(session: Session) -> list[PresetInfo]:
     return [PresetInfo.model_validate(row, from_attributes=True) for row in rows]
 
 
-def save(session: Session, preset: PresetInfo) -> PresetInfo:
+def save(session: Session, preset: PresetInfo, catalogue: Catalogue) -> PresetInfo:
     """Names are read without regard to case, as the built-in ones are."""
     preset = preset.model_copy(update={"name": preset.name.strip().lower()})
     if not _NAME.fullmatch(preset.name):
         message = "Must be letters, digits, dots, hyphens and underscores, and begin with a letter or digit."
         raise SpecError([FieldError("name", message)])
+    algorithm = find_definition(preset.algo, catalogue)
     with suppress(ValueError):
-        find_preset(preset.name, preset.algo, "", "other")
+        find_preset(preset.name, algorithm, "", "other")
         raise ConflictError(f"{preset.name!r} is the name of a built-in preset.")
     if not insert_if_absent(session, SavedPreset, **preset.model_dump(exclude={"env_id"})):
         raise ConflictError(f"{preset.algo} has a preset named {preset.name!r} already.")

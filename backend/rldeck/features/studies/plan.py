@@ -7,11 +7,10 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from rldeck.features.experiments import submissions
-from rldeck.features.studies.built_in_spaces import built_in_space
 from rldeck.features.studies.dimensions import Space, grid_size
-from rldeck.features.studies.space import read_space
+from rldeck.features.studies.space import built_in_space, read_space
 from rldeck.schemas.studies import MAX_SEEDS_PER_TRIAL, MAX_TRIALS, StudyRequest
-from rldeck.spec import Catalogue, FieldError, OnPolicyHyperparams, Resolution, Spec, SpecError
+from rldeck.spec import Catalogue, FieldError, Resolution, Spec, SpecError
 from rldeck.spec.errors import field_errors
 from rldeck.store.tables import Study
 
@@ -35,12 +34,17 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
         ) from None
     spec = untuned.spec
     space = (
-        built_in_space(spec) if request.space is None else read_space(request.space, submission, catalogue)
+        built_in_space(spec, submission, catalogue)
+        if request.space is None
+        else read_space(request.space, submission, catalogue)
     )
     if errors := [*_spec_errors(request, untuned), *_grid_errors(request, space)]:
         raise SpecError(errors)
     own_environment = {key: info for key, info in catalogue.environments.items() if key == spec.env_id}
-    needed = catalogue.model_copy(update={"environments": own_environment, "unavailable": {}})
+    own_algorithm = {key: info for key, info in catalogue.algorithms.items() if key == spec.algo}
+    needed = catalogue.model_copy(
+        update={"environments": own_environment, "algorithms": own_algorithm, "unavailable": {}}
+    )
     return Study(
         **request.model_dump(exclude={"spec", "name", "space"}),
         name=request.name or untuned.name,
@@ -56,7 +60,7 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
 
 
 def _too_long_rollouts(spec: Spec, space: Space) -> Iterator[str]:
-    if "n_steps" in space and isinstance(spec.hyperparams, OnPolicyHyperparams) and spec.n_timesteps:
+    if "n_steps" in space and spec.hyperparams.rollout_size and spec.n_timesteps:
         most = spec.n_timesteps // spec.hyperparams.n_envs
         if any(isinstance(value, int) and value > most for value in space["n_steps"].examples()):
             yield (

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rldeck.features.studies.dimensions import Dimension, Space
-from rldeck.spec import Catalogue, FieldError, SpecError, resolve
+from rldeck.features.studies.dimensions import Dimension, Space, load_space
+from rldeck.spec import Catalogue, FieldError, Spec, SpecError, resolve
 from rldeck.spec.errors import dotted, field_errors
 from rldeck.spec.presets import overlay
 
@@ -35,6 +35,25 @@ def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dic
             raise SpecError([FieldError(f"hyperparams.{SUBSAMPLE}", message)])
         changes["gradient_steps"] = max(train_freq // divisor, 1)
     return {**submission, "hyperparams": overlay(submission.get("hyperparams") or {}, changes)}
+
+
+def built_in_space(spec: Spec, submission: Mapping[str, Any], catalogue: Catalogue) -> Space:
+    """The algorithm's own. A plugin's is checked as a user's is."""
+    space = dict(spec.hyperparams.searched())
+    if spec.trained_agent:  # it brings its own network
+        space = {name: each for name, each in space.items() if not name.startswith("policy_kwargs.")}
+    if not space:
+        message = (
+            f"{spec.algo} has no search space. Give one here, or set search_space on its hyperparameters."
+        )
+        raise SpecError([FieldError("space", message)])
+    if spec.plugin is None:
+        return load_space(space)
+    try:
+        return read_space(space, submission, catalogue)
+    except SpecError as error:
+        message = f"The search space of {spec.algo} does not fit it, so give one here. {error.errors[0]}"
+        raise SpecError([FieldError("space", message)]) from None
 
 
 def read_space(given: Mapping[str, Any], submission: Mapping[str, Any], catalogue: Catalogue) -> Space:

@@ -8,8 +8,7 @@ from rldeck.errors import ConflictError, NotFoundError
 from rldeck.features.presets import service as presets
 from rldeck.features.studies import trials
 from rldeck.features.studies.space import with_params
-from rldeck.spec import PresetInfo, SpecError
-from rldeck.spec.algorithms import HYPERPARAMS
+from rldeck.spec import Catalogue, PresetInfo, SpecError
 from rldeck.store.tables import Study, Trial
 
 
@@ -36,7 +35,7 @@ def hyperparams_of(study: Study, trial: Trial) -> dict[str, Any]:
         spec = trials.resolve_with(study, trial.params).spec
     except SpecError as error:
         raise ConflictError(f"The values of trial {trial.number} make no valid spec. {error}") from None
-    defaults = HYPERPARAMS[spec.algo]().model_dump(mode="json")
+    defaults = type(spec.hyperparams)().model_dump(mode="json")
     del defaults["policy_kwargs"]  # whose defaults depend on other fields
     values = spec.hyperparams.model_dump(mode="json")
     return {key: value for key, value in values.items() if key not in defaults or value != defaults[key]}
@@ -50,4 +49,4 @@ def save_preset(session: Session, study: Study, trial: Trial, name: str) -> Pres
         n_timesteps=study.spec["n_timesteps"],
         hyperparams=hyperparams_of(study, trial),
     )
-    return presets.save(session, preset)
+    return presets.save(session, preset, Catalogue.model_validate(study.catalogue))

@@ -1,4 +1,7 @@
-"""Tuned hyperparameters and named variants, read from the YAML files beside this module."""
+"""Tuned hyperparameters and named variants, read from the YAML files beside this module.
+
+A plugin's algorithm has those of the built-in one that it extends, under the defaults that it changes.
+"""
 
 from collections.abc import Mapping
 from functools import cache
@@ -8,14 +11,16 @@ from typing import Any
 import yaml
 from pydantic import Field
 
-from rldeck.spec.algorithms import HYPERPARAMS, Algo
-from rldeck.spec.catalogue import Family, Record
+from rldeck.spec.catalogue import Catalogue, Family, Record
+from rldeck.spec.definitions import Definition, list_definitions
 from rldeck.spec.errors import show, suggest
 from rldeck.spec.expressions import read_expression
 
 FORMAT = 1
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_NESTED = ("policy_kwargs", "optimizer_kwargs", "replay_buffer_kwargs", "normalize", "env_kwargs")
+_MAY_BE_EXPRESSIONS = ("policy_kwargs", "optimizer_kwargs", "replay_buffer_kwargs", "normalize", "env_kwargs")
+# Mappings that are one value. So is a schedule, and each argument of an environment.
+_WHOLE = ("net_arch", "features_extractor_kwargs", "env_wrapper", "callback")
 _ARGUMENTS_OF = {"optimizer_class": "optimizer_kwargs", "replay_buffer_class": "replay_buffer_kwargs"}
 
 
@@ -24,7 +29,7 @@ class PresetInfo(Record):
 
     name: str
     """What a spec's `preset` says."""
-    algo: Algo
+    algo: str
     env_id: str | None = None
     """The environment that it was tuned for, or `atari` for every Atari game; null where it suits any."""
     description: str
@@ -43,7 +48,7 @@ def _entries(stem: str) -> list[dict[str, Any]]:
 
 
 @cache
-def _tuned(algo: Algo) -> dict[str, PresetInfo]:
+def _tuned(algo: str) -> dict[str, PresetInfo]:
     return {
         env_id: PresetInfo(
             name="tuned",
@@ -59,32 +64,45 @@ def _tuned(algo: Algo) -> dict[str, PresetInfo]:
 
 
 @cache
-def _named(algo: Algo) -> dict[str, PresetInfo]:
+def _named(algo: str) -> dict[str, PresetInfo]:
     defaults = {"name": "defaults", "description": "The algorithm's defaults, whatever the environment."}
     entries = [defaults, *_entries(f"{algo}_variants")]
     return {entry["name"]: PresetInfo(algo=algo, **entry) for entry in entries}
 
 
-def list_presets() -> list[PresetInfo]:
+def list_presets(catalogue: Catalogue | None = None) -> list[PresetInfo]:
     return [
-        preset.model_copy(deep=True)
-        for algo in HYPERPARAMS
-        for preset in (*_named(algo).values(), *_tuned(algo).values())
+        _for(algorithm, preset).model_copy(deep=True)
+        for algorithm in list_definitions(catalogue)
+        for preset in (*_named(algorithm.ancestor).values(), *_tuned(algorithm.ancestor).values())
     ]
 
 
-def find_preset(name: str, algo: Algo, env_id: str, family: Family) -> PresetInfo:
+def find_preset(name: str, algorithm: Definition, env_id: str, family: Family) -> PresetInfo:
     """The preset by that name. `tuned` gives `defaults` where nothing was tuned for the environment."""
-    named, key = _named(algo), name.lower().replace("_", "-").replace("prioritised", "prioritized")
+    named = _named(algorithm.ancestor)
+    key = name.lower().replace("_", "-").replace("prioritised", "prioritized")
     if key != "tuned" and key not in named:
-        raise ValueError(f"Unknown preset {show(name)} for {algo}.{suggest(name, ['tuned', *named])}")
-    tuned = _tuned(algo).get(env_id) or _tuned(algo).get(family)
+        raise ValueError(
+            f"Unknown preset {show(name)} for {algorithm.name}.{suggest(name, ['tuned', *named])}"
+        )
+    tuned = _tuned(algorithm.ancestor).get(env_id) or _tuned(algorithm.ancestor).get(family)
     if tuned is None or key == "defaults":
-        return named.get(key, named["defaults"])
+        return _for(algorithm, named.get(key, named["defaults"]))
+    tuned = _for(algorithm, tuned)
     if key == "tuned":
         return tuned
     hyperparams = overlay(tuned.hyperparams, named[key].hyperparams)
     return tuned.model_copy(update={"name": key, "hyperparams": hyperparams})
+
+
+def _for(algorithm: Definition, preset: PresetInfo) -> PresetInfo:
+    """A plugin's own defaults go before tuned values, but not before a variant, which was asked for."""
+    if algorithm.plugin is None:
+        return preset
+    own, theirs = algorithm.own_defaults, preset.hyperparams
+    hyperparams = overlay(theirs, own) if preset.env_id else overlay(own, theirs)
+    return preset.model_copy(update={"algo": algorithm.name, "hyperparams": hyperparams})
 
 
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,8 +112,14 @@ def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         if choice in changes and changes[choice] != merged.get(choice):
             merged.pop(arguments, None)  # they were meant for another class
     for key, value in changes.items():
-        earlier, options = map(read_options, (merged.get(key), value)) if key in _NESTED else (None, None)
-        if isinstance(earlier, dict) and isinstance(options, dict):
+        earlier, options = merged.get(key), value
+        if key in _MAY_BE_EXPRESSIONS:
+            earlier, options = read_options(earlier), read_options(options)
+        if not (isinstance(earlier, dict) and isinstance(options, dict)):
+            merged[key] = value
+        elif key == "env_kwargs":
+            merged[key] = earlier | options
+        elif key not in _WHOLE and "schedule" not in options:
             merged[key] = overlay(earlier, options)
         else:
             merged[key] = value

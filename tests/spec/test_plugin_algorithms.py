@@ -1,0 +1,361 @@
+"""A plugin's hyperparameters: as a server reads them from a catalogue, and as the plugin itself does."""
+
+import enum
+import json
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pytest
+from pydantic import BaseModel, Field, computed_field, field_validator, model_validator
+
+from rldeck.features.studies.space import built_in_space, with_params
+from rldeck.spec import (
+    BUILT_IN_ALGORITHMS,
+    ActorCriticKwargs,
+    Catalogue,
+    Count,
+    DefinitionError,
+    GradientHyperparams,
+    Hyperparams,
+    OffPolicyHyperparams,
+    Positive,
+    PositiveSchedule,
+    Schedule,
+    SpecError,
+    define_algorithm,
+    describe_algorithms,
+    list_presets,
+    load_spec,
+    merge_catalogues,
+    resolve,
+    with_plugin,
+)
+from rldeck.spec.algorithms.dqn import DQNHyperparams
+from rldeck.spec.algorithms.ppo import PPOHyperparams
+from rldeck.spec.checks import plugin_obstacle
+from rldeck.spec.plugins.definition import DEFINED
+from rldeck.spec.portability import sb3_obstacle
+from rldeck.zoo import from_zoo, to_zoo
+
+
+class Implementation:
+    """Does it differently."""
+
+
+class Shape(enum.Enum):
+    ROUND = "round"
+    FLAT = "flat"
+
+
+class Bonus(BaseModel):
+    weight: Schedule = Schedule.constant(0.1)
+    width: int = Field(8, ge=1)
+    shape: Shape = Shape.ROUND
+
+
+class NoisyKwargs(ActorCriticKwargs):
+    noise: Positive = 0.5
+
+
+class Huber(PPOHyperparams):
+    """PPO with a Huber loss.
+
+    And a second paragraph, which no form has room for.
+    """
+
+    title = "PPO, robustly"
+
+    delta: PositiveSchedule = 1.0
+    """Where the loss turns linear."""
+    n_epochs: int = Field(3, le=50)
+    policy_kwargs: NoisyKwargs = NoisyKwargs(net_arch=[32])
+    bonus: Bonus = Bonus(width=4)
+    mode: Literal["mean", "sum"] = "mean"
+    cap: float | Literal["auto"] | None = None
+    band: tuple[float, float] = (0.0, 1.0)
+    taps: Annotated[list[Count], Field(max_length=3)] = Field(default_factory=list)
+    weights: dict[str, float] = Field(default_factory=dict)
+    note: str = ""
+    anything: Any = None
+
+    @field_validator("band")
+    @classmethod
+    def rising(cls, band):
+        if band[0] >= band[1]:
+            raise ValueError("Must rise.")
+        return band
+
+
+class Reinforce(GradientHyperparams):
+    action_spaces = ("discrete",)
+
+    episodes: int = 4
+    horizon: int | None = None
+
+    @field_validator("horizon")
+    @classmethod
+    def fill_horizon(cls, horizon, info):
+        return horizon or 100 * info.data["episodes"]
+
+    def conflicts(self):
+        yield from super().conflicts()
+        if self.episodes < self.n_envs:
+            yield "episodes", "Must be at least n_envs."
+
+
+@pytest.fixture(autouse=True)
+def _no_plugin_stays():
+    before = dict(DEFINED)
+    yield
+    DEFINED.clear()
+    DEFINED.update(before)
+
+
+def offering(catalogue, **models):
+    """The catalogue of a worker with these algorithms, in a process that has none of them."""
+    for name, model in models.items():
+        define_algorithm(name, model, Implementation)
+    offered = catalogue.model_copy(
+        update={"algorithms": {name: DEFINED.pop(name).published for name in models}}
+    )
+    return Catalogue.model_validate_json(offered.model_dump_json())
+
+
+@pytest.fixture(scope="module")
+def served(catalogue):
+    return offering(catalogue, huber=Huber, reinforce=Reinforce, plain=Hyperparams, same=DQNHyperparams)
+
+
+def submission(algo="huber", **hyperparams):
+    return {"algo": algo, "env_id": "CartPole-v1", "hyperparams": hyperparams}
+
+
+def stored(given, catalogue):
+    return json.loads(json.dumps(resolve(given, catalogue).spec.model_dump(mode="json"), allow_nan=False))
+
+
+def errors_of(act, *arguments):
+    with pytest.raises(SpecError) as refusal:
+        act(*arguments)
+    return dict(refusal.value.errors)
+
+
+def test_the_server_stores_what_the_plugin_itself_would_resolve(served):
+    given = submission(delta="lin_2", bonus={"weight": "cos_1", "shape": "flat"}, taps=["1e3"], cap="auto")
+    spec = stored(given, served)
+    values = spec["hyperparams"]
+    assert (values["delta"], values["taps"], values["cap"]) == ("lin_2.0", [1000], "auto")
+    assert values["bonus"] == {"weight": "cos_1.0", "width": 4, "shape": "flat"}
+    assert spec["plugin"]["source"].endswith(("test_plugin_algorithms", "test_plugin_algorithms.py"))
+    assert stored(spec, served) == spec
+
+    define_algorithm("huber", Huber, Implementation)
+    assert stored(given, served) == spec
+    own = load_spec(spec).hyperparams
+    assert (type(own), own.delta.at(0.5), own.bonus.shape) == (Huber, 1.0, Shape.FLAT)
+
+
+@pytest.mark.parametrize("name", BUILT_IN_ALGORITHMS)
+def test_a_child_that_changes_nothing_resolves_as_its_parent(name, catalogue):
+    child = type("Child", (BUILT_IN_ALGORITHMS[name],), {"__module__": __name__})
+    env_id = "CartPole-v1" if "discrete" in child.action_spaces else "Pendulum-v1"
+    ours = stored({"algo": name, "env_id": env_id}, catalogue)
+    theirs = stored({"algo": "child", "env_id": env_id}, offering(catalogue, child=child))
+    assert theirs == ours | {"algo": "child", "plugin": theirs["plugin"]}
+
+
+def test_a_childs_own_defaults_go_before_its_parents_preset(served):
+    values = stored(submission(policy_kwargs={"noise": 2}), served)["hyperparams"]
+    tuned = stored(submission("ppo"), served)["hyperparams"]
+    assert (values["n_steps"], values["n_epochs"], tuned["n_epochs"]) == (tuned["n_steps"], 3, 20)
+    assert (values["policy_kwargs"]["net_arch"], values["policy_kwargs"]["noise"]) == ([32], 2)
+    assert stored(submission("same") | {"preset": "double"}, served)["hyperparams"]["double_q"]
+    assert {preset.name for preset in list_presets(served) if preset.algo == "plain"} == {"defaults"}
+
+
+@pytest.mark.parametrize(
+    ("given", "field", "message"),
+    [
+        ({"delta": 0}, "delta", "Must be greater than 0."),
+        ({"detla": 1}, "detla", "Unknown key 'detla'. Did you mean 'delta'?"),
+        ({"n_epochs": 51}, "n_epochs", "Must be at most 50, not 51."),
+        ({"n_epochs": 0}, "n_epochs", "Must be at least 1, not 0."),
+        ({"batch_size": 1}, "batch_size", "Advantages cannot be normalised over one transition."),
+        ({"policy_kwargs": {"squash_output": True}}, "policy_kwargs.squash_output", "needs use_sde"),
+        ({"policy_kwargs": {"noise": -1}}, "policy_kwargs.noise", "Must be greater than 0, not -1"),
+        ({"bonus": {"width": 0.5}}, "bonus.width", "Must be a whole number, not 0.5."),
+        ({"bonus": {"widht": 2}}, "bonus.widht", "Did you mean 'width'?"),
+        ({"bonus": {"shape": "square"}}, "bonus.shape", "Must be 'round' or 'flat', not 'square'."),
+        ({"mode": 1}, "mode", "Must be 'mean' or 'sum', not 1."),
+        ({"cap": "off"}, "cap", "Must be a number, not 'off'. Or: Must be 'auto', not 'off'."),
+        ({"band": [0, float("nan")]}, "band.1", "Must be a finite number, not NaN."),
+        ({"taps": [1, 2, 3, 4]}, "taps", "Must have at most 3 items."),
+        ({"taps": [1, 0]}, "taps.1", "Must be at least 1, not 0."),
+        ({"weights": {"a": True}}, "weights.a", "Must be a number, not true."),
+        ({"note": "a\0"}, "note", "without NUL"),
+        ({"note": "/etc/passwd"}, "note", "looks like a path"),
+        ({"anything": [float("inf")]}, "anything", "Must be a finite number, not infinity."),
+    ],
+)
+def test_a_fault_is_refused_beside_its_field(given, field, message, served):
+    errors = errors_of(resolve, submission(**given), served)
+    assert list(errors) == [f"hyperparams.{field}"]
+    assert message in errors[f"hyperparams.{field}"]
+
+
+def test_what_an_algorithm_can_do_is_published(served):
+    errors = errors_of(resolve, {"algo": "Reinforce", "env_id": "Pendulum-v1"}, served)
+    assert errors["algo"].startswith("reinforce needs Discrete actions")
+    described = {each.name: each for each in describe_algorithms(served)}
+    huber, same = described["huber"], described["same"]
+    assert (huber.title, huber.description, huber.rollouts) == (
+        "PPO, robustly",
+        "PPO with a Huber loss.",
+        True,
+    )
+    assert (same.title, same.description, same.off_policy) == ("", "Does it differently.", True)
+    fields = huber.hyperparams["properties"]
+    assert [fields[name]["description"] for name in ("delta", "n_epochs")] == [
+        "Where the loss turns linear.",
+        "Passes over each rollout.",
+    ]
+    assert (huber.own_checks, same.own_checks) == (("rising",), ())
+    assert described["reinforce"].own_checks == ("fill_horizon", "conflicts")
+
+
+def test_the_plugins_own_rules_run_where_it_is_loaded(served):
+    falling = load_spec(stored(submission(band=[1, 0]), served))
+    crowded = stored(submission("reinforce", n_envs=8), served)
+    unfilled = stored(submission("reinforce"), served)
+    define_algorithm("huber", Huber, Implementation)
+    define_algorithm("reinforce", Reinforce, Implementation)
+    assert errors_of(with_plugin, falling) == {"hyperparams.band": "Must rise."}
+    assert errors_of(load_spec, crowded) == {"hyperparams.episodes": "Must be at least n_envs."}
+    assert errors_of(resolve, submission(band=[1, 0])) == {"hyperparams.band": "Must rise."}
+    assert (unfilled["hyperparams"]["horizon"], load_spec(unfilled).hyperparams.horizon) == (None, 400)
+
+
+def test_a_validator_that_a_stored_spec_would_defeat_is_refused():
+    class Derived(Hyperparams):
+        short: int = 1
+        long: int = 2
+
+        @model_validator(mode="before")
+        @classmethod
+        def twice(cls, given):
+            return {"long": 2 * given.get("short", 1)} | given
+
+    define_algorithm("derived", Derived, Implementation)
+    errors = errors_of(resolve, submission("derived", short=5))
+    assert "makes it 10 only if it is left out" in errors["hyperparams.long"]
+
+
+def test_a_stored_spec_opens_without_its_plugin_and_says_which_it_needs(served, catalogue):
+    document = stored(submission(frame_stack=2, delta="lin_2"), served)
+    spec = load_spec(document)
+    assert spec.model_dump(mode="json") == document
+    assert spec.hyperparams.frame_stack == 2
+    assert spec.plugin.source in errors_of(with_plugin, spec)["algo"]
+    assert spec.plugin.source in plugin_obstacle(spec, catalogue, training=False)
+    assert "start a worker with its --plugin" in errors_of(resolve, document, catalogue)["algo"]
+    assert "huber, which comes from a plugin" in sb3_obstacle(spec)
+    written = to_zoo(spec)
+    assert "RL Zoo does not know the algorithm huber" in written.warnings[0]
+    assert from_zoo(written.yaml.encode(), "huber", catalogue=served).spec.model_dump(mode="json") == (
+        document | {"preset": "defaults"}
+    )
+
+
+def test_workers_that_disagree_take_no_new_experiment_and_keep_their_own(served, catalogue):
+    other = offering(catalogue, huber=Reinforce)
+    both = merge_catalogues([merge_catalogues([served, other]), catalogue])
+    assert "different versions of huber" in errors_of(resolve, submission(), both)["algo"]
+    assert resolve(submission("reinforce"), both).spec.algo == "reinforce"
+    spec = resolve(submission(), merge_catalogues([served, served])).spec
+    assert plugin_obstacle(spec, served, training=True) is None
+    assert "has changed" in plugin_obstacle(spec, other, training=True)
+    [warning] = resolve(submission() | {"plugin": spec.plugin.model_dump()}, other).warnings
+    assert "another version" in warning
+
+
+def test_a_study_inherits_a_space_or_asks_for_one(served, catalogue):
+    def space(algo, known=served):
+        return built_in_space(resolve(submission(algo), known).spec, submission(algo), known)
+
+    assert list(space("huber").items()) == list(space("ppo").items())
+    assert list(space("reinforce")) == ["learning_rate", "gamma"]
+    assert "plain has no search space" in errors_of(space, "plain")["space"]
+
+    class Narrow(PPOHyperparams):
+        n_epochs: int = Field(2, le=2)
+
+    assert (
+        "n_epochs: Must be at most 2"
+        in errors_of(space, "narrow", offering(catalogue, narrow=Narrow))["space"]
+    )
+
+
+def test_a_trials_value_keeps_its_neighbours():
+    trial = with_params(submission(bonus={"width": 2}), {"bonus.weight": 0.5})
+    assert trial["hyperparams"] == {"bonus": {"width": 2, "weight": 0.5}}
+
+
+def model(base=Hyperparams, **fields):
+    namespace = {"__module__": __name__, "__annotations__": {name: each[0] for name, each in fields.items()}}
+    return type("Mine", (base,), namespace | {name: each[1] for name, each in fields.items() if each[1:]})
+
+
+class Doubling(Hyperparams):
+    size: int = 1
+
+    @field_validator("size")
+    @classmethod
+    def double(cls, size):
+        return 2 * size
+
+
+class Computing(Hyperparams):
+    @computed_field
+    def size(self) -> int:
+        return 1
+
+
+class Tree(BaseModel):
+    children: list["Tree"] = []
+
+
+class Arbitrary(Hyperparams, arbitrary_types_allowed=True):
+    mask: np.ndarray | None = None
+
+
+class Both(PPOHyperparams, OffPolicyHyperparams):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("name", "hyperparams", "message"),
+    [
+        ("ppo", Reinforce, "ppo is a built-in algorithm"),
+        ("t-d3", Reinforce, "td3 is a built-in algorithm"),
+        ("My Algo", Reinforce, "'My Algo' is not"),
+        ("mine", Bonus, "Bonus is not"),
+        ("mine", model(size=(int,)), "Mine.size needs a default"),
+        ("mine", model(size=(Count, 0)), "size: Must be at least 1, not 0"),
+        ("mine", model(n_envs=(int, 0)), "n_envs: Must be at least 1, not 0"),
+        ("mine", model(kinds=(set[int], frozenset())), "Mine.kinds has a type that a spec cannot hold"),
+        ("mine", model(tree=(Tree | None, None)), "Tree.children holds a value of its own class"),
+        ("mine", model(size=(int, Field(1, alias="n"))), "Mine.size must be stored under its own name"),
+        ("mine", model(PPOHyperparams, clip_range=(float, 0.1)), "Mine.clip_range is read by the code of"),
+        ("mine", Arbitrary, "Arbitrary.mask has a type that a spec cannot hold"),
+        ("mine", Doubling, "size: A validator of the plugin changes it again"),
+        ("mine", Computing, "Computing.size is computed"),
+        ("mine", Both, "PPOHyperparams or OffPolicyHyperparams, but not both"),
+        ("mine", type("Mine", (Hyperparams,), {"action_spaces": ("Box",)}), "Mine.action_spaces must be"),
+        ("mine", type("Mine", (Hyperparams,), {"search_space": {"lr": [1]}}), "search_space has 'lr'"),
+    ],
+)
+def test_a_definition_is_refused_with_the_thing_at_fault(name, hyperparams, message):
+    with pytest.raises(DefinitionError) as refusal:
+        define_algorithm(name, hyperparams, Implementation)
+    assert message in str(refusal.value)
+    assert name not in DEFINED
