@@ -32,7 +32,7 @@ from rldeck.spec import (
 )
 from rldeck.spec.algorithms.dqn import DQNHyperparams
 from rldeck.spec.algorithms.ppo import PPOHyperparams
-from rldeck.spec.checks import plugin_obstacle
+from rldeck.spec.checks import networks_errors, plugin_obstacle
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck.spec.portability import sb3_obstacle
 from rldeck.zoo import from_zoo, to_zoo
@@ -256,7 +256,7 @@ def test_a_stored_spec_opens_without_its_plugin_and_says_which_it_needs(served, 
     assert spec.model_dump(mode="json") == document
     assert spec.hyperparams.frame_stack == 2
     assert spec.plugin.source in errors_of(with_plugin, spec)["algo"]
-    assert spec.plugin.source in plugin_obstacle(spec, catalogue, training=False)
+    assert spec.plugin.source in plugin_obstacle(spec, catalogue, same_version=False)
     assert "start a worker with its --plugin" in errors_of(resolve, document, catalogue)["algo"]
     assert "huber, which comes from a plugin" in sb3_obstacle(spec)
     written = to_zoo(spec)
@@ -272,10 +272,29 @@ def test_workers_that_disagree_take_no_new_experiment_and_keep_their_own(served,
     assert "different versions of huber" in errors_of(resolve, submission(), both)["algo"]
     assert resolve(submission("reinforce"), both).spec.algo == "reinforce"
     spec = resolve(submission(), merge_catalogues([served, served])).spec
-    assert plugin_obstacle(spec, served, training=True) is None
-    assert "has changed" in plugin_obstacle(spec, other, training=True)
+    assert plugin_obstacle(spec, served, same_version=True) is None
+    assert "has changed" in plugin_obstacle(spec, other, same_version=True)
     [warning] = resolve(submission() | {"plugin": spec.plugin.model_dump()}, other).warnings
     assert "another version" in warning
+
+
+@pytest.mark.parametrize(
+    ("algo", "source", "advice"),
+    [
+        ("huber", "ppo", None),
+        ("a2c", "huber", None),
+        ("es", "same", None),
+        ("reinforce", "reinforce", None),
+        ("huber", "same", "Use same, or es."),
+        ("es", "reinforce", "Use reinforce."),
+        ("plain", "reinforce", "Use reinforce."),
+    ],
+)
+def test_models_pass_between_algorithms_with_one_kind_of_networks(algo, source, advice, served):
+    errors = networks_errors(
+        resolve(submission(algo), served).spec, load_spec(stored(submission(source), served))
+    )
+    assert [error.message.partition("'s. ")[2] for error in errors] == ([advice] if advice else [])
 
 
 def test_a_study_inherits_a_space_or_asks_for_one(served, catalogue):

@@ -15,7 +15,6 @@ from typing import Any
 
 from rldeck.cli import agents
 from rldeck.cli.session import Session
-from rldeck.cli.spec_flags import ALGOS
 from rldeck.cli.terminal import warn
 from rldeck.cli.values import given
 from rldeck.errors import UserError
@@ -161,12 +160,17 @@ def _conf_file(session: Session, args: argparse.Namespace, document: Fields) -> 
     if all(file.is_file() for file in pair) and (config == pair[1] or (config == pair[0] and not env_id)):
         config, saved = pair[0], _text(pair[1])
     elif config.name != "args.yml":
-        algo = algo or (config.stem.lower() if config.stem.lower() in ALGOS else _ZOO_DEFAULTS["algo"])
+        named = config.stem.lower()
+        algo = algo or (named if named in _algorithms(session) else _ZOO_DEFAULTS["algo"])
     converted = session.from_zoo(_text(config), algo, env_id, saved)
     # What follows from the spec itself is said when it is submitted, with the flags laid over it.
     later = _of_spec(session, converted.submission)
     warn([warning for warning in converted.warnings if warning not in later])
     return converted.submission
+
+
+def _algorithms(session: Session) -> dict[str, Fields]:
+    return {each["name"]: each for each in session.items("/algorithms")}
 
 
 def _of_spec(session: Session, fields: Fields) -> list[str]:
@@ -210,7 +214,7 @@ def _log_steps(session: Session, fields: Fields, interval: int) -> int:
     spec = session.validate(fields).spec
     if interval < 0:
         return int(spec["n_timesteps"] or MAX_SEED)
-    if spec["algo"] in ("ppo", "a2c"):
+    if _algorithms(session)[spec["algo"]]["rollouts"]:
         return int(interval * spec["hyperparams"]["n_steps"] * spec["hyperparams"]["n_envs"])
     limits = (
         each["max_episode_steps"] for each in session.items("/environments") if each["id"] == spec["env_id"]

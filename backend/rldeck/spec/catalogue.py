@@ -107,6 +107,8 @@ class PluginAlgorithm(Record):
     """The plugin's file or module."""
     digest: str
     """Of the files that define it. Two workers have the same algorithm if they have the same digest."""
+    networks: str
+    """The kind of networks that it trains."""
     title: str
     description: str
     hyperparams: dict[str, Any]

@@ -84,7 +84,7 @@ class Hyperparams(Model):
     networks: ClassVar[str] = ""
     """Algorithms with one kind of networks take each other's models. Empty for a kind of its own."""
     takes_any_networks: ClassVar[bool] = False
-    """It starts from a model of any kind, and hands on whichever it started from."""
+    """It starts from a model of any built-in kind, and hands on whichever it started from."""
     replay: ClassVar[bool] = False
     """It learns from a replay buffer, which can be kept and handed on."""
     takes_priorities: ClassVar[bool] = False

@@ -173,9 +173,7 @@ def _assemble(
     catalogue: Catalogue,
 ) -> Spec:
     fields = {name: getattr(given, name) for name in Spec.model_fields}
-    plugin = algorithm.plugin and PluginVersion(
-        source=algorithm.plugin.source, digest=algorithm.plugin.digest
-    )
+    plugin = algorithm.plugin and algorithm.plugin.model_dump(include=set(PluginVersion.model_fields))
     fields |= {"algo": algorithm.name, "plugin": plugin, "preset": preset.name, "hyperparams": hyperparams}
     family = family_of(given.env_id, catalogue)
     if given.n_timesteps or not given.n_episodes:

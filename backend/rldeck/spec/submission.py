@@ -127,6 +127,8 @@ class PluginVersion(Model):
     """Its file or module."""
     digest: Line
     """A digest of the files that define the algorithm."""
+    networks: Line
+    """The kind of networks that the algorithm trains: a built-in one's, or its own."""
 
 
 class Settings(Model):
@@ -234,7 +236,7 @@ class Spec(Settings):
     @property
     def networks(self) -> str:
         """The kind of networks that it trains."""
-        return self.hyperparams.networks or self.algo
+        return self.plugin.networks if self.plugin else self.hyperparams.networks or self.algo
 
     @field_validator("hyperparams", mode="before")
     @classmethod

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from rldeck.errors import UserError
 from rldeck.features.studies.reports import study_of
 from rldeck.features.studies.scheduler import advance
-from rldeck.spec import load_spec, resolve
+from rldeck.spec import resolve
 from rldeck.store import checkpoints, needed_files, series
 from rldeck.store.jobs import MAX_CRASHES
 from rldeck.store.tables import Checkpoint, Run
@@ -16,6 +16,7 @@ from rldeck_engine import Trainer
 from rldeck_engine.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.stopwatch import stopwatch_for
+from rldeck_worker.training.plugin_spec import spec_to_train
 from rldeck_worker.training.recorder import Recorder
 from rldeck_worker.training.start import started_trainer
 from rldeck_worker.training.supervisor import RunSupervisor
@@ -37,7 +38,7 @@ def run(job: RunningJob) -> None:
     with job.write() as session:
         row = session.get_one(Run, job.run_id)
         start = row.experiment.starting_model
-        spec = load_spec(row.experiment.spec or {})
+        spec = spec_to_train(row.experiment)
         study = study_of(session, row.experiment_id)
         _rewind(session, row)
         recorder = Recorder(job, row.recovery["counts"] if row.recovery else {}, stopwatch_for(session, row))

@@ -73,8 +73,13 @@ class Defined:
 DEFINED: dict[str, Defined] = {}
 
 
-def define_algorithm(name: str, hyperparams: type[Hyperparams], implementation: type) -> None:
-    """Lets the specs of this process name the algorithm, and its catalogue offer it."""
+def define_algorithm(
+    name: str, hyperparams: type[Hyperparams], implementation: type, *, networks: str | None = None
+) -> None:
+    """Lets the specs of this process name the algorithm, and its catalogue offer it.
+
+    `networks` names their kind, where the implementation brings others than its hyperparameters say.
+    """
     _check_name(name)
     if not (isinstance(hyperparams, type) and issubclass(hyperparams, Hyperparams)):
         raise DefinitionError(
@@ -83,7 +88,7 @@ def define_algorithm(name: str, hyperparams: type[Hyperparams], implementation: 
         )
     try:
         _check_class(hyperparams)
-        defined = Defined(hyperparams, _published(name, hyperparams, implementation))
+        defined = Defined(hyperparams, _published(name, hyperparams, implementation, networks))
         defined.read(stand_in(defined.published.hyperparams)())
     except ValidationError as error:
         raise DefinitionError(
@@ -123,7 +128,9 @@ def _check_class(model: type[Hyperparams]) -> None:
             raise ValueError(f"{model.__name__}.search_space has {name!r}, which is not one of its fields.")
 
 
-def _published(name: str, model: type[Hyperparams], implementation: type) -> PluginAlgorithm:
+def _published(
+    name: str, model: type[Hyperparams], implementation: type, networks: str | None
+) -> PluginAlgorithm:
     model.model_rebuild()
     schema = publish(model)
     classes = [
@@ -136,6 +143,7 @@ def _published(name: str, model: type[Hyperparams], implementation: type) -> Plu
     return PluginAlgorithm(
         source=_source(classes[0]) if classes else name,
         digest=_digest([implementation, model], classes),
+        networks=networks or model.networks or name,
         title=next(titles, ""),
         description=" ".join(inspect.cleandoc(next(words, "")).partition("\n\n")[0].split()),
         hyperparams=schema,

@@ -15,6 +15,13 @@ export function fittingAlgorithms(
   );
 }
 
+function about({ description, plugin, own_checks }: Algorithm): string {
+  const late = `Its own checks (${own_checks.join(", ")}) run when a run starts.`;
+  return [description, plugin && `From the plugin ${plugin}.`, own_checks.length > 0 && late]
+    .filter(Boolean)
+    .join(" ");
+}
+
 interface AlgorithmPickerProps {
   algorithms: readonly Algorithm[];
   chosen: readonly string[];
@@ -28,18 +35,18 @@ export function AlgorithmPicker({ algorithms, chosen, error, onChange }: Algorit
     <fieldset className="field">
       <legend className="field-label">Algorithm</legend>
       <div className="algorithms">
-        {algorithms.map(({ name, title }) => (
+        {algorithms.map(({ name, title, plugin }) => (
           <label key={name} className="algorithm">
             <input
               type="checkbox"
               checked={chosen.includes(name)}
               onChange={() => onChange(toggled(chosen, name))}
             />
-            <strong>{name.toUpperCase()}</strong> <span className="muted small">{title}</span>
+            <strong>{name.toUpperCase()}</strong> <span className="muted small">{title || `From ${plugin}`}</span>
           </label>
         ))}
       </div>
-      <p className={error ? "field-error" : "field-help"}>{error ?? only?.description}</p>
+      <p className={error ? "field-error" : "field-help"}>{error ?? (only && about(only))}</p>
     </fieldset>
   );
 }

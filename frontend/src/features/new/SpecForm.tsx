@@ -16,7 +16,7 @@ import { Summary } from "./Summary";
 import { useSpecForm } from "./useSpecForm";
 import { ZooDialog } from "./ZooDialog";
 
-/** The submission's fields that have a place of their own; the rest go under "Evaluation, …". */
+/** The submission's fields that have a place of their own, or that the server fills in; the rest go under "Evaluation, …". */
 const PLACED = [
   "algo",
   "env_id",
@@ -27,6 +27,7 @@ const PLACED = [
   "project",
   "labels",
   "hyperparams",
+  "plugin",
 ];
 
 function FoldedFields({

@@ -18,8 +18,9 @@ async function submissionSchema(): Promise<JsonSchema> {
 export const catalogueQuery = queryOptions({
   queryKey: ["catalogue"],
   queryFn: async () => {
-    const [environments, algorithms, presets, submission] = await Promise.all([
-      unwrap(api.GET("/api/v1/environments")),
+    // This waits for a worker, whose plugins' algorithms are then in the other lists too.
+    const environments = await unwrap(api.GET("/api/v1/environments"));
+    const [algorithms, presets, submission] = await Promise.all([
       unwrap(api.GET("/api/v1/algorithms")),
       unwrap(api.GET("/api/v1/presets")),
       submissionSchema(),

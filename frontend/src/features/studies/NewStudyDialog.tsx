@@ -38,6 +38,11 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
     environments.filter(({ id }) => id === draft.env_id),
   );
   const algos = new Set([draft.algo, ...fitting.map(({ name }) => name)]);
+  const searched = Object.keys(algorithms.find(({ name }) => name === draft.algo)?.search_space ?? {});
+  const withoutSpace =
+    searched.length > 0
+      ? `Leave it empty for the algorithm’s built-in space: ${searched.join(", ")}.`
+      : "This algorithm has no built-in space, so it needs one.";
   return (
     <FormDialog
       wide
@@ -92,7 +97,7 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
       </datalist>
       <TextAreaField
         label="Search space"
-        help="In YAML. Leave it empty for the algorithm’s built-in space."
+        help={algorithms.length > 0 ? `In YAML. ${withoutSpace}` : "In YAML."}
         className="mono"
         rows={4}
         spellCheck={false}
