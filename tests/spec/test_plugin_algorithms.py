@@ -32,7 +32,7 @@ from rldeck.spec import (
 )
 from rldeck.spec.algorithms.dqn import DQNHyperparams
 from rldeck.spec.algorithms.ppo import PPOHyperparams
-from rldeck.spec.checks import networks_errors, plugin_obstacle
+from rldeck.spec.checks import hyperparams_errors, networks_errors, plugin_obstacle
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck.spec.portability import sb3_obstacle
 from rldeck.zoo import from_zoo, to_zoo
@@ -251,10 +251,10 @@ def test_a_validator_that_a_stored_spec_would_defeat_is_refused():
 
 
 def test_a_stored_spec_opens_without_its_plugin_and_says_which_it_needs(served, catalogue):
-    document = stored(submission(frame_stack=2, delta="lin_2"), served)
+    document = stored(submission(frame_stack=2, delta="lin_2", policy_kwargs={"net_arch": {"pi": [4], "vf": [8]}}), served)
     spec = load_spec(document)
     assert spec.model_dump(mode="json") == document
-    assert spec.hyperparams.frame_stack == 2
+    assert (spec.hyperparams.frame_stack, list(hyperparams_errors(spec.hyperparams, served))) == (2, [])
     assert spec.plugin.source in errors_of(with_plugin, spec)["algo"]
     assert spec.plugin.source in plugin_obstacle(spec, catalogue, same_version=False)
     assert "start a worker with its --plugin" in errors_of(resolve, document, catalogue)["algo"]

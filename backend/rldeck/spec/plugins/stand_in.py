@@ -68,6 +68,10 @@ class UnreadHyperparams(Hyperparams):
 
     policy_kwargs: _UnreadKwargs = Field(default_factory=_UnreadKwargs)
 
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        """Its rules are not known here. It kept them when it was stored."""
+        yield from ()
+
 
 def stand_in(schema: Schema) -> type[Hyperparams]:
     """Raises `ValueError` where the schema has a type that a spec cannot hold."""
