@@ -81,7 +81,9 @@ class _Publisher(GenerateJsonSchema):
                     own_defaults[name] = default
             elif default and isinstance(field.get_default(call_default_factory=True), BaseModel):
                 own_defaults[name] = default
-        variables = {name: getattr(model, name) for name in sorted(parent.__class_vars__)}
+        variables = {
+            name: getattr(model, name) for name in sorted(parent.__class_vars__) if hasattr(model, name)
+        }
         changed = {name: value for name, value in variables.items() if value != getattr(parent, name)}
         return {
             "title": model.__name__,
