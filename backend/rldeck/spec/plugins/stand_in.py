@@ -151,7 +151,7 @@ class _Translator:
         if "title" not in schema:
             return parent
         fields = {name: self._field(name, schema, parent) for name in schema[DECLARED]}
-        model = create_model(
+        model: type[Model] = create_model(
             schema["title"], __base__=parent, __module__="plugin", __doc__=schema["description"], **fields
         )
         for name, value in schema[CLASS_VARIABLES].items():
