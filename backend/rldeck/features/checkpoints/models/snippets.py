@@ -45,12 +45,16 @@ def _bundle(spec: Spec, file_name: str) -> Code:
     sampling = "" if spec.deterministic_eval else ", deterministic=False"
     action = f"policy.predict(obs{sampling}, episode_start=step == 0)"
     statements = [f"policy = load_policy({file_name!r})", "env = policy.make_evaluation_env()"]
+    names = "load_policy"
+    if spec.plugin:
+        names += ", plugins"
+        statements.insert(0, f"plugins.load_plugins([{spec.plugin.source!r}])  # or the path to it")
     if hides_the_score(spec):
         unfinished = '(episode := env.get_wrapper_attr("pop_finished")()) is None'
         statements.append(_WHOLE_GAME.format(action=action, unfinished=unfinished, result="episode[0]"))
     else:
         statements.append(_EPISODE.format(action=action))
-    return Code({"from rldeck_engine import load_policy"}, statements=statements)
+    return Code({f"from rldeck_engine import {names}"}, statements=statements)
 
 
 def _onnx(spec: Spec, file_name: str, code: Code) -> Code:
@@ -70,7 +74,8 @@ def _onnx(spec: Spec, file_name: str, code: Code) -> Code:
 
 
 def _sb3(spec: Spec, file_name: str, code: Code) -> Code:
-    hyperparams, algorithm = spec.hyperparams, spec.algo.upper()
+    hyperparams = spec.hyperparams
+    package, _, algorithm = str(hyperparams.sb3_class).rpartition(".")
     layers = {"DummyVecEnv": "env = DummyVecEnv([lambda: env])"}
     stack = {"VecFrameStack": f"env = VecFrameStack(env, {hyperparams.frame_stack})"}
     if hyperparams.frame_stack == 1:
@@ -84,7 +89,7 @@ def _sb3(spec: Spec, file_name: str, code: Code) -> Code:
         )
     layers |= stack
     code.imports |= {
-        f"from {'sb3_contrib' if spec.algo == 'tqc' else 'stable_baselines3'} import {algorithm}",
+        f"from {package} import {algorithm}",
         f"from stable_baselines3.common.vec_env import {', '.join(sorted(layers))}",
     }
     # Other arguments may give other bounds, which `load` would refuse. Hindsight replay needs an environment.
@@ -99,7 +104,7 @@ def _sb3(spec: Spec, file_name: str, code: Code) -> Code:
 
 def _sb3_episode(spec: Spec) -> list[str]:
     acting = [f"    action, _ = model.predict(obs, deterministic={spec.deterministic_eval})"]
-    if getattr(spec.hyperparams, "use_sde", False) and not spec.deterministic_eval:
+    if spec.hyperparams.uses_sde and not spec.deterministic_eval:
         acting.insert(0, "    model.policy.reset_noise()")
     if hides_the_score(spec):
         stepping = "    obs = env.step(action)[0]"
