@@ -251,7 +251,9 @@ def test_a_validator_that_a_stored_spec_would_defeat_is_refused():
 
 
 def test_a_stored_spec_opens_without_its_plugin_and_says_which_it_needs(served, catalogue):
-    document = stored(submission(frame_stack=2, delta="lin_2", policy_kwargs={"net_arch": {"pi": [4], "vf": [8]}}), served)
+    document = stored(
+        submission(frame_stack=2, delta="lin_2", policy_kwargs={"net_arch": {"pi": [4], "vf": [8]}}), served
+    )
     spec = load_spec(document)
     assert spec.model_dump(mode="json") == document
     assert (spec.hyperparams.frame_stack, list(hyperparams_errors(spec.hyperparams, served))) == (2, [])

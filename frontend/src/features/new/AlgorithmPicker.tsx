@@ -42,7 +42,8 @@ export function AlgorithmPicker({ algorithms, chosen, error, onChange }: Algorit
               checked={chosen.includes(name)}
               onChange={() => onChange(toggled(chosen, name))}
             />
-            <strong>{name.toUpperCase()}</strong> <span className="muted small">{title || `From ${plugin}`}</span>
+            <strong>{name.toUpperCase()}</strong>{" "}
+            <span className="muted small">{title || `From ${plugin}`}</span>
           </label>
         ))}
       </div>
