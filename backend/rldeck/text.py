@@ -1,5 +1,7 @@
 """Small helpers for text that every layer needs."""
 
+import re
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -13,3 +15,9 @@ def listed(names: list[str], most: int = 20) -> str:
 def storable(text: str) -> str:
     """Without NULs and lone surrogates, which databases refuse."""
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def file_name(*parts: object, suffix: str) -> str:
+    """A name that is safe in a header, a shell and any file system, from users' text."""
+    words = (re.sub(r"[^A-Za-z0-9._]+", "-", str(part)).strip("-.")[:80] for part in parts)
+    return ("-".join(word for word in words if word) or "rldeck") + suffix

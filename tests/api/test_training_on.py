@@ -150,3 +150,15 @@ def test_progress_counts_the_runs_own_budget(server):
     run = server.submit(**ENDLESS | {"n_timesteps": 100_000}, trained_agent=agent)["runs"][0]
     run = stop_after(server, run["id"], 3000)
     assert run["progress"] == pytest.approx((run["step"] - 3000) / 100_000)
+
+
+def test_one_option_of_the_normaliser_changes_and_the_models_others_stay(server):
+    inputs = {"frame_stack": 2, "normalize": {"before_stacking": True, "clip_obs": 5}}
+    source = server.train(hyperparams=inputs | {"n_steps": 64}, n_timesteps=64)["runs"][0]
+    heir = QUICK_SPEC | {
+        "trained_agent": {"run": source["id"]},
+        "hyperparams": {"normalize": {"norm_reward": False}},
+    }
+    hyperparams = server.post("/experiments/validate", heir)["spec"]["hyperparams"]
+    assert hyperparams["frame_stack"] == 2
+    assert (inputs["normalize"] | {"norm_reward": False}).items() <= hyperparams["normalize"].items()

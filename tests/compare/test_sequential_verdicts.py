@@ -2,8 +2,8 @@
 
 import pytest
 
-from rldeck.client.models import Comparison
 from rldeck.features.compare.sequential.looks import advance
+from rldeck.schemas.answers.compare import Comparison
 from rldeck.store.tables import SequentialTest
 from tests.compare.lab import RETURN
 from tests.compare.test_sequential_tests import PATH, advanced, run_to_the_end, start, train
@@ -37,7 +37,7 @@ def test_no_winner_is_no_winner_everywhere(lab, undecided):
         test["id"],
         sentence,
     )
-    assert Comparison.model_validate(comparison).pairs[0].verdict == "undecided"
+    assert Comparison.read(comparison).pairs[0].verdict == "undecided"
     markdown, latex = (
         lab.post("/comparisons/table", [a, b], params={"format": each}).text for each in ("markdown", "latex")
     )

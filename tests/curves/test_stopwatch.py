@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from rldeck.features.curves.clock import Clock
+from rldeck.features.curves.clocks import Clock
 from rldeck.points import make_points
 from rldeck.store.tables import Experiment
 from rldeck_worker import stopwatch

@@ -65,13 +65,14 @@ def test_a_file_is_no_data_folder_and_no_database(tmp_path):
             "from rldeck.server.app import bare_app; bare_app()",
             {"torch", "numba", "gymnasium", "rldeck_engine"},
         ),
+        ("from rldeck import Client, Writer", {"rldeck.spec", "numpy", "sqlalchemy", "fastapi"}),
         (
             "from rldeck.cli.main import build_parser; build_parser()",
             {"numpy", "pydantic", "httpx", "sqlalchemy"},
         ),
     ],
 )
-def test_the_api_and_the_help_load_nothing_heavy(code, heavy):
+def test_the_api_the_client_and_the_help_load_nothing_heavy(code, heavy):
     listing = subprocess.check_output(
         [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
     )

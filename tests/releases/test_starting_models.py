@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from alembic import command
 
 from rldeck.errors import ConflictError
-from rldeck.features.experiments import starting_models, submissions
+from rldeck.features.experiments import submissions, training_on
 from rldeck.features.operations.disk.backup import back_up
 from rldeck.features.operations.disk.restore import restore
 from rldeck.settings import Settings
@@ -140,7 +140,7 @@ def test_its_experiments_and_studies_are_pinned_to_what_their_seeds_took(databas
         ]
         assert heirs["queued"].starting_model.state_key.endswith(".safetensors")
         assert session.get_one(Experiment, "periodic").starting_model.step == 2048
-        assert starting_models.of_study(session, study["id"]).model_key == final["key"]
+        assert training_on.of_study(session, study["id"]).model_key == final["key"]
         assert heirs["paused"].runs[0].progress == pytest.approx(1 / 4)
         assert [name for name, each in heirs.items() if each.warnings] == ["mixed"]
         assert len(submissions.add_seeds(session, heirs["early"], 1)) == 1

@@ -3,14 +3,13 @@ import asyncio
 import pytest
 from sqlalchemy import func, select
 
-from rldeck.errors import ConflictError, NotFoundError
+from rldeck.errors import ConflictError, InvalidFieldError, NotFoundError
 from rldeck.features.transfer.tracking import service as tracking
 from rldeck.features.transfer.tracking.batches import Batch, store_alone, store_together
 from rldeck.features.transfer.tracking.intake import Intake
-from rldeck.schemas.tracking import Ending, Metrics, NewRun
-from rldeck.server.routing.idempotency import Idempotency
-from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.schemas.requests.transfer import Ending, Metrics, NewRun
 from rldeck.store import events, series
+from rldeck.store.idempotency import Idempotency
 from rldeck.store.tables import Experiment, LiveRun, Run, utc_now
 
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from sqlalchemy import select
 
 from rldeck.features.transfer.tracking import service as tracking
-from rldeck.schemas.tracking import NewRun
+from rldeck.schemas.requests.transfer import NewRun
 from rldeck.store.tables import Experiment
 
 

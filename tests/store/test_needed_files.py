@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rldeck.features.experiments import starting_models, trash
+from rldeck.features.experiments import training_on, trash
 from rldeck.features.operations.disk.retention import prune_checkpoints
 from rldeck.features.operations.disk.service import measure
 from rldeck.settings import Settings
@@ -33,7 +33,7 @@ def keep(database, artifacts, tmp_path):
 
 def pin(database, heir, source, checkpoint=None):
     with database.write() as session:
-        start = starting_models.find(session, TrainedAgent(run=source.id, checkpoint=checkpoint))
+        start = training_on.find(session, TrainedAgent(run=source.id, checkpoint=checkpoint))
         session.get_one(Experiment, heir.experiment_id).starting_model = start
     return start
 
@@ -70,7 +70,7 @@ def test_a_model_that_is_replaced_while_it_is_being_pinned_stays(database, artif
 
     with ThreadPoolExecutor(1) as pool:
         with database.write() as session:
-            start = starting_models.find(session, TrainedAgent(run=source.id, checkpoint="best"))
+            start = training_on.find(session, TrainedAgent(run=source.id, checkpoint="best"))
             replacing = pool.submit(replace)
             session.get_one(Experiment, heir.experiment_id).starting_model = start
         replacing.result()

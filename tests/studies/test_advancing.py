@@ -8,9 +8,9 @@ import pytest
 from rldeck.features.experiments import submissions
 from rldeck.features.studies import plan, reports, trials
 from rldeck.features.studies import service as studies
+from rldeck.features.studies.results import study_view
 from rldeck.features.studies.scheduler import advance
-from rldeck.features.studies.views import study_view
-from rldeck.schemas.studies import Extension
+from rldeck.schemas.requests.studies import Extension
 from rldeck.spec import Catalogue, resolve
 from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts

@@ -9,7 +9,7 @@ from sqlalchemy import select, text
 
 from rldeck.features.experiments import submissions
 from rldeck.features.studies import service as studies
-from rldeck.schemas.studies import Extension
+from rldeck.schemas.requests.studies import Extension
 from rldeck.store import jobs
 from rldeck.store.database import Database
 from rldeck.store.migrate import migrate

@@ -9,11 +9,11 @@ from sqlalchemy import select, update
 from sqlalchemy.exc import OperationalError
 
 import rldeck
+from rldeck.schemas.vocabulary import Drain
 from rldeck.spec import Catalogue
 from rldeck.store import jobs, workers
 from rldeck.store.database import Database, clock
 from rldeck.store.tables import Worker, utc_now
-from rldeck.store.tables.jobs import Drain
 
 _BEAT_SECONDS = 2
 _MISSED_AFTER_SECONDS = 10

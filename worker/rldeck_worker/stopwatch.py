@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy.orm import Session
 
-from rldeck.features.curves.clock import Clock, Mark
-from rldeck.features.curves.run_clocks import clock_of_attempts
+from rldeck.features.curves.clocks import Clock, Mark, clock_of_attempts
 from rldeck.store import series
 from rldeck.store.tables import Run
 

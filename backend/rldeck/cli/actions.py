@@ -11,7 +11,7 @@ from rldeck.errors import UserError
 
 if TYPE_CHECKING:
     from rldeck.cli.session import Session, Thing
-    from rldeck.client.models import Action
+    from rldeck.schemas.vocabulary import Action
 
 _HELP = "an experiment, a run or a study, by id or name"
 
@@ -48,11 +48,11 @@ def stop(args: argparse.Namespace, action: Action, wanted: str) -> Exit:
 
 def restart(args: argparse.Namespace, action: Action, applies_to: tuple[str, ...]) -> Exit:
     from rldeck.cli import watcher
-    from rldeck.client.models import Study
+    from rldeck.schemas.answers.studies import StudyView
 
     with connection_flags.connect(args, lasting=args.detach) as session:
         thing = session.find(args.target)
-        if isinstance(thing, Study) and action == "retry":
+        if isinstance(thing, StudyView) and action == "retry":
             raise UserError(f"A study gets more trials from `rldeck tune --study-name {thing.id}`.")
         if not any(part.status in applies_to for part in (thing, *getattr(thing, "runs", []))):
             other = {"paused": "resume", "failed": "retry", "cancelled": "retry"}.get(thing.status, "watch")
@@ -72,11 +72,12 @@ def restart(args: argparse.Namespace, action: Action, applies_to: tuple[str, ...
 def see_through(session: Session, thing: Thing, args: argparse.Namespace, *, own: bool) -> Exit:
     """A run is shown with the others of its experiment."""
     from rldeck.cli.watcher import report, watch
-    from rldeck.client.models import Run, Study
+    from rldeck.schemas.answers.experiments import RunView
+    from rldeck.schemas.answers.studies import StudyView
 
-    if isinstance(thing, Study):
+    if isinstance(thing, StudyView):
         return report(session, watch(session, thing, args, own=own), args)
-    experiment = session.experiment(thing.experiment_id) if isinstance(thing, Run) else thing
+    experiment = session.experiment(thing.experiment_id) if isinstance(thing, RunView) else thing
     return report(session, watch(session, experiment, args, own=own), args)
 
 

@@ -12,7 +12,7 @@ from rldeck.logs.paths import NORMALIZER_NAME, LocalFile, Selection
 
 if TYPE_CHECKING:
     from rldeck.cli.session import Session
-    from rldeck.client.models import Experiment, Run
+    from rldeck.schemas.answers.experiments import ExperimentView, RunView
 
 
 def add_choice(parser: argparse.ArgumentParser) -> None:
@@ -67,15 +67,16 @@ def output_path(text: str) -> Path:
     return Path(text)
 
 
-def choose_run(session: Session, id_or_name: str, seed: int | None = None) -> tuple[Experiment, Run]:
-    from rldeck.client.models import Run, Study
+def choose_run(session: Session, id_or_name: str, seed: int | None = None) -> tuple[ExperimentView, RunView]:
+    from rldeck.schemas.answers.experiments import RunView
+    from rldeck.schemas.answers.studies import StudyView
 
     thing = session.find(id_or_name)
-    if isinstance(thing, Study):
+    if isinstance(thing, StudyView):
         raise UserError(f"That is a study. Train its winner with `rldeck train --study-name {thing.id}`.")
-    if isinstance(thing, Run) and seed in (None, thing.seed):
+    if isinstance(thing, RunView) and seed in (None, thing.seed):
         return session.experiment(thing.experiment_id), thing
-    experiment = session.experiment(thing.experiment_id) if isinstance(thing, Run) else thing
+    experiment = session.experiment(thing.experiment_id) if isinstance(thing, RunView) else thing
     if seed is None and experiment.runs:
         return experiment, experiment.best_run
     for run in experiment.runs:

@@ -15,9 +15,10 @@ from rich.text import Text
 from rldeck.cli.session import Session, path_of
 from rldeck.cli.terminal import duration, number, printable, say
 from rldeck.client import ApiError, NoServerError
-from rldeck.client.models import Experiment, Run, Study
+from rldeck.schemas.answers.experiments import ExperimentView, RunView
+from rldeck.schemas.answers.studies import StudyView
 
-Followed = TypeVar("Followed", Experiment, Study)
+Followed = TypeVar("Followed", ExperimentView, StudyView)
 
 _POLL_SECONDS = 0.25
 _SLOWEST_POLL_SECONDS = 5.0
@@ -52,7 +53,7 @@ def follow(session: Session, thing: Followed, args: argparse.Namespace) -> Follo
         took = 0.0
         while thing.status in ("queued", "running"):
             if draw:
-                draw(_study_rows(thing) if isinstance(thing, Study) else _run_rows(thing, returns, room))
+                draw(_study_rows(thing) if isinstance(thing, StudyView) else _run_rows(thing, returns, room))
             time.sleep(min(max(_POLL_SECONDS, _REST_RATIO * took), _SLOWEST_POLL_SECONDS))
             asked_at = time.monotonic()
             thing = _refreshed(session, thing)
@@ -65,7 +66,7 @@ def _refreshed(session: Session, thing: Followed) -> Followed:
     deadline = None
     while True:
         try:
-            return type(thing).model_validate(session.request("GET", path_of(thing)))
+            return type(thing).read(session.request("GET", path_of(thing)))
         except (NoServerError, ApiError) as error:
             if session.is_embedded or (isinstance(error, ApiError) and error.status < 500):
                 raise
@@ -86,7 +87,7 @@ class _Returns:
         self._session = session
         self._known: dict[str, tuple[float, float | None]] = {}
 
-    def of(self, run: Run, tag: str | None) -> float | None:
+    def of(self, run: RunView, tag: str | None) -> float | None:
         asked_at, value = self._known.get(run.id, (-_RETURN_SECONDS, None))
         if tag and run.step and run.status == "running" and time.monotonic() - asked_at >= _RETURN_SECONDS:
             try:
@@ -97,7 +98,7 @@ class _Returns:
         return value
 
 
-def _run_rows(experiment: Experiment, returns: _Returns, room: int) -> list[Row]:
+def _run_rows(experiment: ExperimentView, returns: _Returns, room: int) -> list[Row]:
     runs = experiment.runs
     if len(runs) > room:
         first = {run.id for run in sorted(runs, key=lambda run: run.status != "running")[: max(room - 1, 0)]}
@@ -121,7 +122,7 @@ def _run_rows(experiment: Experiment, returns: _Returns, room: int) -> list[Row]
     return rows
 
 
-def _study_rows(study: Study) -> list[Row]:
+def _study_rows(study: StudyView) -> list[Row]:
     ended = {state: study.counts.get(state, 0) for state in ("complete", "pruned", "failed")}
     done = sum(ended.values())
     leader = f"best {number(study.leader.value)}" if study.leader else ""

@@ -15,12 +15,13 @@ from rldeck.cli import server_flags
 from rldeck.cli.terminal import say, warn
 from rldeck.client import ApiError, Client, NoServerError
 from rldeck.client.connection import route
-from rldeck.client.models import Experiment, Run, Study
 from rldeck.errors import NotFoundError, UserError
+from rldeck.schemas.answers.experiments import ExperimentView, RunView
+from rldeck.schemas.answers.studies import StudyView
 from rldeck.server.launcher.embedded import LocalServer
 from rldeck.settings import Settings
 
-Thing = Experiment | Run | Study
+Thing = ExperimentView | RunView | StudyView
 
 _START_SECONDS = 600
 _LAST_WORDS_SECONDS = 30
@@ -103,7 +104,7 @@ class Session(Client):
 
 def path_of(thing: Thing) -> str:
     """The same in the API and in the dashboard."""
-    collection = {Experiment: "experiments", Run: "runs", Study: "studies"}[type(thing)]
+    collection = {ExperimentView: "experiments", RunView: "runs", StudyView: "studies"}[type(thing)]
     return route(collection, thing.id)
 
 

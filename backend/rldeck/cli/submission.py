@@ -27,7 +27,6 @@ from rldeck.zoo.entries import read_entry
 Fields = dict[str, Any]
 
 _ZOO_DEFAULTS = {"algo": "ppo", "env_id": "CartPole-v1"}
-_SHAPE_OF_INPUTS = ("env_wrapper", "normalize", "frame_stack")
 _OF_A_TRIAL = (
     "algo",
     "env_id",
@@ -190,7 +189,7 @@ def _trial(session: Session, args: argparse.Namespace) -> Fields:
 
 
 def _agent(session: Session, args: argparse.Namespace, fields: Fields) -> Fields:
-    """The agent's own settings, unless others are chosen; then only those that its inputs depend on."""
+    """The agent's own settings, unless others are chosen. The server adds those that its inputs depend on."""
     if Path(args.trained_agent).is_file():
         if Path(args.trained_agent).with_name("replay_buffer.pkl").exists():
             warn(["replay_buffer.pkl is a pickle, and is not read: the replay buffer starts empty."])
@@ -202,11 +201,12 @@ def _agent(session: Session, args: argparse.Namespace, fields: Fields) -> Fields
         raise UserError(f"{experiment.name} has logs, but no model to train on from.")
     same_algo = str(fields.get("algo", spec["algo"])).lower() == spec["algo"]
     has_buffer = any(each["replay_buffer"] for each in session.items(f"/runs/{run.id}/starting-points"))
-    own = {key: spec[key] for key in ("algo", "env_id", "env_kwargs", "hyperparams")}
+    own = {key: spec[key] for key in ("algo", "env_id", "env_kwargs")}
     own["trained_agent"] = {"run": run.id, "replay_buffer": bool(same_algo and has_buffer)}
     if same_algo and "preset" not in fields:
-        return own | given(preset="defaults", n_timesteps=spec["n_timesteps"], n_episodes=spec["n_episodes"])
-    return own | {"hyperparams": {key: spec["hyperparams"][key] for key in _SHAPE_OF_INPUTS}}
+        own |= given(n_timesteps=spec["n_timesteps"], n_episodes=spec["n_episodes"])
+        own |= {"preset": "defaults", "hyperparams": spec["hyperparams"]}
+    return own
 
 
 def _log_steps(session: Session, fields: Fields, interval: int) -> int:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from rldeck.client.models import MeanScore
+    from rldeck.schemas.answers.experiments import ExperimentScore
 
 _WIDEST_CELL = 40
 
@@ -89,7 +89,7 @@ def interval(low: float | None, high: float | None) -> str:
     return "-" if low is None or high is None else f"{number(low)} to {number(high)}"
 
 
-def mean_score(score: MeanScore) -> str:
+def mean_score(score: ExperimentScore) -> str:
     if score.n == 1:
         return f"{number(score.mean)} (one seed)"
     return f"{number(score.mean)} (95% interval {interval(score.low, score.high)}, {score.n} seeds)"

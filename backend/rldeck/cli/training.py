@@ -11,8 +11,9 @@ from rldeck.cli.session import Session, activity
 from rldeck.cli.submission import Fields
 from rldeck.cli.terminal import Exit, say, show, show_json, warn
 from rldeck.cli.values import given
-from rldeck.client.models import Experiment, Study
 from rldeck.errors import NotFoundError, UserError
+from rldeck.schemas.answers.experiments import ExperimentView
+from rldeck.schemas.answers.studies import StudyView
 
 _DEFAULT_TRIALS = 500
 _SEARCH_FLAGS = (
@@ -131,7 +132,7 @@ def _tune(session: Session, args: argparse.Namespace, document: Fields, search: 
     return _report(session, study, args, written)
 
 
-def _study_to_continue(session: Session, args: argparse.Namespace) -> Study | None:
+def _study_to_continue(session: Session, args: argparse.Namespace) -> StudyView | None:
     if not args.study_name:
         return None
     try:
@@ -143,7 +144,7 @@ def _study_to_continue(session: Session, args: argparse.Namespace) -> Study | No
     return study
 
 
-def _leave(session: Session, thing: Experiment | Study, args: argparse.Namespace) -> Exit:
+def _leave(session: Session, thing: ExperimentView | StudyView, args: argparse.Namespace) -> Exit:
     if args.json:
         show_json(thing)
     else:
@@ -154,7 +155,7 @@ def _leave(session: Session, thing: Experiment | Study, args: argparse.Namespace
 
 
 def _report(
-    session: Session, thing: Experiment | Study, args: argparse.Namespace, written: list[Path]
+    session: Session, thing: ExperimentView | StudyView, args: argparse.Namespace, written: list[Path]
 ) -> Exit:
     for path in written if args.verbose else ():
         say(f"Wrote {path}")

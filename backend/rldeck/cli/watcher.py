@@ -8,7 +8,9 @@ import time
 from rldeck.cli.progress import Followed, follow
 from rldeck.cli.session import Session, Thing, activity, path_of
 from rldeck.cli.terminal import Exit, duration, interval, mean_score, number, say, show, show_json, show_table
-from rldeck.client.models import Action, Experiment, Study
+from rldeck.schemas.answers.experiments import ExperimentView
+from rldeck.schemas.answers.studies import StudyView
+from rldeck.schemas.vocabulary import Action
 
 _SETTLE_SECONDS = 90
 _ERRORS_SHOWN = 5
@@ -43,14 +45,16 @@ def steer(session: Session, thing: Thing, action: Action) -> Thing:
             while answer["status"] == "running" and time.monotonic() < deadline:
                 time.sleep(0.1)
                 answer = session.request("GET", path_of(thing))
-    return type(thing).model_validate(answer)
+    return type(thing).read(answer)
 
 
-def report(session: Session, thing: Experiment | Study, args: argparse.Namespace, **added: object) -> Exit:
+def report(
+    session: Session, thing: ExperimentView | StudyView, args: argparse.Namespace, **added: object
+) -> Exit:
     """Prints how it stands. `added` is for the JSON alone."""
     if args.json:
         show_json(thing, **added)
-    elif isinstance(thing, Study):
+    elif isinstance(thing, StudyView):
         _show_study(session, thing)
     else:
         _show_experiment(thing)
@@ -61,7 +65,7 @@ def report(session: Session, thing: Experiment | Study, args: argparse.Namespace
     return Exit.FAILED if "failed" in statuses else Exit.OK if statuses == {"finished"} else Exit.STOPPED
 
 
-def _show_experiment(experiment: Experiment) -> None:
+def _show_experiment(experiment: ExperimentView) -> None:
     runs = experiment.runs
     seconds = sum(run.training_seconds or 0 for run in runs)
     took = f" after {duration(seconds)} of training{' over all seeds' if runs[1:] else ''}" if seconds else ""
@@ -81,7 +85,7 @@ def _show_experiment(experiment: Experiment) -> None:
         show(f"Score: {mean_score(experiment.score)}")
 
 
-def _show_study(session: Session, study: Study) -> None:
+def _show_study(session: Session, study: StudyView) -> None:
     counts = ", ".join(f"{count} {state}" for state, count in study.counts.items() if count)
     show(f"{study.name}: {study.status}; trials: {counts or 'none'}")
     in_search = {trial.number: trial.value for trial in study.trials}
@@ -111,10 +115,10 @@ def _show_study(session: Session, study: Study) -> None:
         show(f"Trial {study.leader.number} leads with {number(study.leader.value)}, not yet on new seeds.")
 
 
-def _say_troubles(session: Session, thing: Experiment | Study, *, advise: bool) -> None:
+def _say_troubles(session: Session, thing: ExperimentView | StudyView, *, advise: bool) -> None:
     """The same error of many seeds or trials is said once."""
     where: dict[str, list[str]] = {}
-    if isinstance(thing, Study):
+    if isinstance(thing, StudyView):
         noun, errors = "Trial", [(trial.number, trial.error) for trial in thing.trials]
     else:
         noun, errors = "Seed", [(run.seed, run.error) for run in thing.runs]
@@ -123,11 +127,11 @@ def _say_troubles(session: Session, thing: Experiment | Study, *, advise: bool) 
             where.setdefault(error, []).append(str(label))
     for error, labels in list(where.items())[:_ERRORS_SHOWN]:
         say(f"{noun}{'s' if labels[1:] else ''} {', '.join(labels)} failed: {error}")
-    if isinstance(thing, Study) and thing.error:
+    if isinstance(thing, StudyView) and thing.error:
         say(thing.error)
     if thing.status == "paused":
         say(f"`{session.command('resume', thing.id)}` carries on.")
-    if isinstance(thing, Experiment) and advise:
+    if isinstance(thing, ExperimentView) and advise:
         for note in dict.fromkeys(note for run in thing.runs for note in run.notes):
             say(f"Note: {note}")
         for finding in session.findings(thing.id):

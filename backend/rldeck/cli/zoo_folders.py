@@ -13,12 +13,15 @@ import yaml
 from rldeck.cli.terminal import warn
 from rldeck.client import ApiError, Client
 from rldeck.client.connection import route
-from rldeck.client.models import Checkpoint, Experiment, ModelFormat, Run, Study
 from rldeck.logs.paths import NORMALIZER_NAME
+from rldeck.schemas.answers.checkpoints import CheckpointView
+from rldeck.schemas.answers.experiments import ExperimentView, RunView
+from rldeck.schemas.answers.studies import StudyView
+from rldeck.schemas.vocabulary import ModelFormat
 
 
 def write_models(
-    client: Client, experiment: Experiment, root: Path, suffix: str, periodic: bool
+    client: Client, experiment: ExperimentView, root: Path, suffix: str, periodic: bool
 ) -> list[Path]:
     """A folder `ALGO/ENV_N` for each run, with SB3 zips where SB3 can express the model, else bundles."""
     spec, env = experiment.spec or {}, _env_name(experiment)
@@ -42,7 +45,7 @@ def write_models(
     return folders
 
 
-def write_events(client: Client, experiment: Experiment, root: Path) -> list[Path]:
+def write_events(client: Client, experiment: ExperimentView, root: Path) -> list[Path]:
     """A folder `ENV/ALGO_N` for each run."""
     folders = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -55,12 +58,12 @@ def write_events(client: Client, experiment: Experiment, root: Path) -> list[Pat
     return folders
 
 
-def write_trials(client: Client, study: Study, root: Path) -> Path:
+def write_trials(client: Client, study: StudyView, root: Path) -> Path:
     target = root / study.algo / f"report_{_env_name(study)}_{study.id}.csv"
     return client.download(f"{route('studies', study.id)}/trials.csv", target)
 
 
-def _arguments(spec: dict[str, Any], run: Run) -> dict[str, Any]:
+def _arguments(spec: dict[str, Any], run: RunView) -> dict[str, Any]:
     kwargs = dict(spec["env_kwargs"])
     if isinstance(kwargs.get("frameskip"), list):
         kwargs["frameskip"] = tuple(kwargs["frameskip"])  # ALE takes no list
@@ -68,7 +71,7 @@ def _arguments(spec: dict[str, Any], run: Run) -> dict[str, Any]:
 
 
 def _write_model(
-    client: Client, run: Run, kept: Checkpoint, target: Path, format_: ModelFormat
+    client: Client, run: RunView, kept: CheckpointView, target: Path, format_: ModelFormat
 ) -> ModelFormat:
     which = kept.step if kept.kind == "periodic" else kept.kind
     try:
@@ -81,14 +84,14 @@ def _write_model(
     return format_
 
 
-def _name(checkpoint: Checkpoint, env: str, periodic: bool) -> str | None:
+def _name(checkpoint: CheckpointView, env: str, periodic: bool) -> str | None:
     names = {"final": f"{env}.zip", "best": "best_model.zip"}
     return (names | {"periodic": f"rl_model_{checkpoint.step}_steps.zip"} if periodic else names).get(
         checkpoint.kind
     )
 
 
-def _env_name(thing: Experiment | Study) -> str:
+def _env_name(thing: ExperimentView | StudyView) -> str:
     return str(thing.env_id).replace("/", "-")
 
 

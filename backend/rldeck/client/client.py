@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rldeck.client.agents import AgentCalls
+from rldeck.client.checkpoints import CheckpointCalls
 from rldeck.client.connection import route
-from rldeck.client.models import Comparison, Experiment, Import, NewToken, Run, Token
 from rldeck.client.multipart import MultipartBody, OnProgress
 from rldeck.client.studies import StudyCalls
 from rldeck.errors import NotFoundError, UserError
 from rldeck.logs.paths import LOOKED_FOR, Format, LogPaths, Selection, StrPath, format_of, select_files
 from rldeck.logs.tables.layouts import Layout
+from rldeck.schemas.answers.compare import Comparison
+from rldeck.schemas.answers.experiments import ExperimentView, RunView
+from rldeck.schemas.answers.operations import NewToken, TokenView
+from rldeck.schemas.answers.transfer import ImportView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,26 +25,26 @@ if TYPE_CHECKING:
 Names = str | Sequence[str]
 
 
-class Client(AgentCalls, StudyCalls):
+class Client(CheckpointCalls, StudyCalls):
     """Where an experiment or a study is asked for, its id or its name will do."""
 
     def compare(self, experiments: Sequence[str], **question: Any) -> Comparison:
         """Which is better. The keywords are those of `POST /comparisons`, such as `tag` and `level`."""
         body = self.comparison_body(experiments, **question)
-        return Comparison.model_validate(self.request("POST", "/comparisons", json=body))
+        return Comparison.read(self.request("POST", "/comparisons", json=body))
 
     def comparison_body(self, experiments: Sequence[str], **question: Any) -> dict[str, Any]:
         """For the routes under `/comparisons`."""
         return {"experiments": [self.experiment(each).id for each in experiments], **question}
 
-    def tokens(self) -> list[Token]:
-        return list(map(Token.model_validate, self.items("/tokens")))
+    def tokens(self) -> list[TokenView]:
+        return list(map(TokenView.read, self.items("/tokens")))
 
     def create_token(self, name: str, *, read_only: bool = False) -> NewToken:
         body = {"name": name, "read_only": read_only}
-        return NewToken.model_validate(self.request("POST", "/tokens", json=body))
+        return NewToken.read(self.request("POST", "/tokens", json=body))
 
-    def revoke_token(self, id_or_name: str) -> Token:
+    def revoke_token(self, id_or_name: str) -> TokenView:
         for token in self.tokens():
             if token.id == id_or_name or (token.name == id_or_name and not token.revoked_at):
                 self.request("DELETE", route("tokens", token.id))
@@ -56,7 +59,7 @@ class Client(AgentCalls, StudyCalls):
         env_id: str | None = None,
         live: bool = False,
         on_progress: OnProgress = lambda sent, total: None,
-    ) -> Import:
+    ) -> ImportView:
         """Uploads the logs and models among these files, and waits for the report. A failure is raised."""
         found = logs if isinstance(logs, Selection) else select_files(logs)
         files = [file for file in found.files if format_of(file.path)]
@@ -72,22 +75,22 @@ class Client(AgentCalls, StudyCalls):
         }
         body = MultipartBody(fields, files, on_progress)
         started = self.request("POST", "/imports", content=body, headers=body.headers)
-        report = Import.model_validate(self.wait(f"/imports/{started['id']}"))
+        report = ImportView.read(self.wait(f"/imports/{started['id']}"))
         if report.status != "finished":
             raise UserError(report.error or f"The import was {report.status}.")
         return report
 
     def move_runs(
         self, run_ids: Sequence[str], *, to: str | None = None, name: str | None = None
-    ) -> Experiment:
+    ) -> ExperimentView:
         """Moves imported or logged runs to the experiment `to`, or to a new one of this `name`."""
         body = {"runs": list(run_ids), "experiment_id": to and self.experiment(to).id, "name": name}
-        return Experiment.model_validate(self.request("POST", "/runs/move", json=body))
+        return ExperimentView.read(self.request("POST", "/runs/move", json=body))
 
-    def split_run(self, run_id: str, *, file: str | None = None) -> tuple[Run, Run]:
+    def split_run(self, run_id: str, *, file: str | None = None) -> tuple[RunView, RunView]:
         """Splits an imported run whose later event `file` is of another training: the earlier, the later."""
         halves = self.request("POST", route("runs", run_id, "split"), json={"file": file})
-        return Run.model_validate(halves["earlier"]), Run.model_validate(halves["later"])
+        return RunView.read(halves["earlier"]), RunView.read(halves["later"])
 
     def export(
         self,

@@ -15,8 +15,8 @@ from urllib.parse import quote
 
 import httpx
 
-from rldeck.client.models import ENDED
 from rldeck.errors import UserError
+from rldeck.schemas.vocabulary import ENDED
 from rldeck.settings import Settings
 
 logger = logging.getLogger("rldeck")

@@ -4,70 +4,71 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rldeck.client.connection import ApiError, Connection, route
-from rldeck.client.models import Action, Converted, Experiment, Finding, Resolved, Run, Series
 from rldeck.errors import NotFoundError, UserError
+from rldeck.schemas.answers.curves import SeriesView
+from rldeck.schemas.answers.experiments import ExperimentView, Finding, RunView, Validation
+from rldeck.schemas.answers.transfer import ConvertedConfig
+from rldeck.schemas.vocabulary import Action
 
 _NAMED_CHOICES = 10
 
 
 class ExperimentCalls(Connection):
-    def submit(self, spec: Mapping[str, Any] | None = None, **fields: Any) -> Experiment:
+    def submit(self, spec: Mapping[str, Any] | None = None, **fields: Any) -> ExperimentView:
         """Queues a spec, with the fields laid over it, and returns at once."""
-        return Experiment.model_validate(
-            self.request("POST", "/experiments", json={**(spec or {}), **fields})
-        )
+        return ExperimentView.read(self.request("POST", "/experiments", json={**(spec or {}), **fields}))
 
-    def train(self, spec: Mapping[str, Any] | None = None, **fields: Any) -> Experiment:
+    def train(self, spec: Mapping[str, Any] | None = None, **fields: Any) -> ExperimentView:
         """As `submit`, and waits for the end. See `status` for how it ended."""
         return self.join(self.submit(spec, **fields).id)
 
-    def join(self, experiment: str) -> Experiment:
+    def join(self, experiment: str) -> ExperimentView:
         """Waits until it has finished, failed or been cancelled."""
-        return Experiment.model_validate(self.wait(route("experiments", self.experiment(experiment).id)))
+        return ExperimentView.read(self.wait(route("experiments", self.experiment(experiment).id)))
 
-    def validate(self, spec: Mapping[str, Any] | None = None, **fields: Any) -> Resolved:
+    def validate(self, spec: Mapping[str, Any] | None = None, **fields: Any) -> Validation:
         """The spec as it would be stored. Nothing is created."""
         body = {**(spec or {}), **fields}
-        return Resolved.model_validate(self.request("POST", "/experiments/validate", json=body))
+        return Validation.read(self.request("POST", "/experiments/validate", json=body))
 
     def from_zoo(
         self, yaml: str, algo: str | None = None, env_id: str | None = None, args: str | None = None
-    ) -> Converted:
+    ) -> ConvertedConfig:
         """Reads the text of an RL Zoo hyperparameter file, or of a run's `config.yml` and `args.yml`."""
         body = {"yaml": yaml, "algo": algo, "env_id": env_id, "args": args}
-        return Converted.model_validate(self.request("POST", "/specs/from-zoo", json=body))
+        return ConvertedConfig.read(self.request("POST", "/specs/from-zoo", json=body))
 
-    def add_seeds(self, experiment: str, count: int) -> Experiment:
+    def add_seeds(self, experiment: str, count: int) -> ExperimentView:
         path = route("experiments", self.experiment(experiment).id, "seeds")
-        return Experiment.model_validate(self.request("POST", path, json={"count": count}))
+        return ExperimentView.read(self.request("POST", path, json={"count": count}))
 
-    def steer(self, experiment: str, action: Action) -> Experiment:
+    def steer(self, experiment: str, action: Action) -> ExperimentView:
         """Asks for it, and returns at once: a run stops only when it has saved its state."""
         path = route("experiments", self.experiment(experiment).id, action)
-        return Experiment.model_validate(self.request("POST", path))
+        return ExperimentView.read(self.request("POST", path))
 
-    def experiments(self, **filters: Any) -> Iterator[Experiment]:
+    def experiments(self, **filters: Any) -> Iterator[ExperimentView]:
         """All that match the filters of `GET /experiments`, such as `project`. Newest first."""
-        return map(Experiment.model_validate, self.items("/experiments", **filters))
+        return map(ExperimentView.read, self.items("/experiments", **filters))
 
-    def experiment(self, id_or_name: str) -> Experiment:
-        return Experiment.model_validate(self._by_id_or_name("experiments", "experiment", id_or_name))
+    def experiment(self, id_or_name: str) -> ExperimentView:
+        return ExperimentView.read(self._by_id_or_name("experiments", "experiment", id_or_name))
 
     def findings(self, experiment: str) -> list[Finding]:
         """Signs of a sick training, with advice."""
         path = route("experiments", self.experiment(experiment).id, "diagnostics")
-        return list(map(Finding.model_validate, self.items(path)))
+        return list(map(Finding.read, self.items(path)))
 
-    def run(self, run_id: str) -> Run:
-        return Run.model_validate(self.request("GET", route("runs", run_id)))
+    def run(self, run_id: str) -> RunView:
+        return RunView.read(self.request("GET", route("runs", run_id)))
 
     def tags(self, run_id: str) -> dict[str, int]:
         """Each tag with its number of points."""
         return {item["tag"]: item["count"] for item in self.items(route("runs", run_id, "tags"))}
 
-    def series(self, run_id: str, tag: str, max_points: int | None = None) -> Series:
+    def series(self, run_id: str, tag: str, max_points: int | None = None) -> SeriesView:
         params = {"tag": tag} | ({"max_points": str(max_points)} if max_points else {})
-        return Series.model_validate(self.request("GET", route("runs", run_id, "series"), params=params))
+        return SeriesView.read(self.request("GET", route("runs", run_id, "series"), params=params))
 
     def link(self, experiment_id: str) -> str:
         return f"{self.url}/experiments/{experiment_id}"

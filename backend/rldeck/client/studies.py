@@ -5,36 +5,34 @@ from typing import Any, Literal
 
 from rldeck.client.connection import route
 from rldeck.client.experiments import ExperimentCalls
-from rldeck.client.models import Study, StudySummary, TrialDetail
+from rldeck.schemas.answers.studies import StudySummary, StudyView, TrialDetails
 
 
 class StudyCalls(ExperimentCalls):
-    def submit_study(self, spec: Mapping[str, Any], n_trials: int, **options: Any) -> Study:
+    def submit_study(self, spec: Mapping[str, Any], n_trials: int, **options: Any) -> StudyView:
         """Returns at once. The options are those of `POST /studies`, such as `space` and `pruner`."""
         body = {"spec": dict(spec), "n_trials": n_trials, **options}
-        return Study.model_validate(self.request("POST", "/studies", json=body))
+        return StudyView.read(self.request("POST", "/studies", json=body))
 
-    def tune(self, spec: Mapping[str, Any], n_trials: int, **options: Any) -> Study:
+    def tune(self, spec: Mapping[str, Any], n_trials: int, **options: Any) -> StudyView:
         """As `submit_study`, and waits for the end."""
-        return Study.model_validate(
-            self.wait(route("studies", self.submit_study(spec, n_trials, **options).id))
-        )
+        return StudyView.read(self.wait(route("studies", self.submit_study(spec, n_trials, **options).id)))
 
     def studies(self, **filters: Any) -> Iterator[StudySummary]:
-        return map(StudySummary.model_validate, self.items("/studies", **filters))
+        return map(StudySummary.read, self.items("/studies", **filters))
 
-    def study(self, id_or_name: str) -> Study:
-        return Study.model_validate(self._by_id_or_name("studies", "study", id_or_name))
+    def study(self, id_or_name: str) -> StudyView:
+        return StudyView.read(self._by_id_or_name("studies", "study", id_or_name))
 
     def extend_study(
         self, study: str, *, n_trials: int | None = None, max_total_trials: int | None = None
-    ) -> Study:
+    ) -> StudyView:
         """By `n_trials` more, or up to `max_total_trials`."""
         body = {"max_total_trials": max_total_trials} if max_total_trials else {"n_trials": n_trials}
         path = route("studies", self.study(study).id, "extend")
-        return Study.model_validate(self.request("POST", path, json=body))
+        return StudyView.read(self.request("POST", path, json=body))
 
-    def trial(self, study: str, number: int | Literal["best"] = "best") -> TrialDetail:
+    def trial(self, study: str, number: int | Literal["best"] = "best") -> TrialDetails:
         """Its `submission` trains it again."""
         path = route("studies", self.study(study).id, "trials", number)
-        return TrialDetail.model_validate(self.request("GET", path))
+        return TrialDetails.read(self.request("GET", path))

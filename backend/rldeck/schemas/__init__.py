@@ -1,1 +1,4 @@
-"""Requests and answers, as the server and the client both know them. They need no SQL and no FastAPI."""
+"""Requests and answers, each defined once for the server and the client, in a module per feature.
+
+Requests are checked with `rldeck.spec`. Answers need pydantic alone, so the client loads only those.
+"""

@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from rldeck.errors import ConflictError, NotFoundError, UnavailableError, UserError
-from rldeck.server.routing.problems import InvalidFieldError, invalid, problem
+from rldeck.errors import ConflictError, InvalidFieldError, NotFoundError, UnavailableError, UserError
+from rldeck.server.routing.problems import invalid, problem
 from rldeck.spec import SpecError
 
 logger = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rldeck.schemas.base import BODY_LIMIT_KEY, MAX_BODY_BYTES
+from rldeck.errors import InvalidFieldError
 from rldeck.server.error_handlers import answer_for
 from rldeck.server.login import Login
-from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.server.routing.limits import BODY_LIMIT_KEY, MAX_BODY_BYTES
 from rldeck.settings import Settings
 
 API_PREFIX = "/api/v1"

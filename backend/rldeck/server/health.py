@@ -2,31 +2,17 @@
 
 import logging
 from collections.abc import Callable
-from typing import Literal
 
 from fastapi import APIRouter
-from pydantic import Field
 
-import rldeck
 from rldeck.errors import UnavailableError
-from rldeck.schemas.runs import View
+from rldeck.schemas.answers.server import Health, Readiness
 from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep, SettingsDep
 from rldeck.store import broker, workers
 from rldeck.store.migrate import require_current
 
 router = APIRouter(tags=["server"])
 logger = logging.getLogger(__name__)
-
-
-class Health(View):
-    status: Literal["ok"] = "ok"
-    version: str = rldeck.__version__
-    workers: int = Field(description="How many workers are ready to take a job.")
-
-
-class Readiness(View):
-    status: Literal["ready"] = "ready"
-    broker: bool = Field(description="Without it jobs still start, up to half a second later.")
 
 
 @router.get("/health")

@@ -5,8 +5,9 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
+from rldeck.schemas.answers.server import Problem
 from rldeck.server.guards import OPEN_PATH
-from rldeck.server.routing.problems import MEDIA_TYPE, Problem
+from rldeck.server.routing.problems import MEDIA_TYPE
 from rldeck.spec import Submission
 
 _DESCRIPTION = """\

@@ -4,17 +4,12 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from rldeck.schemas.runs import View
+from rldeck.schemas.answers.server import SessionView
 from rldeck.server.login import Login
 
 router = APIRouter(tags=["server"])
 
 _COOKIE_SECONDS = 365 * 24 * 3600
-
-
-class SessionView(View):
-    name: str
-    read_only: bool
 
 
 @router.get("/session")

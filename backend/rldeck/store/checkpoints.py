@@ -10,10 +10,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
+from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.needed_files import may_lock
 from rldeck.store.tables import Checkpoint, Run
-from rldeck.store.tables.experiments import CheckpointKind
 
 _NAMED: tuple[CheckpointKind, ...] = ("final", "best", "best_training")
 

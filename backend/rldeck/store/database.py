@@ -2,13 +2,24 @@
 
 import copy
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, Self
 
 import pydantic_core
-from sqlalchemy import Connection, Engine, ExceptionContext, Executable, create_engine, event, make_url
+from sqlalchemy import (
+    Connection,
+    Engine,
+    ExceptionContext,
+    Executable,
+    Select,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
@@ -174,3 +185,11 @@ def _begin_sqlite(connection: Connection) -> None:
     # A plain BEGIN that later writes fails at once when another writer came between; IMMEDIATE waits.
     writing = connection.get_execution_options().get("writing")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+
+def page_of(
+    session: Session, query: "Select[*tuple[Any, ...]]", offset: int, limit: int
+) -> tuple[Sequence[Any], int]:
+    """Some of the query's rows, and how many it has in all."""
+    total = session.execute(select(func.count()).select_from(query.order_by(None).subquery())).scalar_one()
+    return session.execute(query.offset(offset).limit(limit)).all(), total

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
-from rldeck.schemas.runs import RunView
+from rldeck.schemas.answers.experiments import RunView
 from rldeck.store.tables import Event, Job, Run
 
 KEPT_EVENTS = 20_000
@@ -14,6 +14,8 @@ _POINTS = "announced_points"
 _STATES = "announced_states"
 _ORDER_LOCK = 0x726C6465636B
 _INSERT = insert(Event)
+
+RunView.model_rebuild()  # now, and not once in every job's forked process
 
 
 def announce_points(session: Session, run: Run | RunView, ranges: dict[str, tuple[int, int]]) -> None:

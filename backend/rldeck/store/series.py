@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from rldeck.points import POINT, Points
-from rldeck.schemas.runs import RunView
+from rldeck.schemas.answers.experiments import RunView
 from rldeck.store import events
 from rldeck.store.tables import Chunk, Run, Series
 

@@ -6,7 +6,7 @@ from typing import Any
 from scipy.special import stdtrit
 
 from rldeck.errors import UserError
-from rldeck.features.checkpoints.evaluations.views import Order
+from rldeck.features.checkpoints.evaluations.service import Order
 from rldeck_engine import Evaluation, Policy
 from rldeck_engine.envs import EnvError
 from rldeck_engine.plugins import PluginError

@@ -12,12 +12,12 @@ from rldeck.features.transfer.imports.bundles import Bundle
 from rldeck.features.transfer.imports.earlier_runs import Earlier
 from rldeck.features.transfer.imports.rescues import rejoin
 from rldeck.features.transfer.imports.storer import Storer
-from rldeck.features.transfer.imports.uploads import uploaded_files
-from rldeck.features.transfer.imports.views import ImportResult, ImportTask
+from rldeck.features.transfer.imports.uploads import ImportTask, uploaded_files
 from rldeck.logs.events import scan
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.limits import Limits, UploadError
 from rldeck.logs.reader import read_logs
+from rldeck.schemas.answers.transfer import ImportResult
 from rldeck.store.tables import new_id
 from rldeck_worker.model_import import convert_model
 from rldeck_worker.running_job import JobStopped, RunningJob

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from rldeck.errors import UserError
-from rldeck.features.checkpoints.videos.views import Order
+from rldeck.features.checkpoints.videos.service import Order
 from rldeck.spec import Spec, load_spec
 from rldeck.store.tables import Run
 from rldeck_engine import Policy

@@ -10,10 +10,10 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from rldeck.points import POINT
+from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.store import checkpoints, events, series
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.tables import Run
-from rldeck.store.tables.experiments import CheckpointKind
 from rldeck_worker.running_job import RunningJob, say
 from rldeck_worker.stopwatch import Stopwatch
 

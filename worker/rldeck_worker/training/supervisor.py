@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from safetensors import SafetensorError
 from sqlalchemy.orm import Session
 
-from rldeck.schemas.runs import RunScore
+from rldeck.schemas.answers.experiments import RunScore
+from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.store import checkpoints, jobs, needed_files
 from rldeck.store.tables import Job, Run
-from rldeck.store.tables.experiments import CheckpointKind
 from rldeck_engine import Evaluation, Trainer
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.state_file import write_state

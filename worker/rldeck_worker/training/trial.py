@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 from rldeck.errors import UserError
 from rldeck.features.studies import reports
 from rldeck.features.studies.trials import evaluation_interval
+from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.store import jobs, needed_files
 from rldeck.store.tables import Job, Run, Study, Trial
-from rldeck.store.tables.experiments import CheckpointKind
 from rldeck_engine import Callback, Evaluation, Trainer
 from rldeck_worker.running_job import RunningJob
 from rldeck_worker.training.recorder import Recorder

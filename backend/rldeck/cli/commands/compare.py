@@ -10,7 +10,7 @@ from rldeck.cli import connection_flags, values
 from rldeck.cli.terminal import interval, number, say, show, show_json, show_table, warn
 
 if TYPE_CHECKING:
-    from rldeck.client.models import Comparison
+    from rldeck.schemas.answers.compare import Comparison
 
 _DOCUMENTS = {
     ".html": ("report", {}),

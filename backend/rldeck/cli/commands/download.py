@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from rldeck.cli.session import activity
-    from rldeck.client.models import ModelFormat
+    from rldeck.schemas.vocabulary import ModelFormat
 
     output = agents.output_path(args.output)
     format_: ModelFormat = args.format or ("onnx" if output.suffix.lower() == ".onnx" else "bundle")

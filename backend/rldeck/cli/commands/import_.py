@@ -18,8 +18,8 @@ from rldeck.text import counted
 
 if TYPE_CHECKING:
     from rldeck.cli.session import Session
-    from rldeck.client.models import Import
     from rldeck.logs.paths import LogPaths
+    from rldeck.schemas.answers.transfer import ImportView
 
 _FOLLOW_SECONDS = 2.0
 _REST_RATIO = 3
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
             _report(client, _import_with_progress(client, logs, args), args, set())
 
 
-def _import_with_progress(client: Session, logs: LogPaths, args: argparse.Namespace) -> Import:
+def _import_with_progress(client: Session, logs: LogPaths, args: argparse.Namespace) -> ImportView:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress
 
@@ -97,7 +97,7 @@ def _follow(client: Session, logs: LogPaths, args: argparse.Namespace) -> None:
         time.sleep(max(_FOLLOW_SECONDS, min(60, _REST_RATIO * (time.monotonic() - started))))
 
 
-def _report(client: Session, report: Import, args: argparse.Namespace, said: set[str]) -> None:
+def _report(client: Session, report: ImportView, args: argparse.Namespace, said: set[str]) -> None:
     if args.json:
         show_json(report)
         return

@@ -11,7 +11,8 @@ from rldeck.cli.terminal import number, say, show_json, show_table
 from rldeck.cli.values import given
 
 if TYPE_CHECKING:
-    from rldeck.client.models import Experiment, StudySummary
+    from rldeck.schemas.answers.experiments import ExperimentView
+    from rldeck.schemas.answers.studies import StudySummary
 
 _STATUSES = ("queued", "running", "paused", "finished", "failed", "cancelled")
 _SORTS = {"newest": "-created_at", "oldest": "created_at", "name": "name", "score": "-score"}
@@ -55,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     with connection_flags.connect(args) as session:
         page = 1000 if limit is None else min(limit + 1, 1000)
         every = session.studies(**filters) if args.studies else session.experiments(limit=page, **filters)
-        found: list[Experiment | StudySummary] = list(islice(every, limit))
+        found: list[ExperimentView | StudySummary] = list(islice(every, limit))
         has_more = next(every, None) is not None
     if args.json:
         show_json(found)
@@ -73,10 +74,10 @@ def run(args: argparse.Namespace) -> None:
         say(f"These are the first {limit:,}. `--limit 0` lists all.")
 
 
-def _row(thing: Experiment | StudySummary) -> tuple[str, ...]:
-    from rldeck.client.models import Experiment
+def _row(thing: ExperimentView | StudySummary) -> tuple[str, ...]:
+    from rldeck.schemas.answers.experiments import ExperimentView
 
-    if isinstance(thing, Experiment):
+    if isinstance(thing, ExperimentView):
         count, progress, score = len(thing.runs), thing.progress, thing.score.mean if thing.score else None
     else:
         count, progress, score = thing.n_trials, thing.n_ended / max(thing.n_trials, 1), thing.top_value

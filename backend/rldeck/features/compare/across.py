@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
+from rldeck.errors import InvalidFieldError
 from rldeck.features.compare.agents import Roster
 from rldeck.features.compare.groups import Side, sign_of
 from rldeck.features.compare.obstacles import obstacle_between
-from rldeck.features.compare.requests import ComparisonRequest
 from rldeck.features.compare.statistics import aggregates
 from rldeck.features.compare.statistics.aggregates import RESAMPLES, Bootstrap
 from rldeck.features.compare.statistics.estimates import probability_of_improvement
@@ -16,8 +16,8 @@ from rldeck.features.compare.statistics.permutation import holm, stratified_rank
 from rldeck.features.compare.statistics.verdicts import Sample, with_failures
 from rldeck.features.compare.wording import listed, p_clause, quoted
 from rldeck.features.curves.statistics import Floats
-from rldeck.schemas.compare import Across, Agent, AgentPair, Estimate, Normalisation, Profile, Verdict
-from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.schemas.answers.compare import Across, Agent, AgentPair, Estimate, Normalisation, Profile, Verdict
+from rldeck.schemas.requests.compare import ComparisonRequest
 
 _PROFILE_POINTS = 201
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from rldeck.errors import InvalidFieldError
 from rldeck.features.compare.groups import Side
 from rldeck.features.compare.wording import quoted
-from rldeck.server.routing.problems import InvalidFieldError
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from rldeck.features.compare.groups import Side
 from rldeck.features.compare.obstacles import SAME_LENGTH
-from rldeck.features.compare.sequential.views import SequentialView
 from rldeck.features.compare.wording import listed, quoted
 from rldeck.logs.configs import labels_of
-from rldeck.schemas.compare import Across, Caution, Pair
+from rldeck.schemas.answers.compare import Across, Caution, Pair, SequentialView
 from rldeck.store.tables import ACTIVE
 from rldeck.text import counted
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rldeck.schemas.compare import Difference
+from rldeck.schemas.answers.compare import Difference
 from rldeck.store.tables import Experiment
 
 # They change what is kept of a run, not the run; or, as the seed, they belong to one run alone.

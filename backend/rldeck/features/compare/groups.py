@@ -12,11 +12,11 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from rldeck.features.compare.measures import Measure, choose_measures
-from rldeck.features.compare.requests import ComparisonRequest, Question
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.statistics.estimates import center_and_interval, deviation
 from rldeck.features.curves.statistics import Floats
-from rldeck.schemas.compare import Group, SeedScore, StepsToThreshold
+from rldeck.schemas.answers.compare import Group, SeedScore, StepsToThreshold
+from rldeck.schemas.requests.compare import ComparisonRequest, Question
 from rldeck.store.seeds import one_per_seed, trained_seeds
 from rldeck.store.tables import ACTIVE, Experiment, Run
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rldeck.features.compare.groups import Side
 from rldeck.features.compare.sentences import how_scored
 from rldeck.features.compare.wording import quoted
-from rldeck.schemas.compare import Reason
+from rldeck.schemas.answers.compare import Reason
 
 # Logs seldom end exactly at their budget.
 SAME_LENGTH = 0.9

@@ -7,9 +7,7 @@ import numpy as np
 from rldeck.features.compare import sentences
 from rldeck.features.compare.groups import Side, sign_of
 from rldeck.features.compare.obstacles import Obstacle, obstacle_between
-from rldeck.features.compare.requests import Question
-from rldeck.features.compare.sequential.verdicts import overrule, ruling_on
-from rldeck.features.compare.sequential.views import SequentialView
+from rldeck.features.compare.sequential.rulings import overrule, ruling_on
 from rldeck.features.compare.statistics.estimates import (
     mean_difference,
     probability_of_improvement,
@@ -18,7 +16,8 @@ from rldeck.features.compare.statistics.estimates import (
 from rldeck.features.compare.statistics.permutation import smallest_p_value
 from rldeck.features.compare.statistics.power import fewest_seeds, seeds_needed, seeds_to_start
 from rldeck.features.compare.statistics.verdicts import Evidence, Sample, weigh
-from rldeck.schemas.compare import Pair, Reason, Verdict
+from rldeck.schemas.answers.compare import Pair, Reason, SequentialView, Verdict
+from rldeck.schemas.requests.compare import Question
 
 
 def judge_pairs(

@@ -1,27 +1,22 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
-from sqlalchemy.orm import Session
+from fastapi import APIRouter, Depends, Query, Response
 
-from rldeck.features.compare.documents import markup
-from rldeck.features.compare.documents.formats import (
-    ACROSS_ENVIRONMENTS,
+from rldeck.features.compare import service
+from rldeck.schemas.answers.compare import Comparison
+from rldeck.schemas.requests.compare import (
+    ComparisonRequest,
     FigureFormat,
     FigureKind,
     TableFormat,
 )
-from rldeck.features.compare.requests import ComparisonRequest
-from rldeck.features.compare.sequential.queries import tests_among
-from rldeck.features.compare.sequential.views import sequential_view
-from rldeck.features.compare.service import compare
-from rldeck.features.curves.drawing import Drawing, DrawingDep
-from rldeck.features.curves.service import Curve, experiment_curve
-from rldeck.schemas.compare import Comparison
+from rldeck.schemas.requests.curves import Drawing
 from rldeck.server.routing.dependencies import DatabaseDep
-from rldeck.server.routing.problems import InvalidFieldError
-from rldeck.store import runs
+from rldeck.server.routing.downloads import saved_as
 
 router = APIRouter(tags=["comparisons"])
+
+DrawingDep = Annotated[Drawing, Depends()]
 
 _MEDIA_TYPES = {
     "md": "text/markdown",
@@ -42,7 +37,7 @@ def _files(*suffixes: str) -> dict[str, Any]:
 def create_comparison(body: ComparisonRequest, database: DatabaseDep) -> Comparison:
     """Which experiment is better. Nothing is stored: the same scores always give the same answer."""
     with database.read() as session:
-        return compare(session, body)
+        return service.compare(session, body)
 
 
 @router.post("/comparisons/table", **_files("md", "tex"))
@@ -53,10 +48,8 @@ def create_comparison_table(
 ) -> Response:
     """The scores and the pairs, to paste into a document."""
     with database.read() as session:
-        comparison = compare(session, body)
-    if table_format == "latex":
-        return _attachment(markup.latex(comparison), "comparison", "tex")
-    return _attachment(markup.markdown(comparison), "comparison", "md")
+        table = service.table(session, body, table_format)
+    return _attachment(table, "comparison", "tex" if table_format == "latex" else "md")
 
 
 @router.post("/comparisons/figure", **_files("pdf", "svg", "png"))
@@ -71,44 +64,15 @@ def create_comparison_figure(
 
     `curves` takes the dashboard's chart controls, from `stat` to `seeds`.
     """
-    from rldeck.features.compare.documents.figures import render
-
-    with database.read() as session:
-        comparison = compare(session, body)
-        curves = _curves(session, comparison, drawing) if kind == "curves" else {}
-    if kind in ACROSS_ENVIRONMENTS and not comparison.across:
-        raise InvalidFieldError(
-            "kind", "This needs two or more agents with scores in two or more environments."
-        )
-    return _attachment(
-        render(comparison, curves, kind, file_format, drawing), f"comparison-{kind}", file_format
-    )
+    figure = service.figure(database, body, kind, file_format, drawing)
+    return _attachment(figure, f"comparison-{kind}", file_format)
 
 
 @router.post("/comparisons/report", **_files("html"))
 def create_comparison_report(body: ComparisonRequest, database: DatabaseDep, drawing: DrawingDep) -> Response:
     """One HTML file that opens without the server: verdict, figures, tables and every score."""
-    from rldeck.features.compare.documents.report import html_report
-
-    with database.read() as session:
-        comparison = compare(session, body)
-        curves = _curves(session, comparison, drawing)
-        tests = [sequential_view(session, test) for test in tests_among(session, body.experiments)]
-    return _attachment(html_report(comparison, curves, drawing, tests), "comparison", "html")
-
-
-def _curves(session: Session, comparison: Comparison, drawing: Drawing) -> dict[str, Curve]:
-    options = drawing.curve_options(sum(group.seeds for group in comparison.groups))
-    curves = {
-        group.experiment_id: experiment_curve(
-            session, runs.get_experiment(session, group.experiment_id), group.tag, options
-        )
-        for group in comparison.groups
-        if group.tag
-    }
-    return {key: curve for key, curve in curves.items() if curve.step}
+    return _attachment(service.report(database, body, drawing), "comparison", "html")
 
 
 def _attachment(content: str | bytes, name: str, suffix: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{name}.{suffix}"'}
-    return Response(content, headers=headers, media_type=_MEDIA_TYPES[suffix])
+    return Response(content, headers=saved_as(f"{name}.{suffix}"), media_type=_MEDIA_TYPES[suffix])

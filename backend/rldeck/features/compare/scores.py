@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.features.compare.measures import Measure
 from rldeck.features.curves.statistics import Floats
-from rldeck.schemas.compare import SeedScore
+from rldeck.schemas.answers.compare import SeedScore
 from rldeck.store import series
 from rldeck.store.tables import Run, Series
 

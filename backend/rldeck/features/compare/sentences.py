@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from rldeck.features.compare.wording import listed, number, p_clause, quoted
-from rldeck.schemas.compare import AgentPair, Group, Pair, ScoreSource
+from rldeck.schemas.answers.compare import AgentPair, Group, Pair, ScoreSource
 from rldeck.spec.submission import MAX_SEEDS
 from rldeck.text import counted
 

@@ -1,4 +1,4 @@
-"""Puts a comparison together."""
+"""Puts a comparison together, and has it written as a table, a figure or a report."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -7,21 +7,34 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from rldeck.errors import InvalidFieldError
 from rldeck.features.compare import sentences
 from rldeck.features.compare.across import compare_across
 from rldeck.features.compare.agents import find_roster
 from rldeck.features.compare.cautions import cautions
 from rldeck.features.compare.differences import differences, without_settings
+from rldeck.features.compare.documents import markup
 from rldeck.features.compare.groups import Side, read_sides, sign_of
 from rldeck.features.compare.pairs import judge_pairs
-from rldeck.features.compare.requests import MAX_PAIRS, MAX_RUNS, ComparisonRequest
-from rldeck.features.compare.sequential.queries import tests_among
-from rldeck.features.compare.sequential.views import sequential_view
+from rldeck.features.compare.sequential.records import views_among
 from rldeck.features.compare.wording import listed, quoted
-from rldeck.schemas.compare import Comparison
-from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.features.curves.service import experiment_curve
+from rldeck.schemas.answers.compare import Comparison
+from rldeck.schemas.answers.curves import Curve
+from rldeck.schemas.requests.compare import (
+    ACROSS_ENVIRONMENTS,
+    ComparisonRequest,
+    FigureFormat,
+    FigureKind,
+    TableFormat,
+)
+from rldeck.schemas.requests.curves import Drawing
 from rldeck.store import runs
+from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Run, Series
+
+MAX_RUNS = 5000
+MAX_PAIRS = 500
 
 
 @np.errstate(all="ignore")  # scores near the largest float overflow, and are then shown as infinite
@@ -39,7 +52,7 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
     if len(chosen) > MAX_PAIRS:
         raise InvalidFieldError("experiments", f"These make {len(chosen):,} pairs; the limit is {MAX_PAIRS}.")
 
-    tests = [sequential_view(session, test) for test in tests_among(session, request.experiments)]
+    tests = views_among(session, request.experiments)
     groups, pairs = [side.group for side in sides], judge_pairs(chosen, request, tests)
     across = compare_across(roster, request) if roster else None
     if across:
@@ -61,6 +74,38 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
         without_settings=without_settings(experiments),
         across=across,
     )
+
+
+def table(session: Session, request: ComparisonRequest, table_format: TableFormat) -> str:
+    return (markup.latex if table_format == "latex" else markup.markdown)(compare(session, request))
+
+
+def figure(
+    database: Database,
+    request: ComparisonRequest,
+    kind: FigureKind,
+    file_format: FigureFormat,
+    drawing: Drawing,
+) -> bytes:
+    from rldeck.features.compare.documents.figures import render  # Matplotlib is slow to load
+
+    with database.read() as session:
+        comparison = compare(session, request)
+        curves = _curves(session, comparison, drawing) if kind == "curves" else {}
+    if kind in ACROSS_ENVIRONMENTS and not comparison.across:
+        raise InvalidFieldError(
+            "kind", "This needs two or more agents with scores in two or more environments."
+        )
+    return render(comparison, curves, kind, file_format, drawing)
+
+
+def report(database: Database, request: ComparisonRequest, drawing: Drawing) -> str:
+    from rldeck.features.compare.documents.report import html_report
+
+    with database.read() as session:
+        comparison = compare(session, request)
+        curves, tests = _curves(session, comparison, drawing), views_among(session, request.experiments)
+    return html_report(comparison, curves, drawing, tests)
 
 
 def check_tag(session: Session, experiments: Sequence[Experiment], tag: str | None) -> None:
@@ -99,3 +144,13 @@ def _check_references(sides: Sequence[Side], request: ComparisonRequest) -> None
                 f"No experiment is in this environment. They are in: {listed(known, 10) or 'none known'}."
             )
             raise InvalidFieldError(f"references.{environment}", message)
+
+
+def _curves(session: Session, comparison: Comparison, drawing: Drawing) -> dict[str, Curve]:
+    options = drawing.curve_options(sum(group.seeds for group in comparison.groups))
+    curves = {
+        group.experiment_id: experiment_curve(session, group.experiment_id, group.tag, options)
+        for group in comparison.groups
+        if group.tag
+    }
+    return {key: curve for key, curve in curves.items() if curve.step}

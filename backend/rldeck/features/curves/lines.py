@@ -1,11 +1,9 @@
 """One run's series as x and y."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-Axis = Literal["step", "time", "index"]
 
 
 class Line(NamedTuple):

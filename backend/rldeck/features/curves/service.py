@@ -1,25 +1,26 @@
-"""An experiment's curve: its seeds' series of one tag, aggregated."""
+"""Tags and series, and an experiment's curve: its seeds' series of one tag, aggregated."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from rldeck.features.curves.clocks import clock_of
 from rldeck.features.curves.grid import distinct, shared_grid, values_on
-from rldeck.features.curves.lines import Axis, Line, as_function, placed, window
-from rldeck.features.curves.options import CurveOptions
-from rldeck.features.curves.run_clocks import clock_of
+from rldeck.features.curves.lines import Line, as_function, placed, window
 from rldeck.features.curves.smoothing import smooth
 from rldeck.features.curves.statistics import Floats, band_label, summarise
 from rldeck.features.curves.thinning import thin, thin_together
 from rldeck.points import Points
-from rldeck.schemas.runs import Number, View
+from rldeck.schemas.answers.curves import Curve, ExperimentTag, RunLine, SeriesView, Tag
+from rldeck.schemas.requests.curves import Axis, CurveOptions
 from rldeck.store import series
+from rldeck.store.database import Database
+from rldeck.store.runs import get_experiment, get_run
 from rldeck.store.seeds import one_per_seed
-from rldeck.store.tables import Experiment, Run, Series
+from rldeck.store.tables import Run, Series
 
 # Seeds times grid points. A chart needs far fewer than an answer that is asked for in full.
 _MAX_CELLS = 10_000_000
@@ -28,29 +29,36 @@ _MAX_CHART_CELLS = 200_000
 _GRID_PER_POINT_DRAWN = 32
 
 
-class RunLine(View):
-    run_id: str
-    seed: int
-    count: int = Field(description="The length of the whole series.")
-    counted: bool = Field(description="False for a repeat of a seed, which is no further sample.")
-    x: list[int] | list[float]
-    value: list[Number]
+def tags_of_run(session: Session, run_id: str) -> list[Tag]:
+    get_run(session, run_id)
+    rows = session.scalars(select(Series).where(Series.run_id == run_id).order_by(Series.tag))
+    return [Tag.model_validate(row) for row in rows]
 
 
-class Curve(View):
-    tag: str
-    band_label: str = Field(description="What `low` and `high` are, in words.")
-    step: list[int] | list[float] = Field(description="The grid: steps, or what `x` asked for.")
-    center: list[Number]
-    low: list[Number]
-    high: list[Number]
-    n: list[int] = Field(description="How many seeds have a finite value at each point.")
-    unsmoothed: list[Number] | None = Field(default=None, description="With smoothing, `center` without it.")
-    runs: list[RunLine] | None = None
+def tags_of_experiment(session: Session, experiment_id: str) -> list[ExperimentTag]:
+    get_experiment(session, experiment_id)
+    query = (
+        select(Series.tag, func.sum(Series.count), func.count())
+        .join(Run)
+        .where(Run.experiment_id == experiment_id)
+        .group_by(Series.tag)
+        .order_by(Series.tag)
+    )
+    return [ExperimentTag(tag=tag, count=count, runs=runs) for tag, count, runs in session.execute(query)]
 
 
-def experiment_curve(session: Session, experiment: Experiment, tag: str, options: CurveOptions) -> Curve:
+def run_series(database: Database, run_id: str, tag: str, max_points: int | None) -> SeriesView:
+    with database.read() as session:
+        get_run(session, run_id)
+        points = series.read(session, run_id, tag)
+    shown = points[thin(points["value"], max_points)] if max_points else points
+    columns = {name: shown[name].tolist() for name in ("step", "value", "wall_time")}
+    return SeriesView(tag=tag, count=len(points), **columns)
+
+
+def experiment_curve(session: Session, experiment_id: str, tag: str, options: CurveOptions) -> Curve:
     """Values come from whole series. The range and `max_points` only choose at which x they are given."""
+    experiment = get_experiment(session, experiment_id)
     logged = set(
         session.scalars(
             select(Series.run_id).join(Run).where(Run.experiment_id == experiment.id, Series.tag == tag)

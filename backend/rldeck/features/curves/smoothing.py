@@ -5,7 +5,6 @@ from scipy.linalg.blas import dtbsv
 
 from rldeck.features.curves.statistics import Floats
 
-MAX_SMOOTHING = 0.999
 _HEADROOM = 1024.0  # a sum is at most 1 / (1 - MAX_SMOOTHING) values large, and must not overflow
 _SETTLED = 50_000  # MAX_SMOOTHING to this power is lost in rounding
 

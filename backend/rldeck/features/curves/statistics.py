@@ -1,13 +1,13 @@
 """The centre and band of each column of a matrix, whose rows are seeds. NaN marks a seed that is absent."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, stdtrit
 
-Statistic = Literal["mean", "median", "iqm"]
-Band = Literal["ci95", "std", "minmax"]
+from rldeck.schemas.requests.curves import Band, Statistic
+
 Floats = NDArray[np.float64]
 Counts = NDArray[np.intp]
 

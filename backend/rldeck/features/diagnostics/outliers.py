@@ -8,7 +8,7 @@ import numpy as np
 from rldeck.features.compare.wording import number
 from rldeck.features.diagnostics.run_log import RunLog
 from rldeck.features.diagnostics.symptoms import Symptom
-from rldeck.schemas.compare import SeedScore
+from rldeck.schemas.answers.compare import SeedScore
 
 _FEWEST_SEEDS = 3
 _DEVIATIONS = 5

@@ -2,10 +2,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rldeck.features.diagnostics.service import Finding, diagnose
+from rldeck.features.diagnostics.service import diagnose
+from rldeck.schemas.answers.experiments import Finding
 from rldeck.schemas.base import Page
 from rldeck.server.routing.dependencies import DatabaseDep
-from rldeck.store import runs
 
 router = APIRouter(tags=["experiments"])
 
@@ -18,4 +18,4 @@ def get_diagnostics(
 ) -> Page[Finding]:
     """Plain warnings: KL explodes, entropy collapses, values diverge, or a seed is far off."""
     with database.read() as session:
-        return Page(items=diagnose(session, runs.get_experiment(session, experiment_id), run_id))
+        return Page(items=diagnose(session, experiment_id, run_id))

@@ -1,9 +1,6 @@
 """An experiment's symptoms, one finding for each kind, in words."""
 
-from typing import Literal
-
 import numpy as np
-from pydantic import Field
 from sqlalchemy.orm import Session
 
 from rldeck.features.compare.groups import own_scores
@@ -11,12 +8,11 @@ from rldeck.features.compare.wording import listed
 from rldeck.features.diagnostics.outliers import outliers
 from rldeck.features.diagnostics.run_log import RunLog
 from rldeck.features.diagnostics.symptoms import Symptom, entropy_collapse, kl_explosion, value_divergence
-from rldeck.schemas.runs import View
-from rldeck.store.tables import Experiment, Run
+from rldeck.schemas.answers.experiments import AffectedRun, Finding, FindingKind
+from rldeck.store import runs
+from rldeck.store.tables import Run
 
-Kind = Literal["kl_explosion", "entropy_collapse", "value_divergence", "outlier_seed"]
-
-_TITLES_AND_ADVICE: dict[Kind, tuple[str, str]] = {
+_TITLES_AND_ADVICE: dict[FindingKind, tuple[str, str]] = {
     "kl_explosion": (
         "The policy changes too fast",
         "Lower learning_rate, n_epochs or clip_range, or set target_kl.",
@@ -36,29 +32,15 @@ _TITLES_AND_ADVICE: dict[Kind, tuple[str, str]] = {
 }
 
 
-class AffectedRun(View):
-    run_id: str
-    seed: int
-    step: int | None = Field(description="Where it began.")
-
-
-class Finding(View):
-    kind: Kind
-    title: str
-    message: str
-    advice: str
-    tag: str | None = Field(description="The chart that shows it.")
-    runs: list[AffectedRun]
-
-
 @np.errstate(all="ignore")  # sick runs are where numbers overflow
-def diagnose(session: Session, experiment: Experiment, run_id: str | None) -> list[Finding]:
+def diagnose(session: Session, experiment_id: str, run_id: str | None) -> list[Finding]:
+    experiment = runs.get_experiment(session, experiment_id)
     logs = [RunLog(session, run) for run in experiment.runs]
     chosen = [log for log in logs if run_id in (None, log.run.id)]
     finished = [log for log in logs if log.run.status == "finished"]
     scores = own_scores(session, experiment, [log.run for log in finished])
     far_off = outliers(scores, finished, experiment.return_tag or "")
-    found: dict[Kind, list[Symptom | None]] = {
+    found: dict[FindingKind, list[Symptom | None]] = {
         "kl_explosion": [kl_explosion(log) for log in chosen],
         "entropy_collapse": [entropy_collapse(log) for log in chosen],
         "value_divergence": [value_divergence(log) for log in chosen],
@@ -71,7 +53,7 @@ def diagnose(session: Session, experiment: Experiment, run_id: str | None) -> li
     ]
 
 
-def _finding(kind: Kind, affected: list[tuple[Run, Symptom]]) -> Finding:
+def _finding(kind: FindingKind, affected: list[tuple[Run, Symptom]]) -> Finding:
     (run, symptom), others = affected[0], [run.seed for run, _ in affected[1:]]
     since = "" if symptom.step is None else f", from step {symptom.step:,}"
     also = f" Also in seed{'s' * (len(others) > 1)} {listed(others, most=6)}." if others else ""

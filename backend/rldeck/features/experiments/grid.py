@@ -5,29 +5,17 @@ import itertools
 import json
 import math
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, StringConstraints
 from sqlalchemy.orm import Session
 
 from rldeck.features.experiments import submissions
-from rldeck.schemas.base import Body
+from rldeck.schemas.requests.experiments import GridRequest
 from rldeck.spec import Catalogue, FieldError, Resolution, SpecError
 
 MAX_EXPERIMENTS = 200
 MAX_RUNS = 2000
 _MAX_NAME_LENGTH = 200
-
-DottedField = Annotated[str, StringConstraints(pattern=r"^\w+(\.\w+){0,5}$", max_length=200)]
-
-
-class GridRequest(Body):
-    base: dict[str, Any] = Field(description="A submission, which may lack the fields that the grid sets.")
-    grid: dict[DottedField, Annotated[list[Any], Field(min_length=1)]] = Field(
-        max_length=20,
-        description="The values of each field, by its dotted path.",
-        examples=[{"algo": ["ppo", "a2c"], "hyperparams.gamma": [0.98, 0.99]}],
-    )
 
 
 def check(session: Session, request: GridRequest, catalogue: Catalogue) -> list[Resolution]:

@@ -1,21 +1,14 @@
 """Searching, filtering and sorting experiments."""
 
-from typing import Literal
-
 import pydantic_core
-from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, select
 from sqlalchemy.orm import Session, selectinload
 
-from rldeck.features.experiments.views import ExperimentView, experiment_view
+from rldeck.features.experiments.overview import experiment_view
+from rldeck.schemas.answers.experiments import ExperimentView, Facets, Project
 from rldeck.schemas.base import CountedPage
-from rldeck.schemas.runs import View
-from rldeck.store.tables import Confirmation, Experiment, Source, Status, Trial
-
-Sort = Literal[
-    "created_at", "-created_at", "name", "-name", "score", "-score",
-    "status", "-status", "algo", "-algo", "env_id", "-env_id",
-]  # fmt: skip
+from rldeck.schemas.requests.experiments import Filters
+from rldeck.store.tables import Confirmation, Experiment, Trial
 
 _LABELS_AS_TEXT = cast(Experiment.labels, Text)
 _SEARCHED = (Experiment.name, Experiment.notes, Experiment.algo, Experiment.env_id, _LABELS_AS_TEXT)
@@ -26,40 +19,6 @@ _LISTED = and_(
     ~exists().where(Trial.experiment_id == Experiment.id),
     ~exists().where(Confirmation.experiment_id == Experiment.id),
 )
-
-
-class Filters(BaseModel):
-    q: str = Field(
-        default="",
-        max_length=200,
-        description="Words, each in the name, notes, labels, algorithm or environment.",
-    )
-    name: str | None = None
-    project: str | None = None
-    status: list[Status] = []
-    algo: list[str] = Field(default=[], max_length=100)
-    env_id: list[str] = Field(default=[], max_length=100)
-    source: Source | None = None
-    label: list[str] = Field(
-        default=[], max_length=100, description="Labels that an experiment must all have."
-    )
-    trash: bool = Field(default=False, description="Lists the deleted experiments instead.")
-    sort: Sort = "-created_at"
-    limit: int = Field(default=50, ge=1, le=1000)
-    cursor: int = Field(default=0, ge=0, le=2**31, description="A page's `next`.")
-
-
-class Project(View):
-    name: str
-    count: int
-
-
-class Facets(View):
-    """The values that experiments have, to filter by."""
-
-    labels: list[str]
-    algos: list[str]
-    env_ids: list[str]
 
 
 def search(session: Session, filters: Filters) -> CountedPage[ExperimentView]:

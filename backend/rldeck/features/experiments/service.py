@@ -1,16 +1,23 @@
-"""Pausing, resuming, cancelling and retrying runs."""
+"""What is done with one experiment or run: submitting, changing, steering and deleting it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Literal
+from typing import Any
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.errors import ConflictError
+from rldeck.errors import ConflictError, InvalidFieldError
+from rldeck.features.catalogue.service import current_catalogue
+from rldeck.features.experiments import submissions, training_on, trash
+from rldeck.features.experiments.overview import experiment_view
+from rldeck.schemas.answers.experiments import ExperimentView, Log, RunView, StartingPoint, Validation
+from rldeck.schemas.requests.experiments import Changes
+from rldeck.schemas.vocabulary import Action
+from rldeck.spec import Catalogue, Resolution
 from rldeck.store import jobs, runs
+from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Job, Run
-
-Action = Literal["pause", "resume", "cancel", "retry"]
 
 _ON_JOB: dict[Action, Callable[[Session, Job], None]] = {
     "pause": partial(jobs.request_stop, request="paused"),
@@ -18,6 +25,78 @@ _ON_JOB: dict[Action, Callable[[Session, Job], None]] = {
     "resume": jobs.resume,
     "retry": jobs.retry,
 }
+
+
+def validate(session: Session, submission: Mapping[str, Any], catalogue: Catalogue) -> Validation:
+    resolution = submissions.check(session, submission, catalogue)
+    return Validation(spec=resolution.spec.model_dump(mode="json"), warnings=resolution.warnings)
+
+
+def create(session: Session, resolution: Resolution, catalogue: Catalogue) -> ExperimentView:
+    return experiment_view(submissions.create(session, resolution, catalogue))
+
+
+def get(session: Session, experiment_id: str) -> ExperimentView:
+    return experiment_view(runs.get_experiment(session, experiment_id))
+
+
+def change(database: Database, experiment_id: str, changes: Changes) -> ExperimentView:
+    known = current_catalogue(database).environments.get(changes.env_id) if changes.env_id else None
+    with database.write() as session:
+        experiment = runs.get_experiment(session, experiment_id)
+        if changes.env_id is not None:
+            if experiment.spec is not None:
+                raise InvalidFieldError(
+                    "env_id", "This experiment's spec names its environment, and never changes."
+                )
+            experiment.reward_threshold = known.reward_threshold if known else None
+        if changes.priority is not None:
+            jobs.set_priority(session, experiment, changes.priority)
+        for field, value in changes.model_dump(mode="json", exclude_none=True).items():
+            setattr(experiment, field, value)
+        runs.refresh_experiment(session, experiment_id)
+        return experiment_view(experiment)
+
+
+def add_seeds(session: Session, experiment_id: str, count: int) -> ExperimentView:
+    experiment = runs.get_experiment(session, experiment_id)
+    submissions.add_seeds(session, experiment, count)
+    return experiment_view(experiment)
+
+
+def delete(session: Session, experiment_id: str) -> None:
+    trash.move_to_trash(session, runs.get_experiment(session, experiment_id, trashed=True))
+
+
+def restore(session: Session, experiment_id: str) -> ExperimentView:
+    experiment = runs.get_experiment(session, experiment_id, trashed=True)
+    trash.restore(session, experiment)
+    return experiment_view(experiment)
+
+
+def get_run(session: Session, run_id: str) -> RunView:
+    return RunView.of(runs.get_run(session, run_id))
+
+
+def starting_points(session: Session, run_id: str) -> list[StartingPoint]:
+    return training_on.starting_points(session, runs.get_run(session, run_id))
+
+
+def log_of(session: Session, run_id: str) -> Log:
+    runs.get_run(session, run_id)
+    return Log(text=session.scalar(select(Job.log).filter_by(run_id=run_id, kind=jobs.TRAIN)) or "")
+
+
+def steer_experiment(session: Session, experiment_id: str, action: Action) -> ExperimentView:
+    experiment = runs.get_experiment(session, experiment_id)
+    steer(session, experiment, experiment.runs, action)
+    return experiment_view(experiment)
+
+
+def steer_run(session: Session, run_id: str, action: Action) -> RunView:
+    run = runs.get_run(session, run_id)
+    steer(session, run.experiment, [run], action)
+    return RunView.of(run)
 
 
 def steer(session: Session, experiment: Experiment, chosen: Sequence[Run], action: Action) -> None:

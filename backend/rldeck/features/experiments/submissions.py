@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
-from rldeck.features.experiments import continuing, starting_models
+from rldeck.features.experiments import training_on
 from rldeck.features.presets import service as presets
 from rldeck.spec import Catalogue, Resolution, resolve
 from rldeck.spec.submission import MAX_SEED, MAX_SEEDS
@@ -19,7 +19,7 @@ TRAINING_RETURN_TAG = "rollout/ep_rew_mean"
 
 def spelled_out(session: Session, submission: Mapping[str, Any]) -> Mapping[str, Any]:
     """With what a trained agent and a saved preset bring along, so that it resolves without the database."""
-    return presets.expand(session, continuing.with_inherited(session, submission))
+    return presets.expand(session, training_on.with_inherited(session, submission))
 
 
 def check(
@@ -27,8 +27,7 @@ def check(
 ) -> Resolution:
     """Resolves a submission, and refuses it for all that can be known to fail."""
     resolution = resolve(spelled_out(session, submission), catalogue)
-    if agent := resolution.spec.trained_agent:
-        continuing.check_fit(resolution.spec, start or starting_models.find(session, agent))
+    training_on.check_fit(session, resolution.spec, start)
     return resolution
 
 
@@ -50,10 +49,7 @@ def create(
         warnings=resolution.warnings,
         priority=resolution.priority,
     )
-    if spec.trained_agent:
-        pin = starting_models.copy_of(start) if start else starting_models.find(session, spec.trained_agent)
-        experiment.starting_model = pin
-        experiment.spec = starting_models.naming(session, pin, spec.model_dump(mode="json"))
+    training_on.pin_to_experiment(session, experiment, spec, start)
     session.add(experiment)
     _queue_runs(session, experiment, resolution.seeds)
     return experiment
@@ -63,22 +59,13 @@ def add_seeds(session: Session, experiment: Experiment, count: int) -> list[Run]
     """Queues runs on the seeds that follow the experiment's highest."""
     if experiment.source != "trained":
         raise ConflictError("This experiment was not trained here, so it has no spec to train more seeds on.")
-    _require_known_start(experiment)
+    training_on.require_known_start(experiment)
     session.refresh(experiment, with_for_update={"key_share": True})
     used = {run.seed for run in experiment.runs}
     if len(used) + count > MAX_SEEDS:
         raise ConflictError(f"An experiment has at most {MAX_SEEDS:,} seeds, and this one has {len(used):,}.")
     following = ((max(used, default=-1) + step) % (MAX_SEED + 1) for step in range(1, MAX_SEEDS + 1))
     return _queue_runs(session, experiment, [seed for seed in following if seed not in used][:count])
-
-
-def _require_known_start(experiment: Experiment) -> None:
-    start = experiment.starting_model
-    if (experiment.spec or {}).get("trained_agent") and (start is None or start.presumed):
-        raise ConflictError(
-            "The model that this experiment's seeds began from was not kept, so more seeds would not be "
-            "like them. Start a new experiment instead."
-        )
 
 
 def _queue_runs(session: Session, experiment: Experiment, seeds: Iterable[int]) -> list[Run]:

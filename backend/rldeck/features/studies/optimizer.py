@@ -21,8 +21,8 @@ from optuna.pruners import BasePruner, MedianPruner, SuccessiveHalvingPruner
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
-from rldeck.features.studies.dimensions import Dimension, Space, grid_size, load_space
 from rldeck.features.studies.trials import curve_of
+from rldeck.schemas.requests.dimensions import Dimension, Space, grid_size, load_space
 from rldeck.store.tables import Study, Trial
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)

@@ -5,9 +5,9 @@ from statistics import fmean
 from sqlalchemy.orm import Session
 
 from rldeck.features.studies.trials import curve_of, open_trials
+from rldeck.schemas.vocabulary import Outcome
 from rldeck.store import jobs
 from rldeck.store.tables import ACTIVE, Job, Run, Trial
-from rldeck.store.tables.studies import Outcome
 
 
 def outcome_of(trial: Trial) -> Outcome | None:

@@ -7,9 +7,9 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from rldeck.features.experiments import submissions
-from rldeck.features.studies.dimensions import Space, grid_size
 from rldeck.features.studies.space import built_in_space, read_space
-from rldeck.schemas.studies import MAX_SEEDS_PER_TRIAL, MAX_TRIALS, StudyRequest
+from rldeck.schemas.requests.dimensions import Space, grid_size
+from rldeck.schemas.requests.studies import MAX_SEEDS_PER_TRIAL, MAX_TRIALS, StudyRequest
 from rldeck.spec import Catalogue, FieldError, Resolution, Spec, SpecError
 from rldeck.spec.errors import field_errors
 from rldeck.store.tables import Study

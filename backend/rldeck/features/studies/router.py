@@ -1,52 +1,23 @@
-from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
-from pydantic import Field
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from rldeck.features.catalogue.service import current_catalogue
-from rldeck.features.experiments import starting_models, submissions
-from rldeck.features.experiments.views import ExperimentView, experiment_view
-from rldeck.features.presets import service as presets
-from rldeck.features.studies import plan, service, trial_values, trials
-from rldeck.features.studies.dimensions import Dimension, load_space
-from rldeck.features.studies.sheet import trials_csv
-from rldeck.features.studies.views import (
-    StudySummary,
-    StudyView,
-    TrialDetails,
-    study_summary,
-    study_view,
-    trial_view,
-)
-from rldeck.schemas.base import CountedPage, Offset, Text
-from rldeck.schemas.runs import View
-from rldeck.schemas.studies import Adoption, Extension, PresetName, StudyRequest
-from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep
+from rldeck.features.studies import plan, service, trial_values
+from rldeck.schemas.answers.experiments import ExperimentView
+from rldeck.schemas.answers.studies import Importances, StudyPlan, StudySummary, StudyView, TrialDetails
+from rldeck.schemas.base import CountedPage, Text
+from rldeck.schemas.requests.studies import Adoption, Extension, PresetName, StudyRequest
+from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep, IdempotencyDep
 from rldeck.server.routing.documents import DocumentDep, document_body
-from rldeck.server.routing.downloads import file_name
-from rldeck.server.routing.idempotency import IdempotencyDep
+from rldeck.server.routing.downloads import saved_as
+from rldeck.server.routing.limits import Offset
 from rldeck.spec import PresetInfo
-from rldeck.store.tables import Study
 
 router = APIRouter(tags=["studies"])
 
-MIN_TRIALS_FOR_IMPORTANCES = 8
-
 Which = Annotated[str, Path(description="A trial's number, or `best` for the winner.")]
 _STUDY_BODY = document_body(StudyRequest.model_json_schema())
-
-
-class StudyPlan(View):
-    space: dict[str, Dimension]
-    warnings: list[str]
-
-
-class Importances(View):
-    values: dict[str, float] = Field(description="By PED-ANOVA, highest first. They sum to 1.")
-    reason: str | None = Field(default=None, description="Why there are none yet.")
 
 
 @router.post("/studies", status_code=201, openapi_extra=_STUDY_BODY)
@@ -56,14 +27,7 @@ def create_study(document: DocumentDep, database: DatabaseDep, idempotency: Idem
     with database.read() as session:
         study = plan.check(session, document, catalogue)
     with database.write() as session:
-
-        def create() -> StudyView:
-            session.add(study)
-            session.flush()
-            starting_models.pin_to_study(session, study)
-            return study_view(session, study)
-
-        return idempotency.once(session, document, StudyView, create)
+        return idempotency.once(session, document, StudyView, lambda: service.create(session, study))
 
 
 @router.post("/studies/validate", openapi_extra=_STUDY_BODY)
@@ -71,8 +35,7 @@ def validate_study(document: DocumentDep, database: DatabaseDep) -> StudyPlan:
     """Gives the space that would be searched, and creates nothing."""
     catalogue = current_catalogue(database)
     with database.read() as session:
-        study = plan.check(session, document, catalogue)
-    return StudyPlan(space=load_space(study.space), warnings=trials.warnings_of(study))
+        return service.validate(session, document, catalogue)
 
 
 @router.get("/studies")
@@ -84,19 +47,15 @@ def list_studies(
     cursor: Offset = 0,
 ) -> CountedPage[StudySummary]:
     """Newest first."""
-    wanted = {key: value for key, value in (("name", name), ("project", project)) if value is not None}
-    query = select(Study).filter_by(**wanted).order_by(Study.created_at.desc(), Study.id)
     with database.read() as session:
-        total = session.execute(select(func.count()).select_from(Study).filter_by(**wanted)).scalar_one()
-        found = session.scalars(query.offset(cursor).limit(limit)).all()
-        return CountedPage.at(cursor, [study_summary(session, study) for study in found], total)
+        return service.page(session, name, project, cursor, limit)
 
 
 @router.get("/studies/{study_id}")
 def get_study(study_id: str, database: DatabaseDep) -> StudyView:
     """The study's progress, and its winner once that is confirmed."""
     with database.read() as session:
-        return study_view(session, trials.get_study(session, study_id))
+        return service.get(session, study_id)
 
 
 @router.delete("/studies/{study_id}", status_code=204)
@@ -111,28 +70,13 @@ def extend_study(
 ) -> StudyView:
     """Adds trials. A study that has ended searches again, and names its winner anew."""
     with database.write() as session:
-        study = trials.get_study(session, study_id, lock=True)
-
-        def extend() -> StudyView:
-            service.extend(session, study, body)
-            return study_view(session, study)
-
-        return idempotency.once(session, body, StudyView, extend)
+        return idempotency.once(session, body, StudyView, lambda: service.add_trials(session, study_id, body))
 
 
 @router.get("/studies/{study_id}/importances")
 def get_importances(study_id: str, database: DatabaseDep) -> Importances:
     """How much each hyperparameter sets the top quarter of the complete trials apart."""
-    with database.read() as session:
-        study = trials.get_study(session, study_id)
-        complete = trials.ranked(trials.trials_of(session, study_id))
-    if len(complete) < MIN_TRIALS_FOR_IMPORTANCES:
-        return Importances(values={}, reason=f"They need {MIN_TRIALS_FOR_IMPORTANCES} complete trials.")
-    if complete[0].value == complete[-1].value:
-        return Importances(values={}, reason="All complete trials have the same value.")
-    from rldeck.features.studies.optimizer import importances
-
-    return Importances(values=importances(study, complete))
+    return service.importances(database, study_id)
 
 
 @router.get(
@@ -141,24 +85,15 @@ def get_importances(study_id: str, database: DatabaseDep) -> Importances:
 def export_trials(study_id: str, database: DatabaseDep) -> Response:
     """The trials and their hyperparameters, as CSV."""
     with database.read() as session:
-        study = trials.get_study(session, study_id)
-        views = [trial_view(trial) for trial in trials.trials_of(session, study_id)]
-    name = file_name(study.name, "trials", suffix=".csv")
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(trials_csv(list(study.space), views), headers=headers, media_type="text/csv")
+        name, text = service.trials_csv(session, study_id)
+    return Response(text, headers=saved_as(name), media_type="text/csv")
 
 
 @router.get("/studies/{study_id}/trials/{which}")
 def get_trial(study_id: str, which: Which, database: DatabaseDep) -> TrialDetails:
     """The trial, with a `submission` that `POST /experiments` takes as it is."""
     with database.read() as session:
-        study = trials.get_study(session, study_id)
-        trial = trial_values.get_trial(session, study, which)
-        return TrialDetails.of(
-            trial_view(trial),
-            hyperparams=trial_values.hyperparams_of(study, trial),
-            submission=trial_values.submission_of(study, trial),
-        )
+        return trial_values.details(session, study_id, which)
 
 
 @router.post("/studies/{study_id}/trials/{which}/experiment", status_code=201)
@@ -170,20 +105,7 @@ def train_trial(
     body: Adoption | None = None,
 ) -> ExperimentView:
     """Trains the trial's values as an ordinary experiment, with checkpoints, a score and a video."""
-    catalogue = current_catalogue(database)
-    changes = body.model_dump(exclude_none=True) if body else {}
-    with database.read() as session:
-        study = trials.get_study(session, study_id)
-        submission = trial_values.submission_of(study, trial_values.get_trial(session, study, which))
-        start = starting_models.of_study(session, study.id)
-        resolution = submissions.check(session, submission | changes, catalogue, start)
-    with database.write() as session:
-        return idempotency.once(
-            session,
-            changes,
-            ExperimentView,
-            lambda: experiment_view(submissions.create(session, resolution, catalogue, start)),
-        )
+    return trial_values.train(database, study_id, which, body or Adoption(), idempotency)
 
 
 @router.post("/studies/{study_id}/trials/{which}/preset", status_code=201)
@@ -192,34 +114,19 @@ def save_trial_as_preset(
 ) -> PresetInfo:
     """Any spec of the same algorithm can then say `preset: NAME`."""
     with database.write() as session:
-        study = trials.get_study(session, study_id)
-        trial = trial_values.get_trial(session, study, which)
         return idempotency.once(
-            session, body, PresetInfo, lambda: trial_values.save_preset(session, study, trial, body.name)
+            session, body, PresetInfo, lambda: trial_values.save_preset(session, study_id, which, body.name)
         )
 
 
-@router.delete("/presets/{algo}/{name}", status_code=204)
-def delete_preset(algo: str, name: str, database: DatabaseDep) -> None:
-    """Removes a saved preset. Experiments that used it keep its values."""
-    with database.write() as session:
-        presets.remove(session, algo, name)
+def _add_steering_route(action: service.StudyAction, description: str) -> None:
+    path = f"/studies/{{study_id}}/{action}"
 
-
-def _add_steering_route(act: Callable[[Session, Study], None], description: str) -> None:
-    @router.post(
-        f"/studies/{{study_id}}/{act.__name__}",
-        status_code=202,
-        name=f"{act.__name__}_study",
-        description=description,
-    )
+    @router.post(path, status_code=202, name=f"{action}_study", description=description)
     def steer(study_id: str, database: DatabaseDep) -> StudyView:
-        with database.write() as session:
-            act(session, trials.get_study(session, study_id, lock=True))
-        with database.read() as session:
-            return study_view(session, trials.get_study(session, study_id))
+        return service.steer(database, study_id, action)
 
 
-_add_steering_route(service.pause, "Its trials save their state and free their slots, and no more begin.")
-_add_steering_route(service.resume, "Takes a paused study on from where its trials stopped.")
-_add_steering_route(service.cancel, "Stops its trials for good. Those that have ended are kept.")
+_add_steering_route("pause", "Its trials save their state and free their slots, and no more begin.")
+_add_steering_route("resume", "Takes a paused study on from where its trials stopped.")
+_add_steering_route("cancel", "Stops its trials for good. Those that have ended are kept.")

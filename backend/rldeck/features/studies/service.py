@@ -1,18 +1,79 @@
-"""Pausing, resuming, extending, ending and deleting a study."""
+"""Starting, reading, steering, extending and deleting a study."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from sqlalchemy import CompoundSelect, delete, or_, select, union_all
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
-from rldeck.features.experiments import trash
-from rldeck.features.studies import outcomes, trials
-from rldeck.schemas.studies import Extension
+from rldeck.features.experiments import training_on, trash
+from rldeck.features.studies import outcomes, plan, results, trials
+from rldeck.schemas.answers.studies import Importances, StudyPlan, StudySummary, StudyView
+from rldeck.schemas.base import CountedPage
+from rldeck.schemas.requests.studies import Extension
+from rldeck.spec import Catalogue
 from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts
-from rldeck.store.database import Database
+from rldeck.store.database import Database, page_of
 from rldeck.store.tables import ACTIVE, Confirmation, Job, Status, Study, Trial, utc_now
+from rldeck.text import file_name
+
+StudyAction = Literal["pause", "resume", "cancel"]
+
+
+def validate(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -> StudyPlan:
+    study = plan.check(session, document, catalogue)
+    return StudyPlan(space=results.space_of(study), warnings=trials.warnings_of(study))
+
+
+def create(session: Session, study: Study) -> StudyView:
+    """Stores what `plan.check` has made."""
+    session.add(study)
+    session.flush()
+    training_on.pin_to_study(session, study)
+    return results.study_view(session, study)
+
+
+def page(
+    session: Session, name: str | None, project: str | None, offset: int, limit: int
+) -> CountedPage[StudySummary]:
+    wanted = {key: value for key, value in (("name", name), ("project", project)) if value is not None}
+    query = select(Study).filter_by(**wanted).order_by(Study.created_at.desc(), Study.id)
+    rows, total = page_of(session, query, offset, limit)
+    return CountedPage.at(offset, [results.study_summary(session, study) for (study,) in rows], total)
+
+
+def get(session: Session, study_id: str) -> StudyView:
+    return results.study_view(session, trials.get_study(session, study_id))
+
+
+def importances(database: Database, study_id: str) -> Importances:
+    with database.read() as session:
+        study = trials.get_study(session, study_id)
+        complete = trials.ranked(trials.trials_of(session, study_id))
+    return results.importances(study, complete)
+
+
+def trials_csv(session: Session, study_id: str) -> tuple[str, str]:
+    """The file's name, and its text."""
+    study = trials.get_study(session, study_id)
+    views = [results.trial_view(trial) for trial in trials.trials_of(session, study_id)]
+    return file_name(study.name, "trials", suffix=".csv"), results.trials_csv(list(study.space), views)
+
+
+def steer(database: Database, study_id: str, action: StudyAction) -> StudyView:
+    act = {"pause": pause, "resume": resume, "cancel": cancel}[action]
+    with database.write() as session:
+        act(session, trials.get_study(session, study_id, lock=True))
+    with database.read() as session:
+        return get(session, study_id)
+
+
+def add_trials(session: Session, study_id: str, extension: Extension) -> StudyView:
+    study = trials.get_study(session, study_id, lock=True)
+    extend(session, study, extension)
+    return results.study_view(session, study)
 
 
 def pause(session: Session, study: Study) -> None:

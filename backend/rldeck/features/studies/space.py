@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rldeck.features.studies.dimensions import Dimension, Space, load_space
+from rldeck.schemas.requests.dimensions import Dimension, Space, load_space
 from rldeck.spec import Catalogue, FieldError, Spec, SpecError, resolve
 from rldeck.spec.errors import dotted, field_errors
 from rldeck.spec.presets import overlay

@@ -1,19 +1,64 @@
-"""A trial's values, as a submission or as a preset."""
+"""A trial's values: shown, trained as an experiment, or saved as a preset."""
 
 from typing import Any
 
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, NotFoundError
+from rldeck.features.catalogue.service import current_catalogue
+from rldeck.features.experiments import submissions, training_on
+from rldeck.features.experiments.overview import experiment_view
 from rldeck.features.presets import service as presets
 from rldeck.features.studies import trials
+from rldeck.features.studies.results import trial_view
 from rldeck.features.studies.space import with_params
+from rldeck.schemas.answers.experiments import ExperimentView
+from rldeck.schemas.answers.studies import TrialDetails
+from rldeck.schemas.requests.studies import Adoption
 from rldeck.spec import Catalogue, PresetInfo, SpecError
+from rldeck.store.database import Database
+from rldeck.store.idempotency import Idempotency
 from rldeck.store.tables import Study, Trial
 
 
-def get_trial(session: Session, study: Study, which: str) -> Trial:
+def details(session: Session, study_id: str, which: str) -> TrialDetails:
+    study, trial = _find(session, study_id, which)
+    return TrialDetails.of(
+        trial_view(trial), hyperparams=_hyperparams_of(study, trial), submission=_submission_of(study, trial)
+    )
+
+
+def train(
+    database: Database, study_id: str, which: str, adoption: Adoption, idempotency: Idempotency
+) -> ExperimentView:
+    catalogue, changes = current_catalogue(database), adoption.model_dump(exclude_none=True)
+    with database.read() as session:
+        submission = _submission_of(*_find(session, study_id, which)) | changes
+        start = training_on.of_study(session, study_id)
+        resolution = submissions.check(session, submission, catalogue, start)
+    with database.write() as session:
+
+        def create() -> ExperimentView:
+            return experiment_view(submissions.create(session, resolution, catalogue, start))
+
+        return idempotency.once(session, changes, ExperimentView, create)
+
+
+def save_preset(session: Session, study_id: str, which: str, name: str) -> PresetInfo:
+    study, trial = _find(session, study_id, which)
+    preset = PresetInfo(
+        name=name,
+        algo=study.spec["algo"],
+        description=f"Trial {trial.number} of the study {study.name}, on {study.spec['env_id']}.",
+        n_timesteps=study.spec["n_timesteps"],
+        hyperparams=_hyperparams_of(study, trial),
+    )
+    return presets.save(session, preset, Catalogue.model_validate(study.catalogue))
+
+
+def _find(session: Session, study_id: str, which: str) -> tuple[Study, Trial]:
     """By its number, or `best`."""
+    study = trials.get_study(session, study_id)
     if which == "best":
         if study.winner is None:
             raise ConflictError("The study has not named a winner. Give a trial's number instead.")
@@ -22,15 +67,15 @@ def get_trial(session: Session, study: Study, which: str) -> Trial:
     trial = session.get(Trial, (study.id, int(which))) if is_number else None
     if trial is None:
         raise NotFoundError(f"The study has no trial {which[:100]!r}.")
-    return trial
+    return study, trial
 
 
-def submission_of(study: Study, trial: Trial) -> dict[str, Any]:
+def _submission_of(study: Study, trial: Trial) -> dict[str, Any]:
     name = trials.name_for(study, f"trial {trial.number}")
     return with_params(study.submission, trial.params) | {"name": name}
 
 
-def hyperparams_of(study: Study, trial: Trial) -> dict[str, Any]:
+def _hyperparams_of(study: Study, trial: Trial) -> dict[str, Any]:
     try:
         spec = trials.resolve_with(study, trial.params).spec
     except SpecError as error:
@@ -39,14 +84,3 @@ def hyperparams_of(study: Study, trial: Trial) -> dict[str, Any]:
     del defaults["policy_kwargs"]  # whose defaults depend on other fields
     values = spec.hyperparams.model_dump(mode="json")
     return {key: value for key, value in values.items() if key not in defaults or value != defaults[key]}
-
-
-def save_preset(session: Session, study: Study, trial: Trial, name: str) -> PresetInfo:
-    preset = PresetInfo(
-        name=name,
-        algo=study.spec["algo"],
-        description=f"Trial {trial.number} of the study {study.name}, on {study.spec['env_id']}.",
-        n_timesteps=study.spec["n_timesteps"],
-        hyperparams=hyperparams_of(study, trial),
-    )
-    return presets.save(session, preset, Catalogue.model_validate(study.catalogue))

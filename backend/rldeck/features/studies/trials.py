@@ -9,13 +9,13 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
 from rldeck.errors import NotFoundError
-from rldeck.features.experiments import starting_models, submissions
-from rldeck.features.studies.dimensions import grid_size, load_space
+from rldeck.features.experiments import submissions, training_on
 from rldeck.features.studies.space import with_params
-from rldeck.schemas.studies import MAX_TRIALS
+from rldeck.schemas.requests.dimensions import grid_size, load_space
+from rldeck.schemas.requests.studies import MAX_TRIALS
+from rldeck.schemas.vocabulary import Outcome
 from rldeck.spec import Catalogue, Resolution, resolve
 from rldeck.store.tables import Experiment, Study, Trial
-from rldeck.store.tables.studies import Outcome
 
 Tally = Counter[Outcome | None]
 """Trials by outcome. Those with none are under way."""
@@ -97,5 +97,5 @@ def resolve_for_search(study: Study, params: Mapping[str, Any], **fields: Any) -
 
 
 def queue(session: Session, study: Study, resolution: Resolution) -> Experiment:
-    start = starting_models.of_study(session, study.id)
+    start = training_on.of_study(session, study.id)
     return submissions.create(session, resolution, Catalogue.model_validate(study.catalogue), start)

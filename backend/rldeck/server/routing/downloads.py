@@ -1,4 +1,4 @@
-"""Stored files as answers."""
+"""Files as answers."""
 
 import base64
 import re
@@ -14,10 +14,9 @@ _BLOCK_BYTES = 1 << 20
 _ONE_RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
 
 
-def file_name(*parts: object, suffix: str) -> str:
-    """A name that is safe in a header, a shell and any file system, from users' text."""
-    words = (re.sub(r"[^A-Za-z0-9._]+", "-", str(part)).strip("-.")[:80] for part in parts)
-    return ("-".join(word for word in words if word) or "rldeck") + suffix
+def saved_as(name: str, *, inline: bool = False) -> dict[str, str]:
+    """The header that names a download. `name` comes from `file_name`."""
+    return {"Content-Disposition": f'{"inline" if inline else "attachment"}; filename="{name}"'}
 
 
 def artifact_response(
@@ -31,7 +30,7 @@ def artifact_response(
 ) -> Response:
     """`name` comes from `file_name`. Ranges are honoured, which a video needs to seek."""
     size = artifacts.size(key)
-    headers = {"Content-Disposition": f'{"inline" if inline else "attachment"}; filename="{name}"'}
+    headers = saved_as(name, inline=inline)
     if sha256:
         headers["ETag"] = f'"{sha256}"'
         headers["Repr-Digest"] = f"sha-256=:{base64.b64encode(bytes.fromhex(sha256)).decode()}:"

@@ -3,31 +3,11 @@
 from collections.abc import Iterable, Mapping
 from http import HTTPStatus
 
-from pydantic import BaseModel
 from starlette.responses import Response
 
+from rldeck.schemas.answers.server import FieldProblem, Problem
+
 MEDIA_TYPE = "application/problem+json"
-
-
-class FieldProblem(BaseModel):
-    field: str
-    message: str
-
-
-class Problem(BaseModel):
-    type: str = "about:blank"
-    title: str
-    status: int
-    detail: str
-    errors: list[FieldProblem] | None = None
-
-
-class InvalidFieldError(Exception):
-    """One field of the request is wrong. The API answers 422."""
-
-    def __init__(self, field: str, message: str) -> None:
-        super().__init__(message)
-        self.field = field
 
 
 def problem(

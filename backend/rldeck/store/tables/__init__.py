@@ -1,7 +1,8 @@
 """The SQL tables. A change here needs a revision in `migrations/versions`."""
 
-from rldeck.store.tables.base import ACTIVE, Base, Status, UtcTime, new_id, utc_now
-from rldeck.store.tables.experiments import Checkpoint, Experiment, Run, Source
+from rldeck.schemas.vocabulary import ACTIVE, Source, Status
+from rldeck.store.tables.base import Base, UtcTime, new_id, utc_now
+from rldeck.store.tables.experiments import Checkpoint, Experiment, Run
 from rldeck.store.tables.jobs import Job, Lane, Worker, WorkerCatalogue
 from rldeck.store.tables.outside import EventFile, ImportedRun, ImportLock, LiveRun, ReplacedPoints
 from rldeck.store.tables.requests import Event, IdempotencyKey, Token

@@ -7,9 +7,6 @@ from typing import Any, Literal
 from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, Integer, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, registry
 
-Status = Literal["queued", "running", "paused", "finished", "failed", "cancelled"]
-ACTIVE: tuple[Status, ...] = ("running", "queued", "paused")
-
 # SQLite numbers rows by itself only for a column typed exactly INTEGER, which is 64 bits there.
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 

@@ -1,17 +1,13 @@
 """Experiments, their runs, the runs' kept checkpoints, and the models that they start from."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from rldeck.store.tables.base import Base, Status, new_id, utc_now
-
-Source = Literal["trained", "imported", "logged"]
-CheckpointKind = Literal["periodic", "best", "best_training", "final"]
-# `latest` is the recovery checkpoint of a run that has not finished.
-StartKind = Literal[CheckpointKind, "latest"]
+from rldeck.schemas.vocabulary import CheckpointKind, Source, StartKind, Status
+from rldeck.store.tables.base import Base, new_id, utc_now
 
 
 class Experiment(Base):

@@ -6,13 +6,12 @@ from typing import Any, Literal
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rldeck.store.tables.base import Base, Status, new_id, utc_now
+from rldeck.schemas.vocabulary import Drain, Status
+from rldeck.store.tables.base import Base, new_id, utc_now
 
 # Each lane has slots of its own, so a render never waits for a training.
 Lane = Literal["training", "short"]
 StopRequest = Literal["paused", "cancelled"]
-# A drained worker takes no new job. Its running ones finish, or save their state for another worker.
-Drain = Literal["finish", "hand_over"]
 
 
 class Job(Base):

@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import JSON
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rldeck.store.tables.base import Base, Status, new_id, utc_now
+from rldeck.schemas.vocabulary import Status
+from rldeck.store.tables.base import Base, new_id, utc_now
 
 
 class SequentialTest(Base):

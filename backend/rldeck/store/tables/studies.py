@@ -1,18 +1,14 @@
 """Hyperparameter searches, their trials, and the presets that are saved from them."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from rldeck.store.tables.base import Base, Status, new_id, utc_now
+from rldeck.schemas.vocabulary import Outcome, Phase, Pruner, Sampler, Status
+from rldeck.store.tables.base import Base, new_id, utc_now
 from rldeck.store.tables.experiments import Experiment
-
-Sampler = Literal["tpe", "random", "grid"]
-Pruner = Literal["median", "halving", "none"]
-Phase = Literal["search", "confirmation", "done"]
-Outcome = Literal["complete", "pruned", "failed", "cancelled"]
 
 
 class Study(Base):

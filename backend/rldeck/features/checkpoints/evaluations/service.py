@@ -1,22 +1,60 @@
-"""Queueing evaluations."""
+"""Queueing evaluations and reporting them. Its job's row is all that is stored of one."""
 
+from typing import Any
+
+from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.features.checkpoints.evaluations.views import EvaluationRequest, Order, Purpose
+from rldeck.schemas.answers.checkpoints import EvaluationView
+from rldeck.schemas.base import CountedPage
+from rldeck.schemas.requests.checkpoints import EvaluationRequest
+from rldeck.schemas.vocabulary import CheckpointKind, EvaluationPurpose
 from rldeck.spec import Catalogue, SpecError, check_env_kwargs, load_spec
-from rldeck.store import checkpoints, jobs
+from rldeck.store import checkpoints, jobs, runs
+from rldeck.store.database import page_of
 from rldeck.store.tables import Checkpoint, Job, Run
 
 EVALUATE = "evaluate"
 
 
-def order(session: Session, run: Run, request: EvaluationRequest, catalogue: Catalogue) -> Job:
+class Order(BaseModel):
+    """The job's payload."""
+
+    purpose: EvaluationPurpose
+    checkpoint: CheckpointKind
+    checkpoint_step: int
+    key: str
+    episodes: int
+    deterministic: bool
+    env_kwargs: dict[str, Any]
+    seed: int | None
+
+
+def order(session: Session, run_id: str, request: EvaluationRequest, catalogue: Catalogue) -> EvaluationView:
+    run = runs.get_run(session, run_id)
     checkpoint = checkpoints.find(session, run.id, request.checkpoint)
     env_id = run.experiment.env_id or ""
     if errors := check_env_kwargs("env_kwargs", env_id, request.env_kwargs or {}, catalogue):
         raise SpecError(errors)
-    return _queue(session, run, checkpoint, request, "requested")
+    return evaluation_view(_queue(session, run, checkpoint, request, "requested"))
+
+
+def page(session: Session, run_id: str, offset: int, limit: int) -> CountedPage[EvaluationView]:
+    runs.get_run(session, run_id)
+    query = select(Job).filter_by(run_id=run_id, kind=EVALUATE).order_by(Job.created_at.desc(), Job.id)
+    rows, total = page_of(session, query, offset, limit)
+    return CountedPage[EvaluationView].at(offset, [evaluation_view(job) for (job,) in rows], total)
+
+
+def get(session: Session, evaluation_id: str) -> EvaluationView:
+    return evaluation_view(_find(session, evaluation_id))
+
+
+def cancel(session: Session, evaluation_id: str) -> EvaluationView:
+    [job] = jobs.lock(session, Job.id == _find(session, evaluation_id).id)
+    jobs.request_stop(session, job, "cancelled")
+    return evaluation_view(job)
 
 
 def order_rescore(session: Session, run: Run) -> None:
@@ -43,7 +81,9 @@ def order_deterministic_rescore(session: Session, run: Run, checkpoint: Checkpoi
         )
 
 
-def find_rescore(session: Session, checkpoint: Checkpoint, purpose: Purpose = "best_rescore") -> Job | None:
+def find_rescore(
+    session: Session, checkpoint: Checkpoint, purpose: EvaluationPurpose = "best_rescore"
+) -> Job | None:
     query = select(Job).where(
         Job.run_id == checkpoint.run_id,
         Job.kind == EVALUATE,
@@ -53,8 +93,16 @@ def find_rescore(session: Session, checkpoint: Checkpoint, purpose: Purpose = "b
     return session.scalar(query.order_by(Job.created_at.desc()).limit(1))
 
 
+def evaluation_view(job: Job) -> EvaluationView:
+    state = {
+        name: getattr(job, name)
+        for name in ("id", "run_id", "status", "waiting", "error", "created_at", "finished_at")
+    }
+    return EvaluationView.model_validate(job.payload | (job.result or {}) | state)
+
+
 def _queue(
-    session: Session, run: Run, checkpoint: Checkpoint, request: EvaluationRequest, purpose: Purpose
+    session: Session, run: Run, checkpoint: Checkpoint, request: EvaluationRequest, purpose: EvaluationPurpose
 ) -> Job:
     deterministic = request.deterministic
     if deterministic is None:
@@ -70,3 +118,9 @@ def _queue(
         seed=request.seed,
     )
     return jobs.enqueue(session, EVALUATE, payload.model_dump(mode="json"), run=run)
+
+
+def _find(session: Session, evaluation_id: str) -> Job:
+    job = jobs.get(session, evaluation_id, EVALUATE, "evaluation")
+    runs.get_run(session, job.run_id or "")  # those of an experiment in the trash are gone too
+    return job

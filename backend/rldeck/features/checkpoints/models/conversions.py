@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
 from rldeck.extras import how_to_install
+from rldeck.schemas.vocabulary import ModelFormat
 from rldeck.spec import load_spec
 from rldeck.spec.portability import sb3_obstacle
 from rldeck.store import jobs, workers
@@ -15,7 +16,6 @@ from rldeck.store.artifacts import StoredFile
 from rldeck.store.tables import Checkpoint, Job, Run
 
 Converted = Literal["onnx", "sb3"]
-Format = Literal["bundle", "onnx", "sb3"]
 
 REVISION = 1
 """Raise it when a writer is mended. Files and refusals of an earlier revision are then made anew."""
@@ -36,7 +36,7 @@ class Outcome(BaseModel):
     refusal: str | None = None
 
 
-def known_outcome(session: Session, run: Run, checkpoint: Checkpoint, format_: Format) -> Outcome | None:
+def known_outcome(session: Session, run: Run, checkpoint: Checkpoint, format_: ModelFormat) -> Outcome | None:
     """None where a worker would have to be asked."""
     if format_ == "bundle":
         return Outcome(file=StoredFile(checkpoint.key, checkpoint.size, checkpoint.sha256))
@@ -46,7 +46,7 @@ def known_outcome(session: Session, run: Run, checkpoint: Checkpoint, format_: F
     return Outcome.model_validate(job.result) if job and job.result else None
 
 
-def worker_obstacle(session: Session, format_: Format) -> str | None:
+def worker_obstacle(session: Session, format_: ModelFormat) -> str | None:
     """Why no worker could make such a file."""
     digests = workers.catalogue_digests(session) if format_ == "onnx" else ()
     if digests and not any(workers.catalogue_of(session, digest).writes_onnx for digest in digests):

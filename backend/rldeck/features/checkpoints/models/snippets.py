@@ -1,7 +1,7 @@
 """A short program for each format, which plays one episode as an evaluation would, and prints its return."""
 
-from rldeck.features.checkpoints.models.conversions import Format
 from rldeck.features.checkpoints.models.environment_code import NUMPY, Code, environment, hides_the_score
+from rldeck.schemas.vocabulary import ModelFormat
 from rldeck.spec import EnvInfo, Spec
 
 _EPISODE = """obs, _ = env.reset()
@@ -33,7 +33,7 @@ _ONNX_FEED = """def feed(obs, step):
 """
 
 
-def snippet(spec: Spec, format_: Format, file_name: str, known: EnvInfo | None = None) -> str:
+def snippet(spec: Spec, format_: ModelFormat, file_name: str, known: EnvInfo | None = None) -> str:
     """`known` is what a worker says of the environment. Without it, the id alone must tell its family."""
     if format_ == "bundle":
         return str(_bundle(spec, file_name))

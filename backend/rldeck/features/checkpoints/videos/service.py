@@ -1,17 +1,25 @@
-"""Queues videos. One that has been asked for before is not made again."""
+"""Queueing videos and reporting them. One that has been asked for before is not made again."""
 
 import json
 import math
+from typing import NamedTuple
 
-from sqlalchemy import select
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
-from rldeck.features.checkpoints.videos.views import Model, Order
+from rldeck.schemas.answers.checkpoints import RolloutView
+from rldeck.schemas.base import CountedPage, Page
+from rldeck.schemas.requests.checkpoints import RolloutRequest, StripRequest
+from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.spec import Catalogue, SpecError, check_env_kwargs
 from rldeck.spec.video import HOW_TO_RENDER, VideoOptions
-from rldeck.store import checkpoints, jobs, workers
+from rldeck.store import checkpoints, events, jobs, runs, workers
+from rldeck.store.artifacts import Artifacts, run_folder
+from rldeck.store.database import Database, page_of
 from rldeck.store.tables import ACTIVE, Checkpoint, Experiment, Job, Run, WorkerCatalogue
+from rldeck.text import file_name
 
 RENDER = "render"
 
@@ -19,7 +27,83 @@ RENDER = "render"
 _AUTOMATIC = {"episodes": 1, "steps": 3_000, "overlay": True}
 
 
-def check(run: Run, options: VideoOptions, catalogue: Catalogue) -> None:
+class Played(BaseModel):
+    """The checkpoint that a job is to play."""
+
+    kind: CheckpointKind
+    step: int
+    key: str
+
+
+class Order(BaseModel):
+    """A render job's payload."""
+
+    options: VideoOptions
+    model: Played | None
+    automatic: bool = False
+
+
+class Video(NamedTuple):
+    name: str
+    format: str
+    key: str
+    sha256: str
+
+
+def create(session: Session, run_id: str, request: RolloutRequest, catalogue: Catalogue) -> RolloutView:
+    run = runs.get_run(session, run_id)
+    _check(run, request, catalogue)
+    checkpoint = (
+        None if request.checkpoint == "random" else checkpoints.find(session, run_id, request.checkpoint)
+    )
+    return _rollout_view(_order(session, run, checkpoint, request), run)
+
+
+def create_strip(
+    session: Session, run_id: str, request: StripRequest, catalogue: Catalogue
+) -> Page[RolloutView]:
+    run = runs.get_run(session, run_id)
+    _check(run, request, catalogue)
+    queued = [
+        _order(session, run, checkpoint, request) for checkpoint in _spread(session, run, request.count)
+    ]
+    return Page[RolloutView](items=[_rollout_view(job, run) for job in queued])
+
+
+def of_run(session: Session, run_id: str, offset: int, limit: int) -> CountedPage[RolloutView]:
+    runs.get_run(session, run_id)
+    return _page(session, Run.id == run_id, offset, limit)
+
+
+def of_experiment(session: Session, experiment_id: str, offset: int, limit: int) -> CountedPage[RolloutView]:
+    runs.get_experiment(session, experiment_id)
+    return _page(session, Run.experiment_id == experiment_id, offset, limit)
+
+
+def get(session: Session, rollout_id: str) -> RolloutView:
+    return _rollout_view(*_find(session, rollout_id))
+
+
+def video_of(session: Session, rollout_id: str) -> Video:
+    job, run = _find(session, rollout_id)
+    if not job.result:
+        raise ConflictError(f"There is no video, as the rollout is {job.status}. {job.error or ''}".strip())
+    view = _rollout_view(job, run)
+    agent = "random" if view.checkpoint_step is None else view.checkpoint_step
+    name = file_name(run.experiment.name, f"seed{run.seed}", agent, suffix=f".{view.format}")
+    return Video(name, view.format, job.result["key"], job.result["sha256"])
+
+
+def delete(database: Database, artifacts: Artifacts, rollout_id: str) -> None:
+    with database.write() as session:
+        job, run = _find(session, rollout_id)
+        jobs.lock(session, Job.id == job.id)
+        session.delete(job)
+        events.announce_job(session, job)
+    artifacts.delete(f"{run_folder(run.id)}/{rollout_id}")
+
+
+def _check(run: Run, options: VideoOptions, catalogue: Catalogue) -> None:
     """Refuses what is known to fail."""
     env_id = run.experiment.env_id
     if env_id is None or run.experiment.spec is None:
@@ -36,13 +120,13 @@ def check(run: Run, options: VideoOptions, catalogue: Catalogue) -> None:
         raise SpecError(errors)
 
 
-def order(
+def _order(
     session: Session, run: Run, checkpoint: Checkpoint | None, options: VideoOptions, automatic: bool = False
 ) -> Job:
     """With no checkpoint, the agent acts at random."""
     wanted = Order(
         options=VideoOptions(**options.model_dump(include=set(VideoOptions.model_fields))),
-        model=Model.model_validate(checkpoint, from_attributes=True) if checkpoint else None,
+        model=Played.model_validate(checkpoint, from_attributes=True) if checkpoint else None,
         automatic=automatic,
     ).model_dump(mode="json")
     usable = select(Job).where(
@@ -54,7 +138,7 @@ def order(
     return jobs.enqueue(session, RENDER, wanted, run=run)
 
 
-def spread(session: Session, run: Run, count: int) -> list[Checkpoint]:
+def _spread(session: Session, run: Run, count: int) -> list[Checkpoint]:
     """The first and the last of a run's checkpoints, and others evenly between."""
     rows = checkpoints.of_run(session, run.id) or [checkpoints.find(session, run.id)]
     # A best checkpoint may yet be replaced and says little about the way there, so it only fills gaps.
@@ -76,7 +160,29 @@ def order_automatic(session: Session, experiment: Experiment) -> None:
     if not kept or not _renders(session, experiment.env_id):
         return
     best = max(kept, key=lambda run: (_merit(run, kept[run]), -run.seed))
-    order(session, best, checkpoints.find(session, best.id), VideoOptions.model_validate(_AUTOMATIC), True)
+    _order(session, best, checkpoints.find(session, best.id), VideoOptions.model_validate(_AUTOMATIC), True)
+
+
+def _rollout_view(job: Job, run: Run) -> RolloutView:
+    order = Order.model_validate(job.payload)
+    result = {**job.result, "url": f"/api/v1/rollouts/{job.id}/video"} if job.result else {}
+    return RolloutView(
+        id=job.id,
+        run_id=run.id,
+        experiment_id=run.experiment_id,
+        run_seed=run.seed,
+        status=job.status,
+        waiting=job.waiting,
+        error=job.error,
+        checkpoint=order.model.kind if order.model else "random",
+        checkpoint_step=order.model.step if order.model else None,
+        format=order.options.format,
+        seed=order.options.seed,
+        options=order.options.model_dump(mode="json"),
+        automatic=order.automatic,
+        created_at=job.created_at,
+        **{name: value for name, value in result.items() if name in RolloutView.model_fields},
+    )
 
 
 def _merit(run: Run, kept: list[Checkpoint]) -> float:
@@ -90,3 +196,16 @@ def _renders(session: Session, env_id: str | None) -> bool:
     digests = workers.catalogue_digests(session)
     documents = session.scalars(select(WorkerCatalogue.document).where(WorkerCatalogue.digest.in_(digests)))
     return any(json.loads(text)["environments"].get(env_id, {}).get("renders") for text in documents)
+
+
+def _find(session: Session, rollout_id: str) -> tuple[Job, Run]:
+    job = jobs.get(session, rollout_id, RENDER, "rollout")
+    return job, runs.get_run(session, job.run_id or "")
+
+
+def _page(
+    session: Session, condition: ColumnElement[bool], offset: int, limit: int
+) -> CountedPage[RolloutView]:
+    query = select(Job, Run).join(Run, Job.run_id == Run.id).where(Job.kind == RENDER, condition)
+    rows, total = page_of(session, query.order_by(Job.created_at.desc(), Job.id), offset, limit)
+    return CountedPage[RolloutView].at(offset, [_rollout_view(job, run) for job, run in rows], total)

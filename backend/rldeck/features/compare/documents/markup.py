@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from rldeck.features.compare.documents.tables import Table, result_tables
-from rldeck.schemas.compare import Comparison
+from rldeck.schemas.answers.compare import Comparison
 
 # A bracket is harmless until it closes a link's text; a colon or an at sign can make a bare link.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_|<>&~$@#!]|\](?=[(\[:])|:(?=\S)|(?<=www)\.", re.IGNORECASE)

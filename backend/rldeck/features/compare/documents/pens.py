@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import NamedTuple
 
-from rldeck.schemas.compare import Across, Comparison
+from rldeck.schemas.answers.compare import Across, Comparison
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLORS = ("#0072b2", "#d55e00", "#009e73", "#c5659b", "#d99400", "#3fa6e0", "#3d4150")

@@ -8,13 +8,12 @@ import jinja2
 
 import rldeck
 from rldeck.features.compare.documents.figures import render
-from rldeck.features.compare.documents.formats import ACROSS_ENVIRONMENTS, FigureKind
 from rldeck.features.compare.documents.tables import Table, differences_table, result_tables
-from rldeck.features.compare.sequential.views import SequentialView
 from rldeck.features.compare.wording import listed
-from rldeck.features.curves.drawing import Drawing
-from rldeck.features.curves.service import Curve
-from rldeck.schemas.compare import Comparison
+from rldeck.schemas.answers.compare import Comparison, SequentialView
+from rldeck.schemas.answers.curves import Curve
+from rldeck.schemas.requests.compare import ACROSS_ENVIRONMENTS, FigureKind
+from rldeck.schemas.requests.curves import Drawing
 from rldeck.store.tables import utc_now
 
 _TITLES: dict[FigureKind, str] = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from rldeck.features.compare.wording import aligned, p_value
-from rldeck.schemas.compare import Across, Comparison, Group, Pair
-from rldeck.schemas.runs import Interval
+from rldeck.schemas.answers.compare import Across, Comparison, Group, Pair
+from rldeck.schemas.base import Interval
 
 MISSING = "–"
 

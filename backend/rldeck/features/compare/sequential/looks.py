@@ -12,11 +12,11 @@ from rldeck.features.compare.measures import planned_measure
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.sequential import service
 from rldeck.features.compare.sequential.fairness import unfairness
-from rldeck.features.compare.sequential.queries import get_test, running_tests
-from rldeck.features.compare.sequential.views import Decision, SeedBatch, batches_of, open_pairs
+from rldeck.features.compare.sequential.records import batches_of, get_test, open_pairs, running_tests
 from rldeck.features.compare.statistics.group_sequential import Batch, decide
 from rldeck.features.compare.statistics.verdicts import Sample, with_failures
 from rldeck.features.compare.wording import quoted
+from rldeck.schemas.answers.compare import Decision, SeedBatch
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Run, SequentialTest, Status
 

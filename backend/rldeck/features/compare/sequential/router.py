@@ -2,17 +2,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rldeck.features.compare.requests import MAX_EXPERIMENTS
 from rldeck.features.compare.sequential import service
-from rldeck.features.compare.sequential.queries import get_test, tests_among
-from rldeck.features.compare.sequential.views import SequentialRequest, SequentialView, sequential_view
-from rldeck.schemas.base import CountedPage, Offset
-from rldeck.server.routing.dependencies import DatabaseDep
-from rldeck.server.routing.idempotency import IdempotencyDep
+from rldeck.schemas.answers.compare import SequentialView
+from rldeck.schemas.base import CountedPage
+from rldeck.schemas.requests.compare import MAX_EXPERIMENTS, SequentialRequest
+from rldeck.server.routing.dependencies import DatabaseDep, IdempotencyDep
+from rldeck.server.routing.limits import Offset
 
 router = APIRouter(prefix="/sequential-tests", tags=["comparisons"])
-
-_PAGE_SIZE = 50
 
 
 @router.post("", status_code=201)
@@ -21,13 +18,7 @@ def create_sequential_test(
 ) -> SequentialView:
     """Run until decided: adds seeds in batches, until every pair has a verdict or the budget is spent."""
     with database.write() as session:
-
-        def create() -> SequentialView:
-            test = service.start(session, body)
-            session.flush()
-            return sequential_view(session, test)
-
-        return idempotency.once(session, body, SequentialView, create)
+        return idempotency.once(session, body, SequentialView, lambda: service.create(session, body))
 
 
 @router.get("")
@@ -38,22 +29,18 @@ def list_sequential_tests(
 ) -> CountedPage[SequentialView]:
     """Newest first. With several `experiment`s, the tests that compare at least two of them."""
     with database.read() as session:
-        tests = tests_among(session, experiment or [])
-        shown = [sequential_view(session, test) for test in tests[cursor : cursor + _PAGE_SIZE]]
-    return CountedPage[SequentialView].at(cursor, shown, len(tests))
+        return service.page(session, experiment or [], cursor)
 
 
 @router.get("/{test_id}")
 def get_sequential_test(test_id: str, database: DatabaseDep) -> SequentialView:
     """The test's progress, and its decision once it has one."""
     with database.read() as session:
-        return sequential_view(session, get_test(session, test_id))
+        return service.get(session, test_id)
 
 
 @router.post("/{test_id}/cancel", status_code=202)
 def cancel_sequential_test(test_id: str, database: DatabaseDep) -> SequentialView:
     """Adds no more seeds, and cancels the unfinished ones that it added. Verdicts so far stand."""
     with database.write() as session:
-        test = get_test(session, test_id, lock=True)
-        service.cancel(session, test)
-        return sequential_view(session, test)
+        return service.stop(session, test_id)

@@ -5,24 +5,51 @@ from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
-from rldeck.errors import ConflictError
+from rldeck.errors import ConflictError, InvalidFieldError
 from rldeck.features.compare.groups import distinct_names
 from rldeck.features.compare.sequential.fairness import fair_tag, unfairness
-from rldeck.features.compare.sequential.queries import running_tests
-from rldeck.features.compare.sequential.views import (
-    MAX_LOOKS,
-    SeedBatch,
-    SequentialRequest,
+from rldeck.features.compare.sequential.records import (
     batches_of,
+    get_test,
     open_pairs,
+    running_tests,
+    sequential_view,
+    tests_among,
 )
 from rldeck.features.compare.service import check_tag
 from rldeck.features.compare.statistics.group_sequential import can_decide
 from rldeck.features.compare.wording import quoted
 from rldeck.features.experiments.submissions import add_seeds
-from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.schemas.answers.compare import SeedBatch, SequentialView
+from rldeck.schemas.base import CountedPage
+from rldeck.schemas.requests.compare import SequentialRequest
 from rldeck.store import events, jobs, runs
 from rldeck.store.tables import Experiment, Job, Run, SequentialTest, Status, utc_now
+
+MAX_LOOKS = 40
+_PAGE_SIZE = 50
+
+
+def create(session: Session, request: SequentialRequest) -> SequentialView:
+    test = start(session, request)
+    session.flush()
+    return sequential_view(session, test)
+
+
+def page(session: Session, experiment_ids: Sequence[str], offset: int) -> CountedPage[SequentialView]:
+    tests = tests_among(session, experiment_ids)
+    shown = [sequential_view(session, test) for test in tests[offset : offset + _PAGE_SIZE]]
+    return CountedPage[SequentialView].at(offset, shown, len(tests))
+
+
+def get(session: Session, test_id: str) -> SequentialView:
+    return sequential_view(session, get_test(session, test_id))
+
+
+def stop(session: Session, test_id: str) -> SequentialView:
+    test = get_test(session, test_id, lock=True)
+    cancel(session, test)
+    return sequential_view(session, test)
 
 
 def level_per_pair(level: float, experiments: int) -> float:

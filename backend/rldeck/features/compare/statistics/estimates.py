@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy.special import stdtrit
 
-from rldeck.features.curves.statistics import Floats, Statistic, summarise
+from rldeck.features.curves.statistics import Floats, summarise
+from rldeck.schemas.requests.curves import Statistic
 
 Interval = tuple[float, float]
 

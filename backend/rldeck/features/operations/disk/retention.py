@@ -5,18 +5,13 @@ from datetime import timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from rldeck.schemas.runs import View
+from rldeck.schemas.answers.operations import Freed
 from rldeck.store import events, jobs, needed_files
 from rldeck.store.artifacts import Artifacts, StoredFile
 from rldeck.store.database import Database
 from rldeck.store.tables import Checkpoint, Job, Run, utc_now
 
 _BATCH = 500
-
-
-class Freed(View):
-    checkpoints: int = 0
-    bytes: int = 0
 
 
 def prune_checkpoints(database: Database, artifacts: Artifacts, older_than_days: float) -> Freed:

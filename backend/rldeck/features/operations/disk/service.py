@@ -3,12 +3,11 @@
 import shutil
 from collections import Counter
 
-from pydantic import Field
 from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
 from rldeck.points import POINT
-from rldeck.schemas.runs import View
+from rldeck.schemas.answers.operations import ExperimentUsage, Usage
 from rldeck.settings import Settings
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.database import Database
@@ -16,27 +15,6 @@ from rldeck.store.tables import Experiment, Run, Series
 from rldeck.store.tables.experiments import StartingModel
 
 _LARGEST = 20
-
-
-class ExperimentUsage(View):
-    id: str
-    name: str
-    project: str
-    in_trash: bool
-    bytes: int = Field(
-        description="Its runs' files and points, and a deleted run's model that it starts from."
-    )
-
-
-class Usage(View):
-    database_bytes: int
-    artifact_bytes: int
-    trash_bytes: int = Field(description="What emptying the trash would free.")
-    free_bytes: int | None = Field(description="On the artifact store's disk, where it is a folder.")
-    keep_checkpoints_days: float | None = Field(
-        description="How long periodic checkpoints stay; null for ever."
-    )
-    largest: list[ExperimentUsage]
 
 
 def measure(database: Database, artifacts: Artifacts, settings: Settings) -> Usage:

@@ -1,4 +1,4 @@
-"""Making and finding tokens. Only their digests are stored."""
+"""Making, finding and revoking tokens. Only their digests are stored."""
 
 import hashlib
 import secrets
@@ -6,8 +6,9 @@ import secrets
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from rldeck.errors import ConflictError
-from rldeck.store.tables import Token
+from rldeck.errors import ConflictError, NotFoundError
+from rldeck.schemas.answers.operations import NewToken, TokenView
+from rldeck.store.tables import Token, utc_now
 
 OWNER = "owner"  # the name of the server's own token
 
@@ -16,15 +17,26 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def create(session: Session, name: str, read_only: bool) -> tuple[Token, str]:
-    """The row, and the secret, which cannot be had again."""
+def create(session: Session, name: str, read_only: bool) -> NewToken:
+    """With the secret, which cannot be had again."""
     if name == OWNER or find(session, Token.name == name):
         raise ConflictError(f"The name {name!r} is in use. Choose another, or revoke that token first.")
     secret = f"rld_{secrets.token_urlsafe(32)}"
     token = Token(name=name, read_only=read_only, sha256=digest_of(secret))
     session.add(token)
     session.flush()
-    return token, secret
+    return NewToken.of(token, token=secret)
+
+
+def list_all(session: Session) -> list[TokenView]:
+    return [TokenView.of(row) for row in session.scalars(select(Token).order_by(Token.created_at))]
+
+
+def revoke(session: Session, token_id: str) -> None:
+    token = session.get(Token, token_id)
+    if token is None:
+        raise NotFoundError(f"There is no token {token_id!r}.")
+    token.revoked_at = token.revoked_at or utc_now()
 
 
 def find(session: Session, condition: ColumnElement[bool]) -> Token | None:

@@ -2,20 +2,58 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from rldeck.features.curves.clock import Clock
-from rldeck.features.curves.run_clocks import clock_of, first_date
-from rldeck.logs.paths import Format
+from rldeck.errors import InvalidFieldError
+from rldeck.features.curves.clocks import Clock, clock_of, first_date
+from rldeck.logs.paths import EXPORT_SUFFIXES, Format
 from rldeck.logs.points import CHUNK_POINTS
-from rldeck.logs.writer import RunData
+from rldeck.logs.writer import RunData, write_runs
 from rldeck.points import Points, make_points
-from rldeck.store import series
+from rldeck.schemas.requests.transfer import ExportOptions, SelectionOptions
+from rldeck.store import runs, series
 from rldeck.store.database import Database
 from rldeck.store.tables import Experiment, Run
+from rldeck.text import file_name
 
 Chunks = Iterator[tuple[str, Points]]
+
+
+class Export(NamedTuple):
+    name: str
+    pieces: Iterator[bytes]
+
+
+def of_experiment(database: Database, experiment_id: str, options: ExportOptions) -> Export:
+    with database.read() as session:
+        experiment = runs.get_experiment(session, experiment_id)
+        return _export(database, experiment.runs, options, experiment.name)
+
+
+def of_run(database: Database, run_id: str, options: ExportOptions) -> Export:
+    with database.read() as session:
+        run = runs.get_run(session, run_id)
+        return _export(database, [run], options, run.experiment.name, "seed", run.seed)
+
+
+def of_selection(database: Database, options: SelectionOptions) -> Export:
+    if not options.experiment and not options.run:
+        raise InvalidFieldError("experiment", "Name at least one `experiment` or `run`.")
+    with database.read() as session:
+        chosen = [run for each in options.experiment for run in runs.get_experiment(session, each).runs]
+        chosen += [runs.get_run(session, each) for each in options.run]
+        names = {run.experiment.name for run in chosen}
+        return _export(
+            database, list(dict.fromkeys(chosen)), options, *(names if len(names) == 1 else ["runs"])
+        )
+
+
+def _export(database: Database, chosen: Sequence[Run], options: ExportOptions, *name: object) -> Export:
+    data = export_runs(database, [(run.experiment, run) for run in chosen], set(options.tag), options.format)
+    pieces = write_runs(data, options.format, options.layout)
+    return Export(file_name(*name, suffix=EXPORT_SUFFIXES[options.format]), pieces)
 
 
 def export_runs(

@@ -5,7 +5,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, delete, select
 
 from rldeck.features.transfer.imports.moves import refresh_or_remove
-from rldeck.features.transfer.imports.views import KIND
+from rldeck.features.transfer.imports.uploads import KIND
 from rldeck.store import needed_files
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database

@@ -9,13 +9,13 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
-from rldeck.features.transfer.imports.views import ImportedRunView
 from rldeck.features.transfer.tracking import service as tracking
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.points import EARLIEST_DATE
 from rldeck.logs.rescue import Rescue
 from rldeck.points import POINT, Points
-from rldeck.schemas.tracking import Ending, NewRun
+from rldeck.schemas.answers.transfer import ImportedRunView
+from rldeck.schemas.requests.transfer import Ending, NewRun
 from rldeck.store import runs, series
 from rldeck.store.tables import Run, utc_now
 from rldeck.text import counted

@@ -6,15 +6,14 @@ from typing import IO, Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.errors import ConflictError
-from rldeck.features.curves.run_clocks import seconds_between_ends
+from rldeck.errors import ConflictError, InvalidFieldError
+from rldeck.features.curves.clocks import seconds_between_ends
 from rldeck.features.transfer.imports import event_files, writing
 from rldeck.features.transfer.imports.moves import INHERITED
 from rldeck.features.transfer.imports.updates import Update, common_length, plan_new
 from rldeck.logs.configs import labelled, labels_of, settings_of
 from rldeck.logs.found import FoundRun, Part
 from rldeck.logs.joins import Training, hyperparams_of, with_parts
-from rldeck.server.routing.problems import InvalidFieldError
 from rldeck.store import runs, series
 from rldeck.store.tables import EventFile, Experiment, ImportedRun, ImportLock, Job, Run
 from rldeck.text import listed

@@ -11,18 +11,19 @@ from typing import IO, Any
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from rldeck.features.curves.run_clocks import seconds_between_ends
+from rldeck.features.curves.clocks import seconds_between_ends
 from rldeck.features.transfer.imports import bundles, cleanup, placement, writing
 from rldeck.features.transfer.imports.bundles import Bundle
 from rldeck.features.transfer.imports.earlier_runs import Earlier
 from rldeck.features.transfer.imports.matcher import Match, Matcher
 from rldeck.features.transfer.imports.moves import free_seed, move, spec_differences
 from rldeck.features.transfer.imports.updates import Update, plan_new, plan_update
-from rldeck.features.transfer.imports.views import ImportedRunView, ImportOptions
 from rldeck.features.transfer.tracking.liveness import keep_alive
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.return_tags import guess_return_tag
 from rldeck.logs.variants import Settings, Variant
+from rldeck.schemas.answers.transfer import ImportedRunView
+from rldeck.schemas.requests.transfer import ImportOptions
 from rldeck.store import checkpoints, events, runs, series
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.database import Database, insert_if_absent

@@ -8,17 +8,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 from sqlalchemy import Row, bindparam, select, update
 from sqlalchemy.orm import Session
 
 from rldeck.features.transfer.tracking import service
 from rldeck.points import Points, make_points
-from rldeck.schemas.runs import RunView, View
-from rldeck.schemas.tracking import Metrics
-from rldeck.server.routing.idempotency import Idempotency, claim_all
+from rldeck.schemas.answers.experiments import RunView
+from rldeck.schemas.answers.transfer import Stored
+from rldeck.schemas.requests.transfer import Metrics
 from rldeck.store import events, series
 from rldeck.store.database import Database, clock
+from rldeck.store.idempotency import Idempotency, claim_all
 from rldeck.store.tables import Experiment, LiveRun, Run
 
 # A run that sends batches more often than this is announced, and its life extended, only this often.
@@ -40,10 +40,6 @@ _RUNNING = (
 )
 _ADVANCE = update(Run).where(Run.id == bindparam("run"))
 _EXTEND = update(LiveRun).where(LiveRun.run_id == bindparam("run"))
-
-
-class Stored(View):
-    points: int = Field(description="How many points the batch held.")
 
 
 @dataclass(eq=False)

@@ -3,9 +3,10 @@
 import asyncio
 from collections import deque
 
-from starlette.concurrency import run_in_threadpool
+from anyio.to_thread import run_sync
 
-from rldeck.features.transfer.tracking.batches import Batch, Stored, store_alone, store_together
+from rldeck.features.transfer.tracking.batches import Batch, store_alone, store_together
+from rldeck.schemas.answers.transfer import Stored
 from rldeck.store.database import Database
 
 _MAX_GROUP = 100
@@ -28,15 +29,13 @@ class Intake:
             self._writer = asyncio.create_task(self._write_while_any_wait())
         if await asyncio.shield(taken):
             return batch.answer
-        return await run_in_threadpool(store_alone, self._database, batch)
+        return await run_sync(store_alone, self._database, batch)
 
     async def _write_while_any_wait(self) -> None:
         while self._waiting:
             group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _MAX_GROUP))]
             try:
-                stored = await run_in_threadpool(
-                    store_together, self._database, [batch for batch, _ in group]
-                )
+                stored = await run_sync(store_together, self._database, [batch for batch, _ in group])
             except Exception as error:
                 # Not tried again here: a commit that was cut off may have happened.
                 for _, taken in group:

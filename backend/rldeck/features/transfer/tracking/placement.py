@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.logs.configs import MAX_NAME_LENGTH, labelled, labels_of, settings_key
-from rldeck.schemas.tracking import NewRun
+from rldeck.schemas.requests.transfer import NewRun
 from rldeck.spec.submission import MAX_SEED
 from rldeck.store import events, runs
 from rldeck.store.tables import Experiment, LoggedExperiment, Run

@@ -1,14 +1,14 @@
 from fastapi import APIRouter, Request
 
 from rldeck.features.transfer.tracking import service
-from rldeck.features.transfer.tracking.batches import Batch, Stored
+from rldeck.features.transfer.tracking.batches import Batch
 from rldeck.features.transfer.tracking.intake import Intake
 from rldeck.logs.limits import MIB
-from rldeck.schemas.base import body_limit
-from rldeck.schemas.runs import RunView
-from rldeck.schemas.tracking import Ending, Metrics, NewRun
-from rldeck.server.routing.dependencies import DatabaseDep
-from rldeck.server.routing.idempotency import IdempotencyDep
+from rldeck.schemas.answers.experiments import RunView
+from rldeck.schemas.answers.transfer import Stored
+from rldeck.schemas.requests.transfer import Ending, Metrics, NewRun
+from rldeck.server.routing.dependencies import DatabaseDep, IdempotencyDep
+from rldeck.server.routing.limits import body_limit
 
 router = APIRouter(tags=["tracking"])
 

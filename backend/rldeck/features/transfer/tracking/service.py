@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from sqlalchemy import text
 from sqlalchemy.orm import Session
 
-from rldeck.errors import ConflictError
+from rldeck.errors import ConflictError, InvalidFieldError
 from rldeck.features.transfer.tracking.liveness import keep_alive
 from rldeck.features.transfer.tracking.placement import place
 from rldeck.logs.limits import Limits
 from rldeck.logs.return_tags import guess_return_tag
 from rldeck.points import Points
-from rldeck.schemas.tracking import Ending, NewRun
-from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.schemas.requests.transfer import Ending, NewRun
 from rldeck.store import events, runs, series
 from rldeck.store.tables import LiveRun, Run, new_id
 

@@ -7,19 +7,20 @@ from typing import Any
 
 from rldeck.client.connection import ApiError, route
 from rldeck.client.experiments import ExperimentCalls
-from rldeck.client.models import Checkpoint, Evaluation, ModelFormat, Rollout
 from rldeck.errors import UserError
 from rldeck.logs.paths import StrPath
+from rldeck.schemas.answers.checkpoints import CheckpointView, EvaluationView, RolloutView
+from rldeck.schemas.vocabulary import ModelFormat
 
 _CONVERSION_TRIES = 5
 """The server waits a minute for a worker each time."""
 
 
-class AgentCalls(ExperimentCalls):
+class CheckpointCalls(ExperimentCalls):
     """A `checkpoint` is `final`, `best` or a step. By default it is final, else best, else the latest."""
 
-    def checkpoints(self, run_id: str) -> list[Checkpoint]:
-        return list(map(Checkpoint.model_validate, self.items(route("runs", run_id, "checkpoints"))))
+    def checkpoints(self, run_id: str) -> list[CheckpointView]:
+        return list(map(CheckpointView.read, self.items(route("runs", run_id, "checkpoints"))))
 
     def download_model(
         self,
@@ -42,13 +43,13 @@ class AgentCalls(ExperimentCalls):
                 ):
                     raise
 
-    def evaluate(self, run_id: str, **options: Any) -> Evaluation:
+    def evaluate(self, run_id: str, **options: Any) -> EvaluationView:
         """Plays whole episodes, and waits. The options are those of `POST /runs/{id}/evaluations`."""
-        return Evaluation.model_validate(self._job_result(run_id, "evaluations", options))
+        return EvaluationView.read(self._job_result(run_id, "evaluations", options))
 
-    def render(self, run_id: str, **options: Any) -> Rollout:
+    def render(self, run_id: str, **options: Any) -> RolloutView:
         """Makes a video, and waits. The options are those of `POST /runs/{id}/rollouts`."""
-        return Rollout.model_validate(self._job_result(run_id, "rollouts", options))
+        return RolloutView.read(self._job_result(run_id, "rollouts", options))
 
     def download_video(self, rollout_id: str, target: StrPath = ".") -> Path:
         return self.download(route("rollouts", rollout_id, "video"), Path(target))

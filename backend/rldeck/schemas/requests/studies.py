@@ -6,11 +6,11 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from rldeck.schemas.base import Body
+from rldeck.schemas.vocabulary import Pruner, Sampler
 from rldeck.spec.arguments import PlainData
 from rldeck.spec.base import Model
 from rldeck.spec.submission import Seed
 from rldeck.spec.values import Line, choice, whole
-from rldeck.store.tables.studies import Pruner, Sampler
 
 MAX_TRIALS = 2000
 MAX_SEEDS_PER_TRIAL = 20

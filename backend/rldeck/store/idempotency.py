@@ -1,17 +1,16 @@
-"""The `Idempotency-Key` header: a request sent twice creates once, and gets the same answer."""
+"""Idempotency keys: a request sent twice creates once, and gets the same answer."""
 
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import pydantic_core
-from fastapi import Depends, Header, Request
 from pydantic import BaseModel
 from sqlalchemy import bindparam, update
 from sqlalchemy.orm import Session
 
-from rldeck.server.routing.problems import InvalidFieldError
+from rldeck.errors import InvalidFieldError
 from rldeck.store.database import insert_absent, insert_if_absent
 from rldeck.store.tables import IdempotencyKey
 
@@ -58,16 +57,3 @@ def claim_all(session: Session, requests: Sequence[tuple[Idempotency, object, Ba
             rows[index] = {"key": key, "fingerprint": fingerprint, "response": answer.model_dump_json()}
     unused = insert_absent(session, IdempotencyKey, list(rows.values()))
     return [index not in rows or (rows[index]["key"],) in unused for index in range(len(requests))]
-
-
-async def _idempotency(
-    request: Request,
-    key: Annotated[
-        str | None,
-        Header(alias="Idempotency-Key", max_length=255, description="Makes a retry safe, for a day."),
-    ] = None,
-) -> Idempotency:
-    return Idempotency(key or None, request.scope["path"])
-
-
-IdempotencyDep = Annotated[Idempotency, Depends(_idempotency)]

@@ -1,11 +1,11 @@
-"""A comparison on the wire."""
+"""Comparisons and sequential tests."""
 
 from typing import Any, Literal
 
 from pydantic import Field
 
-from rldeck.schemas.runs import Interval, Number, View
-from rldeck.store.tables import Source
+from rldeck.schemas.base import Interval, Number, Open, Time, View
+from rldeck.schemas.vocabulary import Source, Status
 
 Verdict = Literal["a", "b", "undecided"]
 Reason = Literal[
@@ -37,7 +37,7 @@ class SeedScore(View):
     run_id: str
     seed: int
     score: Number
-    source: ScoreSource
+    source: Open[ScoreSource]
 
 
 class StepsToThreshold(View):
@@ -51,7 +51,7 @@ class Group(View):
     experiment_id: str
     name: str = Field(description="The experiment's, made distinct where two share one.")
     environment: str | None
-    source: Source
+    source: Open[Source]
     tag: str | None = Field(description="The tag of its learning curve, and of scores by a last tenth.")
     budget: int | None = Field(description="Environment steps per run.")
     seeds: int = Field(description="Runs that have a score, or are on their way to one.")
@@ -77,14 +77,14 @@ class Pair(View):
         default=1.0, description="With Holm's correction over all pairs; 1 where no test was made."
     )
     p_uncorrected: float = 1.0
-    test: Literal["exact", "monte_carlo"] | None = Field(
+    test: Open[Literal["exact", "monte_carlo"]] | None = Field(
         default=None, description="A test needs two runs on each side."
     )
     probability_of_improvement: float | None = Field(
         default=None, description="The chance that a run of `a` beats a run of `b`. A tie counts half."
     )
     verdict: Verdict = Field(default="undecided", description="Which is better.")
-    reason: Reason
+    reason: Open[Reason]
     sequential_test: str | None = Field(
         default=None,
         description="The id of the sequential test whose verdict this is. The p-values then do not count, "
@@ -98,7 +98,7 @@ class Pair(View):
 
 
 class Caution(View):
-    kind: WarningKind
+    kind: Open[WarningKind]
     message: str
 
 
@@ -172,3 +172,47 @@ class Comparison(View):
     differences: list[Difference] = Field(description="The settings that are not the same in all.")
     without_settings: list[str] = Field(description="Experiments that recorded none, so any may differ.")
     across: Across | None = Field(description="Where two or more agents share two or more environments.")
+
+
+class Decision(View):
+    better: str
+    worse: str
+
+
+class SeedBatch(View):
+    format: Literal[1] = 1
+    seeds: int = Field(description="Per experiment, this batch and those before it.")
+    runs: dict[str, list[str]] = Field(description="By experiment id; one with no open pair is absent.")
+    added: list[str] = Field(description="The runs that were queued for this batch.")
+    scores: dict[str, list[Number]] | None = Field(
+        default=None, description="Of the runs that gave one. Null until all have ended."
+    )
+    decisions: list[Decision] = Field(default_factory=list, description="Made at the look after it.")
+
+
+class SequentialPair(View):
+    a: str
+    b: str
+    verdict: Verdict
+    seeds: int = Field(description="Per experiment, up to the verdict or the latest look.")
+    difference: Number | None = Field(
+        description="The mean of `a` minus that of `b`, then. After an early stop it tends to be too large."
+    )
+    sentence: str
+
+
+class SequentialView(View):
+    id: str
+    status: Status
+    experiments: list[str]
+    tag: str | None
+    higher_is_better: bool
+    level: float
+    batch_size: int
+    max_seeds: int
+    batches: list[SeedBatch]
+    pairs: list[SequentialPair]
+    left_out: int = Field(description="Runs that failed or gave no finite score. They count as spent.")
+    error: str | None = Field(description="Why it stopped early.")
+    created_at: Time
+    finished_at: Time | None

@@ -1,81 +1,41 @@
-"""Sequential tests as they are asked for, stored and shown."""
+"""Stored sequential tests: finding them, and what their batches say."""
 
+from collections.abc import Collection
 from itertools import combinations
-from typing import Literal
 
 import numpy as np
-from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import Text, cast, or_, select
 from sqlalchemy.orm import Session
 
-from rldeck.features.compare.requests import ExperimentIds, Question
+from rldeck.errors import NotFoundError
 from rldeck.features.compare.sequential.fairness import unfairness
 from rldeck.features.compare.statistics.estimates import mean_difference
 from rldeck.features.compare.wording import quoted
-from rldeck.schemas.compare import Verdict
-from rldeck.schemas.runs import Number, Time, View
+from rldeck.schemas.answers.compare import SeedBatch, SequentialPair, SequentialView, Verdict
 from rldeck.store.tables import Experiment, SequentialTest, Status
 from rldeck.text import counted
 
-MAX_EXPERIMENTS = 8
-MAX_SEEDS = 200
-MAX_LOOKS = 40
+
+def get_test(session: Session, test_id: str, *, lock: bool = False) -> SequentialTest:
+    test = session.get(SequentialTest, test_id, with_for_update=lock or None)
+    if test is None:
+        raise NotFoundError(f"There is no sequential test {test_id!r}.")
+    return test
 
 
-class SequentialRequest(Question):
-    experiments: ExperimentIds = Field(min_length=2, max_length=MAX_EXPERIMENTS)
-    batch_size: int = Field(default=5, ge=1, le=MAX_SEEDS, description="Seeds per experiment between looks.")
-    max_seeds: int = Field(
-        default=30, ge=2, le=MAX_SEEDS, description="The budget per experiment, with the seeds that it has."
-    )
-    fresh: bool = Field(
-        default=False,
-        description="Counts new seeds only. Choose it if the present scores are why these were picked.",
-    )
+def running_tests(session: Session) -> list[SequentialTest]:
+    return list(session.scalars(select(SequentialTest).filter_by(status="running")))
 
 
-class Decision(View):
-    better: str
-    worse: str
-
-
-class SeedBatch(View):
-    format: Literal[1] = 1
-    seeds: int = Field(description="Per experiment, this batch and those before it.")
-    runs: dict[str, list[str]] = Field(description="By experiment id; one with no open pair is absent.")
-    added: list[str] = Field(description="The runs that were queued for this batch.")
-    scores: dict[str, list[Number]] | None = Field(
-        default=None, description="Of the runs that gave one. Null until all have ended."
-    )
-    decisions: list[Decision] = Field(default_factory=list, description="Made at the look after it.")
-
-
-class SequentialPair(View):
-    a: str
-    b: str
-    verdict: Verdict
-    seeds: int = Field(description="Per experiment, up to the verdict or the latest look.")
-    difference: Number | None = Field(
-        description="The mean of `a` minus that of `b`, then. After an early stop it tends to be too large."
-    )
-    sentence: str
-
-
-class SequentialView(View):
-    id: str
-    status: Status
-    experiments: list[str]
-    tag: str | None
-    higher_is_better: bool
-    level: float
-    batch_size: int
-    max_seeds: int
-    batches: list[SeedBatch]
-    pairs: list[SequentialPair]
-    left_out: int = Field(description="Runs that failed or gave no finite score. They count as spent.")
-    error: str | None = Field(description="Why it stopped early.")
-    created_at: Time
-    finished_at: Time | None
+def tests_among(session: Session, experiment_ids: Collection[str]) -> list[SequentialTest]:
+    """Newest first: those on two or more of the experiments, or on the only one, or all if none is given."""
+    wanted = set(experiment_ids)
+    query = select(SequentialTest).order_by(SequentialTest.created_at.desc())
+    if wanted:
+        stored = cast(SequentialTest.experiments, Text)
+        query = query.where(or_(*(stored.contains(key, autoescape=True) for key in wanted)))
+    least = min(len(wanted), 2)
+    return [test for test in session.scalars(query) if len(wanted.intersection(test.experiments)) >= least]
 
 
 def batches_of(test: SequentialTest) -> list[SeedBatch]:
@@ -101,6 +61,10 @@ def sequential_view(session: Session, test: SequentialTest) -> SequentialView:
             if cause := unfairness([each for each in experiments if each.id in (pair.a, pair.b)], test.tag):
                 pair.verdict, pair.difference, pair.sentence = "undecided", None, f"No verdict. {cause}"
     return SequentialView.of(test, batches=batches, pairs=pairs, left_out=left_out)
+
+
+def views_among(session: Session, experiment_ids: Collection[str]) -> list[SequentialView]:
+    return [sequential_view(session, test) for test in tests_among(session, experiment_ids)]
 
 
 def _pair(test: SequentialTest, batches: list[SeedBatch], a: str, b: str) -> SequentialPair:

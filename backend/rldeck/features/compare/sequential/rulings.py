@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from rldeck.features.compare.groups import Side
 from rldeck.features.compare.measures import planned_measure
-from rldeck.features.compare.requests import Question
-from rldeck.features.compare.sequential.views import SequentialPair, SequentialView, pair_sentence
+from rldeck.features.compare.sequential.records import pair_sentence
 from rldeck.features.compare.wording import quoted
-from rldeck.schemas.compare import Pair, Reason, Verdict
+from rldeck.schemas.answers.compare import Pair, Reason, SequentialPair, SequentialView, Verdict
+from rldeck.schemas.requests.compare import Question
 
 
 class Ruling(NamedTuple):

@@ -1,113 +1,39 @@
-"""Studies on the wire."""
+"""A study as it is shown: its trials, its progress, its winner, and what mattered."""
 
+import csv
+import io
+import json
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rldeck.features.compare.requests import Question
 from rldeck.features.compare.statistics.estimates import center_and_interval
 from rldeck.features.compare.statistics.verdicts import Sample, weigh
-from rldeck.features.experiments.views import ExperimentScore, StoredSpec
 from rldeck.features.studies import confirmation, trials
 from rldeck.features.studies.confirmation import Standing
-from rldeck.features.studies.dimensions import Dimension
-from rldeck.schemas.runs import Time, View
-from rldeck.store.tables import ACTIVE, Status, Study, Trial
-from rldeck.store.tables.studies import Outcome, Phase, Pruner, Sampler
+from rldeck.logs.tables.layouts import shield
+from rldeck.schemas.answers.experiments import ExperimentScore
+from rldeck.schemas.answers.studies import (
+    ConfirmationView,
+    Importances,
+    SearchSpace,
+    StudySummary,
+    StudyView,
+    TrialState,
+    TrialView,
+    Winner,
+)
+from rldeck.schemas.requests.compare import Question
+from rldeck.schemas.requests.dimensions import load_space
+from rldeck.store.tables import ACTIVE, Study, Trial
 
-TrialState = Literal["queued", "running", "paused"] | Outcome
-
-
-class TrialView(View):
-    number: int
-    state: TrialState
-    params: dict[str, Any]
-    value: float | None = Field(description="The last evaluation, of a complete or a pruned trial.")
-    curve: list[float] = Field(description="The evaluations so far, each a mean over the seeds.")
-    seconds: float | None = Field(description="Time on a worker, without pauses, summed over the seeds.")
-    error: str | None
-    experiment_id: str | None
-
-
-class TrialDetails(TrialView):
-    hyperparams: dict[str, Any] = Field(description="All that differ from `preset: defaults`.")
-    submission: dict[str, Any] = Field(description="The study's spec with the trial's values, to submit.")
-
-
-class ConfirmationView(View):
-    """On the study's own new seeds; once it has a winner, as they stood then."""
-
-    number: int | None = Field(description="The trial's; null for the untuned spec.")
-    experiment_id: str
-    status: Status
-    progress: float
-    score: ExperimentScore | None
-    scores: list[float] = Field(description="The closing evaluation of each seed that has one.")
-    failed_seeds: int
-    added_seeds: int = Field(description="Seeds that a user has added to it, which the study does not count.")
-
-
-class Winner(View):
-    number: int
-    params: dict[str, Any]
-    value: float = Field(description="The mean on the new seeds; with no confirmation, the trial's value.")
-    seeds: int = Field(description="How many new seeds that is the mean of.")
-    untuned_value: float | None = Field(description="The untuned spec's mean on the same seeds.")
-    beats_untuned: bool | None = Field(description="By those means alone.")
-    shown_better: bool = Field(
-        description="Whether a comparison of all candidates on those seeds finds it better than the untuned."
-    )
-    experiment_id: str | None
-
-
-class StudySummary(View):
-    id: str
-    name: str
-    project: str
-    status: Status
-    phase: Phase
-    algo: str
-    env_id: str
-    sampler: Sampler
-    pruner: Pruner
-    n_trials: int = Field(description="The trials so far, and those that are planned.")
-    n_ended: int
-    top_value: float | None = Field(description="The highest value of a complete trial.")
-    winner: int | None = Field(description="The number of the winning trial, once it is confirmed.")
-    error: str | None
-    created_by: str | None
-    created_at: Time
-    searched_at: Time | None = Field(description="When the search ended, and the confirmation began.")
-    finished_at: Time | None
-
-
-class StudyView(StudySummary):
-    spec: StoredSpec
-    space: dict[str, Dimension]
-    seeds: list[int]
-    seed: int
-    priority: int
-    max_total_trials: int | None
-    n_jobs: int | None
-    n_startup_trials: int
-    n_evaluations: int
-    evaluation_interval: int = Field(description="Steps between the points of a trial's curve.")
-    n_finalists: int
-    n_confirmation_seeds: int
-    warnings: list[str]
-    progress: float = Field(description="The share of the runs that is done, with those that confirm.")
-    counts: dict[TrialState, int]
-    trials: list[TrialView] = Field(description="Those of the search, without the confirming runs.")
-    leader: TrialView | None = Field(description="The best trial of the search so far. It may be luck.")
-    confirmations: list[ConfirmationView] = Field(description="Best first.")
-    best: Winner | None = Field(description="Null until the study has finished.")
+MIN_TRIALS_FOR_IMPORTANCES = 8
 
 
 def trial_view(trial: Trial) -> TrialView:
@@ -143,6 +69,7 @@ def study_view(session: Session, study: Study) -> StudyView:
     return StudyView.of(
         study,
         **dict(summary),
+        space=space_of(study),
         warnings=trials.warnings_of(study),
         evaluation_interval=trials.evaluation_interval(study),
         progress=_progress(study, summary.n_trials, rows, confirmation_views),
@@ -152,6 +79,36 @@ def study_view(session: Session, study: Study) -> StudyView:
         confirmations=confirmation_views,
         best=None if study.winner is None else _winner(rows[study.winner], standings),
     )
+
+
+def space_of(study: Study) -> SearchSpace:
+    return {name: each.model_dump(mode="json") for name, each in load_space(study.space).items()}
+
+
+def importances(study: Study, complete: Sequence[Trial]) -> Importances:
+    """Of the complete trials, ranked."""
+    if len(complete) < MIN_TRIALS_FOR_IMPORTANCES:
+        return Importances(values={}, reason=f"They need {MIN_TRIALS_FOR_IMPORTANCES} complete trials.")
+    if complete[0].value == complete[-1].value:
+        return Importances(values={}, reason="All complete trials have the same value.")
+    from rldeck.features.studies import optimizer
+
+    return Importances(values=optimizer.importances(study, complete))
+
+
+def trials_csv(names: Sequence[str], trials: Sequence[TrialView]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["number", "state", "value", *names, "evaluations", "seconds", "experiment_id", "error"])
+    for trial in trials:
+        params = (_cell(trial.params[name]) for name in names)
+        rest = len(trial.curve), trial.seconds, trial.experiment_id, shield(trial.error or "")
+        writer.writerow([trial.number, trial.state, trial.value, *params, *rest])
+    return text.getvalue()
+
+
+def _cell(value: Any) -> str:
+    return shield(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _confirmation_view(standing: Standing, added_seeds: int) -> ConfirmationView:

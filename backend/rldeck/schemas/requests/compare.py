@@ -1,6 +1,6 @@
-"""What a comparison is asked with."""
+"""What comparisons and sequential tests are asked with."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, FiniteFloat
 
@@ -8,8 +8,15 @@ from rldeck.schemas.base import Body, Text
 from rldeck.spec.values import Line
 
 MAX_EXPERIMENTS = 300
-MAX_RUNS = 5000
-MAX_PAIRS = 500
+
+MAX_SEQUENTIAL_EXPERIMENTS = 8
+MAX_SEQUENTIAL_SEEDS = 200
+
+TableFormat = Literal["markdown", "latex"]
+FigureKind = Literal["curves", "scores", "aggregates", "profiles"]
+FigureFormat = Literal["pdf", "svg", "png"]
+
+ACROSS_ENVIRONMENTS: tuple[FigureKind, ...] = ("aggregates", "profiles")
 
 
 def _distinct(ids: list[str]) -> list[str]:
@@ -61,4 +68,21 @@ class ComparisonRequest(Question):
         default_factory=dict,
         description="Across environments: the scores that count as 0 and as 1 in each, such as a random and "
         "an expert agent's. By default, those of the worst and the best run in the comparison.",
+    )
+
+
+class SequentialRequest(Question):
+    experiments: ExperimentIds = Field(min_length=2, max_length=MAX_SEQUENTIAL_EXPERIMENTS)
+    batch_size: int = Field(
+        default=5, ge=1, le=MAX_SEQUENTIAL_SEEDS, description="Seeds per experiment between looks."
+    )
+    max_seeds: int = Field(
+        default=30,
+        ge=2,
+        le=MAX_SEQUENTIAL_SEEDS,
+        description="The budget per experiment, with the seeds that it has.",
+    )
+    fresh: bool = Field(
+        default=False,
+        description="Counts new seeds only. Choose it if the present scores are why these were picked.",
     )

@@ -1,0 +1,53 @@
+"""The workers and the queue as an operator sees them, and draining."""
+
+from sqlalchemy import case, func, select
+from sqlalchemy.orm import Session
+
+from rldeck.errors import NotFoundError
+from rldeck.schemas.answers.operations import QueuedJob, WorkerView
+from rldeck.schemas.base import CountedPage
+from rldeck.schemas.vocabulary import Drain
+from rldeck.spec import Catalogue
+from rldeck.store import jobs, workers
+from rldeck.store.database import Database, page_of, wake_workers_after_commit
+from rldeck.store.tables import Experiment, Job, Run, Worker
+
+
+def list_alive(session: Session) -> list[WorkerView]:
+    return [_view(session, worker) for worker in workers.alive(session)]
+
+
+def queue(session: Session, offset: int, limit: int) -> CountedPage[QueuedJob]:
+    query = (
+        select(Job, Experiment.name, Run.seed)
+        .outerjoin(Run, Run.id == Job.run_id)
+        .outerjoin(Experiment, Experiment.id == Job.experiment_id)
+        .where(Job.status.in_(["running", "queued"]))
+        .order_by(case((Job.status == "running", 0), else_=1), *jobs.QUEUE_ORDER)
+    )
+    rows, total = page_of(session, query, offset, limit)
+    items = [QueuedJob.of(job, experiment_name=name, seed=seed) for job, name, seed in rows]
+    return CountedPage.at(offset, items, total)
+
+
+def set_drain(database: Database, worker_id: str, drain: Drain | None) -> WorkerView:
+    with database.write() as session:
+        worker = next((each for each in workers.alive(session) if each.id == worker_id), None)
+        if worker is None:
+            raise NotFoundError(f"There is no live worker {worker_id!r}.")
+        worker.drain = drain
+        wake_workers_after_commit(session)
+        return _view(session, worker)
+
+
+def _view(session: Session, worker: Worker) -> WorkerView:
+    digest = worker.catalogue_digest
+    catalogue = workers.catalogue_of(session, digest) if digest else Catalogue()
+    training = select(func.count(Job.id)).filter_by(status="running", lane="training", worker_id=worker.id)
+    return WorkerView.of(
+        worker,
+        busy=session.scalar(training),
+        devices=catalogue.devices,
+        memory=catalogue.memory,
+        environments=len(catalogue.environments),
+    )

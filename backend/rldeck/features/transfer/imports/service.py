@@ -1,0 +1,100 @@
+"""Queueing imports and reporting them, and mending how their runs were grouped."""
+
+import tempfile
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rldeck.features.experiments.overview import experiment_view
+from rldeck.features.transfer.imports import moves, splits
+from rldeck.features.transfer.imports.cleanup import IS_LIVE
+from rldeck.features.transfer.imports.uploads import KIND, ImportTask, Upload
+from rldeck.schemas.answers.experiments import ExperimentView, RunView
+from rldeck.schemas.answers.transfer import ImportResult, ImportView, ResumeView, SplitView
+from rldeck.schemas.base import CountedPage
+from rldeck.schemas.requests.transfer import ImportOptions, Move
+from rldeck.store import jobs, runs
+from rldeck.store.artifacts import Artifacts
+from rldeck.store.database import Database, page_of
+from rldeck.store.idempotency import Idempotency
+from rldeck.store.tables import Experiment, Job, new_id
+
+_SHOWN_NAMES = 5
+
+
+def queue(
+    database: Database, artifacts: Artifacts, upload: Upload, options: ImportOptions, idempotency: Idempotency
+) -> ImportView:
+    names = [options.name] if options.name else list({path.partition("/")[0]: 0 for path in upload.paths})
+    task = ImportTask(
+        options=options,
+        folder=f"uploads/{new_id()}",
+        files=len(upload.paths),
+        bytes=sum(upload.sizes),
+        names=names[:_SHOWN_NAMES],
+    )
+    is_queued = False
+    try:
+        upload.store(artifacts, task.folder)
+        with database.write() as session:
+
+            def create() -> ImportView:
+                return _view(jobs.enqueue(session, KIND, task.model_dump(mode="json")))
+
+            view = idempotency.once(session, [options, upload.paths, upload.sizes], ImportView, create)
+            job = session.get(Job, view.id)
+        is_queued = job is not None and job.payload["folder"] == task.folder
+        return view
+    finally:
+        if not is_queued:
+            artifacts.delete(task.folder)
+
+
+def page(session: Session, offset: int, limit: int) -> CountedPage[ImportView]:
+    query = select(Job).where(Job.kind == KIND, ~IS_LIVE).order_by(Job.created_at.desc())
+    rows, total = page_of(session, query, offset, limit)
+    return CountedPage[ImportView].at(offset, [_view(job) for (job,) in rows], total)
+
+
+def get(session: Session, import_id: str) -> ImportView:
+    return _view(jobs.get(session, import_id, KIND, "import"))
+
+
+def cancel(session: Session, import_id: str) -> ImportView:
+    jobs.lock(session, Job.id == import_id)
+    job = jobs.get(session, import_id, KIND, "import")
+    jobs.request_stop(session, job, "cancelled")
+    return _view(job)
+
+
+def move(session: Session, request: Move) -> ExperimentView:
+    chosen = [runs.get_run(session, run_id) for run_id in request.runs]
+    if request.experiment_id is not None:
+        target = runs.get_experiment(session, request.experiment_id)
+    else:
+        origin = chosen[0].experiment
+        target = Experiment(name=request.name, project=origin.project, source=origin.source)
+        session.add(target)
+    moves.move(session, chosen, target)
+    session.refresh(target)
+    return experiment_view(target)
+
+
+def resumes(session: Session, run_id: str) -> list[ResumeView]:
+    rows = splits.resumes(session, runs.get_run(session, run_id).id)
+    return [ResumeView.of(row, file=row.paths[0], step=row.first_step) for row in rows]
+
+
+def split(session: Session, scratch: Path, run_id: str, file: str | None) -> SplitView:
+    scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=scratch) as spool:
+        halves = splits.split(session, spool, runs.get_run(session, run_id), file)
+    earlier, later = map(RunView.model_validate, halves)
+    return SplitView(earlier=earlier, later=later)
+
+
+def _view(job: Job) -> ImportView:
+    upload = {key: job.payload[key] for key in ("files", "bytes", "names")}
+    result = dict(ImportResult.model_validate(job.result or {}))
+    return ImportView.of(job, project=job.payload["options"]["project"], **upload, **result)

@@ -1,0 +1,171 @@
+"""Experiments and their runs."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from rldeck.schemas.base import (
+    DescribedBy,
+    Number,
+    Open,
+    Time,
+    View,
+)
+from rldeck.schemas.vocabulary import (
+    Source,
+    StartKind,
+    Status,
+)
+
+_StoredMean = Annotated[
+    Number | None, BeforeValidator(lambda stored: stored["mean"] if isinstance(stored, dict) else stored)
+]
+
+
+class RunScore(View):
+    mean: Number
+    std: Number
+    episodes: int
+    success_rate: float | None = None
+
+
+class RunView(View):
+    id: str
+    experiment_id: str
+    seed: int
+    status: Status
+    waiting: str | None = Field(description="Why no worker can take it, if it is queued and none can.")
+    attempt: int = Field(description="How many times a worker has started the run.")
+    step: int
+    progress: float = Field(description="The share of the budget that is spent, from 0 to 1.")
+    seconds_left: float | None
+    training_seconds: float | None = Field(description="Time on a worker so far, without pauses and outages.")
+    checkpoint_step: int | None = Field(description="The step from which a crash would resume.")
+    compute: str | None = Field(description="The learner in use: `fused` or `torch`.")
+    compute_reason: str | None
+    started_at: Time | None
+    finished_at: Time | None
+    error: str | None
+    traceback: str | None
+    score: RunScore | None = Field(description="The closing evaluation, on unseen seeds.")
+    last_tenth: _StoredMean = Field(
+        description="The score of a finished run from elsewhere: the mean of the last tenth of its return."
+    )
+    notes: list[str]
+    versions: dict[str, str] | None
+    source: str | None = Field(description="An imported run's folder inside its upload.")
+    config: dict[str, Any] | None = Field(description="Hyperparameters of a run that was trained elsewhere.")
+
+
+ResolvedSpec = Annotated[dict[str, Any], DescribedBy("rldeck.spec:Spec")]
+# Sent as it was stored, so that no later change to the models can keep an old experiment from opening.
+StoredSpec = Annotated[dict[str, Any], Field(description="Resolved. It is itself a valid submission.")]
+
+
+class ExperimentScore(View):
+    """The runs' scores: their mean, and its 95% interval (Student's t) where n is 2 or more."""
+
+    mean: float
+    low: float | None
+    high: float | None
+    n: int
+    basis: Open[Literal["closing_evaluation", "last_tenth"]] = Field(
+        description="A run that was trained elsewhere scores the mean of the last tenth of the return tag."
+    )
+
+
+class StartingPoint(View):
+    """A run's model at one step, which a training can start from."""
+
+    kind: Open[StartKind] = Field(
+        description="`latest` is the recovery checkpoint of a run that has not finished."
+    )
+    step: int
+    optimizer: bool = Field(description="Whether the optimiser's state comes with the model.")
+    replay_buffer: bool = Field(description="Whether a replay buffer can come, or has come, with it.")
+
+
+class TrainedFrom(StartingPoint):
+    run_id: str
+    experiment_name: str
+    seed: int
+    deleted: bool = Field(description="Whether that run is in the trash, or gone. Its model is kept anyway.")
+
+
+class ExperimentView(View):
+    id: str
+    name: str
+    project: str
+    labels: list[str]
+    notes: str
+    source: Open[Source]
+    status: Status
+    algo: str | None
+    env_id: str | None
+    spec: StoredSpec | None
+    config: dict[str, Any] | None = Field(description="Hyperparameters of runs that were trained elsewhere.")
+    trained_from: TrainedFrom | None = Field(description="What its `trained_agent` was pinned to.")
+    warnings: list[str]
+    return_tag: str | None = Field(description="The tag that holds the episodes' return.")
+    reward_threshold: float | None = Field(
+        description="The return at which the environment counts as solved."
+    )
+    progress: float
+    seconds_left: float | None
+    score: ExperimentScore | None
+    priority: int = Field(description="Queued runs start in order of priority, highest first, then of age.")
+    created_by: str | None = Field(description="The name of the token that made it.")
+    created_at: Time
+    deleted_at: Time | None
+    runs: list[RunView]
+
+    @property
+    def best_run(self) -> RunView:
+        """By the closing evaluation; without any, the run that has come furthest."""
+
+        def merit(run: RunView) -> tuple[float, int]:
+            mean = run.score.mean if run.score else math.nan
+            return -math.inf if math.isnan(mean) else mean, run.step
+
+        return max(self.runs, key=merit)
+
+
+class Validation(View):
+    spec: ResolvedSpec
+    warnings: list[str]
+
+
+class Log(View):
+    text: str = Field(description="The end of what the training process printed, over all attempts.")
+
+
+class Project(View):
+    name: str
+    count: int
+
+
+class Facets(View):
+    """The values that experiments have, to filter by."""
+
+    labels: list[str]
+    algos: list[str]
+    env_ids: list[str]
+
+
+FindingKind = Literal["kl_explosion", "entropy_collapse", "value_divergence", "outlier_seed"]
+
+
+class AffectedRun(View):
+    run_id: str
+    seed: int
+    step: int | None = Field(description="Where it began.")
+
+
+class Finding(View):
+    kind: Open[FindingKind]
+    title: str
+    message: str
+    advice: str
+    tag: str | None = Field(description="The chart that shows it.")
+    runs: list[AffectedRun]
