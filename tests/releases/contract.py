@@ -1,14 +1,16 @@
 """What programs can rely on, as flat facts that a later version must still hold."""
 
 import argparse
+import functools
 import inspect
+import pkgutil
+import re
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
-import rldeck
-import rldeck_engine
 from rldeck.cli.main import build_parser
-from rldeck_engine import plugins
 
 Json = dict[str, Any]
 # (place, what it may be), as in ("GET /runs/{} -> 200.seed", "integer")
@@ -84,39 +86,67 @@ def command_facts(parser: argparse.ArgumentParser | None = None, command: str = 
             for name, subparser in action.choices.items():
                 facts += command_facts(subparser, f"{command} {name}")
             continue
-        takes = f"nargs={action.nargs} type={getattr(action.type, '__name__', None)}"
         for flag in action.option_strings or [f"<{action.dest}>"]:
-            facts += [
-                f"{command} {flag} {takes}",
-                *(f"{command} {flag}={each}" for each in action.choices or []),
-            ]
+            facts.append(f"{command} {flag} nargs={action.nargs}")
+            facts += [f"{command} {flag}={each}" for each in action.choices or []]
     return facts
 
 
+def as_typed(facts: list[str]) -> set[str]:
+    """Without what a user never types: the names of positional arguments, and of the readers of values."""
+    return {re.sub(r" type=\S+$|<\w+>", "", fact) for fact in facts}
+
+
+def manual_names() -> list[str]:
+    names = []
+    for line in Path(__file__).with_name("manual_names.txt").read_text().splitlines():
+        if line and not line.startswith("#"):
+            holder, members = line.split(": ")
+            names += [f"{holder}.{member}" for member in members.split()]
+    return names
+
+
+def look_up(name: str) -> object:
+    """`f().x` is `x` of what `f` is declared to return. A field stands for its type."""
+    start, *results = name.split("().")
+    try:
+        thing = pkgutil.resolve_name(start)
+    except AttributeError:
+        holder, _, field = start.rpartition(".")
+        thing = _member(look_up(holder), field)
+    for path in results:
+        thing = functools.reduce(_member, path.split("."), _declared(thing, "return"))
+    return thing
+
+
+def _member(holder: Any, name: str) -> Any:
+    return getattr(holder, name) if hasattr(holder, name) else _declared(holder, name)
+
+
+def _declared(holder: Any, name: str) -> Any:
+    hint = get_type_hints(holder)[name]
+    return get_args(hint)[0] if get_origin(hint) in (Union, UnionType) else hint
+
+
 def python_facts() -> list[str]:
-    things = {
-        f"{module.__name__}.{name}": getattr(module, name)
-        for module in (rldeck, rldeck_engine)
-        for name in module.__all__
-    }
-    things |= {
-        f"{plugins.__name__}.{name}": thing
-        for name, thing in vars(plugins).items()
-        if name.startswith("register_")
-    }
-    for name, thing in list(things.items()):
-        if inspect.isclass(thing):
-            members = inspect.getmembers(
-                thing, lambda each: inspect.isfunction(each) or isinstance(each, property)
-            )
-            things |= {
-                f"{name}.{key}": each for key, each in members if key == "__init__" or not key.startswith("_")
-            }
-    facts = list(things)
-    for name, thing in things.items():
+    """The manual's names that are there, and the arguments of its functions."""
+    facts = []
+    for name in manual_names():
+        try:
+            thing = look_up(name)
+        except (AttributeError, ImportError, KeyError):
+            continue
+        facts.append(name)
         if inspect.isfunction(thing):
             for position, each in enumerate(inspect.signature(thing).parameters.values()):
                 facts.append(
                     f"{name}({each.name}{f' at {position}' if each.kind < each.KEYWORD_ONLY else ''})"
                 )
     return facts
+
+
+def python_breaks(released: list[str]) -> list[str]:
+    """What is lost of the manual's names. A release's list may hold others, which were never promised."""
+    names = set(manual_names())
+    promised = names | {fact for fact in released if fact.partition("(")[0] in names}
+    return sorted(promised - set(python_facts()))

@@ -4,12 +4,15 @@ import copy
 import hashlib
 import json
 import tarfile
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
+from rldeck import Client
+from rldeck.schemas.answers.experiments import ExperimentView
 from rldeck.server.app import bare_app
-from rldeck_engine import load_policy
+from rldeck_engine import Trainer, load_policy
 from tests.releases import contract
 from tests.support.server import Server
 
@@ -39,10 +42,51 @@ def test_no_route_or_field_is_gone_or_has_changed_its_type(release):
     assert contract.http_breaks(released, contract.http_facts(bare_app().openapi())) == []
 
 
-def test_no_flag_function_or_argument_is_gone(release):
-    names = read(release, "names.json")
-    assert set(names["command"]) - set(contract.command_facts()) == set()
-    assert set(names["python"]) - set(contract.python_facts()) == set()
+def test_no_flag_is_gone(release):
+    released = contract.as_typed(read(release, "names.json")["command"])
+    assert released - contract.as_typed(contract.command_facts()) == set()
+
+
+def test_no_name_of_the_manual_is_gone_nor_any_of_its_arguments(release):
+    assert contract.python_breaks(read(release, "names.json")["python"]) == []
+
+
+def test_only_the_manuals_names_are_guarded(monkeypatch):
+    released = read(RELEASES[0], "names.json")["python"]
+    assert "rldeck.Client.export_query" in released
+    monkeypatch.delattr(Client, "export_query")
+    monkeypatch.delattr(Client, "tokens")
+    monkeypatch.delattr(ExperimentView, "best_run")
+    monkeypatch.setattr(Client, "compare", lambda self, others, **question: None)
+    assert contract.python_breaks(released) == [
+        "rldeck.Client.compare().summary",
+        "rldeck.Client.compare(experiments at 1)",
+        "rldeck.Client.tokens",
+        "rldeck.Client.tokens(self at 0)",
+        "rldeck.Client.train().best_run",
+    ]
+
+
+def test_a_trainer_and_its_results_have_the_attributes_of_the_manual(tmp_path):
+    spec = {
+        "algo": "a2c",
+        "env_id": "CartPole-v1",
+        "preset": "defaults",
+        "n_timesteps": 10,
+        "n_final_episodes": 1,
+    }
+    with Trainer(spec) as trainer:
+        result = trainer.learn()
+        trainer.save_model(tmp_path / "model.zip", result.score)
+        shown = [
+            (trainer, "compute compute_reason notes writer.series env.infos"),
+            (result, "finished score.mean"),
+            (trainer.evaluate(episodes=1), "mean std returns lengths success_rate"),
+            (load_policy(tmp_path / "model.zip"), "bundle score.mean"),
+        ]
+        for thing, names in shown:
+            attrgetter(*names.split())(thing)
+    assert result.finished
 
 
 @pytest.mark.parametrize(
