@@ -2,14 +2,20 @@
 
 from rldeck.schemas.vocabulary import ACTIVE, Source, Status
 from rldeck.store.tables.base import Base, UtcTime, new_id, utc_now
+from rldeck.store.tables.clients import Event, IdempotencyKey, Token
 from rldeck.store.tables.experiments import Checkpoint, Experiment, Run
 from rldeck.store.tables.jobs import Job, Lane, Worker, WorkerCatalogue
-from rldeck.store.tables.outside import EventFile, ImportedRun, ImportLock, LiveRun, ReplacedPoints
-from rldeck.store.tables.requests import Event, IdempotencyKey, Token
 from rldeck.store.tables.sequential import SequentialTest
 from rldeck.store.tables.series import Chunk, Series
 from rldeck.store.tables.studies import Confirmation, SavedPreset, Study, Trial
-from rldeck.store.tables.tracking import LoggedExperiment
+from rldeck.store.tables.transfer import (
+    EventFile,
+    ImportedRun,
+    ImportLock,
+    LiveRun,
+    LoggedExperiment,
+    ReplacedPoints,
+)
 
 __all__ = [
     "ACTIVE",

@@ -65,3 +65,15 @@ class LiveRun(Base):
     run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
     timeout_seconds: Mapped[float]
     alive_until: Mapped[float | None] = mapped_column(index=True)  # by the database's clock; null once silent
+
+
+class LoggedExperiment(Base):
+    """Scripts that give one name make an experiment for each of their settings."""
+
+    __tablename__ = "logged_experiments"
+
+    experiment_id: Mapped[str] = mapped_column(
+        ForeignKey("experiments.id", ondelete="CASCADE"), primary_key=True
+    )
+    given_name: Mapped[str]  # by the scripts
+    made_name: Mapped[str]  # an experiment that is called otherwise was renamed by a user, and is left alone
