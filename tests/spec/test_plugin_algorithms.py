@@ -53,6 +53,15 @@ class Bonus(BaseModel):
     shape: Shape = Shape.ROUND
 
 
+class Fixed(BaseModel):
+    kind: Literal["fixed"] = "fixed"
+
+
+class Learned(BaseModel):
+    kind: Literal["learned"] = "learned"
+    rate: Positive = 0.1
+
+
 class NoisyKwargs(ActorCriticKwargs):
     noise: Positive = 0.5
 
@@ -70,7 +79,10 @@ class Huber(PPOHyperparams):
     n_epochs: int = Field(3, le=50)
     policy_kwargs: NoisyKwargs = NoisyKwargs(net_arch=[32])
     bonus: Bonus = Bonus(width=4)
-    mode: Literal["mean", "sum"] = "mean"
+    mode: Literal["mean", "sum", "torch.median"] = "mean"
+    baseline: Fixed | Learned = Learned()
+    heads: Count = Field(1, le=5)
+    target_kl: float | None = 0.1
     cap: float | Literal["auto"] | None = None
     band: tuple[float, float] = (0.0, 1.0)
     taps: Annotated[list[Count], Field(max_length=3)] = Field(default_factory=list)
@@ -141,11 +153,21 @@ def errors_of(act, *arguments):
 
 
 def test_the_server_stores_what_the_plugin_itself_would_resolve(served):
-    given = submission(delta="lin_2", bonus={"weight": "cos_1", "shape": "flat"}, taps=["1e3"], cap="auto")
+    given = submission(
+        delta="lin_2",
+        bonus={"weight": "cos_1", "shape": "flat"},
+        taps=["1e3"],
+        cap="auto",
+        mode="torch.median",
+    )
     spec = stored(given, served)
     values = spec["hyperparams"]
     assert (values["delta"], values["taps"], values["cap"]) == ("lin_2.0", [1000], "auto")
     assert values["bonus"] == {"weight": "cos_1.0", "width": 4, "shape": "flat"}
+    assert values["baseline"] == {"kind": "learned", "rate": 0.1}
+    assert stored(submission(baseline={"kind": "fixed"}), served)["hyperparams"]["baseline"] == {
+        "kind": "fixed"
+    }
     assert spec["plugin"]["source"].endswith(("test_plugin_algorithms", "test_plugin_algorithms.py"))
     assert stored(spec, served) == spec
 
@@ -186,7 +208,10 @@ def test_a_childs_own_defaults_go_before_its_parents_preset(served):
         ({"bonus": {"width": 0.5}}, "bonus.width", "Must be a whole number, not 0.5."),
         ({"bonus": {"widht": 2}}, "bonus.widht", "Did you mean 'width'?"),
         ({"bonus": {"shape": "square"}}, "bonus.shape", "Must be 'round' or 'flat', not 'square'."),
-        ({"mode": 1}, "mode", "Must be 'mean' or 'sum', not 1."),
+        ({"mode": 1}, "mode", "Must be 'mean' or 'sum' or 'torch.median', not 1."),
+        ({"heads": 6}, "heads", "Must be at most 5, not 6."),
+        ({"target_kl": 0}, "target_kl", "Must be greater than 0"),
+        ({"baseline": {"kind": "learned", "rate": 0}}, "baseline.rate", "Must be greater than 0"),
         ({"cap": "off"}, "cap", "Must be a number, not 'off'. Or: Must be 'auto', not 'off'."),
         ({"band": [0, float("nan")]}, "band.1", "Must be a finite number, not NaN."),
         ({"taps": [1, 2, 3, 4]}, "taps", "Must have at most 3 items."),
@@ -367,6 +392,9 @@ class Both(PPOHyperparams, OffPolicyHyperparams):
         ("mine", model(tree=(Tree | None, None)), "Tree.children holds a value of its own class"),
         ("mine", model(size=(int, Field(1, alias="n"))), "Mine.size must be stored under its own name"),
         ("mine", model(PPOHyperparams, clip_range=(float, 0.1)), "Mine.clip_range is read by the code of"),
+        ("mine", model(n_timesteps=(int, 1)), "Mine.n_timesteps has the name of a setting"),
+        ("mine", model(loss=(Any, len)), "Mine.loss has a default that is code"),
+        ("mine", model(rate=(Schedule, Field(1.0, le=2))), "Mine.rate takes no bounds"),
         ("mine", Arbitrary, "Arbitrary.mask has a type that a spec cannot hold"),
         ("mine", Doubling, "size: A validator of the plugin changes it again"),
         ("mine", Computing, "Computing.size is computed"),

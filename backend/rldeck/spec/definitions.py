@@ -4,7 +4,8 @@ import inspect
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum
+from typing import Any, Literal, get_origin
 
 from pydantic import BaseModel
 
@@ -57,6 +58,8 @@ def _added(model: BaseModel, defaults: BaseModel) -> dict[str, Any]:
     for name, value in model:
         if isinstance(value, BaseModel) and isinstance(default := getattr(defaults, name, None), BaseModel):
             added[name] = _added(value, default)
+        elif isinstance(value, Enum) or get_origin(type(model).model_fields[name].annotation) is Literal:
+            continue  # the plugin's own words
         elif name not in our_class(type(model)).model_fields and values[name] != usual.get(name):
             added[name] = values[name]
     return added

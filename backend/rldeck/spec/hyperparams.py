@@ -27,6 +27,8 @@ from rldeck.spec.schedules import PositiveSchedule, Schedule
 from rldeck.spec.values import Count, Flag, Fraction, NonNegative, Positive, Real, Steps, choice, real, whole
 
 MAX_ENVS = 4096
+ENTRY_KEYS = ("n_timesteps", "env_kwargs", "callback")
+"""No hyperparameters, though they may stand among them, as in an RL Zoo entry."""
 Policy = Literal["auto", "MlpPolicy", "CnnPolicy", "MultiInputPolicy"]
 NoiseType = Literal["normal", "ornstein-uhlenbeck"]
 ActionKind = Literal["discrete", "box", "multi_discrete", "multi_binary"]

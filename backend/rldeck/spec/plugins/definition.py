@@ -15,7 +15,7 @@ from pydantic import PydanticUserError, ValidationError
 from rldeck.spec.algorithms import read_built_in
 from rldeck.spec.catalogue import PluginAlgorithm
 from rldeck.spec.errors import FieldError, SpecError, field_errors, show
-from rldeck.spec.hyperparams import ActionKind, Hyperparams
+from rldeck.spec.hyperparams import ENTRY_KEYS, ActionKind, Hyperparams
 from rldeck.spec.plugins.schema import is_ours, own_checks, publish
 from rldeck.spec.plugins.stand_in import stand_in
 
@@ -89,6 +89,7 @@ def define_algorithm(
     try:
         _check_class(hyperparams)
         defined = Defined(hyperparams, _published(name, hyperparams, implementation, networks))
+        hyperparams()
         defined.read(stand_in(defined.published.hyperparams)())
     except ValidationError as error:
         raise DefinitionError(
@@ -120,6 +121,10 @@ def _check_class(model: type[Hyperparams]) -> None:
     for name, field in model.model_fields.items():
         if field.is_required():
             raise ValueError(f"{model.__name__}.{name} needs a default.")
+        if name in ENTRY_KEYS:
+            raise ValueError(
+                f"{model.__name__}.{name} has the name of a setting of the spec. Give it another."
+            )
     kinds = get_args(ActionKind)
     if not model.action_spaces or not set(model.action_spaces) <= set(kinds):
         raise ValueError(f"{model.__name__}.action_spaces must be a tuple of some of: {', '.join(kinds)}.")

@@ -1,13 +1,15 @@
 """From a plugin's class of hyperparameters to the JSON Schema that a worker publishes."""
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from types import SimpleNamespace, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-from pydantic_core import core_schema, to_jsonable_python
+from pydantic_core import PydanticSerializationError, core_schema, to_jsonable_python
 
 from rldeck.spec.base import Model
 
@@ -19,6 +21,8 @@ CLASS_VARIABLES = "x-class-variables"
 """Those of that class which the plugin changes."""
 OWN_DEFAULTS = "x-own-defaults"
 """The defaults that go before a preset's values, and stay under a mapping that is given in part."""
+BOUNDS = ("ge", "gt", "le", "lt", "multiple_of")
+"""Beside JSON Schema's own words for them. pydantic writes these for a bound that follows a validator."""
 
 
 def is_ours(thing: object) -> bool:
@@ -70,17 +74,14 @@ class _Publisher(GenerateJsonSchema):
             if fault := _fault(name, field, parent):
                 raise ValueError(f"{model.__name__}.{name} {fault}")
         described = super().model_schema(schema)
-        properties = {name: described["properties"][name] for name in declared}
-        own_defaults = {}
+        properties, own_defaults = {}, {}
         for name, field in declared.items():
-            if field.is_required():
-                continue
-            default = properties[name]["default"] = _written_default(field)
-            if inherited := parent.model_fields.get(name):
-                if inherited.is_required() or default != _written_default(inherited):
-                    own_defaults[name] = default
-            elif default and isinstance(field.get_default(call_default_factory=True), BaseModel):
-                own_defaults[name] = default
+            try:
+                properties[name] = _completed(described["properties"][name], field)
+            except ValueError as error:
+                raise ValueError(f"{model.__name__}.{name} {error}") from None
+            if not field.is_required() and _goes_before_presets(field, parent.model_fields.get(name)):
+                own_defaults[name] = properties[name]["default"]
         variables = {
             name: getattr(model, name) for name in sorted(parent.__class_vars__) if hasattr(model, name)
         }
@@ -119,23 +120,61 @@ def _fault(name: str, field: FieldInfo, parent: type[Model]) -> str | None:
         return "must be stored under its own name, with no alias and no exclude."
     if field.default_factory_takes_validated_data:
         return "has a default that depends on other fields. Make it None, and fill it in with a validator."
-    if inherited and not _same_kind(field.annotation, inherited.annotation):
-        kind = getattr(inherited.annotation, "__name__", "")
-        needed = kind if isinstance(inherited.annotation, type) else "the same"
-        return f"is read by the code of {parent.__name__}, so its type must stay {needed}."
+    if inherited and not _same_kind(_bare(field.annotation), needed := _bare(inherited.annotation)):
+        shown = needed.__name__ if isinstance(needed, type) else re.sub(r"\w+\.", "", str(needed))
+        return f"is read by the code of {parent.__name__}, so its type must stay {shown}."
     return None
 
 
+def _bare(annotation: Any) -> Any:
+    """Without the bounds and readers, at any depth."""
+    return get_type_hints(SimpleNamespace(__annotations__={"value": annotation}))["value"]
+
+
+def _is_model(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, BaseModel)
+
+
 def _same_kind(own: Any, inherited: Any) -> bool:
-    models = all(isinstance(each, type) and issubclass(each, BaseModel) for each in (own, inherited))
-    return issubclass(own, inherited) if models else bool(own == inherited)
+    return issubclass(own, inherited) if _is_model(own) and _is_model(inherited) else bool(own == inherited)
+
+
+def _completed(schema: JsonSchemaValue, field: FieldInfo) -> JsonSchemaValue:
+    """With its default, and with its `Field`'s bounds, which pydantic drops from a type that has a reader."""
+    bounds = {key: getattr(each, key) for each in field.metadata for key in BOUNDS if hasattr(each, key)}
+    if bounds and "x-type" in schema:
+        raise ValueError("takes no bounds. Use PositiveSchedule, or a validator.")
+    if field.is_required():
+        return schema | bounds
+    try:
+        return schema | bounds | {"default": _written_default(field)}
+    except PydanticSerializationError:
+        raise ValueError("has a default that is code or an object. Use a name, in a Literal.") from None
+
+
+def _goes_before_presets(field: FieldInfo, inherited: FieldInfo | None) -> bool:
+    if inherited:
+        return inherited.is_required() or _written_default(field) != _written_default(inherited)
+    kinds = get_args(field.annotation) if get_origin(field.annotation) in (Union, UnionType) else ()
+    default = field.get_default(call_default_factory=True)
+    # The values of one of several models would not suit another.
+    return isinstance(default, BaseModel) and sum(map(_is_model, kinds)) <= 1
 
 
 def _written_default(field: FieldInfo) -> Any:
-    default = field.get_default(call_default_factory=True)
-    if isinstance(default, Mapping | str | int | float | None):
-        return to_jsonable_python(default)
-    if hasattr(default, "written"):
-        return default.written()
-    kind: Any = field.annotation
-    return TypeAdapter(kind).dump_python(default, mode="json", exclude_unset=True, warnings=False)
+    return _written(field.get_default(call_default_factory=True))
+
+
+def _written(value: Any) -> Any:
+    """As a document would have it. A model keeps only what was set, and the tag that tells its class."""
+    if isinstance(value, BaseModel):
+        kinds = {name: field.annotation for name, field in type(value).model_fields.items()}
+        tags = {
+            name for name, kind in kinds.items() if get_origin(kind) is Literal and len(get_args(kind)) == 1
+        }
+        return {name: _written(each) for name, each in value if name in value.model_fields_set | tags}
+    if isinstance(value, list | tuple):
+        return [_written(each) for each in value]
+    if isinstance(value, Mapping):
+        return to_jsonable_python({key: _written(each) for key, each in value.items()})
+    return value.written() if hasattr(value, "written") else to_jsonable_python(value)

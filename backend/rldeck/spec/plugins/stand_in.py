@@ -20,10 +20,10 @@ from pydantic import (
 )
 
 from rldeck.spec.arguments import PlainData, PlainValue
-from rldeck.spec.base import Model, located
+from rldeck.spec.base import Location, Model, located
 from rldeck.spec.errors import plain_message, show
 from rldeck.spec.hyperparams import Hyperparams
-from rldeck.spec.plugins.schema import CLASS_VARIABLES, DECLARED, EXTENDS, is_ours
+from rldeck.spec.plugins.schema import BOUNDS, CLASS_VARIABLES, DECLARED, EXTENDS, is_ours
 from rldeck.spec.policies import ActivationName, NetArch, OptimizerName, PolicyKwargs
 from rldeck.spec.replay import TrainFreq
 from rldeck.spec.schedules import PositiveSchedule, Schedule
@@ -53,8 +53,7 @@ _LIMITS = {
     "minProperties": "min_length",
     "maxProperties": "max_length",
 }
-# How pydantic writes a bound that comes after a validator.
-_LIMITS |= {name: name for name in ("ge", "gt", "le", "lt", "multiple_of")}
+_LIMITS |= {name: name for name in BOUNDS}
 
 
 class _UnreadKwargs(PolicyKwargs):
@@ -183,18 +182,28 @@ def _one_of(choices: list[Any]) -> Any:
     return Annotated[Literal[*choices], BeforeValidator(read)]
 
 
+def _faults(form: TypeAdapter[Any], value: object) -> list[tuple[Location, str]]:
+    try:
+        form.validate_python(value)
+    except ValidationError as error:
+        return [(item["loc"], plain_message(item)) for item in error.errors()]
+    raise AssertionError("A union refused what one of its forms takes.")
+
+
 def _any_of(kinds: list[Any]) -> Any:
     """With one error, where a union would give one for each of its forms."""
-    forms = [kind for kind in kinds if kind is not None]
+    forms = [TypeAdapter(kind) for kind in kinds if kind is not None]
     if len(forms) == 1:
         return Union[*kinds]
 
     def read(value: object, handler: ValidatorFunctionWrapHandler) -> object:
         try:
             return handler(value)
-        except ValidationError as error:
-            faults = [(item["loc"][1:], plain_message(item)) for item in error.errors()]
-        inner = [fault for fault in faults if fault[0]]
-        raise located(inner[:1] or [((), " Or: ".join(dict.fromkeys(text for _, text in faults)))])
+        except ValidationError:
+            by_form = [_faults(form, value) for form in forms]
+        # A fault inside a list or a mapping shows which form was meant.
+        if entered := [faults for faults in by_form if faults[0][0]]:
+            raise located(min(entered, key=len))
+        raise located([((), " Or: ".join(dict.fromkeys(faults[0][1] for faults in by_form)))])
 
     return Annotated[Union[*kinds], WrapValidator(read)]
