@@ -283,7 +283,7 @@ def test_a_stored_spec_opens_without_its_plugin_and_says_which_it_needs(served, 
     assert spec.model_dump(mode="json") == document
     assert (spec.hyperparams.frame_stack, list(hyperparams_errors(spec.hyperparams, served))) == (2, [])
     assert spec.plugin.source in errors_of(with_plugin, spec)["algo"]
-    assert spec.plugin.source in plugin_obstacle(spec, catalogue, same_version=False)
+    assert spec.plugin.source in plugin_obstacle(spec, catalogue, training=False)
     assert "start a worker with its --plugin" in errors_of(resolve, document, catalogue)["algo"]
     assert "huber, which comes from a plugin" in sb3_obstacle(spec)
     written = to_zoo(spec)
@@ -294,13 +294,16 @@ def test_a_stored_spec_opens_without_its_plugin_and_says_which_it_needs(served, 
 
 
 def test_workers_that_disagree_take_no_new_experiment_and_keep_their_own(served, catalogue):
-    other = offering(catalogue, huber=Reinforce)
+    other = offering(catalogue, huber=Reinforce, plain=Reinforce)
     both = merge_catalogues([merge_catalogues([served, other]), catalogue])
     assert "different versions of huber" in errors_of(resolve, submission(), both)["algo"]
     assert resolve(submission("reinforce"), both).spec.algo == "reinforce"
     spec = resolve(submission(), merge_catalogues([served, served])).spec
-    assert plugin_obstacle(spec, served, same_version=True) is None
-    assert "has changed" in plugin_obstacle(spec, other, same_version=True)
+    assert plugin_obstacle(spec, served, training=True) is None
+    assert "has changed" in plugin_obstacle(spec, other, training=True)
+    assert plugin_obstacle(spec, other, training=False) is None
+    with_own_networks = resolve(submission("plain"), served).spec
+    assert "has changed" in plugin_obstacle(with_own_networks, other, training=False)
     [warning] = resolve(submission() | {"plugin": spec.plugin.model_dump()}, other).warnings
     assert "another version" in warning
 

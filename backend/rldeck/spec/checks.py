@@ -17,6 +17,7 @@ from rldeck.spec.submission import Settings, Spec
 
 MAX_CHECKPOINTS = 10_000
 MAX_SUBPROCESSES = 256
+_BUILT_IN_NETWORKS = {model.networks for model in BUILT_IN_ALGORITHMS.values()}
 
 
 def environment_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldError]:
@@ -91,14 +92,15 @@ def hyperparams_errors(hyperparams: Hyperparams, catalogue: Catalogue) -> Iterat
         yield FieldError("hyperparams.replay_buffer_class", f"Prioritised replay is for {able} only.")
 
 
-def plugin_obstacle(spec: Spec, catalogue: Catalogue, *, same_version: bool) -> str | None:
+def plugin_obstacle(spec: Spec, catalogue: Catalogue, *, training: bool) -> str | None:
     """Why a worker lacks the spec's algorithm."""
     if spec.plugin is None:
         return None
     offered = catalogue.algorithms.get(spec.algo)
     if offered is None:
         return f"No worker has the algorithm {spec.algo}. Start one with the plugin {spec.plugin.source}."
-    if same_version and offered.digest != spec.plugin.digest:
+    # A model with built-in networks is played by none of the plugin's code, so any version will do for that.
+    if (training or spec.networks not in _BUILT_IN_NETWORKS) and offered.digest != spec.plugin.digest:
         return (
             f"No worker has {spec.algo} as this experiment began with it: {spec.plugin.source} has changed. "
             "Start a worker with that version, or start a new experiment."
@@ -108,15 +110,14 @@ def plugin_obstacle(spec: Spec, catalogue: Catalogue, *, same_version: bool) -> 
 
 def networks_errors(spec: Spec, source: Spec) -> Iterator[FieldError]:
     """Whether the spec's algorithm can train on from a model of `source`."""
-    built_in = {model.networks for model in BUILT_IN_ALGORITHMS.values()}
     # Such an algorithm may have handed on any kind, which only the model itself can tell.
     either_takes_any = spec.hyperparams.takes_any_networks or source.hyperparams.takes_any_networks
     if spec.networks == source.networks or (
-        either_takes_any and {spec.networks, source.networks} <= built_in
+        either_takes_any and {spec.networks, source.networks} <= _BUILT_IN_NETWORKS
     ):
         return
     others = [name for name, model in BUILT_IN_ALGORITHMS.items() if model.takes_any_networks]
-    able = dict.fromkeys([source.algo, *(others if source.networks in built_in else [])])
+    able = dict.fromkeys([source.algo, *(others if source.networks in _BUILT_IN_NETWORKS else [])])
     yield FieldError("algo", f"That run's networks are {source.algo}'s. Use {', or '.join(able)}.")
 
 

@@ -1,16 +1,13 @@
 from fastapi import APIRouter
 
 from rldeck.features.catalogue.service import catalogue_if_any, current_catalogue
+from rldeck.schemas.answers.catalogue import Environments
 from rldeck.schemas.base import Page
 from rldeck.server.routing.dependencies import DatabaseDep
-from rldeck.spec import AlgorithmInfo, EnvInfo, describe_algorithms
-from rldeck.spec.environments import MissingFamily, missing_families
+from rldeck.spec import AlgorithmInfo, describe_algorithms
+from rldeck.spec.environments import missing_families
 
 router = APIRouter(tags=["catalogues"])
-
-
-class Environments(Page[EnvInfo]):
-    missing: list[MissingFamily]
 
 
 @router.get("/environments")

@@ -12,13 +12,13 @@ from sqlalchemy.orm import Session
 from rldeck.errors import ConflictError, NotFoundError
 from rldeck.schemas.answers.experiments import StartingPoint, TrainedFrom
 from rldeck.spec import (
-    NETWORKS,
     FieldError,
     Spec,
     SpecError,
     TrainedAgent,
     load_spec,
 )
+from rldeck.spec.checks import networks_errors
 from rldeck.spec.presets import overlay
 from rldeck.store import checkpoints, runs
 from rldeck.store.needed_files import may_lock
@@ -225,13 +225,13 @@ def _replay_buffer_key(run: Run) -> str | None:
     """Until an off-policy run finishes, its state holds the buffer."""
     if run.status == "finished":
         return (run.recovery or {}).get("replay_buffer")
-    return _state_key(run) if "buffer_size" in (run.experiment.spec or {}).get("hyperparams", {}) else None
+    # By its field, since a stored spec is also read where its algorithm's plugin is gone.
+    has_buffer = "replay_buffer_class" in (run.experiment.spec or {}).get("hyperparams", {})
+    return _state_key(run) if has_buffer else None
 
 
 def _misfits(spec: Spec, source: Spec) -> Iterator[FieldError]:
-    # Evolution strategies work on any network, and hand on whichever they started from.
-    if "es" not in (spec.algo, source.algo) and NETWORKS[spec.algo] != NETWORKS[source.algo]:
-        yield FieldError("algo", f"That run's networks are {source.algo}'s. Use {source.algo}, or es.")
+    yield from networks_errors(spec, source)
     if spec.hyperparams.frame_stack != source.hyperparams.frame_stack:
         yield FieldError(
             "hyperparams.frame_stack", f"That run's is {source.hyperparams.frame_stack}, and must stay."

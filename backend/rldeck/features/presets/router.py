@@ -1,5 +1,6 @@
 from fastapi import APIRouter
 
+from rldeck.features.catalogue.service import catalogue_if_any
 from rldeck.features.presets import service
 from rldeck.schemas.base import Page
 from rldeck.server.routing.dependencies import DatabaseDep
@@ -11,8 +12,9 @@ router = APIRouter(tags=["catalogues"])
 @router.get("/presets", name="list_presets")
 def get_presets(database: DatabaseDep) -> Page[PresetInfo]:
     """The built-in presets, then those that were saved from trials."""
+    built_in = list_presets(catalogue_if_any(database))
     with database.read() as session:
-        return Page(items=[*list_presets(), *service.saved(session)])
+        return Page(items=[*built_in, *service.saved(session)])
 
 
 @router.delete("/presets/{algo}/{name}", status_code=204)

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from rldeck.schemas.requests.dimensions import Dimension, Space, load_space
 from rldeck.spec import Catalogue, FieldError, Spec, SpecError, resolve
 from rldeck.spec.errors import dotted, field_errors
+from rldeck.spec.hyperparams import ENTRY_KEYS
 from rldeck.spec.presets import overlay
 
 MAX_DIMENSIONS = 30
@@ -16,8 +17,6 @@ MAX_DIMENSIONS = 30
 SUBSAMPLE = "subsample_steps"
 
 _NAME = re.compile(r"\w{1,100}(\.\w{1,100}){0,3}", re.ASCII)
-# An RL Zoo entry may hold these too, but they change the task or the budget.
-_NOT_SEARCHED = ("n_timesteps", "env_kwargs", "callback")
 
 
 def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
@@ -111,7 +110,7 @@ def _name_errors(names: list[str]) -> Iterator[FieldError]:
         field = dotted("space", name)
         if not _NAME.fullmatch(name):
             yield FieldError(field, "Must name a hyperparameter, such as gamma or policy_kwargs.net_arch.")
-        elif name.partition(".")[0] in _NOT_SEARCHED:
+        elif name.partition(".")[0] in ENTRY_KEYS:
             yield FieldError(field, "Only hyperparameters can be searched: trials share one task and budget.")
         elif other := next((each for each in names[:index] if _overlap(each, name)), None):
             yield FieldError(field, f"It overlaps with {dotted(other)}, which is in the space too.")
