@@ -64,6 +64,7 @@ class Learned(BaseModel):
 
 class NoisyKwargs(ActorCriticKwargs):
     noise: Positive = 0.5
+    log_std_init: float = -1.0
 
 
 class Huber(PPOHyperparams):
@@ -191,6 +192,10 @@ def test_a_childs_own_defaults_go_before_its_parents_preset(served):
     tuned = stored(submission("ppo"), served)["hyperparams"]
     assert (values["n_steps"], values["n_epochs"], tuned["n_epochs"]) == (tuned["n_steps"], 3, 20)
     assert (values["policy_kwargs"]["net_arch"], values["policy_kwargs"]["noise"]) == ([32], 2)
+    given = {"algo": "huber", "env_id": "MountainCarContinuous-v0"}
+    anywhere = served.model_copy(update={"environments": {}})
+    kwargs = stored(given, anywhere)["hyperparams"]["policy_kwargs"]
+    assert (kwargs["log_std_init"], kwargs["ortho_init"]) == (-1, False)  # both are tuned
     assert stored(submission("same") | {"preset": "double"}, served)["hyperparams"]["double_q"]
     assert {preset.name for preset in list_presets(served) if preset.algo == "plain"} == {"defaults"}
 

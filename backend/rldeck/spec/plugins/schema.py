@@ -38,7 +38,8 @@ def our_class(model: type[BaseModel]) -> type[Model]:
 
 def publish(model: type[BaseModel]) -> dict[str, Any]:
     """Raises `ValueError`, with the field at fault, where the server could not read the class."""
-    return model.model_json_schema(by_alias=False, schema_generator=_Publisher)
+    schema = model.model_json_schema(by_alias=False, schema_generator=_Publisher)
+    return schema | {OWN_DEFAULTS: _own_defaults(model)}
 
 
 def own_checks(model: type[BaseModel]) -> tuple[str, ...]:
@@ -74,14 +75,12 @@ class _Publisher(GenerateJsonSchema):
             if fault := _fault(name, field, parent):
                 raise ValueError(f"{model.__name__}.{name} {fault}")
         described = super().model_schema(schema)
-        properties, own_defaults = {}, {}
+        properties = {}
         for name, field in declared.items():
             try:
                 properties[name] = _completed(described["properties"][name], field)
             except ValueError as error:
                 raise ValueError(f"{model.__name__}.{name} {error}") from None
-            if not field.is_required() and _goes_before_presets(field, parent.model_fields.get(name)):
-                own_defaults[name] = properties[name]["default"]
         variables = {
             name: getattr(model, name) for name in sorted(parent.__class_vars__) if hasattr(model, name)
         }
@@ -93,7 +92,6 @@ class _Publisher(GenerateJsonSchema):
             EXTENDS: parent.__name__,
             DECLARED: list(declared),
             CLASS_VARIABLES: to_jsonable_python(changed, fallback=dict),
-            OWN_DEFAULTS: own_defaults,
         }
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
@@ -150,6 +148,22 @@ def _completed(schema: JsonSchemaValue, field: FieldInfo) -> JsonSchemaValue:
         return schema | bounds | {"default": _written_default(field)}
     except PydanticSerializationError:
         raise ValueError("has a default that is code or an object. Use a name, in a Literal.") from None
+
+
+def _own_defaults(model: type[BaseModel]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, field in model.model_fields.items():
+        if field.is_required() or not _declares(model, name):
+            continue
+        default, inherited = (
+            field.get_default(call_default_factory=True),
+            our_class(model).model_fields.get(name),
+        )
+        if inherited and isinstance(default, BaseModel) and (nested := _own_defaults(type(default))):
+            found[name] = nested | _written(default)
+        elif _goes_before_presets(field, inherited):
+            found[name] = _written(default)
+    return found
 
 
 def _goes_before_presets(field: FieldInfo, inherited: FieldInfo | None) -> bool:
