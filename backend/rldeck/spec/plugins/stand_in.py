@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from types import GenericAlias
-from typing import Annotated, Any, Literal, Union
+from typing import Annotated, Any, Literal, Union, cast
 
 from pydantic import (
     AfterValidator,
@@ -150,9 +150,8 @@ class _Translator:
         if "title" not in schema:
             return parent
         fields = {name: self._field(name, schema, parent) for name in schema[DECLARED]}
-        model: type[Model] = create_model(
-            schema["title"], __base__=parent, __module__="plugin", __doc__=schema["description"], **fields
-        )
+        options = {"__base__": parent, "__module__": "plugin", "__doc__": schema["description"]}
+        model = cast("type[Model]", create_model(schema["title"], **options, **fields))
         for name, value in schema[CLASS_VARIABLES].items():
             if name in parent.__class_vars__:
                 setattr(model, name, tuple(value) if isinstance(value, list) else value)
@@ -203,7 +202,8 @@ def _any_of(kinds: list[Any]) -> Any:
             by_form = [_faults(form, value) for form in forms]
         # A fault inside a list or a mapping shows which form was meant.
         if entered := [faults for faults in by_form if faults[0][0]]:
-            raise located(min(entered, key=len))
+            nearest = min(entered, key=len)
+            raise located(nearest)
         raise located([((), " Or: ".join(dict.fromkeys(faults[0][1] for faults in by_form)))])
 
     return Annotated[Union[*kinds], WrapValidator(read)]
