@@ -16,6 +16,7 @@ Json = dict[str, Any]
 # (place, what it may be), as in ("GET /runs/{} -> 200.seed", "integer")
 Fact = tuple[str, str]
 REQUIRED = "required"
+ANY_WORD = "any word"
 
 
 def http_facts(document: Json) -> set[Fact]:
@@ -45,6 +46,8 @@ def _shape(document: Json, schema: Json, place: str, inside: tuple[str, ...] = (
         return
     if "type" in schema:
         yield place, str(schema["type"])
+    if schema.get("type") == "string" and not schema.keys() & {"enum", "const", "format", "pattern"}:
+        yield place, ANY_WORD
     yield from ((place, f"={value}") for value in schema.get("enum", []))
     yield from ((f"{place}.{name}", REQUIRED) for name in schema.get("required", []))
     for option in (*schema.get("anyOf", []), *schema.get("oneOf", []), *schema.get("allOf", [])):
@@ -58,11 +61,12 @@ def _shape(document: Json, schema: Json, place: str, inside: tuple[str, ...] = (
 
 
 def http_breaks(released: set[Fact], current: set[Fact]) -> list[str]:
-    """Inputs may widen and outputs may gain fields. Nothing may go, change its type, or become required."""
+    """Inputs may widen, and outputs gain fields and words. Nothing may go, change type or be required."""
     places = {place for place, _ in released}
     breaks = []
     for place, what in released - current:
-        if not (what == REQUIRED and " <- " in place):
+        is_harmless = what == (REQUIRED if " <- " in place else ANY_WORD)
+        if not is_harmless and not (what.startswith("=") and (place, ANY_WORD) in current):
             breaks.append(f"{place} has lost: {what}")
     for place, what in current - released:
         if what == REQUIRED and " <- " in place:

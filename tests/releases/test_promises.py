@@ -98,6 +98,11 @@ def test_a_trainer_and_its_results_have_the_attributes_of_the_manual(tmp_path):
             lambda _, schemas: schemas["RunView"]["properties"]["step"].update(type="string"),
             "may now be: string",
         ),
+        (
+            lambda _, schemas: schemas["Submission"]["properties"]["algo"]["enum"].pop(),
+            "body.algo has lost: =",
+        ),
+        (lambda _, schemas: schemas["Submission"]["properties"]["algo"].pop("enum"), None),
         (lambda _, schemas: schemas["MoreSeeds"]["required"].append("why"), "body.why has become required"),
         (lambda _, schemas: schemas["RunView"]["properties"].update(new={"type": "string"}), None),
     ],
