@@ -1,6 +1,6 @@
 """SB3's callbacks save before a step's update, so their last model can share its step with the final one."""
 
-from tests.models.test_uploads import cartpole_model, upload
+from tests.checkpoints.test_uploads import cartpole_model, upload
 
 
 def test_two_uploaded_models_of_one_step_stay_apart(server, tmp_path):

@@ -14,7 +14,7 @@ from rldeck.spec import resolve
 from rldeck_engine import Trainer, load_policy
 from rldeck_engine.formats.onnx import write_onnx
 from rldeck_engine.formats.sb3 import write_sb3
-from tests.models.test_uploads import upload
+from tests.checkpoints.test_uploads import upload
 from tests.support.sb3 import sb3_class
 
 pytest.importorskip("onnxruntime")
