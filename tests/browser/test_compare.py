@@ -147,3 +147,15 @@ def test_agents_across_environments(page, train):
     expect(page).to_have_url(re.compile("reference="))
     expect(page.get_by_text("In FrozenLake-v1, the worst run")).to_be_visible()
     check_accessibility(page)
+
+
+def test_mixed_settings_get_a_verdict_once_they_are_split_or_waived(page, server, project):
+    ids = [logged(server, project, "pooled", range(low, low + 5), lr=low) for low in (10, 20)]
+    runs = [run["id"] for each in ids for run in server.get(f"/experiments/{each}")["runs"]]
+    pooled = server.post("/runs/move", {"runs": runs, "name": "pooled"})["id"]
+    page.goto(f"/compare?experiments={pooled},{logged(server, project, 'other', range(5))}")
+    expect(verdict(page)).to_contain_text("No verdict: the runs of “pooled” differ by more than their seeds")
+    button(page, "Compare them as they are").click()
+    expect(verdict(page)).to_contain_text("“pooled” is better than “other”")
+    button(page, "Split by settings").click()
+    expect(verdict(page)).to_contain_text("“pooled lr=20” is the best")

@@ -126,6 +126,14 @@ def test_the_settings_in_their_models_tell_folders_apart(server, tmp_path):
     names = [run["experiment_name"] for run in upload(server, files, "gammas")["runs"]]
     assert names == ["A2C gamma=0.9", "A2C gamma=0.8", "A2C gamma=0.9"]
 
+    mapping = json.dumps({"pooled": ["A2C_1", "A2C_2", "A2C_3"]})
+    pooled = upload(server, files, "pooled gammas", mapping=mapping)["runs"][0]["experiment_id"]
+    parts = server.post(f"/experiments/{pooled}/split")["items"]
+    assert [(each["name"], each["spec"]["hyperparams"]["gamma"]) for each in parts] == [
+        ("pooled gamma=0.9", 0.9),
+        ("pooled gamma=0.8", 0.8),
+    ]
+
 
 def rezipped(content, name, change):
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:

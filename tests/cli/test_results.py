@@ -56,6 +56,20 @@ def test_compare_gives_the_verdict_and_writes_documents(rldeck, server, name):
     assert rldeck.json(*pair)["pairs"][0]["verdict"] == "b"
 
 
+def test_split_parts_an_experiment_that_gets_no_verdict(rldeck, server, name):
+    log(server, f"{name}-other", name, [1])
+    runs = [
+        server.post("/runs", {"experiment": name, "project": name, "config": {"lr": lr}}) for lr in (1, 2)
+    ]
+    for run in runs:
+        server.post(f"/runs/{run['id']}/metrics", {"series": [{"tag": "cost", "step": [1], "value": [5]}]})
+    server.post("/runs/move", {"runs": [run["id"] for run in runs], "name": name})
+    pair = ("compare", name, f"{name}-other", "--tag", "cost")
+    assert "rldeck split" in rldeck(*pair).err
+    assert rldeck.json(*pair, "--as-they-are")["pairs"][0]["reason"] == "too_few_seeds"
+    assert [each["name"] for each in rldeck.json("split", name)] == [f"{name} lr=1", f"{name} lr=2"]
+
+
 def test_download_takes_the_best_run_unless_told(rldeck, server, trained):
     best = max(trained["runs"], key=lambda run: run["score"]["mean"])
     file = Path(rldeck("download", trained["name"], "-o", "models/").out.strip())

@@ -153,12 +153,6 @@ def test_a_seed_that_crashed_and_was_run_again_is_no_failure(lab):
     assert (group["n"], group["failed"], group["mean"]) == (5, 0, 480)
 
 
-def test_runs_that_differ_by_more_than_their_seeds_are_named(lab):
-    pooled = lab.imported("pooled", logs([1, 2]), runs=[{"config": {"lr": lr}} for lr in (0.1, 0.01)])
-    (warning,) = lab.compare(pooled, lab.imported("other", logs(LOW)))["warnings"]
-    assert "(lr=0.1 and lr=0.01)" in warning["message"]
-
-
 def test_a_smaller_gap_is_never_advised_fewer_seeds(lab):
     base = lab.trained("base", [100, 400])
     pairs = [

@@ -31,7 +31,7 @@ def test_no_winner_is_no_winner_everywhere(lab, undecided):
     a, b, test = undecided
     comparison, sentence = lab.compare(a, b), test["pairs"][0]["sentence"]
     (pair,) = comparison["pairs"]
-    assert pair["p_value"] < 0.05
+    assert (pair["test"], pair["p_value"], pair["p_uncorrected"]) == ("sequential", 1, 1)
     assert (pair["verdict"], pair["sequential_test"], comparison["summary"]) == (
         "undecided",
         test["id"],
@@ -47,7 +47,7 @@ def test_no_winner_is_no_winner_everywhere(lab, undecided):
     for text in (markdown, latex, report):
         assert "inconclusive" in text
         assert "is better" not in text
-        assert f"{pair['p_value']:.3f}" not in text
+        assert "0.046" not in text
 
 
 def test_other_pairs_and_scores_keep_their_own_verdicts(lab, undecided):
@@ -68,12 +68,9 @@ def test_a_winner_is_named_in_any_order_and_direction_but_not_at_a_stricter_leve
     advanced(lab, start(lab, a, b))
     assert pair_of(lab, b, a)["sentence"] == "“a” is better than “b”, decided after 5 seeds each."
     questions = [((a, b), {}), ((b, a), {}), ((a, b), {"higher_is_better": False}), ((a, b), {"level": 0.01})]
-    assert [pair_of(lab, *ids, **asked)["verdict"] for ids, asked in questions] == [
-        "a",
-        "b",
-        "b",
-        "undecided",
-    ]
+    pairs = [pair_of(lab, *ids, **asked) for ids, asked in questions]
+    assert [pair["verdict"] for pair in pairs] == ["a", "b", "b", "undecided"]
+    assert {pair["p_value"] for pair in pairs} == {0.05}
 
 
 def test_no_verdict_comes_between_looks_or_from_stopping_the_test(lab):

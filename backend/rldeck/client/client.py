@@ -87,6 +87,11 @@ class Client(CheckpointCalls, StudyCalls):
         body = {"runs": list(run_ids), "experiment_id": to and self.experiment(to).id, "name": name}
         return ExperimentView.read(self.request("POST", "/runs/move", json=body))
 
+    def split_experiment(self, experiment: str) -> list[ExperimentView]:
+        """Makes an experiment of each setting among the runs of an imported or logged one."""
+        parts = self.request("POST", route("experiments", self.experiment(experiment).id, "split"))
+        return list(map(ExperimentView.read, parts["items"]))
+
     def split_run(self, run_id: str, *, file: str | None = None) -> tuple[RunView, RunView]:
         """Splits an imported run whose later event `file` is of another training: the earlier, the later."""
         halves = self.request("POST", route("runs", run_id, "split"), json={"file": file})

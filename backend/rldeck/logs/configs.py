@@ -57,7 +57,8 @@ _NUMBER = re.compile(r"-?\d{1,15}(\.\d{0,17})?([eE][+-]?\d{1,2})?")
 
 def settings_of(config: Config) -> dict[str, Any]:
     """The config, flat under dotted keys, without what only identifies a run and without nulls."""
-    settings, own = {}, {}
+    settings: dict[tuple[str, ...], Any] = {}
+    own: dict[tuple[str, ...], Any] = {}
     for path, value in _leaves(config or {}, ()):
         if value is not None:
             (own if _identifies(path, value) else settings)[path] = value

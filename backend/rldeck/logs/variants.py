@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from rldeck.logs.configs import labelled, labels_of, settings_key, settings_of
+from rldeck.logs.configs import Config, labelled, labels_of, settings_key, settings_of
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.points import Series
 from rldeck.text import listed
@@ -16,18 +16,18 @@ Settings = dict[str, dict[str, Any]]
 """By where they were found. Runs are compared by the origins that both have."""
 
 _ORIGINS = ("config", "environment", "model", "logged")
-_LOGGED = ("train/learning_rate", "train/clip_range")
+LOGGED_SETTINGS = {"train/learning_rate": "learning_rate", "train/clip_range": "clip_range"}
 """SB3 writes no hyperparameters to its logs, but for these."""
 _ORDINAL = re.compile(r"(.*?)( \(\d+\))?", re.DOTALL)
 
 
 def settings_by_origin(run: FoundRun) -> Settings:
     logged = {
-        tag.removeprefix("train/"): _constant(run.series[tag])
-        for tag in _LOGGED
+        name: logged_setting(_constant(run.series[tag]))
+        for tag, name in LOGGED_SETTINGS.items()
         if len(run.series.get(tag, ())) > 1
     }
-    configs = (run.hyperparams, {"env_id": run.env_id}, run.model_settings, logged)
+    configs: tuple[Config, ...] = (run.hyperparams, {"env_id": run.env_id}, run.model_settings, logged)
     own = {
         origin: found for origin, each in zip(_ORIGINS, configs, strict=True) if (found := settings_of(each))
     }
@@ -38,10 +38,33 @@ def keys_of(settings: Settings) -> dict[str, str]:
     return {origin: settings_key(config) for origin, config in settings.items()}
 
 
-def _constant(series: Series) -> float | str:
-    first = next(series.chunks())["value"][0]
+def contested_origins(settings: Iterable[Settings]) -> set[str]:
+    """Those in which some differ."""
+    whole = Variant()
+    for each in settings:
+        whole.learn(each)
+    return {origin for origin, keys in whole.keys.items() if len(keys) > 1}
+
+
+def labels_by_origin(settings: Sequence[Settings]) -> list[str]:
+    """For each, what tells it from the others. A further origin is shown only if it tells more apart."""
+    labels = [""] * len(settings)
+    for origin in _ORIGINS:
+        more = labels_of([each.get(origin) for each in settings])
+        longer = [f"{label} {each}".strip() for label, each in zip(labels, more, strict=True)]
+        if len(set(longer)) > len(set(labels)):
+            labels = longer
+    return labels
+
+
+def logged_setting(constant: float | None) -> float | str:
+    return "schedule" if constant is None else float(f"{constant:.6g}")
+
+
+def _constant(series: Series) -> float | None:
+    first = float(next(series.chunks())["value"][0])
     is_constant = all((chunk["value"] == first).all() for chunk in series.chunks())
-    return float(f"{first:.6g}") if is_constant and abs(first) < float("inf") else "schedule"
+    return first if is_constant and abs(first) < float("inf") else None
 
 
 @dataclass(eq=False)
@@ -95,10 +118,7 @@ class _Group:
         self._variants = list(stored)
         self._by_config: defaultdict[str | None, list[Variant]] = defaultdict(list, {None: list(stored)})
         """So that a large sweep is not compared pair by pair. Those under None may fit any config."""
-        whole = Variant()
-        for settings in (*self._settings.values(), *(variant.settings for variant in stored)):
-            whole.learn(settings)
-        self._contested = {origin for origin, keys in whole.keys.items() if len(keys) > 1}
+        self._contested = contested_origins([*self._settings.values(), *(each.settings for each in stored)])
 
     def split(self, report: Report) -> list[Variant]:
         former_labels = _labels(self._stored)
@@ -199,13 +219,7 @@ def _shown_source(run: FoundRun) -> str:
 
 
 def _labels(variants: Sequence[Variant]) -> list[str]:
-    labels = [""] * len(variants)
-    for origin in _ORIGINS:
-        more = labels_of([variant.settings.get(origin) for variant in variants])
-        longer = [f"{label} {each}".strip() for label, each in zip(labels, more, strict=True)]
-        if len(set(longer)) > len(set(labels)):
-            labels = longer
-    return labels
+    return labels_by_origin([variant.settings for variant in variants])
 
 
 def _number_seeds(variant: Variant) -> None:

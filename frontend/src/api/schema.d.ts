@@ -1596,6 +1596,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/experiments/{experiment_id}/settings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Run Settings
+         * @description Its runs by their settings. There is more than one item only where unlike runs were put together.
+         */
+        get: operations["list_run_settings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/split": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Split Experiment
+         * @description Makes an experiment of each of its runs' settings, named by them. The first keeps the id.
+         */
+        post: operations["split_experiment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/resumes": {
         parameters: {
             query?: never;
@@ -1935,7 +1975,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "repeated_seeds" | "mixed_settings" | "sequential_seeds" | "few_runs";
+            kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "repeated_seeds" | "mixed_settings" | "mixed_starts" | "sequential_seeds" | "few_runs";
             /** Message */
             message: string;
         };
@@ -2065,6 +2105,12 @@ export interface components {
              * @default false
              */
             own_tags?: boolean;
+            /**
+             * As They Are
+             * @description Takes each experiment's runs as its seeds whatever their settings, and lets a lead stand that may come from a larger budget.
+             * @default false
+             */
+            as_they_are?: boolean;
             /**
              * Threshold
              * @description What counts as solved. By default, for returns, the environment's own.
@@ -2808,6 +2854,11 @@ export interface components {
              * @description Seeds that failed or diverged. A verdict holds with them as the worst.
              */
             failed: number;
+            /**
+             * Mixed Settings
+             * @description Whether its runs recorded different settings.
+             */
+            mixed_settings: boolean;
             /** Scores */
             scores: components["schemas"]["SeedScore"][];
             /** Mean */
@@ -3283,6 +3334,16 @@ export interface components {
              */
             next: string | null;
         };
+        /** Page[RunSettings] */
+        Page_RunSettings_: {
+            /** Items */
+            items: components["schemas"]["RunSettings"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+        };
         /** Page[StartingPoint] */
         Page_StartingPoint_: {
             /** Items */
@@ -3354,7 +3415,7 @@ export interface components {
              * Test
              * @description A test needs two runs on each side.
              */
-            test: ("exact" | "monte_carlo") | null;
+            test: ("exact" | "monte_carlo" | "sequential") | null;
             /**
              * Probability Of Improvement
              * @description The chance that a run of `a` beats a run of `b`. A tie counts half.
@@ -3371,10 +3432,10 @@ export interface components {
              * Reason
              * @enum {string}
              */
-            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores" | "different_scores" | "different_environments" | "unfinished" | "failed_runs";
+            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores" | "different_scores" | "different_environments" | "unfinished" | "failed_runs" | "stopped_runs" | "unequal_budgets" | "mixed_settings";
             /**
              * Sequential Test
-             * @description The id of the sequential test whose verdict this is. The p-values then do not count, as they do not allow for its repeated looks.
+             * @description The id of the sequential test whose verdict this is. `p_value` is then that test's level if it decided, and 1 if it did not.
              */
             sequential_test: string | null;
             /**
@@ -3750,6 +3811,19 @@ export interface components {
             episodes: number;
             /** Success Rate */
             success_rate: number | null;
+        };
+        /**
+         * RunSettings
+         * @description Runs of one experiment that differ only by seed.
+         */
+        RunSettings: {
+            /**
+             * Label
+             * @description What tells them from its other runs, such as `lr=0.001`.
+             */
+            label: string;
+            /** Runs */
+            runs: string[];
         };
         /** RunView */
         RunView: {
@@ -9112,6 +9186,89 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ExperimentView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_run_settings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RunSettings_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    split_experiment: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ExperimentView_"];
                 };
             };
             /** @description Invalid input */

@@ -31,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="score each experiment by its own return tag, where these hold the same thing",
     )
+    add("--as-they-are", action="store_true", help="give a verdict despite unequal budgets or mixed settings")
     add("--lower-is-better", action="store_true", help="for a cost or a loss")
     add(
         "--level", type=values.real, help="the most that the chance of a false verdict may be (default: 0.05)"
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
         if file.suffix.lower() not in _DOCUMENTS:
             args.parser.error(f"{file} must end in one of {', '.join(_DOCUMENTS)}.")
     question = values.given(tag=args.tag, level=args.level, higher_is_better=not args.lower_is_better)
-    question["own_tags"] = args.own_tags
+    question |= {"own_tags": args.own_tags, "as_they_are": args.as_they_are}
     with connection_flags.connect(args) as session:
         comparison = session.compare(args.experiments, **question)
         for file in args.output:

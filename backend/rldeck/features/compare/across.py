@@ -1,12 +1,13 @@
 """Agents across environments: normalised scores, aggregates and performance profiles."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from rldeck.errors import InvalidFieldError
 from rldeck.features.compare.agents import Roster
+from rldeck.features.compare.doubts import doubts_about
 from rldeck.features.compare.groups import Side, sign_of
 from rldeck.features.compare.obstacles import obstacle_between
 from rldeck.features.compare.statistics import aggregates
@@ -16,16 +17,29 @@ from rldeck.features.compare.statistics.permutation import holm, stratified_rank
 from rldeck.features.compare.statistics.verdicts import Sample, with_failures
 from rldeck.features.compare.wording import listed, p_clause, quoted
 from rldeck.features.curves.statistics import Floats
-from rldeck.schemas.answers.compare import Across, Agent, AgentPair, Estimate, Normalisation, Profile, Verdict
+from rldeck.schemas.answers.compare import (
+    Across,
+    Agent,
+    AgentPair,
+    Estimate,
+    Normalisation,
+    Profile,
+    Reason,
+    Verdict,
+)
 from rldeck.schemas.requests.compare import ComparisonRequest
 
 _PROFILE_POINTS = 201
+_CONDITIONS: dict[Reason, str] = {
+    "unequal_budgets": "at the steps that both reached",
+    "stopped_runs": "once cancelled and paused runs are counted",
+}
 
 
 def compare_across(roster: Roster, request: ComparisonRequest) -> Across | None:
     """None until two environments have comparable scores of every agent."""
     columns = zip(roster.environments, zip(*roster.sides.values(), strict=True), strict=True)
-    ready = {environment: sides for environment, sides in columns if _comparable(sides)}
+    ready = {environment: sides for environment, sides in columns if _comparable(sides, request)}
     if len(ready) < 2:
         return None
     scales = [_normalisation(environment, sides, request) for environment, sides in ready.items()]
@@ -46,14 +60,15 @@ def compare_across(roster: Roster, request: ComparisonRequest) -> Across | None:
         environments=scales,
         thresholds=thresholds.tolist(),
         agents=[_agent(name, sides, bootstraps[name], thresholds, bounded) for name, sides in rows.items()],
-        pairs=_pairs(samples, bootstraps, request.level, bounded),
+        pairs=[_doubted(pair, rows, request) for pair in _pairs(samples, bootstraps, request.level, bounded)],
         method=_method(scales),
     )
 
 
-def _comparable(sides: Sequence[Side]) -> bool:
+def _comparable(sides: Sequence[Side], request: ComparisonRequest) -> bool:
     scored = all(side.group.n for side in sides)
-    return scored and not any(obstacle_between(a, b) for a, b in combinations(sides, 2))
+    obstacles = (obstacle_between(a, b, as_they_are=request.as_they_are) for a, b in combinations(sides, 2))
+    return scored and not any(obstacles)
 
 
 def _normalisation(environment: str, sides: Sequence[Side], request: ComparisonRequest) -> Normalisation:
@@ -130,6 +145,33 @@ def _pairs(
             )
         )
     return pairs
+
+
+def _doubted(pair: AgentPair, rows: Mapping[str, Sequence[Side]], request: ComparisonRequest) -> AgentPair:
+    """The lead must also show when each environment's sides are made alike."""
+    if pair.verdict == "undecided":
+        return pair
+    leader, other = (pair.a, pair.b) if pair.verdict == "a" else (pair.b, pair.a)
+    sign, columns = sign_of(request), list(zip(rows[leader], rows[other], strict=True))
+    doubts = [
+        {doubt.reason: doubt for doubt in doubts_about(*sides, sign, any_budget=request.as_they_are)}
+        for sides in columns
+    ]
+    for reason, condition in _CONDITIONS.items():
+        if not any(reason in each for each in doubts):
+            continue
+        every = [
+            (each[reason].leader, each[reason].other)
+            if reason in each
+            else (sign * a.scores, sign * b.scores)
+            for each, (a, b) in zip(doubts, columns, strict=True)
+        ]
+        strata = [(a, b) for a, b in every if len(a) and len(b)]
+        leads = sum(probability_of_improvement(*each) - 0.5 for each in strata) > 0
+        if (p_value := stratified_rank_test(strata) if leads else 1.0) > request.level:
+            sentence = f"No verdict: {quoted(leader)} leads {quoted(other)}, but not clearly {condition}."
+            return pair.model_copy(update={"verdict": "undecided", "p_value": p_value, "sentence": sentence})
+    return pair
 
 
 def _method(scales: Sequence[Normalisation]) -> str:

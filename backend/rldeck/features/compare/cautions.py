@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rldeck.features.compare.groups import Side
-from rldeck.features.compare.obstacles import SAME_LENGTH
+from rldeck.features.compare.obstacles import SAME_LENGTH, mixture
 from rldeck.features.compare.wording import listed, quoted
-from rldeck.logs.configs import labels_of
 from rldeck.schemas.answers.compare import Across, Caution, Pair, SequentialView
 from rldeck.store.tables import ACTIVE
 from rldeck.text import counted
@@ -127,13 +126,11 @@ def _repeated_seeds(side: Side) -> Iterator[Caution]:
 
 
 def _mixed_settings(side: Side) -> Iterator[Caution]:
-    labels = dict.fromkeys(labels_of([run.config for run in side.counted if run.config]))
-    if len(kinds := list(filter(None, labels))) > 1:
-        message = (
-            f"The runs of {quoted(side.group.name)} differ by more than their seeds ({listed(kinds)}). "
-            "Move them apart to compare one setting at a time."
-        )
-        yield Caution(kind="mixed_settings", message=message)
+    if side.settings:
+        advice = "Split it by its settings, on its page or with `rldeck split`."
+        yield Caution(kind="mixed_settings", message=f"The runs of {mixture(side)}. {advice}")
+    elif cause := mixture(side):
+        yield Caution(kind="mixed_starts", message=f"The runs of {cause}. Submit it again.")
 
 
 def _sequential_seeds(

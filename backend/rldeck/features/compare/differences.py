@@ -1,14 +1,17 @@
 """The settings that are not the same in all experiments."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from rldeck.logs.configs import settings_of
 from rldeck.schemas.answers.compare import Difference
 from rldeck.store.tables import Experiment
 
 # They change what is kept of a run, not the run; or, as the seed, they belong to one run alone.
 _BOOKKEEPING = {"video", "save_freq", "save_replay_buffer", "log_interval", "seed"}
 _LEADING = ("algo", "env_id", "n_timesteps", "n_episodes", "preset")
+_BUDGET = re.compile(r"(n|num|total|max)_(timesteps|episodes)|total_(steps|frames)|trained_agent(\..+)?")
 
 
 def differences(experiments: Sequence[Experiment]) -> list[Difference]:
@@ -24,6 +27,12 @@ def differences(experiments: Sequence[Experiment]) -> list[Difference]:
         if key not in _BOOKKEEPING and _differ([values.get(experiment_id) for experiment_id in known])
     ]
     return sorted(found, key=lambda each: (each.key not in _LEADING, -len(each.values)))
+
+
+def differ_only_in_budget(experiments: Sequence[Experiment]) -> bool:
+    """A model to train on from counts as budget."""
+    keys = settings_of({each.key: "" for each in differences(experiments)})
+    return bool(keys) and all(map(_BUDGET.fullmatch, keys))
 
 
 def without_settings(experiments: Sequence[Experiment]) -> list[str]:

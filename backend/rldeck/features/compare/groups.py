@@ -15,6 +15,7 @@ from rldeck.features.compare.measures import Measure, choose_measures
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.statistics.estimates import center_and_interval, deviation
 from rldeck.features.curves.statistics import Floats
+from rldeck.features.experiments.run_settings import kinds_of
 from rldeck.schemas.answers.compare import Group, SeedScore, StepsToThreshold
 from rldeck.schemas.requests.compare import ComparisonRequest, Question
 from rldeck.store.seeds import one_per_seed, trained_seeds
@@ -30,6 +31,9 @@ class Side:
     counted: list[Run]  # those that a score was sought for
     repeats: list[int]  # the seed of each scored run that was passed over for another of that seed
     lengths: list[int]  # of the scored runs, in steps
+    stopped: list[Run]  # cancelled or paused after they had logged some of the curve, one for each seed
+    settings: list[str]  # what tells its runs apart, where that is more than their seeds
+    scorer: Scorer
 
     @property
     def scores(self) -> Floats:
@@ -84,6 +88,7 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
         threshold = request.threshold
         if threshold is None and request.tag in (None, experiment.return_tag, "eval/mean_reward"):
             threshold = thresholds.get(experiment.env_id) if request.higher_is_better else None
+        settings = [each.label for each in kinds_of(session, experiment, sought) if each.label]
         group = Group(
             experiment_id=experiment.id,
             name=name,
@@ -94,13 +99,23 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
             seeds=len(scores) + len(coming - seeds),
             n=len(scores),
             failed=len(lost - seeds),
+            mixed_settings=bool(settings),
             scores=scores,
             steps_to_threshold=_steps_to_threshold(scorer, scores, threshold, sign_of(request)),
             **_estimates(np.array([seed.score for seed in scores])),
         )
         repeats = [seed_of[run_id] for run_id in found]
         kind = "as told" if told else measure.kind
-        sides.append(Side(experiment, group, measure, kind, sought, repeats, lengths))
+        stopped = one_per_seed(
+            run
+            for run in experiment.runs
+            if run.status in ("cancelled", "paused")
+            and run.id in scorer.extents
+            and seed_of[run.id] not in seeds | lost
+        )
+        sides.append(
+            Side(experiment, group, measure, kind, sought, repeats, lengths, stopped, settings, scorer)
+        )
     return sides
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rldeck.features.compare.groups import Side
 from rldeck.features.compare.sentences import how_scored
-from rldeck.features.compare.wording import quoted
+from rldeck.features.compare.wording import listed, quoted
 from rldeck.schemas.answers.compare import Reason
 
 # Logs seldom end exactly at their budget.
@@ -16,7 +16,7 @@ class Obstacle(NamedTuple):
     cause: str
 
 
-def obstacle_between(a: Side, b: Side) -> Obstacle | None:
+def obstacle_between(a: Side, b: Side, *, as_they_are: bool) -> Obstacle | None:
     first, second = quoted(a.group.name), quoted(b.group.name)
     here, there = a.group.environment, b.group.environment
     if here and there and here != there:
@@ -27,6 +27,8 @@ def obstacle_between(a: Side, b: Side) -> Obstacle | None:
         ways = [how_scored(side.group.scores[0].source, side.group.tag) for side in (a, b)]
         cause = f"{first} and {second} are not scored alike, one by {ways[0]} and the other by {ways[1]}"
         return Obstacle("different_scores", cause)
+    if not as_they_are and (mixed := mixture(a) or mixture(b)):
+        return Obstacle("mixed_settings", f"the runs of {mixed}")
     for side, other in ((a, b), (b, a)):
         behind, ahead = min(side.lengths), other.group.budget or 0
         if side.unfinished and behind < ahead * SAME_LENGTH:
@@ -36,3 +38,11 @@ def obstacle_between(a: Side, b: Side) -> Obstacle | None:
             )
             return Obstacle("unfinished", cause)
     return None
+
+
+def mixture(side: Side) -> str | None:
+    """How its runs are more than seeds of one thing, if they are."""
+    name, start = quoted(side.group.name), side.experiment.starting_model
+    if side.settings:
+        return f"{name} differ by more than their seeds ({listed(side.settings)})"
+    return f"{name} may have begun from different checkpoints" if start and start.presumed else None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rldeck.features.compare import sentences
+from rldeck.features.compare.doubts import lasting_doubt, no_verdict
 from rldeck.features.compare.groups import Side, sign_of
 from rldeck.features.compare.obstacles import Obstacle, obstacle_between
 from rldeck.features.compare.sequential.rulings import overrule, ruling_on
@@ -17,13 +18,14 @@ from rldeck.features.compare.statistics.permutation import smallest_p_value
 from rldeck.features.compare.statistics.power import fewest_seeds, seeds_needed, seeds_to_start
 from rldeck.features.compare.statistics.verdicts import Evidence, Sample, weigh
 from rldeck.schemas.answers.compare import Pair, Reason, SequentialView, Verdict
-from rldeck.schemas.requests.compare import Question
+from rldeck.schemas.requests.compare import ComparisonRequest, Question
 
 
 def judge_pairs(
-    chosen: Sequence[tuple[Side, Side]], question: Question, tests: Sequence[SequentialView]
+    chosen: Sequence[tuple[Side, Side]], question: ComparisonRequest, tests: Sequence[SequentialView]
 ) -> list[Pair]:
-    obstacles, sign = [obstacle_between(a, b) for a, b in chosen], sign_of(question)
+    obstacles = [obstacle_between(a, b, as_they_are=question.as_they_are) for a, b in chosen]
+    sign = sign_of(question)
     comparable = {
         index: (Sample(sign * a.scores, a.group.failed), Sample(sign * b.scores, b.group.failed))
         for index, (a, b) in enumerate(chosen)
@@ -38,8 +40,19 @@ def judge_pairs(
             pairs.append(_withheld(a, b, obstacle))
             continue
         pair, ruling = _judge(a, b, evidence.get(index), question, strictest), ruling_on(a, b, tests)
-        pairs.append(overrule(pair, a, b, ruling, question) if ruling else pair)
+        pairs.append(_doubted(overrule(pair, a, b, ruling, question) if ruling else pair, a, b, question))
     return pairs
+
+
+def _doubted(pair: Pair, a: Side, b: Side, question: ComparisonRequest) -> Pair:
+    if pair.verdict == "undecided":
+        return pair
+    leader, other = (a, b) if pair.verdict == "a" else (b, a)
+    doubt = lasting_doubt(leader, other, sign_of(question), question.level, any_budget=question.as_they_are)
+    if doubt is None:
+        return pair
+    withheld = {"verdict": "undecided", "reason": doubt.reason, "sentence": no_verdict(leader, other, doubt)}
+    return pair.model_copy(update=withheld | dict.fromkeys(("p_value", "p_uncorrected"), doubt.p_value))
 
 
 def _withheld(a: Side, b: Side, obstacle: Obstacle) -> Pair:

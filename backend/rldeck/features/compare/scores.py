@@ -35,14 +35,22 @@ class Scorer:
     """Reads the runs of one experiment."""
 
     def __init__(self, session: Session, experiment_id: str, measure: Measure) -> None:
-        self._session, self._tag, self._closing = session, measure.tag or "", measure.closing
+        self._session, self._experiment_id = session, experiment_id
+        self._tag, self._closing = measure.tag or "", measure.closing
         columns = (Series.run_id, Series.count, Series.last_step, Series.last, Series.minimum, Series.maximum)
         query = select(*columns).join(Run).where(Run.experiment_id == experiment_id, Series.tag == self._tag)
         self.extents = {row[0]: Extent._make(row[1:]) for row in session.execute(query)}
 
+    def by(self, measure: Measure) -> "Scorer":
+        return Scorer(self._session, self._experiment_id, measure)
+
     def scores(self, runs: Iterable[Run]) -> list[SeedScore]:
         """Of the runs that have a finite one."""
         return [score for run in runs if (score := self._score(run)) and math.isfinite(score.score)]
+
+    def up_to(self, run_id: str, step: int) -> float:
+        """The tag's last tenth as it stood at this step; NaN if there was none."""
+        return self._once(self._last_tenth_at, run_id, step) if run_id in self.extents else math.nan
 
     def diverged(self, run: Run) -> bool:
         score = self._score(run)
@@ -90,11 +98,20 @@ class Scorer:
             return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="closing_evaluation")
         if run.id not in self.extents:
             return None
-        mean = self._once(self._last_tenth, run.id)
+        mean = self._once(self._last_tenth, run.id, self.extents[run.id].length)
         return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="last_tenth")
 
-    def _last_tenth(self, run_id: str) -> float:
-        mean = series.last_tenth_mean(self._session, run_id, self._tag, self.extents[run_id].length)
+    def _last_tenth_at(self, run_id: str, step: int) -> float:
+        count = 0
+        for block in series.read_blocks(self._session, run_id, self._tag):
+            if (later := block["step"] > step).any():
+                count += int(later.argmax())
+                break
+            count += len(block)
+        return self._last_tenth(run_id, count)
+
+    def _last_tenth(self, run_id: str, count: int) -> float:
+        mean = series.last_tenth_mean(self._session, run_id, self._tag, count)
         return math.nan if mean is None else mean
 
 

@@ -59,6 +59,8 @@ def on_all(groups: Sequence[Group], pairs: Sequence[Pair], sign: int) -> str:
         return "These experiments are in different environments, so they have no common ranking."
     if any(pair.reason == "different_scores" for pair in pairs):
         return "These experiments are not all scored alike, so they have no common ranking."
+    if any(pair.reason == "mixed_settings" for pair in pairs):
+        return "The runs of an experiment differ by more than their seeds, so there is no common ranking."
     if all(pair.reason == "tie" for pair in pairs):
         return f"All are tied: every run scored {number(groups[0].scores[0].score)}."
     names = {group.experiment_id: group.name for group in groups}

@@ -18,6 +18,9 @@ Reason = Literal[
     "different_environments",
     "unfinished",
     "failed_runs",
+    "stopped_runs",
+    "unequal_budgets",
+    "mixed_settings",
 ]
 ScoreSource = Literal["closing_evaluation", "last_tenth"]
 WarningKind = Literal[
@@ -28,6 +31,7 @@ WarningKind = Literal[
     "runs_left_out",
     "repeated_seeds",
     "mixed_settings",
+    "mixed_starts",
     "sequential_seeds",
     "few_runs",
 ]
@@ -57,6 +61,7 @@ class Group(View):
     seeds: int = Field(description="Runs that have a score, or are on their way to one.")
     n: int = Field(description="Runs that have a score, one for each seed.")
     failed: int = Field(description="Seeds that failed or diverged. A verdict holds with them as the worst.")
+    mixed_settings: bool = Field(description="Whether its runs recorded different settings.")
     scores: list[SeedScore]
     mean: Number | None = None
     ci: Interval | None = Field(default=None, description="95%, of the mean: Student's t. Needs two runs.")
@@ -77,7 +82,7 @@ class Pair(View):
         default=1.0, description="With Holm's correction over all pairs; 1 where no test was made."
     )
     p_uncorrected: float = 1.0
-    test: Open[Literal["exact", "monte_carlo"]] | None = Field(
+    test: Open[Literal["exact", "monte_carlo", "sequential"]] | None = Field(
         default=None, description="A test needs two runs on each side."
     )
     probability_of_improvement: float | None = Field(
@@ -87,8 +92,8 @@ class Pair(View):
     reason: Open[Reason]
     sequential_test: str | None = Field(
         default=None,
-        description="The id of the sequential test whose verdict this is. The p-values then do not count, "
-        "as they do not allow for its repeated looks.",
+        description="The id of the sequential test whose verdict this is. `p_value` is then that test's "
+        "level if it decided, and 1 if it did not.",
     )
     seeds_needed: int | None = Field(
         default=None,

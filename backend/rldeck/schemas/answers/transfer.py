@@ -57,6 +57,13 @@ class SplitView(View):
     later: RunView
 
 
+class RunSettings(View):
+    """Runs of one experiment that differ only by seed."""
+
+    label: str = Field(description="What tells them from its other runs, such as `lr=0.001`.")
+    runs: list[str]
+
+
 class ConvertedConfig(View):
     spec: ResolvedSpec
     submission: dict[str, Any] = Field(description="What the files say and no more, with any seed.")

@@ -56,6 +56,11 @@ class ComparisonRequest(Question):
         description="Without `tag`: scores each experiment by its own return tag, and takes your word that "
         "these hold the same thing.",
     )
+    as_they_are: bool = Field(
+        default=False,
+        description="Takes each experiment's runs as its seeds whatever their settings, and lets a lead "
+        "stand that may come from a larger budget.",
+    )
     threshold: FiniteFloat | None = Field(
         default=None, description="What counts as solved. By default, for returns, the environment's own."
     )

@@ -25,6 +25,9 @@ function Outcome({ pair, winner }: { pair: Comparison["pairs"][number]; winner: 
     different_environments: "Different environments",
     unfinished: "Unfinished",
     failed_runs: "Too many failures",
+    stopped_runs: "Runs were stopped",
+    unequal_budgets: "Unequal budgets",
+    mixed_settings: "Mixed settings",
   };
   return (
     <td className="number" title={pair.sentence}>

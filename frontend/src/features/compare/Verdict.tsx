@@ -2,6 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { Plus, Repeat, Scale, Trophy } from "lucide-react";
 import { useState } from "react";
 import { api, unwrap } from "@/api/client";
+import { MixedSettings } from "@/features/imports/MixedSettings";
 import { useAddress } from "@/lib/address";
 import { plural } from "@/lib/format";
 import { Button } from "@/ui/Button";
@@ -18,7 +19,14 @@ import { TopUpDialog, UntilDecidedDialog } from "./SeedDialogs";
 const MAX_SEQUENTIAL_EXPERIMENTS = 8;
 const MAX_WARNINGS = 5;
 const TYPICAL_TOP_UP = 5;
-const SEEDS_CANNOT_HELP = ["decided", "different_scores", "different_environments"];
+const MAY_BE_WAIVED = ["unequal_budgets", "mixed_settings"];
+const SEEDS_CANNOT_HELP = [
+  "decided",
+  "different_scores",
+  "different_environments",
+  "stopped_runs",
+  ...MAY_BE_WAIVED,
+];
 
 /** A test whose verdicts the comparison has taken up shows only its progress. */
 function Sequential({ test, takenUp }: { test: SequentialTest; takenUp: boolean }) {
@@ -86,6 +94,8 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
 
   const unlike = pairs.some(({ reason }) => reason === "different_scores");
   const apart = pairs.some(({ reason }) => reason === "different_environments");
+  const waivable = pairs.some(({ reason }) => MAY_BE_WAIVED.includes(reason));
+  const mixed = groups.filter(({ mixed_settings }) => mixed_settings);
   const open = pairs.filter(({ reason }) => !SEEDS_CANNOT_HELP.includes(reason));
   const trained = groups.filter(({ source }) => source === "trained");
   const short = trained.filter(({ experiment_id: id }) => open.some(({ a, b }) => a === id || b === id));
@@ -111,6 +121,11 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
             <p className="muted">{scoring}</p>
           </div>
           {unlike && <Button onClick={() => update({ tags: "own" })}>Take their return tags as alike</Button>}
+          {request.as_they_are ? (
+            <Button onClick={() => update({ as: null })}>Allow for budgets and settings</Button>
+          ) : (
+            waivable && <Button onClick={() => update({ as: "is" })}>Compare them as they are</Button>
+          )}
           {short.length > 0 && !running && (
             <div className="row">
               {canTopUp && (
@@ -134,7 +149,14 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
           />
         ))}
       </section>
-      <Cautions warnings={warnings} />
+      {mixed.map(({ experiment_id: id, name }) => (
+        <MixedSettings
+          key={id}
+          experiment={{ id, name }}
+          others={request.experiments.filter((each) => each !== id)}
+        />
+      ))}
+      <Cautions warnings={warnings.filter(({ kind }) => kind !== "mixed_settings")} />
       {dialog === "top up" && (
         <TopUpDialog
           groups={short}

@@ -14,6 +14,7 @@ export function requestIn(params: URLSearchParams): ComparisonRequest {
     experiments: [...new Set(params.getAll("experiments").flatMap(splitList))],
     tag: params.get("score"),
     own_tags: params.get("tags") === "own",
+    as_they_are: params.get("as") === "is",
     higher_is_better: params.get("better") !== "lower",
     level: Number(oneOf(params.get("level"), LEVELS)),
     references: Object.fromEntries(references),

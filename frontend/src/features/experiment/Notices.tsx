@@ -3,6 +3,7 @@ import { ChevronRight } from "lucide-react";
 import { Link } from "react-router";
 import { api, unwrap } from "@/api/client";
 import { type Experiment, onExperiment, type Run } from "@/api/experiments";
+import { MixedSettings } from "@/features/imports/MixedSettings";
 import { withChanges } from "@/lib/address";
 import { Code } from "@/ui/Code";
 import { Notice, Warnings } from "@/ui/Notice";
@@ -66,6 +67,7 @@ export function Notices({ experiment, run }: { experiment: Experiment; run?: Run
     <>
       <Failures runs={runs} />
       <Warnings messages={runs.flatMap(({ waiting }) => waiting ?? [])} />
+      {!run && experiment.source !== "trained" && <MixedSettings experiment={experiment} />}
       <Diagnostics experimentId={experiment.id} runId={run?.id} />
       <Warnings messages={run ? [] : experiment.warnings} />
       <Warnings tone="info" messages={run?.notes ?? []} />

@@ -27,7 +27,7 @@ export function Resumes({ run }: { run: Run }) {
   return (
     <Notice tone="info">
       {shown.map(({ file, step, replaced }) => (
-        <div key={file} className="resume">
+        <div key={file} className="split-offer">
           <p>
             <code>{file.split("/").at(-1)}</code> was taken for a resume
             {step !== null && ` at step ${formatCount(step)}`}.

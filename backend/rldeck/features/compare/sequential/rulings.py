@@ -54,7 +54,15 @@ def overrule(pair: Pair, a: Side, b: Side, ruling: Ruling, question: Question) -
     elif verdict == "undecided" and _has_later_seeds(test, a, b):
         sentence += " Run until decided again to count the seeds that have come since."
     ruled = {"verdict": verdict, "reason": reason, "sentence": sentence, "seeds_needed": None}
-    return pair.model_copy(update=ruled | {"sequential_test": test.id})
+    # All that the test found is whether it could decide at its level, which makes that level a p-value.
+    is_decided = tested.verdict != "undecided"
+    evidence = {
+        "test": "sequential",
+        "sequential_test": test.id,
+        "p_value": test.level if is_decided else 1.0,
+        "p_uncorrected": test.level / len(test.pairs) if is_decided else 1.0,
+    }
+    return pair.model_copy(update=ruled | evidence)
 
 
 def _has_later_seeds(test: SequentialView, *sides: Side) -> bool:

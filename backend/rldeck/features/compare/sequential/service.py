@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, InvalidFieldError
-from rldeck.features.compare.groups import distinct_names
+from rldeck.features.compare.doubts import lasting_doubt, no_verdict
+from rldeck.features.compare.groups import distinct_names, read_sides, sign_of
+from rldeck.features.compare.obstacles import obstacle_between
 from rldeck.features.compare.sequential.fairness import fair_tag, unfairness
 from rldeck.features.compare.sequential.records import (
     batches_of,
@@ -22,7 +24,7 @@ from rldeck.features.compare.wording import quoted
 from rldeck.features.experiments.submissions import add_seeds
 from rldeck.schemas.answers.compare import SeedBatch, SequentialView
 from rldeck.schemas.base import CountedPage
-from rldeck.schemas.requests.compare import SequentialRequest
+from rldeck.schemas.requests.compare import ComparisonRequest, SequentialRequest
 from rldeck.store import events, jobs, runs
 from rldeck.store.tables import Experiment, Job, Run, SequentialTest, Status, utc_now
 
@@ -33,23 +35,23 @@ _PAGE_SIZE = 50
 def create(session: Session, request: SequentialRequest) -> SequentialView:
     test = start(session, request)
     session.flush()
-    return sequential_view(session, test)
+    return _view(session, test)
 
 
 def page(session: Session, experiment_ids: Sequence[str], offset: int) -> CountedPage[SequentialView]:
     tests = tests_among(session, experiment_ids)
-    shown = [sequential_view(session, test) for test in tests[offset : offset + _PAGE_SIZE]]
+    shown = [_view(session, test) for test in tests[offset : offset + _PAGE_SIZE]]
     return CountedPage[SequentialView].at(offset, shown, len(tests))
 
 
 def get(session: Session, test_id: str) -> SequentialView:
-    return sequential_view(session, get_test(session, test_id))
+    return _view(session, get_test(session, test_id))
 
 
 def stop(session: Session, test_id: str) -> SequentialView:
     test = get_test(session, test_id, lock=True)
     cancel(session, test)
-    return sequential_view(session, test)
+    return _view(session, test)
 
 
 def level_per_pair(level: float, experiments: int) -> float:
@@ -122,6 +124,25 @@ def cancel(session: Session, test: SequentialTest) -> None:
     own = set(batches_of(test)[-1].added) - awaited
     for job in jobs.lock(session, Job.kind == jobs.TRAIN, Job.run_id.in_(own)):
         jobs.request_stop(session, job, "cancelled")
+
+
+def _view(session: Session, test: SequentialTest) -> SequentialView:
+    """With no verdict that a comparison would withhold."""
+    view = sequential_view(session, test)
+    decided = [pair for pair in view.pairs if pair.verdict != "undecided"]
+    experiments = [each for key in test.experiments if decided and (each := session.get(Experiment, key))]
+    request = ComparisonRequest(
+        experiments=test.experiments, tag=test.tag, higher_is_better=test.higher_is_better
+    )
+    sides = {side.experiment.id: side for side in read_sides(session, experiments, request) if side.group.n}
+    for pair in (pair for pair in decided if pair.a in sides and pair.b in sides):
+        a, b = sides[pair.a], sides[pair.b]
+        leader, other = (a, b) if pair.verdict == "a" else (b, a)
+        if obstacle := obstacle_between(a, b, as_they_are=False):
+            pair.verdict, pair.sentence = "undecided", f"No verdict: {obstacle.cause}."
+        elif doubt := lasting_doubt(leader, other, sign_of(request), test.level, any_budget=False):
+            pair.verdict, pair.sentence = "undecided", no_verdict(leader, other, doubt)
+    return view
 
 
 def _unused_runs(test: SequentialTest, experiment: Experiment) -> list[Run]:

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from rldeck.features.transfer.imports import service
 from rldeck.features.transfer.imports.uploads import Upload
 from rldeck.schemas.answers.experiments import ExperimentView
-from rldeck.schemas.answers.transfer import ImportView, ResumeView, SplitView
+from rldeck.schemas.answers.transfer import ImportView, ResumeView, RunSettings, SplitView
 from rldeck.schemas.base import CountedPage, Page
 from rldeck.schemas.requests.transfer import ImportOptions, Move, Split
 from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep, IdempotencyDep, SettingsDep
@@ -79,6 +79,27 @@ def move_runs(body: Move, database: DatabaseDep, idempotency: IdempotencyDep) ->
     """Regroups imported and logged runs. Seeds are kept where they are free; an emptied experiment goes."""
     with database.write() as session:
         return idempotency.once(session, body, ExperimentView, lambda: service.move(session, body))
+
+
+@router.get("/experiments/{experiment_id}/settings")
+def list_run_settings(experiment_id: str, database: DatabaseDep) -> Page[RunSettings]:
+    """Its runs by their settings. There is more than one item only where unlike runs were put together."""
+    with database.read() as session:
+        return Page(items=service.settings(session, experiment_id))
+
+
+@router.post("/experiments/{experiment_id}/split")
+def split_experiment(
+    experiment_id: str, database: DatabaseDep, artifacts: ArtifactsDep, idempotency: IdempotencyDep
+) -> Page[ExperimentView]:
+    """Makes an experiment of each of its runs' settings, named by them. The first keeps the id."""
+    with database.write() as session:
+        return idempotency.once(
+            session,
+            experiment_id,
+            Page[ExperimentView],
+            lambda: service.split_experiment(session, artifacts, experiment_id),
+        )
 
 
 @router.get("/runs/{run_id}/resumes")

@@ -7,12 +7,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.features.experiments.overview import experiment_view
-from rldeck.features.transfer.imports import moves, splits
+from rldeck.features.experiments.run_settings import kinds_of
+from rldeck.features.transfer.imports import moves, regrouping, splits
 from rldeck.features.transfer.imports.cleanup import IS_LIVE
 from rldeck.features.transfer.imports.uploads import KIND, ImportTask, Upload
 from rldeck.schemas.answers.experiments import ExperimentView, RunView
-from rldeck.schemas.answers.transfer import ImportResult, ImportView, ResumeView, SplitView
-from rldeck.schemas.base import CountedPage
+from rldeck.schemas.answers.transfer import ImportResult, ImportView, ResumeView, RunSettings, SplitView
+from rldeck.schemas.base import CountedPage, Page
 from rldeck.schemas.requests.transfer import ImportOptions, Move
 from rldeck.store import jobs, runs
 from rldeck.store.artifacts import Artifacts
@@ -79,6 +80,19 @@ def move(session: Session, request: Move) -> ExperimentView:
     moves.move(session, chosen, target)
     session.refresh(target)
     return experiment_view(target)
+
+
+def settings(session: Session, experiment_id: str) -> list[RunSettings]:
+    experiment = runs.get_experiment(session, experiment_id)
+    kinds = kinds_of(session, experiment, experiment.runs)
+    return [RunSettings(label=kind.label, runs=[run.id for run in kind.runs]) for kind in kinds]
+
+
+def split_experiment(session: Session, artifacts: Artifacts, experiment_id: str) -> Page[ExperimentView]:
+    parts = regrouping.split_by_settings(session, artifacts, runs.get_experiment(session, experiment_id))
+    for part in parts:
+        session.refresh(part)
+    return Page[ExperimentView](items=list(map(experiment_view, parts)))
 
 
 def resumes(session: Session, run_id: str) -> list[ResumeView]:

@@ -1,0 +1,148 @@
+"""Leads that may come from where runs were stopped, and not from the agents.
+
+Each doubt makes the two sides alike in that respect. A verdict stands only if the lead shows there too.
+"""
+
+from collections.abc import Iterator, Sequence
+from statistics import median_high
+from typing import NamedTuple
+
+import numpy as np
+
+from rldeck.features.compare.differences import differ_only_in_budget
+from rldeck.features.compare.groups import Side, environments_of
+from rldeck.features.compare.measures import Measure
+from rldeck.features.compare.obstacles import SAME_LENGTH
+from rldeck.features.compare.scores import Scorer
+from rldeck.features.compare.statistics.estimates import mean_difference
+from rldeck.features.compare.statistics.permutation import permutation_test
+from rldeck.features.compare.statistics.verdicts import Sample, with_failures
+from rldeck.features.compare.wording import listed, number, quoted
+from rldeck.features.curves.statistics import Floats
+from rldeck.schemas.answers.compare import Reason
+from rldeck.text import counted
+
+_EVALUATIONS = Measure("eval/mean_reward")
+
+
+class Doubt(NamedTuple):
+    reason: Reason
+    leader: Floats
+    other: Floats
+    """Higher is better in both."""
+    cause: str
+
+    @property
+    def p_value(self) -> float:
+        if min(len(self.leader), len(self.other)) < 2 or not mean_difference(self.leader, self.other) > 0:
+            return 1.0
+        return permutation_test(self.leader, self.other).p_value
+
+
+def doubts_about(leader: Side, other: Side, sign: int, *, any_budget: bool) -> Iterator[Doubt]:
+    if not any_budget and _trained_longer(leader, other):
+        yield _at_a_common_step(leader, other, sign)
+    if leader.stopped or other.stopped:
+        yield from _with_stopped_runs(leader, other, sign)
+
+
+def lasting_doubt(leader: Side, other: Side, sign: int, level: float, *, any_budget: bool) -> Doubt | None:
+    doubts = doubts_about(leader, other, sign, any_budget=any_budget)
+    return next((doubt for doubt in doubts if doubt.p_value > level), None)
+
+
+def no_verdict(leader: Side, other: Side, doubt: Doubt) -> str:
+    gap = number(abs(mean_difference(leader.scores, other.scores)))
+    lead = f"{quoted(leader.group.name)} leads {quoted(other.group.name)} by {gap}"
+    return f"No verdict: {lead}, but {doubt.cause}."
+
+
+def _trained_longer(leader: Side, other: Side) -> bool:
+    """Not where the budget is all that differs: whether more training helps is then the question."""
+    experiments = leader.experiment, other.experiment
+    if all(each.source == "trained" for each in experiments):
+        first, second = (
+            [(each.spec or {}).get(key) for key in ("n_timesteps", "n_episodes")] for each in experiments
+        )
+        if first == second:
+            return False
+    shortest = median_high(other.lengths) if other.experiment.source == "trained" else min(other.lengths)
+    return shortest < SAME_LENGTH * median_high(leader.lengths) and not differ_only_in_budget(experiments)
+
+
+def _at_a_common_step(leader: Side, other: Side, sign: int) -> Doubt:
+    sides = leader, other
+    step = min(median_high(side.lengths) for side in sides)
+    ahead, behind = _scores_at(sides, step)
+    cause = f"it trained for longer, and the lead does not show at step {step:,}, which both reached"
+    if len(ahead) and len(behind):
+        cause += f" ({number(float(np.mean(ahead)))} against {number(float(np.mean(behind)))})"
+    samples = (
+        Sample(sign * scores, side.group.failed) for scores, side in zip((ahead, behind), sides, strict=True)
+    )
+    return Doubt("unequal_budgets", *with_failures(*samples), cause)
+
+
+def _scores_at(sides: Sequence[Side], step: int) -> list[Floats]:
+    """Closing evaluations are made only at the end, so the evaluations on the way stand in, or the return."""
+    own = [Measure(side.measure.tag) for side in sides]
+    plans = [[_EVALUATIONS] * len(sides), own] if sides[0].measure.closing else [own]
+    for measures in plans:
+        if len(set(environments_of([side.experiment for side in sides], measures)) - {None}) > 1:
+            continue
+        scores = [
+            _own_scores_at(side, side.scorer.by(measure), step)
+            for side, measure in zip(sides, measures, strict=True)
+        ]
+        if all(map(len, scores)):
+            return scores
+    return [np.empty(0) for _ in sides]
+
+
+def _own_scores_at(side: Side, scorer: Scorer, step: int) -> Floats:
+    """A log that ends before the step is left out. A run of ours ends early only where its spec says so."""
+    reached = (
+        seed.run_id
+        for seed, length in zip(side.group.scores, side.lengths, strict=True)
+        if side.experiment.source == "trained" or length >= SAME_LENGTH * step
+    )
+    scores = np.array([scorer.up_to(run_id, step) for run_id in reached])
+    finite: Floats = scores[np.isfinite(scores)]
+    return finite
+
+
+def _with_stopped_runs(leader: Side, other: Side, sign: int) -> Iterator[Doubt]:
+    """Runs are often stopped for how they look, which leaves the others no fair sample."""
+    sides = leader, other
+    stand_ins = [_stand_ins(side) for side in sides]
+    if not any(map(len, stand_ins)):
+        return
+    pooled = np.concatenate([side.scores for side in sides])
+    samples = (
+        Sample(sign * np.append(side.scores, np.clip(own, pooled.min(), pooled.max())), side.group.failed)
+        for side, own in zip(sides, stand_ins, strict=True)
+    )
+    runs = [
+        f"{counted(len(own), 'run')} of {quoted(side.group.name)}"
+        for side, own in zip(sides, stand_ins, strict=True)
+        if len(own)
+    ]
+    cause = f"only while cancelled and paused runs are left out ({listed(runs)}). Let them finish"
+    yield Doubt("stopped_runs", *with_failures(*samples), cause)
+
+
+def _stand_ins(side: Side) -> Floats:
+    """For each stopped run, the final score of the place that it last held among the finished ones.
+
+    It is infinite for a run that was above or below them all.
+    """
+    scorer, finals, found = side.scorer, np.sort(side.scores), []
+    for run in side.stopped:
+        step = scorer.extents[run.id].last_step
+        own = scorer.up_to(run.id, step)
+        others = np.array([scorer.up_to(seed.run_id, step) for seed in side.group.scores])
+        if np.isfinite(own) and len(others := others[np.isfinite(others)]):
+            share = np.mean((own > others) + (own == others) / 2)
+            places = (np.arange(len(finals)) + 0.5) / len(finals)
+            found.append(np.interp(share, places, finals) if 0 < share < 1 else (share - 0.5) * np.inf)
+    return np.array(found)
