@@ -180,3 +180,11 @@ def test_a_long_tag_in_a_parquet_file_is_refused_before_it_is_repeated(tmp_path)
     pd.DataFrame({"tag": tags, "x": 1, "y": 1.0}).to_parquet(tmp_path / "runs.parquet", store_schema=False)
     with pytest.raises(UploadError, match="longer than 500 characters"):
         read(tmp_path)
+
+
+def test_a_run_of_one_point_keeps_a_setting_that_longer_runs_show(tmp_path):
+    table = "name,seed,tag,step,value,lr,fps\nppo,0,r,1,5,0.1,70\nppo,1,r,1,6,0.2,80\nppo,1,r,2,7,0.2,90\n"
+    runs = read(tmp_path, {"sweep.csv": table}).runs
+    assert [(run.experiment, run.hyperparams) for run in runs] == [
+        (f"ppo lr={lr}", {"lr": lr}) for lr in (0.1, 0.2)
+    ]

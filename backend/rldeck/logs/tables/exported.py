@@ -136,6 +136,4 @@ def _gather(batches: Iterator[_Rows], reading: Reading, *, shielded: bool) -> Ta
             reading.limits.check_tags(len(series))
             if len(runs) > reading.limits.runs:
                 raise LogError(f"it has more than {reading.limits.runs:,} runs, the limit for an upload")
-    return [
-        each for run, series in runs.items() for each in columns.divide(TableRun(*run, {}, series), len(runs))
-    ]
+    return columns.divide([TableRun(*run, {}, series) for run, series in runs.items()])

@@ -1,7 +1,7 @@
 """A table's further columns, such as `lr`, which may hold the settings of its runs."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,7 +72,26 @@ class SettingColumns:
                 self._codes[run, tag, column] = self._reading.series()
             self._codes[run, tag, column].append(make_points(all_codes[rows], np.zeros(len(rows))))
 
-    def divide(self, run: TableRun, n_runs: int) -> list[TableRun]:
+    def divide(self, runs: list[TableRun]) -> list[TableRun]:
+        """In a run of one point a measurement is constant too, so the longer runs say what a column is."""
+        divided = {
+            index: self._divide(run, self._values.keys())
+            for index, run in enumerate(runs)
+            if any(len(series) > 1 for series in run.series.values())
+        }
+        held = {key for parts in divided.values() for part in parts for key in part.settings}
+        believed = {
+            column
+            for column, values in self._values.items()
+            if len(values.keys() - {""}) < len(runs) or held & _read({column: "1"}).keys()
+        }
+        return [
+            part
+            for index, run in enumerate(runs)
+            for part in divided.get(index) or self._divide(run, believed)
+        ]
+
+    def _divide(self, run: TableRun, believed: Container[str]) -> list[TableRun]:
         """A column is a setting where it has one value for the run, or where its values run side by side."""
         constant, dividing = {}, []
         for column, values in self._values.items():
@@ -81,11 +100,7 @@ class SettingColumns:
                 constant[column] = list(values)[codes.pop()]
             elif any(self._side_by_side(run, tag, column) for tag in run.series):
                 dividing.append(column)
-        if all(len(series) == 1 for series in run.series.values()):  # a measurement is constant then too
-            constant = {
-                c: text for c, text in constant.items() if len(self._values[c].keys() - {""}) < n_runs
-            }
-        settings = _read(constant)
+        settings = _read({column: text for column, text in constant.items() if column in believed})
         if not dividing:
             return [run._replace(settings=settings)]
         divided: dict[tuple[int, ...], dict[str, Series]] = {}
