@@ -85,6 +85,16 @@ def test_an_mp4_is_h264_with_even_sides_and_its_index_first(tmp_path):
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
 
 
+@pytest.mark.parametrize(
+    ("options", "size", "is_shrunk"),
+    [({"height": 1920}, (1920, 1323), True), ({"width": 1920}, (1920, 1323), False)],
+)
+def test_a_side_that_follows_from_the_other_keeps_to_the_limit(tmp_path, options, size, is_shrunk):
+    video = render_video(spec_for("Painter-v0"), tmp_path / "video.gif", steps=1, **options)
+    assert frames_of(tmp_path / "video.gif").shape[2:0:-1] == (video.width, video.height) == size
+    assert ("shrunk to 1,920 by 1,323" in (video.note or "")) == is_shrunk
+
+
 def test_a_fast_simulation_keeps_its_pace_by_leaving_frames_out(tmp_path):
     pauses, options = [], {"env_kwargs": {"length": 10}}
     video = render_video(

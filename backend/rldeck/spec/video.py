@@ -10,7 +10,8 @@ from rldeck.spec.submission import Seed
 from rldeck.spec.values import Count, Flag, choice, real, whole
 
 VideoFormat = Literal["gif", "mp4"]
-Side = Annotated[int, whole(16, 1920)]
+MAX_SIDE = 1920
+Side = Annotated[int, whole(16, MAX_SIDE)]
 
 MAX_VIDEO_STEPS: dict[VideoFormat, int] = {"gif": 2_000, "mp4": 100_000}
 MAX_GIF_BYTES = 50_000_000

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rldeck.spec.video import MAX_GIF_BYTES, MAX_GIF_FPS, MAX_VIDEO_STEPS, VideoOptions
+from rldeck.spec.video import MAX_GIF_BYTES, MAX_GIF_FPS, MAX_SIDE, MAX_VIDEO_STEPS, VideoOptions
 from rldeck_engine.envs.carryover import reset_with_seed
 from rldeck_engine.rendering.encoders import Encoder, GifEncoder, Mp4Encoder
-from rldeck_engine.rendering.frames import draw_overlay, fit, video_size
+from rldeck_engine.rendering.frames import allowed_size, draw_overlay, fit, wanted_size
 from rldeck_engine.rendering.stage import Stage
 
 Agent: TypeAlias = Callable[[Any, bool], Any]
@@ -29,7 +29,7 @@ class Video:
     returns: list[float] = field(default_factory=list)
     lengths: list[int] = field(default_factory=list)
     note: str | None = None
-    """Why it is shorter than was asked for."""
+    """Why it is shorter or smaller than was asked for."""
 
 
 def film(stage: Stage, agent: Agent, path: Path, options: VideoOptions, pause: Callable[[], None]) -> Video:
@@ -38,10 +38,11 @@ def film(stage: Stage, agent: Agent, path: Path, options: VideoOptions, pause: C
     obs = reset_with_seed(stage.env, options.seed)
     stage.monitor.pop_finished()
     first = stage.draw()
-    size = video_size(
-        (first.shape[1], first.shape[0]), options.width, options.height, options.format == "mp4"
-    )
+    wanted = wanted_size((first.shape[1], first.shape[0]), options.width, options.height)
+    size = allowed_size(wanted, even=options.format == "mp4")
     video = Video(*size, fps=options.fps or stage.steps_per_second / stride)
+    if max(wanted) > MAX_SIDE:
+        video.note = f"The video was shrunk to {size[0]:,} by {size[1]:,} pixels, the limit for its shape."
     encoder: Encoder = (GifEncoder if options.format == "gif" else Mp4Encoder)(path, size, video.fps)
 
     def shoot(pixels: Any) -> None:
@@ -72,8 +73,8 @@ def film(stage: Stage, agent: Agent, path: Path, options: VideoOptions, pause: C
                 video.lengths.append(totals[1])
             if len(video.returns) == options.episodes or video.steps == options.steps:
                 return video
-            video.note = _limit_reached(video, path, options)
-            if video.note:
+            if cut := _limit_reached(video, path, options):
+                video.note = f"{cut} {video.note}" if video.note else cut
                 return video
             if totals:
                 shoot(stage.draw())

@@ -5,16 +5,24 @@ import functools
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from rldeck.spec.video import MAX_SIDE
+
 _SMALL_SIDE = 300
 
 
-def video_size(drawn: tuple[int, int], width: int | None, height: int | None, even: bool) -> tuple[int, int]:
+def wanted_size(drawn: tuple[int, int], width: int | None, height: int | None) -> tuple[int, int]:
     """The size asked for, a missing side following the drawing's shape. By default, small drawings grow."""
     if width is None and height is None:
         scale: float = -(-_SMALL_SIDE // max(drawn))
     else:
         scale = width / drawn[0] if width else (height or 0) / drawn[1]
-    width, height = width or max(1, round(drawn[0] * scale)), height or max(1, round(drawn[1] * scale))
+    return width or max(1, round(drawn[0] * scale)), height or max(1, round(drawn[1] * scale))
+
+
+def allowed_size(wanted: tuple[int, int], even: bool) -> tuple[int, int]:
+    """Shrunk, in the same shape, until both sides are within the limit."""
+    scale = min(1, MAX_SIDE / max(wanted))
+    width, height = (max(1, round(side * scale)) for side in wanted)
     return (width + width % 2, height + height % 2) if even else (width, height)
 
 
