@@ -8,6 +8,10 @@ from typing import Annotated, Literal
 from pydantic import ByteSize, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+# A user may keep files of their own in the scratch folder. Only names that begin so are ever deleted.
+WORKER_SCRATCH_PREFIX = "rldeck-worker-"
+UPLOAD_SCRATCH_PREFIX = "rldeck-upload-"
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="RLDECK_", env_ignore_empty=True)

@@ -34,7 +34,7 @@ def open_to_others(folder):
     found = set()
     for parent, folders, files in os.walk(folder):
         found |= {Path(parent, name) for name in folders + files if mode_of(Path(parent, name)) & 0o077}
-        folders[:] = [name for name in folders if not name.startswith("local-")]
+        folders[:] = [name for name in folders if not name.startswith("rldeck-worker-")]
     return {str(path.relative_to(folder)) for path in found}
 
 
@@ -77,10 +77,11 @@ def test_what_0_1_0_left_open_is_closed(tmp_path):
 
 def test_a_users_files_among_rldecks_stay_as_they_are(tmp_path):
     theirs = {"runs", "runs/PPO_1", "runs/PPO_1/notes.txt", "scratch", "scratch/notes.txt"}
+    theirs |= {"scratch/poetry.lock"}
     (tmp_path / RUN).mkdir(parents=True)
     (tmp_path / RUN / "model.zip").touch()
     users_folder(tmp_path / "runs" / "PPO_1")
-    users_folder(tmp_path / "scratch")
+    (users_folder(tmp_path / "scratch") / "poetry.lock").touch()
     database = f"sqlite:///{tmp_path / 'elsewhere.db'}"
     migrate_stores(Settings(data_dir=tmp_path, artifacts_url=str(tmp_path), database_url=database))
     assert open_to_others(tmp_path) == theirs

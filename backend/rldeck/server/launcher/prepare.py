@@ -4,6 +4,7 @@ The stores take over a second to import, so only the functions that open them do
 """
 
 import errno
+import re
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -14,11 +15,13 @@ from rldeck import privacy
 from rldeck.errors import UserError
 from rldeck.extras import how_to_install
 from rldeck.server.launcher.locks import Lock
-from rldeck.settings import Settings
+from rldeck.settings import WORKER_SCRATCH_PREFIX, Settings
 
 if TYPE_CHECKING:
     from rldeck.store.database import Database
 
+# A worker has a folder, and a lock beside it. Those of 0.1.0 had no prefix.
+_SCRATCH_NAMES = re.compile(rf"uploads|{WORKER_SCRATCH_PREFIX}.+|local-[0-9a-f]+(\.lock)?")
 _EMBEDDED_FILES = ("users", "server", "turn", "worker", "log")
 
 
@@ -123,5 +126,4 @@ def make_data_dir(settings: Settings) -> None:
 
 
 def _is_scratch(entry: Path) -> bool:
-    """A worker has a folder, and a lock beside it."""
-    return entry.name == "uploads" or entry.suffix == ".lock" or Path(f"{entry}.lock").exists()
+    return bool(_SCRATCH_NAMES.fullmatch(entry.name))

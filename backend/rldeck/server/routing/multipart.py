@@ -17,6 +17,7 @@ from starlette.requests import Request
 from rldeck.errors import InvalidFieldError
 from rldeck.logs.limits import MIB, Limits, describe_size
 from rldeck.logs.paths import clean_path
+from rldeck.settings import UPLOAD_SCRATCH_PREFIX
 
 _FIELD_BYTES = 4 * MIB
 _ABANDONED_SECONDS = 86_400
@@ -122,8 +123,8 @@ class FormReader:
 def receiving_folder(parent: Path) -> "tempfile.TemporaryDirectory[str]":
     """A folder for one upload. Those that a killed server left behind are removed."""
     parent.mkdir(parents=True, exist_ok=True)
-    for other in parent.iterdir():
+    for other in parent.glob(f"{UPLOAD_SCRATCH_PREFIX}*"):
         with suppress(FileNotFoundError):
             if other.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                 shutil.rmtree(other)
-    return tempfile.TemporaryDirectory(dir=parent)
+    return tempfile.TemporaryDirectory(prefix=UPLOAD_SCRATCH_PREFIX, dir=parent)
