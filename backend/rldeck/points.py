@@ -1,5 +1,7 @@
 """A point, as logs are read and series are stored. Its 24 bytes are part of the stored format."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -12,3 +14,8 @@ def make_points(step: ArrayLike, value: ArrayLike, wall_time: ArrayLike = np.nan
     points = np.empty(np.shape(step), POINT)
     points["step"], points["value"], points["wall_time"] = step, value, wall_time
     return points
+
+
+def join_points(pieces: Sequence[Points]) -> Points:
+    """As bytes, since `numpy.concatenate` compares the fields of each piece. The result is read-only."""
+    return np.frombuffer(b"".join(piece.tobytes() for piece in pieces), POINT)

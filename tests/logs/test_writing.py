@@ -82,6 +82,16 @@ def test_a_file_is_handed_on_before_its_last_points_are_read(format):
     assert len(list(chunks)) > 10
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.zip"])
+def test_many_short_tags_go_in_few_pieces_and_keep_their_points(tmp_path, name):
+    chunks = [(f"tag/{index}", LONG[index : 2 * index + 1]) for index in range(150)]
+    format = name[2:].replace("zip", "tensorboard")
+    pieces = list(write_runs([RunData("a", 0, {}, 0.0, chunks)], format))
+    assert len(pieces) <= 2
+    (run,) = read(tmp_path, {name: b"".join(pieces)}).runs
+    assert run.points == {tag: points[["step", "value"]].tolist() for tag, points in chunks}
+
+
 def test_writing_loads_neither_numba_nor_tensorboard():
     script = "import sys, rldeck.logs.frames; sys.exit(bool({'numba', 'tensorboard'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

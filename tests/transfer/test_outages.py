@@ -38,7 +38,7 @@ def test_a_killed_server_costs_no_point_and_leaves_no_half_made_run(project, ser
     training.start()
     try:
         assert writer.flush(120)
-        records = b"".join(scalar_records("r", make_points(range(300), 1.0)))
+        records = b"".join(scalar_records([("r", make_points(range(300), 1.0))]))
         started = project.send({f"ppo/{seed}/{EVENTS}": records for seed in range(60)}).json()
         wait_until(project.experiments, "the import's first run", every=0.005)
         server.kill()

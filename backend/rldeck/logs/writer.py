@@ -16,7 +16,7 @@ from rldeck.logs.events.writer import opening_records, scalar_records
 from rldeck.logs.paths import Format
 from rldeck.logs.points import CHUNK_POINTS
 from rldeck.logs.tables.layouts import LAYOUTS, Layout, shield
-from rldeck.points import Points
+from rldeck.points import Points, join_points
 
 _TYPES = {
     "name": pa.string(),
@@ -26,6 +26,7 @@ _TYPES = {
     "step": pa.int64(),
     "seed": pa.int64(),
 }
+_JOINED_POINTS = 16_384
 _RESERVED_NAMES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -74,17 +75,34 @@ def record_batches(
 ) -> Iterator[pa.RecordBatch]:
     schema = table_schema(layout)
     for run in runs:
-        for tag, points in run.chunks:
+        for group in _joined(run.chunks):
+            tags, pieces = zip(*group, strict=True)
+            points = join_points(pieces)
             count = len(points)
+            of_row = np.repeat(np.arange(len(tags)), list(map(len, pieces)))
             columns = {
                 "name": pa.repeat(text(run.name), count),
-                "tag": pa.repeat(text(tag), count),
+                "tag": pa.array(map(text, tags), pa.string()).take(of_row),
                 "value": pa.array(points["value"]),
                 "elapsed": pa.array(np.round(points["wall_time"] - run.start_time, 6), from_pandas=True),
                 "step": pa.array(points["step"]),
                 "seed": pa.repeat(run.seed, count),
             }
             yield pa.record_batch([columns[role] for role in LAYOUTS[layout]], schema=schema)
+
+
+def _joined(chunks: Iterable[tuple[str, Points]]) -> Iterator[list[tuple[str, Points]]]:
+    """Short pieces together. Each call into numpy or Arrow, and each piece that is sent, has a fixed cost."""
+    group, size = [], 0
+    for tag, points in chunks:
+        if len(points):
+            group.append((tag, points))
+            size += len(points)
+        if size >= _JOINED_POINTS:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
 
 
 def _folder_name(name: str) -> str:
@@ -130,8 +148,8 @@ def _event_files(runs: Iterable[RunData]) -> Iterator[bytes]:
             name = f"{folder}/{run.seed}/events.out.tfevents.{run.start_time:010.0f}.rldeck"
             with archive.open(name, "w", force_zip64=True) as file:
                 file.write(opening_records(run.start_time, dict(_flatten(run.hyperparams))))
-                for tag, points in run.chunks:
-                    file.writelines(scalar_records(tag, points))
+                for group in _joined(run.chunks):
+                    file.writelines(scalar_records(group))
                     yield sink.take()
     yield sink.take()
 

@@ -17,7 +17,7 @@ States = dict[str, State]
 
 _MIN_CHUNK_POINTS = 256
 _MAX_CHUNK_POINTS = 8192
-_TAGS_PER_QUERY = 500
+TAGS_PER_QUERY = 500
 # Built once: building these costs as much as running them, on every batch that is logged.
 _STATES = select(Series.__table__).where(
     Series.run_id.in_(bindparam("run_ids", expanding=True)), Series.tag.in_(bindparam("tags", expanding=True))
@@ -76,8 +76,8 @@ def states(session: Session, tags_by_run: Mapping[str, Iterable[str]]) -> dict[s
     """Per run, the rows of those of its tags that exist, and perhaps of others."""
     found: dict[str, States] = {run_id: {} for run_id in tags_by_run}
     tags = list({tag for tags in tags_by_run.values() for tag in tags})
-    for first in range(0, len(tags), _TAGS_PER_QUERY):
-        named = {"run_ids": list(found), "tags": tags[first : first + _TAGS_PER_QUERY]}
+    for first in range(0, len(tags), TAGS_PER_QUERY):
+        named = {"run_ids": list(found), "tags": tags[first : first + TAGS_PER_QUERY]}
         for row in session.connection().execute(_STATES, named).all():
             found[row.run_id][row.tag] = row._asdict()
     return found
@@ -98,6 +98,20 @@ def read(session: Session, run_id: str, tag: str, start: int = 0, stop: int | No
 def read_from(session: Session, state: State | None, start: int, stop: int | None) -> Points:
     """`read`, given the series' row. The newest points are in that, and take no query."""
     return np.frombuffer(b"".join(_pieces(session, state, start, stop)), POINT)
+
+
+def read_many(session: Session, run_id: str, lengths: Mapping[str, int]) -> dict[str, Points]:
+    """So many of each tag's first points, in two queries for up to `TAGS_PER_QUERY` tags."""
+    known = _states(session, run_id, list(lengths))
+    parts: dict[int, list[bytes]] = {state["id"]: [] for state in known.values()}
+    chunked = [each["id"] for each in known.values() if each["count"] * POINT.itemsize > len(each["tail"])]
+    if chunked:
+        wanted = Chunk.series_id.in_(chunked), Chunk.stop < max(lengths.values()) + _MAX_CHUNK_POINTS
+        query = select(Chunk.series_id, Chunk.points).where(*wanted).order_by(Chunk.series_id, Chunk.stop)
+        for series_id, data in session.execute(query):
+            parts[series_id].append(data)
+    whole = {tag: b"".join([*parts[state["id"]], state["tail"]]) for tag, state in known.items()}
+    return {tag: np.frombuffer(whole.get(tag, b""), POINT)[:length] for tag, length in lengths.items()}
 
 
 def read_blocks(session: Session, run_id: str, tag: str) -> Iterator[Points]:

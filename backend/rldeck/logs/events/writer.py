@@ -1,6 +1,7 @@
 """Writing event files, whole arrays of points at a time."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from rldeck.logs.events import messages
 from rldeck.logs.events.framing import EXACT_VALUE_FIELD, frame_rows
-from rldeck.points import Points
+from rldeck.points import Points, join_points
 
 _POINTS_AT_ONCE = 16_384
 
@@ -23,21 +24,45 @@ def opening_records(wall_time: float, hyperparams: dict[str, Any]) -> bytes:
     return b"".join(frame_rows(np.frombuffer(event.SerializeToString(), np.uint8)[None]) for event in events)
 
 
-def scalar_records(tag: str, points: Points) -> Iterator[bytes]:
-    """A record for each point: a `simple_value`, which every reader knows, and the exact value beside it."""
-    name = tag.encode()
-    before_value = b"\x0a" + _varint(len(name)) + name + b"\x15"
+def scalar_records(pieces: Iterable[tuple[str, Points]]) -> Iterator[bytes]:
+    """A record for each point, in order. Those of tags of one length have one size, and are made together."""
+    named = [(tag.encode(), points) for tag, points in pieces if len(points)]
+    by_length = defaultdict(list)
+    for name, points in named:
+        by_length[len(name)].append((name, points))
+    records = {length: _records_of_each(alike) for length, alike in by_length.items()}
+    for name, _ in named:
+        yield next(records[len(name)])
+
+
+def _records_of_each(alike: list[tuple[bytes, Points]]) -> Iterator[bytes]:
+    names, pieces = zip(*alike, strict=True)
+    counts = list(map(len, pieces))
+    letters = np.frombuffer(b"".join(names), np.uint8).reshape(len(names), len(names[0]))
+    records = _records(np.repeat(letters, counts, axis=0), join_points(pieces))
+    start, size = 0, len(records) // sum(counts)
+    for count in counts:
+        yield records[start : start + count * size]
+        start += count * size
+
+
+def _records(names: NDArray[np.uint8], points: Points) -> bytes:
+    """Each has a `simple_value`, which every reader knows, and the exact value beside it."""
+    before_name = b"\x0a" + _varint(names.shape[1])
     before_exact = _varint(EXACT_VALUE_FIELD << 3 | 1)
-    value_size = len(before_value) + 4 + len(before_exact) + 8
+    value_size = len(before_name) + names.shape[1] + 1 + 4 + len(before_exact) + 8
     value_head = b"\x0a" + _varint(value_size)
-    summary_head = b"\x2a" + _varint(len(value_head) + value_size) + value_head + before_value
-    for start in range(0, len(points), _POINTS_AT_ONCE):
-        chunk = points[start : start + _POINTS_AT_ONCE]
-        with np.errstate(over="ignore", invalid="ignore"):
-            rounded = chunk["value"].astype("<f4")
-        wall_time = np.nan_to_num(chunk["wall_time"])  # TensorBoard drops points that have none
-        parts = (b"\x09", wall_time, b"\x10", _varints(chunk["step"]), summary_head, rounded, before_exact)
-        yield frame_rows(np.hstack([_as_rows(part, len(chunk)) for part in (*parts, chunk["value"])]))
+    summary_head = b"\x2a" + _varint(len(value_head) + value_size) + value_head + before_name
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounded = points["value"].astype("<f4")
+    wall_time = np.nan_to_num(points["wall_time"])  # TensorBoard drops points that have none
+    event = (b"\x09", wall_time, b"\x10", _varints(points["step"]), summary_head)
+    parts = (*event, names, b"\x15", rounded, before_exact, points["value"])
+    blocks = [_as_rows(part, len(points)) for part in parts]
+    return b"".join(
+        frame_rows(np.hstack([block[start : start + _POINTS_AT_ONCE] for block in blocks]))
+        for start in range(0, len(points), _POINTS_AT_ONCE)
+    )
 
 
 def _as_rows(part: bytes | NDArray[Any], count: int) -> NDArray[np.uint8]:

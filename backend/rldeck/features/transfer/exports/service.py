@@ -1,6 +1,6 @@
 """The runs of an export, read from the store a slice at a time."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from rldeck.store.tables import Experiment, Run
 from rldeck.text import file_name
 
 Chunks = Iterator[tuple[str, Points]]
+Slices = Iterator[tuple[str, Iterable[Points]]]
 
 
 class Export(NamedTuple):
@@ -76,24 +77,49 @@ def export_runs(
             counts = series.counts(session, run.id)
             start_time, clock = first_date(session, run), clock_of(session, session.get_one(Run, run.id))
         wanted = {tag: length for tag, length in counts.items() if not tags or tag in tags}
-        pieces = {tag: _slices(database, run.id, tag, length) for tag, length in wanted.items()}
+        pieces = _read(database, run.id, wanted)
         if file_format == "tensorboard":  # whose times are dates
-            chunks: Chunks = ((tag, points) for tag, slices in pieces.items() for points in slices)
+            chunks: Chunks = ((tag, points) for tag, slices in pieces for points in slices)
         else:
             chunks = _in_seconds(pieces, clock)
             start_time = float(clock.at(np.array([start_time]))[0]) if start_time else 0.0
         yield RunData(names[experiment.id], seed, run.config or experiment.spec or {}, start_time, chunks)
 
 
-def _in_seconds(pieces: dict[str, Iterator[Points]], clock: Clock) -> Chunks:
-    for tag, slices in pieces.items():
+def _in_seconds(pieces: Slices, clock: Clock) -> Chunks:
+    for tag, slices in pieces:
         for points, seconds in clock.timed(slices):
             yield tag, make_points(points["step"], points["value"], seconds)
 
 
+def _read(database: Database, run_id: str, lengths: dict[str, int]) -> Slices:
+    """No transaction stays open while a slow client reads."""
+    for group in _groups(lengths):
+        if sum(group.values()) > CHUNK_POINTS:
+            ((tag, length),) = group.items()
+            yield tag, _slices(database, run_id, tag, length)
+        else:
+            with database.read() as session:
+                short = series.read_many(session, run_id, group)
+            yield from ((tag, [points]) for tag, points in short.items())
+
+
+def _groups(lengths: dict[str, int]) -> Iterator[dict[str, int]]:
+    """In order: a long series alone, and short ones together, up to a slice's worth."""
+    group: dict[str, int] = {}
+    size = 0
+    for tag, length in lengths.items():
+        if group and (size + length > CHUNK_POINTS or len(group) == series.TAGS_PER_QUERY):
+            yield group
+            group, size = {}, 0
+        group[tag] = length
+        size += length
+    if group:
+        yield group
+
+
 def _slices(database: Database, run_id: str, tag: str, length: int) -> Iterator[Points]:
     for start in range(0, length, CHUNK_POINTS):
-        # No transaction stays open while a slow client reads.
         with database.read() as session:
             points = series.read(session, run_id, tag, start, min(start + CHUNK_POINTS, length))
         yield points
