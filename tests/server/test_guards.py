@@ -4,7 +4,6 @@ import json
 import re
 import stat
 import subprocess
-import time
 from contextlib import ExitStack
 
 import httpx
@@ -84,8 +83,7 @@ def test_a_named_token_signs_its_work_is_stored_hashed_and_can_be_revoked(guarde
         with stream(named) as events:
             next(events)
             guarded.api.delete(f"/tokens/{token['id']}").raise_for_status()
-            time.sleep(2.5)
-            later = guarded.submit()
+            later = guarded.post("/runs", {"experiment": "after the revocation"})
             assert later["id"] not in str(list(events))
         assert named.get("/experiments").status_code == browser.get("/experiments").status_code == 401
     stored = b"".join(path.read_bytes() for path in guarded.data_dir.glob("rldeck.db*"))

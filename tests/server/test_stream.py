@@ -43,6 +43,15 @@ def test_non_finite_points_travel_as_strings_and_large_batches_as_counts(server)
     assert server.get(f"/runs/{run_id}/series", tag="many", max_points=100)["count"] == 20_000
 
 
+def test_a_stream_with_nothing_to_send_ends_when_its_token_is_revoked(server):
+    token = server.post("/tokens", {"name": "idle watcher"})
+    with server.client(token["token"]) as named, named.stream("GET", "/events") as response:
+        lines = response.iter_lines()
+        next(lines)
+        server.api.delete(f"/tokens/{token['id']}").raise_for_status()
+        assert not any(line.startswith(": ping") for line in lines)
+
+
 def test_a_position_that_is_no_longer_kept_gets_a_reset(server):
     server.post("/runs", {"experiment": "stream"})
     database = Database(f"sqlite:///{server.data_dir}/rldeck.db")

@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import time
 from collections import defaultdict, deque
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator
 from itertools import takewhile
 from typing import Annotated, NamedTuple
 
@@ -16,6 +14,7 @@ from sqlalchemy.orm import Session
 from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.concurrency import run_in_threadpool
 
+from rldeck.features.operations.tokens import service as tokens
 from rldeck.store import events, series
 from rldeck.store.database import Database
 from rldeck.store.tables import Event
@@ -25,7 +24,6 @@ logger = logging.getLogger(__name__)
 
 MAX_POINTS_PER_EVENT = 10_000
 MAX_STREAMS = 200
-_TOKEN_CHECK_SECONDS = 2
 _POLL_SECONDS = 0.05
 _PAGE = 200
 _RECENT_BYTES = 8 << 20
@@ -43,6 +41,7 @@ class EventHub:
         self._reader: asyncio.Task[None] | None = None
         self._arrived = asyncio.Event()
         self._newest = 0
+        self._revoked: set[str] = set()
         # Every event after `_recent_after` is in `_recent`; streams further behind read the database.
         self._recent: deque[_Message] = deque()
         self._recent_after = 0
@@ -51,7 +50,8 @@ class EventHub:
     async def newest_id(self) -> int:
         return await run_in_threadpool(self._read_newest_id)
 
-    async def follow(self, position: int) -> AsyncGenerator[bytes]:
+    async def follow(self, position: int, token_id: str) -> AsyncGenerator[bytes]:
+        """Ends when the token is revoked, with no event from after that."""
         self.streams += 1
         try:
             newest = await self.newest_id()
@@ -59,13 +59,16 @@ class EventHub:
             # Carries an id, so that a stream that is cut before its first event still resumes from here.
             yield _encode("reset" if position > newest else "ready", min(position, newest), {}).wire
             position = min(position, newest)
-            while True:
-                while position >= self._newest:
+            while token_id not in self._revoked:
+                if position >= self._newest:
                     await self._arrived.wait()
+                    continue
                 if position >= self._recent_after:
                     batch = self._recent_since(position)
                 else:
-                    batch = await run_in_threadpool(self._read, position)
+                    batch = await self._fetch(position)
+                if token_id in self._revoked:
+                    return
                 position = batch[-1].id
                 yield b"".join(message.wire for message in batch)
         finally:
@@ -84,7 +87,7 @@ class EventHub:
     async def _read_while_followed(self) -> None:
         while self.streams:
             try:
-                batch = await run_in_threadpool(self._read, self._newest)
+                batch = await self._fetch(self._newest)
             except SQLAlchemyError as error:
                 logger.warning("The event stream waits for the database: %s", error)
                 await asyncio.sleep(1)
@@ -102,6 +105,9 @@ class EventHub:
             self._recent_after = dropped.id
             self._recent_bytes -= len(dropped.wire)
         self._newest = batch[-1].id
+        self._wake_streams()
+
+    def _wake_streams(self) -> None:
         arrived, self._arrived = self._arrived, asyncio.Event()
         arrived.set()
 
@@ -109,16 +115,28 @@ class EventHub:
         with self._database.read() as session:
             return events.newest_id(session)
 
-    def _read(self, position: int) -> list[_Message]:
+    async def _fetch(self, position: int) -> list[_Message]:
+        batch, revoked = await run_in_threadpool(self._read, position)
+        if not revoked <= self._revoked:
+            self._revoked |= revoked
+            self._wake_streams()
+        return batch
+
+    def _read(self, position: int) -> tuple[list[_Message], set[str]]:
+        """The next events, and the tokens that were revoked at that same moment."""
         with self._database.read() as session:
-            rows = events.after(session, position, _PAGE)
-            if rows and rows[0].id > position + 1 and rows[0].id == events.oldest_id(session):
-                return [_encode("reset", events.newest_id(session), {})]
-            tags = defaultdict[str, set[str]](set)
-            for row in filter(_carries_points, rows):
-                tags[row.data["run_id"]].update(row.data["ranges"])
-            states = series.states(session, tags)
-            return [_encode(row.kind, row.id, _data(session, row, states)) for row in rows]
+            return _messages_after(session, position), tokens.revoked_ids(session)
+
+
+def _messages_after(session: Session, position: int) -> list[_Message]:
+    rows = events.after(session, position, _PAGE)
+    if rows and rows[0].id > position + 1 and rows[0].id == events.oldest_id(session):
+        return [_encode("reset", events.newest_id(session), {})]
+    tags = defaultdict[str, set[str]](set)
+    for row in filter(_carries_points, rows):
+        tags[row.data["run_id"]].update(row.data["ranges"])
+    states = series.states(session, tags)
+    return [_encode(row.kind, row.id, _data(session, row, states)) for row in rows]
 
 
 def _carries_points(event: Event) -> bool:
@@ -144,18 +162,6 @@ def _encode(kind: str, event_id: int, data: object) -> _Message:
     return _Message(event_id, ServerSentEvent(text, event=kind, id=str(event_id)).encode())
 
 
-async def _while_allowed(request: Request, messages: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:
-    """Ends a stream whose token has been revoked."""
-    checked_at = time.monotonic()
-    async with aclosing(messages):
-        async for message in messages:
-            if time.monotonic() - checked_at > _TOKEN_CHECK_SECONDS:
-                if await request.app.state.login.by_id(request.user.id) is None:
-                    return
-                checked_at = time.monotonic()
-            yield message
-
-
 @router.get(
     "/events",
     response_class=EventSourceResponse,
@@ -179,4 +185,4 @@ async def stream_events(
             429, f"This server has {MAX_STREAMS} streams open, its limit.", {"Retry-After": "30"}
         )
     position = await hub.newest_id() if last_event_id is None else last_event_id
-    return EventSourceResponse(_while_allowed(request, hub.follow(position)), ping=10, send_timeout=30)
+    return EventSourceResponse(hub.follow(position, request.user.id), ping=10, send_timeout=30)
