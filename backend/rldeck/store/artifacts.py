@@ -1,5 +1,6 @@
 """Files, in a folder or anywhere else that fsspec reaches. Keys are made by the product, never by a user."""
 
+import errno
 import hashlib
 import re
 import shutil
@@ -35,6 +36,11 @@ def run_folder(run_id: str) -> str:
 def job_folder(job_id: str) -> str:
     """The same for a job that has no run."""
     return f"jobs/{job_id}"
+
+
+def attempts_folder(job_id: str, run_id: str | None) -> str:
+    """Holds a folder for each attempt of the job."""
+    return f"{run_folder(run_id)}/{job_id}" if run_id else job_folder(job_id)
 
 
 class Artifacts:
@@ -122,12 +128,22 @@ class Artifacts:
             if path is None:
                 self._files.rm(self._address(key), recursive=True)
             elif path.is_dir():
-                shutil.rmtree(path)
+                _remove_tree(path)
             else:
                 path.unlink()
 
     def _address(self, key: str) -> str:
         return f"{self._root}/{key}"
+
+
+def _remove_tree(folder: Path) -> None:
+    """A job that is stopping may add and delete files meanwhile. It clears what it adds as it ends."""
+    try:
+        shutil.rmtree(folder)
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+            raise
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

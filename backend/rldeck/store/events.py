@@ -7,12 +7,12 @@ from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from rldeck.schemas.answers.experiments import RunView
+from rldeck.store.locks import take_turn
 from rldeck.store.tables import Event, Job, Run
 
 KEPT_EVENTS = 20_000
 _POINTS = "announced_points"
 _STATES = "announced_states"
-_ORDER_LOCK = 0x726C6465636B
 _INSERT = insert(Event)
 
 RunView.model_rebuild()  # now, and not once in every job's forked process
@@ -43,9 +43,7 @@ def store_announced(session: Session) -> None:
     rows += [{"kind": kind, "data": state()} for (kind, _), state in session.info.pop(_STATES, {}).items()]
     if not rows:
         return
-    if session.get_bind().dialect.name == "postgresql":
-        # Held until the commit. Without it a lower id could commit later, and readers would pass it by.
-        session.execute(select(func.pg_advisory_xact_lock(_ORDER_LOCK)))
+    take_turn(session, "events")  # or a lower id could commit later, and readers would pass it by
     session.connection().execute(_INSERT, rows)
 
 

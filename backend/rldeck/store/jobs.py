@@ -1,6 +1,7 @@
 """The job protocol: queue, claim, lease, fence, stop, end. Rows are locked job first, then run."""
 
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, select, tuple_
@@ -32,20 +33,28 @@ def enqueue(
 ) -> Job:
     """Queues `rldeck_worker.jobs.<kind>`."""
     experiment_id = run.experiment_id if run else experiment_id
-    job = Job(
-        id=new_id(),
-        kind=kind,
-        lane="training" if kind == TRAIN else "short",
-        payload=payload or {},
-        run_id=run.id if run else None,
-        experiment_id=experiment_id,
-        priority=session.get_one(Experiment, experiment_id).priority if kind == TRAIN else 0,
-    )
-    session.add(job)
-    session.flush()
-    events.announce_job(session, job)
-    wake_workers_after_commit(session)
+    priority = session.get_one(Experiment, experiment_id).priority if kind == TRAIN else 0
+    job = Job(kind=kind, payload=payload or {}, run_id=run.id if run else None, priority=priority)
+    _add(session, [job], experiment_id)
     return job
+
+
+def enqueue_trainings(session: Session, experiment: Experiment, new: Sequence[Run]) -> None:
+    """In one statement. They start in the order given."""
+    added = [Job(kind=TRAIN, run_id=run.id, priority=experiment.priority) for run in new]
+    _add(session, added, experiment.id)
+
+
+def _add(session: Session, added: Sequence[Job], experiment_id: str | None) -> None:
+    now = utc_now()
+    for position, job in enumerate(added):
+        job.id, job.experiment_id = new_id(), experiment_id
+        job.lane = "training" if job.kind == TRAIN else "short"
+        job.created_at = now + timedelta(microseconds=position)  # the clock may not tell them apart
+        events.announce_job(session, job)
+    session.add_all(added)
+    session.flush()
+    wake_workers_after_commit(session)
 
 
 def get(session: Session, job_id: str, kind: str, noun: str) -> Job:
@@ -150,6 +159,9 @@ def retry(session: Session, job: Job) -> None:
     if job.status in ("failed", "cancelled"):
         job.crashes = 0
         _set_status(session, job, "queued")
+    elif job.requested == "cancelled":
+        # If its worker has already told it to stop, it is then queued again.
+        job.crashes, job.requested = 0, None
 
 
 def suspend(session: Session, job: Job) -> None:

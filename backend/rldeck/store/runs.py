@@ -1,17 +1,23 @@
 """Finding experiments and runs, and keeping an experiment in step with its runs."""
 
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from statistics import fmean
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.attributes import set_committed_value
 
 from rldeck.errors import NotFoundError
 from rldeck.store import events, series
+from rldeck.store.locks import take_turn
 from rldeck.store.seeds import one_per_seed
 from rldeck.store.tables import ACTIVE, Experiment, Run, Series, Status, utc_now
+
+_HELD = "held_refreshes"
 
 
 def get_experiment(session: Session, experiment_id: str, *, trashed: bool = False) -> Experiment:
@@ -21,6 +27,16 @@ def get_experiment(session: Session, experiment_id: str, *, trashed: bool = Fals
     if experiment.deleted_at and not trashed:
         raise NotFoundError(f"The experiment {experiment_id!r} is in the trash.")
     return experiment
+
+
+def take_experiment(session: Session, experiment: Experiment, *, trashed: bool = False) -> None:
+    """Comes before locking or adding its jobs, so that none is queued behind the back of a deletion."""
+    take_turn(session, "experiment", experiment.id)
+    now = session.execute(select(Experiment.deleted_at).filter_by(id=experiment.id)).first()
+    if now is None:
+        raise NotFoundError(f"There is no experiment {experiment.id!r}.")
+    set_committed_value(experiment, "deleted_at", now.deleted_at)
+    get_experiment(session, experiment.id, trashed=trashed)
 
 
 def get_run(session: Session, run_id: str) -> Run:
@@ -35,14 +51,6 @@ def get_run(session: Session, run_id: str) -> Run:
 def set_status(
     session: Session, run: Run, status: Status, error: str | None = None, traceback: str | None = None
 ) -> None:
-    set_own_status(session, run, status, error, traceback)
-    refresh_experiment(session, run.experiment_id)
-
-
-def set_own_status(
-    session: Session, run: Run, status: Status, error: str | None = None, traceback: str | None = None
-) -> None:
-    """Leaves `refresh_experiment` to the caller."""
     run.status, run.error, run.traceback = status, error, traceback
     run.finished_at = None if status in ACTIVE else utc_now()
     run.seconds_left = run.waiting = None
@@ -51,25 +59,40 @@ def set_own_status(
     if status == "finished":
         run.progress = 1.0
     events.announce_run(session, run)
+    refresh_experiment(session, run.experiment_id)
 
 
 def refresh_experiment(session: Session, experiment_id: str) -> None:
     """Call after an experiment's runs, or their states or scores, have changed."""
-    # Locked before the runs are read, so that two runs ending at once each see the other.
-    session.flush()
-    experiment = session.get_one(Experiment, experiment_id)
-    session.refresh(experiment, ["status", "score"], with_for_update={"key_share": True})
-    if experiment.source != "trained":
-        _score_by_last_tenth(session, experiment)
-    own = Run.experiment_id == experiment_id
-    rows = session.execute(select(Run.status, Run.score).where(own).order_by(Run.finished_at)).all()
-    experiment.status = _overall_status([status for status, _ in rows])
-    if experiment.source == "trained":
-        means = finite_means(score for _, score in rows)
-    else:
-        means = means_per_seed(session.scalars(select(Run).where(own, Run.last_tenth.is_not(None))))
-    experiment.score = fmean(means) if means else None
-    events.announce_experiment(session, experiment_id)
+    refresh_experiments(session, [experiment_id])
+
+
+def refresh_experiments(session: Session, experiment_ids: Collection[str]) -> None:
+    """It reads all their runs. Those that are gone are passed over."""
+    if _HELD in session.info:
+        session.info[_HELD].update(experiment_ids)
+    elif experiment_ids:
+        _refresh(session, _lock(session, experiment_ids))
+
+
+@contextmanager
+def refreshes_held(session: Session) -> Iterator[set[str]]:
+    """Gathers the ids of the experiments that the block would have refreshed, for the caller to refresh."""
+    outer, session.info[_HELD] = session.info.get(_HELD), set()
+    try:
+        yield session.info[_HELD]
+    finally:
+        del session.info[_HELD]
+        if outer is not None:
+            session.info[_HELD] = outer
+
+
+@contextmanager
+def refreshing_once(session: Session) -> Iterator[None]:
+    """For changing many runs. Their experiments are out of date until the block ends."""
+    with refreshes_held(session) as changed:
+        yield
+    refresh_experiments(session, changed)
 
 
 def finite_means(scores: Iterable[dict[str, Any] | None]) -> list[float]:
@@ -81,6 +104,35 @@ def means_per_seed(from_elsewhere: Iterable[Run]) -> list[float]:
     """A repeated seed is not a second sample."""
     scored = (run for run in from_elsewhere if finite_means([run.last_tenth]))
     return finite_means(run.last_tenth for run in one_per_seed(scored))
+
+
+def _lock(session: Session, experiment_ids: Collection[str]) -> list[Experiment]:
+    """Before the runs are read, so that two runs ending at once each see the other."""
+    query = select(Experiment, Experiment.status, Experiment.score).where(Experiment.id.in_(experiment_ids))
+    rows = session.execute(query.order_by(Experiment.id).with_for_update(key_share=True)).all()
+    for experiment, status, score in rows:  # the session may hold older values, and writes only changes
+        set_committed_value(experiment, "status", status)
+        set_committed_value(experiment, "score", score)
+    return [experiment for experiment, _, _ in rows]
+
+
+def _refresh(session: Session, experiments: list[Experiment]) -> None:
+    query = select(Run.experiment_id, Run.status, Run.score).order_by(Run.finished_at)
+    ids = [experiment.id for experiment in experiments]
+    statuses, scores = defaultdict(list), defaultdict(list)
+    for key, status, score in session.execute(query.where(Run.experiment_id.in_(ids))):
+        statuses[key].append(status)
+        scores[key].append(score)
+    for experiment in experiments:
+        if experiment.source == "trained":
+            means = finite_means(scores[experiment.id])
+        else:
+            _score_by_last_tenth(session, experiment)
+            scored = select(Run).where(Run.experiment_id == experiment.id, Run.last_tenth.is_not(None))
+            means = means_per_seed(session.scalars(scored))
+        experiment.status = _overall_status(statuses[experiment.id])
+        experiment.score = fmean(means) if means else None
+        events.announce_experiment(session, experiment.id)
 
 
 def _score_by_last_tenth(session: Session, experiment: Experiment) -> None:

@@ -1,6 +1,6 @@
 """What is done with one experiment or run: submitting, changing, steering and deleting it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,11 +15,11 @@ from rldeck.schemas.answers.experiments import ExperimentView, Log, RunView, Sta
 from rldeck.schemas.requests.experiments import Changes
 from rldeck.schemas.vocabulary import Action
 from rldeck.spec import Catalogue, Resolution
-from rldeck.store import jobs, runs
+from rldeck.store import bulk, jobs, runs
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Job, Run
 
-_ON_JOB: dict[Action, Callable[[Session, Job], None]] = {
+_ON_JOB: dict[Action, bulk.Change] = {
     "pause": partial(jobs.request_stop, request="paused"),
     "cancel": partial(jobs.request_stop, request="cancelled"),
     "resume": jobs.resume,
@@ -101,12 +101,15 @@ def steer_run(session: Session, run_id: str, action: Action) -> RunView:
 
 def steer(session: Session, experiment: Experiment, chosen: Sequence[Run], action: Action) -> None:
     """Runs that the action does not apply to stay as they are, since any of them may have just ended."""
+    runs.take_experiment(session, experiment)
+    run_ids = [run.id for run in chosen]
     if experiment.source == "trained":
-        for job in jobs.lock(session, Job.kind == jobs.TRAIN, Job.run_id.in_([run.id for run in chosen])):
-            _ON_JOB[action](session, job)
+        bulk.change_jobs(session, _ON_JOB[action], Job.kind == jobs.TRAIN, Job.run_id.in_(run_ids))
     elif action == "cancel":
-        for run in chosen:
-            if run.status in ACTIVE:
+        active = select(Run).where(Run.id.in_(run_ids), Run.status.in_(ACTIVE)).order_by(Run.id)
+        locked = active.with_for_update(key_share=True).execution_options(populate_existing=True)
+        with runs.refreshing_once(session):
+            for run in session.scalars(locked).all():
                 runs.set_status(session, run, "cancelled")
     else:
         raise ConflictError(f"Only runs that are trained here can {action}; these are {experiment.source}.")

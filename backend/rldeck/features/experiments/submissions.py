@@ -60,7 +60,8 @@ def add_seeds(session: Session, experiment: Experiment, count: int) -> list[Run]
     if experiment.source != "trained":
         raise ConflictError("This experiment was not trained here, so it has no spec to train more seeds on.")
     training_on.require_known_start(experiment)
-    session.refresh(experiment, with_for_update={"key_share": True})
+    runs.take_experiment(session, experiment)
+    session.expire(experiment, ["runs"])
     used = {run.seed for run in experiment.runs}
     if len(used) + count > MAX_SEEDS:
         raise ConflictError(f"An experiment has at most {MAX_SEEDS:,} seeds, and this one has {len(used):,}.")
@@ -72,8 +73,8 @@ def _queue_runs(session: Session, experiment: Experiment, seeds: Iterable[int]) 
     added = [Run(seed=seed) for seed in seeds]
     experiment.runs.extend(added)
     session.flush()
+    jobs.enqueue_trainings(session, experiment, added)
     for run in added:
-        jobs.enqueue(session, jobs.TRAIN, run=run)
         events.announce_run(session, run)
     runs.refresh_experiment(session, experiment.id)
     return added

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from rldeck.store import events, jobs, needed_files
+from rldeck.store import bulk, events, jobs, needed_files, runs
 from rldeck.store.artifacts import Artifacts, job_folder
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Job, Run, utc_now
@@ -11,16 +11,17 @@ from rldeck.store.tables import ACTIVE, Experiment, Job, Run, utc_now
 
 def move_to_trash(session: Session, experiment: Experiment) -> None:
     """Its jobs stop. A run that goes on elsewhere is not ours to stop, but takes no points meanwhile."""
-    for job in jobs.lock(session, Job.experiment_id == experiment.id, Job.status.in_(ACTIVE)):
-        jobs.suspend(session, job)
+    runs.take_experiment(session, experiment, trashed=True)
+    bulk.change_jobs(session, jobs.suspend, Job.experiment_id == experiment.id, Job.status.in_(ACTIVE))
     experiment.deleted_at = experiment.deleted_at or utc_now()
     events.announce_experiment(session, experiment.id)
 
 
 def restore(session: Session, experiment: Experiment) -> None:
     """What the deletion stopped carries on, trainings from their recovery checkpoints."""
-    for job in jobs.lock(session, Job.experiment_id == experiment.id, Job.status_before_trash.is_not(None)):
-        jobs.carry_on(session, job)
+    runs.take_experiment(session, experiment, trashed=True)
+    suspended = Job.status_before_trash.is_not(None)
+    bulk.change_jobs(session, jobs.carry_on, Job.experiment_id == experiment.id, suspended)
     experiment.deleted_at = None
     events.announce_experiment(session, experiment.id)
 
@@ -43,7 +44,7 @@ def remove(
         still_there = delete(Experiment).where(Experiment.id == experiment_id, *only_if)
         if session.scalar(still_there.returning(Experiment.id)) is None:
             return
-        spared = {run_id: needed_files.spare_in_run(session, run_id) for run_id in run_ids}
+        spared = needed_files.spare_in_runs(session, run_ids)
         events.announce_experiment(session, experiment_id)
     for run_id, keys in spared.items():
         needed_files.delete_run_folder(artifacts, run_id, keys)

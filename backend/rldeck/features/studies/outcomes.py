@@ -2,11 +2,13 @@
 
 from statistics import fmean
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.attributes import set_committed_value
 
 from rldeck.features.studies.trials import curve_of, open_trials
 from rldeck.schemas.vocabulary import Outcome
-from rldeck.store import jobs
+from rldeck.store import bulk, jobs
 from rldeck.store.tables import ACTIVE, Job, Run, Trial
 
 
@@ -32,16 +34,17 @@ def runs_of(trial: Trial) -> list[Run]:
 def settle(session: Session, study_id: str, *, cancel_rest: bool = False) -> list[Trial]:
     """The trials that have just ended. Their other seeds are cancelled. The study must be locked."""
     seen = open_trials(session, study_id)
-    experiment_ids = [trial.experiment_id for trial in seen if cancel_rest or outcome_of(trial)]
-    leftovers = jobs.lock(session, Job.experiment_id.in_(experiment_ids), Job.status.in_(ACTIVE))
+    ended = [trial for trial in seen if cancel_rest or outcome_of(trial)]
+    leftovers = Job.experiment_id.in_([trial.experiment_id for trial in ended]) & Job.status.in_(ACTIVE)
+    jobs.lock(session, leftovers)
     # On PostgreSQL the runs were read after their trials, and may have ended in between.
-    for trial in seen:
-        session.refresh(trial, ["evaluations", "doomed"])
-    ended = [trial for trial in seen if trial.experiment_id in experiment_ids]
+    reports = select(Trial, Trial.evaluations, Trial.doomed).filter_by(study_id=study_id, outcome=None)
+    for trial, evaluations, doomed in session.execute(reports):
+        set_committed_value(trial, "evaluations", evaluations)
+        set_committed_value(trial, "doomed", doomed)
     for trial in ended:
         _record(trial, outcome_of(trial) or "cancelled")
-    for job in leftovers:
-        jobs.request_stop(session, job, "cancelled")
+    bulk.stop_jobs(session, "cancelled", leftovers)
     return ended
 
 

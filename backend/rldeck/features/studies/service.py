@@ -1,9 +1,9 @@
 """Starting, reading, steering, extending and deleting a study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from sqlalchemy import CompoundSelect, delete, or_, select, union_all
+from sqlalchemy import ColumnElement, CompoundSelect, delete, or_, select, union_all
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
@@ -13,9 +13,10 @@ from rldeck.schemas.answers.studies import Importances, StudyPlan, StudySummary,
 from rldeck.schemas.base import CountedPage
 from rldeck.schemas.requests.studies import Extension
 from rldeck.spec import Catalogue
-from rldeck.store import jobs
+from rldeck.store import bulk, jobs
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database, page_of
+from rldeck.store.locks import take_turn
 from rldeck.store.tables import ACTIVE, Confirmation, Job, Status, Study, Trial, utc_now
 from rldeck.text import file_name
 
@@ -76,18 +77,23 @@ def add_trials(session: Session, study_id: str, extension: Extension) -> StudyVi
     return results.study_view(session, study)
 
 
+def reserve_name(session: Session, name: str) -> None:
+    """Until the transaction ends, so that of two requests at once only one finds it free."""
+    take_turn(session, "study", name)
+    if taken := session.scalar(select(Study.id).filter_by(name=name).limit(1)):
+        raise ConflictError(f"The study {taken} is named {name!r} already.")
+
+
 def pause(session: Session, study: Study) -> None:
     if study.status in ACTIVE:
         study.status = "paused"
-        for job in _active_trainings(session, study):
-            jobs.request_stop(session, job, "paused")
+        bulk.stop_jobs(session, "paused", _active_trainings(study))
 
 
 def resume(session: Session, study: Study) -> None:
     if study.status in ACTIVE:
         study.status = "running"
-        for job in _active_trainings(session, study):
-            jobs.resume(session, job)
+        bulk.change_jobs(session, jobs.resume, _active_trainings(study))
 
 
 def cancel(session: Session, study: Study) -> None:
@@ -96,10 +102,9 @@ def cancel(session: Session, study: Study) -> None:
 
 
 def end(session: Session, study: Study, status: Status, error: str | None = None) -> None:
-    leftovers = _active_trainings(session, study)
+    jobs.lock(session, _active_trainings(study))  # so that none ends while the trials are judged
     outcomes.settle(session, study.id, cancel_rest=True)
-    for job in leftovers:
-        jobs.request_stop(session, job, "cancelled")
+    bulk.stop_jobs(session, "cancelled", _active_trainings(study))
     study.status, study.error, study.finished_at = status, error, utc_now()
 
 
@@ -120,9 +125,8 @@ def extend(session: Session, study: Study, extension: Extension) -> None:
     study.winner = study.standings = study.error = study.searched_at = study.finished_at = None
     confirmations = select(Confirmation.experiment_id).filter_by(study_id=study.id)
     stopped = or_(Job.status == "cancelled", Job.requested == "cancelled")
-    for job in jobs.lock(session, Job.kind == jobs.TRAIN, Job.experiment_id.in_(confirmations), stopped):
-        job.requested = None
-        jobs.retry(session, job)
+    of_confirmations = Job.kind == jobs.TRAIN, Job.experiment_id.in_(confirmations)
+    bulk.change_jobs(session, jobs.retry, *of_confirmations, stopped)
 
 
 def remove(database: Database, artifacts: Artifacts, study_id: str) -> None:
@@ -143,6 +147,6 @@ def _experiment_ids(study_id: str) -> CompoundSelect[str | None]:
     )
 
 
-def _active_trainings(session: Session, study: Study) -> Sequence[Job]:
+def _active_trainings(study: Study) -> ColumnElement[bool]:
     of_study = Job.experiment_id.in_(_experiment_ids(study.id))
-    return jobs.lock(session, Job.kind == jobs.TRAIN, Job.status.in_(ACTIVE), of_study)
+    return (Job.kind == jobs.TRAIN) & Job.status.in_(ACTIVE) & of_study

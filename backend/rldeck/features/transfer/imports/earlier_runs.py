@@ -59,6 +59,7 @@ class Earlier:
         self._seeds: defaultdict[str, set[int]] = defaultdict(set)
         self.experiment_ids: defaultdict[str, list[str]] = defaultdict(list)
         """For each group, the experiment of each of its runs, the newest last."""
+        self.experiment_of: dict[str, str] = {}
         query = (
             select(ImportedRun, Run.seed, Run.experiment_id)
             .select_from(ImportedRun)
@@ -69,6 +70,7 @@ class Earlier:
         )
         for known, seed, experiment_id in session.execute(query):
             self.experiment_ids[known.group_key].append(experiment_id)
+            self.experiment_of[known.run_id] = experiment_id
             self._seeds[known.group_key].add(seed)
             for folder in set(map(folder_of, known.files)):
                 self._at[folder, known.part].append(known)

@@ -8,8 +8,8 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
-from rldeck.store import checkpoints, events, runs
-from rldeck.store.tables import Experiment, Job, Run
+from rldeck.store import events, runs
+from rldeck.store.tables import Checkpoint, Experiment, Job, Run
 
 INHERITED = ("config", "algo", "env_id", "reward_threshold", "return_tag")
 
@@ -47,11 +47,15 @@ def move(session: Session, chosen: Sequence[Run], target: Experiment) -> None:
         raise ConflictError(
             "The runs of an experiment that is trained here share its spec, and cannot change."
         )
-    for run in chosen:
-        if run.experiment is target:
-            continue
+    session.flush()
+    moving = [run for run in dict.fromkeys(chosen) if run.experiment is not target]
+    run_ids = [run.id for run in moving]
+    with_models = set(session.scalars(select(Checkpoint.run_id).where(Checkpoint.run_id.in_(run_ids))))
+    taken = set(session.scalars(select(Run.seed).filter_by(experiment_id=target.id)))
+    free = (seed for seed in count() if seed not in taken)
+    for run in moving:
         spec = run.experiment.spec
-        if spec and checkpoints.of_run(session, run.id):
+        if spec and run.id in with_models:
             if unlike := spec_differences(target, spec):
                 raise ConflictError(
                     f"The model of the run {run.id!r} differs in {unlike} from those of {target.name!r}. "
@@ -62,17 +66,21 @@ def move(session: Session, chosen: Sequence[Run], target: Experiment) -> None:
         for field in INHERITED:
             if getattr(target, field) is None:
                 setattr(target, field, getattr(run.experiment, field))
-        if (run.config or {}).get("seed") != run.seed:  # a number that it was trained with stays
-            run.seed = free_seed(session, target, run.seed)
+        # A number that it was trained with stays.
+        if run.seed in taken and (run.config or {}).get("seed") != run.seed:
+            run.seed = next(free)
+        taken.add(run.seed)
         run.experiment = target
-        session.flush()
-        session.execute(update(Job).where(Job.run_id == run.id).values(experiment_id=target.id))
         events.announce_run(session, run)
+    # Jobs are locked before their runs.
+    with session.no_autoflush:
+        session.execute(update(Job).where(Job.run_id.in_(run_ids)).values(experiment_id=target.id))
     for experiment in (*origins, target):
         refresh_or_remove(session, experiment.id)
 
 
 def refresh_or_remove(session: Session, experiment_id: str) -> None:
     runs.refresh_experiment(session, experiment_id)
+    events.announce_experiment(session, experiment_id)  # a refresh that is held back would find it gone
     session.flush()
     session.execute(delete(Experiment).where(Experiment.id == experiment_id, ~Experiment.runs.any()))

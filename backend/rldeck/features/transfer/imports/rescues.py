@@ -1,7 +1,6 @@
 """Giving the points that a Writer saved to a file back to their run."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import takewhile
 
@@ -9,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
+from rldeck.features.transfer.imports.refreshing import Write, refreshing_seldom
 from rldeck.features.transfer.tracking import service as tracking
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.points import EARLIEST_DATE
@@ -28,19 +28,20 @@ class _Notes(BaseModel):
 
 
 def rejoin(
-    found: list[FoundRun], write: Callable[[], AbstractContextManager[Session]], report: Report
+    found: list[FoundRun], write: Write, report: Report
 ) -> tuple[list[ImportedRunView], list[FoundRun]]:
     """Stores those that a Writer saved, each in one transaction, and returns the others to be imported."""
     views, others = [], []
-    for each in found:
-        if not each.rescue or not (notes := _read_notes(each.rescue, each.files[0].path, report)):
-            others.append(each)
-            continue
-        try:
-            with write() as session:
-                views.append(_rejoin(session, each, each.rescue, notes, report))
-        except UserError as error:
-            report.warn(each.files[0].path, f"skipped: {error} Keep the file, and import it again")
+    with refreshing_seldom(write) as write_run:
+        for each in found:
+            if not each.rescue or not (notes := _read_notes(each.rescue, each.files[0].path, report)):
+                others.append(each)
+                continue
+            try:
+                with write_run() as session:
+                    views.append(_rejoin(session, each, each.rescue, notes, report))
+            except UserError as error:
+                report.warn(each.files[0].path, f"skipped: {error} Keep the file, and import it again")
     return views, others
 
 

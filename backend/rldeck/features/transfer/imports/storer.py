@@ -1,22 +1,22 @@
 """Writing the runs that were found in an upload to the store, in short transactions."""
 
 import time
-from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass, field
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import IO, Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from rldeck.errors import NotFoundError
 from rldeck.features.curves.clocks import seconds_between_ends
 from rldeck.features.transfer.imports import bundles, cleanup, placement, writing
 from rldeck.features.transfer.imports.bundles import Bundle
 from rldeck.features.transfer.imports.earlier_runs import Earlier
 from rldeck.features.transfer.imports.matcher import Match, Matcher
 from rldeck.features.transfer.imports.moves import free_seed, move, spec_differences
+from rldeck.features.transfer.imports.refreshing import Write, refreshing_seldom
 from rldeck.features.transfer.imports.updates import Update, plan_new, plan_update
 from rldeck.features.transfer.tracking.liveness import keep_alive
 from rldeck.logs.found import FoundRun, Report
@@ -24,12 +24,11 @@ from rldeck.logs.return_tags import guess_return_tag
 from rldeck.logs.variants import Settings, Variant
 from rldeck.schemas.answers.transfer import ImportedRunView
 from rldeck.schemas.requests.transfer import ImportOptions
-from rldeck.store import checkpoints, events, runs, series
+from rldeck.store import checkpoints, events, needed_files, runs, series
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.database import Database, insert_if_absent
-from rldeck.store.tables import Checkpoint, Experiment, ImportedRun, ImportLock, Job, Run, Status, new_id
+from rldeck.store.tables import Checkpoint, Experiment, ImportedRun, ImportLock, Job, Run, new_id
 
-_CHANGES_PER_REFRESH = 100
 _LIVE_SECONDS = 120
 
 
@@ -37,12 +36,10 @@ _LIVE_SECONDS = 120
 class Storer:
     job_id: str
     database: Database
-    write: Callable[[], AbstractContextManager[Session]]
-    """Opens a transaction that is fenced by the job's attempt."""
+    write: Write
     artifacts: Artifacts
     options: ImportOptions
     report: Report
-    _changes: Counter[str] = field(default_factory=Counter, init=False)
 
     def store(self, found: list[tuple[FoundRun, Bundle | None]], spool: IO[bytes]) -> list[ImportedRunView]:
         """New runs stay pending: `commit` keeps them, `discard` removes them."""
@@ -54,14 +51,14 @@ class Storer:
             earlier = Earlier(session, self.options.project)
             matches = Matcher(session, spool, earlier, self.report).match(found)
             variants, settings = placement.place(session, matches, earlier, self.report)
+            # An earlier attempt may have been killed between a change to one of these and the refresh.
+            known = {earlier.experiment_of[match.known.run_id] for match in matches if match.known}
         homes = {run: variant for variant in variants for run in variant.runs}
-        stored = [self._store(match, homes.get(match.run), settings.get(match), spool) for match in matches]
+        with refreshing_seldom(self.write, known) as write:
+            store = replace(self, write=write)._store
+            stored = [store(match, homes.get(match.run), settings.get(match), spool) for match in matches]
         if variants:
             self._rename(variants)
-        for experiment_id, changes in self._changes.items():
-            if changes > _CHANGES_PER_REFRESH:
-                with self.write() as session:
-                    runs.refresh_experiment(session, experiment_id)
         return [self._view(*each) for each in stored]
 
     def commit(self, session: Session) -> None:
@@ -96,7 +93,11 @@ class Storer:
         added = sum(len(points) - stored for points, stored in change.added.values())
         is_changed = bool(change.files or change.kept or added or settings)
         if is_changed or change.training:
-            self._apply(run_id, match, change, settings)
+            try:
+                self._apply(run_id, match, change, settings)
+            except NotFoundError:  # the run may have left the trash before its model was stored
+                needed_files.clear_if_gone(self.database, self.artifacts, self.job_id, run_id)
+                raise
         return run_id, "created" if not match.known else "updated" if is_changed else "unchanged", added
 
     def _experiment(
@@ -130,7 +131,7 @@ class Storer:
             known = ImportedRun(run_id=run.id, project=self.options.project, files={}, part=found.part)
             known.group_key, known.pending_job_id = found.group, self.job_id
             session.add(known)
-            self._set_status_of_new(session, run, "running")
+            runs.set_status(session, run, "running")
             return run.id
 
     def _move(self, run_id: str, match: Match, home: Variant) -> None:
@@ -185,17 +186,9 @@ class Storer:
             keep_alive(session, run, _LIVE_SECONDS)
         else:
             finished_at = max(dates, default=run.finished_at or datetime.now(UTC))
-            (self._set_status_of_new if is_new else runs.set_status)(session, run, "finished")
+            runs.set_status(session, run, "finished")
             run.finished_at = finished_at
             run.training_seconds = seconds_between_ends(session, run)
-
-    def _set_status_of_new(self, session: Session, run: Run, status: Status) -> None:
-        """A refresh reads all of an experiment's runs, so a large one gets it only now and then."""
-        runs.set_own_status(session, run, status)
-        self._changes[run.experiment_id] += 1
-        changes = self._changes[run.experiment_id]
-        if changes <= _CHANGES_PER_REFRESH or changes % _CHANGES_PER_REFRESH == 0:
-            runs.refresh_experiment(session, run.experiment_id)
 
     def _view(self, run_id: str, change: str, added: int) -> ImportedRunView:
         with self.database.read() as session:

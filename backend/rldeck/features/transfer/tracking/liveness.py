@@ -17,7 +17,7 @@ def keep_alive(session: Session, run: Run, timeout_seconds: float) -> None:
 
 def end_silent(database: Database) -> None:
     """A script that vanished has failed; logs that stopped growing are finished."""
-    with database.write() as session:
+    with database.write() as session, runs.refreshing_once(session):
         silent = select(LiveRun, Run).join(Run).where(LiveRun.alive_until < clock(session))
         for live, run in session.execute(silent.with_for_update(skip_locked=True)).all():
             live.alive_until = None
