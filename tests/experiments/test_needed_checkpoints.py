@@ -1,7 +1,13 @@
 """What waits for a checkpoint gets it, and undoing a deletion lets everything carry on."""
 
+from contextlib import closing
+
 import pytest
 
+from rldeck.features.experiments import trash
+from rldeck.settings import Settings
+from rldeck.store.artifacts import Artifacts
+from rldeck.store.database import Database
 from tests.support.holding import DQN, ENDLESS, HEIR, SMALL, nothing_starting, stop_after
 from tests.support.waiting import wait_until
 
@@ -89,6 +95,19 @@ def test_undoing_a_deletion_brings_back_its_evaluations_and_videos(server):
     assert len(server.wait(f"/evaluations/{wanted['id']}")["returns"]) == 1
     assert server.wait(f"/rollouts/{video['id']}")["steps"] == 2
     assert server.get(f"/evaluations/{unwanted['id']}")["status"] == "cancelled"
+
+
+def test_emptying_the_trash_during_a_training_leaves_no_file(server):
+    experiment = server.submit(**ENDLESS)
+    run_id = experiment["runs"][0]["id"]
+    wait_until(lambda: server.get(f"/runs/{run_id}")["step"], "the training")
+    (job,) = (each for each in server.get("/jobs")["items"] if each["run_id"] == run_id)
+    (scratch,) = server.data_dir.glob(f"scratch/*/{job['id']}-*")
+    # With no stay in the trash, during which the worker might stop it.
+    with closing(Database(Settings(data_dir=server.data_dir).database)) as database:
+        trash.remove(database, Artifacts(str(server.data_dir / "artifacts")), experiment["id"])
+    wait_until(lambda: not scratch.exists(), "its process to end")
+    assert not (server.data_dir / "artifacts" / "runs" / run_id).exists()
 
 
 def test_a_scripts_run_takes_points_again_once_its_deletion_is_undone(server):

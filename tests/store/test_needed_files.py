@@ -10,7 +10,7 @@ from rldeck.features.operations.disk.service import measure
 from rldeck.settings import Settings
 from rldeck.spec import TrainedAgent
 from rldeck.store import checkpoints, jobs, needed_files, runs
-from rldeck.store.artifacts import Artifacts, run_folder
+from rldeck.store.artifacts import Artifacts, attempts_folder, run_folder
 from rldeck.store.tables import Experiment, Job, Run
 
 
@@ -95,3 +95,27 @@ def test_a_pinned_model_survives_pruning_and_the_trash_and_counts_as_its_heirs(
     assert (largest.id, largest.bytes) == (heir.experiment_id, 10)
     trash.remove(database, artifacts, heir.experiment_id)
     assert artifacts.sizes() == {}
+
+
+def test_what_an_attempt_stores_after_its_job_or_run_has_gone_is_cleared(
+    database, artifacts, make_runs, keep
+):
+    (source,), (heir,) = make_runs(), make_runs()
+    pinned = keep(source, "final", 10)
+    pin(database, heir, source)
+    with database.write() as session:
+        job = jobs.enqueue(session, "render", run=source)
+
+    def store_late():
+        folder = artifacts.local_path(attempts_folder(job.id, source.id))
+        folder.mkdir(exist_ok=True)
+        (folder / "late").touch()
+        needed_files.clear_if_gone(database, artifacts, job.id, source.id)
+        return len(artifacts.sizes().keys() - {pinned}), artifacts.exists(pinned)
+
+    assert store_late() == (1, True)
+    with database.write() as session:
+        session.delete(session.get_one(Job, job.id))
+    assert store_late() == (0, True)
+    trash.remove(database, artifacts, source.experiment_id)
+    assert store_late() == (0, True)

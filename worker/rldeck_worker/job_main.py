@@ -10,12 +10,13 @@ import sys
 import tempfile
 import threading
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import OperationalError
 
 from rldeck.errors import UserError
-from rldeck.store import jobs
+from rldeck.store import jobs, needed_files
 from rldeck.text import storable
 from rldeck_engine.plugins import load_plugins
 from rldeck_worker.follow_ups import after_training
@@ -33,8 +34,8 @@ def main(assignment: Assignment) -> None:
     tempfile.tempdir = str(assignment.scratch)
     status = 0
     try:
-        with suppress(JobStopped):
-            _run(RunningJob(assignment), assignment)
+        with suppress(JobStopped), _clearing_up(RunningJob(assignment)) as job:
+            _run(job, assignment)
     except jobs.FencedError as error:
         print(error)
     except Exception:
@@ -43,6 +44,17 @@ def main(assignment: Assignment) -> None:
     # Not through the interpreter's shutdown, which takes a good part of a second with torch loaded.
     sys.stdout.flush()
     os._exit(status)
+
+
+@contextmanager
+def _clearing_up(job: RunningJob) -> Iterator[RunningJob]:
+    """A training that is deleted for good saves its state as it stops, after its folder has gone."""
+    try:
+        yield job
+    finally:
+        job.stops_by_itself = True
+        if not job.ended:
+            needed_files.clear_if_gone(job.database, job.artifacts, job.id, job.run_id)
 
 
 def _run(job: RunningJob, assignment: Assignment) -> None:

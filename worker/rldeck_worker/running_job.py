@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.settings import Settings
 from rldeck.store import jobs
-from rldeck.store.artifacts import Artifacts, job_folder, run_folder
+from rldeck.store.artifacts import Artifacts, attempts_folder
 from rldeck.store.database import Database
 from rldeck.store.tables import Job
 
@@ -73,8 +73,8 @@ class RunningJob:
 
     @property
     def folder(self) -> str:
-        """In the artifact store. It holds a folder per attempt."""
-        return f"{run_folder(self.run_id)}/{self.id}" if self.run_id else job_folder(self.id)
+        """In the artifact store."""
+        return attempts_folder(self.id, self.run_id)
 
     def key(self, name: str) -> str:
         """Where in the artifact store this attempt may put a file."""
