@@ -127,6 +127,33 @@ def test_stopping_an_experiment_stops_the_test(lab, requests, error):
     assert len(statuses(lab, a)) == 5
 
 
+def test_undoing_the_deletions_that_cancelled_a_test_takes_it_on_to_its_verdict(lab):
+    a, b = lab.trained("a", []), lab.trained("b", [])
+    test = start(lab, a, b)
+    for each in (a, b):
+        lab.api.delete(f"/experiments/{each}")
+    assert advanced(lab, test)["error"] in ("“a” was deleted.", "“b” was deleted.")
+    lab.api.post(f"/experiments/{a}/restore")
+    assert advanced(lab, test)["error"] == "“b” was deleted."
+    lab.api.post(f"/experiments/{b}/restore")
+    assert advanced(lab, test) == test
+    test = run_to_the_end(lab, test, {a: lambda seed: seed, b: lambda seed: 100 + seed})
+    assert (test["status"], test["pairs"][0]["verdict"]) == ("finished", "b")
+
+
+def test_undoing_a_deletion_revives_no_test_that_was_cancelled_or_replaced_since(lab):
+    a, b, c = (lab.trained(name, []) for name in "abc")
+    cancelled, replaced = start(lab, a, b), start(lab, a, c)
+    lab.api.delete(f"/experiments/{a}")
+    advance(lab.database)
+    lab.api.post(f"{PATH}/{cancelled['id']}/cancel")
+    lab.api.post(f"/experiments/{a}/restore")
+    newer = start(lab, a, c)
+    found = [advanced(lab, test)["status"] for test in (cancelled, replaced, newer)]
+    assert found == ["cancelled", "cancelled", "running"]
+    assert statuses(lab, b) == ["cancelled"] * 5
+
+
 def test_cancelling_stops_its_own_seeds_but_not_those_that_another_test_awaits(lab):
     a, b, c = (lab.trained(name, [1]) for name in "abc")
     lab.api.post(f"/experiments/{b}/seeds", json={"count": 1})

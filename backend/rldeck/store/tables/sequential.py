@@ -28,5 +28,7 @@ class SequentialTest(Base):
     # Each is a `SeedBatch`. While the test runs, the last has no scores.
     batches: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
     error: Mapped[str | None]
+    # Set where deleting that experiment cancelled the test, which goes on if that is undone.
+    deleted_experiment_id: Mapped[str | None] = mapped_column(index=True)
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     finished_at: Mapped[datetime | None]

@@ -7,12 +7,18 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.errors import UserError
+from rldeck.errors import NotFoundError, UserError
 from rldeck.features.compare.measures import planned_measure
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.sequential import service
 from rldeck.features.compare.sequential.fairness import unfairness
-from rldeck.features.compare.sequential.records import batches_of, get_test, open_pairs, running_tests
+from rldeck.features.compare.sequential.records import (
+    batches_of,
+    get_test,
+    open_pairs,
+    running_tests,
+    tests_to_revive,
+)
 from rldeck.features.compare.statistics.group_sequential import Batch, decide
 from rldeck.features.compare.statistics.verdicts import Sample, with_failures
 from rldeck.features.compare.wording import quoted
@@ -24,18 +30,32 @@ from rldeck.store.tables import ACTIVE, Experiment, Run, SequentialTest, Status
 class _Stop(NamedTuple):
     status: Status
     cause: str
+    deleted_experiment_id: str | None = None
 
 
 def advance(database: Database) -> None:
     """Any process may call this at any time. With nothing to do, it only reads."""
+    _revive_restored(database)
     with database.read() as session:
         # The statistics are worked out here, where they keep no writer waiting.
         due = [(test, outcome) for test in running_tests(session) if (outcome := _look(session, test))]
     for seen, outcome in due:
         try:
             _record(database, seen, outcome)
+        except NotFoundError:
+            pass  # an experiment was deleted since the look, as the next one will find
         except UserError as refusal:
             _record(database, seen, _Stop("failed", f"More seeds could not be added. {refusal}"))
+
+
+def _revive_restored(database: Database) -> None:
+    with database.read() as session:
+        restored = tests_to_revive(session)
+    for seen in restored:
+        with database.write() as session:
+            test = get_test(session, seen.id, lock=True)
+            if test.deleted_experiment_id:
+                service.revive(session, test)
 
 
 def _record(database: Database, seen: SequentialTest, outcome: list[SeedBatch] | _Stop) -> None:
@@ -44,7 +64,8 @@ def _record(database: Database, seen: SequentialTest, outcome: list[SeedBatch] |
         if test.status != "running" or len(test.batches) != len(seen.batches):
             return  # another process came first
         if isinstance(outcome, _Stop):
-            service.end(session, test, *outcome)
+            service.end(session, test, outcome.status, outcome.cause)
+            test.deleted_experiment_id = outcome.deleted_experiment_id
             return
         service.store_batches(test, outcome)
         left = test.max_seeds - outcome[-1].seeds
@@ -62,7 +83,7 @@ def _look(session: Session, test: SequentialTest) -> list[SeedBatch] | _Stop | N
     for key, run_ids in batch.runs.items():
         experiment = session.get(Experiment, key)
         if experiment is None or experiment.deleted_at:
-            return _Stop("cancelled", f"{names[key]} was deleted.")
+            return _Stop("cancelled", f"{names[key]} was deleted.", key)
         runs = session.scalars(select(Run).where(Run.id.in_(run_ids)).order_by(Run.seed)).all()
         # Going on would undo the user's wish to stop, and a seed cancelled for looking bad biases the test.
         if len(runs) < len(run_ids) or any(run.status == "cancelled" for run in runs):

@@ -27,6 +27,12 @@ def running_tests(session: Session) -> list[SequentialTest]:
     return list(session.scalars(select(SequentialTest).filter_by(status="running")))
 
 
+def tests_to_revive(session: Session) -> list[SequentialTest]:
+    """Those that were cancelled by a deletion which has since been undone."""
+    query = select(SequentialTest).join(Experiment, Experiment.id == SequentialTest.deleted_experiment_id)
+    return list(session.scalars(query.where(Experiment.deleted_at.is_(None))))
+
+
 def tests_among(session: Session, experiment_ids: Collection[str]) -> list[SequentialTest]:
     """Newest first: those on two or more of the experiments, or on the only one, or all if none is given."""
     wanted = set(experiment_ids)

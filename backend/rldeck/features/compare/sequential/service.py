@@ -1,7 +1,7 @@
 """Starting and ending a sequential test, and queueing its batches."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy.orm import Session
 
@@ -25,7 +25,8 @@ from rldeck.features.experiments.submissions import add_seeds
 from rldeck.schemas.answers.compare import SeedBatch, SequentialView
 from rldeck.schemas.base import CountedPage
 from rldeck.schemas.requests.compare import ComparisonRequest, SequentialRequest
-from rldeck.store import events, jobs, runs
+from rldeck.store import bulk, events, jobs, runs
+from rldeck.store.locks import take_turn
 from rldeck.store.tables import Experiment, Job, Run, SequentialTest, Status, utc_now
 
 MAX_LOOKS = 40
@@ -70,9 +71,8 @@ def start(session: Session, request: SequentialRequest) -> SequentialTest:
     tag = fair_tag(experiments, request.tag)
     if cause := unfairness(experiments, tag):
         raise ConflictError(cause)
-    for other in running_tests(session):
-        if set(other.experiments) == set(request.experiments):
-            raise ConflictError(f"These experiments are already running until decided, in test {other.id}.")
+    if other := _rival(session, request.experiments):
+        raise ConflictError(f"These experiments are already running until decided, in test {other.id}.")
 
     present = [run.id for experiment in experiments for run in experiment.runs]
     test = SequentialTest(
@@ -110,20 +110,45 @@ def store_batches(test: SequentialTest, batches: Sequence[SeedBatch]) -> None:
 
 def end(session: Session, test: SequentialTest, status: Status, error: str | None = None) -> None:
     test.status, test.error, test.finished_at = status, error, utc_now()
-    for key in test.experiments:
-        events.announce_experiment(session, key)
+    _announce(session, test)
+
+
+def revive(session: Session, test: SequentialTest) -> None:
+    """Undoes the cancelling by a deletion, unless another test has taken its place."""
+    test.deleted_experiment_id = None
+    if not _rival(session, test.experiments):
+        test.status, test.error, test.finished_at = "running", None, None
+        _announce(session, test)
 
 
 def cancel(session: Session, test: SequentialTest) -> None:
     """Also cancels the unfinished runs that the test added, unless another test waits for them."""
-    if test.status != "running":
+    if test.status != "running" and not test.deleted_experiment_id:
         return
+    test.deleted_experiment_id = None
     end(session, test, "cancelled")
     others = (batches_of(other)[-1] for other in running_tests(session))
     awaited = {run_id for batch in others for run_ids in batch.runs.values() for run_id in run_ids}
     own = set(batches_of(test)[-1].added) - awaited
-    for job in jobs.lock(session, Job.kind == jobs.TRAIN, Job.run_id.in_(own)):
-        jobs.request_stop(session, job, "cancelled")
+    bulk.change_jobs(session, _cancel_for_good, Job.kind == jobs.TRAIN, Job.run_id.in_(own))
+
+
+def _cancel_for_good(session: Session, job: Job) -> None:
+    job.status_before_trash = None  # or restoring its experiment would queue it again
+    jobs.request_stop(session, job, "cancelled")
+
+
+def _rival(session: Session, experiment_ids: Collection[str]) -> SequentialTest | None:
+    """The running test of just these experiments. No other begins until this transaction ends."""
+    take_turn(session, "sequential test", *sorted(experiment_ids))
+    return next(
+        (test for test in running_tests(session) if set(test.experiments) == set(experiment_ids)), None
+    )
+
+
+def _announce(session: Session, test: SequentialTest) -> None:
+    for key in test.experiments:
+        events.announce_experiment(session, key)
 
 
 def _view(session: Session, test: SequentialTest) -> SequentialView:
