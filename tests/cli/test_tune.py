@@ -1,6 +1,9 @@
 import csv
 from pathlib import Path
 
+from rldeck.cli import submission
+from tests.support.holding import nothing_starting
+
 SMALL = ("--n-evaluations", 2, "--n-finalists", 1, "--n-confirmation-seeds", 1, "--pruner", "none")
 
 
@@ -30,6 +33,23 @@ def test_a_study_is_run_continued_and_adopted(rldeck, name):
     assert (best["hyperparams"]["gamma"], len(best["callbacks"])) == (study["best"]["params"]["gamma"], 1)
     assert rldeck("ls", "--studies", "--project", name).out.splitlines()[1].split()[:2] == [study["id"], name]
     assert rldeck.json("ls", "--project", name) == []
+
+
+def test_a_study_that_another_command_makes_meanwhile_is_continued(rldeck, server, name, monkeypatch):
+    tune = ("tune", "--study-name", name, "--env", "CartPole-v1", "-n", 512, "--n-trials", 2, "--detach")
+
+    def build_after_another_command(*arguments):
+        monkeypatch.setattr(submission, "build", build)
+        assert rldeck(*tune).status == 0
+        return build(*arguments)
+
+    build = submission.build
+    monkeypatch.setattr(submission, "build", build_after_another_command)
+    with nothing_starting(server):
+        study = rldeck.json(*tune)
+        named = server.get("/studies", name=name)["items"]
+        server.post(f"/studies/{study['id']}/cancel")
+    assert [(each["id"], each["n_trials"]) for each in named] == [(study["id"], 4)]
 
 
 def test_a_file_may_hold_the_whole_study(rldeck):

@@ -11,6 +11,7 @@ from rldeck.cli.session import Session, activity
 from rldeck.cli.submission import Fields
 from rldeck.cli.terminal import Exit, say, show, show_json, warn
 from rldeck.cli.values import given
+from rldeck.client.connection import ApiError
 from rldeck.errors import NotFoundError, UserError
 from rldeck.schemas.answers.experiments import ExperimentView
 from rldeck.schemas.answers.studies import StudyView
@@ -113,23 +114,37 @@ def _search_flags(args: argparse.Namespace) -> Fields:
 
 
 def _tune(session: Session, args: argparse.Namespace, document: Fields, search: Fields) -> Exit:
-    n_trials = search.pop("n_trials", _DEFAULT_TRIALS)
-    if earlier := _study_to_continue(session, args):
-        say(f"The study {earlier.name} goes on, with its own spec, space, sampler and pruner.")
-        study = session.extend_study(
-            earlier.id, n_trials=n_trials, max_total_trials=search.get("max_total_trials")
-        )
-        if study.status == "paused":
-            watcher.steer(session, study, "resume")
-            study = session.study(study.id)
-    else:
-        study = session.submit_study(submission.build(session, args, document), n_trials, **search)
-        warn(study.warnings)
+    study = _start_or_continue(session, args, document, search)
     if args.detach:
         return _leave(session, study, args)
     study = watcher.watch(session, study, args)
     written = [zoo_folders.write_trials(session, study, args.log_folder)] if args.log_folder else []
     return _report(session, study, args, written)
+
+
+def _start_or_continue(
+    session: Session, args: argparse.Namespace, document: Fields, search: Fields
+) -> StudyView:
+    n_trials = search.pop("n_trials", _DEFAULT_TRIALS)
+    if not (earlier := _study_to_continue(session, args)):
+        fields = submission.build(session, args, document)
+        try:
+            study = session.submit_study(fields, n_trials, only_if_new=bool(args.study_name), **search)
+        except ApiError as error:
+            # Another command may have made it meanwhile.
+            if error.status != 409 or not (earlier := _study_to_continue(session, args)):
+                raise
+        else:
+            warn(study.warnings)
+            return study
+    say(f"The study {earlier.name} goes on, with its own spec, space, sampler and pruner.")
+    study = session.extend_study(
+        earlier.id, n_trials=n_trials, max_total_trials=search.get("max_total_trials")
+    )
+    if study.status == "paused":
+        watcher.steer(session, study, "resume")
+        study = session.study(study.id)
+    return study
 
 
 def _study_to_continue(session: Session, args: argparse.Namespace) -> StudyView | None:

@@ -9,10 +9,14 @@ from rldeck.schemas.answers.studies import StudySummary, StudyView, TrialDetails
 
 
 class StudyCalls(ExperimentCalls):
-    def submit_study(self, spec: Mapping[str, Any], n_trials: int, **options: Any) -> StudyView:
+    def submit_study(
+        self, spec: Mapping[str, Any], n_trials: int, *, only_if_new: bool = False, **options: Any
+    ) -> StudyView:
         """Returns at once. The options are those of `POST /studies`, such as `space` and `pruner`."""
         body = {"spec": dict(spec), "n_trials": n_trials, **options}
-        return StudyView.read(self.request("POST", "/studies", json=body))
+        return StudyView.read(
+            self.request("POST", "/studies", json=body, params={"only_if_new": only_if_new})
+        )
 
     def tune(self, spec: Mapping[str, Any], n_trials: int, **options: Any) -> StudyView:
         """As `submit_study`, and waits for the end."""

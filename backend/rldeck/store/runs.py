@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from statistics import fmean
 from typing import Any
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, selectinload
 from sqlalchemy.orm.attributes import set_committed_value
 
 from rldeck.errors import NotFoundError
@@ -46,6 +46,12 @@ def get_run(session: Session, run_id: str) -> Run:
     if run.experiment.deleted_at:
         raise NotFoundError(f"The experiment of the run {run_id!r} is in the trash.")
     return run
+
+
+def get_runs(session: Session, run_ids: Sequence[str]) -> list[Run]:
+    query = select(Run).where(Run.id.in_(run_ids)).options(selectinload(Run.experiment))
+    _held = session.scalars(query).all()  # so that the session finds each without a query
+    return [get_run(session, run_id) for run_id in run_ids]
 
 
 def set_status(

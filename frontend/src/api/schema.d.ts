@@ -7962,7 +7962,10 @@ export interface operations {
     };
     create_study: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Answers 409 if a study has this name. */
+                only_if_new?: boolean;
+            };
             header?: {
                 /** @description Makes a retry safe, for a day. */
                 "Idempotency-Key"?: string | null;

@@ -58,6 +58,7 @@ def study_summary(session: Session, study: Study) -> StudySummary:
 
 def study_view(session: Session, study: Study) -> StudyView:
     summary = study_summary(session, study)
+    _held = trials.open_experiments(session, study.id)  # or each trial's view would ask for its own
     rows = trials.trials_of(session, study.id)
     views = [trial_view(trial) for trial in rows]
     standings, own_seeds = confirmation.standings_of(session, study), set(confirmation.new_seeds(study))

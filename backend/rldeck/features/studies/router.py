@@ -21,13 +21,20 @@ _STUDY_BODY = document_body(StudyRequest.model_json_schema())
 
 
 @router.post("/studies", status_code=201, openapi_extra=_STUDY_BODY)
-def create_study(document: DocumentDep, database: DatabaseDep, idempotency: IdempotencyDep) -> StudyView:
+def create_study(
+    document: DocumentDep,
+    database: DatabaseDep,
+    idempotency: IdempotencyDep,
+    only_if_new: Annotated[bool, Query(description="Answers 409 if a study has this name.")] = False,
+) -> StudyView:
     """Searches for hyperparameters, and confirms the best on new seeds."""
     catalogue = current_catalogue(database)
     with database.read() as session:
         study = plan.check(session, document, catalogue)
     with database.write() as session:
-        return idempotency.once(session, document, StudyView, lambda: service.create(session, study))
+        return idempotency.once(
+            session, document, StudyView, lambda: service.create(session, study, only_if_new)
+        )
 
 
 @router.post("/studies/validate", openapi_extra=_STUDY_BODY)

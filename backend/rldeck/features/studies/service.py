@@ -28,8 +28,10 @@ def validate(session: Session, document: Mapping[str, Any], catalogue: Catalogue
     return StudyPlan(space=results.space_of(study), warnings=trials.warnings_of(study))
 
 
-def create(session: Session, study: Study) -> StudyView:
+def create(session: Session, study: Study, only_if_new: bool) -> StudyView:
     """Stores what `plan.check` has made."""
+    if only_if_new:
+        reserve_name(session, study.name)
     session.add(study)
     session.flush()
     training_on.pin_to_study(session, study)

@@ -40,6 +40,11 @@ def open_trials(session: Session, study_id: str) -> Sequence[Trial]:
     return session.scalars(query.options(selectinload(Trial.experiment).selectinload(Experiment.runs))).all()
 
 
+def open_experiments(session: Session, study_id: str) -> Sequence[Experiment]:
+    query = select(Experiment).join(Trial).where(Trial.study_id == study_id, Trial.outcome.is_(None))
+    return session.scalars(query).all()
+
+
 def tally_of(session: Session, study_id: str) -> Tally:
     query = select(Trial.outcome, func.count()).filter_by(study_id=study_id).group_by(Trial.outcome)
     return Counter(dict(session.execute(query).all()))

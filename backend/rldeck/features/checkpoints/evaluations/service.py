@@ -13,6 +13,7 @@ from rldeck.schemas.vocabulary import CheckpointKind, EvaluationPurpose
 from rldeck.spec import Catalogue, SpecError, check_env_kwargs, load_spec
 from rldeck.store import checkpoints, jobs, runs
 from rldeck.store.database import page_of
+from rldeck.store.locks import take_turn
 from rldeck.store.tables import Checkpoint, Job, Run
 
 EVALUATE = "evaluate"
@@ -69,6 +70,7 @@ def order_rescore(session: Session, run: Run) -> None:
 
 def order_deterministic_rescore(session: Session, run: Run, checkpoint: Checkpoint) -> None:
     """Once, on the closing evaluation's seeds, for a format that cannot sample."""
+    take_turn(session, EVALUATE, checkpoint.key)
     if find_rescore(session, checkpoint, "deterministic_rescore") is None:
         request = EvaluationRequest(deterministic=True)
         episodes = (run.experiment.spec or {}).get("n_final_episodes") or request.episodes

@@ -13,6 +13,7 @@ from rldeck.spec import load_spec
 from rldeck.spec.portability import sb3_obstacle
 from rldeck.store import jobs, workers
 from rldeck.store.artifacts import StoredFile
+from rldeck.store.locks import take_turn
 from rldeck.store.tables import Checkpoint, Job, Run
 
 Converted = Literal["onnx", "sb3"]
@@ -60,6 +61,7 @@ def order(session: Session, checkpoint: Checkpoint, format_: Converted) -> Job:
         raise ConflictError(f"The model could not be converted. {obstacle}")
     payload = Order(key=checkpoint.key, format=format_).model_dump()
     run = session.get_one(Run, checkpoint.run_id)
+    take_turn(session, jobs.CONVERT, checkpoint.key, format_)
     return _find(session, checkpoint, format_) or jobs.enqueue(session, jobs.CONVERT, payload, run=run)
 
 

@@ -18,6 +18,7 @@ from rldeck.spec.video import HOW_TO_RENDER, VideoOptions
 from rldeck.store import checkpoints, events, jobs, runs, workers
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.database import Database, page_of
+from rldeck.store.locks import take_turn
 from rldeck.store.tables import ACTIVE, Checkpoint, Experiment, Job, Run, WorkerCatalogue
 from rldeck.text import file_name
 
@@ -129,6 +130,7 @@ def _order(
         model=Played.model_validate(checkpoint, from_attributes=True) if checkpoint else None,
         automatic=automatic,
     ).model_dump(mode="json")
+    take_turn(session, RENDER, run.id)
     usable = select(Job).where(
         Job.run_id == run.id, Job.kind == RENDER, Job.status.in_((*ACTIVE, "finished"))
     )

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, NotFoundError
 from rldeck.schemas.answers.operations import NewToken, TokenView
+from rldeck.store.locks import take_turn
 from rldeck.store.tables import Token, utc_now
 
 OWNER = "owner"  # the name of the server's own token
@@ -19,6 +20,7 @@ def digest_of(secret: str) -> str:
 
 def create(session: Session, name: str, read_only: bool) -> NewToken:
     """With the secret, which cannot be had again."""
+    take_turn(session, "token", name)
     if name == OWNER or find(session, Token.name == name):
         raise ConflictError(f"The name {name!r} is in use. Choose another, or revoke that token first.")
     secret = f"rld_{secrets.token_urlsafe(32)}"
@@ -37,6 +39,10 @@ def revoke(session: Session, token_id: str) -> None:
     if token is None:
         raise NotFoundError(f"There is no token {token_id!r}.")
     token.revoked_at = token.revoked_at or utc_now()
+
+
+def revoked_ids(session: Session) -> set[str]:
+    return set(session.scalars(select(Token.id).where(Token.revoked_at.is_not(None))))
 
 
 def find(session: Session, condition: ColumnElement[bool]) -> Token | None:

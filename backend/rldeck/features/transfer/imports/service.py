@@ -70,7 +70,7 @@ def cancel(session: Session, import_id: str) -> ImportView:
 
 
 def move(session: Session, request: Move) -> ExperimentView:
-    chosen = [runs.get_run(session, run_id) for run_id in request.runs]
+    chosen = runs.get_runs(session, request.runs)
     if request.experiment_id is not None:
         target = runs.get_experiment(session, request.experiment_id)
     else:

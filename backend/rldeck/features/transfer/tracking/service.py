@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping
 
-from sqlalchemy import text
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, InvalidFieldError
@@ -14,16 +13,13 @@ from rldeck.logs.return_tags import guess_return_tag
 from rldeck.points import Points
 from rldeck.schemas.requests.transfer import Ending, NewRun
 from rldeck.store import events, runs, series
+from rldeck.store.locks import take_turn
 from rldeck.store.tables import LiveRun, Run, new_id
-
-_NAMING_LOCK = 0x726C6465636C
 
 
 def start(session: Session, new: NewRun, *, is_retry: bool = True) -> Run:
     """The run with this key, if there is one already."""
-    if session.get_bind().dialect.name == "postgresql":
-        # Seeds that start together must agree on one experiment. SQLite has one writer anyway.
-        session.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _NAMING_LOCK})
+    take_turn(session, "logged runs")  # seeds that start together must agree on one experiment
     run_id = id_of(new.key) if new.key else new_id()
     if session.get(Run, run_id):
         return runs.get_run(session, run_id)
