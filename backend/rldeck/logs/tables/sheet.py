@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -35,6 +36,7 @@ class Batch(NamedTuple):
         return str(self.columns[column][row].as_py()[:40])
 
 
+@lru_cache(maxsize=256)  # each layout is tried on each line that may be the header
 def column_key(name: str) -> str:
     """The same for `Global Step`, `global_step` and `globalStep`."""
     return re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()
