@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from rldeck_engine import Trainer
-from rldeck_engine.bundle import read_bundle, write_bundle
+from rldeck_engine.formats.bundle import read_bundle, write_bundle
 from tests.support.skipping import require_samples
 
 

@@ -12,9 +12,9 @@ from gymnasium.vector import SyncVectorEnv
 from rldeck_engine import Trainer
 from rldeck_engine.envs import draw_watch, make_vec_env
 from rldeck_engine.envs.global_generators import OwnGenerators, position_of
+from rldeck_engine.formats.state_file import read_state, write_state
 from rldeck_engine.plugins import register_env, register_vector_env
 from rldeck_engine.rendering import render_video
-from rldeck_engine.state_file import read_state, write_state
 from tests.envs.toys import random_actions, record, spec_for
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rldeck_engine.envs import make_vec_env, slot
-from rldeck_engine.state_file import read_state, write_state
+from rldeck_engine.formats.state_file import read_state, write_state
 from tests.envs.toys import random_actions, record, spec_for
 
 SHORT = {"max_episode_steps": 25}

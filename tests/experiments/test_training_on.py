@@ -5,8 +5,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from rldeck_engine.bundle import read_bundle
-from rldeck_engine.state_file import read_state
+from rldeck_engine.formats.bundle import read_bundle
+from rldeck_engine.formats.state_file import read_state
 from tests.support.api import QUICK_SPEC
 from tests.support.holding import DQN, ENDLESS, HEIR, SMALL, nothing_starting, stop_after
 from tests.support.server import RLDECK

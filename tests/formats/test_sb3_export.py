@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from rldeck.spec import Catalogue
-from rldeck_engine.bundle import write_bundle
+from rldeck_engine.formats.bundle import write_bundle
 from rldeck_engine.formats.sb3 import Surroundings, read_sb3, write_sb3
 from tests.formats.cases import NOT_FOR_SB3, PORTABLE, case, make_bundle, play
 from tests.support.sb3 import sb3_class
@@ -140,7 +140,7 @@ def test_writing_needs_no_sb3(tmp_path):
     script = """
 import sys
 sys.modules["stable_baselines3"] = None
-from rldeck_engine.bundle import read_bundle
+from rldeck_engine.formats.bundle import read_bundle
 from rldeck_engine.formats.sb3 import write_sb3
 write_sb3(read_bundle("bundle.zip"), "model.zip")
 assert "torch._dynamo" not in sys.modules  # which takes seconds to import

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from rldeck.logs.found import FoundModel
 from rldeck.spec import Catalogue, EnvInfo
 from rldeck_engine import load_policy
-from rldeck_engine.bundle import write_bundle
+from rldeck_engine.formats.bundle import write_bundle
 from rldeck_engine.formats.sb3 import pickles
 from rldeck_engine.formats.sb3.normalizer import read_normalizer
 from rldeck_engine.formats.sb3.tensors import read_tensors

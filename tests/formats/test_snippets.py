@@ -8,7 +8,7 @@ from rldeck.features.checkpoints.models.snippets import snippet
 from rldeck.spec import EnvInfo
 from rldeck.spec.components import WRAPPERS
 from rldeck_engine import Policy, Trainer
-from rldeck_engine.bundle import write_bundle
+from rldeck_engine.formats.bundle import write_bundle
 from rldeck_engine.formats.onnx import write_onnx
 from rldeck_engine.formats.sb3 import write_sb3
 from rldeck_engine.plugins import register_vector_env, register_wrapper

@@ -7,13 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rldeck_engine.callbacks.base import Callback
     from rldeck_engine.errors import BundleError, CheckpointError, DivergenceError, MismatchError
-    from rldeck_engine.evaluation import Evaluation
-    from rldeck_engine.policy import Policy, load_policy
-    from rldeck_engine.supervision import CheckpointFolder, CheckpointKind, MemoryWriter, Supervisor, Writer
-    from rldeck_engine.trainer import Result, Trainer
-    from rldeck_engine.warming import warm_up
+    from rldeck_engine.training.callbacks.base import Callback
+    from rldeck_engine.training.evaluation import Evaluation
+    from rldeck_engine.training.policy import Policy, load_policy
+    from rldeck_engine.training.supervision import (
+        CheckpointFolder,
+        CheckpointKind,
+        MemoryWriter,
+        Supervisor,
+        Writer,
+    )
+    from rldeck_engine.training.trainer import Result, Trainer
+    from rldeck_engine.training.warming import warm_up
 
 __all__ = [
     "BundleError",
@@ -35,13 +41,13 @@ __all__ = [
 ]
 
 _MODULES = {
-    "callbacks.base": ("Callback",),
+    "training.callbacks.base": ("Callback",),
     "errors": ("BundleError", "CheckpointError", "DivergenceError", "MismatchError"),
-    "evaluation": ("Evaluation",),
-    "policy": ("Policy", "load_policy"),
-    "supervision": ("CheckpointFolder", "CheckpointKind", "MemoryWriter", "Supervisor", "Writer"),
-    "trainer": ("Result", "Trainer"),
-    "warming": ("warm_up",),
+    "training.evaluation": ("Evaluation",),
+    "training.policy": ("Policy", "load_policy"),
+    "training.supervision": ("CheckpointFolder", "CheckpointKind", "MemoryWriter", "Supervisor", "Writer"),
+    "training.trainer": ("Result", "Trainer"),
+    "training.warming": ("warm_up",),
 }
 
 

@@ -1,4 +1,4 @@
-"""Users' own environments, wrappers, callbacks and feature extractors, which a spec then names.
+"""Users' own algorithms, environments, wrappers, callbacks and feature extractors, which a spec then names.
 
 A plugin is a module or file that calls the `register_` functions when it is imported.
 """
@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 Factory = TypeVar("Factory", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type[Any])
 
 
 class PluginError(RuntimeError):
@@ -57,12 +58,45 @@ def _origin(factory: Callable[..., Any]) -> str:
 WRAPPERS = Registry("wrapper")
 CALLBACKS = Registry("callback")
 EXTRACTORS = Registry("extractor")
+ALGORITHMS: dict[str, Any] = {}
+"""Definitions by name. The built-in ones are here once `rldeck_engine.algorithms` is imported."""
 
 register_wrapper = WRAPPERS.register
 register_callback = CALLBACKS.register
 register_extractor = EXTRACTORS.register
 
 _loaded: dict[str, ModuleType] = {}
+
+
+def register_algorithm(
+    name: str,
+    *,
+    hyperparams: type[Any] | None = None,
+    networks: type[Any] | None = None,
+    fused: type[Any] | None = None,
+    sb3: Any = None,
+) -> Callable[[Class], Class]:
+    """A decorator that makes a subclass of `rldeck_engine.algorithms.Algorithm` available as `algo: name`.
+
+    `hyperparams` is a subclass of `rldeck.spec.Hyperparams`, and `networks` one of
+    `rldeck_engine.nets.torch.Networks`. A subclass of a registered algorithm inherits both.
+
+    `fused` is a subclass that does the same update on the kernels, and `sb3` says how the models look in
+    Stable-Baselines3. Neither is inherited, so a changed loss is never passed over.
+    """
+    if not isinstance(name, str):
+        raise PluginError('register_algorithm takes a name, as in @register_algorithm("my_name")')
+
+    def add(algorithm: Class) -> Class:
+        if not (isinstance(algorithm, type) and hasattr(algorithm, "define")):
+            raise PluginError(f"The algorithm {name!r} must subclass rldeck_engine.algorithms.Algorithm.")
+        known = ALGORITHMS[name].algorithm if name in ALGORITHMS else algorithm
+        if _origin(known) != _origin(algorithm):
+            raise PluginError(f"The algorithm {name!r} is already registered by {_origin(known)}")
+        ALGORITHMS[name] = algorithm.define(name, hyperparams, networks, fused, sb3)
+        return algorithm
+
+    return add
 
 
 def register_env(env_id: str, factory: Callable[..., Any], **options: Any) -> None:

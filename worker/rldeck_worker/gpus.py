@@ -28,8 +28,7 @@ class Gpus:
         if spec is None or not self._names or device not in ("auto", "cuda"):
             return GpuChoice()
         index = min(range(len(self._names)), key=in_use.count)
-        # Left to itself, a plain MLP trains on the CPU.
-        stays_on_cpu = (
-            device == "auto" and spec["hyperparams"]["policy"] == "MlpPolicy" and spec["compute"] != "torch"
-        )
+        # Left to itself, a plain MLP trains on the CPU. A plugin's algorithm is taken to need torch.
+        is_fused = spec["hyperparams"]["policy"] == "MlpPolicy" and spec["compute"] != "torch"
+        stays_on_cpu = device == "auto" and is_fused and not spec.get("plugin")
         return GpuChoice(None if stays_on_cpu else index, {_VISIBLE: self._names[index].strip()})

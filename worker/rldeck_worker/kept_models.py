@@ -1,8 +1,8 @@
 """Reading a checkpoint's model in a job."""
 
 from rldeck.errors import UserError
-from rldeck_engine.bundle import Bundle, read_bundle
 from rldeck_engine.errors import BundleError
+from rldeck_engine.formats.bundle import Bundle, read_bundle
 from rldeck_worker.running_job import RunningJob
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from rldeck.logs.found import FoundModel
 from rldeck.spec import Catalogue, Spec
 from rldeck.zoo.entries import read_entry
-from rldeck_engine.bundle import Bundle, read_bundle, write_bundle
 from rldeck_engine.envs import EnvError
 from rldeck_engine.formats.adopting import adopt_bundle
+from rldeck_engine.formats.bundle import Bundle, read_bundle, write_bundle
 from rldeck_engine.formats.sb3 import Surroundings, is_sb3_zip, read_sb3
 from rldeck_engine.formats.sb3.saved import MAX_MEMBER_BYTES
 from rldeck_engine.plugins import PluginError

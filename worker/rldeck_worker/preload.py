@@ -12,8 +12,8 @@ from rldeck.process import loading
 with loading():
     from sqlalchemy.orm import configure_mappers
 
-    import rldeck_engine.learners.torch
-    import rldeck_engine.trainer
+    import rldeck_engine.nets.torch.learner
+    import rldeck_engine.training.trainer
     from rldeck_worker import job_main, jobs  # noqa: F401
 
 rldeck_engine.warm_up()

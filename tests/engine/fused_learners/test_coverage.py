@@ -5,9 +5,9 @@ from gymnasium import spaces
 
 from rldeck.spec import list_presets
 from rldeck_engine import Trainer
-from rldeck_engine.learners.architecture import Architecture
-from rldeck_engine.learners.choice import choose_compute
-from rldeck_engine.learners.settings import ActorCriticSettings
+from rldeck_engine.algorithms.definition import definition_of
+from rldeck_engine.nets.architecture import Architecture
+from tests.engine.subjects import settings_of
 
 PRESETS = [
     pytest.param(
@@ -66,6 +66,6 @@ def test_binary_actions_fall_back_to_torch():
         action_space=spaces.MultiBinary(3),
         actor_layers=(4,),
     )
-    choice = choose_compute(architecture, ActorCriticSettings(), "auto", "auto")
+    choice = definition_of("ppo").choose_compute(architecture, settings_of("ppo").hyperparams, "auto", "auto")
     assert choice.compute == "torch"
     assert "MultiBinary" in choice.reason

@@ -11,29 +11,22 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from rldeck_engine.learners.architecture import Architecture
-from rldeck_engine.learners.batches import Rollout, Transitions
-from rldeck_engine.learners.choice import build_learner
-from rldeck_engine.learners.fused.kernels import jit
-from rldeck_engine.learners.fused.network import Network
-from rldeck_engine.learners.fused.parameters import Layout, TrainedWeights
-from rldeck_engine.learners.settings import (
-    ActorCriticSettings,
-    DQNSettings,
-    Optimizer,
-    SACSettings,
-    TD3Settings,
-)
+from rldeck_engine.kernels import jit
+from rldeck_engine.nets.architecture import Architecture
+from rldeck_engine.nets.batches import Samples, Transitions
+from rldeck_engine.nets.fused.network import Network
+from rldeck_engine.nets.fused.parameters import FusedOptimizer, Layout, TrainedWeights
+from rldeck_engine.nets.learner import OptimizerSettings
+from rldeck_engine.nets.plan import Group, Perceptron
+from tests.engine.subjects import Subject, settings_of
 from tests.support.skipping import OPTIONAL
 
 BOX = spaces.Box(-1, 1, (2,))
 
 
 def make_network(widths, activation):
-    layout = Layout()
-    linears = layout.add_mlp("hidden", widths[:-1], {"head": widths[-1]})
-    weights = TrainedWeights(layout, "", Optimizer())
-    return Network(linears, weights, activation), weights
+    weights = TrainedWeights(Layout(Group([Perceptron("hidden", widths[:-1], {"head": widths[-1]})])), "")
+    return Network(weights, activation), weights
 
 
 def check_passes_against_numpy():
@@ -78,13 +71,13 @@ def test_passes_match_numpy():
 
 @pytest.mark.parametrize(("features", "lanes"), [("+avx,+avx2,+fma", 8), ("+sse2", 4)])
 def test_passes_match_numpy_with_narrower_vectors(tmp_path, features, lanes):
-    from rldeck_engine.learners.fused.kernels.simd import LANES
+    from rldeck_engine.kernels.simd import LANES
 
     if lanes >= LANES:
         pytest.skip(f"{OPTIONAL} this processor's own vectors are no wider")
     code = (
         f"import runpy; runpy.run_path({__file__!r})['check_passes_against_numpy']()\n"
-        "from rldeck_engine.learners.fused.kernels.simd import LANES; print(LANES)"
+        "from rldeck_engine.kernels.simd import LANES; print(LANES)"
     )
     settings = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
     assert run_python(code, **settings) == str(lanes)
@@ -100,11 +93,12 @@ def test_tanh_is_accurate_everywhere():
 
 def test_moments_without_gradient_reach_zero_without_denormals():
     _, weights = make_network([1, 1], "relu")
+    optimizer = FusedOptimizer(weights, OptimizerSettings())
     weights.gradients[0] = 1e-12
     for _ in range(400):
-        weights.descend(1e-3)
+        optimizer.step(1e-3)
         weights.gradients[0] = 0
-        mean = weights.moments["head.weight/exp_avg"].item()
+        mean = optimizer.moments["head.weight/exp_avg"].item()
         assert mean == 0 or mean > np.finfo(np.float32).tiny
     assert mean == 0
 
@@ -118,7 +112,7 @@ def make_learner(family, settings, action_space, activation="tanh"):
         critic_layers=(8,),
         activation=activation,
     )
-    return build_learner(architecture, settings, "fused")
+    return Subject(architecture, settings, "fused")
 
 
 @pytest.mark.filterwarnings("error")
@@ -127,30 +121,30 @@ def test_nan_reaches_actions_and_losses(activation):
     observations = np.array([[0.1, 0.2], [np.nan, 0.2]], np.float32)
     half, ones, indices = np.full((2, 2), 0.5, np.float32), np.ones(2, np.float32), np.zeros(2, np.int64)
 
-    ppo = make_learner("actor_critic", ActorCriticSettings(), spaces.Discrete(3), activation)
+    ppo = make_learner("actor_critic", settings_of("ppo"), spaces.Discrete(3), activation)
     for noise in (None, half[:, :1].copy()):
         assert (ppo.act(observations, noise) < 0).tolist() == [False, True]
     stats = ppo.update_ppo(
-        Rollout(observations, indices, ones, ones, ones, ones), np.array([[0, 1]]), 0.1, 0.2, 0.2
+        Samples(observations, indices, ones, ones, ones, ones), np.array([[0, 1]]), 0.1, 0.2, 0.2
     )
     assert np.isnan([stats.policy_gradient_loss, stats.value_loss]).all()
 
     batches = Transitions(half[None], half[None], ones[None], observations[None], ones[None])
-    dqn = make_learner("q_network", DQNSettings(), spaces.Discrete(3), activation)
-    assert np.isnan(dqn.update(batches._replace(actions=indices[None]), 0.1).loss)
-    td3 = make_learner("deterministic_actor", TD3Settings(), BOX, activation)
+    dqn = make_learner("q_network", settings_of("dqn"), spaces.Discrete(3), activation)
+    assert np.isnan(dqn.update_q(batches._replace(actions=indices[None]), 0.1).loss)
+    td3 = make_learner("deterministic_actor", settings_of("td3"), BOX, activation)
     assert np.isnan(td3.update(batches, half[None], 0.1, 0).critic_loss)
-    sac = make_learner("soft_actor", SACSettings(), BOX, activation)
+    sac = make_learner("soft_actor", settings_of("sac"), BOX, activation)
     assert np.isnan(sac.act(observations, half)).any(axis=1).tolist() == [False, True]
     assert np.isnan(sac.update(batches, np.stack([half, half])[None], 0.1, 0).critic_loss)
 
 
 def test_misuse_is_refused_instead_of_touching_other_memory():
-    learner = make_learner("actor_critic", ActorCriticSettings(), BOX)
+    learner = make_learner("actor_critic", settings_of("ppo"), BOX)
     with pytest.raises(ValueError, match="not as wide"):
         learner.act(np.zeros((1, 300), np.float32), None)
     with pytest.raises(TypeError, match="cannot be copied"):
-        copy.deepcopy(learner)
+        copy.deepcopy(learner.learner)
 
 
 TRAIN_AND_COUNT = """

@@ -5,28 +5,19 @@ tenth of the gradient, so that compares the gradients themselves, which Adam's s
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from gymnasium import spaces
 
-from rldeck_engine.learners.architecture import Architecture
-from rldeck_engine.learners.batches import Rollout, Transitions
-from rldeck_engine.learners.choice import build_learner
-from rldeck_engine.learners.settings import (
-    ActorCriticSettings,
-    DQNSettings,
-    Optimizer,
-    SACSettings,
-    TD3Settings,
-    TQCSettings,
-)
+from rldeck_engine.nets.architecture import Architecture
+from rldeck_engine.nets.batches import Samples, Transitions
+from tests.engine.subjects import Subject, settings_of
 
 N_INPUTS = 5
 BOX = spaces.Box(-1, 1, (3,))
 # With the default 1e-8, Adam turns the rounding error of a gradient near zero into a whole step.
-ADAM = Optimizer(eps=1e-5)
+ADAM = {"eps": 1e-5}
 
 
 def normal(rng, *shape):
@@ -36,7 +27,7 @@ def normal(rng, *shape):
 def make_pair(rng, family, settings, **overrides):
     fields = {"action_space": BOX, "actor_layers": (70, 19), "critic_layers": (33, 64)} | overrides
     architecture = Architecture(family=family, observation_space=spaces.Box(-9, 9, (N_INPUTS,)), **fields)
-    fused, reference = (build_learner(architecture, settings, compute) for compute in ("fused", "torch"))
+    fused, reference = (Subject(architecture, settings, compute) for compute in ("fused", "torch"))
     # Moves the targets off their online networks, and the deviations off their common first value.
     weights = {
         name: values + 0.05 * normal(rng, *values.shape) for name, values in reference.get_weights().items()
@@ -56,7 +47,7 @@ def assert_close(ours, theirs, name="", tolerance=2e-4):
 def assert_same_update(fused, reference, update):
     before = reference.get_weights()
     ours, theirs = update(fused), update(reference)
-    for name, expected in theirs._asdict().items():
+    for name, expected in vars(theirs).items():
         if expected is None:
             assert getattr(ours, name) is None
         else:
@@ -100,7 +91,7 @@ def make_rollout(rng, architecture, reference, rows):
     actions = reference.act(observations, acting_noise(rng, architecture, rows)).copy()
     values, log_probs = reference.evaluate(observations, actions)
     values, log_probs = values + 0.3 * normal(rng, rows), log_probs + 0.2 * normal(rng, rows)
-    return Rollout(observations, actions, values, log_probs, normal(rng, rows) + 0.3, normal(rng, rows))
+    return Samples(observations, actions, values, log_probs, normal(rng, rows) + 0.3, normal(rng, rows))
 
 
 def make_transitions(rng, architecture, steps, rows):
@@ -134,7 +125,7 @@ def rng():
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_actor_critic_acts_and_evaluates_alike(rng, policy):
-    architecture, fused, reference = make_pair(rng, "actor_critic", ActorCriticSettings(), **POLICIES[policy])
+    architecture, fused, reference = make_pair(rng, "actor_critic", settings_of("ppo"), **POLICIES[policy])
     assert_same_actions(rng, architecture, fused, reference)
     rollout = make_rollout(rng, architecture, reference, 150)
     for ours, theirs in zip(fused.evaluate(*rollout[:2]), reference.evaluate(*rollout[:2]), strict=True):
@@ -144,7 +135,7 @@ def test_actor_critic_acts_and_evaluates_alike(rng, policy):
 @pytest.mark.parametrize("clip_range_vf", [None, 0.2])
 @pytest.mark.parametrize("policy", POLICIES)
 def test_ppo(rng, policy, clip_range_vf):
-    settings = ActorCriticSettings(ent_coef=0.02, vf_coef=0.7, batch_size=75)
+    settings = settings_of("ppo", ent_coef=0.02, vf_coef=0.7, batch_size=75)
     architecture, fused, reference = make_pair(rng, "actor_critic", settings, **POLICIES[policy])
     # One step; then two epochs that each end on a minibatch of one sample.
     for epochs, rows in ((1, 75), (2, 151)):
@@ -156,8 +147,8 @@ def test_ppo(rng, policy, clip_range_vf):
 
 
 def test_ppo_stops_at_the_same_minibatch(rng):
-    settings = ActorCriticSettings(
-        target_kl=0.04, batch_size=100, max_grad_norm=100, normalize_advantage=False
+    settings = settings_of(
+        "ppo", target_kl=0.04, batch_size=100, max_grad_norm=100, normalize_advantage=False
     )
     architecture, fused, reference = make_pair(rng, "actor_critic", settings)
     rollout = make_rollout(rng, architecture, reference, 200)
@@ -172,8 +163,8 @@ def test_ppo_stops_at_the_same_minibatch(rng):
 @pytest.mark.parametrize("weight_decay", [0, 0.1])
 @pytest.mark.parametrize("name", ["rmsprop", "rmsprop_tf", "adam", "adamw", "sgd"])
 def test_a2c(rng, name, weight_decay, policy):
-    optimizer = Optimizer(name=name, eps=1e-5, weight_decay=weight_decay)
-    settings = ActorCriticSettings(optimizer=optimizer, ent_coef=0.01, normalize_advantage=name == "adam")
+    optimizer = {"name": name, "eps": 1e-5, "weight_decay": weight_decay}
+    settings = settings_of("a2c", optimizer=optimizer, ent_coef=0.01, normalize_advantage=name == "adam")
     architecture, fused, reference = make_pair(rng, "actor_critic", settings, **POLICIES[policy])
     for rows in (5, 80, 3):
         rollout = make_rollout(rng, architecture, reference, rows)
@@ -186,13 +177,13 @@ def test_a2c(rng, name, weight_decay, policy):
     [
         {},
         {"double_q": True},
-        {"huber": False, "max_grad_norm": math.inf},
+        {"loss": "mse", "max_grad_norm": math.inf},
         {"target_network": False, "max_grad_norm": 0.1},
     ],
     ids=str,
 )
 def test_dqn(rng, variant, dueling):
-    settings = DQNSettings(optimizer=ADAM, **variant)
+    settings = settings_of("dqn", optimizer=ADAM, **variant)
     architecture, fused, reference = make_pair(
         rng, "q_network", settings, action_space=spaces.Discrete(3), activation="relu", dueling=dueling
     )
@@ -203,7 +194,7 @@ def test_dqn(rng, variant, dueling):
             batches = batches._replace(weights=rng.random((steps, rows), dtype=np.float32))
 
         def update(learner, batches=batches, tau=tau):
-            stats = learner.update(batches, 1e-3)
+            stats = learner.update_q(batches, 1e-3)
             learner.update_target(tau)
             return stats
 
@@ -213,9 +204,9 @@ def test_dqn(rng, variant, dueling):
 @pytest.mark.parametrize("activation", ["relu", "tanh"])
 @pytest.mark.parametrize("algorithm", ["td3", "ddpg"])
 def test_td3(rng, algorithm, activation):
-    settings = TD3Settings(optimizer=ADAM, tau=0.1, target_policy_noise=0.6)
+    settings = settings_of("td3", optimizer=ADAM, tau=0.1, target_policy_noise=0.6)
     if algorithm == "ddpg":
-        settings = replace(settings, policy_delay=1, target_noise_clip=0.0)
+        settings = settings_of("ddpg", optimizer=ADAM, tau=0.1)
     architecture, fused, reference = make_pair(
         rng, "deterministic_actor", settings, activation=activation, n_critics=2 if algorithm == "td3" else 1
     )
@@ -238,23 +229,29 @@ def test_td3(rng, algorithm, activation):
     ids=str,
 )
 def test_sac(rng, policy, learn_ent_coef):
-    settings = SACSettings(
-        optimizer=ADAM, tau=0.1, target_update_interval=2, ent_coef=0.3, learn_ent_coef=learn_ent_coef
+    settings = settings_of(
+        "sac",
+        optimizer=ADAM,
+        tau=0.1,
+        target_update_interval=2,
+        ent_coef="auto_0.3" if learn_ent_coef else 0.3,
     )
     assert_same_soft_updates(rng, *make_pair(rng, "soft_actor", settings, **policy))
 
 
 @pytest.mark.parametrize(
-    ("kept", "policy"),
+    ("dropped", "policy"),
     [
-        (46, {"n_quantiles": 25, "activation": "relu"}),
-        (1, {"n_quantiles": 1, "n_critics": 1}),
+        (2, {"n_quantiles": 25, "activation": "relu"}),
+        (0, {"n_quantiles": 1, "n_critics": 1}),
         (3, SDE | {"n_quantiles": 4, "n_critics": 3, "critic_layers": ()}),
     ],
     ids=str,
 )
-def test_tqc(rng, kept, policy):
-    settings = TQCSettings(optimizer=ADAM, tau=0.1, ent_coef=0.3, n_target_quantiles=kept)
+def test_tqc(rng, dropped, policy):
+    settings = settings_of(
+        "tqc", optimizer=ADAM, tau=0.1, ent_coef="auto_0.3", top_quantiles_to_drop_per_net=dropped
+    )
     assert_same_soft_updates(rng, *make_pair(rng, "quantile_critics", settings, **policy))
 
 

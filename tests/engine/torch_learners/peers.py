@@ -7,9 +7,9 @@ import torch
 from gymnasium import spaces
 from torch import nn
 
-from rldeck_engine.learners.architecture import Architecture
-from rldeck_engine.learners.choice import build_learner
+from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.plugins import register_extractor
+from tests.engine.subjects import Subject
 
 sb3 = pytest.importorskip("stable_baselines3")
 
@@ -77,7 +77,7 @@ def make_pair(
         activation="tanh" if on_policy else "relu",
         **{"share_features_extractor": on_policy, **ours, **shared},
     )
-    learner = build_learner(architecture, settings, "torch")
+    learner = Subject(architecture, settings, "torch")
     # Targets and their online networks start apart, so that mistaking one for the other shows.
     with torch.no_grad():
         for parameter in model.policy.parameters():

@@ -5,25 +5,18 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from rldeck_engine.learners.architecture import Architecture
-from rldeck_engine.learners.batches import Rollout, Transitions
-from rldeck_engine.learners.choice import build_learner
-from rldeck_engine.learners.settings import (
-    ActorCriticSettings,
-    DQNSettings,
-    Optimizer,
-    SACSettings,
-    TD3Settings,
-)
-from rldeck_engine.learners.weights import weight_shapes
+from rldeck_engine.nets.architecture import Architecture
+from rldeck_engine.nets.batches import Samples, Transitions
+from rldeck_engine.nets.plan import shapes_of
 from rldeck_engine.plugins import PluginError, register_extractor
+from tests.engine.subjects import Subject, settings_of
 from tests.engine.torch_learners.peers import CHOICE, IMAGE, TORQUES, VECTOR, sample
 
 FAMILIES = {
-    "actor_critic": ActorCriticSettings(),
-    "q_network": DQNSettings(),
-    "deterministic_actor": TD3Settings(),
-    "soft_actor": SACSettings(),
+    "actor_critic": settings_of("ppo"),
+    "q_network": settings_of("dqn"),
+    "deterministic_actor": settings_of("td3"),
+    "soft_actor": settings_of("sac"),
 }
 
 
@@ -32,7 +25,7 @@ def make(family, settings=None, seed=0, device="cpu", **fields):
     architecture = Architecture(
         family=family, **{"actor_layers": (8,), "critic_layers": (6,)} | usual | fields
     )
-    return build_learner(architecture, settings or FAMILIES[family], "torch", seed=seed, device=device)
+    return Subject(architecture, settings or FAMILIES[family], "torch", seed=seed, device=device)
 
 
 def transitions(learner, seed, steps=2):
@@ -50,12 +43,12 @@ def train(learner, turn):
     match learner.architecture.family:
         case "actor_critic":
             observations, actions = batches.observations[0], batches.actions[0]
-            rollout = Rollout(
+            rollout = Samples(
                 observations, actions, *learner.evaluate(observations, actions), *batches.rewards
             )
             learner.update_ppo(rollout, rng.permutation(10)[None], 1e-2, 0.2, None)
         case "q_network":
-            learner.update(batches, 1e-2)
+            learner.update_q(batches, 1e-2)
             learner.update_target(0.5)
         case "deterministic_actor":
             learner.update(batches, rng.standard_normal((2, 10, 3), np.float32), 1e-2, 2 * turn)
@@ -68,7 +61,8 @@ def train(learner, turn):
 def test_weights_have_the_shared_names_and_shapes(family, fields):
     learner = make(family, **fields)
     shapes = {name: values.shape for name, values in learner.get_weights().items()}
-    assert shapes == weight_shapes(learner.architecture, FAMILIES[family])
+    architecture = learner.architecture
+    assert shapes == shapes_of(architecture.kind.plan(architecture, FAMILIES[family].hyperparams, 5))
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -117,14 +111,16 @@ def q_values(weights, network, observations, dueling):
     ],
 )
 def test_dqn_variants_follow_their_formulas(options, chooser, judge, huber, dueling):
-    learner = make("q_network", DQNSettings(huber=huber, **options), dueling=dueling)
+    learner = make(
+        "q_network", settings_of("dqn", loss="huber" if huber else "mse", **options), dueling=dueling
+    )
     others = make("q_network", seed=1, dueling=dueling).get_weights()
     learner.set_weights({name: values for name, values in others.items() if "target" in name})
     weights = learner.get_weights()
     batches = transitions(learner, 0, steps=1)._replace(weights=np.linspace(0, 1, 10, dtype=np.float32)[None])
     observations, actions, rewards, following, discounts, importance = (column[0] for column in batches)
 
-    stats = learner.update(batches, 1e-3)
+    stats = learner.update_q(batches, 1e-3)
 
     rows = np.arange(10)
     chosen = q_values(weights, chooser, following, dueling).argmax(1)
@@ -179,7 +175,7 @@ def test_an_image_may_have_any_key():
 
 
 def test_sgd_has_no_moments():
-    learner = make("q_network", DQNSettings(optimizer=Optimizer(name="sgd")))
+    learner = make("q_network", settings_of("dqn", optimizer={"name": "sgd"}))
     assert list(learner.get_optimizer_state()) == ["policy/step"]
 
 

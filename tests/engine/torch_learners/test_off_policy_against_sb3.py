@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from rldeck_engine.learners.batches import Transitions
-from rldeck_engine.learners.settings import DQNSettings, Optimizer, SACSettings, TD3Settings, TQCSettings
+from rldeck_engine.nets.batches import Transitions
+from tests.engine.subjects import settings_of
 from tests.engine.torch_learners.peers import (
     CHOICE,
     IMAGE,
@@ -23,11 +23,11 @@ from tests.engine.torch_learners.peers import (
 STEPS, BATCH, RATE = 4, 12, 1e-3
 INPUTS = {"vector": VECTOR, "image": IMAGE, "dict": MIXED}
 # With Adam's usual 1e-8, a gradient that is all rounding error would still move its weight a full step.
-ADAM = Optimizer(eps=1e-5)
+ADAM = {"eps": 1e-5}
 
 
 def options(**more):
-    policy_kwargs = {"optimizer_kwargs": {"eps": ADAM.eps}}
+    policy_kwargs = {"optimizer_kwargs": {"eps": ADAM["eps"]}}
     return {"buffer_size": 1, "learning_rate": RATE, "gamma": 0.9, "policy_kwargs": policy_kwargs, **more}
 
 
@@ -72,14 +72,14 @@ def test_dqn_update(inputs, tau, max_grad_norm):
     model, learner = make_pair(
         sb3.DQN,
         "q_network",
-        DQNSettings(optimizer=ADAM, max_grad_norm=max_grad_norm),
+        settings_of("dqn", optimizer=ADAM, max_grad_norm=max_grad_norm),
         INPUTS[inputs],
         CHOICE,
         options=options(tau=tau, max_grad_norm=max_grad_norm, target_update_interval=1),
     )
     batches, before = share_batches(model), learner.get_weights()
 
-    stats = learner.update(batches, RATE)
+    stats = learner.update_q(batches, RATE)
     learner.update_target(tau)
     model.train(STEPS, BATCH)
     model._on_step()
@@ -104,7 +104,7 @@ def test_td3_update(inputs, shared):
     model, learner = make_pair(
         sb3.TD3,
         "deterministic_actor",
-        TD3Settings(optimizer=ADAM, **settings),
+        settings_of("td3", optimizer=ADAM, **settings),
         INPUTS[inputs],
         TORQUES,
         options=options(**settings),
@@ -113,7 +113,7 @@ def test_td3_update(inputs, shared):
     batches, before = share_batches(model), learner.get_weights()
     model._n_updates = 1
 
-    stats = learner.update(batches, draws(STEPS, BATCH, 3), RATE, n_updates=1)
+    stats = learner.update(batches, draws(STEPS, BATCH, 3), RATE, steps_done=1)
     model.train(STEPS, BATCH)
 
     assert_same_weights(model, learner, before)
@@ -121,13 +121,13 @@ def test_td3_update(inputs, shared):
 
 
 def test_ddpg_update():
-    settings = TD3Settings(optimizer=ADAM, policy_delay=1, target_policy_noise=0.1, target_noise_clip=0.0)
+    settings = settings_of("ddpg", optimizer=ADAM)
     model, learner = make_pair(
         sb3.DDPG, "deterministic_actor", settings, VECTOR, TORQUES, options=options(), n_critics=1
     )
     batches, before = share_batches(model), learner.get_weights()
 
-    stats = learner.update(batches, draws(STEPS, BATCH, 3), RATE, n_updates=0)
+    stats = learner.update(batches, draws(STEPS, BATCH, 3), RATE, steps_done=0)
     model.train(STEPS, BATCH)
 
     assert_same_weights(model, learner, before)
@@ -152,7 +152,7 @@ def test_sac_update(inputs, ent_coef, shared):
     model, learner = make_pair(
         sb3.SAC,
         "soft_actor",
-        SACSettings(optimizer=ADAM, ent_coef=0.5, learn_ent_coef=learned, **common),
+        settings_of("sac", optimizer=ADAM, ent_coef=ent_coef, **common),
         INPUTS[inputs],
         TORQUES,
         options=options(ent_coef=ent_coef, **common),
@@ -174,11 +174,12 @@ def test_sac_update(inputs, ent_coef, shared):
 def test_tqc_update(inputs, dropped, shared):
     contrib = pytest.importorskip("sb3_contrib")
     common = {"tau": 0.1, "target_update_interval": 2, "target_entropy": -3.0}
-    kept = shared["n_critics"] * (shared["n_quantiles"] - dropped)
     model, learner = make_pair(
         contrib.TQC,
         "quantile_critics",
-        TQCSettings(optimizer=ADAM, ent_coef=0.5, n_target_quantiles=kept, **common),
+        settings_of(
+            "tqc", optimizer=ADAM, ent_coef="auto_0.5", top_quantiles_to_drop_per_net=dropped, **common
+        ),
         INPUTS[inputs],
         TORQUES,
         options=options(ent_coef="auto_0.5", top_quantiles_to_drop_per_net=dropped, **common),
@@ -194,7 +195,7 @@ def assert_same_soft_update(model, learner, learned):
     else:
         noise = draws(2 * STEPS, BATCH, 3).reshape(STEPS, 2, BATCH, 3)
 
-    stats = learner.update(batches, noise, RATE, first_step=0)
+    stats = learner.update(batches, noise, RATE, steps_done=0)
     model.train(STEPS, BATCH)
 
     assert_same_weights(model, learner, before)

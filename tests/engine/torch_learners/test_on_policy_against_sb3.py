@@ -5,8 +5,8 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from rldeck_engine.learners.batches import Rollout
-from rldeck_engine.learners.settings import ActorCriticSettings, Optimizer
+from rldeck_engine.nets.batches import Samples
+from tests.engine.subjects import settings_of
 from tests.engine.torch_learners.peers import (
     CHOICE,
     IMAGE,
@@ -47,7 +47,7 @@ def share_rollout(model, learner):
     actions = sample(model.action_space, (SIZE,), 3)
     values, log_probs = learner.evaluate(observations, actions)
     shifts = rng.normal(0, 0.2, (4, SIZE)).astype(np.float32)
-    rollout = Rollout(observations, actions, values + shifts[0], log_probs + shifts[1], *(5 * shifts[2:]))
+    rollout = Samples(observations, actions, values + shifts[0], log_probs + shifts[1], *(5 * shifts[2:]))
     orders = np.array([rng.permutation(SIZE) for _ in range(3)])
     epochs = iter(orders)
 
@@ -68,7 +68,7 @@ def make_ppo(policy, **options):
     return make_pair(
         sb3.PPO,
         "actor_critic",
-        ActorCriticSettings(**settings),
+        settings_of("ppo", **settings),
         observation_space,
         action_space,
         options={"n_steps": 48, "n_epochs": 3, "learning_rate": 1e-3, "clip_range_vf": clip_range_vf}
@@ -130,9 +130,7 @@ def test_a2c_updates(policy, optimizer):
     model, learner = make_pair(
         sb3.A2C,
         "actor_critic",
-        ActorCriticSettings(
-            optimizer=Optimizer(name=optimizer, **kwargs), normalize_advantage=False, ent_coef=0.1
-        ),
+        settings_of("a2c", optimizer=dict(name=optimizer, **kwargs), normalize_advantage=False, ent_coef=0.1),
         observation_space,
         action_space,
         options={

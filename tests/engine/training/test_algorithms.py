@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rldeck_engine import Callback
-from rldeck_engine.algorithms.continuous import ActionNoise
+from rldeck_engine.collect.action_noise import ActionNoise
 from tests.engine.training.toys import small_trainer
 
 CONSTANT = {"env_id": "toys/Constant-v0"}
@@ -61,7 +61,7 @@ def test_warm_up_is_uniform_over_the_action_space_and_stored_scaled():
 
 def test_on_policy_actions_are_clipped_for_the_environment_but_not_for_the_update():
     trainer = small_trainer("ppo", 32, **CONTINUOUS)
-    updates = spy(trainer.learner, "update_ppo")
+    updates = spy(trainer.algorithm, "optimize")
     trainer.learn()
     sampled = updates[0][0].actions.ravel()
     assert sampled.min() < 0
@@ -107,7 +107,7 @@ def test_steps_updates_and_target_copies_are_counted_as_in_stable_baselines3(hyp
     from stable_baselines3.common.env_util import make_vec_env
 
     trainer = small_trainer("dqn", 160, hyperparams=hyperparams, **CONSTANT)
-    copies = spy(trainer.learner, "update_target")
+    copies = spy(trainer.algorithm.target, "update")
     trainer.learn()
 
     their_copies = []
@@ -130,7 +130,7 @@ def test_steps_updates_and_target_copies_are_counted_as_in_stable_baselines3(hyp
 def test_the_target_can_follow_episodes():
     hyperparams = {"target_update_unit": "episode", "target_update_interval": 4}
     trainer = small_trainer("dqn", 200, hyperparams=hyperparams, **CONSTANT)
-    copies = spy(trainer.learner, "update_target")
+    copies = spy(trainer.algorithm.target, "update")
     trainer.learn()
     assert len(copies) == 200 // 5 // 4
 
@@ -176,7 +176,7 @@ def test_a_vector_environments_idle_steps_are_not_episodes():
     trainer = small_trainer(
         "dqn", hyperparams=hyperparams | {"train_freq": [1, "episode"]}, vec_env_type="native"
     )
-    copies = spy(trainer.learner, "update_target")
+    copies = spy(trainer.algorithm.target, "update")
     trainer.learn()
     assert len(copies) == trainer.algorithm.n_updates == trainer.episodes > 3
 

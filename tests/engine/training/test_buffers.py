@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from rldeck_engine.buffers.hindsight import HindsightReplayBuffer
 from rldeck_engine.buffers.prioritized import PrioritizedReplayBuffer
 from rldeck_engine.buffers.replay import ReplayBuffer, ReplayConfig
-from rldeck_engine.buffers.rollout import RolloutBuffer
+from rldeck_engine.buffers.rollout import Rollout
 from rldeck_engine.envs import InProcessVecEnv
 from rldeck_engine.errors import CheckpointError
-from rldeck_engine.state_file import read_state, write_state
+from rldeck_engine.formats.state_file import read_state, write_state
 
 GAMMA = 0.5
 Step = namedtuple("Step", "obs action reward next_obs terminated ended")
@@ -253,7 +253,7 @@ def test_advantages_are_stable_baselines3s(n_steps, n_envs, gamma, gae_lambda, s
     from stable_baselines3.common.utils import explained_variance
 
     rng = np.random.default_rng(seed)
-    ours = RolloutBuffer(n_steps, np.zeros((n_envs, 1), np.float32), np.zeros(n_envs, np.int64))
+    ours = Rollout(n_steps, np.zeros((n_envs, 1), np.float32), np.zeros(n_envs, np.int64))
     ours.rewards[:], ours.values[:] = rng.normal(size=(2, n_steps, n_envs))
     ours.ended[:] = rng.random((n_steps, n_envs)) < 0.3
     last_values = rng.normal(size=n_envs).astype(np.float32)
@@ -267,7 +267,8 @@ def test_advantages_are_stable_baselines3s(n_steps, n_envs, gamma, gae_lambda, s
     )
 
     theirs.compute_returns_and_advantage(torch.from_numpy(last_values), ours.ended[-1].copy())
-    explained = ours.finish(last_values, gamma, gae_lambda)
+    ours.last_values = last_values
+    _, explained = ours.estimate_advantages(gamma, gae_lambda)
 
     np.testing.assert_allclose(ours.samples.advantages, theirs.advantages.ravel(), atol=1e-5)
     np.testing.assert_allclose(ours.samples.returns, theirs.returns.ravel(), atol=1e-5)

@@ -10,8 +10,8 @@ from gymnasium import spaces
 from gymnasium.vector import SyncVectorEnv
 
 from rldeck_engine import Callback
-from rldeck_engine import trainer as trainer_module
 from rldeck_engine.plugins import register_vector_env
+from rldeck_engine.training import trainer as trainer_module
 from tests.engine.training.test_resume import PauseOften, joined
 from tests.engine.training.toys import curves, small_trainer
 

@@ -125,9 +125,10 @@ def test_updates_follow_the_steps_that_happened():
 def test_rollouts_hold_each_real_step_once(monkeypatch, algorithm, compute):
     learned, update = [], algorithm.update
 
-    def spy(self, rollout, learning_rate):
-        learned.extend(zip(rows(rollout.observations), rollout.returns.tolist(), strict=True))
-        update(self, rollout, learning_rate)
+    def spy(self, rollout):
+        samples, _ = rollout.estimate_advantages(self.hyperparams.gamma, self.hyperparams.gae_lambda)
+        learned.extend(zip(rows(samples.observations), samples.returns.tolist(), strict=True))
+        return update(self, rollout)
 
     monkeypatch.setattr(algorithm, "update", spy)
     trainer, env = lanes(algorithm.__name__.lower(), 100, compute=compute, normalize_advantage=True)

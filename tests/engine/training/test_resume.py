@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rldeck.spec import HYPERPARAMS
-from rldeck_engine import Callback, CheckpointError, state_file
-from rldeck_engine import trainer as trainer_module
+from rldeck.spec import BUILT_IN_ALGORITHMS
+from rldeck_engine import Callback, CheckpointError
+from rldeck_engine.buffers import stored
+from rldeck_engine.training import trainer as trainer_module
 from tests.engine.training.resuming import CASES, NAMES, PAUSE_AT, build, finish
 from tests.engine.training.toys import curves, small_trainer
 
@@ -45,7 +46,7 @@ def test_a_run_resumed_in_a_new_process_is_the_same_run(resumed, name):
 
 
 def test_every_algorithm_has_a_case():
-    assert {algo for algo, _, _ in CASES.values()} == set(HYPERPARAMS)
+    assert {algo for algo, _, _ in CASES.values()} == set(BUILT_IN_ALGORITHMS)
 
 
 class PauseOften:
@@ -171,7 +172,7 @@ def test_a_replay_buffer_is_loaded_in_pieces(tmp_path, monkeypatch, store_once):
     buffer.state_dict()["rewards"][:, 0] = np.arange(99_999)
     saved.save_state(tmp_path / "state")
 
-    monkeypatch.setattr(state_file, "_BYTES_PER_PIECE", 10_000)
+    monkeypatch.setattr(stored, "_BYTES_PER_PIECE", 10_000)
     tracemalloc.start()
     try:
         loaded.load_state(tmp_path / "state")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rldeck_engine import Trainer
-from rldeck_engine.bundle import write_bundle
-from rldeck_engine.state_model import read_model_in_state
+from rldeck_engine.formats.bundle import write_bundle
+from rldeck_engine.training.state_model import read_model_in_state
 
 PREPARED = {"normalize": True, "frame_stack": 2, "policy_kwargs": {"net_arch": [8]}}
 SPEC = {

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rldeck.spec import HYPERPARAMS, SpecError
+from rldeck.spec import BUILT_IN_ALGORITHMS, SpecError
 from rldeck_engine import Callback, CheckpointFolder, DivergenceError, MismatchError, Trainer, load_policy
 from rldeck_engine.plugins import PluginError, register_callback
 from tests.engine.training.toys import curves, make_spec, small_trainer
 
-ALGOS = list(HYPERPARAMS)
+ALGOS = list(BUILT_IN_ALGORITHMS)
 CONSTANT = {"env_id": "toys/Constant-v0"}
 TAGS = {
     "ppo": "approx_kl clip_fraction clip_range entropy_loss explained_variance loss "
@@ -299,9 +299,9 @@ import sys, rldeck_engine
 assert not {"numpy", "numba", "gymnasium", "pydantic"} & set(sys.modules)
 assert all(hasattr(rldeck_engine, name) for name in rldeck_engine.__all__)
 rldeck_engine.warm_up()
-from rldeck_engine import kernels
+from rldeck_engine.kernels import stepping
 from rldeck_engine.buffers import prioritized, replay, rollout
-found = [item for module in (kernels, prioritized, replay, rollout) for item in vars(module).values()]
+found = [item for module in (stepping, prioritized, replay, rollout) for item in vars(module).values()]
 variants = lambda: [len(item.signatures) for item in found if hasattr(item, "py_func")]
 warmed = variants()
 from tests.engine.training.resuming import CASES, build

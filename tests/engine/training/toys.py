@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from rldeck.spec import HYPERPARAMS
+from rldeck.spec import BUILT_IN_ALGORITHMS
 from rldeck_engine import Trainer
 
 N_CUES = 3
@@ -31,7 +31,7 @@ def small(algo, **hyperparams):
 
 
 def small_trainer(algo, steps=200, *, seed=0, hyperparams=None, hooks=(), **fields):
-    discrete = "discrete" in HYPERPARAMS[algo].action_spaces
+    discrete = "discrete" in BUILT_IN_ALGORITHMS[algo].action_spaces
     env_id = fields.pop("env_id", "CartPole-v1" if discrete else "toys/Point-v0")
     spec = make_spec(algo, env_id, steps, hyperparams=small(algo, **hyperparams or {}), **fields)
     return Trainer(spec, seed, callbacks=hooks)

@@ -1,24 +1,31 @@
-"""Control flow: what to collect and when to update. The arithmetic is the learners'."""
+"""The algorithms, a folder each, and the base classes of a user's own.
 
-from collections.abc import Callable
-from typing import Any
+A folder's `__init__.py` registers its algorithm as a plugin would, so adding one changes no list.
+"""
 
-from rldeck.spec import Algo
-from rldeck_engine.algorithms.a2c import A2C
-from rldeck_engine.algorithms.base import Algorithm, Setup
-from rldeck_engine.algorithms.dqn import DQN
-from rldeck_engine.algorithms.es import ES
-from rldeck_engine.algorithms.ppo import PPO
-from rldeck_engine.algorithms.sac import SAC
-from rldeck_engine.algorithms.td3 import TD3
+import pkgutil
+from importlib import import_module
 
-ALGORITHMS: dict[Algo, Callable[[Any, Setup], Algorithm[Any, Any]]] = {
-    "ppo": PPO,
-    "a2c": A2C,
-    "dqn": DQN,
-    "ddpg": TD3,
-    "td3": TD3,
-    "sac": SAC,
-    "tqc": SAC,
-    "es": ES,
-}
+from rldeck_engine.algorithms.base import Algorithm, Stats
+from rldeck_engine.algorithms.definition import Setup
+from rldeck_engine.algorithms.off_policy import ContinuousAlgorithm, OffPolicyAlgorithm
+from rldeck_engine.algorithms.on_policy import ActorCriticAlgorithm, OnPolicyAlgorithm
+from rldeck_engine.buffers.rollout import Rollout
+from rldeck_engine.nets.batches import Samples, Transitions
+
+__all__ = [
+    "ActorCriticAlgorithm",
+    "Algorithm",
+    "ContinuousAlgorithm",
+    "OffPolicyAlgorithm",
+    "OnPolicyAlgorithm",
+    "Rollout",
+    "Samples",
+    "Setup",
+    "Stats",
+    "Transitions",
+]
+
+for _found in pkgutil.iter_modules(__path__, f"{__name__}."):
+    if _found.ispkg:
+        import_module(_found.name)

@@ -1,80 +1,88 @@
-"""What the algorithms share: the budget, the checked environment step, and saving."""
+"""What all algorithms share: their parts, their statistics, and their state."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Generic, NoReturn, TypeVar, cast
+from collections.abc import Mapping, Sequence
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 
-from rldeck.spec import Hyperparams
-from rldeck_engine.acting import ActionDecoder, make_encoder
-from rldeck_engine.envs.base import VecEnv
-from rldeck_engine.envs.spaces import Array, State, obs_parts
-from rldeck_engine.errors import DivergenceError
-from rldeck_engine.kernels import both_finite
-from rldeck_engine.learners.architecture import Architecture
-from rldeck_engine.learners.protocols import Learner
+from rldeck.spec import Hyperparams, Schedule
+from rldeck_engine.algorithms.attributes import from_state, to_state
+from rldeck_engine.algorithms.definition import Definition, Setup, define
+from rldeck_engine.algorithms.sb3 import SB3Form
+from rldeck_engine.arrays import Array, Observations
+from rldeck_engine.buffers.replay import ReplayBuffer
+from rldeck_engine.collect.collector import Collector
+from rldeck_engine.collect.randomness import generator
+from rldeck_engine.envs.spaces import State
+from rldeck_engine.nets.deferred import torch
+from rldeck_engine.nets.learner import Learner, OptimizerSettings
 
-H = TypeVar("H", bound=Hyperparams)
-L = TypeVar("L", bound=Learner)
+if TYPE_CHECKING:
+    from torch import Tensor
 
-_DIVERGED = (
-    "Training has diverged. The likely cause is a learning rate that is too high, or rewards or "
-    "observations of a very large scale: lower learning_rate, or set normalize."
-)
+    from rldeck_engine.nets.torch import Inputs
+    from rldeck_engine.nets.torch.layers import Target
+    from rldeck_engine.nets.torch.learner import TorchLearner
+    from rldeck_engine.nets.torch.optimizers import FlatOptimizer
 
-
-@dataclass(slots=True)
-class Budget:
-    """How far a run has come. Exactly one of the two limits is set."""
-
-    max_steps: int | None
-    max_episodes: int | None
-    steps: int = 0
-    episodes: int = 0
-
-    @property
-    def progress(self) -> float:
-        """From 0 to 1."""
-        done = self.steps / self.max_steps if self.max_steps else self.episodes / (self.max_episodes or 1)
-        return done if done < 1.0 else 1.0
+Stats: TypeAlias = dict[str, Any]
+"""An update's numbers or one-element tensors, by their tags under `train/`."""
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What an algorithm is built from."""
+class Algorithm(ABC):
+    """Advances one environment step at a time, and can be saved between any two.
 
-    env: VecEnv
-    architecture: Architecture
-    budget: Budget
-    seed: int
-    make_learner: Callable[[], Learner]
+    Every attribute that a subclass sets is saved with the run, so a resume is exact with no further code.
+    """
 
+    unsaved: ClassVar[Sequence[str]] = (
+        "architecture",
+        "budget",
+        "buffer",
+        "env",
+        "hyperparams",
+        "learner",
+        "networks",
+        "setup",
+        "_learners_parts",
+    )
+    """Attributes that a state leaves out, because `__init__` makes them again. A subclass's add to these."""
 
-class Algorithm(ABC, Generic[H, L]):
-    """Advances one environment step at a time. Between any two steps its whole state can be saved."""
-
+    hyperparams: Hyperparams
+    networks: Any
+    """The torch networks. A fused form has none, and reaches its kernels through `learner`."""
+    buffer: ReplayBuffer | None = None
     updating = False
     """Whether the next `step` continues a long update instead of stepping the environments."""
 
-    def __init__(self, hyperparams: H, setup: Setup) -> None:
-        self.hyperparams = hyperparams
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.hyperparams = setup, setup.hyperparams
         self.env, self.architecture, self.budget = setup.env, setup.architecture, setup.budget
-        self.learner = cast(L, setup.make_learner())
+        self.learner: Learner = setup.make_learner()
+        self.networks = getattr(self.learner, "networks", None)
+        self.collector = Collector(self.env, self.architecture, self.budget)
         self.n_updates = 0
         self._metrics: dict[str, float] = {}
-        self._encode = make_encoder(self.architecture)
-        self._decode = ActionDecoder(self.architecture, self.env.n_envs).decode
-        floats = [part for part in obs_parts(self.env.raw_obs).values() if part.dtype.kind == "f"]
-        self._watched = floats or [self.env.raw_rewards]
+        self._learners_parts: list[object] = []
 
     @abstractmethod
     def step(self) -> bool:
         """Step every environment once, update if that is due, and return whether any episode ended."""
+
+    def advance(self, until: int, deadline: float) -> bool:
+        """Go on until an episode ends, which is returned, or until the step `until` or the time `deadline`.
+
+        Where a call ends never changes a result.
+        """
+        step, budget = self.step, self.budget
+        while not (ended := step()) and budget.steps < until and perf_counter() < deadline:
+            pass
+        return ended
 
     @property
     def can_finish(self) -> bool:
@@ -83,8 +91,65 @@ class Algorithm(ABC, Generic[H, L]):
 
     @property
     def exploration_rate(self) -> float:
-        """The chance of a random action when the policy is asked not to be deterministic."""
+        """The chance of a random action when an epsilon-greedy policy is asked not to be deterministic."""
         return 0.0
+
+    def restart_episodes(self) -> None:
+        """Called when the environments could not continue the episodes that were in progress."""
+        self.collector.restart_episodes()
+
+    # What an update is made with.
+
+    def add_optimizer(
+        self,
+        name: str,
+        network: str = "",
+        *,
+        max_grad_norm: float = math.inf,
+        settings: OptimizerSettings | None = None,
+    ) -> FlatOptimizer:
+        """The optimiser that `policy_kwargs` names, for one attribute of the networks or for all of them."""
+        settings = settings or OptimizerSettings.of(self.hyperparams)
+        optimizer: FlatOptimizer = self.learner.add_optimizer(name, network, settings, max_grad_norm)
+        self._learners_parts.append(optimizer)
+        return optimizer
+
+    def add_target(self, network: str) -> Target:
+        """Copies `network` into the networks' `<network>_target`, which then follows it by `update(tau)`."""
+        target: Target = self.learner.add_target(network)
+        self._learners_parts.append(target)
+        return target
+
+    def generator(self, purpose: str, *indices: int) -> np.random.Generator:
+        """Random numbers from the run's seed. Each purpose has a stream of its own."""
+        return generator(self.setup.seed, purpose, *indices)
+
+    def scheduled(self, value: Schedule | float) -> float:
+        """A hyperparameter's value at this point of the run."""
+        return value.at(self.budget.progress) if isinstance(value, Schedule) else value
+
+    def tensor(self, array: Array) -> Tensor:
+        """The array on the networks' device."""
+        return self.torch_learner.load(array)
+
+    def inputs(self, observations: Observations) -> Inputs:
+        """A batch of observations as the networks take it."""
+        return self.torch_learner.inputs(observations)
+
+    @property
+    def torch_learner(self) -> TorchLearner:
+        return cast("TorchLearner", self.learner)
+
+    # Statistics.
+
+    def record(self, stats: Stats) -> None:
+        """Keep an update's statistics for the next log, and stop if a loss is not finite."""
+        for name, value in stats.items():
+            if type(value) is not float:
+                value = float(value.item() if hasattr(value, "item") else value)
+            if not math.isfinite(value) and name.endswith("loss"):
+                self.collector.diverged(f"train/{name} is {'NaN' if math.isnan(value) else 'infinite'}")
+            self._metrics[name] = value
 
     def pop_metrics(self) -> dict[str, float]:
         """The latest update's statistics by tag, if there has been one since the last call."""
@@ -94,60 +159,55 @@ class Algorithm(ABC, Generic[H, L]):
         self._metrics = {}
         return metrics
 
-    def restart_episodes(self) -> None:
-        """Called when the environments could not continue the episodes that were in progress."""
-
-    def _step_env(self, actions: Array) -> bool:
-        env = self.env
-        env_actions = self._decode(actions)
-        if env_actions is None:
-            self.check_observations()
-            self._diverged("the policy's action is not a number")
-        n_active = env.n_envs if env.active is None else int(np.count_nonzero(env.active))
-        ended = env.step(env_actions)
-        self.budget.steps += n_active
-        for part in self._watched:
-            if not both_finite(part, env.raw_rewards):
-                self.check_observations()
-                self._blame_env("a reward", env.raw_rewards)
-        if ended:
-            for part in obs_parts(env.raw_final_obs).values():
-                if part.dtype.kind == "f" and not both_finite(part, env.raw_rewards):
-                    self._blame_env("an observation", part)
-        return ended
-
-    def check_observations(self) -> None:
-        for part in self._watched:
-            if part is not self.env.raw_rewards and not np.isfinite(part).all():
-                self._blame_env("an observation", part)
-
     def check_weights(self, weights: Mapping[str, Array]) -> None:
         for name, values in weights.items():
             if not np.isfinite(values).all():
-                self._diverged(f"the weights {name} hold NaN or infinity")
+                self.collector.diverged(f"the weights {name} hold NaN or infinity")
 
-    def _record(self, **statistics: float | None) -> None:
-        """Keep an update's statistics for the next log, and stop if a loss is not finite."""
-        for name, value in statistics.items():
-            if value is not None:
-                if not math.isfinite(value) and name.endswith("loss"):
-                    self._diverged(f"train/{name} is {'NaN' if math.isnan(value) else 'infinite'}")
-                self._metrics[name] = value
-
-    def _diverged(self, problem: str) -> NoReturn:
-        raise DivergenceError(self.budget.steps, problem, _DIVERGED)
-
-    def _blame_env(self, what: str, values: Array) -> NoReturn:
-        raise DivergenceError(
-            self.budget.steps,
-            f"the environment gave {what} that is {'NaN' if np.isnan(values).any() else 'infinite'}",
-            "Its actions were finite, so the likely cause is in the environment or a wrapper: an unstable "
-            "simulation, a division by zero, or a value too large for float32.",
-        )
+    # State.
 
     def state_dict(self) -> State:
-        """All but learner, replay buffer, environments and budget, which the trainer saves."""
-        return {"n_updates": self.n_updates, "metrics": self._metrics}
+        """All but the learner, replay buffer, environments and budget, which the trainer saves."""
+        unsaved = {name for base in type(self).__mro__ for name in vars(base).get("unsaved", ())}
+        return {
+            name: to_state(value, f"{type(self).__name__}.{name}")
+            for name, value in vars(self).items()
+            if name not in unsaved and not any(value is part for part in self._learners_parts)
+        }
 
     def load_state_dict(self, state: State) -> None:
-        self.n_updates, self._metrics = state["n_updates"], state["metrics"]
+        if "collector" not in state:
+            state = self._from_first_release(state)
+        for name, saved in state.items():
+            setattr(self, name, from_state(saved, vars(self).get(name), f"{type(self).__name__}.{name}"))
+
+    def _from_first_release(self, state: State) -> State:
+        """Release 0.1.0 listed the collector's entries among the algorithm's."""
+        own = {name: saved for name, saved in state.items() if name in vars(self)}
+        return own | {"_metrics": state["metrics"], "collector": state}
+
+    @classmethod
+    def define(
+        cls,
+        name: str,
+        hyperparams: type[Hyperparams] | None,
+        networks: type[Any] | None,
+        fused: type[Algorithm] | None,
+        sb3: SB3Form | None,
+    ) -> Definition:
+        """For `register_algorithm`, whose module is loaded without the engine."""
+        return define(name, cls, hyperparams, networks, fused, sb3)
+
+
+def mean_stats(steps: Sequence[Stats]) -> Stats:
+    """Each statistic's mean over the steps that gave it. Tensors stay on their device until it is read."""
+    if len(steps) == 1:
+        return steps[0]
+    means: Stats = {}
+    for name in dict.fromkeys(name for stats in steps for name in stats):
+        values = [stats[name] for stats in steps if name in stats]
+        if hasattr(values[0], "detach"):
+            means[name] = torch.stack([value.detach() for value in values]).float().mean()
+        else:  # unlike `statistics.fmean`, this lets a diverged run's infinities through
+            means[name] = sum(values) / len(values)
+    return means

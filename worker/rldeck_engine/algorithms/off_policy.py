@@ -1,40 +1,53 @@
-"""Off-policy collection: add to a replay buffer, and learn from it every so often."""
+"""The rhythm of off-policy algorithms: explore into a replay buffer, and learn from it every so often."""
 
 from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any
 
-from rldeck.spec import OffPolicyHyperparams
-from rldeck_engine.algorithms.base import Algorithm, L, Setup
-from rldeck_engine.buffers.hindsight import HindsightReplayBuffer
-from rldeck_engine.buffers.prioritized import PrioritizedReplayBuffer
-from rldeck_engine.buffers.replay import ReplayBuffer, ReplayConfig, Sample
-from rldeck_engine.envs.base import VecEnv
-from rldeck_engine.envs.spaces import Array, Obs, State, space_parts
-from rldeck_engine.learners.batches import Observations, Transitions
-from rldeck_engine.randomness import generator
+import numpy as np
 
-H = TypeVar("H", bound=OffPolicyHyperparams)
+from rldeck.spec import ContinuousHyperparams, OffPolicyHyperparams
+from rldeck_engine.algorithms.base import Algorithm, Stats, mean_stats
+from rldeck_engine.algorithms.definition import Setup
+from rldeck_engine.arrays import Array, Floats
+from rldeck_engine.buffers.replay import ReplayBuffer
+from rldeck_engine.collect.action_noise import ActionNoise
+from rldeck_engine.collect.randomness import Draws
+from rldeck_engine.collect.replay import ReplayCollector
+from rldeck_engine.envs.spaces import State, space_parts
+from rldeck_engine.nets.batches import Transitions
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 # A long update is cut into calls of this size, so that its batches stay in cache and a pause need not wait.
 _STEPS_PER_CALL = 32
 _NUMBERS_PER_CALL = 1 << 19
 
 
-class OffPolicyAlgorithm(Algorithm[H, L]):
-    def __init__(self, hyperparams: H, setup: Setup) -> None:
-        super().__init__(hyperparams, setup)
-        self.buffer = _make_buffer(hyperparams, self.env)
-        self._hindsight = self.buffer if isinstance(self.buffer, HindsightReplayBuffer) else None
-        self._rng = generator(setup.seed, "replay")
-        self._counts_episodes = hyperparams.train_freq.unit == "episode"
-        # Since the last update: rounds of `n_envs` steps, and episodes of all environments.
-        self._cycle_steps = self._cycle_episodes = 0
-        self._gradient_steps_done = self._gradient_steps_owed = 0
+class OffPolicyAlgorithm(Algorithm):
+    unsaved = ["_steps_per_call"]
 
-        architecture = self.architecture
+    hyperparams: OffPolicyHyperparams
+    collector: ReplayCollector
+    buffer: ReplayBuffer
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        hyperparams, architecture = self.hyperparams, self.architecture
+        self.collector = ReplayCollector(self.env, architecture, self.budget, hyperparams)
+        self.buffer = self.collector.buffer
+        self.rng = self.generator("replay")
+        """Draws the minibatches, and the noise of the updates on them."""
+        self.learning_rate = self.scheduled(hyperparams.learning_rate)
+        """What the schedule gives for the update in progress."""
+        self.gradient_step = 0
+        """Counts from zero in each round of `gradient_steps`. `n_updates` counts them over the whole run."""
+        self._gradient_steps_owed = 0
+        self._counts_episodes = hyperparams.train_freq.unit == "episode"
+
         shapes = [part.shape or () for part in space_parts(architecture.observation_space).values()]
         width = architecture.n_inputs if architecture.is_flat else sum(map(math.prod, shapes))
         fitting = _NUMBERS_PER_CALL // (width * hyperparams.batch_size)
@@ -46,110 +59,93 @@ class OffPolicyAlgorithm(Algorithm[H, L]):
         """The actions to take and store; continuous ones are in [-1, 1]."""
 
     @abstractmethod
-    def update(self, gradient_steps: int, learning_rate: float) -> None: ...
+    def update(self, batch: Transitions[Tensor]) -> Stats:
+        """One gradient step."""
 
-    def after_step(self, ended: bool, active: Array | None, rounds: int) -> None:
-        """Called once a step of the `active` environments is stored, before any update.
+    def after_step(self, ended: bool, active: Array | None) -> None:
+        """Called once a step of the `active` environments is stored, before any update."""
 
-        A round is `n_envs` steps. This step completed one, or none if idle environments left it short.
-        """
-
-    @property
-    def can_finish(self) -> bool:
-        return not self.updating and (self._counts_episodes or self._cycle_steps == 0)
+    def learn(self, batches: Transitions[Any]) -> Stats:
+        """A gradient step on each minibatch. A fused form may do them all in one kernel."""
+        steps = []
+        with self.learner.training():
+            for batch in self.learner.minibatches(batches):
+                steps.append(self.update(batch))
+                self.n_updates += 1
+                self.gradient_step += 1
+        return mean_stats(steps)
 
     def step(self) -> bool:
         if self.updating:
             self._continue_update()
             return False
-        hyperparams, env = self.hyperparams, self.env
-        steps, active = self.budget.steps, env.active
-        actions = self.explore(steps < hyperparams.learning_starts)
-        self.buffer.begin(actions)
-        ended = self._step_env(actions)
-        self.buffer.complete(ended)
-        if self._hindsight is not None:
-            self._hindsight.check_rewards()
-
-        rounds = 1 if active is None else self.budget.steps // env.n_envs - steps // env.n_envs
-        self._cycle_steps += rounds
-        # Not the flags: those are also raised by a lost life.
-        self._cycle_episodes += len(env.episodes)
-        self.after_step(ended, active, rounds)
-        if (self._cycle_episodes if self._counts_episodes else self._cycle_steps) >= hyperparams.train_freq.n:
+        hyperparams, collector, active = self.hyperparams, self.collector, self.env.active
+        ended = collector.collect(self.explore(self.budget.steps < hyperparams.learning_starts))
+        self.after_step(ended, active)
+        if (collector.episodes if self._counts_episodes else collector.rounds) >= hyperparams.train_freq.n:
             self._begin_update()
         return ended
 
+    @property
+    def can_finish(self) -> bool:
+        return not self.updating and (self._counts_episodes or self.collector.rounds == 0)
+
     def _begin_update(self) -> None:
-        hyperparams = self.hyperparams
-        collected = self._cycle_steps * self.env.n_envs
-        self._cycle_steps = self._cycle_episodes = self._gradient_steps_done = 0
+        hyperparams, collector = self.hyperparams, self.collector
+        collected = collector.rounds * self.env.n_envs
+        collector.rounds = collector.episodes = self.gradient_step = 0
         owed = hyperparams.gradient_steps if hyperparams.gradient_steps >= 0 else collected
         if owed and self.budget.steps > hyperparams.learning_starts and self.buffer.can_sample:
             self._gradient_steps_owed = owed
             self._continue_update()
 
     def _continue_update(self) -> None:
-        count = min(self._gradient_steps_owed, self._steps_per_call)
-        learning_rate = self.hyperparams.learning_rate.at(self.budget.progress)
-        self.update(count, learning_rate)
-        self._metrics["learning_rate"] = learning_rate
-        self.n_updates += count
-        self._gradient_steps_done += count
+        hyperparams, count = self.hyperparams, min(self._gradient_steps_owed, self._steps_per_call)
+        self.learning_rate = self._metrics["learning_rate"] = hyperparams.learning_rate.at(
+            self.budget.progress
+        )
+        self.record(self.learn(self.collector.sample(self.rng, count, hyperparams.batch_size)))
         self._gradient_steps_owed -= count
         self.updating = self._gradient_steps_owed > 0
 
-    def _sample(self, gradient_steps: int) -> tuple[Transitions, Sample]:
-        shape = (gradient_steps, self.hyperparams.batch_size)
-        sample = self.buffer.sample(self._rng, shape[0] * shape[1])
-        batches = Transitions(
-            self._split(sample.observations, shape),
-            sample.actions.reshape(shape + sample.actions.shape[1:]),
-            sample.rewards.reshape(shape),
-            self._split(sample.next_observations, shape),
-            sample.discounts.reshape(shape),
-            None if sample.weights is None else sample.weights.reshape(shape),
-        )
-        return batches, sample
+    def _from_first_release(self, state: State) -> State:
+        done, owed = state["gradient_steps"]
+        counts = {"gradient_step": done, "_gradient_steps_owed": owed, "updating": owed > 0}
+        return super()._from_first_release(state) | counts
 
-    def _split(self, obs: Obs, shape: tuple[int, int]) -> Observations:
-        encoded = self._encode(obs)
-        if isinstance(encoded, dict):
-            return {key: part.reshape(shape + part.shape[1:]) for key, part in encoded.items()}
-        return encoded.reshape(shape + encoded.shape[1:])
+
+class ContinuousAlgorithm(OffPolicyAlgorithm):
+    """For Box actions: it warms up with uniform ones, and adds the noise that `noise_type` asks for."""
+
+    hyperparams: ContinuousHyperparams
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        shape, kind = (self.env.n_envs, self.architecture.action_dim), self.hyperparams.noise_type
+        self.warm_up = Draws(self.generator("warm-up"), "uniform", shape)
+        self.action_noise = None
+        if kind is not None:
+            self.action_noise = ActionNoise(
+                kind, self.hyperparams.noise_std, shape, self.generator("action noise")
+            )
+
+    def act(self, warming_up: bool) -> Floats:
+        """The actions before their noise."""
+        if warming_up:
+            return 2 * self.warm_up.next() - 1
+        return self.learner.act(self.collector.observations, None)
+
+    def explore(self, warming_up: bool) -> Array:
+        actions = self.act(warming_up)
+        return self.action_noise.add_to(actions) if self.action_noise else actions
+
+    def after_step(self, ended: bool, active: Array | None) -> None:
+        if ended and self.action_noise:
+            self.action_noise.reset(self.env.terminated | self.env.truncated)
+        if active is not None and self.action_noise:
+            self.action_noise.reset(~active)
 
     def restart_episodes(self) -> None:
-        self.buffer.cut_episodes()
-
-    def state_dict(self) -> State:
-        return super().state_dict() | {
-            "rng": self._rng.bit_generator.state,
-            "cycle": [self._cycle_steps, self._cycle_episodes],
-            "gradient_steps": [self._gradient_steps_done, self._gradient_steps_owed],
-        }
-
-    def load_state_dict(self, state: State) -> None:
-        super().load_state_dict(state)
-        self._rng.bit_generator.state = state["rng"]
-        self._cycle_steps, self._cycle_episodes = state["cycle"]
-        self._gradient_steps_done, self._gradient_steps_owed = state["gradient_steps"]
-        self.updating = self._gradient_steps_owed > 0
-
-
-def _make_buffer(hyperparams: OffPolicyHyperparams, env: VecEnv) -> ReplayBuffer:
-    config = ReplayConfig(
-        size=hyperparams.buffer_size,
-        gamma=hyperparams.gamma,
-        n_steps=hyperparams.n_steps,
-        bootstrap_truncations=hyperparams.replay_buffer_kwargs.handle_timeout_termination,
-        store_once=hyperparams.optimize_memory_usage,
-    )
-    if her := hyperparams.her:
-        return HindsightReplayBuffer(
-            env, config, n_sampled_goal=her.n_sampled_goal, strategy=her.goal_selection_strategy
-        )
-    if prioritized := hyperparams.prioritized:
-        return PrioritizedReplayBuffer(
-            env, config, alpha=prioritized.alpha, beta=prioritized.beta, eps=prioritized.eps
-        )
-    return ReplayBuffer(env, config)
+        super().restart_episodes()
+        if self.action_noise:
+            self.action_noise.reset(np.ones(self.env.n_envs, np.bool_))

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rldeck_engine.arrays import Indices
 from rldeck_engine.buffers.relabelling import GoalRewards
 from rldeck_engine.buffers.replay import ReplayBuffer, ReplayConfig, Sample, pick_evenly
 from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.spaces import Array, State, obs_parts
-from rldeck_engine.learners.batches import Indices
 
 
 class HindsightReplayBuffer(ReplayBuffer):

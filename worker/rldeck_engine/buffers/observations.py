@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from rldeck_engine.arrays import Indices
+from rldeck_engine.buffers.stored import copy_rows
 from rldeck_engine.envs.spaces import Array, Space, State
-from rldeck_engine.learners.batches import Indices
-from rldeck_engine.state_file import copy_rows
 
 
 class PairedStore:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from rldeck_engine.arrays import Floats, Indices
 from rldeck_engine.buffers.replay import ReplayBuffer, ReplayConfig, Sample
-from rldeck_engine.compiling import compiled
 from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.spaces import State
-from rldeck_engine.learners.batches import Floats, Indices
+from rldeck_engine.kernels.compiling import compiled
 
 Doubles = NDArray[np.float64]
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from rldeck_engine.arrays import Indices
 from rldeck_engine.envs.base import EnvError, VecEnv
 from rldeck_engine.envs.infos import UNKNOWN, LeftOutError, is_whole
 from rldeck_engine.envs.spaces import Array, State
-from rldeck_engine.learners.batches import Indices
 
 _ROUNDINGS_TRIED = 64
 _MAX_SHARED_INFOS = 1024

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from rldeck_engine.arrays import Floats, Indices
 from rldeck_engine.buffers.observations import ChainedStore, PairedStore
-from rldeck_engine.compiling import compiled
+from rldeck_engine.buffers.stored import copy_rows
 from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.spaces import Array, Obs, State, is_image, obs_parts, space_parts
 from rldeck_engine.errors import CheckpointError
-from rldeck_engine.learners.batches import Floats, Indices
-from rldeck_engine.state_file import copy_rows
+from rldeck_engine.kernels.compiling import compiled
 
 
 class Sample(NamedTuple):

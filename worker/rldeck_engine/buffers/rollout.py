@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+from typing import TypeVar, cast
+
 import numpy as np
 
-from rldeck_engine.compiling import compiled
+from rldeck_engine.arrays import Array, Floats, Observations
 from rldeck_engine.envs.spaces import State, map_obs, obs_parts
-from rldeck_engine.learners.batches import Array, Floats, Indices, Observations, Rollout
+from rldeck_engine.kernels.compiling import compiled
+from rldeck_engine.nets.batches import Samples
+
+Steps = TypeVar("Steps", bound=Observations)
 
 
-class RolloutBuffer:
-    """`n_steps` steps of every environment. The caller fills row `position` and then advances it."""
+class Rollout:
+    """`n_steps` steps of every environment. Each array's axes start with the step and the environment.
+
+    A collector fills row `position` and then advances it. Only one with a critic fills `values`, `log_probs`
+    and `last_values`, and adds to the reward of a truncated step the discounted value of where it stopped.
+    """
 
     def __init__(self, n_steps: int, observations: Observations, actions: Array) -> None:
         """`observations` and `actions` are one step's batches, which give the shapes and types."""
@@ -23,10 +32,13 @@ class RolloutBuffer:
             np.zeros((n_steps, n_envs), np.float32) for _ in range(5)
         )
         self.ended = np.zeros((n_steps, n_envs), np.bool_)
+        """Where a step was the last of its episode, terminated or truncated."""
         self.idle = np.zeros((n_steps, n_envs), np.bool_)
         """Where an environment only reset. These places hold no sample."""
         self._advantages, self._returns = advantages, returns
-        self.samples = Rollout(
+        self.last_values: Floats = np.zeros(n_envs, np.float32)
+        """Of the observations that follow the last step."""
+        self.samples = Samples(
             map_obs(_merge_axes, self.observations),
             *map(_merge_axes, (self.actions, self.values, self.log_probs, advantages, returns)),
         )
@@ -39,28 +51,20 @@ class RolloutBuffer:
         else:
             self.observations[self.position] = observations
 
-    def select(self, places: Indices) -> Rollout:
-        """A copy of some of `samples`."""
-        observations, *columns = self.samples
-        return Rollout(
-            map_obs(lambda part: part[places], observations), *(column[places] for column in columns)
-        )
+    def flat(self, steps: Steps) -> Steps:
+        """An array like `rewards`, or the observations, with a row for each step that was really taken."""
+        return cast(Steps, map_obs(lambda part: part[~self.idle], steps))
 
-    def finish(self, last_values: Floats, gamma: float, gae_lambda: float) -> float:
-        """Fill in advantages and returns, start over, and return the variance that the values explain."""
-        explained = estimate_advantages(
-            self.rewards,
-            self.values,
-            self.ended,
-            self.idle,
-            last_values,
-            gamma,
-            gae_lambda,
-            self._advantages,
-            self._returns,
-        )
-        self.clear()
-        return explained
+    def estimate_advantages(self, gamma: float, gae_lambda: float) -> tuple[Samples[Array], float]:
+        """The steps with their advantages and returns, and the share of those returns that values explain."""
+        explained = generalized_advantages(
+            self.rewards, self.values, self.ended, self.idle, self.last_values, gamma, gae_lambda,
+            self._advantages, self._returns,
+        )  # fmt: skip
+        if not np.count_nonzero(self.idle):
+            return self.samples, explained
+        columns = (self.actions, self.values, self.log_probs, self._advantages, self._returns)
+        return Samples(self.flat(self.observations), *map(self.flat, columns)), explained
 
     def clear(self) -> None:
         self.position = 0
@@ -89,7 +93,7 @@ def _merge_axes(array: Array) -> Array:
 
 
 @compiled
-def estimate_advantages(
+def generalized_advantages(
     rewards: Floats,
     values: Floats,
     ended: Array,

@@ -5,8 +5,8 @@
 
 import numpy as np
 
-from rldeck_engine.compiling import compiled
 from rldeck_engine.envs.spaces import Array
+from rldeck_engine.kernels.compiling import compiled
 
 
 @compiled

@@ -1,1 +1,1 @@
-"""Models in other tools' formats: ONNX, and Stable-Baselines3's zip."""
+"""Files: rldeck's model bundle and training state, ONNX, and Stable-Baselines3's zip."""

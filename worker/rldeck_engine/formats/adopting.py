@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from rldeck.spec import Catalogue, FieldError, Spec, SpecError, resolve
-from rldeck_engine.bundle import Bundle
+from rldeck_engine.arrays import Floats
 from rldeck_engine.envs import make_vec_env
 from rldeck_engine.envs.atari import with_own_frameskip
-from rldeck_engine.fitting import check_spaces
-from rldeck_engine.learners.batches import Floats
-from rldeck_engine.policy import Policy
+from rldeck_engine.formats.bundle import Bundle, load_learner
+from rldeck_engine.nets.fitting import check_spaces
 
 # Nothing else changes what the model does, so a fault elsewhere costs only that setting.
 _NEEDED = ("algo", "env_id", "env_kwargs", "hyperparams")
@@ -38,7 +37,7 @@ def adopt_bundle(bundle: Bundle, env_id: str | None, catalogue: Catalogue, warni
     with make_vec_env(spec, 0, evaluation=True, n_envs=1, env_kwargs=spec.env_kwargs) as env:
         check_spaces(bundle.architecture, env.observation_space, env.action_space, spec.env_id)
     adopted = replace(bundle, spec=spec, score=bundle.score if spec.env_id == bundle.spec.env_id else None)
-    Policy(adopted)  # builds the networks, which must take the weights
+    load_learner(adopted)  # builds the networks, which must take the weights
     return adopted
 
 

@@ -4,7 +4,7 @@ import json
 import logging
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -12,16 +12,14 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from rldeck.extras import how_to_install
-from rldeck_engine.blueprint import settings_of
-from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs.adapters import ObsLeaf
 from rldeck_engine.envs.spaces import Array, is_image
+from rldeck_engine.formats.bundle import Bundle, load_learner
 from rldeck_engine.formats.errors import InexpressibleError, MissingExtraError
 from rldeck_engine.formats.sb3.spaces import is_integer_box
-from rldeck_engine.learners.torch import make_learner
-from rldeck_engine.learners.torch.base import Networks
-from rldeck_engine.learners.torch.devices import Inputs
-from rldeck_engine.learners.torch.extractors import Encoder, is_plugin
+from rldeck_engine.nets.torch.devices import Inputs
+from rldeck_engine.nets.torch.extractors import Encoder, is_plugin
+from rldeck_engine.nets.torch.learner import TorchLearner
 
 OPSET = 18
 STEP_INPUT = "episode_step"
@@ -37,12 +35,16 @@ def write_onnx(bundle: Bundle, path: Path) -> None:
     try:
         program = _export(_Player(bundle).eval())
     except torch.onnx.OnnxExporterError as error:
-        if not is_plugin(bundle.architecture):
+        architecture = bundle.architecture
+        if architecture.kind.own_networks:
+            culprit = f"the networks of {bundle.spec.algo!r}"
+        elif is_plugin(architecture):
+            culprit = f"the extractor {architecture.extractor!r}"
+        else:
             raise
         cause = str(error.__cause__ or error).strip().partition("\n")[0][:300]
         raise InexpressibleError(
-            f"torch cannot turn the extractor {bundle.architecture.extractor!r} into a graph ({cause}). "
-            "Download this model as a bundle instead."
+            f"torch cannot turn {culprit} into a graph ({cause}). Download this model as a bundle instead."
         ) from error
     _make_step_optional(program.model.graph)
     _describe(program.model, bundle)
@@ -159,9 +161,7 @@ class _Player(nn.Module):
     def __init__(self, bundle: Bundle) -> None:
         super().__init__()
         self.architecture = architecture = bundle.architecture
-        learner = make_learner(architecture, settings_of(bundle.spec, architecture), device="cpu", seed=0)
-        learner.set_weights({name: bundle.weights[name] for name in learner.get_weights()})
-        self.networks: Networks = learner.networks
+        self.networks = cast(TorchLearner, load_learner(bundle, "torch")).networks
         self.encode = Encoder(architecture)
         self.adapter = bundle.pipeline.adapter
         self.parts = [_Part(key, leaf, bundle) for key, leaf in self.adapter.leaves.items()]

@@ -10,11 +10,11 @@ from rldeck.spec.video import VideoOptions
 from rldeck_engine.envs import ObsPipeline
 from rldeck_engine.envs.global_generators import OwnGenerators
 from rldeck_engine.envs.spaces import Env
-from rldeck_engine.fitting import check_spaces
-from rldeck_engine.policy import Policy
+from rldeck_engine.formats.state_file import PathLike, replacing
+from rldeck_engine.nets.fitting import check_spaces
 from rldeck_engine.rendering.film import Agent, Video, film
 from rldeck_engine.rendering.stage import Stage
-from rldeck_engine.state_file import PathLike, replacing
+from rldeck_engine.training.policy import Policy
 
 
 def render_video(

@@ -10,7 +10,7 @@ from rldeck.features.checkpoints.evaluations.service import Order
 from rldeck_engine import Evaluation, Policy
 from rldeck_engine.envs import EnvError
 from rldeck_engine.plugins import PluginError
-from rldeck_engine.policy import closing_seed
+from rldeck_engine.training.policy import closing_seed
 from rldeck_worker.kept_models import read_kept_model
 from rldeck_worker.running_job import RunningJob
 

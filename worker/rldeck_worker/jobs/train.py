@@ -13,7 +13,7 @@ from rldeck.store import checkpoints, needed_files, series
 from rldeck.store.jobs import MAX_CRASHES
 from rldeck.store.tables import Checkpoint, Run
 from rldeck_engine import Trainer
-from rldeck_engine.bundle import package_versions
+from rldeck_engine.formats.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.stopwatch import stopwatch_for
 from rldeck_worker.training.plugin_spec import spec_to_train
@@ -52,7 +52,14 @@ def run(job: RunningJob) -> None:
     for key in left_over:
         job.artifacts.delete(key)
 
-    make_trainer = partial(Trainer, spec, seed=row.seed, writer=recorder, callbacks=callbacks)
+    make_trainer = partial(
+        Trainer,
+        spec,
+        seed=row.seed,
+        writer=recorder,
+        callbacks=callbacks,
+        clock=lambda: recorder.stopwatch.seconds,
+    )
     with started_trainer(job, row, start, make_trainer) as trainer:
         say(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")
         supervisor = (TrialSupervisor if study else RunSupervisor)(job, recorder, trainer, row)

@@ -9,8 +9,8 @@ from rldeck.spec import load_spec
 from rldeck.store.tables import Run
 from rldeck.store.tables.experiments import StartingModel
 from rldeck_engine import Trainer
-from rldeck_engine.bundle import write_bundle
-from rldeck_engine.state_model import read_model_in_state
+from rldeck_engine.formats.bundle import write_bundle
+from rldeck_engine.training.state_model import read_model_in_state
 from rldeck_worker.running_job import RunningJob
 
 

@@ -16,7 +16,7 @@ from rldeck.store import checkpoints, jobs, needed_files
 from rldeck.store.tables import Job, Run
 from rldeck_engine import Evaluation, Trainer
 from rldeck_engine.envs.spaces import State
-from rldeck_engine.state_file import write_state
+from rldeck_engine.formats.state_file import write_state
 from rldeck_worker.follow_ups import after_training
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.training.recorder import PATIENCE_SECONDS, Addition, KeptModel, Recorder

@@ -3,59 +3,52 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rldeck.spec import HYPERPARAMS, NETWORKS, Algo
-from rldeck.spec.portability import SB3_ALGOS
+from rldeck_engine.algorithms.definition import Definition, definitions
+from rldeck_engine.algorithms.sb3 import SB3Form
 from rldeck_engine.formats.sb3 import names, pickles
 from rldeck_engine.formats.sb3.pickles import Call, Name
 from rldeck_engine.formats.sb3.saved import SavedModel
 
-_FROM_CONFIG = (
-    *names.SCHEDULES,
-    "env_wrapper",
-    "frame_stack",
-    "noise_type",
-    "noise_std",
-    "target_entropy",
-    "train_freq",
-)
+_FROM_CONFIG = ("env_wrapper", "frame_stack", "noise_type", "noise_std", "target_entropy", "train_freq")
 _NOISES = {"NormalActionNoise": "normal", "OrnsteinUhlenbeckActionNoise": "ornstein-uhlenbeck"}
 
 
-def algorithm(saved: SavedModel) -> Algo:
+def algorithm(saved: SavedModel) -> tuple[Definition, SB3Form]:
     """SB3 stores the policy's class but not the algorithm's, which shows in the hyperparameters."""
-    data, module = saved.data, saved.fields("policy_class").get("__module__")
-    family = next((family for family, name in names.POLICY_MODULES.items() if name == module), None)
-    if family is None or "cg_max_steps" in data:
-        source = "TRPO" if family else f"a policy class from {str(module)[:100]}"
-        raise ValueError(
-            f"The model was trained with {source}. Models of {', '.join(SB3_ALGOS).upper()} can "
-            "be imported, and the logs of any algorithm."
-        )
-    if family == "actor_critic":
-        return "ppo" if "clip_range" in data else "a2c"
-    if family == "deterministic_actor":
-        plain = data.get("policy_delay", 1) == 1 and not data.get("target_noise_clip")
-        return "ddpg" if plain else "td3"
-    return next(algo for algo in SB3_ALGOS if NETWORKS[algo] == family)
+    module = saved.fields("policy_class").get("__module__")
+    known = [(definition, definition.sb3) for definition in definitions() if definition.sb3]
+    for definition, form in known:
+        if form.policy_module == module and form.recognizes(saved.data):
+            return definition, form
+    source = "TRPO" if "cg_max_steps" in saved.data else f"a policy class from {str(module)[:100]}"
+    ours = ", ".join(sorted(definition.name.upper() for definition, _ in known))
+    raise ValueError(
+        f"The model was trained with {source}. Models of {ours} can be imported, "
+        "and the logs of any algorithm."
+    )
 
 
 def hyperparams(
-    saved: SavedModel, algo: Algo, config: Mapping[str, Any], warnings: list[str]
+    saved: SavedModel, definition: Definition, form: SB3Form, config: Mapping[str, Any], warnings: list[str]
 ) -> dict[str, Any]:
     """All but the networks and the normaliser. `config` is RL Zoo's entry, or the one that we saved."""
     data = saved.data
-    found = {key: data[key] for key in names.PLAIN_HYPERPARAMS & data.keys() if not saved.fields(key)}
+    found = {
+        key: data[key]
+        for key in data.keys() & {*names.PLAIN_HYPERPARAMS, *form.plain}
+        if not saved.fields(key)
+    }
     found |= _noise(saved.get("action_noise")) | _replay(saved)
-    found |= {key: config[key] for key in _FROM_CONFIG if config.get(key) is not None}
+    found |= {key: config[key] for key in (*form.schedules, *_FROM_CONFIG) if config.get(key) is not None}
     if isinstance(episodes := data.get("n_episodes_rollout"), int) and episodes > 0:  # before version 1.0
         found["train_freq"] = [episodes, "episode"]
-    for name in names.SCHEDULES:
+    for name in form.schedules:
         if name not in found and data.get(name) is not None:
             if (schedule := _schedule(saved, name)) is not None:
                 found[name] = schedule
             elif not config:
                 warnings.append(f"Its {name} is saved as code, so training on from it takes the default.")
-    return {key: value for key, value in found.items() if key in HYPERPARAMS[algo].model_fields}
+    return {key: value for key, value in found.items() if key in definition.hyperparams.model_fields}
 
 
 def _schedule(saved: SavedModel, name: str) -> Any:

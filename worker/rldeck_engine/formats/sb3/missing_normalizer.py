@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from rldeck.spec import NETWORKS, Algo
 from rldeck.spec.presets import read_options
 from rldeck_engine.envs.spaces import Array, space_parts
 from rldeck_engine.formats.sb3 import pickles
@@ -14,12 +13,12 @@ from rldeck_engine.formats.sb3.saved import SavedModel
 
 
 def check_needs_no_statistics(
-    saved: SavedModel, algo: Algo, config: Mapping[str, Any], space: Space[Any], warnings: list[str]
+    saved: SavedModel, replays: bool, config: Mapping[str, Any], space: Space[Any], warnings: list[str]
 ) -> None:
     """Raises ValueError for a model that learned from normalised observations. RL Zoo's `config` decides."""
     stated = read_options(config.get("normalize"))
     if stated is None:
-        is_needed = _saw_normalized(saved, algo, space)
+        is_needed = _saw_normalized(saved, replays, space)
     else:
         is_needed = bool(stated.get("norm_obs", True) if isinstance(stated, Mapping) else stated)
     if is_needed:
@@ -32,15 +31,15 @@ def check_needs_no_statistics(
         warnings.append("It learned from scaled rewards. With no vecnormalize.pkl, training on scales none.")
 
 
-def _saw_normalized(saved: SavedModel, algo: Algo, space: Space[Any]) -> bool:
+def _saw_normalized(saved: SavedModel, replays: bool, space: Space[Any]) -> bool:
     """By the last observation, which SB3 saves, and the raw one that it keeps beside it."""
     seen, raw = _observation(saved, "_last_obs"), _observation(saved, "_last_original_obs")
     for key, part in space_parts(space).items():
         if key not in seen or key not in raw or seen[key].dtype.kind != "f":
             continue
-        if NETWORKS[algo] == "actor_critic":  # these keep a raw one only under VecNormalize
+        if not replays:  # on policy, SB3 keeps a raw one only under VecNormalize
             differs = not np.array_equal(seen[key], raw[key])
-        else:  # these always keep one, so it shows only in a number that the environment cannot have given
+        else:  # off policy it always does, so only a number that the environment cannot have given tells
             has_left = _is_outside(seen[key], part) and not _is_outside(raw[key], part)
             differs = has_left or seen[key].dtype != raw[key].dtype
         if differs:

@@ -3,13 +3,11 @@
 import re
 from typing import Any
 
-import numpy as np
-
-from rldeck.spec import Networks
+from rldeck_engine.algorithms.sb3 import SB3Form, widths
+from rldeck_engine.arrays import Floats
 from rldeck_engine.formats.sb3 import names
 from rldeck_engine.formats.sb3.pickles import Name, as_plain
 from rldeck_engine.formats.sb3.saved import SavedModel
-from rldeck_engine.learners.batches import Floats
 from rldeck_engine.plugins import EXTRACTORS
 
 Weights = dict[str, Floats]
@@ -21,7 +19,7 @@ _COPIED = ("ortho_init", "log_std_init", "full_std", "use_expln", "squash_output
 
 def unshare_layers(weights: Weights) -> Weights:
     """Before version 1.8, actor and critic could share their first layers. Here each gets a copy."""
-    shift = 2 * len(_widths(weights, _SHARED_LAYERS))
+    shift = 2 * len(widths(weights, _SHARED_LAYERS))
     result = {}
     for name, values in weights.items():
         found = re.fullmatch(r"mlp_extractor\.(shared|policy|value)_net\.(\d{1,3})\.(\w+)", name)
@@ -34,12 +32,12 @@ def unshare_layers(weights: Weights) -> Weights:
     return result
 
 
-def policy_kwargs(saved: SavedModel, weights: Weights, family: Networks) -> dict[str, Any]:
+def policy_kwargs(saved: SavedModel, weights: Weights, form: SB3Form) -> dict[str, Any]:
     stored = saved.get("policy_kwargs") or {}
     if not isinstance(stored, dict):
         raise ValueError("The model's policy_kwargs are not a mapping. Save it again with SB3.")
     kwargs = {key: as_plain(stored[key]) for key in (*_COPIED, "normalize_images") if key in stored}
-    kwargs |= _layers(weights, family) | _extractor(stored, weights)
+    kwargs |= form.read_networks(weights) | _extractor(stored, weights)
     if "activation_fn" in stored:
         kwargs["activation_fn"] = _activation(stored["activation_fn"])
     optimizer = _class_name(stored.get("optimizer_class"))
@@ -49,44 +47,6 @@ def policy_kwargs(saved: SavedModel, weights: Weights, family: Networks) -> dict
     if isinstance(stored.get("optimizer_kwargs"), dict):
         kwargs["optimizer_kwargs"] = as_plain(stored["optimizer_kwargs"])
     return kwargs
-
-
-def _layers(weights: Weights, family: Networks) -> dict[str, Any]:
-    if family == "q_network":
-        return {"net_arch": _widths(weights, "q_net.q_net.")[:-1]}
-    if family == "actor_critic":
-        actor, critic = (_widths(weights, f"mlp_extractor.{name}_net.") for name in ("policy", "value"))
-        return {
-            "net_arch": {"pi": actor, "vf": critic},
-            "share_features_extractor": _same(weights, "vf_features_extractor.", "features_extractor."),
-        }
-    soft = family != "deterministic_actor"
-    actor = _widths(weights, "actor.latent_pi.") if soft else _widths(weights, "actor.mu.")[:-1]
-    has_extractor = any(name.startswith("critic.features_extractor.") for name in weights)
-    critic = _widths(weights, "critic.qf0.")
-    quantiles = {"n_quantiles": critic[-1]} if family == "quantile_critics" and critic else {}
-    return quantiles | {
-        "net_arch": {"pi": actor, "qf": critic[:-1]},
-        "n_critics": sum(bool(re.fullmatch(r"critic\.qf\d+\.0\.weight", name)) for name in weights),
-        # Its default has changed between SB3's versions.
-        "share_features_extractor": has_extractor
-        and _same(weights, "critic.features_extractor.", "actor.features_extractor."),
-    }
-
-
-def _widths(weights: Weights, prefix: str) -> list[int]:
-    widths: list[int] = []
-    while (matrix := weights.get(f"{prefix}{2 * len(widths)}.weight")) is not None and matrix.ndim == 2:
-        widths.append(len(matrix))
-    return widths
-
-
-def _same(weights: Weights, copy: str, original: str) -> bool:
-    return all(
-        np.array_equal(values, weights.get(original + name.removeprefix(copy), ()))
-        for name, values in weights.items()
-        if name.startswith(copy)
-    )
 
 
 def _activation(stored: Any) -> str:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs import Normalizer
 from rldeck_engine.envs.normalizer import RunningStats
 from rldeck_engine.envs.spaces import State
+from rldeck_engine.formats.bundle import Bundle
 from rldeck_engine.formats.sb3 import pickles
 from rldeck_engine.formats.sb3.pickles import Call, Name
 from rldeck_engine.formats.sb3.spaces import describe, observation_space

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from rldeck.spec import NETWORKS, Algo, Catalogue, Spec, family_of
+from rldeck.spec import Catalogue, Spec, family_of
 from rldeck.spec.submission import MAX_SEED
-from rldeck_engine.blueprint import architecture_of, fitted, settings_of
-from rldeck_engine.bundle import Bundle
+from rldeck_engine.algorithms.definition import Definition, architecture_of, fitted
+from rldeck_engine.algorithms.sb3 import SB3Form
 from rldeck_engine.envs import ObsPipeline, make_vec_env
 from rldeck_engine.envs.spaces import space_parts
 from rldeck_engine.errors import MismatchError
 from rldeck_engine.formats.adopting import adopt_spec, check_finite, keep_frameskip
+from rldeck_engine.formats.bundle import Bundle
 from rldeck_engine.formats.sb3.hyperparams import algorithm, hyperparams
 from rldeck_engine.formats.sb3.missing_normalizer import check_needs_no_statistics
 from rldeck_engine.formats.sb3.networks import Weights, policy_kwargs, unshare_layers
@@ -28,8 +29,8 @@ from rldeck_engine.formats.sb3.saved_spaces import (
     saved_shape,
 )
 from rldeck_engine.formats.sb3.spaces import is_integer_box
-from rldeck_engine.learners.architecture import Architecture
-from rldeck_engine.learners.torch import make_learner
+from rldeck_engine.nets.architecture import Architecture
+from rldeck_engine.nets.torch.learner import TorchLearner
 
 _ALIASES = tuple(f"{user}features_extractor." for user in ("pi_", "vf_", "critic.", "critic_target."))
 
@@ -51,15 +52,15 @@ class Surroundings:
 def read_sb3(path: Path, around: Surroundings, catalogue: Catalogue, warnings: list[str]) -> Bundle:
     """Makes the environment once, for its spaces. Raises ValueError with the cause and the remedy."""
     saved = open_sb3_zip(path)
-    algo = algorithm(saved)
+    definition, form = algorithm(saved)
     weights = unshare_layers(saved.weights)
     check_finite(weights)
     # Our own zip is complete, and the file beside it may be another model's.
     pickled = saved.normalizer if saved.spec else around.normalizer or saved.normalizer
     normalizer = read_normalizer(pickled) if pickled else None
-    submission = _submission(saved, algo, around, warnings)
+    submission = _submission(saved, definition, form, around, warnings)
     submission["hyperparams"] |= {
-        "policy_kwargs": policy_kwargs(saved, weights, NETWORKS[algo]),
+        "policy_kwargs": policy_kwargs(saved, weights, form),
         "normalize": normalizer.options if normalizer else None,
     }
     _assume_atari_preprocessing(submission, saved, catalogue, warnings)
@@ -77,11 +78,13 @@ def read_sb3(path: Path, around: Surroundings, catalogue: Catalogue, warnings: l
     check_space(saved, "observation", pipeline.observation_space, spec)
     check_space(saved, "action", pipeline.actions.space, spec)
     if normalizer is None:
-        check_needs_no_statistics(saved, algo, around.config, pipeline.observation_space, warnings)
+        check_needs_no_statistics(
+            saved, spec.hyperparams.replay, around.config, pipeline.observation_space, warnings
+        )
     spec = fitted(spec, pipeline.observation_space, pipeline.actions.space)
     architecture = architecture_of(spec, pipeline.observation_space, pipeline.actions.space)
     architecture = replace(architecture, key_order=key_order(saved, pipeline.observation_space, spec))
-    weights = _fit_weights(weights, spec, architecture)
+    weights = _fit_weights(weights, form, spec, architecture)
     check_action_bounds(saved, pipeline.actions.space, spec)
     if is_integer_box(pipeline.actions.space) and not saved.spec:
         warnings.append("SB3 handed the environment fractions. Here they are rounded to its whole numbers.")
@@ -101,7 +104,9 @@ def read_sb3(path: Path, around: Surroundings, catalogue: Catalogue, warnings: l
     )
 
 
-def _submission(saved: SavedModel, algo: Algo, around: Surroundings, warnings: list[str]) -> dict[str, Any]:
+def _submission(
+    saved: SavedModel, definition: Definition, form: SB3Form, around: Surroundings, warnings: list[str]
+) -> dict[str, Any]:
     env_id = around.env_id or saved.spec.get("env_id")
     if not env_id:
         raise ValueError(
@@ -111,12 +116,12 @@ def _submission(saved: SavedModel, algo: Algo, around: Surroundings, warnings: l
     config = around.config or (ours if isinstance(ours, dict) else {})
     scoring = {key: saved.spec[key] for key in ("eval_env_kwargs", "deterministic_eval") if key in saved.spec}
     return scoring | {
-        "algo": algo,
+        "algo": definition.name,
         "env_id": env_id,
         "preset": "defaults",
         "n_timesteps": _count(saved.data.get("_total_timesteps"), 2**62) or saved.spec.get("n_timesteps"),
         "env_kwargs": around.env_kwargs or saved.spec.get("env_kwargs"),
-        "hyperparams": hyperparams(saved, algo, config, warnings),
+        "hyperparams": hyperparams(saved, definition, form, config, warnings),
     }
 
 
@@ -144,11 +149,9 @@ def _has_statistics_of_frames(pipeline: ObsPipeline, saved: SavedNormalizer) -> 
     return pipeline.n_stack > 1 and bool(fitting) and all(fitting)
 
 
-def _fit_weights(weights: Weights, spec: Spec, architecture: Architecture) -> Weights:
-    learner = make_learner(architecture, settings_of(spec, architecture), device="cpu", seed=0)
-    expected = learner.get_weights()
-    if "log_ent_coef" in expected:
-        weights = {"log_ent_coef": expected["log_ent_coef"]} | weights
+def _fit_weights(weights: Weights, form: SB3Form, spec: Spec, architecture: Architecture) -> Weights:
+    expected = TorchLearner(architecture, spec.hyperparams, "cpu", seed=0).get_weights()
+    weights = {name: expected[name] for name in form.variables if name in expected} | weights
     for name, values in expected.items():
         if name not in weights or weights[name].shape != values.shape:
             found = f"the shape {weights[name].shape}" if name in weights else "nothing"

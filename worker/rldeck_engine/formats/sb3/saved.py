@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from rldeck_engine.arrays import Floats
 from rldeck_engine.formats.sb3 import names, pickles
 from rldeck_engine.formats.sb3.tensors import read_tensors
-from rldeck_engine.learners.batches import Floats
 
 MAX_MEMBER_BYTES = 1 << 30
 MAX_TEXT_BYTES = 64 << 20

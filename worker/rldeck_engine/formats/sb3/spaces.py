@@ -4,8 +4,8 @@ import numpy as np
 from gymnasium import spaces
 
 from rldeck.spec.portability import refuse_sb3
-from rldeck_engine.bundle import Bundle
 from rldeck_engine.envs.spaces import Space, is_image
+from rldeck_engine.formats.bundle import Bundle
 from rldeck_engine.formats.errors import InexpressibleError
 from rldeck_engine.formats.sb3.pickles import Call, Name
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from rldeck_engine.arrays import Floats
 from rldeck_engine.formats.sb3 import pickles
 from rldeck_engine.formats.sb3.pickles import Call, Name
-from rldeck_engine.learners.batches import Floats
 
 _DTYPES = {"FloatStorage": "<f4", "DoubleStorage": "<f8", "HalfStorage": "<f2", "LongStorage": "<i8"}
 _HEADER_PICKLES = 3  # a magic number, a version and facts about the machine

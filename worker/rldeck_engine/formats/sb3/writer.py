@@ -14,48 +14,36 @@ from gymnasium import spaces
 
 from rldeck.spec import ContinuousHyperparams, OffPolicyHyperparams, Schedule, TrainedPolicyKwargs
 from rldeck.spec.portability import refuse_sb3, sb3_obstacle
-from rldeck_engine.bundle import Bundle
+from rldeck_engine.algorithms.definition import definition_of
+from rldeck_engine.algorithms.sb3 import SB3Form
 from rldeck_engine.envs.spaces import is_image, space_parts
+from rldeck_engine.formats.bundle import Bundle
 from rldeck_engine.formats.errors import InexpressibleError
 from rldeck_engine.formats.sb3 import names, pickles
 from rldeck_engine.formats.sb3.normalizer import write_normalizer
 from rldeck_engine.formats.sb3.pickles import Call, Name
 from rldeck_engine.formats.sb3.spaces import action_space, observation_space
-from rldeck_engine.learners.architecture import Architecture
-
-_CRITIC_OPTIONS = ("n_critics", "share_features_extractor")
-_SOFT_OPTIONS = (*_CRITIC_OPTIONS, "use_sde", "log_std_init", "use_expln", "clip_mean")
-_POLICY_OPTIONS = {
-    "actor_critic": (
-        "ortho_init",
-        "log_std_init",
-        "full_std",
-        "use_expln",
-        "squash_output",
-        "share_features_extractor",
-    ),
-    "q_network": (),
-    "deterministic_actor": _CRITIC_OPTIONS,
-    "soft_actor": _SOFT_OPTIONS,
-    "quantile_critics": (*_SOFT_OPTIONS, "n_quantiles"),
-}
+from rldeck_engine.nets.architecture import Architecture
 
 
 def write_sb3(bundle: Bundle, path: Path) -> None:
     """Raises InexpressibleError, with the reason, for a model that SB3 cannot express."""
     if obstacle := sb3_obstacle(bundle.spec):
         raise InexpressibleError(obstacle)
+    form = definition_of(bundle.spec.algo).sb3
+    if form is None:
+        raise InexpressibleError(refuse_sb3(bundle.spec.algo))
     # A run that trained on from a model has that model's network, whatever its own spec says.
-    if bundle.architecture.dueling or bundle.architecture.extractor not in names.POLICY_CLASSES:
-        raise InexpressibleError(
-            refuse_sb3("dueling heads" if bundle.architecture.dueling else "plugins' extractors")
-        )
-    data = {key: _stored(value) for key, value in _attributes(bundle).items()}
+    if missing := form.missing(bundle.architecture):
+        raise InexpressibleError(refuse_sb3(missing))
+    if bundle.architecture.extractor not in form.policy_classes:
+        raise InexpressibleError(refuse_sb3("plugins' extractors"))
+    data = {key: _stored(value) for key, value in _attributes(bundle, form).items()}
     members = {
         "data": json.dumps(data, indent=2).encode(),
         names.SPEC_FILE: bundle.spec.model_dump_json().encode(),
     }
-    for name, content in _tensors(bundle).items():
+    for name, content in _tensors(bundle, form).items():
         file = io.BytesIO()
         torch.save(content, file)
         members[f"{name}.pth"] = file.getvalue()
@@ -73,19 +61,19 @@ def _stored(value: Any) -> Any:
     return {":serialized:": base64.b64encode(pickles.write(value)).decode(), **readable}
 
 
-def _attributes(bundle: Bundle) -> dict[str, Any]:
+def _attributes(bundle: Bundle, form: SB3Form) -> dict[str, Any]:
     """What SB3 lays over a default model's attributes before it builds the networks."""
     architecture, hyperparams = bundle.architecture, bundle.spec.hyperparams
-    attributes = hyperparams.model_dump(include=set(names.PLAIN_HYPERPARAMS)) | {
-        "policy_class": _policy_class(architecture),
-        "policy_kwargs": _policy_kwargs(bundle),
+    attributes = hyperparams.model_dump(include={*names.PLAIN_HYPERPARAMS, *form.plain}) | {
+        "policy_class": _policy_class(architecture, form),
+        "policy_kwargs": _policy_kwargs(bundle, form),
         "observation_space": observation_space(bundle, stacked=True, transposed=True),
         "action_space": action_space(bundle),
         "num_timesteps": bundle.step,
         "use_sde": architecture.use_sde,
         "verbose": 0,
     }
-    for name in names.SCHEDULES:
+    for name in form.schedules:
         if schedule := getattr(hyperparams, name, None):
             attributes[name] = _schedule(schedule)
     if isinstance(hyperparams, OffPolicyHyperparams):
@@ -95,31 +83,23 @@ def _attributes(bundle: Bundle) -> dict[str, Any]:
         zeros = np.zeros(architecture.action_space.shape or ())
         noise = Name("stable_baselines3.common.noise", f"{kind}ActionNoise")
         attributes["action_noise"] = Call(noise, (zeros, zeros + hyperparams.noise_std))
-    if attributes.get("target_entropy") == "auto":  # SB3 would ask an environment, and `enjoy` gives it none
-        attributes["target_entropy"] = -float(architecture.action_dim)
-    if bundle.spec.algo == "dqn":
-        attributes["exploration_rate"] = bundle.exploration_rate
-    return attributes
+    return attributes | form.attributes(architecture, hyperparams, bundle.exploration_rate)
 
 
-def _policy_class(architecture: Architecture) -> Name:
+def _policy_class(architecture: Architecture, form: SB3Form) -> Name:
     space, extractor = architecture.observation_space, architecture.extractor
     if isinstance(space, spaces.Dict):
         if architecture.is_flat and any(map(is_image, space.values())):
             raise InexpressibleError(refuse_sb3("policy that flattens the images of a Dict"))
         extractor = "combined"
-    on_policy, off_policy = names.POLICY_CLASSES[extractor]
-    name = on_policy if architecture.family == "actor_critic" else off_policy
-    return Name(names.POLICY_MODULES[architecture.family], name)
+    return Name(form.policy_module, form.policy_classes[extractor])
 
 
-def _policy_kwargs(bundle: Bundle) -> dict[str, Any]:
+def _policy_kwargs(bundle: Bundle, form: SB3Form) -> dict[str, Any]:
     architecture = bundle.architecture
-    actor, critic = list(architecture.actor_layers), list(architecture.critic_layers)
-    critic_key = "vf" if architecture.family == "actor_critic" else "qf"
     optimizer, arguments = _optimizer(bundle)
-    kwargs = {name: getattr(architecture, name) for name in _POLICY_OPTIONS[architecture.family]} | {
-        "net_arch": actor if architecture.family == "q_network" else {"pi": actor, critic_key: critic},
+    kwargs = {name: getattr(architecture, name) for name in form.policy_options} | {
+        "net_arch": form.net_arch(architecture),
         "activation_fn": Name("torch.nn", names.ACTIVATIONS[architecture.activation]),
         "features_extractor_kwargs": dict(architecture.extractor_kwargs),
         "optimizer_class": names.OPTIMIZERS[optimizer],
@@ -162,35 +142,25 @@ def _replay(hyperparams: OffPolicyHyperparams, architecture: Architecture) -> di
     return {
         "train_freq": (hyperparams.train_freq.n, hyperparams.train_freq.unit),
         "replay_buffer_class": Name("stable_baselines3.her", "HerReplayBuffer") if hyperparams.her else None,
-        "replay_buffer_kwargs": options.model_dump(),
+        # Hindsight replay here always gives `compute_reward` the steps' infos, and SB3's only if asked.
+        "replay_buffer_kwargs": options.model_dump() | ({"copy_info_dict": True} if hyperparams.her else {}),
         "optimize_memory_usage": hyperparams.optimize_memory_usage and lean,
     }
 
 
-def _tensors(bundle: Bundle) -> dict[str, Any]:
+def _tensors(bundle: Bundle, form: SB3Form) -> dict[str, Any]:
     """The weights, and optimisers that have taken no step yet."""
-    architecture = bundle.architecture
     weights = {name: torch.tensor(values) for name, values in bundle.weights.items()}
-    log_ent_coef = weights.pop("log_ent_coef", None)
-    policy = weights | _shared_copies(architecture, weights)
+    variables = {name: weights.pop(name) for name in form.variables if name in weights}
+    files: dict[str, Any] = {"policy": weights | _shared_copies(form, weights)}
     name, arguments = _optimizer(bundle)
-
-    def optimizer(trained: dict[str, torch.Tensor], prefix: str) -> dict[str, Any]:
-        # SB3's RMSpropTFLike reads the same entries as torch's RMSprop.
-        kind = getattr(torch.optim, names.OPTIMIZERS[name.removesuffix("_tf")].name)
-        return _fresh_optimizer(kind, arguments, sum(key.startswith(prefix) for key in trained))
-
-    files: dict[str, Any] = {"policy": policy}
-    if architecture.family in ("actor_critic", "q_network"):
-        return files | {"policy.optimizer": optimizer(weights, "q_net." if bundle.spec.algo == "dqn" else "")}
-    # TD3's critic lists a shared extractor among its own parameters, and SAC's and TQC's do not.
-    listed = policy if architecture.family == "deterministic_actor" else weights
-    files["critic.optimizer"] = optimizer(listed, "critic.")
-    files["actor.optimizer"] = optimizer(weights, "actor.")
-    if log_ent_coef is not None:
-        files["ent_coef_optimizer"] = _fresh_optimizer(torch.optim.Adam, {}, 1)
-        files["pytorch_variables"] = {"log_ent_coef": log_ent_coef}
-    return files
+    # SB3's RMSpropTFLike reads the same entries as torch's RMSprop.
+    kind = getattr(torch.optim, names.OPTIMIZERS[name.removesuffix("_tf")].name)
+    for file, (prefix, lists_copies) in form.optimizers.items():
+        listed = files["policy"] if lists_copies else weights
+        files[file] = _fresh_optimizer(kind, arguments, sum(key.startswith(prefix) for key in listed))
+    files |= {form.variables[name]: _fresh_optimizer(torch.optim.Adam, {}, 1) for name in variables}
+    return files | ({"pytorch_variables": variables} if variables else {})
 
 
 def _fresh_optimizer(kind: type, arguments: dict[str, Any], parameters: int) -> dict[str, Any]:
@@ -199,14 +169,10 @@ def _fresh_optimizer(kind: type, arguments: dict[str, Any], parameters: int) -> 
     return {"state": {}, "param_groups": [defaults | arguments | {"params": list(range(parameters))}]}
 
 
-def _shared_copies(architecture: Architecture, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """SB3 stores a shared extractor under the name of each of its users."""
-    aliases = [("", "pi_"), ("", "vf_")]
-    if architecture.family != "actor_critic":
-        aliases = [("actor.", "critic."), ("actor_target.", "critic_target.")]
+def _shared_copies(form: SB3Form, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     copies = {
         alias + name.removeprefix(owner): values
-        for owner, alias in aliases
+        for owner, alias in form.shared_extractors
         for name, values in weights.items()
         if name.startswith(f"{owner}features_extractor.")
     }

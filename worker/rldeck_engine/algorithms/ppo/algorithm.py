@@ -1,0 +1,114 @@
+"""Proximal policy optimisation: Schulman et al. (2017), Algorithm 1. The numbers are its equations."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rldeck.spec.algorithms.ppo import PPOHyperparams
+from rldeck_engine.algorithms.base import Stats, mean_stats
+from rldeck_engine.algorithms.definition import Setup
+from rldeck_engine.algorithms.on_policy import ActorCriticAlgorithm
+from rldeck_engine.arrays import Array, Indices
+from rldeck_engine.buffers.rollout import Rollout
+from rldeck_engine.nets.batches import Samples
+from rldeck_engine.nets.deferred import functional, torch
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+KL_TOLERANCE = 1.5
+"""An update ends once the policy has moved this many times further than `target_kl`."""
+
+
+class PPO(ActorCriticAlgorithm):
+    hyperparams: PPOHyperparams
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.rng = self.generator("minibatches")
+
+    def update(self, rollout: Rollout) -> Stats:
+        """The old policy has run for `n_steps` in each environment."""
+        hyperparams = self.hyperparams
+        # How much better each action turned out than the critic expected (11, 12).
+        samples, explained = rollout.estimate_advantages(hyperparams.gamma, hyperparams.gae_lambda)
+        # Each epoch goes through the samples in an order of its own.
+        orders = np.tile(np.arange(len(samples.returns)), (hyperparams.n_epochs, 1))
+        self.rng.permuted(orders, axis=1, out=orders)
+        return self.optimize(samples, orders) | {"explained_variance": explained}
+
+    def optimize(self, samples: Samples[Array], orders: Indices) -> Stats:
+        """A gradient step for each minibatch of each epoch, unless the policy moves too far."""
+        size, target_kl = self.hyperparams.batch_size, self.hyperparams.target_kl
+        loaded, steps, too_far = self.learner.load_samples(samples), [], False
+        for order in self.learner.load(orders):
+            self.n_updates += 1
+            epoch = []
+            for start in range(0, len(order), size):
+                epoch.append(self.differentiate(loaded, order[start : start + size]))
+                # Clipping removes the reward for moving far, but does not forbid it. This does.
+                too_far = target_kl is not None and float(epoch[-1]["approx_kl"]) > KL_TOLERANCE * target_kl
+                if too_far:
+                    break
+                self.optimizer.step(self.learning_rate)
+            steps += epoch
+            if too_far:
+                break
+        # As SB3 logs them: the divergence of the last epoch, and the loss of the last minibatch.
+        latest = {"approx_kl": mean_stats(epoch)["approx_kl"], "loss": epoch[-1]["loss"]}
+        return mean_stats(steps) | latest | self.clip_ranges()
+
+    def differentiate(self, samples: Samples[Tensor], rows: Tensor) -> Stats:
+        """The gradient of the loss on one minibatch (9). The fused form replaces this method alone."""
+        hyperparams, batch = self.hyperparams, self.torch_learner.select(samples, rows)
+        distribution, values = self.networks(batch.observations)
+        log_probs = distribution.log_prob(batch.actions)
+        # How much likelier each action is now than when it was taken.
+        log_ratio = log_probs - batch.log_probs
+        ratio = log_ratio.exp()
+
+        # Make the actions that turned out well more likely.
+        policy_loss = self.policy_loss(ratio, self.normalized(batch.advantages))
+        # Teach the critic the returns, which makes the next advantages less noisy.
+        value_loss = self.value_loss(self.clipped_values(values, batch.values), batch.returns)
+        # Keep the policy from settling on one action before it has explored.
+        entropy_loss = self.entropy_loss(distribution, log_probs)
+        loss = policy_loss + hyperparams.vf_coef * value_loss + hyperparams.ent_coef * entropy_loss
+        self.optimizer.backward(loss)
+
+        with torch.no_grad():
+            return {
+                "loss": loss.detach(),
+                "policy_gradient_loss": policy_loss.detach(),
+                "value_loss": value_loss.detach(),
+                "entropy_loss": entropy_loss.detach(),
+                "clip_fraction": ((ratio - 1).abs() > self.scheduled(hyperparams.clip_range)).float().mean(),
+                # An estimate of KL(old, new) that has no bias, and is never negative.
+                "approx_kl": (ratio - 1 - log_ratio).mean(),
+            }
+
+    def policy_loss(self, ratio: Tensor, advantages: Tensor) -> Tensor:
+        """The clipped surrogate (7): past 1 ± epsilon a ratio earns nothing, but a mistake costs in full."""
+        epsilon = self.scheduled(self.hyperparams.clip_range)
+        return -torch.minimum(advantages * ratio, advantages * ratio.clamp(1 - epsilon, 1 + epsilon)).mean()
+
+    def value_loss(self, values: Tensor, returns: Tensor) -> Tensor:
+        """The squared error of the critic."""
+        return functional.mse_loss(values, returns)
+
+    def clipped_values(self, values: Tensor, old_values: Tensor) -> Tensor:
+        """Not in the paper: with `clip_range_vf`, a value too earns nothing by moving far."""
+        if self.hyperparams.clip_range_vf is None:
+            return values
+        limit = self.scheduled(self.hyperparams.clip_range_vf)
+        return old_values + (values - old_values).clamp(-limit, limit)
+
+    def clip_ranges(self) -> dict[str, float]:
+        """Where the schedules that are in use stand."""
+        schedules = {
+            "clip_range": self.hyperparams.clip_range,
+            "clip_range_vf": self.hyperparams.clip_range_vf,
+        }
+        return {name: self.scheduled(schedule) for name, schedule in schedules.items() if schedule}

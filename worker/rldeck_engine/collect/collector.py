@@ -1,0 +1,98 @@
+"""The checked environment step, on which all collection is built, and the budget that it spends."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from rldeck_engine.arrays import Array, Observations
+from rldeck_engine.collect.acting import ActionDecoder, make_encoder
+from rldeck_engine.envs.base import VecEnv
+from rldeck_engine.envs.spaces import State, obs_parts
+from rldeck_engine.errors import DivergenceError
+from rldeck_engine.kernels.stepping import both_finite
+from rldeck_engine.nets.architecture import Architecture
+
+
+@dataclass(slots=True)
+class Budget:
+    """How far a run has come. Exactly one of the two limits is set."""
+
+    max_steps: int | None
+    max_episodes: int | None
+    steps: int = 0
+    episodes: int = 0
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1."""
+        done = self.steps / self.max_steps if self.max_steps else self.episodes / (self.max_episodes or 1)
+        return done if done < 1.0 else 1.0
+
+
+class Collector:
+    """Steps the environments with a learner's actions, and keeps nothing."""
+
+    def __init__(self, env: VecEnv, architecture: Architecture, budget: Budget) -> None:
+        self.env, self.budget = env, budget
+        self.encode = make_encoder(architecture)
+        self._decode = ActionDecoder(architecture, env.n_envs).decode
+        floats = [part for part in obs_parts(env.raw_obs).values() if part.dtype.kind == "f"]
+        self._watched = floats or [env.raw_rewards]
+
+    @property
+    def observations(self) -> Observations:
+        """What each environment shows now, as a learner takes it. The next step may overwrite it."""
+        return self.encode(self.env.obs)
+
+    def step(self, actions: Array) -> bool:
+        """Step every environment once, and return whether any episode ended."""
+        env = self.env
+        env_actions = self._decode(actions)
+        if env_actions is None:
+            self.check_observations()
+            self.diverged("the policy's action is not a number")
+        n_active = env.n_envs if env.active is None else int(np.count_nonzero(env.active))
+        ended = env.step(env_actions)
+        self.budget.steps += n_active
+        for part in self._watched:
+            if not both_finite(part, env.raw_rewards):
+                self.check_observations()
+                self._blame_env("a reward", env.raw_rewards)
+        if ended:
+            for part in obs_parts(env.raw_final_obs).values():
+                if part.dtype.kind == "f" and not both_finite(part, env.raw_rewards):
+                    self._blame_env("an observation", part)
+        return ended
+
+    def restart_episodes(self) -> None:
+        """Called when the environments could not continue the episodes that were in progress."""
+
+    def check_observations(self) -> None:
+        for part in self._watched:
+            if part is not self.env.raw_rewards and not np.isfinite(part).all():
+                self._blame_env("an observation", part)
+
+    def diverged(self, problem: str) -> NoReturn:
+        raise DivergenceError(
+            self.budget.steps,
+            problem,
+            "Training has diverged. The likely cause is a learning rate that is too high, or rewards or "
+            "observations of a very large scale: lower learning_rate, or set normalize.",
+        )
+
+    def _blame_env(self, what: str, values: Array) -> NoReturn:
+        raise DivergenceError(
+            self.budget.steps,
+            f"the environment gave {what} that is {'NaN' if np.isnan(values).any() else 'infinite'}",
+            "Its actions were finite, so the likely cause is in the environment or a wrapper: an unstable "
+            "simulation, a division by zero, or a value too large for float32.",
+        )
+
+    def state_dict(self) -> State:
+        return {}
+
+    def load_state_dict(self, state: State) -> None:
+        pass

@@ -1,0 +1,95 @@
+"""On-policy collection: the current policy fills a rollout."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rldeck_engine.buffers.rollout import Rollout
+from rldeck_engine.collect.acting import sampling_draws
+from rldeck_engine.collect.collector import Budget, Collector
+from rldeck_engine.envs.base import VecEnv
+from rldeck_engine.envs.spaces import State, map_obs
+from rldeck_engine.nets.architecture import Architecture
+from rldeck_engine.nets.learner import ActorCriticLearner, EvaluatesWhileActing, Learner
+
+
+class Critic(NamedTuple):
+    """What gives a rollout its values and log-probabilities, and the discount that it learns under."""
+
+    learner: ActorCriticLearner
+    gamma: float
+
+
+class RolloutCollector(Collector):
+    def __init__(
+        self,
+        env: VecEnv,
+        architecture: Architecture,
+        budget: Budget,
+        learner: Learner,
+        rng: np.random.Generator,
+        *,
+        n_steps: int,
+        noise_period: int = 1,
+        critic: Critic | None = None,
+    ) -> None:
+        """The policy samples with new noise every `noise_period` steps of a rollout."""
+        super().__init__(env, architecture, budget)
+        self._learner, self._critic, self._noise_period = learner, critic, noise_period
+        self._noise = sampling_draws(learner, architecture, env.n_envs, rng)
+        self.rollout = Rollout(n_steps, self.observations, learner.act(self.observations, None))
+        # For an MLP, one pass over the whole rollout is far cheaper than values at every step.
+        self._act_and_evaluate = None
+        if critic and not architecture.is_flat and isinstance(learner, EvaluatesWhileActing):
+            self._act_and_evaluate = learner.act_and_evaluate
+
+    def collect(self) -> bool:
+        """Add one step to the rollout, and return whether any episode ended."""
+        rollout, env = self.rollout, self.env
+        row = rollout.position
+        observations = self.encode(env.obs)
+        noise = self._noise.last() if row % self._noise_period else self._noise.next()
+        if self._act_and_evaluate is None:
+            actions = self._learner.act(observations, noise)
+        else:
+            actions, rollout.values[row], rollout.log_probs[row] = self._act_and_evaluate(observations, noise)
+        rollout.store_observations(observations)
+        rollout.actions[row] = actions
+        if env.active is not None:
+            np.logical_not(env.active, out=rollout.idle[row])
+
+        ended = self.step(actions)
+        rollout.rewards[row] = env.rewards
+        if ended:
+            np.logical_or(env.terminated, env.truncated, out=rollout.ended[row])
+            if self._critic:
+                self._bootstrap_truncations(self._critic, row)
+        rollout.position = row + 1
+        if row + 1 == rollout.n_steps and self._critic:
+            self._evaluate(self._critic.learner)
+        return ended
+
+    def _bootstrap_truncations(self, critic: Critic, row: int) -> None:
+        """The task would have gone on, so the value of where it stopped is still owed."""
+        cut = self.env.truncated.nonzero()[0]
+        if len(cut):
+            values = critic.learner.values(self.encode(map_obs(lambda part: part[cut], self.env.final_obs)))
+            self.rollout.rewards[row, cut] += critic.gamma * values
+
+    def _evaluate(self, learner: ActorCriticLearner) -> None:
+        samples = self.rollout.samples
+        if self._act_and_evaluate is None:
+            samples.values[:], samples.log_probs[:] = learner.evaluate(samples.observations, samples.actions)
+        self.rollout.last_values = learner.values(self.encode(self.env.obs))
+
+    def restart_episodes(self) -> None:
+        self.rollout.clear()
+
+    def state_dict(self) -> State:
+        return {"rollout": self.rollout.state_dict(), "noise": self._noise.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.rollout.load_state_dict(state["rollout"])
+        self._noise.load_state_dict(state["noise"])

@@ -1,0 +1,1 @@
+"""Code that numba compiles: products, passes, distributions, optimisers, and the checks of each step."""

@@ -1,1 +1,0 @@
-"""Learners own the parameters and the optimiser: they act and they update."""

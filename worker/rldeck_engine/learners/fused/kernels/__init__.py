@@ -1,1 +1,0 @@
-"""Compiled CPU kernels. Nothing here knows about specs, spaces or algorithms' control flow."""

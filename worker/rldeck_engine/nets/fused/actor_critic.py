@@ -1,0 +1,90 @@
+"""A stochastic policy and a state value, on the kernels."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rldeck.spec import Hyperparams, OnPolicyHyperparams
+from rldeck_engine.arrays import Array, Floats, Indices
+from rldeck_engine.kernels import records
+from rldeck_engine.kernels.policy_gradient import differentiate_loss, evaluate_actions
+from rldeck_engine.nets.architecture import Architecture
+from rldeck_engine.nets.batches import Samples
+from rldeck_engine.nets.fused.heads import CategoricalHead, GaussianHead
+from rldeck_engine.nets.fused.learner import FusedLearner
+from rldeck_engine.nets.fused.network import Network
+from rldeck_engine.nets.fused.parameters import address
+
+
+class FusedActorCritic(FusedLearner):
+    def __init__(self, architecture: Architecture, hyperparams: Hyperparams) -> None:
+        super().__init__(architecture, hyperparams)
+        (weights,) = self.groups.values()
+        self._actor, self._critic = (Network(weights, architecture.activation, index) for index in range(2))
+        self._head: CategoricalHead | GaussianHead
+        space = architecture.action_space
+        if isinstance(space, spaces.MultiDiscrete):
+            self._head = CategoricalHead(self._actor, space.nvec.tolist(), space.shape)
+        elif isinstance(space, spaces.Discrete):
+            self._head = CategoricalHead(self._actor, [int(space.n)])
+        else:
+            self._head = GaussianHead(self._actor, weights, architecture)
+        self.act = self._head.act  # bound directly: a wrapper would cost a tenth of the call
+
+        terms = {"ent_coef", "vf_coef", "normalize_advantage"}
+        weighting = (
+            hyperparams.model_dump(include=terms) if isinstance(hyperparams, OnPolicyHyperparams) else {}
+        )
+        self._loss = records.make_record(records.ACTOR_CRITIC_LOSS, **weighting)
+        self._reserve(1)
+        self._in_order = np.zeros(0, np.int64)
+
+    def values(self, observations: Any) -> Floats:
+        return self._critic.infer(observations).ravel()
+
+    def evaluate(self, observations: Any, actions: Array) -> tuple[Floats, Floats]:
+        log_probs = np.empty(len(actions), np.float32)
+        evaluate_actions(
+            self._actor.layers, self._head.distribution, self._loss, observations, _as_matrix(actions),
+            self.all_rows(len(actions)), log_probs,
+        )  # fmt: skip
+        return self.values(observations), log_probs
+
+    def load_samples(self, samples: Samples[Array]) -> Samples[Array]:
+        observations, actions, values, log_probs, advantages, returns = samples
+        return Samples(observations, _as_matrix(actions), values, log_probs, advantages, returns)
+
+    def differentiate(
+        self,
+        samples: Samples[Any],
+        rows: Indices,
+        clip_range: float = math.nan,
+        clip_range_vf: float = math.inf,
+    ) -> tuple[float, float, float, float, float, float]:
+        """`differentiate_loss` on some rows of the loaded samples."""
+        if len(rows) > self._actor.capacity:
+            self._reserve(len(rows))
+        observations: Any
+        observations, actions, values, log_probs, advantages, returns = samples
+        return differentiate_loss(
+            self._actor.layers, self._critic.layers, self._head.distribution, self._loss, observations,
+            actions, values, log_probs, advantages, returns, rows, clip_range, clip_range_vf,
+        )  # fmt: skip
+
+    def all_rows(self, count: int) -> Indices:
+        if len(self._in_order) != count:
+            self._in_order = np.arange(count)
+        return self._in_order
+
+    def _reserve(self, rows: int) -> None:
+        self._head.reserve(rows)
+        self._critic.reserve(rows)
+        self._scratch = np.zeros((2, self._actor.capacity), np.float32)
+        self._loss["log_probs"], self._loss["log_prob_gradients"] = map(address, self._scratch)
+
+
+def _as_matrix(actions: Array) -> Floats:
+    """Discrete actions become floats too, so that one compiled kernel serves every action space."""
+    return actions.astype(np.float32, copy=False).reshape(len(actions), -1)

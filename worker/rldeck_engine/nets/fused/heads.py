@@ -1,0 +1,83 @@
+"""Turn an actor's outputs into actions, with one kernel call and no allocation for each environment step."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rldeck_engine.arrays import Array, Floats
+from rldeck_engine.kernels import records
+from rldeck_engine.kernels.categorical import choose
+from rldeck_engine.kernels.gaussian import draw
+from rldeck_engine.nets.architecture import Architecture
+from rldeck_engine.nets.fused.learner import NOTHING
+from rldeck_engine.nets.fused.network import Network
+from rldeck_engine.nets.fused.parameters import TrainedWeights, address
+
+
+class CategoricalHead:
+    """Discrete actions if `shape` is empty, else MultiDiscrete ones."""
+
+    def __init__(self, network: Network, sizes: Sequence[int], shape: tuple[int, ...] = ()) -> None:
+        self._network, self._shape = network, shape
+        self._sizes = np.array(sizes, np.float32)
+        self.distribution = records.make_record(
+            records.DISTRIBUTION, kind=records.CATEGORICAL, action_dim=len(sizes), sizes=address(self._sizes)
+        )
+        self._resize(1)
+
+    def _resize(self, rows: int) -> None:
+        self._matrix = np.empty((rows, len(self._sizes)), np.int64)
+        self._actions = self._matrix.reshape(rows, *self._shape)
+
+    def reserve(self, rows: int) -> None:
+        self._network.reserve(rows)
+
+    def act(self, observations: Any, noise: Floats | None) -> Array:
+        if len(observations) != len(self._matrix):
+            self._resize(len(observations))
+        choose(
+            self._network.layers,
+            self.distribution,
+            observations,
+            NOTHING if noise is None else noise,
+            self._matrix,
+        )
+        return self._actions
+
+
+class GaussianHead:
+    """Box actions of an actor-critic, with or without gSDE."""
+
+    def __init__(self, network: Network, weights: TrainedWeights, architecture: Architecture) -> None:
+        self._network, self._use_sde = network, architecture.use_sde
+        self._std = np.zeros(weights.named["log_std"].size, np.float32)
+        self._actions = np.empty((1, architecture.action_dim), np.float32)
+        self._variances = np.empty((0, architecture.action_dim), np.float32)
+        self.distribution = records.make_record(
+            records.DISTRIBUTION,
+            kind=records.STATE_DEPENDENT if architecture.use_sde else records.GAUSSIAN,
+            action_dim=architecture.action_dim,
+            log_std=address(weights.named["log_std"]),
+            log_std_gradients=address(weights.named_gradients["log_std"]),
+            std=address(self._std),
+            full_std=architecture.full_std,
+            use_expln=architecture.use_sde and architecture.use_expln,
+            squashed=architecture.squash_output,
+        )
+
+    def reserve(self, rows: int) -> None:
+        self._network.reserve(rows)
+        self._variances = np.empty((self._network.capacity, self._actions.shape[1]), np.float32)
+        self.distribution["variances"] = address(self._variances)
+
+    def act(self, observations: Any, noise: Floats | None) -> Array:
+        rows = len(observations)
+        if rows != len(self._actions):
+            self._actions = np.empty((rows, self._actions.shape[1]), np.float32)
+        if noise is None:
+            noise = NOTHING
+        elif self._use_sde:
+            noise = noise.reshape(rows, -1)
+        draw(self._network.layers, self.distribution, observations, noise, self._actions)
+        return self._actions

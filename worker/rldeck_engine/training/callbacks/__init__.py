@@ -1,0 +1,1 @@
+"""Callbacks: evaluation, checkpoints, early stopping, and the base of users' own."""
