@@ -118,7 +118,9 @@ def test_seeds_are_added_until_there_is_a_verdict(page, train):
     page.get_by_label("Seeds in a batch").fill("3")
     page.get_by_label("Budget of seeds").fill("15")
     button(page, "Start").click()
-    expect(verdict(page)).to_contain_text("“sound” is better than “broken”, decided after", timeout=300_000)
+    expect(verdict(page)).to_contain_text("the lead does not show at step 2,048", timeout=300_000)
+    button(page, "Compare them as they are").click()
+    expect(verdict(page)).to_contain_text("“sound” is better than “broken”, decided after")
     expect(page.get_by_role("table", name="Pairs")).to_contain_text("sequential")
 
     page.get_by_role("link", name="Videos").click()
