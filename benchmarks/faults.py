@@ -18,7 +18,6 @@ from typing import Any
 import httpx
 
 from rldeck.settings import Settings
-from rldeck.store.broker import WAKE_TASK, create_celery
 from tests.support import faults
 from tests.support.lab import Lab
 from tests.support.postgres import Postgres, find_postgres
@@ -95,9 +94,7 @@ class Chaos:
         self.postgres.start()
 
     def deliver_ten_times(self) -> None:
-        with create_celery(Settings(broker_url=self.redis.url)) as celery:
-            for _ in range(10):
-                celery.send_task(WAKE_TASK, task_id="the-same-message")
+        faults.deliver_ten_times(Settings(broker_url=self.redis.url))
 
     def hang_the_environments(self) -> None:
         with faults.cue(self.cues, "hang"):
@@ -177,7 +174,10 @@ def main() -> int:
                 dict(injected.most_common()),
             )
             print(f"points acknowledged over HTTP: {script.check():,}, none lost or doubled")
-            return 0 if check(lab, chaos.runs, undisturbed) else 1
+            passed = check(lab, chaos.runs, undisturbed)
+            broker = Settings(broker_url=redis.url)
+            wait_until(lambda: not faults.queue_length(broker, "rldeck.train"), "the last ticket to go")
+            return 0 if passed else 1
 
 
 if __name__ == "__main__":

@@ -62,8 +62,8 @@ def test_onnx_is_offered_by_and_left_to_workers_with_the_extra(kept):
     assert listed(store, checkpoint)["onnx"].available
     with store.write() as session:
         onnx, sb3 = (conversions.order(session, checkpoint, format_) for format_ in ("onnx", "sb3"))
-    assert Claimer(store, "lean", lean, 60).claim(["short"])[0].id == sb3.id
-    assert Claimer(store, "full", CATALOGUE, 60).claim(["short"])[0].id == onnx.id
+    assert Claimer(store, "lean", 60).claim(jobs.CONVERT).id == sb3.id
+    assert Claimer(store, "full", 60).claim(jobs.CONVERT).id == onnx.id
     first.leave()
     second.leave()
 

@@ -1,10 +1,7 @@
-"""The faults that apply to both set-ups. Each set-up's module inherits them."""
+"""The faults whose course depends on the database or the broker. Each set-up's module inherits them."""
 
-from datetime import datetime
 from signal import SIGKILL
 
-from rldeck.settings import Settings
-from rldeck.store.broker import WAKE_TASK, create_celery
 from tests.support import faults
 from tests.support.waiting import wait_until
 
@@ -24,50 +21,19 @@ class FaultsAnywhere:
         faults.wait_until_gone(its_processes)
         trial.ends_as_if_undisturbed()
 
-    def test_the_api_is_killed(self, trial):
-        apis = faults.parts(trial.setup, "rldeck.server")
-        assert apis
-        faults.signal_all(apis, SIGKILL)
-        faults.wait_until_gone(apis)
-        trial.ends_as_if_undisturbed(resumed=False)
-        assert trial.run["attempt"] == 1
-
-    def test_everything_is_killed_at_once(self, trial):
-        queued = trial.setup.submit(seeds=2)
-        everything = trial.setup.processes()
-        faults.signal_all(everything, SIGKILL)
-        faults.wait_until_gone(everything)
-        trial.ends_as_if_undisturbed()
-        trial.setup.wait(f"/experiments/{queued['id']}")
-
     def test_a_message_is_delivered_ten_times(self, trial, broker_settings):
-        with create_celery(Settings(**broker_settings)) as celery:
-            for _ in range(10):
-                celery.send_task(WAKE_TASK, task_id="the-same-message")
+        faults.deliver_ten_times(broker_settings)
+        wait_until(lambda: not faults.queue_length(broker_settings, "rldeck.train"), "the queue to empty")
         trial.ends_as_if_undisturbed(resumed=False)
         assert trial.run["attempt"] == 1
 
-    def test_the_environment_hangs(self, trial):
-        with faults.cue(trial.cues, "hang"):
-            trial.wait_for_attempt(2)
-        trial.ends_as_if_undisturbed()
-        assert "it hung for" in trial.log()
-        assert "faulty_envs.py" in trial.log()
-
-    def test_a_cancel_arrives_while_a_checkpoint_is_written(self, trial):
-        with faults.cue(trial.cues, "hold_checkpoint"):
-            wait_until((trial.cues / "in_checkpoint").exists, "a checkpoint to begin")
-            assert trial.setup.post(f"{trial.path}/cancel")["status"] == "running"
-        trial.setup.wait(trial.path, "cancelled")
-        trial.setup.post(f"{trial.path}/retry")
-        trial.ends_as_if_undisturbed()
-
-    def test_pause_and_resume(self, trial):
-        trial.setup.post(f"{trial.path}/pause")
-        paused = trial.setup.wait(trial.path, "paused")
-        assert paused["checkpoint_step"] == paused["step"]
-        trial.setup.post(f"{trial.path}/resume")
-        trial.ends_as_if_undisturbed()
-        run = trial.setup.get(trial.path)
-        began, ended = (datetime.fromisoformat(run[moment]) for moment in ("started_at", "finished_at"))
-        assert 0 < paused["training_seconds"] < run["training_seconds"] < (ended - began).total_seconds()
+    def test_no_job_starts_while_the_broker_is_down(self, trial, broker_outage):
+        with broker_outage():
+            path = f"/runs/{trial.setup.submit()['runs'][0]['id']}"
+            trial.wait_for_reason(path, "The broker is down")
+            step = trial.run["step"]
+            wait_until(lambda: trial.run["step"] > step + 300, "the running job to go on")
+            assert trial.setup.get(path)["attempt"] == 0
+        trial.setup.wait(path)
+        trial.ends_as_if_undisturbed(resumed=False)
+        assert trial.run["attempt"] == 1

@@ -28,6 +28,9 @@ class Trial:
     def wait_for_attempt(self, attempt):
         wait_until(lambda: self.run["attempt"] >= attempt, f"attempt {attempt}")
 
+    def wait_for_reason(self, path, reason):
+        wait_until(lambda: reason in (self.setup.get(path)["waiting"] or ""), reason)
+
     def ends_as_if_undisturbed(self, resumed=True):
         faults.bring_back(self.setup)
         (self.cues / "slow").unlink()

@@ -6,7 +6,6 @@ import pytest
 from rldeck.features.operations.workers.reconciler import Reconciler
 from rldeck.settings import Settings
 from rldeck.store import jobs
-from rldeck.store.database import Database
 from rldeck.store.tables import Experiment, Job, Run
 
 
@@ -20,9 +19,9 @@ def queue(database, make_runs):
     return enqueue
 
 
-def claim(database, worker="worker", lease=60, lanes=("training",), passed_over=()):
+def claim(database, worker="worker", lease=60):
     with database.write() as session:
-        return jobs.claim(session, worker, jobs.next_in_line(lanes, passed_over), lease)
+        return jobs.claim(session, worker, lease)
 
 
 def change(database, job, action, *arguments):
@@ -51,15 +50,11 @@ def test_racing_workers_claim_each_job_once_and_end_the_experiment(database, que
         assert session.get_one(Experiment, queued[0].experiment_id).status == "finished"
 
 
-def test_the_order_is_priority_then_age_within_a_lane(database, queue):
-    (old,), (unfit,), (young,), (urgent,) = (queue() for _ in range(4))
+def test_the_order_is_priority_then_age(database, queue):
+    (old,), (young,), (urgent,) = (queue() for _ in range(3))
     with database.write() as session:
         jobs.set_priority(session, session.get_one(Experiment, urgent.experiment_id), 5)
-        short = jobs.enqueue(session, "import_logs")
-    passed_over = {(unfit.experiment_id, "training")}
-    assert [claim(database, passed_over=passed_over).id for _ in range(3)] == [urgent.id, old.id, young.id]
-    assert claim(database, passed_over=passed_over) is None
-    assert claim(database, lanes=["short"], passed_over=passed_over).id == short.id
+    assert [claim(database).id for _ in range(3)] == [urgent.id, old.id, young.id]
 
 
 def test_an_attempt_whose_lease_ran_out_is_fenced_off(database, queue):
@@ -116,10 +111,9 @@ def test_a_stop_reaches_a_waiting_job_at_once_and_a_running_one_when_it_lets_go(
     assert change(database, job, jobs.resume) == ("cancelled",) * 3
 
 
-def test_workers_are_woken_only_after_the_commit(database, database_url):
-    visible_when_woken = []
-    waking = Database(database_url, lambda: visible_when_woken.append(claim(database, lanes=["short"])))
-    with waking.acting_as("laptop").write() as session:
-        jobs.enqueue(session, "import_logs")
-    waking.close()
-    assert [job.created_by for job in visible_when_woken] == ["laptop"]
+def test_a_change_of_the_queue_is_told_only_after_the_commit(database):
+    with database.acting_as("laptop").write() as session:
+        jobs.enqueue(session, "import")
+        assert not database.queue_changed.is_set()
+    assert database.queue_changed.is_set()
+    assert claim(database).created_by == "laptop"

@@ -13,6 +13,8 @@ from typing import Any, Self
 import httpx
 import psutil
 
+from rldeck.settings import Settings
+from rldeck.store import broker
 from tests.support.api import ApiCalls
 from tests.support.lab import Lab
 from tests.support.server import Server
@@ -20,9 +22,10 @@ from tests.support.waiting import wait_until
 
 LEASE_SECONDS = 4
 STALL_SECONDS = 8
+PAST_ALL_LIMITS = max(LEASE_SECONDS, STALL_SECONDS) + 1
 SPEC = {
     "env_id": "FaultyCartPole-v0",
-    "n_timesteps": 16_000,
+    "n_timesteps": 10_000,
     "eval_freq": 1000,
     "n_eval_episodes": 1,
     "callbacks": ["slow_checkpoint"],
@@ -47,6 +50,17 @@ def cue(cues: Path, name: str) -> Iterator[None]:
         yield
     finally:
         (cues / name).unlink()
+
+
+def deliver_ten_times(settings: Settings) -> None:
+    with broker.create_app(settings) as app:
+        for _ in range(10):
+            app.send_task(broker.TASK, ["train"], queue="rldeck.train", task_id="the-same-message")
+
+
+def queue_length(settings: Settings, queue: str) -> int:
+    with broker.create_app(settings) as app, broker.connect(app) as connection:
+        return broker.length(connection, queue)
 
 
 def outcome(calls: ApiCalls, run_id: str) -> dict[str, Any]:

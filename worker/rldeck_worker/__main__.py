@@ -4,9 +4,11 @@ import argparse
 import logging
 import os
 import secrets
+import signal
 import socket
 import sys
-from multiprocessing import forkserver
+import traceback
+from multiprocessing import forkserver, resource_tracker
 from pathlib import Path
 
 
@@ -18,9 +20,7 @@ def main() -> int:
     if args.plugin:
         sys.path.append(str(Path.cwd()))  # where a user expects `--plugin my_envs` to be found
     if sys.platform == "linux":
-        # Before anything else is loaded, since it takes the longest.
-        forkserver.set_forkserver_preload(["rldeck_worker.preload"])
-        forkserver.ensure_running()
+        _start_fork_server()  # before anything else is loaded, since it takes the longest
 
     from rldeck.process import loading
 
@@ -29,16 +29,30 @@ def main() -> int:
     return serve(args)
 
 
+def _start_fork_server() -> None:
+    """It holds SIGTERM back: Slurm and systemd signal every process, and jobs need it while they save."""
+    forkserver.set_forkserver_preload(["rldeck_worker.preload"])
+    resource_tracker.ensure_running()  # which would undo the mask
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    forkserver.ensure_running()
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+
 def _parse_arguments() -> argparse.Namespace:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     parser = argparse.ArgumentParser(prog="rldeck worker")
     parser.add_argument("--id", default=f"{socket.gethostname()}-{secrets.token_hex(3)}")
     parser.add_argument("--slots", type=int, default=cores)
     parser.add_argument("--plugin", action="append", default=[])
+    parser.add_argument("--exit-when-idle", type=float)
     return parser.parse_args()
 
 
 if __name__ == "__main__":
-    status = main()
+    try:
+        status = main()
+    except Exception:
+        traceback.print_exc()
+        status = 1
     logging.shutdown()
     os._exit(status)  # Celery's threads would hold up an ordinary exit

@@ -64,6 +64,8 @@ def _run(job: RunningJob, assignment: Assignment) -> None:
     except (jobs.FencedError, OperationalError):
         raise  # not the job's fault, so it is not failed for them
     except (Exception, SystemExit) as error:
+        if job.stop_requested:  # a signal to all of the machine's processes also ends its environments'
+            raise
         _fail(job, error)
         return
     if not job.ended:

@@ -5,11 +5,13 @@ import os
 import shutil
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
+from multiprocessing import connection
 from multiprocessing.context import ForkServerContext, SpawnContext
 
-from rldeck.store.tables import Lane
+from rldeck.store import jobs
 from rldeck.text import storable
 from rldeck_worker import job_main
 from rldeck_worker.running_job import Assignment
@@ -17,6 +19,8 @@ from rldeck_worker.running_job import Assignment
 MAX_LOG_LENGTH = 64_000
 _SECONDS_TO_STOP = 60
 _MAX_WATCH_GAP_SECONDS = 2
+# These show a pulse as their environment steps. Others may show none between their start and their end.
+_PULSING = (jobs.TRAIN, "evaluate", "render")
 
 
 def process_context() -> ForkServerContext | SpawnContext:
@@ -27,9 +31,8 @@ def process_context() -> ForkServerContext | SpawnContext:
 
 
 class JobProcess:
-    def __init__(self, assignment: Assignment, lane: Lane, gpu: int | None) -> None:
+    def __init__(self, assignment: Assignment, gpu: int | None) -> None:
         self.assignment = assignment
-        self.lane = lane
         self.gpu = gpu
         self._pulse = self._silent_seconds = 0.0
         self._pulse_checked_at = time.monotonic()
@@ -40,10 +43,6 @@ class JobProcess:
         self._process.start()
 
     @property
-    def sentinel(self) -> int:
-        return self._process.sentinel
-
-    @property
     def exited(self) -> bool:
         return self._process.exitcode is not None
 
@@ -52,10 +51,15 @@ class JobProcess:
         return self._asked_to_stop_at is not None
 
     @property
+    def hung(self) -> bool:
+        return self._silent_seconds > self._stall_seconds
+
+    @property
     def cause_of_exit(self) -> str:
         code = self._process.exitcode or 0
-        if self._silent_seconds > self._stall_seconds:
-            return f"it hung for {self._stall_seconds:g} s; the log shows where"
+        if self.hung:
+            where = "; the log shows where" if self.assignment.kind == jobs.TRAIN else ""
+            return f"it hung for {self._stall_seconds:g} s{where}"
         if code == -signal.SIGKILL:
             return "its process was killed, perhaps for lack of memory"
         if code < 0:
@@ -64,8 +68,15 @@ class JobProcess:
 
     @property
     def _stall_seconds(self) -> float:
-        # A short job may write only at its end.
-        return self.assignment.settings.stall_seconds * (1 if self.lane == "training" else 6)
+        return self.assignment.settings.stall_seconds * (1 if self.assignment.kind in _PULSING else 6)
+
+    def wait(self, lock: threading.Lock) -> None:
+        """Until it has exited. `lock` keeps other threads from this handle."""
+        while True:
+            connection.wait([self._process.sentinel], 1)
+            with lock:
+                if self.exited:
+                    return
 
     def abort_if_hung(self) -> None:
         pulse, now = 0.0, time.monotonic()
@@ -75,7 +86,7 @@ class JobProcess:
         watched = min(now - self._pulse_checked_at, _MAX_WATCH_GAP_SECONDS)
         self._silent_seconds = self._silent_seconds + watched if pulse == self._pulse else 0.0
         self._pulse, self._pulse_checked_at = pulse, now
-        if self._silent_seconds > self._stall_seconds and self._process.pid and not self.exited:
+        if self.hung and self._process.pid and not self.exited:
             with suppress(ProcessLookupError):
                 os.kill(self._process.pid, signal.SIGABRT)  # the job's fault handler prints its stack
 
@@ -103,6 +114,8 @@ class JobProcess:
             return storable(data.decode(errors="replace"))
         return ""
 
-    def clean_up(self) -> None:
+    def close(self) -> None:
         self._process.close()
+
+    def remove_scratch(self) -> None:
         shutil.rmtree(self.assignment.scratch, ignore_errors=True)

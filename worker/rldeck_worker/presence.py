@@ -24,6 +24,7 @@ class Presence:
         self.worker_id = worker_id
         self.slots = slots
         self.catalogue = Catalogue()
+        self.digest = ""
         self.drain: Drain | None = None
         self._database = database
         self._left = threading.Event()
@@ -49,8 +50,8 @@ class Presence:
     def publish(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
         with self._database.write() as session:
-            digest = workers.publish_catalogue(session, catalogue.model_dump_json())
-            session.get_one(Worker, self.worker_id).catalogue_digest = digest
+            self.digest = workers.publish_catalogue(session, catalogue.model_dump_json())
+            session.get_one(Worker, self.worker_id).catalogue_digest = self.digest
 
     def become_ready(self) -> None:
         self._update(state="ready")

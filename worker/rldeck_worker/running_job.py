@@ -70,6 +70,7 @@ class RunningJob:
         self._pulse_file = assignment.pulse_file
         self._next_pulse = 0.0
         signal.signal(signal.SIGTERM, self._on_stop_signal)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])  # the fork server holds it back
 
     @property
     def folder(self) -> str:

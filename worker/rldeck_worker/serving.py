@@ -4,23 +4,29 @@ import argparse
 import logging
 import os
 import signal
+import time
 from pathlib import Path
 
+from sqlalchemy.exc import OperationalError
+
 from rldeck.features.operations.workers.reconciler import Reconciler
+from rldeck.features.operations.workers.tickets import Tickets
 from rldeck.process import configure_logging, stop_with_launcher
 from rldeck.settings import Settings
-from rldeck.store.broker import Waker
 from rldeck.store.database import Database
 from rldeck_engine.envs import build_catalogue
 from rldeck_engine.plugins import PluginError
 from rldeck_worker.chores import chores
-from rldeck_worker.consumer import consume_in_background
-from rldeck_worker.dispatcher import Dispatcher
 from rldeck_worker.job_process import process_context
+from rldeck_worker.nodes import KINDS, make_nodes
 from rldeck_worker.presence import Presence
+from rldeck_worker.runner import Runner
 from rldeck_worker.scratch import own_scratch
 
 logger = logging.getLogger("rldeck_worker")
+
+_TICK_SECONDS = 0.2
+_STOPPING_TICK_SECONDS = 0.05
 
 
 def serve(args: argparse.Namespace) -> int:
@@ -28,35 +34,89 @@ def serve(args: argparse.Namespace) -> int:
     configure_logging("worker", settings)
     stop_with_launcher()
     with own_scratch(settings.scratch_dir, args.id) as scratch:
-        return _serve(args, settings, scratch)
+        database = Database(settings.database)
+        presence = Presence(database, args.id, args.slots)
+        presence.arrive()
+        try:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # until there are jobs to hand over
+            presence.publish(build_catalogue(args.plugin, allow_paths=settings.allow_paths))
+            return _Service(args, settings, database, presence, scratch).run()
+        except PluginError as error:
+            logger.error("%s", error)
+            return 1
+        except KeyboardInterrupt:
+            return 0
+        finally:
+            presence.leave()
 
 
-def _serve(args: argparse.Namespace, settings: Settings, scratch: Path) -> int:
-    database = Database(settings.database, wake_workers=Waker(settings))
-    presence = Presence(database, args.id, args.slots)
-    presence.arrive()
-    try:
-        _prepare(settings, presence, args.plugin)
-        dispatcher = Dispatcher(settings, database, presence, scratch, args.plugin)
+class _Service:
+    """Celery's threads run the jobs. The main thread holds their leases, and decides when to leave."""
+
+    def __init__(
+        self,
+        args: argparse.Namespace,
+        settings: Settings,
+        database: Database,
+        presence: Presence,
+        scratch: Path,
+    ) -> None:
+        self._presence = presence
+        self._idle_limit: float | None = args.exit_when_idle
+        self._ready_at = 0.0
+        self._runner = Runner(settings, database, presence, scratch, args.plugin)
+        self._nodes = make_nodes(settings, presence, self._runner.run_job)
+        self._tickets = Tickets(settings, database)
+        self._reconciler = Reconciler(settings, database, chores(settings, database))
+
+    def run(self) -> int:
+        self._start()
+        runner = self._runner
+        while not runner.stopping or runner.idle_seconds() is None:
+            try:
+                self._tend()
+            except OperationalError as error:
+                logger.warning("Waiting for the database: %s", str(error.orig).partition("\n")[0])
+                time.sleep(1)
+            time.sleep(_STOPPING_TICK_SECONDS if runner.stopping else _TICK_SECONDS)
+        return max(node.exit_status or 0 for node in self._nodes)
+
+    def _start(self) -> None:
+        # Returns once the fork server has finished loading.
+        probe = process_context().Process(target=os.getpid)
+        probe.start()
+        probe.join()
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: dispatcher.stop())
-        consume_in_background(settings, args.id, dispatcher.wake)
-        Reconciler(settings, database, chores(settings, database)).start()
-        presence.become_ready()
-        dispatcher.run()
-    except PluginError as error:
-        logger.error("%s", error)
-        return 1
-    except KeyboardInterrupt:
-        pass
-    finally:
-        presence.leave()
-    return 0
+            signal.signal(number, self._stop)
+        self._presence.become_ready()
+        self._ready_at = time.monotonic()
+        self._tickets.start()
+        self._reconciler.start()
+        for node in self._nodes:
+            node.start()
 
+    def _stop(self, *_: object) -> None:
+        self._runner.stopping = True
 
-def _prepare(settings: Settings, presence: Presence, plugins: list[str]) -> None:
-    presence.publish(build_catalogue(plugins, allow_paths=settings.allow_paths))
-    # Returns once the fork server has finished loading.
-    probe = process_context().Process(target=os.getpid)
-    probe.start()
-    probe.join()
+    def _tend(self) -> None:
+        runner, presence = self._runner, self._presence
+        if any(node.exit_status is not None for node in self._nodes):
+            self._stop()
+        if not runner.stopping:
+            presence.read_drain()
+        for node in self._nodes:
+            node.consume(not (runner.stopping or presence.drain))
+        if runner.stopping or presence.drain == "hand_over":
+            runner.hand_over()
+        runner.watch()
+        if not runner.stopping and self._has_idled_enough():
+            logger.info("Leaving, since there is nothing to do.")
+            self._stop()
+
+    def _has_idled_enough(self) -> bool:
+        if self._idle_limit is None or (idle := self._runner.idle_seconds()) is None:
+            return False
+        if min(idle, time.monotonic() - self._ready_at) < self._idle_limit:
+            return False
+        # However short the limit is, it does not leave a job whose ticket is on its way.
+        return self._tickets.broker_is_down or not self._runner.has_work(KINDS)

@@ -11,10 +11,10 @@ with loading():
     import uvicorn
 
     from rldeck.features.operations.workers.reconciler import Reconciler
+    from rldeck.features.operations.workers.tickets import Tickets
     from rldeck.server.app import create_app
     from rldeck.server.chores import server_chores
     from rldeck.store.artifacts import Artifacts
-    from rldeck.store.broker import Waker
     from rldeck.store.database import Database
 
 
@@ -24,12 +24,14 @@ def main(descriptor: int) -> None:
     stop_with_launcher()
     listener = socket.socket(fileno=descriptor)
     public = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
-    database = Database(settings.database, wake_workers=Waker(settings))
+    database = Database(settings.database)
     artifacts = Artifacts(settings.artifacts)
     with loading():
         app = create_app(settings, database, artifacts, public=public)
     # Here as well as in the workers, since they may all be gone.
-    Reconciler(settings, database, server_chores(database, artifacts)).start()
+    tickets = Tickets(settings, database)
+    tickets.start()
+    Reconciler(settings, database, server_chores(database, artifacts, tickets)).start()
     # An open event stream would otherwise hold up the shutdown for ever.
     config = uvicorn.Config(
         app, log_config=None, access_log=False, server_header=False, ws="none", timeout_graceful_shutdown=2

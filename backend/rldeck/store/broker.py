@@ -1,100 +1,76 @@
-"""Celery, which only wakes workers: the queue itself is in SQL."""
-
-import logging
-import sqlite3
-import threading
-from contextlib import closing
-from queue import Empty
-from typing import Any
+"""The Celery app and its queues. A message is a ticket for the first waiting job of one kind."""
 
 from celery import Celery
-from kombu.transport import sqlalchemy as embedded_transport
+from kombu import Connection
 
 from rldeck.settings import Settings
 
-WAKE_TASK = "rldeck.wake"
-_QUEUE = "rldeck"
-
-logger = logging.getLogger(__name__)
+TASK = "rldeck.run_job"
+_TIMEOUT_SECONDS = 3
 
 
-class _SparingChannel(embedded_transport.Channel):  # type: ignore[misc]
-    """Asks SQLite whether the file has changed before each poll, which would keep an idle core 4% busy."""
-
-    _watcher: sqlite3.Connection | None = None
-    _empty_at: int | None = None
-
-    def _get(self, queue: str) -> Any:
-        if self._watcher is None:
-            self._watcher = sqlite3.connect(self.session.bind.url.database, check_same_thread=False)
-        (version,) = self._watcher.execute("PRAGMA data_version").fetchone()
-        if version == self._empty_at:
-            raise Empty
-        try:
-            return super()._get(queue)
-        except Empty:
-            self._empty_at = version
-            raise
+def common_queue(kind: str) -> str:
+    """For the jobs that every worker can take."""
+    return f"rldeck.{kind}"
 
 
-def create_celery(settings: Settings) -> Celery:
-    embedded = f"sqla+sqlite:///{settings.embedded_broker_file}"
-    if not settings.broker_url:
-        # The transport rejects the interval as an option, and its default of 1 s would delay every start.
-        embedded_transport.Transport.polling_interval = 0.05
-        embedded_transport.Transport.Channel = _SparingChannel
-    celery = Celery("rldeck", broker=settings.broker_url or embedded, set_as_current=False)
-    celery.conf.update(
+def catalogue_queue(kind: str, digest: str) -> str:
+    """For the jobs that workers with this catalogue can take, and some others cannot."""
+    return f"rldeck.{kind}.{digest[:8]}"
+
+
+def unfit_queue(kind: str) -> str:
+    """For the jobs that none of the workers can take. Nobody consumes it."""
+    return f"rldeck.{kind}.unfit"
+
+
+def kind_of(queue: str) -> str:
+    return queue.split(".")[1]
+
+
+def create_app(settings: Settings) -> Celery:
+    app = Celery("rldeck", set_as_current=False)
+    url = settings.broker_url or "localhost"
+    app.conf.update(
         accept_content=["json"],
-        broker_connection_max_retries=None,
-        broker_connection_retry_on_startup=True,
-        task_default_queue=_QUEUE,
+        # Not `broker_url` alone, which another project's CELERY_BROKER_URL would override.
+        broker_read_url=url,
+        broker_write_url=url,
+        broker_url=url,
         task_ignore_result=True,
         task_publish_retry=False,
-        worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
+        # A message that is not yet acknowledged counts against the prefetch limit. So a pool takes one only
+        # while it has a free slot, and a busy worker never holds what an idle one could run.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        # Running jobs go on while the broker is down, and no slot is lost when it is back.
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_prefetch_count_reduction=False,
+        broker_channel_error_retry=True,
+        broker_connection_retry_on_startup=True,
     )
-    return celery
-
-
-def prepare_embedded(settings: Settings) -> None:
-    """Makes the embedded broker's tables, which fails when several processes try at once."""
     if settings.broker_url:
-        return
-    with closing(sqlite3.connect(settings.embedded_broker_file)) as connection:
-        connection.execute("PRAGMA journal_mode=WAL")
-    with create_celery(settings) as celery, celery.connection() as connection:
-        connection.default_channel.queue_declare(_QUEUE)
+        app.conf.broker_transport_options = {
+            # Leases find the jobs of a dead worker. Redis would deliver a long job's message again each hour.
+            "ack_emulation": False,
+            "socket_connect_timeout": _TIMEOUT_SECONDS,
+            "socket_timeout": _TIMEOUT_SECONDS,
+        }
+    else:
+        app.conf.broker_transport = "rldeck.store.embedded_broker:Transport"
+        app.conf.broker_transport_options = {"file": str(settings.embedded_broker_file)}
+    return app
+
+
+def connect(app: Celery) -> Connection:
+    """Raises at once if the broker is down, where kombu would keep trying."""
+    return app.connection_for_write().ensure_connection(max_retries=0)
+
+
+def length(connection: Connection, queue: str) -> int:
+    return int(connection.default_channel.queue_declare(queue).message_count)
 
 
 def check(settings: Settings) -> None:
-    with create_celery(settings) as celery, celery.connection(connect_timeout=2) as connection:
-        connection.ensure_connection(max_retries=0)
-
-
-def prune_embedded(settings: Settings) -> None:
-    """The embedded transport never deletes what it has delivered."""
-    file = settings.embedded_broker_file
-    if not settings.broker_url and file.exists() and file.stat().st_size:
-        with closing(sqlite3.connect(file)) as connection, connection:
-            connection.execute("DELETE FROM kombu_message WHERE NOT visible")
-
-
-class Waker:
-    """Sends wake-up calls from a thread of its own, so that a broker that is down delays no request."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._celery = create_celery(settings)
-        self._wanted = threading.Event()
-        threading.Thread(target=self._send, name="waker", daemon=True).start()
-
-    def __call__(self) -> None:
-        self._wanted.set()
-
-    def _send(self) -> None:
-        while self._wanted.wait():
-            self._wanted.clear()
-            try:
-                self._celery.send_task(WAKE_TASK)
-            except Exception as error:
-                logger.warning("The broker took no message; workers will find the job themselves: %s", error)
+    with create_app(settings) as app, connect(app) as connection:
+        length(connection, common_queue("train"))

@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, Self
@@ -27,7 +27,7 @@ from sqlalchemy.orm import Session
 from rldeck.store import events
 from rldeck.store.tables import Base
 
-_WAKE = "wake_workers"
+_QUEUE_CHANGED = "queue_changed"
 _ACTOR = "actor"
 _SQLITE_BUSY_SECONDS = 60
 _CLOCKS = {
@@ -47,9 +47,10 @@ def _sign(session: Session, row: Any) -> None:
 
 
 class Database:
-    def __init__(self, url: str, wake_workers: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
-        self._wake_workers = wake_workers
+        self.queue_changed = threading.Event()
+        """Set after a commit of this process that changed which jobs wait, or who can take them."""
         self._actor: str | None = None
         self._writer = self.engine.execution_options(writing=True)
         # A read sees one moment, as it does on SQLite: a series' chunks must match its tail.
@@ -79,9 +80,8 @@ class Database:
                 yield session
                 session.flush()
                 events.store_announced(session)
-            wake = session.info.get(_WAKE)
-        if wake:
-            self._wake_workers()
+            if session.info.get(_QUEUE_CHANGED):
+                self.queue_changed.set()
 
     def close(self) -> None:
         self.engine.dispose()
@@ -97,8 +97,8 @@ class Database:
                 self._turn.release()
 
 
-def wake_workers_after_commit(session: Session) -> None:
-    session.info[_WAKE] = True
+def note_queue_change(session: Session) -> None:
+    session.info[_QUEUE_CHANGED] = True
 
 
 def clock(session: Session) -> float:

@@ -1,16 +1,16 @@
 """The job protocol: queue, claim, lease, fence, stop, end. Rows are locked job first, then run."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select, tuple_
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
 from rldeck.store import events, runs
-from rldeck.store.database import clock, wake_workers_after_commit
-from rldeck.store.tables import ACTIVE, Experiment, Job, Lane, Run, Status, new_id, utc_now
+from rldeck.store.database import clock, note_queue_change
+from rldeck.store.tables import ACTIVE, Experiment, Job, Run, Status, new_id, utc_now
 from rldeck.store.tables.jobs import StopRequest
 
 TRAIN = "train"
@@ -49,12 +49,11 @@ def _add(session: Session, added: Sequence[Job], experiment_id: str | None) -> N
     now = utc_now()
     for position, job in enumerate(added):
         job.id, job.experiment_id = new_id(), experiment_id
-        job.lane = "training" if job.kind == TRAIN else "short"
         job.created_at = now + timedelta(microseconds=position)  # the clock may not tell them apart
         events.announce_job(session, job)
     session.add_all(added)
     session.flush()
-    wake_workers_after_commit(session)
+    note_queue_change(session)
 
 
 def get(session: Session, job_id: str, kind: str, noun: str) -> Job:
@@ -69,16 +68,12 @@ def lock(session: Session, *conditions: ColumnElement[bool]) -> Sequence[Job]:
     return session.scalars(query.execution_options(populate_existing=True)).all()
 
 
-def next_in_line(lanes: Collection[Lane], passed_over: Collection[tuple[str, Lane]] = ()) -> Select[Job]:
-    """The job that starts next, leaving out those of the (experiment, lane) pairs in `passed_over`."""
-    query = select(Job).where(Job.status == "queued", Job.lane.in_(lanes))
-    if passed_over:
-        query = query.where(tuple_(func.coalesce(Job.experiment_id, ""), Job.lane).not_in(list(passed_over)))
-    return query.order_by(*QUEUE_ORDER).limit(1)
-
-
-def claim(session: Session, worker_id: str, wanted: Select[Job], lease_seconds: float) -> Job | None:
-    job = session.scalar(wanted.with_for_update(skip_locked=True))
+def claim(
+    session: Session, worker_id: str, lease_seconds: float, *conditions: ColumnElement[bool]
+) -> Job | None:
+    """The first queued job that meets the conditions."""
+    first = select(Job).where(Job.status == "queued", *conditions).order_by(*QUEUE_ORDER).limit(1)
+    job = session.scalar(first.with_for_update(skip_locked=True))
     if job is not None:
         job.attempt += 1
         job.started_at = job.started_at or utc_now()
@@ -143,7 +138,6 @@ def request_stop(session: Session, job: Job, request: StopRequest) -> None:
     if job.status == "running":
         if job.requested != "cancelled":
             job.requested = request
-        wake_workers_after_commit(session)
     elif job.status in ACTIVE:
         _set_status(session, job, request)
 
@@ -180,11 +174,13 @@ def carry_on(session: Session, job: Job) -> None:
         job.requested = "paused" if before == "paused" else None
 
 
-def set_waiting(session: Session, job: Job, reason: str | None) -> None:
-    job.waiting = reason
-    events.announce_job(session, job)
-    if job.kind == TRAIN:
-        run = session.get_one(Run, job.run_id)
+def set_waiting(session: Session, queued: Sequence[Job], reason: str | None) -> None:
+    for job in queued:
+        job.waiting = reason
+        events.announce_job(session, job)
+    for run in session.scalars(
+        select(Run).where(Run.id.in_(job.run_id for job in queued if job.kind == TRAIN))
+    ):
         run.waiting = reason
         events.announce_run(session, run)
 
@@ -198,12 +194,12 @@ def set_priority(session: Session, experiment: Experiment, priority: int) -> Non
 def _set_status(
     session: Session, job: Job, status: Status, error: str | None = None, traceback: str | None = None
 ) -> None:
+    if "queued" in (job.status, status):
+        note_queue_change(session)
     job.status, job.error, job.traceback = status, error, traceback
     job.requested = job.lease_until = job.waiting = None
     job.finished_at = None if status in ACTIVE else utc_now()
     events.announce_job(session, job)
-    if status == "queued":
-        wake_workers_after_commit(session)
     if job.kind == TRAIN:
         run = session.get_one(Run, job.run_id)
         run.attempt = job.attempt

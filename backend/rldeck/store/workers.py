@@ -1,15 +1,17 @@
 """Which workers there are, and what each can do."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from rldeck.spec import Catalogue
+from rldeck.store import jobs
 from rldeck.store.database import clock, insert_if_absent
 from rldeck.store.tables import Worker, WorkerCatalogue
 
+_SLOTS_OF_OTHER_KINDS = 4
 _REMEMBERED_SECONDS = 7 * 24 * 3600
 _MAX_PARSED = 32
 
@@ -35,6 +37,15 @@ def ready(session: Session) -> list[Worker]:
     return [worker for worker in alive(session) if worker.state == "ready" and not worker.drain]
 
 
+def slots_for(kind: str, training_slots: int) -> int:
+    """Each kind of job has slots of its own, so that long jobs hold up none of another kind."""
+    return training_slots if kind == jobs.TRAIN else _SLOTS_OF_OTHER_KINDS
+
+
+def digests_of(some: Iterable[Worker]) -> frozenset[str]:
+    return frozenset(worker.catalogue_digest for worker in some if worker.catalogue_digest)
+
+
 def catalogue_of(session: Session, digest: str) -> Catalogue:
     """Parsed once per process. A digest names its content, so it holds for any database."""
     if (catalogue := _parsed.get(digest)) is None:
@@ -48,7 +59,7 @@ def catalogue_of(session: Session, digest: str) -> Catalogue:
 def catalogue_digests(session: Session) -> frozenset[str]:
     """Those of the live workers. With none alive, the last one's, so that work can be queued meanwhile."""
     if present := alive(session):
-        return frozenset(worker.catalogue_digest for worker in present if worker.catalogue_digest)
+        return digests_of(present)
     published = select(Worker.catalogue_digest).where(Worker.catalogue_digest.is_not(None))
     last = session.scalar(published.order_by(Worker.alive_until.desc()).limit(1))
     return frozenset([last] if last else [])

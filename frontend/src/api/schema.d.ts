@@ -2497,7 +2497,7 @@ export interface components {
             status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
             /**
              * Waiting
-             * @description Why no worker can take it, if none can.
+             * @description Why it has not started, if it is queued and has to wait.
              */
             waiting: string | null;
             /** Error */
@@ -2978,7 +2978,7 @@ export interface components {
             status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
             /**
              * Waiting
-             * @description Why no worker can take it, if none can.
+             * @description Why it has not started, if it is queued and has to wait.
              */
             waiting: string | null;
             /** Error */
@@ -3610,7 +3610,7 @@ export interface components {
             status: "ready";
             /**
              * Broker
-             * @description Without it jobs still start, up to half a second later.
+             * @description Without it running jobs go on, and waiting ones do not start.
              */
             broker: boolean;
         };
@@ -3716,7 +3716,7 @@ export interface components {
             status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
             /**
              * Waiting
-             * @description Why no worker can take it, if none can.
+             * @description Why it has not started, if it is queued and has to wait.
              */
             waiting: string | null;
             /** Error */
@@ -3840,7 +3840,7 @@ export interface components {
             status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
             /**
              * Waiting
-             * @description Why no worker can take it, if it is queued and none can.
+             * @description Why it has not started, if it is queued and has to wait.
              */
             waiting: string | null;
             /**
@@ -4929,7 +4929,7 @@ export interface components {
             drain: ("finish" | "hand_over") | null;
             /**
              * Slots
-             * @description Trainings at a time. Short jobs have slots of their own.
+             * @description Trainings at a time. Each other kind of job has four slots.
              */
             slots: number;
             /**

@@ -17,7 +17,7 @@ class EvaluationView(View):
     id: str
     run_id: str
     status: Status
-    waiting: str | None = Field(description="Why no worker can take it, if none can.")
+    waiting: str | None = Field(description="Why it has not started, if it is queued and has to wait.")
     error: str | None
     purpose: Open[EvaluationPurpose] = Field(
         description="`best_rescore` is queued when a run finishes, and `deterministic_rescore` when the "
@@ -80,7 +80,7 @@ class RolloutView(View):
     experiment_id: str
     run_seed: int = Field(description="The seed that the run was trained with.")
     status: Status
-    waiting: str | None = Field(description="Why no worker can take it, if none can.")
+    waiting: str | None = Field(description="Why it has not started, if it is queued and has to wait.")
     error: str | None
     checkpoint: Open[CheckpointKind | Literal["random"]]
     checkpoint_step: int | None

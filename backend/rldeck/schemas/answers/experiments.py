@@ -35,7 +35,7 @@ class RunView(View):
     experiment_id: str
     seed: int
     status: Status
-    waiting: str | None = Field(description="Why no worker can take it, if it is queued and none can.")
+    waiting: str | None = Field(description="Why it has not started, if it is queued and has to wait.")
     attempt: int = Field(description="How many times a worker has started the run.")
     step: int
     progress: float = Field(description="The share of the budget that is spent, from 0 to 1.")

@@ -54,7 +54,7 @@ class WorkerView(View):
     version: str
     state: Literal["starting", "ready"]
     drain: Drain | None = Field(description="Set while it takes no new job.")
-    slots: int = Field(description="Trainings at a time. Short jobs have slots of their own.")
+    slots: int = Field(description="Trainings at a time. Each other kind of job has four slots.")
     busy: int = Field(description="Trainings now.")
     devices: list[str]
     memory: int | None = Field(description="In bytes.")

@@ -16,7 +16,7 @@ class Health(View):
 
 class Readiness(View):
     status: Literal["ready"] = "ready"
-    broker: bool = Field(description="Without it jobs still start, up to half a second later.")
+    broker: bool = Field(description="Without it running jobs go on, and waiting ones do not start.")
 
 
 class SessionView(View):

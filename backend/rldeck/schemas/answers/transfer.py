@@ -36,7 +36,7 @@ class ImportResult(View):
 class ImportView(ImportResult):
     id: str
     status: Status
-    waiting: str | None = Field(description="Why no worker can take it, if none can.")
+    waiting: str | None = Field(description="Why it has not started, if it is queued and has to wait.")
     error: str | None
     project: str
     files: int

@@ -64,12 +64,10 @@ def address_of(listener: socket.socket) -> str:
 
 
 def migrate_stores(settings: Settings) -> None:
-    from rldeck.store import broker
     from rldeck.store.migrate import migrate
 
     with _opened(settings) as database:
         migrate(database)
-    broker.prepare_embedded(settings)
 
 
 def check_stores(settings: Settings) -> None:

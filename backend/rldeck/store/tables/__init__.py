@@ -4,7 +4,7 @@ from rldeck.schemas.vocabulary import ACTIVE, Source, Status
 from rldeck.store.tables.base import Base, UtcTime, new_id, utc_now
 from rldeck.store.tables.clients import Event, IdempotencyKey, Token
 from rldeck.store.tables.experiments import Checkpoint, Experiment, Run
-from rldeck.store.tables.jobs import Job, Lane, Worker, WorkerCatalogue
+from rldeck.store.tables.jobs import Job, Worker, WorkerCatalogue
 from rldeck.store.tables.sequential import SequentialTest
 from rldeck.store.tables.series import Chunk, Series
 from rldeck.store.tables.studies import Confirmation, SavedPreset, Study, Trial
@@ -30,7 +30,6 @@ __all__ = [
     "ImportLock",
     "ImportedRun",
     "Job",
-    "Lane",
     "LiveRun",
     "LoggedExperiment",
     "ReplacedPoints",

@@ -9,18 +9,15 @@ from sqlalchemy.orm import Mapped, mapped_column
 from rldeck.schemas.vocabulary import Drain, Status
 from rldeck.store.tables.base import Base, new_id, utc_now
 
-# Each lane has slots of its own, so a render never waits for a training.
-Lane = Literal["training", "short"]
 StopRequest = Literal["paused", "cancelled"]
 
 
 class Job(Base):
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "status", "lane", "created_at"),)
+    __table_args__ = (Index(None, "status", "kind", "created_at"),)
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     kind: Mapped[str]
-    lane: Mapped[Lane]
     run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
     experiment_id: Mapped[str | None] = mapped_column(
         ForeignKey("experiments.id", ondelete="CASCADE"), index=True
@@ -29,7 +26,7 @@ class Job(Base):
     result: Mapped[dict[str, Any] | None]
     status: Mapped[Status] = mapped_column(default="queued")
     priority: Mapped[int] = mapped_column(default=0)
-    waiting: Mapped[str | None]  # why no worker can take it
+    waiting: Mapped[str | None]  # why it has not started
     requested: Mapped[StopRequest | None]
     # Set where deleting the experiment cancelled the job: what undoing that makes it again.
     status_before_trash: Mapped[Literal["queued", "paused"] | None]

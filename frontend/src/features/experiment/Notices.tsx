@@ -66,7 +66,10 @@ export function Notices({ experiment, run }: { experiment: Experiment; run?: Run
   return (
     <>
       <Failures runs={runs} />
-      <Warnings messages={runs.flatMap(({ waiting }) => waiting ?? [])} />
+      <Warnings
+        tone={runs.some(({ status }) => status === "running") ? "info" : "warn"}
+        messages={runs.flatMap(({ waiting }) => waiting ?? [])}
+      />
       {!run && experiment.source !== "trained" && <MixedSettings experiment={experiment} />}
       <Diagnostics experimentId={experiment.id} runId={run?.id} />
       <Warnings messages={run ? [] : experiment.warnings} />

@@ -74,14 +74,14 @@ function ImportedRuns({ runs, project }: Import) {
   );
 }
 
-function Reading({ id }: { id: string }) {
+function Reading({ id, waiting }: Import) {
   const cancel = useMutation({
     mutationFn: () =>
       unwrap(api.POST("/api/v1/imports/{import_id}/cancel", { params: { path: { import_id: id } } })),
   });
   return (
     <div className="row">
-      <p className="muted">A worker reads the files. You may leave this page.</p>
+      <p className="muted">{waiting ?? "A worker reads the files."} You may leave this page.</p>
       <Button busy={cancel.isPending} onClick={() => cancel.mutate()}>
         Cancel
       </Button>
@@ -116,7 +116,7 @@ export function Report({ item, latest }: { item: Import; latest: boolean }) {
       </summary>
       {(open ?? latest) && (
         <div className="stack">
-          {isActive(item) && <Reading id={item.id} />}
+          {isActive(item) && <Reading {...item} />}
           {error && <Notice tone="bad">{error}</Notice>}
           <Warnings messages={warnings} />
           <Warnings tone="info" messages={notes} />

@@ -58,7 +58,7 @@ function conditionsOf({ episodes, deterministic, env_kwargs, purpose }: Evaluati
 }
 
 function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen: () => void }) {
-  const { id, checkpoint, checkpoint_step, status, error, mean, ci, success_rate } = evaluation;
+  const { id, checkpoint, checkpoint_step, status, waiting, error, mean, ci, success_rate } = evaluation;
   const cancel = useMutation({
     mutationFn: () =>
       unwrap(
@@ -70,6 +70,7 @@ function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen:
       <th scope="row">
         {KIND_LABELS[checkpoint]}, step {formatCount(checkpoint_step)}
         <p className="muted small wrap">{conditionsOf(evaluation)}</p>
+        {waiting && <p className="muted small wrap">{waiting}</p>}
         {error && <p className="field-error">{error}</p>}
       </th>
       <td className="right number">

@@ -34,7 +34,7 @@ function Video({ url, label }: { url: string; label: string }) {
 }
 
 function Screen({ rollout, label }: { rollout: Rollout; label: string }) {
-  const { format, status, error } = rollout;
+  const { format, status, waiting, error } = rollout;
   const url = rollout.url && SITE_ROOT + rollout.url;
   if (url)
     return format === "gif" ? (
@@ -45,7 +45,7 @@ function Screen({ rollout, label }: { rollout: Rollout; label: string }) {
   if (!isActive(rollout)) return <p role="alert">{error ?? `The video was ${status}.`}</p>;
   return (
     <p className="row">
-      <Spinner /> {status === "queued" ? "Waiting for a worker" : "Rendering"}
+      <Spinner /> {status === "queued" ? (waiting ?? "Waiting for a worker") : "Rendering"}
     </p>
   );
 }

@@ -1,20 +1,72 @@
 """Whether a worker has what a job needs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
 
 from rldeck.spec import Catalogue, SpecError, load_spec, merge_catalogues, resolve
 from rldeck.spec.checks import hyperparams_errors
-from rldeck.store.tables import Experiment, Lane
+from rldeck.store import jobs, workers
+from rldeck.store.tables import Experiment, Job
+
+_FORMAT = Job.payload["format"].as_string()
 
 
-def obstacle(experiment: Experiment, lane: Lane, catalogue: Catalogue) -> str | None:
-    """Why a worker with this catalogue cannot take the experiment's jobs, by the checks of submission."""
-    if experiment.spec is None:
+class Need(NamedTuple):
+    """Jobs that are alike in this fit the same workers."""
+
+    kind: str
+    experiment_id: str | None
+    format: str | None
+
+    def conditions(self) -> tuple[ColumnElement[bool], ...]:
+        return Job.kind == self.kind, Job.experiment_id == self.experiment_id, self.format == _FORMAT
+
+
+NEED_COLUMNS = (Job.kind, Job.experiment_id, _FORMAT.label("format"))
+
+
+@dataclass(frozen=True)
+class Fit:
+    asked: frozenset[str] = frozenset()
+    """The digests of some catalogues."""
+    takers: frozenset[str] = frozenset()
+    """Those of them that have what is needed."""
+    obstacle: str | None = "No worker is ready to take a job."
+    """Why there are no takers."""
+
+
+class Fits:
+    """Remembers what it has found for the jobs that still wait: no spec or catalogue ever changes."""
+
+    def __init__(self) -> None:
+        self._known: dict[Need, Fit] = {}
+
+    def of(self, session: Session, needs: Collection[Need], digests: frozenset[str]) -> dict[Need, Fit]:
+        self._known = {need: _fit(session, need, digests, self._known.get(need, Fit())) for need in needs}
+        return self._known
+
+
+def waiting_needs(session: Session, *conditions: ColumnElement[bool]) -> dict[Need, int]:
+    """How many queued jobs there are of each need, in the order in which their first ones would start."""
+    query = select(*NEED_COLUMNS, func.count()).where(Job.status == "queued", *conditions)
+    query = query.group_by(*NEED_COLUMNS).order_by(func.max(Job.priority).desc(), func.min(Job.created_at))
+    return {Need._make(columns): count for *columns, count in session.execute(query)}
+
+
+def obstacle(need: Need, experiment: Experiment | None, catalogue: Catalogue) -> str | None:
+    """Why a worker with this catalogue cannot take such a job, by the checks of submission."""
+    if need.kind == jobs.CONVERT and need.format == "onnx" and not catalogue.writes_onnx:
+        return "No worker has the extra that writes ONNX."
+    if experiment is None or experiment.spec is None:
         return None
     if experiment.env_id not in catalogue.environments:
         return f"No worker has the environment {experiment.env_id}."
     try:
-        if lane == "training":
+        if need.kind == jobs.TRAIN:
             resolve(experiment.spec, catalogue)
         # Playing a model takes its wrappers and network, but no device, buffer or callback.
         elif errors := list(hyperparams_errors(load_spec(experiment.spec).hyperparams, catalogue)):
@@ -24,11 +76,18 @@ def obstacle(experiment: Experiment, lane: Lane, catalogue: Catalogue) -> str | 
     return None
 
 
-def waiting_reason(experiment: Experiment | None, lane: Lane, catalogues: Sequence[Catalogue]) -> str | None:
-    """None if one of the ready workers, whose catalogues these are, can take the job once it has a slot."""
-    if not catalogues:
-        return "No worker is ready to take a job."
-    if experiment is None or any(obstacle(experiment, lane, each) is None for each in catalogues):
-        return None
-    together = obstacle(experiment, lane, merge_catalogues(catalogues))
-    return together or "No single worker has its environment, plugins, device and memory together."
+def _fit(session: Session, need: Need, digests: frozenset[str], earlier: Fit) -> Fit:
+    if digests == earlier.asked:
+        return earlier
+    if not digests:
+        return Fit()
+    experiment = session.get(Experiment, need.experiment_id) if need.experiment_id else None
+    catalogues = {digest: workers.catalogue_of(session, digest) for digest in digests}
+    new_takers = {
+        each for each in digests - earlier.asked if not obstacle(need, experiment, catalogues[each])
+    }
+    if takers := digests & (earlier.takers | new_takers):
+        return Fit(digests, takers, None)
+    together = obstacle(need, experiment, merge_catalogues(list(catalogues.values())))
+    apart = "No single worker has its environment, plugins, device and memory together."
+    return Fit(digests, obstacle=together or apart)

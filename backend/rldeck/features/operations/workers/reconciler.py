@@ -35,7 +35,7 @@ class Reconciler:
         self._lease_seconds = settings.lease_seconds
         self._chores = [
             Chore(self._recover_expired, 1, judges_silence=True),
-            Chore(partial(prune_rows, settings, database), 60),
+            Chore(partial(prune_rows, database), 60),
             *chores,
         ]
         self._last_contact = self._steady_since = 0.0

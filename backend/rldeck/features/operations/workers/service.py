@@ -9,7 +9,7 @@ from rldeck.schemas.base import CountedPage
 from rldeck.schemas.vocabulary import Drain
 from rldeck.spec import Catalogue
 from rldeck.store import jobs, workers
-from rldeck.store.database import Database, page_of, wake_workers_after_commit
+from rldeck.store.database import Database, note_queue_change, page_of
 from rldeck.store.tables import Experiment, Job, Run, Worker
 
 
@@ -36,14 +36,14 @@ def set_drain(database: Database, worker_id: str, drain: Drain | None) -> Worker
         if worker is None:
             raise NotFoundError(f"There is no live worker {worker_id!r}.")
         worker.drain = drain
-        wake_workers_after_commit(session)
+        note_queue_change(session)
         return _view(session, worker)
 
 
 def _view(session: Session, worker: Worker) -> WorkerView:
     digest = worker.catalogue_digest
     catalogue = workers.catalogue_of(session, digest) if digest else Catalogue()
-    training = select(func.count(Job.id)).filter_by(status="running", lane="training", worker_id=worker.id)
+    training = select(func.count(Job.id)).filter_by(status="running", kind=jobs.TRAIN, worker_id=worker.id)
     return WorkerView.of(
         worker,
         busy=session.scalar(training),

@@ -1,39 +1,69 @@
 """Keeps each queued job's reason for waiting true."""
 
-from sqlalchemy import select
+import time
+from collections import Counter
+from collections.abc import Sequence
 
-from rldeck.features.operations.workers.fit import waiting_reason
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rldeck.features.operations.workers.fit import NEED_COLUMNS, Fit, Fits, Need
+from rldeck.features.operations.workers.tickets import Tickets
 from rldeck.store import jobs, workers
 from rldeck.store.database import Database
-from rldeck.store.tables import Experiment, Job, Lane
+from rldeck.store.tables import Job, Worker
+
+# A slot stands free for a moment between two jobs, which is no news to those further back in the line.
+_PATIENCE_SECONDS = 5
+_NOUNS = {
+    "train": "trainings",
+    "evaluate": "evaluations",
+    "render": "videos",
+    "import": "imports",
+    "convert": "conversions",
+}
 
 
 class WaitingReasons:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, tickets: Tickets) -> None:
         self._database = database
-        self._digests: set[str] = set()
-        self._known: dict[tuple[str | None, Lane], str | None] = {}
+        self._tickets = tickets
+        self._fits = Fits()
+        self._free_since: dict[Need, float] = {}
 
     def __call__(self) -> None:
-        queued = select(Job.experiment_id, Job.lane, Job.waiting).where(Job.status == "queued").distinct()
+        queued = select(*NEED_COLUMNS, Job.waiting).where(Job.status == "queued").distinct()
         with self._database.read() as session:
-            digests = {digest for worker in workers.ready(session) if (digest := worker.catalogue_digest)}
-            earlier = self._known if digests == self._digests else {}
-            known, stale = {}, set()
-            for experiment_id, lane, said in session.execute(queued).all():
-                group = experiment_id, lane
-                if group in earlier:
-                    known[group] = earlier[group]
-                else:
-                    experiment = session.get(Experiment, experiment_id) if experiment_id else None
-                    catalogues = [workers.catalogue_of(session, digest) for digest in digests]
-                    known[group] = waiting_reason(experiment, lane, catalogues)
-                if known[group] != said:
-                    stale.add(group)
-        self._digests, self._known = digests, known
-        for experiment_id, lane in stale:
-            with self._database.write() as session:
-                for job in jobs.lock(
-                    session, Job.status == "queued", Job.experiment_id == experiment_id, Job.lane == lane
-                ):
-                    jobs.set_waiting(session, job, known[experiment_id, lane])
+            said: dict[Need, set[str | None]] = {}
+            for *columns, reason in session.execute(queued):
+                said.setdefault(Need._make(columns), set()).add(reason)
+            ready = workers.ready(session) if said else []
+            fits = self._fits.of(session, said, workers.digests_of(ready))
+            free = {kind: _digests_with_a_free_slot(session, ready, kind) for kind in {n.kind for n in said}}
+        now = time.monotonic()
+        self._free_since = {
+            need: self._free_since.get(need, now) for need in said if fits[need].takers & free[need.kind]
+        }
+        for need, earlier in said.items():
+            reason = self._reason(need, fits[need], earlier)
+            if earlier != {reason}:
+                with self._database.write() as session:
+                    stale = Job.status == "queued", Job.waiting.is_distinct_from(reason), *need.conditions()
+                    jobs.set_waiting(session, jobs.lock(session, *stale), reason)
+
+    def _reason(self, need: Need, fit: Fit, earlier: set[str | None]) -> str | None:
+        if fit.obstacle:
+            return fit.obstacle
+        if self._tickets.broker_is_down:
+            return "The broker is down. Jobs start again when it is back."
+        busy = f"Every slot for {_NOUNS.get(need.kind, 'such jobs')} is busy."
+        if need not in self._free_since:
+            return busy
+        if time.monotonic() - self._free_since[need] > _PATIENCE_SECONDS:
+            return "A worker has a free slot, but has not taken this job from the broker yet."
+        return busy if busy in earlier else None
+
+
+def _digests_with_a_free_slot(session: Session, ready: Sequence[Worker], kind: str) -> frozenset[str]:
+    busy = Counter(session.scalars(select(Job.worker_id).filter_by(status="running", kind=kind)))
+    return workers.digests_of(each for each in ready if busy[each.id] < workers.slots_for(kind, each.slots))
