@@ -136,7 +136,7 @@ def test_requests_that_overtake_a_worker_end_as_if_it_had_stopped_at_once(lab, a
     experiment = lab.api.post("/experiments", json=SPEC | {"seeds": 2}).json()
     path, (running, _) = f"/experiments/{experiment['id']}", experiment["runs"]
     with lab.database.write() as session:
-        job = jobs.claim(session, "worker", select(Job).filter_by(run_id=running["id"]), 60)
+        job = jobs.claim(session, "worker", 60, Job.run_id == running["id"])
     for action in actions.split():
         lab.api.post(f"{path}/{action}").raise_for_status()
     with lab.database.write() as session:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from rldeck.spec import Catalogue, SpecError, load_spec, merge_catalogues, resolve
-from rldeck.spec.checks import hyperparams_errors
+from rldeck.spec.checks import hyperparams_errors, plugin_obstacle
 from rldeck.store import jobs, workers
 from rldeck.store.tables import Experiment, Job
 
@@ -66,10 +66,13 @@ def obstacle(need: Need, experiment: Experiment | None, catalogue: Catalogue) ->
     if experiment.env_id not in catalogue.environments:
         return f"No worker has the environment {experiment.env_id}."
     try:
+        spec = load_spec(experiment.spec)
+        if missing := plugin_obstacle(spec, catalogue, training=need.kind == jobs.TRAIN):
+            return missing
         if need.kind == jobs.TRAIN:
             resolve(experiment.spec, catalogue)
         # Playing a model takes its wrappers and network, but no device, buffer or callback.
-        elif errors := list(hyperparams_errors(load_spec(experiment.spec).hyperparams, catalogue)):
+        elif errors := list(hyperparams_errors(spec.hyperparams, catalogue)):
             raise SpecError(errors)
     except SpecError as error:
         return f"No worker fits its {error.errors[0]}"
