@@ -1,15 +1,18 @@
 """Small helpers for text that every layer needs."""
 
 import re
+from collections.abc import Sequence
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: list[str], most: int = 20) -> str:
-    shown = names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+def listed(items: Sequence[object], most: int = 4) -> str:
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def storable(text: str) -> str:

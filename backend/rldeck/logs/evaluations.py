@@ -10,7 +10,7 @@ import numpy as np
 from rldeck.logs.archives import DAMAGE, open_member
 from rldeck.logs.found import Reading
 from rldeck.logs.limits import LogError, describe_size
-from rldeck.logs.points import Series
+from rldeck.logs.series import Series
 from rldeck.points import make_points
 
 _MEANS = {

@@ -11,7 +11,7 @@ from rldeck.logs.found import FoundFile, FoundModel, FoundRun, Part, Reading
 from rldeck.logs.joins import with_parts
 from rldeck.logs.limits import LogError
 from rldeck.logs.paths import folder_of, is_side_model, name_of
-from rldeck.logs.points import Series
+from rldeck.logs.series import Series
 from rldeck.logs.tables.monitor import MonitorLog, merge_monitors
 
 _MONITOR_FOLDERS = ("monitor", "monitors")

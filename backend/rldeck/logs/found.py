@@ -7,8 +7,8 @@ from typing import IO, Any, Literal
 
 from rldeck.logs.limits import Limits, UploadError
 from rldeck.logs.paths import start_time
-from rldeck.logs.points import Series
 from rldeck.logs.rescue import Rescue
+from rldeck.logs.series import Series
 from rldeck.points import Points
 from rldeck.text import storable
 

@@ -122,7 +122,7 @@ def _head_names(
                 kept[head].add(guess.depth)
             is_settled = False
             if len(set(numbers)) > 1:
-                sources = listed([heads[head].source for head in guesses])
+                sources = listed([heads[head].source for head in guesses], most=20)
                 report.note(f"{sources} were kept apart, since their numbers do not look like seeds.")
         if is_settled:
             return names

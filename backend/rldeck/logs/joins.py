@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from rldeck.logs.found import FoundRun, Part
-from rldeck.logs.points import Series
+from rldeck.logs.series import Series
 
 _BEGINNING = 0.1
 """Trainings log at other steps, so "the beginning" is this share of the earlier steps."""

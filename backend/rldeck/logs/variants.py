@@ -9,7 +9,7 @@ from typing import Any
 
 from rldeck.logs.configs import Config, labelled, labels_of, settings_key, settings_of
 from rldeck.logs.found import FoundRun, Report
-from rldeck.logs.points import Series
+from rldeck.logs.series import Series
 from rldeck.text import listed
 
 Settings = dict[str, dict[str, Any]]
@@ -197,7 +197,7 @@ class _Group:
             return
         for run in variant.runs:
             run.experiment = variant.name
-        sources = listed(list(dict.fromkeys(_shown_source(run) for run in variant.runs)))
+        sources = listed(list(dict.fromkeys(_shown_source(run) for run in variant.runs)), most=20)
         keys = {origin: min(keys) for origin, keys in variant.keys.items()}
         if variant.is_repeat:
             cause = "a repeated seed is not a second sample"

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from rldeck.logs.events.writer import opening_records, scalar_records
 from rldeck.logs.paths import Format
-from rldeck.logs.points import CHUNK_POINTS
+from rldeck.logs.series import CHUNK_POINTS
 from rldeck.logs.tables.layouts import LAYOUTS, Layout, shield
 from rldeck.points import Points, join_points
 

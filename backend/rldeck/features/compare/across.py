@@ -15,7 +15,7 @@ from rldeck.features.compare.statistics.aggregates import RESAMPLES, Bootstrap
 from rldeck.features.compare.statistics.estimates import probability_of_improvement
 from rldeck.features.compare.statistics.permutation import holm, stratified_rank_test
 from rldeck.features.compare.statistics.verdicts import Sample, with_failures
-from rldeck.features.compare.wording import listed, p_clause, quoted
+from rldeck.features.compare.wording import p_clause, quoted
 from rldeck.features.curves.statistics import Floats
 from rldeck.schemas.answers.compare import (
     Across,
@@ -28,6 +28,7 @@ from rldeck.schemas.answers.compare import (
     Verdict,
 )
 from rldeck.schemas.requests.compare import ComparisonRequest
+from rldeck.text import listed
 
 _PROFILE_POINTS = 201
 _CONDITIONS: dict[Reason, str] = {

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from rldeck.features.compare.groups import Side
 from rldeck.features.compare.obstacles import SAME_LENGTH, mixture
-from rldeck.features.compare.wording import listed, quoted
+from rldeck.features.compare.wording import quoted
 from rldeck.schemas.answers.compare import Across, Caution, Pair, SequentialView
 from rldeck.store.tables import ACTIVE
-from rldeck.text import counted
+from rldeck.text import counted, listed
 
 _RUNS_FOR_A_BOOTSTRAP = 5
 

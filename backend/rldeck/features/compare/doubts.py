@@ -17,10 +17,10 @@ from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.statistics.estimates import mean_difference
 from rldeck.features.compare.statistics.permutation import permutation_test
 from rldeck.features.compare.statistics.verdicts import Sample, with_failures
-from rldeck.features.compare.wording import listed, number, quoted
+from rldeck.features.compare.wording import number, quoted
 from rldeck.features.curves.statistics import Floats
 from rldeck.schemas.answers.compare import Reason
-from rldeck.text import counted
+from rldeck.text import counted, listed
 
 _EVALUATIONS = Measure("eval/mean_reward")
 

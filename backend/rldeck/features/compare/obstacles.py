@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from rldeck.features.compare.groups import Side
 from rldeck.features.compare.sentences import how_scored
-from rldeck.features.compare.wording import listed, quoted
+from rldeck.features.compare.wording import quoted
 from rldeck.schemas.answers.compare import Reason
+from rldeck.text import listed
 
 # Logs seldom end exactly at their budget.
 SAME_LENGTH = 0.9

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from rldeck.features.compare.wording import listed, number, p_clause, quoted
+from rldeck.features.compare.wording import number, p_clause, quoted
 from rldeck.schemas.answers.compare import AgentPair, Group, Pair, ScoreSource
 from rldeck.spec.submission import MAX_SEEDS
-from rldeck.text import counted
+from rldeck.text import counted, listed
 
 
 def on_pair(pair: Pair, a: Group, b: Group, sign: int, fewest: int) -> str:

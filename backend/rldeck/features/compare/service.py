@@ -17,7 +17,7 @@ from rldeck.features.compare.documents import markup
 from rldeck.features.compare.groups import Side, read_sides, sign_of
 from rldeck.features.compare.pairs import judge_pairs
 from rldeck.features.compare.sequential.records import views_among
-from rldeck.features.compare.wording import listed, quoted
+from rldeck.features.compare.wording import quoted
 from rldeck.features.curves.service import experiment_curve
 from rldeck.schemas.answers.compare import Comparison
 from rldeck.schemas.answers.curves import Curve
@@ -32,6 +32,7 @@ from rldeck.schemas.requests.curves import Drawing
 from rldeck.store import runs
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Run, Series
+from rldeck.text import listed
 
 MAX_RUNS = 5000
 MAX_PAIRS = 500

@@ -1,4 +1,4 @@
-"""Numbers and lists as they read in sentences and tables."""
+"""Numbers and names as they read in sentences and tables."""
 
 import math
 from collections.abc import Sequence
@@ -38,13 +38,6 @@ def p_value(value: float) -> str:
 def p_clause(value: float) -> str:
     text = p_value(value)
     return f"p {text}" if text.startswith("<") else f"p = {text}"
-
-
-def listed(items: Sequence[object], most: int = 4) -> str:
-    words = [str(item) for item in items]
-    if len(words) > most:
-        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def quoted(name: str) -> str:

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.features.curves.statistics import Floats
 from rldeck.logs.paths import start_time
-from rldeck.logs.points import EARLIEST_DATE
+from rldeck.logs.series import EARLIEST_DATE
 from rldeck.points import POINT, Points
 from rldeck.store import series
 from rldeck.store.tables import Chunk, ImportedRun, Run, Series

@@ -4,13 +4,13 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from rldeck.features.compare.groups import own_scores
-from rldeck.features.compare.wording import listed
 from rldeck.features.diagnostics.outliers import outliers
 from rldeck.features.diagnostics.run_log import RunLog
 from rldeck.features.diagnostics.symptoms import Symptom, entropy_collapse, kl_explosion, value_divergence
 from rldeck.schemas.answers.experiments import AffectedRun, Finding, FindingKind
 from rldeck.store import runs
 from rldeck.store.tables import Run
+from rldeck.text import listed
 
 _TITLES_AND_ADVICE: dict[FindingKind, tuple[str, str]] = {
     "kl_explosion": (

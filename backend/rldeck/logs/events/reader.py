@@ -10,7 +10,7 @@ from rldeck.logs.events import messages, scan
 from rldeck.logs.found import Reading
 from rldeck.logs.hyperparams import plain_data, read_markdown_table
 from rldeck.logs.limits import MIB, LogError, describe_size
-from rldeck.logs.points import Series
+from rldeck.logs.series import Series
 from rldeck.points import make_points
 from rldeck.text import counted
 

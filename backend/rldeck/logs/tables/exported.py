@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rldeck.logs.found import Reading
 from rldeck.logs.limits import MIB, LogError, describe_size
-from rldeck.logs.points import CHUNK_POINTS, Series
+from rldeck.logs.series import CHUNK_POINTS, Series
 from rldeck.logs.tables.layouts import LAYOUTS, unshield
 from rldeck.logs.tables.setting_columns import SettingColumns, TableRun, further_columns
 from rldeck.logs.tables.sheet import Sheet, column_key

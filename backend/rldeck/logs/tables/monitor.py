@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rldeck.logs.found import Reading
 from rldeck.logs.limits import LogError
-from rldeck.logs.points import Series, join_points
+from rldeck.logs.series import Series, join_points
 from rldeck.logs.tables.sheet import Sheet
 from rldeck.points import make_points
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rldeck.logs.found import Reading
-from rldeck.logs.points import Series
+from rldeck.logs.series import Series
 from rldeck.logs.tables.sheet import Sheet, column_key
 from rldeck.points import make_points
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rldeck.logs.configs import settings_of
 from rldeck.logs.found import Reading
-from rldeck.logs.points import Series
+from rldeck.logs.series import Series
 from rldeck.points import make_points
 from rldeck.text import storable
 

@@ -17,13 +17,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from rldeck.features.compare.documents.pens import Pen, label, pens_by_experiment, pens_of_agents
-from rldeck.features.compare.wording import listed
 from rldeck.features.curves.statistics import band_label
 from rldeck.schemas.answers.compare import Across, Comparison, Group
 from rldeck.schemas.answers.curves import Curve
 from rldeck.schemas.base import Interval
 from rldeck.schemas.requests.compare import FigureFormat, FigureKind
 from rldeck.schemas.requests.curves import Drawing
+from rldeck.text import listed
 
 _WIDTH = 6.75  # inches: the text width of a two-column paper
 _DPI = 300

@@ -9,12 +9,12 @@ import jinja2
 import rldeck
 from rldeck.features.compare.documents.figures import render
 from rldeck.features.compare.documents.tables import Table, differences_table, result_tables
-from rldeck.features.compare.wording import listed
 from rldeck.schemas.answers.compare import Comparison, SequentialView
 from rldeck.schemas.answers.curves import Curve
 from rldeck.schemas.requests.compare import ACROSS_ENVIRONMENTS, FigureKind
 from rldeck.schemas.requests.curves import Drawing
 from rldeck.store.tables import utc_now
+from rldeck.text import listed
 
 _TITLES: dict[FigureKind, str] = {
     "curves": "Learning curves",

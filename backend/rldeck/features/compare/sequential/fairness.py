@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from rldeck.features.compare.groups import environments_of
 from rldeck.features.compare.measures import planned_measure
-from rldeck.features.compare.wording import listed
 from rldeck.store.tables import Experiment
+from rldeck.text import listed
 
 
 def fair_tag(experiments: Sequence[Experiment], tag: str | None) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 from rldeck.errors import InvalidFieldError
 from rldeck.features.curves.clocks import Clock, clock_of, first_date
 from rldeck.logs.paths import EXPORT_SUFFIXES, Format
-from rldeck.logs.points import CHUNK_POINTS
+from rldeck.logs.series import CHUNK_POINTS
 from rldeck.logs.writer import RunData, write_runs
 from rldeck.points import Points, make_points
 from rldeck.schemas.requests.transfer import ExportOptions, SelectionOptions

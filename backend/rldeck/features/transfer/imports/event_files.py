@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.logs.found import FoundFile, Part
 from rldeck.logs.joins import Training, cut_step
-from rldeck.logs.points import CHUNK_POINTS, Series
+from rldeck.logs.series import CHUNK_POINTS, Series
 from rldeck.points import POINT
 from rldeck.store import series
 from rldeck.store.tables import EventFile, ImportedRun, ReplacedPoints

@@ -11,8 +11,8 @@ from rldeck.errors import UserError
 from rldeck.features.transfer.imports.refreshing import Write, refreshing_seldom
 from rldeck.features.transfer.tracking import service as tracking
 from rldeck.logs.found import FoundRun, Report
-from rldeck.logs.points import EARLIEST_DATE
 from rldeck.logs.rescue import Rescue
+from rldeck.logs.series import EARLIEST_DATE
 from rldeck.points import POINT, Points
 from rldeck.schemas.answers.transfer import ImportedRunView
 from rldeck.schemas.requests.transfer import Ending, NewRun

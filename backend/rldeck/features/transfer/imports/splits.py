@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, InvalidFieldError
 from rldeck.features.curves.clocks import seconds_between_ends
-from rldeck.features.transfer.imports import event_files, writing
+from rldeck.features.transfer.imports import event_files, updates
 from rldeck.features.transfer.imports.moves import INHERITED
 from rldeck.features.transfer.imports.updates import Update, common_length, plan_new
 from rldeck.logs.configs import labelled, labels_of, settings_of
@@ -55,11 +55,11 @@ def split(session: Session, spool: IO[bytes], run: Run, file: str | None) -> tup
     other = _new_run(session, run, known, found)
     for each, update in ((run, change), (other, plan_new(found))):
         series.truncate(session, each, update.kept)
-        for batch in writing.batches(update):
+        for batch in updates.batches(update):
             series.append(session, each, batch)
-        writing.record(session, each, update)
+        updates.record(session, each, update)
         assert update.training is not None
-        dates = [date for points in update.training.series.values() for date in writing.dates_of(points)]
+        dates = [date for points in update.training.series.values() for date in updates.dates_of(points)]
         each.last_tenth = None
         runs.set_status(session, each, "finished")
         each.started_at, each.finished_at = min(dates, default=None), max(dates, default=datetime.now(UTC))
@@ -84,7 +84,9 @@ def _position(choices: list[EventFile], file: str | None) -> int:
     for row in choices:
         if row.paths[0] == file:
             return row.position
-    raise InvalidFieldError("file", f"The run can be split at {listed([row.paths[0] for row in choices])}.")
+    raise InvalidFieldError(
+        "file", f"The run can be split at {listed([row.paths[0] for row in choices], 20)}."
+    )
 
 
 def _came_with(known: ImportedRun, parts: list[Part]) -> bool:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
 from rldeck.features.curves.clocks import seconds_between_ends
-from rldeck.features.transfer.imports import bundles, cleanup, placement, writing
+from rldeck.features.transfer.imports import bundles, cleanup, placement, updates
 from rldeck.features.transfer.imports.bundles import Bundle
 from rldeck.features.transfer.imports.earlier_runs import Earlier
 from rldeck.features.transfer.imports.matcher import Match, Matcher
@@ -160,14 +160,14 @@ class Storer:
             only = stack.enter_context(self.write()) if change.kept else None
             if only:
                 series.truncate(only, runs.get_run(only, run_id), change.kept)
-            for batch in writing.batches(change):
+            for batch in updates.batches(change):
                 with nullcontext(only) if only else self.write() as session:
                     series.append(session, runs.get_run(session, run_id), batch)
             with nullcontext(only) if only else self.write() as session:
                 run = runs.get_run(session, run_id)
                 if bundle and model:
                     bundles.keep(session, run, bundle, model)
-                writing.record(session, run, change)
+                updates.record(session, run, change)
                 if settings is not None:
                     session.get_one(ImportedRun, run_id).settings = settings
                 _describe(run, match.run)
@@ -178,7 +178,7 @@ class Storer:
             date
             for points, stored in change.added.values()
             if stored < len(points)
-            for date in writing.dates_of(points)
+            for date in updates.dates_of(points)
         ]
         if dates and is_new:
             run.started_at = min(dates)
