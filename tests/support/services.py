@@ -64,26 +64,7 @@ class Redis(Service):
 
 
 class S3(Service):
-    """SeaweedFS."""
-
     _KEY, _SECRET = "test", secrets.token_hex(8)
-
-    def arguments(self) -> list[str]:
-        credentials = [{"accessKey": self._KEY, "secretKey": self._SECRET}]
-        identity = {"name": "test", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
-        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        parts = ("master", "volume", "filer")
-        ports = [f"-{part}.port{kind}={free_port()}" for part in parts for kind in ("", ".grpc")]
-        return [
-            *("server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", *ports),
-            *("-volume.max=100", "-master.volumeSizeLimitMB=256", "-master.electionTimeout=1s", "-s3"),
-            *(
-                "-s3.config=s3.json",
-                f"-s3.port={self.port}",
-                f"-s3.port.grpc={free_port()}",
-                "-s3.port.iceberg=0",
-            ),
-        ]
 
     def new_bucket(self) -> dict[str, str]:
         """The settings that put artifacts into it."""
@@ -109,3 +90,29 @@ class S3(Service):
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
+
+
+class SeaweedFS(S3):
+    def arguments(self) -> list[str]:
+        credentials = [{"accessKey": self._KEY, "secretKey": self._SECRET}]
+        identity = {"name": "test", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        parts = ("master", "volume", "filer")
+        ports = [f"-{part}.port{kind}={free_port()}" for part in parts for kind in ("", ".grpc")]
+        return [
+            *("server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", *ports),
+            *("-volume.max=100", "-master.volumeSizeLimitMB=256", "-master.electionTimeout=1s", "-s3"),
+            *(
+                "-s3.config=s3.json",
+                f"-s3.port={self.port}",
+                f"-s3.port.grpc={free_port()}",
+                "-s3.port.iceberg=0",
+            ),
+        ]
+
+
+class Moto(S3):
+    """It keeps its files in memory and checks no signature, so it serves only where SeaweedFS is missing."""
+
+    def arguments(self) -> list[str]:
+        return ["--host=127.0.0.1", f"--port={self.port}"]
