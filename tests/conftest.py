@@ -1,4 +1,3 @@
-import gc
 import os
 import signal
 
@@ -9,9 +8,11 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 import pytest
 from hypothesis import settings
 
+from rldeck.process import loading
+from tests.support import selection
 from tests.support.postgres import Postgres, find_postgres
 from tests.support.server import PLUGINS, Server
-from tests.support.services import S3
+from tests.support.services import Moto, SeaweedFS
 from tests.support.skipping import OPTIONAL, require_program
 
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
@@ -21,47 +22,56 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-# These ask little of a server, and starting one for each would take longer than their tests of it.
-SMALL_FOLDERS = {"diagnostics", "envs", "models", "rollouts", "zoo"}
-
-
-def _group_of(test_file):
-    return "small" if test_file.parent.name in SMALL_FOLDERS else test_file.parent.name
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run a sample of each file's tests")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """A group's tests run in one process, in order, and so meet the same server however many run beside."""
-    items.sort(key=lambda item: _group_of(item.path))
-    for item in items:
-        item.add_marker(pytest.mark.xdist_group(_group_of(item.path)))
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        kept = selection.quick_ones(items)
+        config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+        items[:] = kept
+    selection.schedule(items)
 
 
-def pytest_collection_finish():
-    gc.freeze()  # or each full collection would search torch and all else that the tests import
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with loading():  # or each full collection would search torch and all else that the tests import
+        return (yield)
+
+
+class _SharedServer:
+    running = None
+
+    def get(self, tmp_path_factory):
+        if not self.running:
+            self.running = Server(tmp_path_factory.mktemp("server") / "data", plugins=PLUGINS).start()
+        return self.running
+
+    def stop(self):
+        if self.running:
+            self.running.stop()
+            self.running = None
 
 
 @pytest.fixture(scope="session")
-def _server_by_group():
-    running = {}
-    yield running
-    for each in running.values():
-        each.stop()
+def _shared_server():
+    yield (shared := _SharedServer())
+    shared.stop()
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _stop_earlier_server(request, _server_by_group):
-    for group in _server_by_group.keys() - {_group_of(request.path)}:
-        _server_by_group.pop(group).stop()
+@pytest.fixture(autouse=True)
+def _stop_server_after_its_last_use(request, _shared_server):
+    """The files that need none come last."""
+    if request.node.stash[selection.FILE_NEED] == selection.Need.NOTHING:
+        _shared_server.stop()
 
 
 @pytest.fixture(scope="module")
-def server(request, tmp_path_factory, _server_by_group):
-    """One server for a group's tests that need not stop it. They share it: name a project of your own."""
-    group = _group_of(request.path)
-    if group not in _server_by_group:
-        _server_by_group[group] = Server(tmp_path_factory.mktemp("server") / "data", plugins=PLUGINS).start()
-    return _server_by_group[group]
+def server(tmp_path_factory, _shared_server):
+    """One for each test process. Name a project of your own, and leave no job running."""
+    return _shared_server.get(tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
@@ -73,7 +83,8 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def s3():
-    with S3(require_program("weed")) as running:
+    program = require_program("weed", "moto_server")
+    with (SeaweedFS if program.endswith("weed") else Moto)(program) as running:
         yield running
 
 

@@ -1,12 +1,15 @@
 """Calls to a running API, for tests."""
 
 import os
+import ssl
 from typing import Any
 
 import httpx
 
 from tests.support.waiting import wait_until
 
+# It trusts nobody. httpx would read all the certificates for each new client, though these use plain HTTP.
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 ENDED = ("finished", "failed", "cancelled")
 QUICK_SPEC = {
     "algo": "ppo",
@@ -18,6 +21,9 @@ QUICK_SPEC = {
     "n_final_episodes": 2,
     "video": False,
 }
+
+# Laid over it where any finished run will do: a third of the work, with no checkpoint but the final one.
+TINY = {"n_timesteps": 64, "hyperparams": {"n_steps": 64}, "eval_freq": 0, "save_freq": 0}
 
 
 def plain_environment() -> dict[str, str]:
@@ -32,7 +38,9 @@ class ApiCalls:
 
     def client(self, token: str | None) -> httpx.Client:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=120, trust_env=False)
+        return httpx.Client(
+            base_url=f"{self.url}/api/v1", headers=headers, timeout=120, trust_env=False, verify=NO_TLS
+        )
 
     @property
     def client_env(self) -> dict[str, str]:

@@ -10,7 +10,8 @@ from typing import Self
 import httpx
 import psutil
 
-from tests.support.api import ApiCalls, plain_environment
+from tests.support.api import NO_TLS, ApiCalls, plain_environment
+from tests.support.commands import run_command
 from tests.support.ports import free_port
 from tests.support.server import PLUGINS, RLDECK
 from tests.support.waiting import wait_until
@@ -53,6 +54,8 @@ class Part:
 class Lab(ApiCalls):
     """`settings` names the database, the broker and the artifact store."""
 
+    starts_servers = True
+
     def __init__(self, folder: Path, settings: Mapping[str, str]) -> None:
         self._folder = folder
         self._env = plain_environment() | {"RLDECK_TOKEN": secrets.token_hex(16), **settings}
@@ -71,8 +74,8 @@ class Lab(ApiCalls):
             part.stop()
 
     def run(self, *arguments: str) -> None:
-        command = [*RLDECK, *arguments, f"--data-dir={self._folder / 'operator'}"]
-        subprocess.run(command, env=self._env, check=True, stdout=subprocess.DEVNULL)
+        status, _, err = run_command(*arguments, f"--data-dir={self._folder / 'operator'}", **self._env)
+        assert status == 0, err
 
     def add_api(self) -> str:
         port = free_port()
@@ -94,5 +97,7 @@ class Lab(ApiCalls):
 
 def _health(url: str) -> dict[str, object] | None:
     with suppress(httpx.HTTPError):
-        return dict(httpx.get(f"{url}/api/v1/health", trust_env=False).raise_for_status().json())
+        return dict(
+            httpx.get(f"{url}/api/v1/health", trust_env=False, verify=NO_TLS).raise_for_status().json()
+        )
     return None

@@ -22,6 +22,8 @@ RLDECK = (sys.executable, "-m", "rldeck.cli")
 class Server(ApiCalls):
     """Keeps its port and data folder when it is stopped and started again."""
 
+    starts_servers = True
+
     def __init__(
         self,
         data_dir: Path,

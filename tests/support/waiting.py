@@ -14,5 +14,5 @@ def wait_until(
         if (waited := time.monotonic() - began) > timeout:
             raise TimeoutError(f"Waited {timeout:g} s for {what}.")
         # Ever less often, or looking would take the processor from what is waited for.
-        time.sleep(max(every, min(waited / 10, 0.5)))
+        time.sleep(max(every, min(waited / 5, 0.5)))
     return found
