@@ -1,22 +1,16 @@
 import gzip
-import subprocess
 import tarfile
 
 import pytest
 
 from tests.support import faults
-from tests.support.api import plain_environment
+from tests.support.api import TINY
+from tests.support.commands import run_command as rldeck
 from tests.support.lab import Lab
-from tests.support.server import PLUGINS, RLDECK, Server
+from tests.support.server import PLUGINS, Server
 from tests.support.services import Redis
 from tests.support.skipping import require_program
 from tests.support.waiting import wait_until
-
-
-def rldeck(*arguments):
-    return subprocess.run(
-        [*RLDECK, *map(str, arguments)], capture_output=True, text=True, env=plain_environment()
-    )
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +24,7 @@ def backup(tmp_path_factory):
             live = server.submit(**faults.SPEC)["runs"][0]["id"]
             wait_until(lambda: server.get(f"/runs/{live}")["checkpoint_step"], "a checkpoint")
             result = rldeck("backup", folder / "all.tar.gz", "--data-dir", server.data_dir)
-            assert result.returncode == 0, result.stderr
+            assert result.status == 0, result.err
             assert server.get(f"/runs/{live}")["status"] == "running"
         expected = faults.outcome(server, finished["runs"][0]["id"])
     return {
@@ -53,8 +47,8 @@ def assert_whole(calls, backup):
 
 
 def test_a_live_backup_restores_into_a_folder_once(backup, tmp_path):
-    assert rldeck("restore", backup["file"], "--data-dir", tmp_path / "data").returncode == 0
-    assert "not empty" in rldeck("restore", backup["file"], "--data-dir", tmp_path / "data").stderr
+    assert rldeck("restore", backup["file"], "--data-dir", tmp_path / "data").status == 0
+    assert "not empty" in rldeck("restore", backup["file"], "--data-dir", tmp_path / "data").err
     with Server(tmp_path / "data", plugins=PLUGINS) as server:
         assert_whole(server, backup)
 
@@ -93,7 +87,7 @@ def test_a_backup_restores_into_postgres_and_s3_where_a_job_waits_for_a_worker_t
             waits_because("No worker is ready")
             lab.add_worker(plugins=[])
             waits_because("No worker has the environment FaultyCartPole-v0")
-            lab.train()
+            lab.train(**TINY)
             lab.connect(lab.add_api(), lab.token)
             lab.add_worker()
             assert_whole(lab, backup)
@@ -115,10 +109,10 @@ def test_a_cut_or_foreign_file_is_refused_and_leaves_the_database_empty(backup, 
 
     for name in ("cut.tar.gz", "wrong-sum.tar.gz", "notes.txt", "outside.tar"):
         result = rldeck("restore", tmp_path / name, "--data-dir", tmp_path / "data")
-        assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
-        assert "is not a whole rldeck backup" in result.stderr
+        assert (result.status, len(result.err.splitlines())) == (1, 1)
+        assert "is not a whole rldeck backup" in result.err
     assert not (tmp_path / "escaped").exists()
-    assert rldeck("restore", backup["file"], "--data-dir", tmp_path / "data").returncode == 0
+    assert rldeck("restore", backup["file"], "--data-dir", tmp_path / "data").status == 0
 
 
 @pytest.mark.parametrize("ending", ["rldeck.db", ".zip"])
@@ -130,5 +124,5 @@ def test_one_changed_bit_in_an_uncompressed_backup_is_found(backup, tmp_path, en
     (tmp_path / "changed.tar").write_bytes(content)
 
     result = rldeck("restore", tmp_path / "changed.tar", "--data-dir", tmp_path / "data")
-    assert result.returncode == 1
-    assert f"{member.name} does not match its checksum" in result.stderr
+    assert result.status == 1
+    assert f"{member.name} does not match its checksum" in result.err

@@ -11,8 +11,8 @@ import pytest
 from rldeck.server.launcher.prepare import migrate_stores
 from rldeck.settings import Settings
 from rldeck.store.artifacts import Artifacts
-from tests.support.api import plain_environment
-from tests.support.server import RLDECK, Server
+from tests.support.commands import run_command
+from tests.support.server import Server
 
 RELEASED = Path(__file__).parents[1] / "releases" / "0.1.0" / "data.tar.xz"
 RUN = "runs/0123456789abcdef"
@@ -45,7 +45,8 @@ def users_folder(path):
 
 
 def rldeck(*arguments, **settings):
-    subprocess.run([*RLDECK, *map(str, arguments)], env=plain_environment() | settings, check=True)
+    status, _, err = run_command(*arguments, **settings)
+    assert status == 0, err
 
 
 def test_folders_made_beforehand_keep_their_mode_and_show_nothing(tmp_path):

@@ -1,13 +1,27 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import httpx
+from numba.core.caching import UserProvidedCacheLocator
 
 from tests.support.server import Server
 
 ROOT = Path(__file__).resolve().parents[2]
+
+
+def lend_compiled_kernels(site):
+    """Compiling them takes half a minute. numba takes the checkout's only for the very same source."""
+    folder_for = UserProvidedCacheLocator.get_suitable_cache_subpath
+    for package in (ROOT / "backend" / "rldeck", ROOT / "worker" / "rldeck_engine"):
+        for file in package.rglob("__pycache__/**/*.nb[ci]"):
+            place = str(file.relative_to(package.parent))
+            source = place.partition("__pycache__")[0] + "any.py"
+            copy = site / place.replace(folder_for(package.parent / source), folder_for(site / source))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
 
 
 def test_a_wheel_runs_outside_the_checkout_with_its_dashboard(tmp_path):
@@ -16,6 +30,7 @@ def test_a_wheel_runs_outside_the_checkout_with_its_dashboard(tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     site = tmp_path / "site"
     subprocess.run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, wheel], check=True)
+    lend_compiled_kernels(site)
     # The checkout stays importable behind it, so the dashboard's file is marked to show whose is served.
     with (site / "rldeck" / "dashboard" / "index.html").open("a") as page:
         page.write("<!-- from the wheel -->")

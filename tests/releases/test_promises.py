@@ -14,7 +14,9 @@ from rldeck.schemas.answers.experiments import ExperimentView
 from rldeck.server.app import bare_app
 from rldeck_engine import Trainer, load_policy
 from tests.releases import contract
+from tests.support.holding import stop_after
 from tests.support.server import Server
+from tests.support.waiting import wait_until
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/openapi.json"))
 
@@ -140,6 +142,7 @@ def test_its_data_folder_opens_whole_and_its_paused_run_goes_on(release, tmp_pat
             "runs"
         ]
         server.post(f"/runs/{paused['id']}/resume")
-        assert server.wait(f"/runs/{paused['id']}")["notes"] == []
-        assert f"from step {paused['step']:,}" in server.get(f"/runs/{paused['id']}/log")["text"]
+        assert stop_after(server, paused["id"], paused["step"] + 5000)["notes"] == []
+        log = f"/runs/{paused['id']}/log"
+        wait_until(lambda: f"from step {paused['step']:,}" in server.get(log)["text"], "the log")
         server.train(preset="mine")

@@ -5,11 +5,16 @@ import sys
 import pytest
 
 from tests.support.api import plain_environment
+from tests.support.commands import run_command
 from tests.support.server import RLDECK
 
 
 def refusal(*arguments, **settings):
     """The one line that the command ends on."""
+    if arguments[0] == "migrate":
+        status, _, err = run_command(*arguments, **settings)
+        assert status == 1
+        return err.splitlines()
     env = plain_environment() | settings
     result = subprocess.run(
         [*RLDECK, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=300
@@ -31,6 +36,7 @@ def test_a_data_folder_in_use_gets_one_line_with_its_server(server):
     assert f"{server.data_dir} is in use by another rldeck at {server.url}" in line
 
 
+@pytest.mark.slow
 def test_a_plugin_that_does_not_load_is_named(tmp_path):
     (tmp_path / "broken.py").write_text("import a_module_that_is_missing")
     said = refusal("up", "--port=0", "--data-dir", tmp_path / "data", "--plugin", tmp_path / "broken.py")
