@@ -6,15 +6,22 @@ Nothing here may run a parallel torch operation or touch CUDA: neither survives 
 import gc
 import importlib
 import pkgutil
+from contextlib import suppress
 
 from rldeck.process import loading
+from rldeck.settings import Settings
 
 with loading():
+    import fsspec
     from sqlalchemy.orm import configure_mappers
 
     import rldeck_engine.nets.torch.learner
     import rldeck_engine.training.trainer
     from rldeck_worker import job_main, jobs  # noqa: F401
+
+    # S3's library would take each job a second to load. Only its class, since a client has a thread.
+    with suppress(ImportError, ValueError):  # the worker reports a wrong setting
+        fsspec.get_filesystem_class(fsspec.utils.get_protocol(Settings().artifacts))
 
 rldeck_engine.warm_up()
 for found in pkgutil.iter_modules(jobs.__path__, f"{jobs.__name__}."):
