@@ -168,7 +168,11 @@ class _Translator:
         else:
             kind = inherited.rebuild_annotation()
         description = schema.get("description") or (inherited.description if inherited else None)
-        return kind, Field(schema.get("default", ...), description=description, validate_default=True)
+        marks: dict[str, Any] = (
+            {} if inherited else {"x-added": True}
+        )  # for the form, which shows these first
+        default = schema.get("default", ...)
+        return kind, Field(default, description=description, validate_default=True, json_schema_extra=marks)
 
 
 def _one_of(choices: list[Any]) -> Any:

@@ -6,6 +6,8 @@ export interface JsonSchema {
   anyOf?: JsonSchema[];
   properties?: Record<string, JsonSchema>;
   $ref?: string;
+  /** A field that a plugin has added to those of its parent. */
+  "x-added"?: boolean;
   $defs?: Record<string, JsonSchema>;
 }
 
@@ -16,7 +18,7 @@ export interface FieldInfo {
   choices?: string[];
 }
 
-/** What people change most comes first; the rest keeps the schema's order. */
+/** What people change most comes first, after a plugin's own fields; the rest keeps the schema's order. */
 const PROMINENT = [
   "learning_rate",
   "gamma",
@@ -37,9 +39,10 @@ function choicesOf(schema: JsonSchema): string[] | undefined {
 }
 
 export function fieldsOf(schema: JsonSchema | undefined, prefix = ""): FieldInfo[] {
-  const rank = (name: string) => (PROMINENT.includes(name) ? PROMINENT.indexOf(name) : PROMINENT.length);
+  const rank = ([name, property]: [string, JsonSchema]) =>
+    property["x-added"] ? -1 : PROMINENT.includes(name) ? PROMINENT.indexOf(name) : PROMINENT.length;
   return Object.entries(schema?.properties ?? {})
-    .sort(([a], [b]) => rank(a) - rank(b))
+    .sort((a, b) => rank(a) - rank(b))
     .map(([name, property]) => ({
       path: prefix + name,
       help: property.description,
@@ -65,5 +68,9 @@ export function hyperparamFields(schemas: JsonSchema[]): { learning: FieldInfo[]
   };
 }
 
-/** Whether an error about `field`, such as `seeds.1`, belongs beside the input for `path`. */
-export const concerns = (field: string, path: string) => field === path || field.startsWith(`${path}.`);
+/** The message to show beside the input for `path`. It names the key at fault where that lies further in. */
+export function messageAt(problems: readonly { field: string; message: string }[], path: string) {
+  const problem = problems.find(({ field }) => field === path || field.startsWith(`${path}.`));
+  const key = problem?.field.slice(path.length + 1) ?? "";
+  return /[a-z]/i.test(key) ? `${key}: ${problem?.message}` : problem?.message;
+}

@@ -7,7 +7,7 @@ import { withChanges } from "@/lib/address";
 import { useSettled } from "@/lib/hooks";
 import { toast } from "@/ui/Toasts";
 import { type Draft, firstOf, planOf, unclearIn } from "./draft";
-import { concerns } from "./fields";
+import { messageAt } from "./fields";
 import { presetKeyOf, start, validationQuery } from "./queries";
 
 const TYPING_PAUSE_MS = 250;
@@ -62,7 +62,7 @@ export function useSpecForm(initial: Draft) {
     warnings: checked.error ? [] : (checked.data?.warnings ?? []),
     preset: onePreset && complete ? { ...preset.data?.texts, ...Object.fromEntries(derived) } : {},
     setDraft,
-    errorAt: (path: string) => problems.find(({ field }) => concerns(field, path))?.message,
+    errorAt: (path: string) => messageAt(problems, path),
     set(path: string, text: string | undefined) {
       const { [path]: _, ...others } = draft;
       setDraft(text === undefined ? others : { ...draft, [path]: text });
