@@ -7,8 +7,8 @@ import pytest
 
 from rldeck.spec import fit_spaces, resolve
 from rldeck.spec.observations import observed_space
-from rldeck.spec.portability import SB3_ALGOS
 from rldeck_engine.envs import describe_space, make_vec_env
+from tests.spec.peers import SB3_ALGOS
 from tests.support.sb3 import sb3_class
 
 NO_HYPERPARAMETERS = {

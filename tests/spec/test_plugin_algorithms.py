@@ -2,6 +2,8 @@
 
 import enum
 import json
+import sys
+from types import SimpleNamespace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -330,6 +332,19 @@ def test_models_pass_between_algorithms_with_one_kind_of_networks(algo, source, 
         resolve(submission(algo), served).spec, load_spec(stored(submission(source), served))
     )
     assert [error.message.partition("'s. ")[2] for error in errors] == ([advice] if advice else [])
+
+
+def test_the_version_follows_each_file_that_holds_one_of_its_classes(tmp_path, monkeypatch):
+    file = tmp_path / "nets.py"
+    monkeypatch.setitem(sys.modules, "nets", SimpleNamespace(__file__=str(file)))
+    networks = type("Networks", (), {"__module__": "nets"})
+
+    def digest(source):
+        file.write_bytes(source)
+        define_algorithm("mine", Hyperparams, Implementation, parts=[networks])
+        return DEFINED["mine"].published.digest
+
+    assert digest(b"width = 1\n") == digest(b"width = 1\r\n") != digest(b"width = 2\n")
 
 
 def test_a_study_inherits_a_space_or_asks_for_one(served, catalogue):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from rldeck.spec.portability import SB3_ALGOS
+from tests.spec.peers import SB3_ALGOS
 
 
 @pytest.fixture(scope="session")

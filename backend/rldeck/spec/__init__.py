@@ -1,14 +1,6 @@
 """What to train: the one source of validation, defaults, forms and docs."""
 
 from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
-from rldeck.spec.algorithms.a2c import A2CHyperparams
-from rldeck.spec.algorithms.ddpg import DDPGHyperparams
-from rldeck.spec.algorithms.dqn import DQNHyperparams
-from rldeck.spec.algorithms.es import ESHyperparams
-from rldeck.spec.algorithms.ppo import PPOHyperparams
-from rldeck.spec.algorithms.sac import SACHyperparams, SACKwargs
-from rldeck.spec.algorithms.td3 import TD3Hyperparams
-from rldeck.spec.algorithms.tqc import TQCHyperparams
 from rldeck.spec.base import Model
 from rldeck.spec.catalogue import (
     Catalogue,
@@ -58,24 +50,14 @@ from rldeck.spec.spaces import fit_spaces
 from rldeck.spec.submission import Spec, Submission, TrainedAgent, load_spec, with_plugin
 from rldeck.spec.values import Count, Fraction, NonNegative, Positive
 
-# What the engine still reads.
-HYPERPARAMS = BUILT_IN_ALGORITHMS
-NETWORKS = {name: model.networks for name, model in BUILT_IN_ALGORITHMS.items()}
-Algo = str
-Networks = str
-
 __all__ = [
     "BUILT_IN_ALGORITHMS",
     "CALLBACKS",
     "EXTRACTORS",
-    "HYPERPARAMS",
     "MAX_DOCUMENT_BYTES",
-    "NETWORKS",
     "WRAPPERS",
-    "A2CHyperparams",
     "Activation",
     "ActorCriticKwargs",
-    "Algo",
     "AlgorithmInfo",
     "Callback",
     "Catalogue",
@@ -83,10 +65,7 @@ __all__ = [
     "ContinuousCriticKwargs",
     "ContinuousHyperparams",
     "Count",
-    "DDPGHyperparams",
-    "DQNHyperparams",
     "DefinitionError",
-    "ESHyperparams",
     "EnvInfo",
     "Family",
     "FieldError",
@@ -96,14 +75,12 @@ __all__ = [
     "Hyperparams",
     "Model",
     "NetArch",
-    "Networks",
     "NonNegative",
     "Normalize",
     "OffPolicyHyperparams",
     "OnPolicyHyperparams",
     "Optimizer",
     "OptimizerKwargs",
-    "PPOHyperparams",
     "PluginInfo",
     "PolicyKwargs",
     "Positive",
@@ -112,16 +89,12 @@ __all__ = [
     "PrioritizedOptions",
     "ReplayOptions",
     "Resolution",
-    "SACHyperparams",
-    "SACKwargs",
     "Schedule",
     "SpaceInfo",
     "SpaceKind",
     "Spec",
     "SpecError",
     "Submission",
-    "TD3Hyperparams",
-    "TQCHyperparams",
     "TrainFreq",
     "TrainedAgent",
     "TrainedPolicyKwargs",

@@ -2,13 +2,9 @@
 
 from collections.abc import Iterator
 
-from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.hyperparams import OffPolicyHyperparams
 from rldeck.spec.policies import EXTRACTORS
 from rldeck.spec.submission import Spec
-
-SB3_ALGOS = tuple(name for name, model in BUILT_IN_ALGORITHMS.items() if model.sb3_class)
-"""Those that SB3 or sb3-contrib has, and so RL Zoo too."""
 
 
 def sb3_obstacle(spec: Spec) -> str | None:

@@ -9,15 +9,16 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    GetJsonSchemaHandler,
     PlainValidator,
     SerializeAsAny,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
-    WithJsonSchema,
     field_validator,
     model_validator,
 )
+from pydantic_core.core_schema import definitions_schema
 
 from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS, read_built_in
 from rldeck.spec.arguments import Kwargs, PlainData, null_as_empty
@@ -214,12 +215,19 @@ class Submission(Settings):
         return super().advise(key)
 
 
+class _OfAnyAlgorithm:
+    """Describes the hyperparameters as those of a built-in algorithm, or as any object for a plugin's."""
+
+    def __get_pydantic_json_schema__(self, _: object, describe: GetJsonSchemaHandler) -> dict[str, Any]:
+        schemas = (TypeAdapter(model).core_schema for model in BUILT_IN_ALGORITHMS.values())
+        forms = [describe(definitions_schema(schema, [])) for schema in schemas]  # each by its name
+        return {"anyOf": [*forms, {"type": "object", "additionalProperties": True}]}
+
+
 class Spec(Settings):
     """What to train, with every default filled in. It is itself a valid submission."""
 
-    hyperparams: Annotated[
-        SerializeAsAny[Hyperparams], WithJsonSchema({"type": "object", "additionalProperties": True})
-    ]
+    hyperparams: Annotated[SerializeAsAny[Hyperparams], _OfAnyAlgorithm()]
     """Every hyperparameter of the algorithm."""
     deterministic_eval: Flag
     """Evaluate with the most likely action."""

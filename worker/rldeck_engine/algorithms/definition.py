@@ -112,8 +112,9 @@ def define(
         raise PluginError(f"{name!r} is the name of built-in networks. Give the algorithm another.")
 
     if name not in BUILT_IN_ALGORITHMS:
+        parts = [part for part in (family.own_networks, fused) if part]
         try:
-            define_algorithm(name, hyperparams, algorithm, networks=family.name)
+            define_algorithm(name, hyperparams, algorithm, networks=family.name, parts=parts)
         except DefinitionError as error:
             raise PluginError(str(error)) from None
     FAMILIES[family.name] = family

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,11 +74,17 @@ DEFINED: dict[str, Defined] = {}
 
 
 def define_algorithm(
-    name: str, hyperparams: type[Hyperparams], implementation: type, *, networks: str | None = None
+    name: str,
+    hyperparams: type[Hyperparams],
+    implementation: type,
+    *,
+    networks: str | None = None,
+    parts: Sequence[type] = (),
 ) -> None:
     """Lets the specs of this process name the algorithm, and its catalogue offer it.
 
     `networks` names their kind, where the implementation brings others than its hyperparameters say.
+    `parts` are its other classes, whose files count towards its version too.
     """
     _check_name(name)
     if not (isinstance(hyperparams, type) and issubclass(hyperparams, Hyperparams)):
@@ -88,7 +94,7 @@ def define_algorithm(
         )
     try:
         _check_class(hyperparams)
-        defined = Defined(hyperparams, _published(name, hyperparams, implementation, networks))
+        defined = Defined(hyperparams, _published(name, hyperparams, [implementation, *parts], networks))
         hyperparams()
         defined.read(stand_in(defined.published.hyperparams)())
     except ValidationError as error:
@@ -134,20 +140,21 @@ def _check_class(model: type[Hyperparams]) -> None:
 
 
 def _published(
-    name: str, model: type[Hyperparams], implementation: type, networks: str | None
+    name: str, model: type[Hyperparams], code: list[type], networks: str | None
 ) -> PluginAlgorithm:
     model.model_rebuild()
     schema = publish(model)
     classes = [
         each
-        for each in (*implementation.__mro__, *model.__mro__)
+        for kind in (*code, model)
+        for each in kind.__mro__
         if each.__module__.partition(".")[0] not in _LIBRARIES
     ]
-    words = (each.__doc__ for each in (model, implementation) if each in classes and each.__doc__)
+    words = (each.__doc__ for each in (model, code[0]) if each in classes and each.__doc__)
     titles = (vars(each)["title"] for each in model.__mro__ if not is_ours(each) and "title" in vars(each))
     return PluginAlgorithm(
         source=_source(classes[0]) if classes else name,
-        digest=_digest([implementation, model], classes),
+        digest=_digest([*code, model], classes),
         networks=networks or model.networks or name,
         title=next(titles, ""),
         description=" ".join(inspect.cleandoc(next(words, "")).partition("\n\n")[0].split()),
