@@ -17,11 +17,11 @@ from rldeck.spec import (
     Catalogue,
     Count,
     DefinitionError,
-    GradientHyperparams,
     Hyperparams,
     OffPolicyHyperparams,
     Positive,
     PositiveSchedule,
+    RolloutHyperparams,
     Schedule,
     SpecError,
     define_algorithm,
@@ -101,7 +101,7 @@ class Huber(PPOHyperparams):
         return band
 
 
-class Reinforce(GradientHyperparams):
+class Reinforce(RolloutHyperparams):
     action_spaces = ("discrete",)
 
     episodes: int = 4
@@ -253,6 +253,13 @@ def test_what_an_algorithm_can_do_is_published(served):
     ]
     assert (huber.own_checks, same.own_checks) == (("rising",), ())
     assert described["reinforce"].own_checks == ("fill_horizon", "conflicts")
+
+
+def test_its_rollout_is_held_against_the_budget_and_the_memory(served):
+    [warning] = resolve(submission("reinforce") | {"n_timesteps": 100}, served).warnings
+    assert "one rollout" in warning
+    errors = errors_of(resolve, submission("reinforce", n_steps=10**12), served)
+    assert "of memory" in errors["hyperparams.n_steps"]
 
 
 def test_the_plugins_own_rules_run_where_it_is_loaded(served):

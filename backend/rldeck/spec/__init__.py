@@ -29,6 +29,7 @@ from rldeck.spec.hyperparams import (
     Normalize,
     OffPolicyHyperparams,
     OnPolicyHyperparams,
+    RolloutHyperparams,
 )
 from rldeck.spec.plugins.definition import DefinitionError, define_algorithm, forget_algorithm
 from rldeck.spec.policies import (
@@ -89,6 +90,7 @@ __all__ = [
     "PrioritizedOptions",
     "ReplayOptions",
     "Resolution",
+    "RolloutHyperparams",
     "Schedule",
     "SpaceInfo",
     "SpaceKind",

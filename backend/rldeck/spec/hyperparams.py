@@ -195,8 +195,19 @@ class GradientHyperparams(Hyperparams):
         yield names, f"with {kwargs.optimizer_class}"
 
 
-class OnPolicyHyperparams(GradientHyperparams):
-    """What the algorithms that update an actor and a critic on each rollout share."""
+class RolloutHyperparams(GradientHyperparams):
+    """What the algorithms that update on each rollout, and then drop it, share."""
+
+    n_steps: Count = 2048
+    """Steps of each environment in a rollout."""
+
+    @property
+    def rollout_size(self) -> int:
+        return self.n_steps * self.n_envs
+
+
+class OnPolicyHyperparams(RolloutHyperparams):
+    """What those of them with an actor and a critic share."""
 
     networks = "actor_critic"
     search_space = {
@@ -209,8 +220,6 @@ class OnPolicyHyperparams(GradientHyperparams):
 
     policy_kwargs: ActorCriticKwargs = Field(default_factory=ActorCriticKwargs)
     """The networks and their optimiser."""
-    n_steps: Count = 2048
-    """Steps of each environment in a rollout."""
     gae_lambda: Fraction = 0.95
     """Trades bias (0) against variance (1) in the advantage estimate."""
     normalize_advantage: Flag = True
@@ -229,10 +238,6 @@ class OnPolicyHyperparams(GradientHyperparams):
     @property
     def uses_sde(self) -> bool:
         return self.use_sde
-
-    @property
-    def rollout_size(self) -> int:
-        return self.n_steps * self.n_envs
 
     @property
     def largest_batch(self) -> tuple[str, int]:

@@ -60,9 +60,10 @@ def _needs(
         size = count * (seen + following + step)
         yield "buffer_size", f"A replay buffer of {count:,} transitions", size
         batch, field = hyperparams.batch_size, "batch_size"
-    elif isinstance(hyperparams, OnPolicyHyperparams):
-        count = hyperparams.rollout_size
+    elif count := hyperparams.rollout_size:
         yield "n_steps", f"A rollout of {count:,} steps", count * (seen + step + 4 * FLOAT)
+        if not isinstance(hyperparams, OnPolicyHyperparams):  # its batches are not known
+            return
         field, batch = hyperparams.largest_batch
     else:
         return
