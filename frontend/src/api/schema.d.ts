@@ -1836,6 +1836,119 @@ export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
         /**
+         * A2CHyperparams
+         * @description One policy-gradient step on each short rollout.
+         */
+        A2CHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["ActorCriticKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimiser's step size: a number, or a schedule such as `lin_7e-4`.
+             * @default 0.0007
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * N Steps
+             * @description Steps of each environment in a rollout.
+             * @default 5
+             */
+            n_steps: number;
+            /**
+             * Gae Lambda
+             * @description Trades bias (0) against variance (1) in the advantage estimate.
+             * @default 1
+             */
+            gae_lambda: number;
+            /**
+             * Normalize Advantage
+             * @description Standardise the advantages of each rollout.
+             * @default false
+             */
+            normalize_advantage: boolean;
+            /**
+             * Ent Coef
+             * @description The weight of the entropy bonus.
+             * @default 0
+             */
+            ent_coef: number;
+            /**
+             * Vf Coef
+             * @description The weight of the value loss.
+             * @default 0.5
+             */
+            vf_coef: number;
+            /**
+             * Max Grad Norm
+             * @description The gradient's norm is clipped to this.
+             * @default 0.5
+             */
+            max_grad_norm: number;
+            /**
+             * Use Sde
+             * @description Explore with state-dependent noise (gSDE). Needs Box actions.
+             * @default false
+             */
+            use_sde: boolean;
+            /**
+             * Sde Sample Freq
+             * @description With gSDE, steps between new noise matrices; -1 for once a rollout.
+             * @default -1
+             */
+            sde_sample_freq: number;
+            /**
+             * Use Rms Prop
+             * @description Use RMSprop, not Adam, where `policy_kwargs` names no optimiser.
+             * @default true
+             */
+            use_rms_prop: boolean;
+            /**
+             * Rms Prop Eps
+             * @description That RMSprop's `eps`.
+             * @default 0.00001
+             */
+            rms_prop_eps: number;
+        };
+        /**
          * Across
          * @description Agents over the environments that they all have scores in.
          */
@@ -1850,6 +1963,87 @@ export interface components {
             pairs: components["schemas"]["AgentPair"][];
             /** Method */
             method: string;
+        };
+        /**
+         * ActorCriticKwargs
+         * @description The networks of PPO and A2C.
+         */
+        ActorCriticKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default tanh
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+            /**
+             * Ortho Init
+             * @description Start from orthogonal weights.
+             * @default true
+             */
+            ortho_init: boolean;
+            /**
+             * Log Std Init
+             * @description The first log standard deviation of continuous actions.
+             * @default 0
+             */
+            log_std_init: number;
+            /**
+             * Full Std
+             * @description With gSDE, learn a deviation per feature and action, not one per feature.
+             * @default true
+             */
+            full_std: boolean;
+            /**
+             * Use Expln
+             * @description With gSDE, let the deviation grow slowly above 1 (`expln` instead of `exp`).
+             * @default false
+             */
+            use_expln: boolean;
+            /**
+             * Squash Output
+             * @description With gSDE, squash actions with tanh.
+             * @default false
+             */
+            squash_output: boolean;
+            /**
+             * Share Features Extractor
+             * @description The actor and the critic use one feature extractor.
+             * @default true
+             */
+            share_features_extractor: boolean;
         };
         /**
          * Adoption
@@ -2318,6 +2512,409 @@ export interface components {
             /** Runs */
             runs: components["schemas"]["RunLine"][] | null;
         };
+        /**
+         * DDPGHyperparams
+         * @description A deterministic actor and one critic, for continuous actions.
+         */
+        DDPGHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["DDPGKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimisers' step size: a number, or a schedule such as `lin_1e-3`.
+             * @default 0.001
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * Buffer Size
+             * @description Transitions that the replay buffer holds, over all environments.
+             * @default 1000000
+             */
+            buffer_size: number;
+            /**
+             * Learning Starts
+             * @description Environment steps of random actions before the first update.
+             * @default 100
+             */
+            learning_starts: number;
+            /**
+             * Batch Size
+             * @description Transitions in each gradient step.
+             * @default 256
+             */
+            batch_size: number;
+            /**
+             * Tau
+             * @description The share of the online weights that a target update takes; 1 copies them.
+             * @default 0.005
+             */
+            tau: number;
+            /**
+             * Train Freq
+             * @description Steps of each environment between updates, or `[n, episode]`.
+             * @default 1
+             */
+            train_freq: unknown;
+            /**
+             * Gradient Steps
+             * @description Gradient steps in each update; -1 for one per transition collected.
+             * @default 1
+             */
+            gradient_steps: number;
+            /**
+             * N Steps
+             * @description Rewards summed before bootstrapping (n-step returns).
+             * @default 1
+             */
+            n_steps: number;
+            /**
+             * Replay Buffer Class
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @default ReplayBuffer
+             * @enum {string}
+             */
+            replay_buffer_class: "ReplayBuffer" | "HerReplayBuffer" | "PrioritizedReplayBuffer";
+            /**
+             * Replay Buffer Kwargs
+             * @description The arguments of that buffer.
+             * @default {}
+             */
+            replay_buffer_kwargs: components["schemas"]["HerOptions"] | components["schemas"]["PrioritizedOptions"] | components["schemas"]["ReplayOptions"];
+            /**
+             * Optimize Memory Usage
+             * @description Store each observation once, not twice. Images always are.
+             * @default false
+             */
+            optimize_memory_usage: boolean;
+            /**
+             * Noise Type
+             * @description Noise added to actions during training.
+             */
+            noise_type: ("normal" | "ornstein-uhlenbeck") | null;
+            /**
+             * Noise Std
+             * @description The deviation of that noise, on actions scaled to [-1, 1].
+             * @default 0.1
+             */
+            noise_std: number;
+        };
+        /**
+         * DDPGKwargs
+         * @description The networks of DDPG.
+         */
+        DDPGKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default relu
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+            /**
+             * N Critics
+             * @description Q-networks, of which the lowest estimate is the target.
+             * @default 1
+             */
+            n_critics: number;
+            /**
+             * Share Features Extractor
+             * @description The actor and the critics use one feature extractor.
+             * @default false
+             */
+            share_features_extractor: boolean;
+        };
+        /**
+         * DQNHyperparams
+         * @description Q-learning from a replay buffer, for discrete actions.
+         */
+        DQNHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The network and its optimiser. */
+            policy_kwargs: components["schemas"]["DQNKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimiser's step size: a number, or a schedule such as `lin_1e-4`.
+             * @default 0.0001
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * Buffer Size
+             * @description Transitions that the replay buffer holds, over all environments.
+             * @default 1000000
+             */
+            buffer_size: number;
+            /**
+             * Learning Starts
+             * @description Environment steps of random actions before the first update.
+             * @default 100
+             */
+            learning_starts: number;
+            /**
+             * Batch Size
+             * @description Transitions in each gradient step.
+             * @default 32
+             */
+            batch_size: number;
+            /**
+             * Tau
+             * @description The share of the online weights that a target update takes; 1 copies them.
+             * @default 1
+             */
+            tau: number;
+            /**
+             * Train Freq
+             * @description Steps of each environment between updates, or `[n, episode]`.
+             * @default 4
+             */
+            train_freq: unknown;
+            /**
+             * Gradient Steps
+             * @description Gradient steps in each update; -1 for one per transition collected.
+             * @default 1
+             */
+            gradient_steps: number;
+            /**
+             * N Steps
+             * @description Rewards summed before bootstrapping (n-step returns).
+             * @default 1
+             */
+            n_steps: number;
+            /**
+             * Replay Buffer Class
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @default ReplayBuffer
+             * @enum {string}
+             */
+            replay_buffer_class: "ReplayBuffer" | "HerReplayBuffer" | "PrioritizedReplayBuffer";
+            /**
+             * Replay Buffer Kwargs
+             * @description The arguments of that buffer.
+             * @default {}
+             */
+            replay_buffer_kwargs: components["schemas"]["HerOptions"] | components["schemas"]["PrioritizedOptions"] | components["schemas"]["ReplayOptions"];
+            /**
+             * Optimize Memory Usage
+             * @description Store each observation once, not twice. Images always are.
+             * @default false
+             */
+            optimize_memory_usage: boolean;
+            /**
+             * Target Network
+             * @description Bootstrap from a target network. Without it, from the online network (the 2013 paper).
+             * @default true
+             */
+            target_network: boolean;
+            /**
+             * Target Update Interval
+             * @description Environment steps, or episodes, between target updates.
+             * @default 10000
+             */
+            target_update_interval: number;
+            /**
+             * Target Update Unit
+             * @description What `target_update_interval` counts.
+             * @default step
+             * @enum {string}
+             */
+            target_update_unit: "step" | "episode";
+            /**
+             * Double Q
+             * @description Let the online network choose the next action, and the target network value it.
+             * @default false
+             */
+            double_q: boolean;
+            /**
+             * Dueling
+             * @description Split the last layer into a state value and mean-centred advantages.
+             * @default false
+             */
+            dueling: boolean;
+            /**
+             * Loss
+             * @description The loss on the TD error.
+             * @default huber
+             * @enum {string}
+             */
+            loss: "huber" | "mse";
+            /**
+             * Exploration Fraction
+             * @description The fraction of the budget over which epsilon falls.
+             * @default 0.1
+             */
+            exploration_fraction: number;
+            /**
+             * Exploration Initial Eps
+             * @description The first chance of a random action.
+             * @default 1
+             */
+            exploration_initial_eps: number;
+            /**
+             * Exploration Final Eps
+             * @description The last chance of a random action.
+             * @default 0.05
+             */
+            exploration_final_eps: number;
+            /**
+             * Max Grad Norm
+             * @description The gradient's norm is clipped to this.
+             * @default 10
+             */
+            max_grad_norm: number;
+        };
+        /**
+         * DQNKwargs
+         * @description The Q-network of DQN.
+         */
+        DQNKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default relu
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+        };
         /** Decision */
         Decision: {
             /** Better */
@@ -2372,6 +2969,107 @@ export interface components {
              * @enum {string}
              */
             running?: "finish" | "hand_over";
+        };
+        /**
+         * ESHyperparams
+         * @description Perturbs the policy's weights, and moves to the mean of the best candidates. Needs no gradients.
+         */
+        ESHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The network. */
+            policy_kwargs: components["schemas"]["ESKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Population Size
+             * @description Candidates in each generation.
+             * @default 50
+             */
+            population_size: number;
+            /**
+             * Elite Fraction
+             * @description The share of the candidates whose weights are averaged.
+             * @default 0.2
+             */
+            elite_fraction: number;
+            /**
+             * Noise Std
+             * @description The deviation of the noise on each weight: a number or a schedule.
+             * @default 0.1
+             */
+            noise_std: unknown;
+            /**
+             * N Candidate Episodes
+             * @description Episodes that score each candidate.
+             * @default 1
+             */
+            n_candidate_episodes: number;
+        };
+        /**
+         * ESKwargs
+         * @description The network of evolution strategies.
+         */
+        ESKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default tanh
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
         };
         /** Ending */
         Ending: {
@@ -2902,6 +3600,31 @@ export interface components {
             workers: number;
         };
         /**
+         * HerOptions
+         * @description The arguments of `HerReplayBuffer`: hindsight replay, for goal environments.
+         */
+        HerOptions: {
+            /**
+             * Handle Timeout Termination
+             * @description Bootstrap from the last observation of an episode that was truncated.
+             * @default true
+             */
+            handle_timeout_termination: boolean;
+            /**
+             * N Sampled Goal
+             * @description Relabelled transitions per real one in a batch.
+             * @default 4
+             */
+            n_sampled_goal: number;
+            /**
+             * Goal Selection Strategy
+             * @description Where a new goal comes from: a later step, the last step, or any step of the episode.
+             * @default future
+             * @enum {string}
+             */
+            goal_selection_strategy: "future" | "final" | "episode";
+        };
+        /**
          * Hyperparams
          * @description The hyperparameters that every algorithm has.
          */
@@ -3234,6 +3957,177 @@ export interface components {
              */
             before_stacking?: boolean;
         };
+        /**
+         * OptimizerKwargs
+         * @description The optimiser's arguments, by torch's names.
+         */
+        OptimizerKwargs: {
+            /**
+             * Eps
+             * @description Added to the denominator. 1e-5 for PPO's and A2C's default optimisers, 1e-10 for `rmsprop_tf`.
+             * @default 1e-8
+             */
+            eps: number;
+            /**
+             * Weight Decay
+             * @description The L2 penalty; for `adamw` the decoupled decay, 0.01 by default.
+             * @default 0
+             */
+            weight_decay: number;
+            /**
+             * Betas
+             * @description Decay of the first and second moments (`adam`, `adamw`).
+             * @default [
+             *       0.9,
+             *       0.999
+             *     ]
+             */
+            betas: [
+                number,
+                number
+            ];
+            /**
+             * Alpha
+             * @description Decay of the mean square (`rmsprop`, `rmsprop_tf`).
+             * @default 0.99
+             */
+            alpha: number;
+            /**
+             * Momentum
+             * @description Momentum (`rmsprop`, `rmsprop_tf`, `sgd`).
+             * @default 0
+             */
+            momentum: number;
+        };
+        /**
+         * PPOHyperparams
+         * @description Several epochs of clipped policy-gradient updates on each rollout. A good first choice.
+         */
+        PPOHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["ActorCriticKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimiser's step size: a number, or a schedule such as `lin_3e-4`.
+             * @default 0.0003
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * N Steps
+             * @description Steps of each environment in a rollout.
+             * @default 2048
+             */
+            n_steps: number;
+            /**
+             * Gae Lambda
+             * @description Trades bias (0) against variance (1) in the advantage estimate.
+             * @default 0.95
+             */
+            gae_lambda: number;
+            /**
+             * Normalize Advantage
+             * @description Standardise the advantages of each minibatch.
+             * @default true
+             */
+            normalize_advantage: boolean;
+            /**
+             * Ent Coef
+             * @description The weight of the entropy bonus.
+             * @default 0
+             */
+            ent_coef: number;
+            /**
+             * Vf Coef
+             * @description The weight of the value loss.
+             * @default 0.5
+             */
+            vf_coef: number;
+            /**
+             * Max Grad Norm
+             * @description The gradient's norm is clipped to this.
+             * @default 0.5
+             */
+            max_grad_norm: number;
+            /**
+             * Use Sde
+             * @description Explore with state-dependent noise (gSDE). Needs Box actions.
+             * @default false
+             */
+            use_sde: boolean;
+            /**
+             * Sde Sample Freq
+             * @description With gSDE, steps between new noise matrices; -1 for once a rollout.
+             * @default -1
+             */
+            sde_sample_freq: number;
+            /**
+             * Batch Size
+             * @description Transitions in each minibatch.
+             * @default 64
+             */
+            batch_size: number;
+            /**
+             * N Epochs
+             * @description Passes over each rollout.
+             * @default 10
+             */
+            n_epochs: number;
+            /**
+             * Clip Range
+             * @description How far the probability ratio may move from 1: a number or a schedule.
+             * @default 0.2
+             */
+            clip_range: unknown;
+            /**
+             * Clip Range Vf
+             * @description How far value predictions may move, in units of reward. By default they are not clipped.
+             */
+            clip_range_vf: unknown | null;
+            /**
+             * Target Kl
+             * @description End an update early once the approximate KL divergence passes 1.5 times this.
+             */
+            target_kl: number | null;
+        };
         /** Page[AlgorithmInfo] */
         Page_AlgorithmInfo_: {
             /** Items */
@@ -3447,6 +4341,32 @@ export interface components {
             sentence: string;
         };
         /**
+         * Piecewise
+         * @description A schedule through given points.
+         */
+        Piecewise: {
+            /**
+             * Schedule
+             * @description Always `piecewise`.
+             * @constant
+             */
+            schedule: "piecewise";
+            /**
+             * Points
+             * @description Pairs of a fraction of the budget and the value there, in rising order of the fraction.
+             */
+            points: [
+                number,
+                number
+            ][];
+            /**
+             * Interpolate
+             * @description Join the points with straight lines. Otherwise each value is held until the next point.
+             * @default true
+             */
+            interpolate: boolean;
+        };
+        /**
          * PluginVersion
          * @description The plugin that an algorithm comes from.
          */
@@ -3538,6 +4458,36 @@ export interface components {
             name: string;
         };
         /**
+         * PrioritizedOptions
+         * @description The arguments of `PrioritizedReplayBuffer`: DQN's replay in proportion to the TD error.
+         */
+        PrioritizedOptions: {
+            /**
+             * Handle Timeout Termination
+             * @description Bootstrap from the last observation of an episode that was truncated.
+             * @default true
+             */
+            handle_timeout_termination: boolean;
+            /**
+             * Alpha
+             * @description The exponent of the priorities; 0 samples uniformly.
+             * @default 0.6
+             */
+            alpha: number;
+            /**
+             * Beta
+             * @description The first exponent of the importance weights. It rises linearly to 1 over the budget.
+             * @default 0.4
+             */
+            beta: number;
+            /**
+             * Eps
+             * @description Added to each absolute TD error, so that no transition is left out.
+             * @default 0.000001
+             */
+            eps: number;
+        };
+        /**
          * Profile
          * @description The share of runs whose normalised score is above each of the comparison's `thresholds`.
          */
@@ -3600,6 +4550,35 @@ export interface components {
             /** Seed */
             seed: number | null;
         };
+        /**
+         * Ramp
+         * @description A schedule from one value to another.
+         */
+        Ramp: {
+            /**
+             * Schedule
+             * @description The shape of the ramp.
+             * @enum {string}
+             */
+            schedule: "linear" | "cosine";
+            /**
+             * Start
+             * @description The value when training starts.
+             */
+            start: number;
+            /**
+             * End
+             * @description The value when the ramp ends, held from then on.
+             * @default 0
+             */
+            end: number;
+            /**
+             * End Fraction
+             * @description The fraction of the budget at which the ramp ends.
+             * @default 1
+             */
+            end_fraction: number;
+        };
         /** Readiness */
         Readiness: {
             /**
@@ -3613,6 +4592,18 @@ export interface components {
              * @description Without it running jobs go on, and waiting ones do not start.
              */
             broker: boolean;
+        };
+        /**
+         * ReplayOptions
+         * @description The arguments of `ReplayBuffer`, which every buffer takes.
+         */
+        ReplayOptions: {
+            /**
+             * Handle Timeout Termination
+             * @description Bootstrap from the last observation of an episode that was truncated.
+             * @default true
+             */
+            handle_timeout_termination: boolean;
         };
         /** ResumeView */
         ResumeView: {
@@ -3907,6 +4898,242 @@ export interface components {
             config: {
                 [key: string]: unknown;
             } | null;
+        };
+        /**
+         * SACHyperparams
+         * @description A stochastic actor that maximises reward and entropy. Needs few samples on continuous actions.
+         */
+        SACHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["SACKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimisers' step size: a number, or a schedule such as `lin_3e-4`.
+             * @default 0.0003
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * Buffer Size
+             * @description Transitions that the replay buffer holds, over all environments.
+             * @default 1000000
+             */
+            buffer_size: number;
+            /**
+             * Learning Starts
+             * @description Environment steps of random actions before the first update.
+             * @default 100
+             */
+            learning_starts: number;
+            /**
+             * Batch Size
+             * @description Transitions in each gradient step.
+             * @default 256
+             */
+            batch_size: number;
+            /**
+             * Tau
+             * @description The share of the online weights that a target update takes; 1 copies them.
+             * @default 0.005
+             */
+            tau: number;
+            /**
+             * Train Freq
+             * @description Steps of each environment between updates, or `[n, episode]`.
+             * @default 1
+             */
+            train_freq: unknown;
+            /**
+             * Gradient Steps
+             * @description Gradient steps in each update; -1 for one per transition collected.
+             * @default 1
+             */
+            gradient_steps: number;
+            /**
+             * N Steps
+             * @description Rewards summed before bootstrapping (n-step returns).
+             * @default 1
+             */
+            n_steps: number;
+            /**
+             * Replay Buffer Class
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @default ReplayBuffer
+             * @enum {string}
+             */
+            replay_buffer_class: "ReplayBuffer" | "HerReplayBuffer" | "PrioritizedReplayBuffer";
+            /**
+             * Replay Buffer Kwargs
+             * @description The arguments of that buffer.
+             * @default {}
+             */
+            replay_buffer_kwargs: components["schemas"]["HerOptions"] | components["schemas"]["PrioritizedOptions"] | components["schemas"]["ReplayOptions"];
+            /**
+             * Optimize Memory Usage
+             * @description Store each observation once, not twice. Images always are.
+             * @default false
+             */
+            optimize_memory_usage: boolean;
+            /**
+             * Noise Type
+             * @description Noise added to actions during training.
+             */
+            noise_type: ("normal" | "ornstein-uhlenbeck") | null;
+            /**
+             * Noise Std
+             * @description The deviation of that noise, on actions scaled to [-1, 1].
+             * @default 0.1
+             */
+            noise_std: number;
+            /**
+             * Ent Coef
+             * @description The weight of entropy: a number, `auto` to learn it from 1, or `auto_0.1` to learn it from 0.1.
+             * @default auto
+             */
+            ent_coef: number | string;
+            /**
+             * Target Entropy
+             * @description The entropy that a learned weight aims for; `auto` is minus the number of action dimensions.
+             * @default auto
+             */
+            target_entropy: number | "auto";
+            /**
+             * Target Update Interval
+             * @description Gradient steps between target updates. As in SB3, the first step of every update has one.
+             * @default 1
+             */
+            target_update_interval: number;
+            /**
+             * Use Sde
+             * @description Explore with state-dependent noise (gSDE).
+             * @default false
+             */
+            use_sde: boolean;
+            /**
+             * Sde Sample Freq
+             * @description With gSDE, steps between new noise matrices; -1 for once a rollout.
+             * @default -1
+             */
+            sde_sample_freq: number;
+            /**
+             * Use Sde At Warmup
+             * @description Explore with gSDE, not uniformly, before learning starts.
+             * @default false
+             */
+            use_sde_at_warmup: boolean;
+        };
+        /**
+         * SACKwargs
+         * @description The networks of SAC.
+         */
+        SACKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default relu
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+            /**
+             * N Critics
+             * @description Q-networks, of which the lowest estimate is the target.
+             * @default 2
+             */
+            n_critics: number;
+            /**
+             * Share Features Extractor
+             * @description The actor and the critics use one feature extractor.
+             * @default false
+             */
+            share_features_extractor: boolean;
+            /**
+             * Log Std Init
+             * @description With gSDE, the first log standard deviation.
+             * @default -3
+             */
+            log_std_init: number;
+            /**
+             * Use Expln
+             * @description With gSDE, let the deviation grow slowly above 1 (`expln` instead of `exp`).
+             * @default false
+             */
+            use_expln: boolean;
+            /**
+             * Clip Mean
+             * @description With gSDE, the bound on the mean action before squashing; 0 for none.
+             * @default 2
+             */
+            clip_mean: number;
         };
         /** SeedBatch */
         SeedBatch: {
@@ -4248,7 +5475,7 @@ export interface components {
             /** @description Filled in for a plugin's algorithm: the plugin, and the version of it that every run trains with. */
             plugin?: components["schemas"]["PluginVersion"] | null;
             /** @description Every hyperparameter of the algorithm. */
-            hyperparams: {
+            hyperparams: components["schemas"]["PPOHyperparams"] | components["schemas"]["A2CHyperparams"] | components["schemas"]["DQNHyperparams"] | components["schemas"]["DDPGHyperparams"] | components["schemas"]["TD3Hyperparams"] | components["schemas"]["SACHyperparams"] | components["schemas"]["TQCHyperparams"] | components["schemas"]["ESHyperparams"] | {
                 [key: string]: unknown;
             };
             /**
@@ -4599,6 +5826,454 @@ export interface components {
             confirmations: components["schemas"]["ConfirmationView"][];
             /** @description Null until the study has finished. */
             best: components["schemas"]["Winner"] | null;
+        };
+        /**
+         * TD3Hyperparams
+         * @description DDPG with two critics, delayed actor updates and smoothed targets.
+         */
+        TD3Hyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["TD3Kwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimisers' step size: a number, or a schedule such as `lin_1e-3`.
+             * @default 0.001
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * Buffer Size
+             * @description Transitions that the replay buffer holds, over all environments.
+             * @default 1000000
+             */
+            buffer_size: number;
+            /**
+             * Learning Starts
+             * @description Environment steps of random actions before the first update.
+             * @default 100
+             */
+            learning_starts: number;
+            /**
+             * Batch Size
+             * @description Transitions in each gradient step.
+             * @default 256
+             */
+            batch_size: number;
+            /**
+             * Tau
+             * @description The share of the online weights that a target update takes; 1 copies them.
+             * @default 0.005
+             */
+            tau: number;
+            /**
+             * Train Freq
+             * @description Steps of each environment between updates, or `[n, episode]`.
+             * @default 1
+             */
+            train_freq: unknown;
+            /**
+             * Gradient Steps
+             * @description Gradient steps in each update; -1 for one per transition collected.
+             * @default 1
+             */
+            gradient_steps: number;
+            /**
+             * N Steps
+             * @description Rewards summed before bootstrapping (n-step returns).
+             * @default 1
+             */
+            n_steps: number;
+            /**
+             * Replay Buffer Class
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @default ReplayBuffer
+             * @enum {string}
+             */
+            replay_buffer_class: "ReplayBuffer" | "HerReplayBuffer" | "PrioritizedReplayBuffer";
+            /**
+             * Replay Buffer Kwargs
+             * @description The arguments of that buffer.
+             * @default {}
+             */
+            replay_buffer_kwargs: components["schemas"]["HerOptions"] | components["schemas"]["PrioritizedOptions"] | components["schemas"]["ReplayOptions"];
+            /**
+             * Optimize Memory Usage
+             * @description Store each observation once, not twice. Images always are.
+             * @default false
+             */
+            optimize_memory_usage: boolean;
+            /**
+             * Noise Type
+             * @description Noise added to actions during training.
+             */
+            noise_type: ("normal" | "ornstein-uhlenbeck") | null;
+            /**
+             * Noise Std
+             * @description The deviation of that noise, on actions scaled to [-1, 1].
+             * @default 0.1
+             */
+            noise_std: number;
+            /**
+             * Policy Delay
+             * @description Critic updates for each update of the actor and the targets.
+             * @default 2
+             */
+            policy_delay: number;
+            /**
+             * Target Policy Noise
+             * @description The deviation of the noise on target actions.
+             * @default 0.2
+             */
+            target_policy_noise: number;
+            /**
+             * Target Noise Clip
+             * @description The bound on that noise.
+             * @default 0.5
+             */
+            target_noise_clip: number;
+        };
+        /**
+         * TD3Kwargs
+         * @description The networks of TD3.
+         */
+        TD3Kwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default relu
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+            /**
+             * N Critics
+             * @description Q-networks, of which the lowest estimate is the target.
+             * @default 2
+             */
+            n_critics: number;
+            /**
+             * Share Features Extractor
+             * @description The actor and the critics use one feature extractor.
+             * @default false
+             */
+            share_features_extractor: boolean;
+        };
+        /**
+         * TQCHyperparams
+         * @description SAC whose critics learn the distribution of returns, and leave its top out of their targets.
+         */
+        TQCHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["TQCKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimisers' step size: a number, or a schedule such as `lin_3e-4`.
+             * @default 0.0003
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * Buffer Size
+             * @description Transitions that the replay buffer holds, over all environments.
+             * @default 1000000
+             */
+            buffer_size: number;
+            /**
+             * Learning Starts
+             * @description Environment steps of random actions before the first update.
+             * @default 100
+             */
+            learning_starts: number;
+            /**
+             * Batch Size
+             * @description Transitions in each gradient step.
+             * @default 256
+             */
+            batch_size: number;
+            /**
+             * Tau
+             * @description The share of the online weights that a target update takes; 1 copies them.
+             * @default 0.005
+             */
+            tau: number;
+            /**
+             * Train Freq
+             * @description Steps of each environment between updates, or `[n, episode]`.
+             * @default 1
+             */
+            train_freq: unknown;
+            /**
+             * Gradient Steps
+             * @description Gradient steps in each update; -1 for one per transition collected.
+             * @default 1
+             */
+            gradient_steps: number;
+            /**
+             * N Steps
+             * @description Rewards summed before bootstrapping (n-step returns).
+             * @default 1
+             */
+            n_steps: number;
+            /**
+             * Replay Buffer Class
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @default ReplayBuffer
+             * @enum {string}
+             */
+            replay_buffer_class: "ReplayBuffer" | "HerReplayBuffer" | "PrioritizedReplayBuffer";
+            /**
+             * Replay Buffer Kwargs
+             * @description The arguments of that buffer.
+             * @default {}
+             */
+            replay_buffer_kwargs: components["schemas"]["HerOptions"] | components["schemas"]["PrioritizedOptions"] | components["schemas"]["ReplayOptions"];
+            /**
+             * Optimize Memory Usage
+             * @description Store each observation once, not twice. Images always are.
+             * @default false
+             */
+            optimize_memory_usage: boolean;
+            /**
+             * Noise Type
+             * @description Noise added to actions during training.
+             */
+            noise_type: ("normal" | "ornstein-uhlenbeck") | null;
+            /**
+             * Noise Std
+             * @description The deviation of that noise, on actions scaled to [-1, 1].
+             * @default 0.1
+             */
+            noise_std: number;
+            /**
+             * Ent Coef
+             * @description The weight of entropy: a number, `auto` to learn it from 1, or `auto_0.1` to learn it from 0.1.
+             * @default auto
+             */
+            ent_coef: number | string;
+            /**
+             * Target Entropy
+             * @description The entropy that a learned weight aims for; `auto` is minus the number of action dimensions.
+             * @default auto
+             */
+            target_entropy: number | "auto";
+            /**
+             * Target Update Interval
+             * @description Gradient steps between target updates. As in SB3, the first step of every update has one.
+             * @default 1
+             */
+            target_update_interval: number;
+            /**
+             * Use Sde
+             * @description Explore with state-dependent noise (gSDE).
+             * @default false
+             */
+            use_sde: boolean;
+            /**
+             * Sde Sample Freq
+             * @description With gSDE, steps between new noise matrices; -1 for once a rollout.
+             * @default -1
+             */
+            sde_sample_freq: number;
+            /**
+             * Use Sde At Warmup
+             * @description Explore with gSDE, not uniformly, before learning starts.
+             * @default false
+             */
+            use_sde_at_warmup: boolean;
+            /**
+             * Top Quantiles To Drop Per Net
+             * @description The highest quantiles left out of the target, per Q-network. More makes the values more cautious.
+             * @default 2
+             */
+            top_quantiles_to_drop_per_net: number;
+        };
+        /**
+         * TQCKwargs
+         * @description The networks of TQC.
+         */
+        TQCKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default relu
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+            /**
+             * N Critics
+             * @description Q-networks, whose quantiles are pooled.
+             * @default 2
+             */
+            n_critics: number;
+            /**
+             * Share Features Extractor
+             * @description The actor and the critics use one feature extractor.
+             * @default false
+             */
+            share_features_extractor: boolean;
+            /**
+             * Log Std Init
+             * @description With gSDE, the first log standard deviation.
+             * @default -3
+             */
+            log_std_init: number;
+            /**
+             * Use Expln
+             * @description With gSDE, let the deviation grow slowly above 1 (`expln` instead of `exp`).
+             * @default false
+             */
+            use_expln: boolean;
+            /**
+             * Clip Mean
+             * @description With gSDE, the bound on the mean action before squashing; 0 for none.
+             * @default 2
+             */
+            clip_mean: number;
+            /**
+             * N Quantiles
+             * @description Quantiles of the return that each Q-network gives.
+             * @default 25
+             */
+            n_quantiles: number;
         };
         /** Tag */
         Tag: {
