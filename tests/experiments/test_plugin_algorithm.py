@@ -139,11 +139,13 @@ def test_its_experiments_outlast_it_and_wait_for_their_own_version(site, trained
 
     site.post(f"{path}/seeds", {"count": 1})
     added = f"/runs/{site.get(path)['runs'][-1]['id']}"
+    [heir] = site.submit(**SPEC | {"algo": "ppo", "trained_agent": {"run": trained["runs"][0]["id"]}})["runs"]
 
-    def waits_because(reason):
-        wait_until(lambda: reason in (site.get(added)["waiting"] or ""), reason)
+    def waits_because(reason, waiting=added):
+        wait_until(lambda: reason in (site.get(waiting)["waiting"] or ""), reason)
 
-    waits_because(f"Start one with the plugin {PLUGIN.name}")
+    for waiting in (added, f"/runs/{heir['id']}"):
+        waits_because(f"Start one with the plugin {PLUGIN.name}", waiting)
     site.add_worker("\n# Another version.\n")
     waits_because(f"{PLUGIN.name} has changed")
     site.add_worker()

@@ -92,13 +92,17 @@ def hyperparams_errors(hyperparams: Hyperparams, catalogue: Catalogue) -> Iterat
         yield FieldError("hyperparams.replay_buffer_class", f"Prioritised replay is for {able} only.")
 
 
-def plugin_obstacle(spec: Spec, catalogue: Catalogue, *, training: bool) -> str | None:
-    """Why a worker lacks the spec's algorithm."""
-    if spec.plugin is None:
+def missing_plugin(spec: Spec, catalogue: Catalogue) -> str | None:
+    """Why a worker cannot so much as read the spec's models."""
+    if spec.plugin is None or spec.algo in catalogue.algorithms:
         return None
-    offered = catalogue.algorithms.get(spec.algo)
-    if offered is None:
-        return f"No worker has the algorithm {spec.algo}. Start one with the plugin {spec.plugin.source}."
+    return f"No worker has the algorithm {spec.algo}. Start one with the plugin {spec.plugin.source}."
+
+
+def plugin_obstacle(spec: Spec, catalogue: Catalogue, *, training: bool) -> str | None:
+    """Why a worker cannot train the spec's algorithm, or play its models."""
+    if spec.plugin is None or (offered := catalogue.algorithms.get(spec.algo)) is None:
+        return missing_plugin(spec, catalogue)
     # A model with built-in networks is played by none of the plugin's code, so any version will do for that.
     if (training or spec.networks not in _BUILT_IN_NETWORKS) and offered.digest != spec.plugin.digest:
         return (

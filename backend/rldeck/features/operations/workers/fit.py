@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from rldeck.spec import Catalogue, SpecError, load_spec, merge_catalogues, resolve
-from rldeck.spec.checks import hyperparams_errors, plugin_obstacle
+from rldeck.spec.checks import hyperparams_errors, missing_plugin, plugin_obstacle
 from rldeck.store import jobs, workers
 from rldeck.store.tables import Experiment, Job
 
@@ -71,6 +71,8 @@ def obstacle(need: Need, experiment: Experiment | None, catalogue: Catalogue) ->
             return missing
         if need.kind == jobs.TRAIN:
             resolve(experiment.spec, catalogue)
+            if (start := experiment.starting_model) and start.spec:
+                return missing_plugin(load_spec(start.spec), catalogue)
         # Playing a model takes its wrappers and network, but no device, buffer or callback.
         elif errors := list(hyperparams_errors(spec.hyperparams, catalogue)):
             raise SpecError(errors)
