@@ -10,6 +10,8 @@ from playwright.sync_api import Browser, sync_playwright
 
 FRONTEND = Path(__file__).resolve().parents[2] / "frontend"
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The same engine without a window around it, which opens a page at a fraction of the cost.
+HEADLESS_SHELL = "chromium-headless-shell"
 _BUILT = FRONTEND / "dist" / "index.html"
 _PACKAGES = FRONTEND / "node_modules"
 # Chromium would load its address bar's pop-ups in each new window, which takes a second of CPU.

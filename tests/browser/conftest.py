@@ -4,7 +4,7 @@ import zlib
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.chromium import CHROMIUM_NAMES, build_dashboard, launch
+from tests.browser.chromium import CHROMIUM_NAMES, HEADLESS_SHELL, build_dashboard, launch
 from tests.support.skipping import require_program
 
 PATIENCE_MS = 90_000
@@ -16,7 +16,7 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="package")
 def browser():
-    chromium = require_program(*CHROMIUM_NAMES)
+    chromium = require_program(HEADLESS_SHELL, *CHROMIUM_NAMES)
     build_dashboard(require_program("npm"))
     with launch(chromium) as running:
         yield running

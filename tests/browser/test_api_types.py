@@ -1,13 +1,14 @@
+import runpy
 import subprocess
-import sys
 
 from tests.browser.chromium import FRONTEND, install_packages
 from tests.support.skipping import require_program
 
 
-def test_the_committed_api_types_are_current():
+def test_the_committed_api_types_are_current(capsys):
     install_packages(require_program("npm"))
-    document = subprocess.check_output([sys.executable, "-m", "rldeck.server.print_openapi"])
+    runpy.run_module("rldeck.server.print_openapi", run_name="__main__")
+    document = capsys.readouterr().out.encode()
     generator = [FRONTEND / "node_modules" / ".bin" / "openapi-typescript", "--default-non-nullable=false"]
     generated = subprocess.check_output(generator, input=document, cwd=FRONTEND)
     is_current = generated == (FRONTEND / "src" / "api" / "schema.d.ts").read_bytes()

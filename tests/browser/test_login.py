@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button, chart, check_accessibility, log_experiment, main_line
-from tests.support.server import Server
+from tests.support.lab import Lab
 from tests.support.waiting import wait_until
 
 
@@ -63,10 +63,11 @@ def test_the_chosen_theme_is_kept(page):
 
 
 def test_the_dashboard_works_under_a_path_prefix(open_page, tmp_path):
-    with Server(tmp_path / "data", env={"RLDECK_PATH_PREFIX": "/lab/rl"}) as server:
-        assert server.url.endswith("/lab/rl")
+    settings = {"RLDECK_PATH_PREFIX": "/lab/rl", "RLDECK_DATABASE_URL": f"sqlite:///{tmp_path}/rldeck.db"}
+    with Lab(tmp_path, settings) as server:
+        server.connect(f"{server.url}/lab/rl", server.token)
         page = open_page(server)  # which fails the test on any request outside the prefix
-        page.goto(server.link)
+        page.goto(f"{server.url}/#token={server.token}")
         [run] = log_experiment(server, "default", "behind a proxy", [[1, 2]])
         page.get_by_role("link", name="behind a proxy").click()
         page.reload()
