@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 
@@ -204,7 +205,7 @@ def mean_stats(steps: Sequence[Stats]) -> Stats:
     if len(steps) == 1:
         return steps[0]
     means: Stats = {}
-    for name in dict.fromkeys(name for stats in steps for name in stats):
+    for name in dict.fromkeys(chain.from_iterable(steps)):
         values = [stats[name] for stats in steps if name in stats]
         if hasattr(values[0], "detach"):
             means[name] = torch.stack([value.detach() for value in values]).float().mean()

@@ -100,7 +100,7 @@ def _value_loss(
 def differentiate_loss(
     actor: Layers, critic: Layers, boxed_distribution: Boxed, boxed_loss: Boxed, observations: Floats,
     actions: Floats, old_values: Floats, old_log_probs: Floats, advantages: Floats, returns: Floats,
-    samples: Indices, clip_range: float, clip_range_vf: float,
+    clip_range: float, clip_range_vf: float, samples: Indices,
 ) -> tuple[float, float, float, float, float, float]:  # fmt: skip
     """Writes the gradient, and returns the loss, its policy, value and entropy terms, clipped share and KL.
 

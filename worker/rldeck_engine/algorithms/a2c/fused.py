@@ -12,8 +12,6 @@ class FusedA2C(A2C):
     learner: FusedActorCritic
 
     def differentiate(self, samples: Samples[Any]) -> Stats:
-        learner = self.learner
-        _, policy, value, entropy, _, _ = learner.differentiate(
-            samples, learner.all_rows(len(samples.returns))
-        )
+        learner, count = self.learner, len(samples.returns)
+        _, policy, value, entropy, _, _ = learner.loss_on(samples, count)(learner.all_rows(count))
         return {"policy_loss": policy, "value_loss": value, "entropy_loss": entropy}

@@ -42,23 +42,19 @@ class PPO(ActorCriticAlgorithm):
     def optimize(self, samples: Samples[Array], orders: Indices) -> Stats:
         """A gradient step for each minibatch of each epoch, unless the policy moves too far."""
         size, target_kl = self.hyperparams.batch_size, self.hyperparams.target_kl
-        loaded, steps, too_far = self.learner.load_samples(samples), [], False
+        loaded, steps = self.learner.load_samples(samples), []
         for order in self.learner.load(orders):
             self.n_updates += 1
             epoch = []
             for start in range(0, len(order), size):
-                epoch.append(self.differentiate(loaded, order[start : start + size]))
+                stats = self.differentiate(loaded, order[start : start + size])
+                epoch.append(stats)
+                steps.append(stats)
                 # Clipping removes the reward for moving far, but does not forbid it. This does.
-                too_far = target_kl is not None and float(epoch[-1]["approx_kl"]) > KL_TOLERANCE * target_kl
-                if too_far:
-                    break
+                if target_kl is not None and float(stats["approx_kl"]) > KL_TOLERANCE * target_kl:
+                    return self.summary(steps, epoch)
                 self.optimizer.step(self.learning_rate)
-            steps += epoch
-            if too_far:
-                break
-        # As SB3 logs them: the divergence of the last epoch, and the loss of the last minibatch.
-        latest = {"approx_kl": mean_stats(epoch)["approx_kl"], "loss": epoch[-1]["loss"]}
-        return mean_stats(steps) | latest | self.clip_ranges()
+        return self.summary(steps, epoch)
 
     def differentiate(self, samples: Samples[Tensor], rows: Tensor) -> Stats:
         """The gradient of the loss on one minibatch (9). The fused form replaces this method alone."""
@@ -104,6 +100,11 @@ class PPO(ActorCriticAlgorithm):
             return values
         limit = self.scheduled(self.hyperparams.clip_range_vf)
         return old_values + (values - old_values).clamp(-limit, limit)
+
+    def summary(self, steps: list[Stats], last_epoch: list[Stats]) -> Stats:
+        """As SB3 logs them: means, but the last epoch's divergence and the last minibatch's loss."""
+        latest = {"approx_kl": mean_stats(last_epoch)["approx_kl"], "loss": steps[-1]["loss"]}
+        return mean_stats(steps) | latest | self.clip_ranges()
 
     def clip_ranges(self) -> dict[str, float]:
         """Where the schedules that are in use stand."""

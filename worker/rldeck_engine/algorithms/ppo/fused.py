@@ -11,16 +11,17 @@ from rldeck_engine.nets.fused.actor_critic import FusedActorCritic
 
 
 class FusedPPO(PPO):
-    unsaved = ["_ranges"]
+    unsaved = ["_loss"]
     learner: FusedActorCritic
 
     def optimize(self, samples: Samples[Array], orders: Indices) -> Stats:
         ranges = self.clip_ranges()
-        self._ranges = float(ranges["clip_range"]), float(ranges.get("clip_range_vf", math.inf))
+        clips = float(ranges["clip_range"]), float(ranges.get("clip_range_vf", math.inf))
+        self._loss = self.learner.loss_on(samples, min(self.hyperparams.batch_size, orders.shape[1]), *clips)
         return super().optimize(samples, orders)
 
     def differentiate(self, samples: Samples[Any], rows: Any) -> Stats:
-        loss, policy, value, entropy, clipped, kl = self.learner.differentiate(samples, rows, *self._ranges)
+        loss, policy, value, entropy, clipped, kl = self._loss(rows)
         return {
             "loss": loss,
             "policy_gradient_loss": policy,

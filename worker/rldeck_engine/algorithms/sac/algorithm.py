@@ -34,10 +34,9 @@ class SAC(ContinuousAlgorithm):
         self.actor_optimizer = self.add_optimizer("actor", "actor")
         self.critic_optimizer = self.add_optimizer("critic", "critic")
         self.critic_target = self.add_target("critic")
-        if hyperparams.learns_ent_coef:  # by a default Adam, whatever trains the networks
-            self.ent_coef_optimizer = self.add_optimizer(
-                "ent_coef", "log_ent_coef", settings=OptimizerSettings()
-            )
+        if hyperparams.learns_ent_coef:
+            adam = OptimizerSettings()  # whatever trains the networks
+            self.ent_coef_optimizer = self.add_optimizer("ent_coef", "log_ent_coef", settings=adam)
         target = hyperparams.target_entropy
         self.target_entropy = -float(architecture.action_dim) if target == "auto" else target
         self.noise = sampling_draws(self.learner, architecture, self.env.n_envs, self.generator("actions"))
@@ -45,11 +44,8 @@ class SAC(ContinuousAlgorithm):
 
     def act(self, warming_up: bool) -> Floats:
         """The policy explores by sampling. gSDE keeps its noise until an update, or for `sde_sample_freq`."""
-        use_sde, rounds, every = (
-            self.architecture.use_sde,
-            self.collector.rounds,
-            self.hyperparams.sde_sample_freq,
-        )
+        use_sde, every = self.architecture.use_sde, self.hyperparams.sde_sample_freq
+        rounds = self.collector.rounds
         is_due = not use_sde or rounds == 0 or (every > 0 and rounds % every == 0)
         noise = self.noise.next() if is_due else self.noise.last()
         if warming_up and not (use_sde and self.hyperparams.use_sde_at_warmup):
@@ -59,9 +55,8 @@ class SAC(ContinuousAlgorithm):
     def update(self, batch: Transitions[Tensor]) -> Stats:
         # Actions are functions of noise that is drawn first, so that gradients flow through them.
         if self.sde_features:  # one matrix for the whole minibatch
-            noise = next_noise = self.rng.standard_normal(
-                (self.sde_features, batch.actions.shape[1]), np.float32
-            )
+            shape = (self.sde_features, batch.actions.shape[1])
+            noise = next_noise = self.rng.standard_normal(shape, np.float32)
         else:
             noise, next_noise = self.rng.standard_normal((2, *batch.actions.shape), np.float32)
         stats = self.improve(batch, noise, next_noise)
@@ -77,27 +72,24 @@ class SAC(ContinuousAlgorithm):
 
         # The critics learn the soft value: the return, and the entropy that the policy will enjoy on the way.
         with torch.no_grad():
-            next_actions, next_log_probs = actor(batch.next_observations).sample_with_log_prob(
-                self.tensor(next_noise)
-            )
+            next_policy = actor(batch.next_observations)
+            next_actions, next_log_probs = next_policy.sample_with_log_prob(self.tensor(next_noise))
             next_values = self.cautious(self.networks.critic_target(batch.next_observations, next_actions))
             targets = torch.addcmul(batch.rewards, batch.discounts, next_values - ent_coef * next_log_probs)
         critic_loss = self.critic_loss(critic(batch.observations, batch.actions), targets)
         self.critic_optimizer.minimize(critic_loss, self.learning_rate)
 
         # The actor moves towards high values, and is paid for staying random.
-        actor_loss = self.actor_loss(
-            critic.judge(batch.observations, actions, critic.count), ent_coef * log_probs
-        )
+        values = critic.judge(batch.observations, actions, critic.count)
+        actor_loss = self.actor_loss(values, ent_coef * log_probs)
         self.actor_optimizer.minimize(actor_loss, self.learning_rate)
 
         stats = {"critic_loss": critic_loss, "actor_loss": actor_loss, "ent_coef": ent_coef}
         if log_ent_coef is not None:
             # That pay rises while the entropy is below its target, and falls while it is above.
-            stats["ent_coef_loss"] = loss = -log_ent_coef[0] * (
-                log_probs.detach().mean() + self.target_entropy
-            )
-            self.ent_coef_optimizer.minimize(loss, self.learning_rate)
+            shortfall = log_probs.detach().mean() + self.target_entropy
+            stats["ent_coef_loss"] = -log_ent_coef[0] * shortfall
+            self.ent_coef_optimizer.minimize(stats["ent_coef_loss"], self.learning_rate)
         return stats
 
     def cautious(self, values: Tensor) -> Tensor:

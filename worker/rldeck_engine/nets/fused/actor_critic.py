@@ -1,6 +1,8 @@
 """A stochastic policy and a state value, on the kernels."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,24 +55,24 @@ class FusedActorCritic(FusedLearner):
         return self.values(observations), log_probs
 
     def load_samples(self, samples: Samples[Array]) -> Samples[Array]:
-        observations, actions, values, log_probs, advantages, returns = samples
-        return Samples(observations, _as_matrix(actions), values, log_probs, advantages, returns)
+        return samples
 
-    def differentiate(
+    def loss_on(
         self,
         samples: Samples[Any],
-        rows: Indices,
+        batch_size: int,
         clip_range: float = math.nan,
         clip_range_vf: float = math.inf,
-    ) -> tuple[float, float, float, float, float, float]:
-        """`differentiate_loss` on some rows of the loaded samples."""
-        if len(rows) > self._actor.capacity:
-            self._reserve(len(rows))
+    ) -> Callable[[Indices], tuple[float, float, float, float, float, float]]:
+        """`differentiate_loss` with all but the rows bound, so little Python runs between minibatches."""
+        if batch_size > self._actor.capacity:
+            self._reserve(batch_size)
         observations: Any
         observations, actions, values, log_probs, advantages, returns = samples
-        return differentiate_loss(
-            self._actor.layers, self._critic.layers, self._head.distribution, self._loss, observations,
-            actions, values, log_probs, advantages, returns, rows, clip_range, clip_range_vf,
+        return partial(
+            differentiate_loss, self._actor.layers, self._critic.layers, self._head.distribution, self._loss,
+            observations, _as_matrix(actions), values, log_probs, advantages, returns,
+            clip_range, clip_range_vf,
         )  # fmt: skip
 
     def all_rows(self, count: int) -> Indices:

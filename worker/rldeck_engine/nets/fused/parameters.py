@@ -1,7 +1,8 @@
 """Flat arrays of weights, their named views, and what steps them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -152,6 +153,5 @@ class FusedOptimizer:
             weight_decay=optimizer.weight_decay,
             max_grad_norm=max_grad_norm,
         )
-
-    def step(self, learning_rate: float) -> None:
-        descend(self.record, float(learning_rate))
+        self.step: Callable[[float], None] = partial(descend, self.record)
+        """Takes the learning rate."""
