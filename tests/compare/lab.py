@@ -32,7 +32,7 @@ class Lab:
         fields = {"spec": spec.model_dump(mode="json"), "algo": spec.algo, "env_id": spec.env_id}
         return self._store(Experiment(name=name, reward_threshold=threshold, **fields), runs, logs)
 
-    def imported(self, name, logs, *, status="finished", runs=None, **fields):
+    def imported(self, name, logs, *, status="finished", runs=None, **fields) -> str:
         """`logs` has, for each run, its values by tag, and `runs` its own fields."""
         runs = [Run(status=status, **own) for own in runs or [{}] * len(logs)]
         return self._store(Experiment(name=name, source="imported", **fields), runs, logs)

@@ -6,7 +6,7 @@ deleted that row sees every need.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from sqlalchemy import delete, func, or_, select, union
+from sqlalchemy import CompoundSelect, delete, func, or_, select, union
 from sqlalchemy.orm import Session
 
 from rldeck.store.artifacts import Artifacts, attempts_folder, run_folder
@@ -96,7 +96,7 @@ def _needed_by_run(session: Session, run_ids: Sequence[str]) -> dict[str, set[st
     to_do = or_(Job.status.in_(ACTIVE), Job.status_before_trash.is_not(None))
     for first in range(0, len(run_ids), _RUNS_PER_QUERY):
         some = run_ids[first : first + _RUNS_PER_QUERY]
-        query = union(
+        query: CompoundSelect[str | None, str | None] = union(
             select(Job.run_id, _MODEL_OF_JOB).where(Job.run_id.in_(some), to_do),
             *(select(StartingModel.run_id, key).where(StartingModel.run_id.in_(some)) for key in _PINNED),
         )
