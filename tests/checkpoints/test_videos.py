@@ -4,6 +4,7 @@ import io
 import pytest
 from PIL import Image
 
+from tests.support.api import TINY
 from tests.support.skipping import require_program
 
 SHORT = {"max_episode_steps": 60}
@@ -103,7 +104,7 @@ def test_a_step_that_was_not_kept_gets_those_that_were(server, rollouts):
 
 
 def test_an_environment_that_cannot_render_gets_no_video_and_says_what_it_lacks(server):
-    blind = server.train(project="rollouts", env_id="BlindCartPole-v0", video=True)
+    blind = server.train(**TINY, project="rollouts", env_id="BlindCartPole-v0", video=True)
     assert server.get(f"/experiments/{blind['id']}/rollouts")["items"] == []
     response = server.api.post(f"/runs/{blind['runs'][0]['id']}/rollouts")
     assert response.status_code == 409
@@ -119,7 +120,7 @@ def test_a_run_that_has_only_metrics_is_told_what_it_lacks(server):
 
 
 def test_a_failed_video_leaves_its_run_finished_and_can_be_asked_for_again(server):
-    broken = server.train(project="rollouts", env_id="BrokenLensCartPole-v0", video=True)
+    broken = server.train(**TINY, project="rollouts", env_id="BrokenLensCartPole-v0", video=True)
     [video] = server.get(f"/experiments/{broken['id']}/rollouts")["items"]
     assert "the lens is cracked" in server.wait(f"/rollouts/{video['id']}", "failed")["error"]
     assert server.api.get(f"/rollouts/{video['id']}/video").status_code == 409

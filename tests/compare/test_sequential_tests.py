@@ -7,7 +7,6 @@ from rldeck.features.compare.sequential.looks import advance
 from rldeck.store import jobs
 from rldeck.store.tables import Job, Run
 from tests.compare.lab import RETURN, evaluation, open_lab
-from tests.support.server import Server
 from tests.support.waiting import wait_until
 
 PATH = "/sequential-tests"
@@ -181,15 +180,15 @@ def test_refusals_name_their_cause_and_queue_nothing(lab):
     assert first["id"] in start(lab, b, a, expect=409)["detail"]
 
 
-def test_real_trainings_are_decided_across_a_power_cut(tmp_path):
-    with Server(tmp_path / "data") as server:
-        good = server.submit(name="good", n_timesteps=8192, n_final_episodes=5)["id"]
-        broken = server.submit(name="broken", hyperparams={"learning_rate": 1.0})["id"]
-        test = server.post(PATH, {"experiments": [good, broken], "batch_size": 3, "max_seeds": 15})
-        path = f"{PATH}/{test['id']}"
-        wait_until(lambda: len(server.get(path)["batches"]) > 1, "the second batch", timeout=300)
-        server.kill()
-        test = server.start().wait(path)
-        assert test["pairs"][0]["verdict"] == "a"
-        seeds = [run["seed"] for run in server.get(f"/experiments/{good}")["runs"]]
-        assert seeds == list(range(test["pairs"][0]["seeds"]))
+@pytest.mark.slow
+def test_real_trainings_are_decided_across_a_power_cut(server):
+    good = server.submit(name="good", n_timesteps=8192, n_final_episodes=5)["id"]
+    broken = server.submit(name="broken", hyperparams={"learning_rate": 1.0})["id"]
+    test = server.post(PATH, {"experiments": [good, broken], "batch_size": 3, "max_seeds": 15})
+    path = f"{PATH}/{test['id']}"
+    wait_until(lambda: len(server.get(path)["batches"]) > 1, "the second batch", timeout=300)
+    server.kill()
+    test = server.start().wait(path)
+    assert test["pairs"][0]["verdict"] == "a"
+    seeds = [run["seed"] for run in server.get(f"/experiments/{good}")["runs"]]
+    assert seeds == list(range(test["pairs"][0]["seeds"]))

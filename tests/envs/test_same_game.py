@@ -2,10 +2,8 @@
 
 from typing import get_args
 
-import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium import spaces
 from gymnasium.envs.classic_control import PendulumEnv
 
 from rldeck.spec import SpecError, resolve
@@ -16,26 +14,9 @@ from rldeck_engine.envs import InProcessVecEnv, make_env, make_vec_env, obs_part
 from rldeck_engine.plugins import register_env
 from rldeck_engine.rendering import render_video
 from rldeck_engine.rendering.stage import Stage
-from tests.envs.toys import random_actions, spec_for
+from tests.envs.toys import Gallery, random_actions, spec_for
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
-
-
-class Gallery(gym.Env):
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 1}  # noqa: RUF012
-    observation_space = spaces.Dict(picture=spaces.Box(0, 255, (6, 8, 3), np.uint8), room=spaces.Discrete(3))
-    action_space = spaces.Discrete(3)
-
-    def __init__(self, render_mode=None):
-        self.render_mode = render_mode
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        return self.step(0)[0], {}
-
-    def step(self, action):
-        picture = self.np_random.integers(256, size=(6, 8, 3), dtype=np.uint8)
-        return {"picture": picture, "room": int(action)}, float(action), False, False, {}
 
 
 # Neither has a time limit, so evaluations and videos add theirs.

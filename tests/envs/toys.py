@@ -96,6 +96,23 @@ class EverySpace(gym.Env):
         return self.observation_space.sample()
 
 
+class Gallery(gym.Env):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 1}  # noqa: RUF012
+    observation_space = spaces.Dict(picture=spaces.Box(0, 255, (6, 8, 3), np.uint8), room=spaces.Discrete(3))
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        picture = self.np_random.integers(256, size=(6, 8, 3), dtype=np.uint8)
+        return {"picture": picture, "room": int(action)}, float(action), False, False, {}
+
+
 for toy in (Counter, Unruly, Noisy, Curriculum, EverySpace):
     register_env(f"{toy.__name__}-v0", toy)
 

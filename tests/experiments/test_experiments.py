@@ -5,9 +5,7 @@ import secrets
 
 import pytest
 
-from tests.support.api import QUICK_SPEC
-
-TINY = {"n_timesteps": 64, "hyperparams": {"n_steps": 64}, "eval_freq": 0, "save_freq": 0}
+from tests.support.api import QUICK_SPEC, TINY
 
 
 @pytest.fixture

@@ -25,13 +25,13 @@ def test_pruning_leaves_what_a_training_an_evaluation_a_video_or_a_conversion_wa
         heir = f"/experiments/{server.submit(**HEIR, trained_agent={'run': source, 'checkpoint': 100})['id']}"
         evaluation = server.post(f"{run}/evaluations", {"checkpoint": 200, "episodes": 1})
         video = server.post(f"{run}/rollouts", VIDEO | {"checkpoint": 300})
-        onnx = {"checkpoint": 400, "format": "onnx"}
-        assert server.api.get(f"{run}/model", params=onnx | {"wait": 0}).status_code == 503
+        converted = {"checkpoint": 400, "format": "sb3"}
+        assert server.api.get(f"{run}/model", params=converted | {"wait": 0}).status_code == 503
         server.post("/storage/prune", {"older_than_days": 0})
         assert steps_kept(server, run) == [100, 200, 300, 400]
     for path in (heir, f"/evaluations/{evaluation['id']}", f"/rollouts/{video['id']}"):
         server.wait(path)
-    assert server.api.get(f"{run}/model", params=onnx).is_success
+    assert server.api.get(f"{run}/model", params=converted).is_success
     server.post("/storage/prune", {"older_than_days": 0})
     assert steps_kept(server, run) == [100]  # for seeds that are added later
 

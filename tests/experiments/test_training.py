@@ -10,6 +10,7 @@ from scipy import stats
 
 import rldeck_engine
 from tests.support import faults
+from tests.support.api import TINY
 from tests.support.waiting import wait_until
 
 FAULTY = {"env_id": "FaultyCartPole-v0", "eval_freq": 0}
@@ -115,7 +116,7 @@ def test_an_urgent_experiment_overtakes_the_queue(server):
         lambda: all(run["attempt"] for run in server.get(f"/experiments/{blocker['id']}")["runs"]),
         "both slots",
     )
-    patient, urgent = server.submit(seeds=2), server.submit(priority=10)
+    patient, urgent = server.submit(**TINY, seeds=2), server.submit(**TINY, priority=10)
     queued = [job["experiment_id"] for job in server.get("/jobs")["items"] if job["status"] == "queued"]
     assert queued == [urgent["id"], patient["id"], patient["id"]]
     server.post(f"/experiments/{blocker['id']}/cancel")

@@ -39,7 +39,8 @@ def reader(tmp_path_factory):
     """The folder and the environment of someone who has trained a little."""
     home = tmp_path_factory.mktemp("home")
     with Server(home / ".rldeck") as server:
-        ppo = server.train(name="ppo", env_id="Pendulum-v1", hyperparams={"normalize": True})
+        pendulum = {"env_id": "Pendulum-v1", "env_kwargs": {"max_episode_steps": 10}}  # it is slow to draw
+        ppo = server.train(name="ppo", hyperparams={"normalize": True}, **pendulum)
         dqn = server.train(name="dqn", algo="dqn", n_timesteps=2048)
         server.train(name="ppo-cartpole")
         run = ppo["runs"][0]["id"]

@@ -14,7 +14,7 @@ from rldeck.server.guards import STORE_NOTHING
 from rldeck.server.login import MAX_FAILURES_A_MINUTE
 from rldeck.server.stream import MAX_STREAMS
 from tests.support import faults
-from tests.support.api import QUICK_SPEC
+from tests.support.api import QUICK_SPEC, TINY
 from tests.support.ports import free_port
 from tests.support.server import Server
 from tests.support.skipping import require_program
@@ -61,7 +61,7 @@ def test_every_route_but_health_needs_a_token(guarded, routes):
 
 
 def test_a_read_only_token_reads_and_cannot_write(guarded, routes):
-    experiment = guarded.train()
+    experiment = guarded.train(**TINY)
     with guarded.client(new_token(guarded, "viewer", read_only=True)["token"]) as viewer:
         writes = [(method, path) for method, path in routes if method != "get"]
         assert {path for method, path in writes if viewer.request(method, path).status_code != 403} == set(
@@ -76,7 +76,7 @@ def test_a_named_token_signs_its_work_is_stored_hashed_and_can_be_revoked(guarde
     token = new_token(guarded, "nightly")
     assert guarded.api.post("/tokens", json={"name": "nightly"}).status_code == 409
     with guarded.client(token["token"]) as named, guarded.client(None) as browser:
-        assert named.post("/experiments", json=QUICK_SPEC).json()["created_by"] == "nightly"
+        assert named.post("/experiments", json=QUICK_SPEC | TINY).json()["created_by"] == "nightly"
         assert named.post("/tokens", json={"name": "another"}).status_code == 403
         browser.cookies = named.post("/session").cookies
         assert browser.get("/experiments").is_success
@@ -89,6 +89,10 @@ def test_a_named_token_signs_its_work_is_stored_hashed_and_can_be_revoked(guarde
     stored = b"".join(path.read_bytes() for path in guarded.data_dir.glob("rldeck.db*"))
     assert b"nightly" in stored
     assert token["token"].encode() not in stored
+
+
+def test_the_printed_link_has_the_prefix(guarded):
+    assert guarded.link == f"http://127.0.0.1:{guarded.port}/lab/rl/#token={guarded.token}\n"
 
 
 def test_the_cookie_is_not_the_token_and_hidden_from_scripts(guarded):
