@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from rldeck.spec import parse_document, resolve
-from rldeck_engine import Trainer, plugins
-from rldeck_engine.envs import build_catalogue, catalogue, make_vec_env
+from rldeck_engine import Trainer, catalogue, plugins
+from rldeck_engine.catalogue import build_catalogue
+from rldeck_engine.envs import make_vec_env
 from rldeck_engine.plugins import PluginError, Registry, load_plugins
 from rldeck_engine.rendering import render_video
 from tests.envs.toys import spec_for
@@ -103,7 +104,7 @@ def test_building_the_catalogue_imports_nothing_heavy():
     heavy = {"torch", "numba", "mujoco", "ale_py", "highway_env", "pygame", "envpool"}
     script = f"""
         import sys
-        from rldeck_engine.envs import build_catalogue
+        from rldeck_engine.catalogue import build_catalogue
         build_catalogue([])
         print(sorted({heavy} & sys.modules.keys()))
     """

@@ -4,8 +4,8 @@ import pytest
 
 from rldeck.spec import SpecError, load_spec, resolve
 from rldeck_engine import Trainer
+from rldeck_engine.catalogue.probe import probe_families, probe_plugins
 from rldeck_engine.envs import EnvError, make_env, make_vec_env
-from rldeck_engine.envs.probe import probe_families, probe_plugins
 from tests.envs.toys import random_actions, spec_for
 
 pytest.importorskip("envpool")

@@ -7,7 +7,7 @@ import yaml
 from rldeck.spec import SpecError, list_presets, resolve
 from rldeck.zoo import from_zoo, to_zoo
 from rldeck_engine import Trainer
-from rldeck_engine.envs import build_catalogue
+from rldeck_engine.catalogue import build_catalogue
 from tests.spec.peers import SB3_ALGOS
 
 STANDS_FOR = {"atari": "PongNoFrameskip-v4", "default": "Unlisted-v0"}

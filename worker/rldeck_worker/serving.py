@@ -14,7 +14,7 @@ from rldeck.features.operations.workers.tickets import Tickets
 from rldeck.process import configure_logging, stop_with_launcher
 from rldeck.settings import Settings
 from rldeck.store.database import Database
-from rldeck_engine.envs import build_catalogue
+from rldeck_engine.catalogue import build_catalogue
 from rldeck_engine.plugins import PluginError
 from rldeck_worker.chores import chores
 from rldeck_worker.job_process import process_context

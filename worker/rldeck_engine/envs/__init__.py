@@ -1,7 +1,6 @@
 """Environments: making them from a spec, stepping them in batches, and resuming them exactly."""
 
 from rldeck_engine.envs.base import EnvError, Episode, VecEnv
-from rldeck_engine.envs.catalogue import build_catalogue
 from rldeck_engine.envs.factory import make_env, make_vec_env
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
@@ -28,7 +27,6 @@ __all__ = [
     "ObsPipeline",
     "VecEnv",
     "allocate",
-    "build_catalogue",
     "describe_space",
     "is_image",
     "make_env",

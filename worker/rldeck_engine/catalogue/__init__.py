@@ -1,4 +1,4 @@
-"""What this machine can train on. It is found out in other processes, and remembered on disk."""
+"""What this machine can train, and on what. It is found out in other processes, and remembered on disk."""
 
 import contextlib
 import ctypes
@@ -105,7 +105,7 @@ def _run(probe: str, arguments: list[Any]) -> Catalogue:
         output = Path(folder) / "catalogue.json"
         try:
             done = subprocess.run(
-                [sys.executable, "-P", "-m", "rldeck_engine.envs.probe"],
+                [sys.executable, "-P", "-m", "rldeck_engine.catalogue.probe"],
                 input=json.dumps({"probe": probe, "arguments": arguments, "output": str(output)}),
                 env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
                 capture_output=True,
@@ -145,7 +145,7 @@ def _digest(files: Iterable[Path]) -> str:
 
 def _own_sources() -> str:
     here = Path(__file__).parent
-    return _digest(here.glob("*.py"))
+    return _digest([*here.glob("*.py"), *here.with_name("envs").glob("*.py")])
 
 
 def _plugin_sources(name: str) -> str:
