@@ -79,7 +79,7 @@ def define_algorithm(
     implementation: type,
     *,
     networks: str | None = None,
-    parts: Sequence[type] = (),
+    parts: Sequence[Any] = (),
 ) -> None:
     """Lets the specs of this process name the algorithm, and its catalogue offer it.
 
