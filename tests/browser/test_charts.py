@@ -20,6 +20,7 @@ def wait_for_line(chart, points):
     wait_until(lambda: main_line(chart) == pytest.approx(points), f"the line {points}", timeout=90)
 
 
+@pytest.mark.quick
 def test_the_view_is_read_with_the_cursor_and_reproduced_by_its_link(page, server, project):
     runs = log_experiment(server, project, "three", [[0, 10, 40], [0, 20, 50], [0, 60]])
     returns = open_experiment(page, runs[0])

@@ -53,6 +53,7 @@ def build(tmp_path_factory):
     return lambda *names: build_catalogue(names, cache_dir=cache_dir)
 
 
+@pytest.mark.slow
 def test_the_catalogue_holds_what_can_be_made_and_why_the_rest_cannot(build):
     found = build()
     cartpole = found.environments["CartPole-v1"]
@@ -63,6 +64,7 @@ def test_the_catalogue_holds_what_can_be_made_and_why_the_rest_cannot(build):
     assert found.memory > 0
 
 
+@pytest.mark.slow
 def test_a_second_start_probes_nothing_until_a_plugin_changes(build, tmp_path, monkeypatch):
     plugin = write_lamp(tmp_path / "lamp.py")
     first = build(plugin)
@@ -76,6 +78,7 @@ def test_a_second_start_probes_nothing_until_a_plugin_changes(build, tmp_path, m
     assert build(plugin).environments["Lamp-v0"].action_space.n == 13
 
 
+@pytest.mark.slow
 def test_an_environment_that_cannot_step_is_not_offered(build, tmp_path):
     found = build(write_lamp(tmp_path / "lamp.py", step="1 / 0"))
     assert "Lamp-v0" not in found.environments
@@ -93,6 +96,7 @@ def test_an_environment_that_cannot_step_is_not_offered(build, tmp_path):
         ("import os; os._exit(3)", "ended the process with code 3"),
     ],
 )
+@pytest.mark.slow
 def test_a_broken_plugin_is_refused_with_its_cause(build, tmp_path, source, message):
     if source:
         (tmp_path / "broken.py").write_text(source)
@@ -136,6 +140,7 @@ def test_names_are_suggested_and_never_silently_replaced():
         registry.register("slippery")(list)
 
 
+@pytest.mark.slow
 def test_the_example_s_own_spec_learns_stops_and_renders(build, tmp_path):
     found = build(str(EXAMPLE))
     assert found.wrappers["slippery"].kwargs == ("chance",)

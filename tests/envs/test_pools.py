@@ -106,6 +106,7 @@ def test_an_envpool_run_that_0_1_0_paused_resumes():
         assert trainer.step == 7
 
 
+@pytest.mark.slow
 def test_each_copy_in_a_pool_keeps_its_own_lives_and_totals():
     hyperparams = {"env_wrapper": {"atari": {"noop_max": 1}}, "n_envs": 3}
     seen = []

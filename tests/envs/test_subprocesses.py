@@ -43,6 +43,7 @@ def test_an_environment_that_cannot_be_made_in_its_subprocess_says_why():
         make_vec_env(spec_for("Counter-v0", vec_env_type="subproc", env_kwargs={"fault": "init"}), 0)
 
 
+@pytest.mark.slow
 def test_a_worker_trains_in_subprocesses_to_the_same_score_and_fails_when_one_raises(server):
     fields = {"project": "subprocesses", "env_id": "FaultyCartPole-v0", "n_timesteps": 512}
     fields |= {"hyperparams": {"n_envs": 2, "n_steps": 128}, "eval_freq": 256, "save_freq": 0}

@@ -70,6 +70,7 @@ def test_envpool_resets_in_the_same_step_and_follows_its_seed():
         assert [episode for _, ended in record(env, actions)[1:] for episode in ended] == episodes
 
 
+@pytest.mark.slow
 def test_envpool_atari_has_the_plain_game_s_spaces_and_reports_whole_games():
     pytest.importorskip("envpool")
     pytest.importorskip("ale_py")

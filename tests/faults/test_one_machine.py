@@ -55,6 +55,7 @@ def fill(file):
 
 
 class TestOneMachine(FaultsAnywhere):
+    @pytest.mark.quick
     def test_the_api_is_killed(self, trial):
         apis = faults.parts(trial.setup, "rldeck.server")
         assert apis

@@ -151,6 +151,7 @@ def test_every_snippet_plays_the_episode_of_an_evaluation(name, tmp_path, monkey
 
 
 @pytest.mark.parametrize(("mode", "formats"), [("NextStep", WRITERS), ("SameStep", ["bundle", "sb3"])])
+@pytest.mark.slow
 def test_every_snippet_plays_an_environment_that_has_only_a_vector_form(
     mode, formats, tmp_path, monkeypatch, capsys
 ):

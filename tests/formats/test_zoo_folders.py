@@ -93,6 +93,7 @@ def test_a_stacked_model_acts_as_in_rl_zoo_and_keeps_doing_so(kind, config, tmp_
     assert_same_actions(policy, sb3.A2C.load(tmp_path / "again.zip"), enjoyed)
 
 
+@pytest.mark.slow
 def test_onnx_joins_the_keys_in_the_imported_order(tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     config, env_id = {"frame_stack": 2}, "NoiseUnsorted-v0"

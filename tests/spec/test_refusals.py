@@ -243,6 +243,7 @@ CHANGES = st.dictionaries(st.sampled_from(KEYS + INNER_KEYS), VALUES, max_size=2
 
 @settings(max_examples=500, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from(list(BUILT_IN_ALGORITHMS)), CHANGES, CHANGES)
+@pytest.mark.slow
 def test_any_data_gives_a_storable_spec_or_a_sendable_error(catalogue, algo, fields, hyperparams):
     try:
         spec = resolve(SAC | {"algo": algo, "hyperparams": hyperparams} | fields, catalogue).spec

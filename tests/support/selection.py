@@ -1,5 +1,6 @@
 """What each test needs, which decides when it runs, beside which others, and whether `--quick` has it."""
 
+import subprocess
 from collections import defaultdict
 from enum import IntEnum
 
@@ -16,26 +17,35 @@ class Need(IntEnum):
 FILE_NEED = pytest.StashKey[Need]()
 
 
+def _globals_used(item: pytest.Function) -> list[object]:
+    """By the test itself and by its fixtures."""
+    fixtures = [definitions[-1].func for definitions in item._fixtureinfo.name2fixturedefs.values()]
+    return [
+        each.__globals__.get(name) for each in (item.function, *fixtures) for name in each.__code__.co_names
+    ]
+
+
 def need_of(item: pytest.Function) -> Need:
     if "browser" in item.fixturenames:
         return Need.BROWSER
-    fixtures = [definitions[-1].func for definitions in item._fixtureinfo.name2fixturedefs.values()]
-    for function in (item.function, *fixtures):
-        named = [function.__globals__.get(name) for name in function.__code__.co_names]
-        if any(getattr(each, "starts_servers", None) is True for each in named):
-            return Need.OWN_SERVER
+    if any(getattr(each, "starts_servers", None) is True for each in _globals_used(item)):
+        return Need.OWN_SERVER
     return Need.SHARED_SERVER if "server" in item.fixturenames else Need.NOTHING
 
 
+def _is_slow(item: pytest.Function) -> bool:
+    return bool(item.get_closest_marker("slow")) or any(each is subprocess for each in _globals_used(item))
+
+
 def quick_ones(items: list[pytest.Function]) -> list[pytest.Function]:
-    """The more that tests need, the fewer are taken: the first of each function, file or folder."""
+    """The more that tests need, the fewer are taken: the first case of each, a file's first, or none."""
     firsts = {}
     for item in items:
-        need = need_of(item)
-        if item.get_closest_marker("quick") or (need == Need.NOTHING and not item.get_closest_marker("slow")):
+        need = None if _is_slow(item) else need_of(item)
+        if item.get_closest_marker("quick") or need == Need.NOTHING:
             firsts.setdefault((item.parent, item.originalname), item)
-        elif need != Need.OWN_SERVER and not item.get_closest_marker("slow"):
-            firsts.setdefault(item.path.parent if need == Need.BROWSER else item.path, item)
+        elif need == Need.SHARED_SERVER:
+            firsts.setdefault(item.path, item)
     return list(firsts.values())
 
 

@@ -74,6 +74,7 @@ def test_each_is_written_back_as_it_was_read(accepted):
 
 
 @pytest.mark.parametrize("algo", SB3_ALGOS)
+@pytest.mark.slow
 def test_each_whose_environment_is_installed_trains(algo, accepted):
     catalogue = build_catalogue()
     brief = (

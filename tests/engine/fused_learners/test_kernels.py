@@ -178,6 +178,7 @@ print(len(while_warming.buffer), len(while_training.buffer), digest.hexdigest())
 """
 
 
+@pytest.mark.slow
 def test_a_second_start_compiles_nothing_and_gives_the_same_bits(tmp_path):
     first, second = (
         run_python(TRAIN_AND_COUNT, NUMBA_CACHE_DIR=str(tmp_path), OPENBLAS_NUM_THREADS="1").split()
@@ -210,6 +211,7 @@ def call_kernel(package: Path, user_cache: Path):
     )
 
 
+@pytest.mark.slow
 def test_the_cache_notices_an_edit_to_a_callee(package, tmp_path):
     assert [call_kernel(package, tmp_path) for _ in "12"] == ["1 0", "1 1"]
     callee = package / "callee.py"
@@ -217,6 +219,7 @@ def test_the_cache_notices_an_edit_to_a_callee(package, tmp_path):
     assert call_kernel(package, tmp_path) == "2 0"
 
 
+@pytest.mark.slow
 def test_kernels_run_where_the_package_cannot_be_written(package, tmp_path):
     blocked = package / "__pycache__"
     blocked.touch()  # a file in the folder's place stops root too, which permissions would not

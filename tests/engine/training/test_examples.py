@@ -25,6 +25,7 @@ def test_train_and_play(run):
     assert int(printed["Return of one episode"]) > 100
 
 
+@pytest.mark.slow
 def test_resume_and_fine_tune(run):
     printed = run("resume_and_fine_tune.py")
     assert (printed["Same weights"], printed["Steps in all"]) == ("True", "7000")

@@ -112,6 +112,7 @@ def test_a_run_that_draws_from_a_global_generator_resumes_exactly(tmp_path, sour
         )
 
 
+@pytest.mark.slow
 def test_subprocesses_resume_their_own_global_generators(tmp_path):
     assert_resumes_exactly(lambda: dice({}, n_envs=2, vec_env_type="subproc"), tmp_path / "state", 101)
 

@@ -132,6 +132,7 @@ def test_the_torch_learner_with_scaled_actions(algo, hyperparams):
     assert trained.mean > 8
 
 
+@pytest.mark.slow
 def test_hindsight_solves_what_plain_replay_does_not():
     def success(**buffer):
         hyperparams = {**DQN, "policy_kwargs": {"net_arch": [128]}, "train_freq": 2, **buffer}
