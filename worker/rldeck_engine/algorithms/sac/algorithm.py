@@ -84,7 +84,7 @@ class SAC(ContinuousAlgorithm):
         actor_loss = self.actor_loss(values, ent_coef * log_probs)
         self.actor_optimizer.minimize(actor_loss, self.learning_rate)
 
-        stats = {"critic_loss": critic_loss, "actor_loss": actor_loss, "ent_coef": ent_coef}
+        stats: Stats = {"critic_loss": critic_loss, "actor_loss": actor_loss, "ent_coef": ent_coef}
         if log_ent_coef is not None:
             # That pay rises while the entropy is below its target, and falls while it is above.
             shortfall = log_probs.detach().mean() + self.target_entropy
