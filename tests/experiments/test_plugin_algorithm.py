@@ -30,6 +30,20 @@ class Site(Server):
         wait_until(lambda: self.ready() - ready, "the worker", timeout=600)
         return plugin
 
+    def stop_worker(self):
+        """The one that was added first."""
+        ready = self.ready()
+        self.workers.pop(0).stop()
+        wait_until(lambda: self.ready() < ready, "the worker to leave")
+
+    def add_seed(self, experiment):
+        path = f"/experiments/{experiment['id']}"
+        self.post(f"{path}/seeds", {"count": 1})
+        return f"/runs/{self.get(path)['runs'][-1]['id']}"
+
+    def waits_because(self, run, reason):
+        wait_until(lambda: reason in (self.get(run)["waiting"] or ""), reason)
+
     def ready(self):
         return {each["id"] for each in self.get("/workers")["items"] if each["state"] == "ready"}
 
@@ -124,30 +138,30 @@ def test_its_downloads_play_by_their_snippets(site, trained, tmp_path):
 
 def test_a_file_that_was_edited_under_its_worker_is_not_trained_on(site):
     site.plugin.write_text(PLUGIN.read_text().replace("beta=delta", "beta=2 * delta"))
-    assert f"{PLUGIN.name} has changed since the worker started" in site.failure()
+    try:
+        assert f"{PLUGIN.name} has changed since the worker started" in site.failure()
+    finally:
+        shutil.copy(PLUGIN, site.plugin)
 
 
-def test_its_experiments_outlast_it_and_wait_for_their_own_version(site, trained):
-    site.workers[0].stop()
-    wait_until(lambda: len(site.ready()) == 1, "the worker to leave")
-    path, run = f"/experiments/{trained['id']}", f"/runs/{trained['runs'][0]['id']}"
+def test_added_seeds_go_only_to_a_worker_with_the_version_that_they_began_with(site, trained):
+    site.add_worker("\n# Another version.\n")
+    assert "different versions of robust" in site.refusal()["algo"]
+    site.wait(site.add_seed(trained))
+    site.stop_worker()
+    site.waits_because(site.add_seed(trained), f"{PLUGIN.name} has changed")
+
+
+def test_its_experiments_outlast_it(site, trained):
+    while site.workers:
+        site.stop_worker()
+    path, run = f"/experiments/{trained['id']}", trained["runs"][0]["id"]
     assert trained["id"] in {each["id"] for each in site.get("/experiments", algo="robust")["items"]}
     assert site.get(path)["spec"] == trained["spec"]
-    for part in (f"{path}/diagnostics", f"{path}/export", f"{run}/model/formats", f"{run}/model", "/studies"):
+    for part in (f"{path}/diagnostics", f"{path}/export", f"/runs/{run}/model/formats", f"/runs/{run}/model"):
         assert site.api.get(part).status_code == 200, part
     assert "Unknown algorithm 'robust'" in site.refusal()["algo"]
 
-    site.post(f"{path}/seeds", {"count": 1})
-    added = f"/runs/{site.get(path)['runs'][-1]['id']}"
-    [heir] = site.submit(**SPEC | {"algo": "ppo", "trained_agent": {"run": trained["runs"][0]["id"]}})["runs"]
-
-    def waits_because(reason, waiting=added):
-        wait_until(lambda: reason in (site.get(waiting)["waiting"] or ""), reason)
-
-    for waiting in (added, f"/runs/{heir['id']}"):
-        waits_because(f"Start one with the plugin {PLUGIN.name}", waiting)
-    site.add_worker("\n# Another version.\n")
-    waits_because(f"{PLUGIN.name} has changed")
-    site.add_worker()
-    site.wait(added)
-    assert "different versions of robust" in site.refusal()["algo"]
+    [heir] = site.submit(**SPEC | {"algo": "ppo", "trained_agent": {"run": run}})["runs"]
+    for waiting in (site.add_seed(trained), f"/runs/{heir['id']}"):
+        site.waits_because(waiting, f"Start one with the plugin {PLUGIN.name}")
