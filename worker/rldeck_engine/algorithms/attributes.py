@@ -7,6 +7,10 @@ from __future__ import annotations
 
 import sys
 from collections import deque
+from collections.abc import Iterator
+from enum import Enum
+from functools import partial
+from inspect import isclass, isroutine
 from typing import Any
 
 import numpy as np
@@ -26,7 +30,7 @@ _SEQUENCES = {"tuple": tuple, "set": set, "deque": deque}
 def to_state(value: Any, path: str) -> Any:
     """Arrays and JSON values, marked with their kind wherever it would otherwise be lost."""
     kind = type(value)
-    if kind in _PLAIN or kind is np.ndarray:
+    if kind in _PLAIN or (kind is np.ndarray and value.dtype.kind in "biuf"):
         return value
     if kind is list:
         return [to_state(item, f"{path}[{index}]") for index, item in enumerate(value)]
@@ -45,17 +49,42 @@ def to_state(value: Any, path: str) -> Any:
         return {_KIND: "tensor", "value": value.numpy(force=True), "device": str(value.device)}
     if hasattr(value, "state_dict") and hasattr(value, "load_state_dict"):
         return {_KIND: "object", **to_state(dict(value.state_dict()), path)}
-    if callable(value) or isinstance(value, Schedule | Space) or _is_frozen_model(value):
-        return {_KIND: "constant"}
+    if kind is Schedule:
+        return {_KIND: "schedule", "items": to_state([value.kind, value.points, value.interpolate], path)}
+    if name := _name_of_constant(value):
+        return {_KIND: "constant", "name": name}
+    what = f"an array of type {value.dtype}" if kind is np.ndarray else f"a {kind.__name__}"
     raise CheckpointError(
-        f"{path} is a {kind.__name__}, which cannot be saved for a resume. Keep it in numbers, text, arrays, "
+        f"{path} is {what}, which cannot be saved for a resume. Keep it in numbers, text, arrays, "
         "tensors, lists and dicts, give it state_dict and load_state_dict, or, if it never changes, "
         "name it in the algorithm's `unsaved`."
     )
 
 
-def _is_frozen_model(value: object) -> bool:
-    return isinstance(value, BaseModel) and bool(value.model_config.get("frozen"))
+def _name_of_constant(value: Any) -> str | None:
+    """Any other callable is an object, and may remember its calls."""
+    if isinstance(value, partial):
+        return _name_of_constant(value.func)
+    if isroutine(value) or isclass(value):
+        return str(getattr(value, "__qualname__", value))
+    if getattr(value, "is_saved_with_learner", False):
+        return type(value).__name__
+    is_frozen = isinstance(value, BaseModel) and value.model_config.get("frozen")
+    is_setting = "torch" in sys.modules and isinstance(value, torch.device | torch.dtype)
+    return repr(value) if is_frozen or is_setting or isinstance(value, Space | Enum) else None
+
+
+def left_to_init(saved: Any, path: str) -> Iterator[tuple[str, str]]:
+    """The parts that a state cannot make by itself, which `__init__` must: their paths and names."""
+    if isinstance(saved, list):
+        for index, item in enumerate(saved):
+            if isinstance(item, list | dict):
+                yield from left_to_init(item, f"{path}[{index}]")
+    elif isinstance(saved, dict) and saved.get(_KIND) in ("object", "constant"):
+        yield path, saved["name"] if saved[_KIND] == "constant" else ""
+    elif isinstance(saved, dict):
+        for key, item in saved.items():
+            yield from left_to_init(item, path if _KIND in saved else f"{path}[{key!r}]")
 
 
 def from_state(saved: Any, current: Any, path: str) -> Any:
@@ -70,7 +99,7 @@ def from_state(saved: Any, current: Any, path: str) -> Any:
     if kind == "generator" or (kind is None and isinstance(current, np.random.Generator)):
         return _generator(fields, current)
     if kind == "object" or (kind is None and hasattr(current, "load_state_dict")):
-        _made_at_start(current, path).load_state_dict(from_state(fields, None, path))
+        _made_at_start(current, path).load_state_dict(from_state(fields, dict(current.state_dict()), path))
         return current
     if kind is None:
         held = current if isinstance(current, dict) else {}
@@ -80,6 +109,8 @@ def from_state(saved: Any, current: Any, path: str) -> Any:
     if kind in _SEQUENCES:
         items = _items(saved["items"], current, path)
         return deque(items, saved["maxlen"]) if kind == "deque" else _SEQUENCES[kind](items)
+    if kind == "schedule":
+        return Schedule(*_items(saved["items"], None, path))
     if kind == "number":
         return saved["value"][()]
     return _tensor(saved, current) if kind == "tensor" else _made_at_start(current, path)

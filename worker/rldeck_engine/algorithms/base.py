@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
@@ -12,16 +12,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 import numpy as np
 
 from rldeck.spec import Hyperparams, Schedule
-from rldeck_engine.algorithms.attributes import from_state, to_state
+from rldeck_engine.algorithms.attributes import from_state, left_to_init, to_state
 from rldeck_engine.algorithms.definition import Definition, Setup, define
+from rldeck_engine.algorithms.refusals import is_plugins
 from rldeck_engine.algorithms.sb3 import SB3Form
 from rldeck_engine.arrays import Array, Observations
 from rldeck_engine.buffers.replay import ReplayBuffer
 from rldeck_engine.collect.collector import Collector
 from rldeck_engine.collect.randomness import generator
 from rldeck_engine.envs.spaces import State
+from rldeck_engine.errors import CheckpointError
+from rldeck_engine.nets.answers import described
 from rldeck_engine.nets.deferred import torch
 from rldeck_engine.nets.learner import Learner, OptimizerSettings
+from rldeck_engine.plugins import PluginError
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -51,6 +55,7 @@ class Algorithm(ABC):
         "networks",
         "setup",
         "_learners_parts",
+        "_made_by_init",
     )
     """Attributes that a state leaves out, because `__init__` makes them again. A subclass's add to these."""
 
@@ -70,6 +75,13 @@ class Algorithm(ABC):
         self.n_updates = 0
         self._metrics: dict[str, float] = {}
         self._learners_parts: list[object] = []
+        self._made_by_init: set[tuple[str, str]] | None = None
+
+    def check_built(self) -> None:
+        """Called after `__init__`. What a plugin's could not save is refused now, and not mid-run."""
+        if is_plugins(type(self)):
+            self.collector.author = type(self).__name__
+            self._made_by_init = set(self._left_to_init(self._attributes()))
 
     @abstractmethod
     def step(self) -> bool:
@@ -145,12 +157,29 @@ class Algorithm(ABC):
 
     def record(self, stats: Stats) -> None:
         """Keep an update's statistics for the next log, and stop if a loss is not finite."""
-        for name, value in stats.items():
+        for name, value in self._checked(stats).items():
             if type(value) is not float:
-                value = float(value.item() if hasattr(value, "item") else value)
+                try:
+                    value = float(value.item() if hasattr(value, "item") else value)
+                except (TypeError, ValueError, RuntimeError):
+                    raise self._not_a_number(name, value) from None
             if not math.isfinite(value) and name.endswith("loss"):
                 self.collector.diverged(f"train/{name} is {'NaN' if math.isnan(value) else 'infinite'}")
             self._metrics[name] = value
+
+    def _checked(self, stats: Stats) -> Stats:
+        if not isinstance(stats, dict):
+            raise PluginError(
+                f"{type(self).__name__}.update must return a dict of statistics, such as "
+                f'{{"loss": loss}}, not {described(stats)}.'
+            )
+        return stats
+
+    def _not_a_number(self, name: str, value: object) -> PluginError:
+        return PluginError(
+            f"The statistic {name!r} of {type(self).__name__}.update must be one number, not "
+            f"{described(value)}."
+        )
 
     def pop_metrics(self) -> dict[str, float]:
         """The latest update's statistics by tag, if there has been one since the last call."""
@@ -169,18 +198,46 @@ class Algorithm(ABC):
 
     def state_dict(self) -> State:
         """All but the learner, replay buffer, environments and budget, which the trainer saves."""
-        unsaved = {name for base in type(self).__mro__ for name in vars(base).get("unsaved", ())}
-        return {
-            name: to_state(value, f"{type(self).__name__}.{name}")
+        state = self._attributes()
+        if self._made_by_init is not None:
+            for path, _ in sorted(set(self._left_to_init(state)) - self._made_by_init):
+                raise CheckpointError(
+                    f"{path} is not what __init__ made, so a resume could not bring it back. Make objects "
+                    "and functions in __init__, and choose between them by a number or a flag."
+                )
+        return state
+
+    @classmethod
+    def all_unsaved(cls) -> set[str]:
+        return {name for base in cls.__mro__ for name in vars(base).get("unsaved", ())}
+
+    def _attributes(self) -> State:
+        unsaved, given = self.all_unsaved(), self.setup.hyperparams
+        kept = {
+            name: value
             for name, value in vars(self).items()
             if name not in unsaved and not any(value is part for part in self._learners_parts)
         }
+        if self.hyperparams is not given:  # it tunes its own, with `model_copy`
+            kept["hyperparams"] = {
+                name: value for name, value in self.hyperparams if value is not getattr(given, name, None)
+            }
+        return {name: to_state(value, f"{type(self).__name__}.{name}") for name, value in kept.items()}
+
+    def _left_to_init(self, state: State) -> Iterator[tuple[str, str]]:
+        for name, saved in state.items():
+            yield from left_to_init(saved, f"{type(self).__name__}.{name}")
 
     def load_state_dict(self, state: State) -> None:
         if "collector" not in state:
             state = self._from_first_release(state)
         for name, saved in state.items():
-            setattr(self, name, from_state(saved, vars(self).get(name), f"{type(self).__name__}.{name}"))
+            path = f"{type(self).__name__}.{name}"
+            if name == "hyperparams":
+                changes = from_state(saved, dict(self.hyperparams), path)
+                self.hyperparams = self.setup.hyperparams.model_copy(update=changes)
+            else:
+                setattr(self, name, from_state(saved, vars(self).get(name), path))
 
     def _from_first_release(self, state: State) -> State:
         """Release 0.1.0 listed the collector's entries among the algorithm's."""

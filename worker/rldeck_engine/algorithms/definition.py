@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rldeck.spec import BUILT_IN_ALGORITHMS, DefinitionError, Hyperparams, Spec, define_algorithm, fit_spaces
+from rldeck_engine.algorithms.refusals import guard_losses, refuse_mistakes
 from rldeck_engine.algorithms.sb3 import SB3Form
 from rldeck_engine.collect.collector import Budget
 from rldeck_engine.envs import VecEnv, describe_space
@@ -112,7 +113,9 @@ def define(
         raise PluginError(f"{name!r} is the name of built-in networks. Give the algorithm another.")
 
     if name not in BUILT_IN_ALGORITHMS:
-        parts = [part for part in (family.own_networks, fused) if part]
+        refuse_mistakes(algorithm, hyperparams, family.own_networks)
+        guard_losses(algorithm)
+        parts: list[Any] = [part for part in (family.own_networks, fused) if part]
         try:
             define_algorithm(name, hyperparams, algorithm, networks=family.name, parts=parts)
         except DefinitionError as error:

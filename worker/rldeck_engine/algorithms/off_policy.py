@@ -18,6 +18,7 @@ from rldeck_engine.collect.randomness import Draws
 from rldeck_engine.collect.replay import ReplayCollector
 from rldeck_engine.envs.spaces import State, space_parts
 from rldeck_engine.nets.batches import Transitions
+from rldeck_engine.plugins import PluginError
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -70,7 +71,7 @@ class OffPolicyAlgorithm(Algorithm):
         steps = []
         with self.learner.training():
             for batch in self.learner.minibatches(batches):
-                steps.append(self.update(batch))
+                steps.append(self._checked(self.update(batch)))
                 self.n_updates += 1
                 self.gradient_step += 1
         return mean_stats(steps)
@@ -121,6 +122,11 @@ class ContinuousAlgorithm(OffPolicyAlgorithm):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        if not self.architecture.squashes_actions:
+            raise PluginError(
+                f"{type(self).__name__} warms up and adds noise in [-1, 1], so its networks must answer "
+                "there too, and set squashes_actions = True."
+            )
         shape, kind = (self.env.n_envs, self.architecture.action_dim), self.hyperparams.noise_type
         self.warm_up = Draws(self.generator("warm-up"), "uniform", shape)
         self.action_noise = None
@@ -137,6 +143,8 @@ class ContinuousAlgorithm(OffPolicyAlgorithm):
 
     def explore(self, warming_up: bool) -> Array:
         actions = self.act(warming_up)
+        if self.collector.author:
+            actions = self.collector.checked(actions, "act")
         return self.action_noise.add_to(actions) if self.action_noise else actions
 
     def after_step(self, ended: bool, active: Array | None) -> None:

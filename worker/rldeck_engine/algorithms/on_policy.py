@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rldeck.spec import OnPolicyHyperparams
+from rldeck.spec import OnPolicyHyperparams, RolloutHyperparams
 from rldeck_engine.algorithms.base import Algorithm, Stats
 from rldeck_engine.algorithms.definition import Setup
 from rldeck_engine.buffers.rollout import Rollout
@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 
 
 class OnPolicyAlgorithm(Algorithm):
-    """Its hyperparameters need `n_steps` and `learning_rate`."""
-
-    hyperparams: Any
+    hyperparams: RolloutHyperparams
     collector: RolloutCollector
 
     def __init__(self, setup: Setup) -> None:

@@ -13,6 +13,7 @@ from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.spaces import State, obs_parts
 from rldeck_engine.errors import DivergenceError
 from rldeck_engine.kernels.stepping import both_finite
+from rldeck_engine.nets.answers import checked_actions
 from rldeck_engine.nets.architecture import Architecture
 
 
@@ -37,6 +38,9 @@ class Collector:
 
     def __init__(self, env: VecEnv, architecture: Architecture, budget: Budget) -> None:
         self.env, self.budget = env, budget
+        self.author = ""
+        """The class of a plugin's algorithm. Its actions are checked, and a built-in one's are trusted."""
+        self._action_space = architecture.action_space
         self.encode = make_encoder(architecture)
         self._decode = ActionDecoder(architecture, env.n_envs).decode
         floats = [part for part in obs_parts(env.raw_obs).values() if part.dtype.kind == "f"]
@@ -50,6 +54,8 @@ class Collector:
     def step(self, actions: Array) -> bool:
         """Step every environment once, and return whether any episode ended."""
         env = self.env
+        if self.author:
+            actions = self.checked(actions, "step")
         env_actions = self._decode(actions)
         if env_actions is None:
             self.check_observations()
@@ -66,6 +72,9 @@ class Collector:
                 if part.dtype.kind == "f" and not both_finite(part, env.raw_rewards):
                     self._blame_env("an observation", part)
         return ended
+
+    def checked(self, actions: Array, method: str) -> Array:
+        return checked_actions(actions, self._action_space, self.env.n_envs, f"{self.author}.{method}")
 
     def restart_episodes(self) -> None:
         """Called when the environments could not continue the episodes that were in progress."""

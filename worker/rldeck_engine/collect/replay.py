@@ -36,6 +36,8 @@ class ReplayCollector(Collector):
         """Take and store one step, and return whether any episode ended."""
         env = self.env
         steps, active = self.budget.steps, env.active
+        if self.author:
+            actions = self.checked(actions, "explore")
         self.buffer.begin(actions)
         ended = self.step(actions)
         self.buffer.complete(ended)

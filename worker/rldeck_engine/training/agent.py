@@ -75,6 +75,7 @@ class Agent(HasParameters):
         setup = Setup(hyperparams, self.env, architecture, self.budget, self.seed, make)
         with self._generators.in_place():  # a plugin may draw from them
             self.algorithm: Algorithm = definition.implementation(self.compute)(setup)
+            self.algorithm.check_built()
 
     def _note(self, note: str) -> None:
         if note not in self.notes:

@@ -70,6 +70,8 @@ def add_arrays(owner: nn.Module, group: Group) -> None:
 class Target:
     """Keeps a target network trailing its online one."""
 
+    is_saved_with_learner = True
+
     def __init__(self, online: nn.Module, target: nn.Module) -> None:
         self.network = target.requires_grad_(False)
         self._parameters = list(zip(target.parameters(), online.parameters(), strict=True))

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from rldeck.spec import Hyperparams
 from rldeck_engine.arrays import Array, Floats, Observations
+from rldeck_engine.nets.answers import checked_actions, described
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.batches import Samples, Transitions
 from rldeck_engine.nets.learner import OptimizerSettings
@@ -26,8 +27,9 @@ from rldeck_engine.nets.torch.devices import (
 )
 from rldeck_engine.nets.torch.extractors import Encoder, is_plugin
 from rldeck_engine.nets.torch.layers import Target
-from rldeck_engine.nets.torch.networks import Networks
+from rldeck_engine.nets.torch.networks import Networks, check_weights_are_held
 from rldeck_engine.nets.torch.optimizers import FlatOptimizer
+from rldeck_engine.plugins import PluginError
 
 
 class TorchLearner:
@@ -39,6 +41,8 @@ class TorchLearner:
             networks: Networks = (family.own_networks or family.torch_networks)(architecture, hyperparams)
         self.networks = networks.to(self.device).eval()
         self._has_own_networks = family.own_networks is not None
+        if self._has_own_networks:
+            check_weights_are_held(networks)
         self._encode: Callable[[Inputs], Inputs] = (
             (lambda rows: rows) if architecture.is_flat else Encoder(architecture)
         )
@@ -55,16 +59,22 @@ class TorchLearner:
     @torch.no_grad()
     def act(self, observations: Observations, noise: Floats | None) -> Array:
         drawn = None if noise is None else self.load(noise)
-        return to_array(self.networks.act(self.inputs(observations), drawn))
+        actions = self.networks.act(self.inputs(observations), drawn)
+        if not self._has_own_networks:
+            return to_array(actions)
+        source = f"{type(self.networks).__name__}.act"
+        if not isinstance(actions, Tensor):
+            raise PluginError(f"{source} must return a tensor of actions, not {described(actions)}.")
+        return checked_actions(to_array(actions), self.architecture.action_space, _rows(observations), source)
 
     @torch.no_grad()
     def values(self, observations: Observations) -> Floats:
-        return to_array(self.networks.values(self.inputs(observations)))
+        return self._column(self.networks.values(self.inputs(observations)), observations, "values")
 
     @torch.no_grad()
     def evaluate(self, observations: Observations, actions: Array) -> tuple[Floats, Floats]:
         distribution, values = self.networks(self.inputs(observations))
-        return to_array(values), to_array(distribution.log_prob(self.load(actions)))
+        return self._evaluated(values, distribution.log_prob(self.load(actions)), observations)
 
     @torch.no_grad()
     def act_and_evaluate(self, observations: Observations, noise: Floats) -> tuple[Array, Floats, Floats]:
@@ -72,7 +82,18 @@ class TorchLearner:
         actions = distribution.sample(self.load(noise))
         # A diverged policy's discrete action is -1, which is no index.
         log_probs = distribution.log_prob(actions if actions.is_floating_point() else actions.clamp(min=0))
-        return to_array(actions), to_array(values), to_array(log_probs)
+        return to_array(actions), *self._evaluated(values, log_probs, observations)
+
+    def _evaluated(self, values: Tensor, log_probs: Tensor, rows: Observations) -> tuple[Floats, Floats]:
+        return self._column(values, rows, "forward"), self._column(log_probs, rows, "forward(...).log_prob")
+
+    def _column(self, numbers: Tensor, observations: Observations, method: str) -> Floats:
+        if numbers.shape != (rows := _rows(observations),):
+            raise PluginError(
+                f"{type(self.networks).__name__}.{method} must give one number for each row, in the shape "
+                f"{(rows,)}, not {described(numbers)}."
+            )
+        return to_array(numbers)
 
     def load(self, array: Array) -> Tensor:
         return to_tensor(array, self.device)
@@ -126,7 +147,7 @@ class TorchLearner:
         for other, optimizer in self._optimizers.items():
             if both := parameters.keys() & optimizer.named.keys():
                 raise ValueError(f"The optimisers {other!r} and {name!r} would both train {min(both)}.")
-        self._optimizers[name] = FlatOptimizer(parameters, settings, max_grad_norm)
+        self._optimizers[name] = FlatOptimizer(name, parameters, settings, max_grad_norm)
         return self._optimizers[name]
 
     def add_target(self, network: str) -> Target:
@@ -200,3 +221,7 @@ class TorchLearner:
         if name in self._slices:
             return list(zip(self._slices[name], tensor.detach(), strict=True))
         return [(name, tensor.detach())]
+
+
+def _rows(observations: Observations) -> int:
+    return len(next(iter(observations.values())) if isinstance(observations, dict) else observations)

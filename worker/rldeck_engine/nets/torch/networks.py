@@ -1,6 +1,6 @@
 """The base of all torch networks, built in or a plugin's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import ClassVar
 
 import torch
@@ -10,6 +10,7 @@ from rldeck.spec import Hyperparams
 from rldeck_engine.nets.architecture import Architecture, Exploration
 from rldeck_engine.nets.plan import Plan
 from rldeck_engine.nets.torch.devices import Inputs
+from rldeck_engine.plugins import PluginError
 
 
 class Networks(nn.Module):
@@ -36,6 +37,31 @@ class Networks(nn.Module):
 
     def plan(self, n_features: int) -> Plan:
         return self.architecture.kind.plan(self.architecture, self.hyperparams, n_features)
+
+
+def check_weights_are_held(networks: Networks) -> None:
+    """Refuses the weights of a plugin's networks that would not be trained or saved as they are."""
+    label, held = type(networks).__name__, set(map(id, networks.parameters()))
+    for owner, module in networks.named_modules(prefix=label):
+        for name, value in vars(module).items():
+            if not all(id(weight) in held for weight in _trainable(value)):
+                raise PluginError(
+                    f"{owner}.{name} holds weights that torch does not see, so they would be neither trained "
+                    "nor saved. Use nn.ModuleList, nn.ModuleDict or nn.Parameter."
+                )
+    for name, tensor in networks.state_dict().items():
+        if not isinstance(tensor, Tensor) or tensor.dtype == torch.float64 or tensor.is_complex():
+            raise PluginError(f"{label}.{name} cannot be saved as it is: a model holds float32 tensors.")
+
+
+def _trainable(value: object) -> Iterator[Tensor]:
+    if isinstance(value, nn.Module):
+        yield from value.parameters()
+    elif isinstance(value, Tensor) and value.requires_grad and value.is_leaf:
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _trainable(item)
 
 
 def count_parameters(

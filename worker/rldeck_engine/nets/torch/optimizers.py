@@ -10,7 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+from rldeck_engine.nets.answers import described
 from rldeck_engine.nets.learner import OptimizerSettings
+from rldeck_engine.plugins import PluginError
 
 _MOMENTS = {
     "adam": ("exp_avg", "exp_avg_sq"),
@@ -24,13 +26,16 @@ _MOMENTS = {
 class FlatOptimizer:
     """Makes `parameters` views of one tensor, so they must be on their device already."""
 
+    is_saved_with_learner = True
+
     def __init__(
         self,
+        name: str,
         parameters: Mapping[str, nn.Parameter],
         settings: OptimizerSettings,
         max_grad_norm: float = math.inf,
     ) -> None:
-        self.named = dict(parameters)
+        self.name, self.named = name, dict(parameters)
         self._parameters = list(parameters.values())
         self._settings = settings
         self._max_grad_norm = max_grad_norm
@@ -38,6 +43,7 @@ class FlatOptimizer:
         for parameter, view in zip(self._parameters, self._unpack(self._values), strict=True):
             parameter.data = view
         self._gradient = torch.empty_like(self._values)
+        self._has_gradient = False
         first = 1.0 if settings.name == "rmsprop_tf" else 0.0
         self._moments = {name: torch.full_like(self._values, first) for name in _MOMENTS[settings.name]}
         if settings.momentum and "exp_avg" not in self._moments:
@@ -51,12 +57,34 @@ class FlatOptimizer:
         self.step(learning_rate)
 
     def backward(self, loss: Tensor) -> None:
-        """Take the gradient that `step` will follow. Only these parameters' is computed."""
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        torch.cat([part.reshape(-1) for part in gradients], out=self._gradient)
+        """Take the gradient that `step` will follow, in place of any earlier one, for these weights only."""
+        if not isinstance(loss, Tensor) or loss.numel() != 1:
+            raise PluginError(
+                f"The loss for the optimiser {self.name!r} must be a tensor of one number, such as a mean, "
+                f"not {described(loss)}."
+            )
+        gradients = (
+            torch.autograd.grad(loss, self._parameters, allow_unused=True) if loss.requires_grad else ()
+        )
+        if all(part is None for part in gradients):
+            raise PluginError(
+                f"The loss for the optimiser {self.name!r} depends on none of its weights. Is it detached, "
+                "or meant for another optimiser?"
+            )
+        parts = [
+            (torch.zeros_like(parameter) if part is None else part).reshape(-1)
+            for part, parameter in zip(gradients, self._parameters, strict=True)
+        ]
+        torch.cat(parts, out=self._gradient)
+        self._has_gradient = True
 
     def step(self, learning_rate: float) -> None:
-        gradient = self._gradient
+        if not self._has_gradient:
+            raise PluginError(
+                f"The optimiser {self.name!r} has no gradient to follow. Call its own backward(loss) before "
+                "each step: it does not see that of loss.backward()."
+            )
+        gradient, self._has_gradient = self._gradient, False
         if self._max_grad_norm < math.inf:
             norm = gradient.dot(gradient).sqrt_().add_(1e-6)
             gradient.div_(norm.div_(self._max_grad_norm).clamp_(min=1))
