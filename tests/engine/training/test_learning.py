@@ -1,4 +1,4 @@
-"""Each algorithm and kind of space learns a task that its untrained agent fails."""
+"""Options, kinds of observations and long horizons, which `check_algorithm` leaves out, are learned too."""
 
 import pytest
 
@@ -23,7 +23,6 @@ def before_and_after(spec):
 @pytest.mark.parametrize(
     ("algo", "steps", "hyperparams"),
     [
-        ("ppo", 12_000, {}),
         ("a2c", 20_000, {"n_envs": 4}),
         (
             "dqn",
@@ -47,7 +46,6 @@ def test_balancing_the_pole(algo, steps, hyperparams):
         ("td3", 2000, {**REPLAY, "noise_type": "normal", "train_freq": [1, "episode"], "gradient_steps": -1}),
         ("sac", 1500, {**REPLAY, "normalize": True}),
         ("sac", 2000, {**REPLAY, **SDE, "train_freq": 8, "gradient_steps": 8}),
-        ("tqc", 1500, REPLAY),
     ],
 )
 def test_steering_off_policy(algo, steps, hyperparams):
@@ -119,20 +117,6 @@ def test_seeing_images(algo, obs, policy):
     assert trained.mean == 10
 
 
-@pytest.mark.parametrize(
-    ("algo", "hyperparams"), [("td3", {"noise_type": "normal"}), ("sac", {"ent_coef": 0.05})]
-)
-def test_the_torch_learner_with_scaled_actions(algo, hyperparams):
-    hyperparams = {**REPLAY, "gamma": 0, "learning_starts": 300, **hyperparams}
-    spec = make_spec(
-        algo, "toys/Cue-v0", 650, hyperparams=hyperparams, env_kwargs={"action": "box"}, compute="torch"
-    )
-    untrained, trained, _ = before_and_after(spec)
-    assert untrained.mean < 6
-    assert trained.mean > 8
-
-
-@pytest.mark.slow
 def test_hindsight_solves_what_plain_replay_does_not():
     def success(**buffer):
         hyperparams = {**DQN, "policy_kwargs": {"net_arch": [128]}, "train_freq": 2, **buffer}
