@@ -16,7 +16,11 @@ from tests.support.server import Server
 from tests.support.skipping import require_program
 
 ROOT = Path(__file__).resolve().parents[2]
-RUN_ELSEWHERE = {"engine.md", "bundles.md", "own-algorithm.md"}  # they need no server, and run in tests/engine
+RUN_ELSEWHERE = {
+    "engine.md",
+    "bundles.md",
+    "own-algorithm.md",
+}  # they need no server, and run in tests/engine
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

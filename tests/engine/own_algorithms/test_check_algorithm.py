@@ -22,6 +22,7 @@ def test_a_built_in_algorithm_is_sound(algo):
 
 
 @pytest.mark.parametrize("algo", [algo for algo in BUILT_IN_ALGORITHMS if definition_of(algo).fused])
+@pytest.mark.slow
 def test_it_is_sound_on_torch_too(algo):
     check_algorithm(algo, actions=BUILT_IN_ALGORITHMS[algo].action_spaces[:1], compute="torch")
 

@@ -11,6 +11,7 @@ from tests.engine.training.toys import make_spec
 BLOCKS = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "own-algorithm.md").read_text(), re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_manuals_code_is_the_examples_and_passes_its_own_test():
     *shown, test = BLOCKS
     assert "\n\n".join(shown) in EXAMPLE.read_text()

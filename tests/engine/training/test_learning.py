@@ -117,6 +117,7 @@ def test_seeing_images(algo, obs, policy):
     assert trained.mean == 10
 
 
+@pytest.mark.slow
 def test_hindsight_solves_what_plain_replay_does_not():
     def success(**buffer):
         hyperparams = {**DQN, "policy_kwargs": {"net_arch": [128]}, "train_freq": 2, **buffer}
