@@ -69,7 +69,7 @@ class S3(Service):
     def new_bucket(self) -> dict[str, str]:
         """The settings that put artifacts into it."""
         endpoint, bucket = f"http://127.0.0.1:{self.port}", f"test-{secrets.token_hex(4)}"
-        region = {"region_name": "us-east-1"}
+        region = {"region_name": "eu-west-1"}  # S3 refuses to be told its default region
         files = s3fs.S3FileSystem(
             key=self._KEY, secret=self._SECRET, endpoint_url=endpoint, client_kwargs=region
         )
@@ -87,7 +87,7 @@ class S3(Service):
             "AWS_ENDPOINT_URL": endpoint,
             "AWS_ACCESS_KEY_ID": self._KEY,
             "AWS_SECRET_ACCESS_KEY": self._SECRET,
-            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_DEFAULT_REGION": "eu-west-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
 
