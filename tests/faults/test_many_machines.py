@@ -138,7 +138,7 @@ class TestManyMachines(FaultsAnywhere):
         try:
             unfit = f"/experiments/{setup.submit(env_id='FaultyCartPole-v0', priority=10)['id']}"
             fit = f"/experiments/{setup.submit(seeds=2)['id']}"
-            setup.run("worker", "--slots=1", "--exit-when-idle=0")
+            setup.run_batch_worker()
             assert [setup.get(path)["status"] for path in (fit, unfit)] == ["finished", "queued"]
         finally:
             for path in others:

@@ -88,6 +88,14 @@ class Lab(ApiCalls):
         self.workers.append(Part(self._folder / f"worker-{len(self.workers)}", arguments, self._env))
         return self.workers[-1]
 
+    def run_batch_worker(self) -> None:
+        """One with no plugins, until it has nothing to do."""
+        worker = Part(self._folder / "batch-worker", ["worker", "--slots=1", "--exit-when-idle=0"], self._env)
+        try:
+            assert worker.process.wait(300) == 0, worker.log_file.read_text()
+        finally:
+            worker.stop()
+
     def wait_for_workers(self, count: int) -> None:
         wait_until(lambda: (_health(self.url) or {}).get("workers") == count, f"{count} workers", timeout=600)
 
