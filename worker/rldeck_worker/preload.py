@@ -13,6 +13,7 @@ from rldeck.settings import Settings
 
 with loading():
     import fsspec
+    import gymnasium.envs.classic_control  # noqa: F401
     from sqlalchemy.orm import configure_mappers
 
     import rldeck_engine.nets.torch.learner
