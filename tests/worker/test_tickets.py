@@ -76,7 +76,7 @@ def line(request, tmp_path):
     line.database.close()
 
 
-def test_a_queue_is_as_long_as_the_line_whatever_happens_to_jobs_or_messages(line):
+def test_a_queue_is_as_long_as_the_line_whatever_happens_to_jobs_or_messages(line, monkeypatch):
     queued = line.submit(CARTPOLE, seeds=230)
     assert line.lengths("rldeck.train") == [230]
     line.change(queued[5:], jobs.fail, "so as to leave the line")
@@ -89,6 +89,9 @@ def test_a_queue_is_as_long_as_the_line_whatever_happens_to_jobs_or_messages(lin
 
     line.change(queued[:5], jobs.fail, "while the process that published is gone")
     line.tickets = Tickets(line.settings, line.database)
+    assert line.lengths("rldeck.train") == [0]
+    faults.deliver_ten_times(line.settings)  # into a queue that no job waits for
+    monkeypatch.setattr("rldeck.features.operations.workers.tickets._SWEEP_SECONDS", 0)
     assert line.lengths("rldeck.train") == [0]
 
 

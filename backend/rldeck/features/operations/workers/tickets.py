@@ -6,6 +6,7 @@ counts again afterwards, so two processes that get in each other's way also put 
 """
 
 import logging
+import math
 import threading
 import time
 from collections import Counter
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 _RECOUNT_SECONDS = 1
 _REST_SECONDS = 0.01
+_SWEEP_SECONDS = 60
 # Bounds what several processes that see the same shortfall publish twice.
 _BATCH = 200
 
@@ -37,7 +39,8 @@ class Tickets:
         self._app = broker.create_app(settings)
         self._connection: Connection | None = None
         self._fits = Fits()
-        self._in_use: set[str] | None = None
+        self._in_use: set[str] = set()
+        self._swept = -math.inf
 
     def start(self) -> None:
         """In a thread of its own, so that a broker that is down delays no request."""
@@ -47,8 +50,10 @@ class Tickets:
         """Whether to count again at once."""
         with self._database.read() as session:
             wanted = self._wanted(session)
-            queues = wanted.keys() | (_every_queue(session) if self._in_use is None else self._in_use)
-        self._in_use = set(queues)
+            if time.monotonic() >= self._swept + _SWEEP_SECONDS:
+                self._in_use |= _every_queue(session)
+                self._swept = time.monotonic()
+        queues = self._in_use = wanted.keys() | self._in_use
         try:
             connection = self._connection = self._connection or broker.connect(self._app)
             unsettled = {queue for queue in queues if self._level(connection, queue, wanted[queue])}
@@ -113,7 +118,7 @@ class Tickets:
 
 
 def _every_queue(session: Session) -> set[str]:
-    """Those in which a process that has gone may have left tickets."""
+    """Those in which a process that has gone, or a Redis back from its snapshot, may have left tickets."""
     digests = session.scalars(select(WorkerCatalogue.digest)).all()
     queues: set[str] = set()
     for kind in session.scalars(select(Job.kind).distinct()):
