@@ -9,7 +9,7 @@ from rldeck.features.experiments import submissions
 from rldeck.features.studies import plan, reports, trials
 from rldeck.features.studies import service as studies
 from rldeck.features.studies.results import study_view
-from rldeck.features.studies.scheduler import advance
+from rldeck.features.studies.scheduler import advance, advance_unattended
 from rldeck.schemas.requests.studies import Extension
 from rldeck.spec import Catalogue, resolve
 from rldeck.store import jobs
@@ -63,6 +63,19 @@ def test_processes_that_advance_at_once_start_each_trial_once(bench):
     seen = study.look()
     assert (seen.status, [trial.number for trial in seen.trials]) == ("running", [0, 1, 2, 3, 4])
     assert len({trial.params["learning_rate"] for trial in seen.trials}) == 5
+
+
+def test_with_no_worker_a_study_queues_a_trial_and_says_why_it_waits(bench):
+    study = bench({"seeds": 2})
+    advance_unattended(study.store)
+    with study.store.write() as session:
+        queued = jobs.lock(session, Job.status == "queued")
+        assert len(queued) == 2
+        jobs.set_waiting(session, queued, "No worker is ready to take a job.")
+    assert study.look().waiting == "No worker is ready to take a job."
+    with study.store.write() as session:
+        jobs.claim(session, "a worker", 60)
+    assert study.look().waiting is None
 
 
 @pytest.mark.parametrize("no_score", [None, math.nan])

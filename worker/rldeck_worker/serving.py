@@ -11,6 +11,7 @@ from sqlalchemy.exc import OperationalError
 
 from rldeck.features.operations.workers.reconciler import Reconciler
 from rldeck.features.operations.workers.tickets import Tickets
+from rldeck.features.studies.scheduler import advance_all
 from rldeck.process import configure_logging, stop_with_launcher
 from rldeck.settings import Settings
 from rldeck.store.database import Database
@@ -61,6 +62,7 @@ class _Service:
         presence: Presence,
         scratch: Path,
     ) -> None:
+        self._database = database
         self._presence = presence
         self._idle_limit: float | None = args.exit_when_idle
         self._ready_at = 0.0
@@ -118,5 +120,6 @@ class _Service:
             return False
         if min(idle, time.monotonic() - self._ready_at) < self._idle_limit:
             return False
-        # However short the limit is, it does not leave a job whose ticket is on its way.
+        # However short the limit is, it leaves no study's next trial, and no job whose ticket is on its way.
+        advance_all(self._database)
         return self._tickets.broker_is_down or not self._runner.has_work(KINDS)

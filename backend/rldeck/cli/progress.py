@@ -134,6 +134,8 @@ def _study_rows(study: StudyView) -> list[Row]:
         done = sum(each.status not in ("queued", "running") for each in checks)
         share = sum(each.progress for each in checks) / len(checks)
         rows.append(Row("confirm", "running", share, f"{done} of {len(checks)} specs", "", "on new seeds"))
+    if study.waiting:
+        rows[-1] = rows[-1]._replace(status="queued", remark=study.waiting)
     return rows
 
 

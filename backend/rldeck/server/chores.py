@@ -6,6 +6,7 @@ from rldeck.features.compare.sequential.looks import advance
 from rldeck.features.operations.workers.reconciler import Chore
 from rldeck.features.operations.workers.tickets import Tickets
 from rldeck.features.operations.workers.waiting import WaitingReasons
+from rldeck.features.studies.scheduler import advance_unattended
 from rldeck.features.transfer.imports.cleanup import sweep
 from rldeck.features.transfer.tracking.liveness import end_silent
 from rldeck.store.artifacts import Artifacts
@@ -17,5 +18,6 @@ def server_chores(database: Database, artifacts: Artifacts, tickets: Tickets) ->
         Chore(WaitingReasons(database, tickets), 1),
         Chore(partial(end_silent, database), 2, judges_silence=True),
         Chore(partial(advance, database), 0.5),
+        Chore(partial(advance_unattended, database), 1),
         Chore(partial(sweep, database, artifacts), 60),
     ]

@@ -5804,6 +5804,11 @@ export interface components {
             /** Warnings */
             warnings: string[];
             /**
+             * Waiting
+             * @description Why its queued runs have not started, while none is training.
+             */
+            waiting: string | null;
+            /**
              * Progress
              * @description The share of the runs that is done, with those that confirm.
              */

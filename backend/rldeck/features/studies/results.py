@@ -31,7 +31,7 @@ from rldeck.schemas.answers.studies import (
 )
 from rldeck.schemas.requests.compare import Question
 from rldeck.schemas.requests.dimensions import load_space
-from rldeck.store.tables import ACTIVE, Study, Trial
+from rldeck.store.tables import ACTIVE, Job, Study, Trial
 
 MIN_TRIALS_FOR_IMPORTANCES = 8
 
@@ -58,7 +58,7 @@ def study_summary(session: Session, study: Study) -> StudySummary:
 
 def study_view(session: Session, study: Study) -> StudyView:
     summary = study_summary(session, study)
-    _held = trials.open_experiments(session, study.id)  # or each trial's view would ask for its own
+    under_way = trials.open_experiments(session, study.id)  # held, or each trial would ask for its own
     rows = trials.trials_of(session, study.id)
     views = [trial_view(trial) for trial in rows]
     standings, own_seeds = confirmation.standings_of(session, study), set(confirmation.new_seeds(study))
@@ -72,6 +72,7 @@ def study_view(session: Session, study: Study) -> StudyView:
         **dict(summary),
         space=space_of(study),
         warnings=trials.warnings_of(study),
+        waiting=_waiting(session, [*(each.id for each in under_way), *added]),
         evaluation_interval=trials.evaluation_interval(study),
         progress=_progress(study, summary.n_trials, rows, confirmation_views),
         counts=Counter(view.state for view in views),
@@ -110,6 +111,14 @@ def trials_csv(names: Sequence[str], trials: Sequence[TrialView]) -> str:
 
 def _cell(value: Any) -> str:
     return shield(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _waiting(session: Session, experiment_ids: Sequence[str]) -> str | None:
+    active = Job.experiment_id.in_(experiment_ids), Job.status.in_(ACTIVE)
+    states = session.execute(select(Job.status, Job.waiting).where(*active).distinct()).all()
+    if any(status == "running" for status, _ in states):
+        return None
+    return min((reason for _, reason in states if reason), default=None)
 
 
 def _confirmation_view(standing: Standing, added_seeds: int) -> ConfirmationView:

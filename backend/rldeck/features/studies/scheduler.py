@@ -29,6 +29,14 @@ def advance_all(database: Database) -> None:
         advance(database, study_id)
 
 
+def advance_unattended(database: Database) -> None:
+    """With no worker to do it. Or a study would queue no job, and no autoscaler would start one for it."""
+    with database.read() as session:
+        attended = workers.alive(session)
+    if not attended:
+        advance_all(database)
+
+
 def advance(database: Database, study_id: str) -> None:
     try:
         while _make_a_move(database, study_id):

@@ -91,6 +91,7 @@ class StudyView(StudySummary):
     n_finalists: int
     n_confirmation_seeds: int
     warnings: list[str]
+    waiting: str | None = Field(description="Why its queued runs have not started, while none is training.")
     progress: float = Field(description="The share of the runs that is done, with those that confirm.")
     counts: dict[TrialState, int]
     trials: list[TrialView] = Field(description="Those of the search, without the confirming runs.")

@@ -123,6 +123,7 @@ function StudyView({ study }: { study: Study }) {
     >
       <Overview study={study} />
       {study.error && <Notice tone="bad">{study.error}</Notice>}
+      <Warnings messages={study.waiting ? [study.waiting] : []} />
       <Warnings messages={study.warnings} />
       <Winner study={study} onAdopt={adopt} />
       <Confirmation study={study} />
@@ -131,7 +132,7 @@ function StudyView({ study }: { study: Study }) {
       ) : (
         isActive(study) && (
           <Empty icon={Hourglass} title="No evaluation yet">
-            Trials start when a worker has a free slot.
+            The charts appear with a trial's first evaluation.
           </Empty>
         )
       )}
