@@ -13,6 +13,7 @@ from tests.faults.anywhere import FaultsAnywhere
 from tests.support import faults
 from tests.support.server import PLUGINS, Server
 from tests.support.skipping import OPTIONAL
+from tests.support.studies import start_study
 from tests.support.waiting import wait_until
 
 
@@ -168,3 +169,37 @@ def test_long_jobs_hold_up_no_other_kind_and_only_a_render_that_hangs_is_ended(s
 
     assert f"hung for {faults.STALL_SECONDS} s" in setup.wait(hanging, "failed")["error"]
     assert setup.wait(slow)["steps"] == 4 * faults.PAST_ALL_LIMITS
+
+
+def test_a_study_ends_the_same_after_a_pause_a_killed_worker_and_a_power_cut(setup, cues):
+    def start():
+        spec = {"env_id": "FaultyCartPole-v0", "n_timesteps": 4096}
+        return start_study(
+            setup, spec, n_trials=2, n_jobs=1, n_startup_trials=1, n_evaluations=16, pruner="none"
+        )
+
+    def results(path):
+        return [(trial["state"], trial["params"], trial["curve"]) for trial in setup.wait(path)["trials"]]
+
+    def first_trial():
+        return next(iter(setup.get(path)["trials"]), {"curve": []})
+
+    def wait_for_an_evaluation():
+        count = len(first_trial()["curve"])
+        wait_until(lambda: len(first_trial()["curve"]) > count, "an evaluation")
+
+    undisturbed = results(start())
+    with faults.cue(cues, "slow"):
+        path = start()
+        wait_for_an_evaluation()
+        setup.post(f"{path}/pause")
+        wait_until(lambda: first_trial()["state"] == "paused", "the trial to pause")
+        setup.post(f"{path}/resume")
+        wait_for_an_evaluation()
+        faults.signal_all(faults.parts(setup, "rldeck_worker"), SIGKILL)
+        run = f"/runs/{setup.get('/experiments/' + first_trial()['experiment_id'])['runs'][0]['id']}"
+        wait_until(lambda: setup.get(run)["attempt"] >= 3, "the run to be taken up again")
+        setup.kill()
+    setup.start()
+    assert results(path) == undisturbed
+    assert setup.get(run)["attempt"] >= 4
