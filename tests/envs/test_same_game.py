@@ -1,5 +1,7 @@
 """Training, evaluations, videos and a loaded policy must all meet one game."""
 
+import multiprocessing
+from types import SimpleNamespace
 from typing import get_args
 
 import numpy as np
@@ -10,7 +12,7 @@ from rldeck.spec import SpecError, resolve
 from rldeck.spec.catalogue import VecEnvType
 from rldeck.spec.components import WRAPPERS
 from rldeck_engine import Trainer, load_policy
-from rldeck_engine.envs import InProcessVecEnv, make_env, make_vec_env, obs_parts
+from rldeck_engine.envs import InProcessVecEnv, make_env, make_vec_env, obs_parts, subproc
 from rldeck_engine.plugins import register_env
 from rldeck_engine.rendering import render_video
 from rldeck_engine.rendering.stage import Stage
@@ -40,6 +42,14 @@ GAMES = {
     "minigrid_flat": ("minigrid", "MiniGrid-Empty-5x5-v0", {}, ["minigrid_flat"]),
 }
 """A game for each built-in wrapper: the module that it needs, its id, its arguments and its wrappers."""
+
+
+@pytest.fixture(autouse=True)
+def processes_that_have_loaded(monkeypatch):
+    """A new interpreter takes a second to load. That kind of start is tested in test_subprocesses.py."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([subproc.__name__, "rldeck_engine.envs.factory", Gallery.__module__])
+    monkeypatch.setattr(subproc, "multiprocessing", SimpleNamespace(get_context=lambda _: context))
 
 
 def first_episode(env, steps=300):
