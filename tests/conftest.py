@@ -1,5 +1,7 @@
+import gc
 import os
 import signal
+from functools import cache
 
 # Before numpy and torch load. Tests run side by side, and small networks gain nothing from threads.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -17,6 +19,9 @@ from tests.support.skipping import OPTIONAL, require_program
 
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# At Python's 700, looking for garbage takes a tenth of the time of a test that makes many objects.
+gc.set_threshold(20_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -86,6 +91,16 @@ def s3():
     program = require_program("weed", "moto_server")
     with (SeaweedFS if program.endswith("weed") else Moto)(program) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def one_table_of_operators():
+    """torch builds the same table anew for each export, which is a large part of its time."""
+    from torch.onnx._internal.exporter._registration import ONNXRegistry
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ONNXRegistry, "from_torchlib", staticmethod(cache(ONNXRegistry.from_torchlib)))
+        yield
 
 
 def _fail_skip_under_ci(report):

@@ -81,6 +81,7 @@ def test_every_formats_snippet_plays_the_same_episode(server, pendulum, run_snip
     ],
 )
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_table_of_operators")
 def test_snippets_for_other_observations_run(env_id, hyperparams, writers, run_snippet):
     if "Pong" in env_id:
         pytest.importorskip("ale_py")

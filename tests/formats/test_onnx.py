@@ -1,7 +1,6 @@
 """onnxruntime and Gymnasium alone choose the engine's actions."""
 
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import gymnasium as gym
@@ -16,19 +15,10 @@ from tests.formats.cases import NOT_FOR_SB3, PORTABLE, Gated, case, make_bundle,
 
 onnxruntime = pytest.importorskip("onnxruntime")
 pytest.importorskip("onnxscript")
+pytestmark = pytest.mark.usefixtures("one_table_of_operators")
 
 CASES = PORTABLE | NOT_FOR_SB3
 DTYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_table_of_operators():
-    """torch builds the same table anew for each export, which is a large part of its time."""
-    from torch.onnx._internal.exporter._registration import ONNXRegistry
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ONNXRegistry, "from_torchlib", staticmethod(cache(ONNXRegistry.from_torchlib)))
-        yield
 
 
 def pick(obs, name):

@@ -16,6 +16,7 @@ from tests.formats.cases import SMALL_CNN
 
 for module in ("onnxruntime", "onnxscript", "stable_baselines3", "ale_py", "minigrid"):
     pytest.importorskip(module)
+pytestmark = pytest.mark.usefixtures("one_table_of_operators")
 
 SEED = 3
 WRITERS = {"bundle": lambda bundle, path: write_bundle(path, bundle), "onnx": write_onnx, "sb3": write_sb3}
