@@ -14,15 +14,20 @@ from rldeck.settings import Settings
 with loading():
     import fsspec
     import gymnasium.envs.classic_control  # noqa: F401
+    from sqlalchemy.exc import ArgumentError
     from sqlalchemy.orm import configure_mappers
 
     import rldeck_engine.nets.torch.learner
     import rldeck_engine.training.trainer
+    from rldeck.store.database import Database
     from rldeck_worker import job_main, jobs  # noqa: F401
 
     # S3's library would take each job a second to load. Only its class, since a client has a thread.
     with suppress(ImportError, ValueError):  # the worker reports a wrong setting
         fsspec.get_filesystem_class(fsspec.utils.get_protocol(Settings().artifacts))
+    # Likewise the database's driver. Nothing connects.
+    with suppress(ImportError, ValueError, ArgumentError):
+        Database(Settings().database).close()
 
 rldeck_engine.warm_up()
 for found in pkgutil.iter_modules(jobs.__path__, f"{jobs.__name__}."):
