@@ -14,7 +14,7 @@ from typing import Self
 
 from rldeck import privacy
 from rldeck.errors import UserError
-from rldeck.process import configure_logging, module_command
+from rldeck.process import configure_logging, loading, module_command
 from rldeck.server.launcher.children import Child
 from rldeck.server.launcher.prepare import address_of, data_dir_lock, listen, migrate_stores
 from rldeck.settings import Settings
@@ -105,8 +105,9 @@ class Server:
         return worker
 
     def _prepare_stores(self) -> None:
-        from rldeck.store import workers
-        from rldeck.store.database import Database
+        with loading():
+            from rldeck.store import workers
+            from rldeck.store.database import Database
 
         migrate_stores(self._settings)
         with closing(Database(self._settings.database)) as database, database.write() as session:

@@ -4,13 +4,14 @@ import os
 from collections.abc import Sequence
 from typing import NoReturn
 
-from rldeck.process import module_command
+from rldeck.process import loading, module_command
 from rldeck.server.launcher.prepare import address_of, check_stores, listen
 from rldeck.settings import Settings
 
 
 def become_api(settings: Settings, host: str, port: int) -> NoReturn:
-    check_stores(settings)
+    with loading():
+        check_stores(settings)
     listener = listen(host, port)
     listener.set_inheritable(True)
     settings.server_token()
@@ -20,7 +21,8 @@ def become_api(settings: Settings, host: str, port: int) -> NoReturn:
 
 
 def become_worker(settings: Settings, arguments: Sequence[str]) -> NoReturn:
-    check_stores(settings)
+    with loading():
+        check_stores(settings)
     _become(settings, module_command("rldeck_worker", *arguments))
 
 
