@@ -64,7 +64,8 @@ def make_model(library: str, spec: Json, env: VecEnv, seed: int) -> Any:
         arguments["action_noise"] = noise(zeros, zeros + hyperparams["noise_std"])
     if arguments["policy"] == "auto":
         arguments["policy"] = "MlpPolicy"
-    return algorithm(env=env, seed=seed, device="cpu", **arguments)
+    device = "cpu" if spec["device"] == "auto" else spec["device"]
+    return algorithm(env=env, seed=seed, device=device, **arguments)
 
 
 def measure_speed(library: str, spec: Json) -> Json:
