@@ -86,15 +86,9 @@ class ActionDecoder:
             self.decode = self._fit_box if space.dtype == np.float32 else self._fit_other_box
         elif isinstance(space, spaces.MultiBinary):
             self.decode = self._check_binary
-        elif isinstance(space, spaces.Discrete) and n_envs == 1:
-            self.decode = self._check_single
 
     def _check_discrete(self, actions: Array) -> Array | None:
         return actions if none_negative(actions) else None
-
-    def _check_single(self, actions: Array) -> Array | None:
-        """Calling a kernel would cost more than looking."""
-        return actions if actions.item() >= 0 else None
 
     def _check_binary(self, actions: Array) -> Array | None:
         return actions.astype(np.int8) if none_negative(actions) else None
