@@ -1,4 +1,4 @@
-"""An actor-critic's loss on one minibatch, clipped or plain, and its gradient."""
+"""An actor-critic's loss on a minibatch, clipped or plain, and its gradient."""
 
 import math
 
@@ -10,8 +10,14 @@ from .categorical import categorical_gradients, categorical_log_probs
 from .gaussian import gaussian_gradients, gaussian_log_probs
 from .jit import kernel, routine, variable
 from .mlp import backward, forward, gather_rows
+from .optimizers import descend
 from .records import CATEGORICAL, Boxed, Layers, Record
 from .simd import floats
+
+LossArguments = tuple[
+    Layers, Layers, Boxed, Boxed, Floats, Floats, Floats, Floats, Floats, Floats, float, float
+]
+"""What `differentiate_loss` and `descend_through` take before the samples' rows."""
 
 
 @routine
@@ -124,3 +130,24 @@ def differentiate_loss(
 
     total = policy_loss + loss.ent_coef * entropy_loss + loss.vf_coef * value_loss
     return total, policy_loss, value_loss, entropy_loss, clip_fraction, kl
+
+
+@kernel
+def descend_through(
+    actor: Layers, critic: Layers, distribution: Boxed, loss: Boxed, observations: Floats,
+    actions: Floats, old_values: Floats, old_log_probs: Floats, advantages: Floats, returns: Floats,
+    clip_range: float, clip_range_vf: float, order: Indices, batch_size: int, optimizer: Boxed,
+    learning_rate: float,
+) -> tuple[float, float, float, float, float, float]:  # fmt: skip
+    """A gradient step for each minibatch. Returns the last one's loss, and the other figures' means."""
+    total = policy = value = entropy = clipped = kl = count = 0.0
+    for start in range(0, len(order), batch_size):
+        stats = differentiate_loss(
+            actor, critic, distribution, loss, observations, actions, old_values, old_log_probs, advantages,
+            returns, clip_range, clip_range_vf, order[start : start + batch_size],
+        )  # fmt: skip
+        descend(optimizer, learning_rate)
+        total, count = stats[0], count + 1
+        policy, value, entropy = policy + stats[1], value + stats[2], entropy + stats[3]
+        clipped, kl = clipped + stats[4], kl + stats[5]
+    return total, policy / count, value / count, entropy / count, clipped / count, kl / count

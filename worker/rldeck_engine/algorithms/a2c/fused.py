@@ -4,6 +4,7 @@ from typing import Any
 
 from rldeck_engine.algorithms.a2c.algorithm import A2C
 from rldeck_engine.algorithms.base import Stats
+from rldeck_engine.kernels.policy_gradient import differentiate_loss
 from rldeck_engine.nets.batches import Samples
 from rldeck_engine.nets.fused.actor_critic import FusedActorCritic
 
@@ -13,5 +14,6 @@ class FusedA2C(A2C):
 
     def differentiate(self, samples: Samples[Any]) -> Stats:
         learner, count = self.learner, len(samples.returns)
-        _, policy, value, entropy, _, _ = learner.loss_on(samples, count)(learner.all_rows(count))
+        loss = learner.loss_on(samples, count)
+        _, policy, value, entropy, _, _ = differentiate_loss(*loss, learner.all_rows(count))
         return {"policy_loss": policy, "value_loss": value, "entropy_loss": entropy}

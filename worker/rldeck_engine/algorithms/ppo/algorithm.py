@@ -40,24 +40,33 @@ class PPO(ActorCriticAlgorithm):
         return self.optimize(samples, orders) | {"explained_variance": explained}
 
     def optimize(self, samples: Samples[Array], orders: Indices) -> Stats:
-        """A gradient step for each minibatch of each epoch, unless the policy moves too far."""
-        size, target_kl = self.hyperparams.batch_size, self.hyperparams.target_kl
+        """One epoch for each order, unless the policy moves too far."""
         loaded, steps = self.learner.load_samples(samples), []
         for order in self.learner.load(orders):
             self.n_updates += 1
-            epoch = []
-            for start in range(0, len(order), size):
-                stats = self.differentiate(loaded, order[start : start + size])
-                epoch.append(stats)
-                steps.append(stats)
-                # Clipping removes the reward for moving far, but does not forbid it. This does.
-                if target_kl is not None and float(stats["approx_kl"]) > KL_TOLERANCE * target_kl:
-                    return self.summary(steps, epoch)
-                self.optimizer.step(self.learning_rate)
+            epoch = self.epoch(loaded, order)
+            steps += epoch
+            if self.moved_too_far(epoch[-1]):
+                break
         return self.summary(steps, epoch)
 
+    def epoch(self, samples: Samples[Tensor], order: Tensor) -> list[Stats]:
+        """A gradient step for each minibatch."""
+        size, steps = self.hyperparams.batch_size, []
+        for start in range(0, len(order), size):
+            steps.append(self.differentiate(samples, order[start : start + size]))
+            if self.moved_too_far(steps[-1]):
+                break
+            self.optimizer.step(self.learning_rate)
+        return steps
+
+    def moved_too_far(self, stats: Stats) -> bool:
+        """Clipping removes the reward for moving far, but does not forbid it. `target_kl` does."""
+        target_kl = self.hyperparams.target_kl
+        return target_kl is not None and float(stats["approx_kl"]) > KL_TOLERANCE * target_kl
+
     def differentiate(self, samples: Samples[Tensor], rows: Tensor) -> Stats:
-        """The gradient of the loss on one minibatch (9). The fused form replaces this method alone."""
+        """The gradient of the loss on one minibatch (9)."""
         hyperparams, batch = self.hyperparams, self.torch_learner.select(samples, rows)
         distribution, values = self.networks(batch.observations)
         log_probs = distribution.log_prob(batch.actions)

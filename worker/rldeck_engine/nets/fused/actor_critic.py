@@ -1,8 +1,6 @@
 """A stochastic policy and a state value, on the kernels."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from gymnasium import spaces
 from rldeck.spec import Hyperparams, OnPolicyHyperparams
 from rldeck_engine.arrays import Array, Floats, Indices
 from rldeck_engine.kernels import records
-from rldeck_engine.kernels.policy_gradient import differentiate_loss, evaluate_actions
+from rldeck_engine.kernels.policy_gradient import LossArguments, evaluate_actions
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.batches import Samples
 from rldeck_engine.nets.fused.heads import CategoricalHead, GaussianHead
@@ -63,14 +61,13 @@ class FusedActorCritic(FusedLearner):
         batch_size: int,
         clip_range: float = math.nan,
         clip_range_vf: float = math.inf,
-    ) -> Callable[[Indices], tuple[float, float, float, float, float, float]]:
-        """`differentiate_loss` with all but the rows bound, so little Python runs between minibatches."""
+    ) -> LossArguments:
         if batch_size > self._actor.capacity:
             self._reserve(batch_size)
         observations: Any
         observations, actions, values, log_probs, advantages, returns = samples
-        return partial(
-            differentiate_loss, self._actor.layers, self._critic.layers, self._head.distribution, self._loss,
+        return (
+            self._actor.layers, self._critic.layers, self._head.distribution, self._loss,
             observations, _as_matrix(actions), values, log_probs, advantages, returns,
             clip_range, clip_range_vf,
         )  # fmt: skip
