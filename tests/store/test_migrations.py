@@ -1,5 +1,6 @@
 import pytest
 from alembic.autogenerate import compare_metadata
+from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
@@ -30,3 +31,19 @@ def test_a_database_of_a_newer_version_is_left_alone(database):
         session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(UserError, match="newer rldeck"):
         migrate(database)
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_migration_that_rebuilds_a_table_keeps_the_rows_that_refer_to_it(database, make_runs, monkeypatch):
+    def rebuild(config, _revision):
+        operations = Operations(MigrationContext.configure(config.attributes["connection"]))
+        with operations.batch_alter_table("experiments", recreate="always") as batch:
+            batch.alter_column("name", nullable=True)
+
+    make_runs(2)
+    monkeypatch.setattr("alembic.command.upgrade", rebuild)
+    migrate(database)
+    with database.write() as session:
+        assert session.scalar(text("SELECT count(*) FROM runs")) == 2
+        session.execute(text("DELETE FROM experiments"))
+        assert session.scalar(text("SELECT count(*) FROM runs")) == 0

@@ -64,6 +64,12 @@ class Database:
         acting._actor = actor
         return acting
 
+    def for_migrating(self) -> Self:
+        """SQLite alters a table by copying and dropping it, and here that deletes no row of another."""
+        migrating = copy.copy(self)
+        migrating._writer = self._writer.execution_options(migrating=True)
+        return migrating
+
     @contextmanager
     def read(self) -> Iterator[Session]:
         with Session(self._reader, expire_on_commit=False) as session:
@@ -182,9 +188,12 @@ def _configure_sqlite(connection: Any, _record: object) -> None:
 
 
 def _begin_sqlite(connection: Connection) -> None:
+    options = connection.get_execution_options()
+    if options.get("migrating"):
+        connection.detach()  # so that no other transaction gets it from the pool
+        connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
     # A plain BEGIN that later writes fails at once when another writer came between; IMMEDIATE waits.
-    writing = connection.get_execution_options().get("writing")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writing") else "BEGIN")
 
 
 def page_of(

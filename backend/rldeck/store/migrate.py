@@ -25,7 +25,7 @@ def alembic_config(connection: Connection) -> Config:
 
 
 def migrate(database: Database) -> None:
-    with database.write() as session:
+    with database.for_migrating().write() as session:
         connection = session.connection()
         _refuse_newer(connection)
         command.upgrade(alembic_config(connection), "head")
