@@ -23,9 +23,9 @@ def released():
 
 def test_a_newer_servers_fields_and_words_are_kept(released):
     released["source"] = "scripted"
-    released["runs"][0]["score"]["metrics"] = {"crashes": 2.0}
+    released["runs"][0]["score"] |= {"metrics": {}, "metric_gaps": {}, "worst": {"crashes": 2.0}}
     experiment = pickle.loads(pickle.dumps(ExperimentView.read(released)))
-    assert (experiment.source, experiment.runs[0].score.metrics) == ("scripted", {"crashes": 2.0})
+    assert (experiment.source, experiment.runs[0].score.worst) == ("scripted", {"crashes": 2.0})
     printed = json.loads(experiment.model_dump_json(warnings="error"))
     assert printed["source"] == "scripted"
     assert printed["runs"][0]["score"] == released["runs"][0]["score"]

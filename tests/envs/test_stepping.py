@@ -16,7 +16,9 @@ def test_an_ended_episode_is_reset_in_the_same_step_and_keeps_its_last_observati
     assert [env.step(ONE) for _ in range(3)] == [False, False, True]
     assert (obs[0, 0], env.final_obs[0, 0], env.rewards[0]) == (0, 3, 3)
     assert (env.terminated[0], env.truncated[0]) == (True, False)
-    assert env.pop_episodes() == [Episode(env=0, reward=6.0, length=3, success=True)]
+    assert env.pop_episodes() == [
+        Episode(env=0, reward=6.0, length=3, success=True, metrics={"is_success": 1})
+    ]
     assert not env.step(ONE)
     assert not env.terminated[0]
     assert env.pop_episodes() == []
@@ -73,7 +75,7 @@ def test_episodes_are_measured_beneath_the_wrappers():
     env.reset()
     assert [env.step(ONE) for _ in range(2)] == [False, True]
     assert (env.rewards[0], env.truncated[0]) == (3 + 4, True)
-    assert env.pop_episodes() == [Episode(0, 10.0, 4, True)]
+    assert env.pop_episodes() == [Episode(0, 10.0, 4, True, {"is_success": 1})]
 
 
 def test_evaluation_has_its_own_arguments_and_cannot_go_on_for_ever():

@@ -34,7 +34,7 @@ class Counter(gym.Env):
             raise RuntimeError("the gearbox broke")
         if self.count == 2 and self.fault == "die":
             os.kill(os.getpid(), signal.SIGKILL)
-        info = {"is_success": action == 1, "pid": os.getpid()}
+        info = {"is_success": action == 1, "pid": str(os.getpid())}
         return np.array([self.count], float), self.count, self.count == self.length, False, info
 
 

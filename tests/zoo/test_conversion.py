@@ -88,7 +88,7 @@ def test_keys_without_a_counterpart_are_warned_of():
     wrappers = "stable_baselines3.common.vec_env"
     result = convert(
         f"""
-        monitor_kwargs: dict(info_keywords=('is_success',))
+        monitor_kwargs: dict(info_keywords=('is_success',), allow_early_resets=True)
         vec_env_wrapper: [{wrappers}.VecMonitor, {wrappers}.VecFrameStack: {{n_stack: 3}}]
         env_wrapper: utils.wrappers.TimeFeatureWrapper
         clip_range_vf: -1
@@ -102,7 +102,7 @@ def test_keys_without_a_counterpart_are_warned_of():
         (4,),
     )
     assert [text.split(" is left out")[0] for text in result.warnings] == [
-        "monitor_kwargs",
+        "monitor_kwargs.allow_early_resets",
         "vec_env_wrapper VecMonitor",
     ]
 

@@ -100,6 +100,12 @@ def _add_evaluation(group: argparse._ActionsContainer) -> None:
     add_count("--final-episodes", "N", "in the closing evaluation, which gives the score (default: 30)")
     add_count("--n-eval-envs", "N", "environments that an evaluation steps together")
     values.add_pairs(group, "--eval-env-kwargs", help="for evaluation, instead of --env-kwargs")
+    group.add_argument(
+        "--info-metrics",
+        nargs="+",
+        metavar="KEY[:HOW]",
+        help="values of info to log, as in fill_rate cost:sum (last, sum, mean, min, max); or auto, or none",
+    )
     add_count("--save-freq", "STEPS", "between kept checkpoints (default: ten in all); 0 or less for none")
     group.add_argument("--save-replay-buffer", action="store_const", const=True, help="keep it, for -i")
     add_count("--log-interval", "N", "rollouts (PPO, A2C) or full episodes (others) between logged points")

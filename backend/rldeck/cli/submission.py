@@ -32,6 +32,7 @@ _OF_A_TRIAL = (
     "env_id",
     "env_kwargs",
     "eval_env_kwargs",
+    "info_metrics",
     "n_timesteps",
     "callbacks",
     "trained_agent",
@@ -114,6 +115,7 @@ def _flags(args: argparse.Namespace, document: Fields) -> Fields:
         n_eval_episodes=args.eval_episodes,
         n_eval_envs=args.n_eval_envs,
         n_final_episodes=args.final_episodes,
+        info_metrics=_info_metrics(args.info_metrics),
         save_freq=none_if_negative(args.save_freq),
         save_replay_buffer=args.save_replay_buffer,
         vec_env_type=args.vec_env,
@@ -121,6 +123,12 @@ def _flags(args: argparse.Namespace, document: Fields) -> Fields:
         compute=args.compute,
         video=args.video,
     )
+
+
+def _info_metrics(words: list[str] | None) -> Fields | str | None:
+    if words is None or words in (["auto"], ["none"]):
+        return words[0] if words else None
+    return dict(word.rsplit(":", 1) if ":" in word else (word, "last") for word in words)
 
 
 def _nested(pairs: Sequence[tuple[str, Any]] | None) -> Fields:
@@ -201,7 +209,7 @@ def _agent(session: Session, args: argparse.Namespace, fields: Fields) -> Fields
         raise UserError(f"{experiment.name} has logs, but no model to train on from.")
     same_algo = str(fields.get("algo", spec["algo"])).lower() == spec["algo"]
     has_buffer = any(each["replay_buffer"] for each in session.items(f"/runs/{run.id}/starting-points"))
-    own = {key: spec[key] for key in ("algo", "env_id", "env_kwargs")}
+    own = {key: spec[key] for key in ("algo", "env_id", "env_kwargs", "info_metrics") if key in spec}
     own["trained_agent"] = {"run": run.id, "replay_buffer": bool(same_algo and has_buffer)}
     if same_algo and "preset" not in fields:
         own |= given(n_timesteps=spec["n_timesteps"], n_episodes=spec["n_episodes"])

@@ -4,16 +4,19 @@ import argparse
 import json
 import sys
 import time
+from statistics import fmean
 
 from rldeck.cli.progress import Followed, follow
 from rldeck.cli.session import Session, Thing, activity, path_of
 from rldeck.cli.terminal import Exit, duration, interval, mean_score, number, say, show, show_json, show_table
-from rldeck.schemas.answers.experiments import ExperimentView
+from rldeck.schemas.answers.experiments import ExperimentView, RunScore
 from rldeck.schemas.answers.studies import StudyView
 from rldeck.schemas.vocabulary import Action
+from rldeck.text import counted
 
 _SETTLE_SECONDS = 90
 _ERRORS_SHOWN = 5
+_METRICS_SHOWN = 8
 
 
 def watch(session: Session, thing: Followed, args: argparse.Namespace, *, own: bool = True) -> Followed:
@@ -83,6 +86,17 @@ def _show_experiment(experiment: ExperimentView) -> None:
     show_table(("SEED", "RUN", "STATUS", "STEPS", "SCORE"), rows, right=("SEED", "STEPS"))
     if experiment.score:
         show(f"Score: {mean_score(experiment.score)}")
+    _show_metrics([run.score for run in runs if run.score])
+
+
+def _show_metrics(scores: list[RunScore]) -> None:
+    keys = list(dict.fromkeys(key for score in scores for key in score.metrics))
+    for key in keys[:_METRICS_SHOWN]:
+        values = [score.metrics[key] for score in scores if key in score.metrics]
+        whole = len(values) == len(scores) and not any(key in score.metric_gaps for score in scores)
+        show(f"{key}: {number(fmean(values))}{'' if whole else ' (not in every episode)'}")
+    if more := keys[_METRICS_SHOWN:]:
+        show(f"--json has {counted(len(more), 'more metric')}.")
 
 
 def _show_study(session: Session, study: StudyView) -> None:

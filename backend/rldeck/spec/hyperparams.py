@@ -108,7 +108,7 @@ class Hyperparams(Model):
         "action_noise": "Set noise_type and noise_std.",
         "prioritized_replay": "Set replay_buffer_class to PrioritizedReplayBuffer.",
         "tensorboard_log": "Metrics are always stored, and can be exported as TensorBoard files.",
-        "monitor_kwargs": "Returns, lengths and is_success are always monitored.",
+        "monitor_kwargs": "Set info_metrics, beside algo.",
         "vec_env_wrapper": "Set normalize or frame_stack, or give a plugin's wrapper in env_wrapper.",
     }
 

@@ -28,6 +28,7 @@ from rldeck.spec.components import MAX_EPISODES, Callbacks, as_list
 from rldeck.spec.envpool import played_fields
 from rldeck.spec.errors import FieldError, SpecError, field_errors, show, suggest
 from rldeck.spec.hyperparams import MAX_ENVS, Hyperparams
+from rldeck.spec.info_metrics import InfoMetricsField
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck.spec.plugins.stand_in import UnreadHyperparams
 from rldeck.spec.values import Auto, Count, Flag, Line, Steps, auto_or, choice, read_whole, whole
@@ -157,6 +158,9 @@ class Settings(Model):
     """Environments that an evaluation steps together."""
     n_final_episodes: Annotated[int, whole(0, MAX_EPISODES)] = 30
     """Episodes of the closing evaluation, on unseen seeds; 0 for none."""
+    info_metrics: InfoMetricsField = "auto"
+    """The values of `info` to log. `auto` takes each number in an episode's last `info`; or `none`; or by
+    key, one of `last`, `sum`, `mean`, `min` and `max` over an episode's steps."""
     save_replay_buffer: Flag = False
     """Keep the replay buffer with the final checkpoint."""
     vec_env_type: Annotated[VecEnvType, choice("vec_env_type", VecEnvType)] = "dummy"

@@ -9,7 +9,6 @@ from rldeck.spec.errors import printable, show
 from rldeck.spec.presets import read_options
 
 _WITHOUT_EFFECT = {
-    "monitor_kwargs": "returns, lengths and is_success are always monitored, and nothing else is",
     "tensorboard_log": "metrics are always stored, and can be exported as TensorBoard files",
     "verbose": "progress is shown on the dashboard",
     "create_eval_env": "evaluation always has environments of its own",
@@ -47,6 +46,7 @@ def read_entry(entry: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         fields["seeds"] = [seed]
     if "callback" in entry:
         fields["callbacks"] = hyperparams.pop("callback")
+    warnings += _fold_monitor(hyperparams.pop("monitor_kwargs", None), fields)
     if _is_negative(entry.get("clip_range_vf")):
         hyperparams["clip_range_vf"] = None
 
@@ -64,6 +64,24 @@ def read_entry(entry: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         ]
     warnings += _fold_vector_wrappers(hyperparams)
     return fields | {"hyperparams": hyperparams}, warnings
+
+
+def _fold_monitor(monitor_kwargs: object, fields: dict[str, Any]) -> list[str]:
+    """SB3's monitor reads its `info_keywords` from an episode's last `info`."""
+    options = read_options(monitor_kwargs) or {}
+    keys = (options.get("info_keywords") or []) if isinstance(options, dict) else None
+    if not (isinstance(keys, list | tuple) and all(isinstance(key, str) for key in keys)):
+        message = (
+            "Must be a mapping whose info_keywords is a list of keys, as in dict(info_keywords=['cost'])."
+        )
+        raise SpecError([FieldError("hyperparams.monitor_kwargs", message)])
+    if keys:
+        fields["info_metrics"] = dict.fromkeys(keys, "last")
+    return [
+        f"monitor_kwargs.{printable(key)} is left out: only info_keywords has a counterpart here."
+        for key in options
+        if key != "info_keywords"
+    ]
 
 
 def _fold_vector_wrappers(hyperparams: dict[str, Any]) -> list[str]:

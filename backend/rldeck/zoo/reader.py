@@ -21,6 +21,7 @@ from rldeck.zoo.entries import normalizes_before_stacking, read_arguments, read_
 _ENTRY_KEYS = {
     "n_timesteps",
     "env_kwargs",
+    "monitor_kwargs",
     *(key for model in BUILT_IN_ALGORITHMS.values() for key in model.model_fields),
 }
 

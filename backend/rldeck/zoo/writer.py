@@ -1,6 +1,6 @@
 """From a spec to an RL Zoo hyperparameter file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from keyword import iskeyword
 from typing import Any
@@ -81,9 +81,15 @@ def _entry(spec: Spec) -> dict[str, Any]:
         entry["noise_std"] = values["noise_std"]  # RL Zoo has no default for it
     if spec.env_kwargs:
         entry["env_kwargs"] = spec.env_kwargs
+    if keywords := [key for key, reduction in _named_metrics(spec).items() if reduction == "last"]:
+        entry["monitor_kwargs"] = {"info_keywords": keywords}
     if spec.callbacks:
         entry["callback"] = [callback.written() for callback in spec.callbacks]
     return entry
+
+
+def _named_metrics(spec: Spec) -> Mapping[str, str]:
+    return spec.info_metrics if isinstance(spec.info_metrics, dict) else {}
 
 
 def _wrapper(wrapper: Wrapper, is_dict: bool) -> Any:
@@ -158,6 +164,8 @@ def _warnings(spec: Spec, entry: dict[str, Any]) -> Iterator[str]:
         yield f"RL Zoo has no budget of episodes ({spec.n_episodes:,} here). Give it -n."
     if spec.eval_env_kwargs is not None:
         yield "eval_env_kwargs is not in the file. Give RL Zoo --eval-env-kwargs."
+    if reduced := [key for key, reduction in _named_metrics(spec).items() if reduction != "last"]:
+        yield f"RL Zoo reads only an episode's last info, so the file leaves out {', '.join(reduced)}."
     if spec.trained_agent:
         yield "trained_agent is not in the file. Download that model in SB3's format, and give RL Zoo -i."
     if spec.vec_env_type in ("native", "envpool"):

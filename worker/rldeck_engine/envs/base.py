@@ -27,6 +27,8 @@ class Episode(NamedTuple):
     reward: float
     length: int
     success: bool | None
+    metrics: dict[str, float] = {}  # noqa: RUF012 (never changed)
+    """The values of `info` that the spec's `info_metrics` asks for, of those that this episode gave."""
 
 
 class VecEnv(ABC):

@@ -65,12 +65,12 @@ def _make_source(spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int, evaluati
     if evaluation and (n_envs == 1 or kind != "subproc"):
         kind = "dummy"
     if kind == "native" or recipe.registration.entry_point is None:
-        return VectorAdapter(recipe.make_vector(n_envs), n_envs, seed)
+        return VectorAdapter(recipe.make_vector(n_envs), n_envs, seed, spec.info_metrics)
     if kind == "envpool":
-        return make_pool(recipe, n_envs, seed)
+        return make_pool(recipe, n_envs, seed, spec.info_metrics)
     if kind == "subproc":
-        return SubprocVecEnv(recipe.make, n_envs, seed)
-    return InProcessVecEnv([recipe.make() for _ in range(n_envs)], seed)
+        return SubprocVecEnv(recipe.make, n_envs, seed, spec.info_metrics)
+    return InProcessVecEnv([recipe.make() for _ in range(n_envs)], seed, spec.info_metrics)
 
 
 def _make_pipeline(

@@ -5,19 +5,23 @@ from typing import Any
 
 from gymnasium import spaces
 
+from rldeck.spec.info_metrics import InfoMetrics
 from rldeck_engine.envs.draw_watch import DrawWatch
 from rldeck_engine.envs.global_generators import load_global_generators, save_global_generators
 from rldeck_engine.envs.goals import goal_rewards
+from rldeck_engine.envs.info_metrics import InfoMeter
 from rldeck_engine.envs.slot import Slot
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, Env, State
 
 
 class InProcessVecEnv(SourceVecEnv):
-    def __init__(self, envs: Sequence[Env], seed: int = 0) -> None:
+    def __init__(self, envs: Sequence[Env], seed: int = 0, info_metrics: InfoMetrics = "auto") -> None:
         super().__init__(len(envs), envs[0].observation_space, envs[0].action_space, seed)
         watch = DrawWatch()
-        self._slots = [Slot(env, index, self, watch) for index, env in enumerate(envs)]
+        self._slots = [
+            Slot(env, index, self, watch, InfoMeter(info_metrics)) for index, env in enumerate(envs)
+        ]
         self._plain_ints = isinstance(self.action_space, spaces.Discrete) and self.pipeline.actions.identity
         self._convert = self.pipeline.actions
         # Storing a number through a memoryview takes half of numpy's time.

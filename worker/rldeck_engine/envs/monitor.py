@@ -5,6 +5,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
+from rldeck_engine.envs.info_metrics import InfoMeter, Metrics
 from rldeck_engine.envs.spaces import Env, State
 
 
@@ -21,19 +22,25 @@ class Monitor(gym.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self.reward, self.length = 0.0, 0
         self._finished: tuple[float, int] | None = None
+        self.meter: InfoMeter | None = None
+        self.finished_totals: Metrics = {}
+        """The meter's, of the episode that `pop_finished` gives."""
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         result = self.env.step(action)
         self.reward += float(result[1])
         self.length += 1
+        if self.meter:
+            self.meter.add(result[4], bare=True)
         return result
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        totals = self.meter.pop_totals() if self.meter else {}
         # A wrapper may reset twice in a row; the first total is the episode that the agent played.
         if self.length and self._finished is None:
-            self._finished = (self.reward, self.length)
+            self._finished, self.finished_totals = (self.reward, self.length), totals
         self.reward, self.length = 0.0, 0
         return self.env.reset(seed=seed, options=options)
 
@@ -42,7 +49,10 @@ class Monitor(gym.Wrapper[Any, Any, Any, Any]):
         return finished
 
     def state_dict(self) -> State:
-        return {"reward": np.array([self.reward]), "length": self.length}
+        state = {"reward": np.array([self.reward]), "length": self.length}
+        return state | (self.meter.state_dict() if self.meter else {})
 
     def load_state_dict(self, state: State) -> None:
         self.reward, self.length = float(state["reward"][0]), state["length"]
+        if self.meter:
+            self.meter.load_state_dict(state)

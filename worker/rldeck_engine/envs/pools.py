@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from rldeck.extras import how_to_install
+from rldeck.spec.info_metrics import InfoMetrics
 from rldeck_engine.envs.atari import opening_actions
 from rldeck_engine.envs.base import EnvError, Episode
 from rldeck_engine.envs.families import is_game
@@ -16,9 +17,10 @@ from rldeck_engine.envs.spaces import Array, Env
 from rldeck_engine.envs.vectorised import VectorAdapter
 
 _Steps = tuple[Array, Array, Array, Array, dict[str, Any]]
+_BOOKKEEPING = ("env_id", "elapsed_step", "players")  # the pool's entries in `info`, and not the task's
 
 
-def make_pool(recipe: EnvRecipe, n_envs: int, seed: int) -> VectorAdapter:
+def make_pool(recipe: EnvRecipe, n_envs: int, seed: int, info_metrics: InfoMetrics) -> VectorAdapter:
     task = pool_task(recipe.registration)
     if task is None:
         reason = "does not have it." if pool_tasks() else f"is not installed. {how_to_install('envpool')}"
@@ -27,7 +29,7 @@ def make_pool(recipe: EnvRecipe, n_envs: int, seed: int) -> VectorAdapter:
     with closing(recipe.make()) as plain:
         if is_game(recipe.registration):
             return _GamesAdapter(PooledGames(task, options, plain, recipe), n_envs, seed)
-        return VectorAdapter(Pool(task, options, plain), n_envs, seed)
+        return VectorAdapter(Pool(task, options, plain), n_envs, seed, info_metrics)
 
 
 class Pool:
@@ -77,6 +79,8 @@ class Pool:
 
     def step(self, actions: Array) -> _Steps:
         obs, rewards, terminated, truncated, info = self._pool.step(actions)
+        for key in _BOOKKEEPING:
+            info.pop(key, None)
         return obs.reshape(self._obs.shape), rewards, terminated, truncated, info
 
     def close(self) -> None:
@@ -165,7 +169,7 @@ class _GamesAdapter(VectorAdapter):
     """Reports whole games, where the learner's episodes are lives."""
 
     def __init__(self, games: PooledGames, n_envs: int, seed: int) -> None:
-        super().__init__(games, n_envs, seed)
+        super().__init__(games, n_envs, seed, "none")
         self._games = games
 
     def step(self, actions: Array) -> bool:

@@ -20,6 +20,7 @@ from rldeck_engine.envs.base import EnvError, Episode, VecEnv
 from rldeck_engine.envs.carryover import Carryover, is_plain, layers, reset_with_seed
 from rldeck_engine.envs.draw_log import DrawLog
 from rldeck_engine.envs.draw_watch import DrawWatch
+from rldeck_engine.envs.info_metrics import InfoMeter
 from rldeck_engine.envs.infos import detached
 from rldeck_engine.envs.monitor import Monitor, success_of
 from rldeck_engine.envs.spaces import Env, Obs, State, map_obs, obs_parts, rows_of
@@ -45,7 +46,7 @@ class _AdaptedRow:
 
 
 class Slot:
-    def __init__(self, env: Env, index: int, batch: VecEnv, watch: DrawWatch) -> None:
+    def __init__(self, env: Env, index: int, batch: VecEnv, watch: DrawWatch, meter: InfoMeter) -> None:
         self.env, self.index = env, index
         self._batch = batch
         self._watch = None if is_plain(env) else watch
@@ -65,6 +66,11 @@ class Slot:
         if self._watch and not isinstance(env.action_space, gym.spaces.Discrete):
             # An environment may change its action in place, and a replay needs it as it was.
             self._step = lambda action: inner.step(action.copy())
+        if meter.stepwise:
+            if self._monitor:  # which knows when an episode has ended, and saves what a lost life carries on
+                meter = self._monitor.meter = self._monitor.meter or meter  # batches may share an instance
+            self.step = self._step = meter.around(self._step)
+        self._meter = meter
 
         self._row = rows_of(batch.obs, index)
         self.obs: Any = self._writable(self._row)
@@ -90,6 +96,8 @@ class Slot:
             self._monitor.pop_finished()
 
     def _begin(self, seed: int | None, saved_draws: State | None) -> None:
+        if self._meter.stepwise and self._monitor is None:
+            self._meter.pop_totals()
         if seed is None:
             self._before_reset = self._carryover.state_dict()
         else:
@@ -141,13 +149,17 @@ class Slot:
         self._final_obs[...] = final_obs
         reward, length = self.reward, self._dropped_steps + len(self.actions)
         self._batch.final_returns[self.index] = reward
+        metrics = {}
         if self.info:
-            self.info = detached(self.info)
+            self.info, metrics = detached(self.info), self._meter.of_last(self.info)
+        if self._meter.stepwise and self._monitor is None:
+            metrics |= self._meter.pop_totals()
         self._begin(None, None)
         if self._monitor is None:
-            self._batch.episodes.append(Episode(self.index, reward, length, success_of(self.info)))
+            self._batch.episodes.append(Episode(self.index, reward, length, success_of(self.info), metrics))
         elif totals := self._monitor.pop_finished():
-            self._batch.episodes.append(Episode(self.index, *totals, success_of(self.info)))
+            metrics |= self._monitor.finished_totals
+            self._batch.episodes.append(Episode(self.index, *totals, success_of(self.info), metrics))
 
     def state_dict(self) -> State:
         draws = self._draws

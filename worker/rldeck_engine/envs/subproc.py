@@ -13,6 +13,7 @@ from typing import Any
 
 import cloudpickle
 
+from rldeck.spec.info_metrics import InfoMetrics
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.global_generators import seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
@@ -27,12 +28,14 @@ _CLOSE_SECONDS = 3.0
 class SubprocVecEnv(SourceVecEnv):
     """Gives the same results as `InProcessVecEnv`, and takes the same saved state."""
 
-    def __init__(self, make: Callable[[], Env], n_envs: int, seed: int = 0) -> None:
+    def __init__(
+        self, make: Callable[[], Env], n_envs: int, seed: int = 0, info_metrics: InfoMetrics = "auto"
+    ) -> None:
         self._children: list[_Child] = []
         # Also runs on garbage collection, and at exit before multiprocessing waits for its children.
         self._stop = Finalize(self, _stop_all, (self._children,), exitpriority=0)
         try:
-            self._children.extend(_Child(index, make) for index in range(n_envs))
+            self._children.extend(_Child(index, make, info_metrics) for index in range(n_envs))
             observation_space, action_space = self._gather()[0]
             super().__init__(n_envs, observation_space, action_space, seed)
         except BaseException:
@@ -94,12 +97,12 @@ class SubprocVecEnv(SourceVecEnv):
 
 
 class _Child:
-    def __init__(self, index: int, make: Callable[[], Env]) -> None:
+    def __init__(self, index: int, make: Callable[[], Env], info_metrics: InfoMetrics) -> None:
         self.index = index
         # A fork would copy the locks of this process's threads in whatever state they are in.
         context = multiprocessing.get_context("spawn")
         self.connection, far_end = context.Pipe()
-        arguments = (far_end, loaded_plugins(), cloudpickle.dumps(make), random.getrandbits(32))
+        arguments = (far_end, loaded_plugins(), cloudpickle.dumps(make), random.getrandbits(32), info_metrics)
         self.process = context.Process(target=_serve, args=arguments, name=f"env-{index}")
         self.process.start()
         far_end.close()
@@ -148,7 +151,9 @@ def _stop_all(children: list[_Child]) -> None:
             child.process.join()
 
 
-def _serve(connection: Connection, plugins: list[str], pickled_make: bytes, seed: int) -> None:
+def _serve(
+    connection: Connection, plugins: list[str], pickled_make: bytes, seed: int, info_metrics: InfoMetrics
+) -> None:
     """Answer requests until the parent closes the pipe, or dies."""
     # These signals reach the whole process group, and the parent still needs this state for its checkpoint.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -157,7 +162,7 @@ def _serve(connection: Connection, plugins: list[str], pickled_make: bytes, seed
         load_plugins(plugins)
         make = cloudpickle.loads(pickled_make)
         seed_global_generators(seed)  # A constructor may draw too.
-        with InProcessVecEnv([make()]) as env:
+        with InProcessVecEnv([make()], info_metrics=info_metrics) as env:
             connection.send((True, (env.pipeline.input_space, env.pipeline.actions.source)))
             while request := _next_request(connection):
                 connection.send((True, _answer(env, *request)))

@@ -1,14 +1,16 @@
 """Environments that are already vectorised, behind the same interface as the others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
+from rldeck.spec.info_metrics import InfoMetrics
 from rldeck_engine.envs.base import Episode
 from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.goals import goal_rewards
+from rldeck_engine.envs.info_metrics import InfoMeter
 from rldeck_engine.envs.infos import detached
 from rldeck_engine.envs.local_generators import seed_spaces
 from rldeck_engine.envs.monitor import success_of
@@ -25,13 +27,15 @@ class VectorAdapter(SourceVecEnv):
     The state of such environments is out of reach, so a resume starts new episodes.
     """
 
-    def __init__(self, env: Any, n_envs: int, seed: int = 0) -> None:
+    def __init__(self, env: Any, n_envs: int, seed: int = 0, info_metrics: InfoMetrics = "auto") -> None:
         super().__init__(n_envs, env.single_observation_space, env.single_action_space, seed)
         self._env = env
         self._mode = self._reset_mode(env)
         self._returns, self._lengths = np.zeros(n_envs), np.zeros(n_envs, np.int64)
         self._info: dict[str, Any] = {}
         self._seed, self._steps = seed, 0
+        self._meters = [InfoMeter(info_metrics) for _ in range(n_envs)]
+        self._stepwise = self._meters[0].stepwise
 
     @staticmethod
     def _reset_mode(env: Any) -> AutoresetMode:
@@ -49,6 +53,8 @@ class VectorAdapter(SourceVecEnv):
         obs, self._info = self._env.reset(seed=seed)
         self._write(obs)
         self._returns[:], self._lengths[:], self.active = 0, 0, None
+        for meter in self._meters:
+            meter.pop_totals()
 
     def _write(self, obs: Any) -> None:
         copy_obs(self.obs, self.pipeline.adapter(obs, True))
@@ -62,6 +68,8 @@ class VectorAdapter(SourceVecEnv):
         self.truncated &= ~self.terminated
         self._returns += rewards
         self._lengths += 1
+        if self._stepwise:
+            self._meter_step()
         if self.active is not None:
             idle, self.active = ~self.active, None
             for array in (self.rewards, self.terminated, self.truncated, self._returns, self._lengths):
@@ -82,12 +90,30 @@ class VectorAdapter(SourceVecEnv):
             self.active = ~ended
         return True
 
+    def _meter_step(self) -> None:
+        last_info, ended = self._info.get("final_info", self._info), self.terminated | self.truncated
+        for i, meter in enumerate(self._meters):
+            if self.active is None or self.active[i]:
+                meter.add(self._entries(last_info if ended[i] else self._info, self._stepwise, i))
+
+    def _entries(self, info: dict[str, Any], keys: Iterable[str], index: int) -> dict[str, Any]:
+        """One copy's values of these keys. Unlike `info_of`, it passes over a list that is no batch."""
+        entries = {}
+        for key in keys:
+            if key in info and not _is_mask(key, info) and (f"_{key}" not in info or info[f"_{key}"][index]):
+                if not _is_batch(values := info[key]):
+                    entries[key] = values
+                elif len(values) == self.n_envs:
+                    entries[key] = values[index]
+        return entries
+
     def _record_episodes(self, ended: Array) -> None:
         last_info = self._info.get("final_info", self._info)
-        success = {key: last_info[key] for key in ("is_success", "_is_success") if key in last_info}
         for i in np.flatnonzero(ended).tolist():
             self.final_returns[i] = reward = float(self._returns[i])
-            self.episodes.append(Episode(i, reward, int(self._lengths[i]), success_of(info_of(success, i))))
+            own, meter = self._entries(last_info, last_info, i), self._meters[i]
+            metrics = meter.of_last(own) | meter.pop_totals() if own or self._stepwise else {}
+            self.episodes.append(Episode(i, reward, int(self._lengths[i]), success_of(own), metrics))
             self._returns[i] = self._lengths[i] = 0
 
     def _reset_some(self, ended: Array) -> None:
@@ -138,5 +164,8 @@ def _is_mask(key: object, info: dict[str, Any]) -> bool:
 
 def _share(values: Any, index: int) -> Any:
     """A value that is no batch holds for every copy."""
-    is_batch = isinstance(values, list | tuple) or len(getattr(values, "shape", ())) > 0
-    return values[index] if is_batch else values
+    return values[index] if _is_batch(values) else values
+
+
+def _is_batch(values: Any) -> bool:
+    return isinstance(values, list | tuple) or len(getattr(values, "shape", ())) > 0

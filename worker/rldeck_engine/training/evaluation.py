@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from rldeck_engine.collect.acting import Actor
 from rldeck_engine.collect.randomness import generator
 from rldeck_engine.envs.base import Episode, VecEnv
 from rldeck_engine.envs.global_generators import OwnGenerators
+from rldeck_engine.envs.info_metrics import means_of
 from rldeck_engine.formats.bundle import Score
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.learner import Learner
@@ -28,6 +29,10 @@ class Evaluation:
     success_rate: float | None
     seed: int
     deterministic: bool
+    metrics: dict[str, float] = field(default_factory=dict)
+    """By key of `info`, the mean over the episodes that gave it a finite number."""
+    metric_gaps: dict[str, int] = field(default_factory=dict)
+    """For a key that some episodes gave none, how many."""
 
     @property
     def mean(self) -> float:
@@ -67,6 +72,7 @@ def play_episodes(
     *,
     deterministic: bool,
     exploration_rate: float = 0.0,
+    summed: Iterable[str] = (),
     pause: Callable[[], None] | None = None,
 ) -> Evaluation:
     """`pause` is called every few steps, and may raise to abandon the evaluation."""
@@ -95,10 +101,13 @@ def play_episodes(
             if pause is not None:
                 pause()
     successes = [episode.success for episode in played if episode.success is not None]
+    metrics, gaps = means_of([episode.metrics for episode in played], summed)
     return Evaluation(
         returns=[episode.reward for episode in played],
         lengths=[episode.length for episode in played],
         success_rate=sum(successes) / len(successes) if successes else None,
         seed=seed,
         deterministic=deterministic,
+        metrics=metrics,
+        metric_gaps=gaps,
     )

@@ -13,6 +13,7 @@ from rldeck.spec import Spec
 from rldeck_engine.collect.acting import Actor
 from rldeck_engine.collect.randomness import derive_seed, generator
 from rldeck_engine.envs import make_env, make_vec_env, obs_parts
+from rldeck_engine.envs.info_metrics import summed_keys
 from rldeck_engine.envs.recipe import EnvRecipe
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.formats.bundle import Bundle, Score, load_learner, read_bundle, write_bundle
@@ -126,6 +127,7 @@ class Policy(HasParameters):
                     seed,
                     deterministic=deterministic,
                     exploration_rate=bundle.exploration_rate,
+                    summed=summed_keys(spec.info_metrics),
                     pause=pause,
                 )
             except NotFiniteError as error:

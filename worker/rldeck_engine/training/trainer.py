@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from rldeck.spec import Spec
 from rldeck_engine.envs import VecEnv, make_vec_env
+from rldeck_engine.envs.info_metrics import summed_keys
 from rldeck_engine.envs.recipe import default_cut
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.errors import DivergenceError
@@ -22,6 +23,7 @@ from rldeck_engine.nets.fitting import check_spaces
 from rldeck_engine.training.agent import Agent
 from rldeck_engine.training.callbacks.base import Callback
 from rldeck_engine.training.callbacks.dispatch import NEVER, CallbackList, callbacks_of
+from rldeck_engine.training.callbacks.info_curves import InfoCurves
 from rldeck_engine.training.callbacks.metrics import LogMetrics
 from rldeck_engine.training.evaluation import Evaluation, NotFiniteError, play_episodes, score_of
 from rldeck_engine.training.policy import Policy, closing_seed
@@ -67,9 +69,9 @@ class Trainer(Agent):
         self._policy: Policy | None = None
         self._eval_envs: dict[str, VecEnv] = {}
         spec = self.spec
-        self._metrics = LogMetrics(
-            spec.log_interval, spec.hyperparams.stats_window_size, spec.n_episodes, clock
-        )
+        window = spec.hyperparams.stats_window_size
+        self._info = InfoCurves(spec.info_metrics, window, self._note)
+        self._metrics = LogMetrics(spec.log_interval, window, spec.n_episodes, clock, self._info)
         try:
             with self._generators.in_place():
                 self.callbacks = CallbackList([self._metrics, *callbacks_of(spec), *callbacks])
@@ -213,6 +215,7 @@ class Trainer(Agent):
                 closing_seed(self.seed) if seed is None else seed,
                 deterministic=self.spec.deterministic_eval if deterministic is None else deterministic,
                 exploration_rate=self.algorithm.exploration_rate,
+                summed=summed_keys(self.spec.info_metrics),
                 pause=self._poll if self._may_pause else None,
             )
         except NotFiniteError as error:
@@ -227,7 +230,7 @@ class Trainer(Agent):
             )
         if not env_kwargs:
             self._score = (self.step, score_of(evaluation))
-        return evaluation
+        return self._info.completed(evaluation)
 
     def _eval_env(self, env_kwargs: Mapping[str, Any] | None) -> VecEnv:
         kwargs = {**self.spec.evaluation_env_kwargs, **(env_kwargs or {})}

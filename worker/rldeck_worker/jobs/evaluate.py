@@ -25,7 +25,7 @@ def run(job: RunningJob) -> dict[str, Any]:
         )
     except (EnvError, PluginError, ValueError) as error:
         raise UserError(str(error)) from error
-    fields = ("seed", "mean", "std", "success_rate", "returns", "lengths")
+    fields = ("seed", "mean", "std", "success_rate", "metrics", "metric_gaps", "returns", "lengths")
     return {name: getattr(score, name) for name in fields} | {"ci": _interval(score)}
 
 

@@ -31,3 +31,9 @@ def run(args: argparse.Namespace) -> None:
     show(f"Return: {number(result.mean)} ± {number(result.std)} over {episodes}{bounds}")
     if result.success_rate is not None:
         show(f"Success: {result.success_rate:.0%}")
+    for key, value in result.metrics.items():
+        gaps = result.metric_gaps.get(key)
+        show(
+            f"{key}: {number(value)}"
+            + (f", without {counted(gaps, 'episode')} that gave none" if gaps else "")
+        )

@@ -47,6 +47,7 @@ def _settings(experiment: Experiment) -> dict[str, Any]:
     """Hyperparameters lose their prefix, so that they line up with those of runs from elsewhere."""
     of_runs = (run.config for run in experiment.runs if run.config)
     stored = experiment.spec or experiment.config or next(of_runs, {})
+    stored = {key: value for key, value in stored.items() if key != "info_metrics"}  # it changes no run
     return {key.removeprefix("hyperparams."): value for key, value in _flattened(stored, "")}
 
 

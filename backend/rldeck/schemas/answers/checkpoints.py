@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from rldeck.schemas.answers.experiments import MetricGaps, Metrics
 from rldeck.schemas.base import DescribedBy, Interval, Number, Open, Time, View
 from rldeck.schemas.vocabulary import (
     CheckpointKind,
@@ -39,6 +40,8 @@ class EvaluationView(View):
     success_rate: float | None = Field(
         default=None, description="Where the environment reports `is_success`."
     )
+    metrics: Metrics = Field(default_factory=dict)
+    metric_gaps: MetricGaps = Field(default_factory=dict)
     returns: list[Number] | None = None
     lengths: list[int] | None = None
 

@@ -23,11 +23,22 @@ _StoredMean = Annotated[
 ]
 
 
+Metrics = Annotated[
+    dict[str, float],
+    Field(description="By key of `info`, the mean over the episodes that gave it a finite number."),
+]
+MetricGaps = Annotated[
+    dict[str, int], Field(description="For a key that some episodes gave no finite number, how many.")
+]
+
+
 class RunScore(View):
     mean: Number
     std: Number
     episodes: int
     success_rate: float | None = None
+    metrics: Metrics = Field(default_factory=dict)
+    metric_gaps: MetricGaps = Field(default_factory=dict)
 
 
 class RunView(View):

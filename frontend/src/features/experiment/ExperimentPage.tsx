@@ -15,6 +15,7 @@ import { Curves } from "./Curves";
 import { Details } from "./Details";
 import { ExperimentActions } from "./ExperimentActions";
 import { Found } from "./Found";
+import { MetricStats } from "./MetricStats";
 import { Notices } from "./Notices";
 import { ExperimentOverview } from "./Overview";
 import { RunsTable } from "./RunsTable";
@@ -63,6 +64,7 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
     >
       {notes && <p className="notes">{notes}</p>}
       <ExperimentOverview experiment={experiment} />
+      <MetricStats runs={experiment.runs} />
       <Notices experiment={experiment} />
       <Tabs
         label="Views of the experiment"

@@ -19,6 +19,7 @@ import { Breadcrumb } from "./Breadcrumb";
 import { Curves } from "./Curves";
 import { Details } from "./Details";
 import { Found } from "./Found";
+import { MetricStats } from "./MetricStats";
 import { Notices } from "./Notices";
 import { RunOverview } from "./Overview";
 import { Steering } from "./Steering";
@@ -85,6 +86,7 @@ function RunView({ experiment, run }: { experiment: Experiment; run: Run }) {
       actions={actions}
     >
       <RunOverview experiment={experiment} run={run} />
+      <MetricStats runs={[run]} />
       <Notices experiment={experiment} run={run} />
       {run.source !== null && <Resumes run={run} />}
       <Tabs

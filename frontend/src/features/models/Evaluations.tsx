@@ -77,6 +77,12 @@ function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen:
         {status === "finished" ? formatNumber(mean) : <StatusBadge status={status} />}
         <p className="muted small">{formatInterval(ci?.[0], ci?.[1])}</p>
         {success_rate !== null && <p className="muted small">{formatPercent(success_rate)} success</p>}
+        {Object.entries(evaluation.metrics).map(([key, value]) => (
+          <p key={key} className="muted small wrap">
+            {key} {formatNumber(value)}
+            {evaluation.metric_gaps[key] && `, without ${plural(evaluation.metric_gaps[key], "episode")}`}
+          </p>
+        ))}
       </td>
       <td className="optional right muted">
         <Ago time={evaluation.created_at} />

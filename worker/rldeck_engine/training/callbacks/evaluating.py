@@ -6,6 +6,7 @@ from typing import Any
 
 from rldeck_engine.collect.randomness import derive_seed
 from rldeck_engine.training.callbacks.base import Callback
+from rldeck_engine.training.callbacks.info_curves import admit
 from rldeck_engine.training.callbacks.view import TrainerView
 from rldeck_engine.training.evaluation import Evaluation
 
@@ -22,6 +23,7 @@ class Evaluate(Callback):
     ) -> None:
         self.every = eval_freq
         self._tag, self._env_kwargs, self._episodes = tag, env_kwargs, n_eval_episodes
+        self._info_keys: dict[str, None] = {}
 
     def on_step(self, trainer: TrainerView) -> bool | None:
         self._evaluate(trainer)
@@ -35,7 +37,15 @@ class Evaluate(Callback):
         trainer.log(f"{self._tag}/mean_ep_length", evaluation.mean_length)
         if evaluation.success_rate is not None:
             trainer.log(f"{self._tag}/success_rate", evaluation.success_rate)
+        for key in admit(self._info_keys, evaluation.metrics):
+            trainer.log(f"{self._tag}/info/{key}", evaluation.metrics[key])
         return evaluation
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"info_keys": list(self._info_keys)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._info_keys = dict.fromkeys(state.get("info_keys", ()))
 
 
 class KeepBest(Evaluate):
@@ -55,7 +65,8 @@ class KeepBest(Evaluate):
         return None
 
     def state_dict(self) -> dict[str, Any]:
-        return {"best": self._best}
+        return super().state_dict() | {"best": self._best}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
         self._best = state["best"]
