@@ -31,7 +31,7 @@ def test_a_fault_in_a_subprocess_is_raised_and_leaves_no_process(fault, message)
     with make_vec_env(spec, 0) as env:
         env.reset()
         env.step(np.zeros(2, int))
-        pids = {info["pid"] for info in env.infos()}
+        pids = {int(info["pid"]) for info in env.infos()}
         assert len(pids - {os.getpid()}) == 2
         with pytest.raises(EnvError, match=message):
             env.step(np.zeros(2, int))

@@ -20,7 +20,9 @@ RATE_AND_DECOY = {
 
 
 def make_study(space, sampler="tpe", **fields):
-    return Study(space=space, sampler=sampler, **{"seed": 0, "n_startup_trials": 8} | fields)
+    return Study(
+        space=space, sampler=sampler, **{"seed": 0, "n_startup_trials": 8, "higher_is_better": True} | fields
+    )
 
 
 def search(study, count, score=lambda params: 0.0):
@@ -115,3 +117,14 @@ def test_pruning_decides_as_a_study_that_optuna_keeps_itself(name, pruner):
         trial.outcome = "pruned" if pruned else "complete"
         theirs.tell(live, *([None, optuna.trial.TrialState.PRUNED] if pruned else [trial.value]))
     assert {trial.outcome for trial in trials[10:]} == {"pruned", "complete"}
+
+
+def test_seeking_the_lowest_mirrors_seeking_the_highest():
+    highest, lowest = make_study(RATE_AND_DECOY), make_study(RATE_AND_DECOY, higher_is_better=False)
+    up, down = search(highest, 14, closeness), search(lowest, 14, lambda params: -closeness(params))
+    assert [trial.params for trial in down] == [trial.params for trial in up]
+    assert importances(lowest, down) == pytest.approx(importances(highest, up))
+    lowest.n_evaluations = 1
+    for lowest.pruner in ("median", "halving"):
+        candidates = (Trial(number=14, params={}, evaluations={"0": [cost]}) for cost in (-1.0, 99.0))
+        assert [should_prune(lowest, trial, down) for trial in candidates] == [False, True]

@@ -132,6 +132,8 @@ def _add_search(group: argparse._ActionsContainer, *, tuning: bool) -> None:
     add("--n-startup-trials", "random trials before sampler and pruner begin (default: 10)", **whole)
     add("--n-evaluations", "in each trial (default: 5)", **whole)
     add("--space", "a search space in YAML or JSON (default: the algorithm's)", type=Path, metavar="FILE")
+    add("--metric", "judge trials by this key of info (default: by the return)", metavar="KEY")
+    add("--lower-is-better", "for a cost", action="store_const", const=True)
     add("--n-finalists", "top trials to run again on new seeds (default: 3)", **whole)
     add("--n-confirmation-seeds", "those new seeds (default: 5)", **whole)
     group.add_argument(

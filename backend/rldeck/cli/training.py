@@ -19,7 +19,7 @@ from rldeck.schemas.answers.studies import StudyView
 _DEFAULT_TRIALS = 500
 _SEARCH_FLAGS = (
     "n_trials", "max_total_trials", "n_jobs", "sampler", "pruner", "n_startup_trials", "n_evaluations",
-    "space", "n_finalists", "n_confirmation_seeds",
+    "space", "n_finalists", "n_confirmation_seeds", "metric", "lower_is_better",
 )  # fmt: skip
 
 
@@ -105,6 +105,8 @@ def _train(session: Session, args: argparse.Namespace, fields: Fields) -> Exit:
 
 def _search_flags(args: argparse.Namespace) -> Fields:
     search = given(**{name: getattr(args, name) for name in _SEARCH_FLAGS})
+    if search.pop("lower_is_better", False):
+        search["higher_is_better"] = False
     if args.space:
         search["space"] = submission.read_document(args.space)
     if args.sampler == "auto":
@@ -156,6 +158,9 @@ def _study_to_continue(session: Session, args: argparse.Namespace) -> StudyView 
         return None
     if args.algo not in (None, study.algo) or args.env not in (None, study.env_id):
         raise UserError(f"The study {study.name} tunes {study.algo} on {study.env_id}. Choose another name.")
+    if args.metric not in (None, study.metric) or (args.lower_is_better and study.higher_is_better):
+        aim = f"{'highest' if study.higher_is_better else 'lowest'} {study.metric or 'return'}"
+        raise UserError(f"The study {study.name} seeks the {aim}. Choose another name.")
     return study
 
 

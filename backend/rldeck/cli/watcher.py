@@ -102,6 +102,8 @@ def _show_metrics(scores: list[RunScore]) -> None:
 def _show_study(session: Session, study: StudyView) -> None:
     counts = ", ".join(f"{count} {state}" for state, count in study.counts.items() if count)
     show(f"{study.name}: {study.status}; trials: {counts or 'none'}")
+    if study.metric or not study.higher_is_better:
+        show(f"It seeks the {'highest' if study.higher_is_better else 'lowest'} {study.metric or 'return'}.")
     in_search = {trial.number: trial.value for trial in study.trials}
     rows = [
         (

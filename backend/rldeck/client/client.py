@@ -29,7 +29,7 @@ class Client(CheckpointCalls, StudyCalls):
     """Where an experiment or a study is asked for, its id or its name will do."""
 
     def compare(self, experiments: Sequence[str], **question: Any) -> Comparison:
-        """Which is better. The keywords are those of `POST /comparisons`, such as `tag` and `level`."""
+        """Which is better. The keywords are those of `POST /comparisons`, such as `metric` and `level`."""
         body = self.comparison_body(experiments, **question)
         return Comparison.read(self.request("POST", "/comparisons", json=body))
 

@@ -10,8 +10,10 @@ from rldeck.errors import UserError
 from rldeck.features.studies import reports
 from rldeck.features.studies.trials import evaluation_interval
 from rldeck.schemas.vocabulary import CheckpointKind
+from rldeck.spec.errors import suggest
 from rldeck.store import jobs, needed_files
 from rldeck.store.tables import Job, Run, Study, Trial
+from rldeck.text import counted
 from rldeck_engine import Callback, Evaluation, Trainer
 from rldeck_worker.running_job import RunningJob
 from rldeck_worker.training.recorder import Recorder
@@ -26,12 +28,27 @@ class ReportToStudy(Callback):
         if not math.isfinite(evaluation.mean):
             raise UserError(f"The evaluation at step {trainer.step:,} gave a return of {evaluation.mean}.")
         stage = min(trainer.step // evaluation_interval(self._study), self._study.n_evaluations)
-        trial = self._record(trainer.seed, stage, evaluation.mean)
+        trial = self._record(trainer.seed, stage, self._value(evaluation, trainer.step))
         if trial and (trial.doomed or self._prune(trial, stage)):
             trainer.stop("the study pruned this trial")
         elif stage == self._study.n_evaluations:
             # The rest of a rollout, and the update on it, could not change the trial's value.
             trainer.stop("the trial's last evaluation is done")
+
+    def _value(self, evaluation: Evaluation, step: int) -> float:
+        """A mean over only the episodes that give the metric could favour a trial that seldom gives it."""
+        metric = self._study.metric
+        if metric is None:
+            return evaluation.mean
+        if gaps := evaluation.metric_gaps.get(metric):
+            raise UserError(
+                f"In the evaluation at step {step:,}, {counted(gaps, 'episode')} gave no finite number for "
+                f"{metric!r} in info. A study needs one from every episode."
+            )
+        if metric not in evaluation.metrics:
+            advice = suggest(metric, evaluation.metrics) if evaluation.metrics else ""
+            raise UserError(f"The evaluation at step {step:,} has no {metric!r} in its info.{advice}")
+        return evaluation.metrics[metric]
 
     def _record(self, seed: int, stage: int, score: float) -> Trial | None:
         """None where the study does not wait for this run: a user has retried it, or added its seed."""

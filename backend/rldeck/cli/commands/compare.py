@@ -26,12 +26,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("experiments", nargs="+", metavar="EXPERIMENT", help="two or more, by id or name")
     add("--tag", help="score runs by the last tenth of this tag (default: by a return that all have)")
+    add("--metric", metavar="KEY", help="score runs by this key of info in their closing evaluations")
     add(
         "--own-tags",
         action="store_true",
         help="score each experiment by its own return tag, where these hold the same thing",
     )
-    add("--as-they-are", action="store_true", help="give a verdict despite unequal budgets or mixed settings")
+    add(
+        "--as-they-are",
+        action="store_true",
+        help="give a verdict despite unequal budgets, mixed settings or gaps in the metric",
+    )
     add("--lower-is-better", action="store_true", help="for a cost or a loss")
     add(
         "--level", type=values.real, help="the most that the chance of a false verdict may be (default: 0.05)"
@@ -56,7 +61,9 @@ def run(args: argparse.Namespace) -> None:
     for file in args.output:
         if file.suffix.lower() not in _DOCUMENTS:
             args.parser.error(f"{file} must end in one of {', '.join(_DOCUMENTS)}.")
-    question = values.given(tag=args.tag, level=args.level, higher_is_better=not args.lower_is_better)
+    question = values.given(
+        tag=args.tag, metric=args.metric, level=args.level, higher_is_better=not args.lower_is_better
+    )
     question |= {"own_tags": args.own_tags, "as_they_are": args.as_they_are}
     with connection_flags.connect(args) as session:
         comparison = session.compare(args.experiments, **question)

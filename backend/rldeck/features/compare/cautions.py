@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rldeck.features.compare.groups import Side
-from rldeck.features.compare.obstacles import SAME_LENGTH, mixture
+from rldeck.features.compare.metrics import common_metrics
+from rldeck.features.compare.obstacles import SAME_LENGTH, metric_gaps, mixture
 from rldeck.features.compare.wording import quoted
 from rldeck.schemas.answers.compare import Across, Caution, Pair, SequentialView
 from rldeck.store.tables import ACTIVE
@@ -22,7 +23,8 @@ def cautions(
 ) -> list[Caution]:
     return [
         *_environments(sides, across),
-        *_score_sources(pairs),
+        *([] if sides[0].measure.metric else _score_sources(pairs)),
+        *(caution for side in sides for caution in _metric_gaps(side)),
         *_budgets(chosen),
         *(caution for side in sides for caution in _missing_runs(side)),
         *(caution for side in sides for caution in _uneven_runs(side)),
@@ -44,7 +46,16 @@ def _environments(sides: Sequence[Side], across: Across | None) -> Iterator[Caut
             )
             yield Caution(kind="different_environments", message=message)
     elif len(environments) > 1:
-        message = f"The environments differ ({listed(environments)}). Verdicts are given only within one."
+        message = f"The environments differ ({listed(environments)}). "
+        if metric := sides[0].measure.metric:
+            message += (
+                f"Verdicts take {quoted(metric)} to mean the same in each. If more than the reward differs, "
+                "a lead may come from an easier task."
+            )
+        else:
+            message += "Verdicts are given only within one."
+            if shared := common_metrics([side.experiment for side in sides]):
+                message += f" If only their rewards differ, score by a metric, such as {quoted(shared[0])}."
         yield Caution(kind="different_environments", message=message)
 
 
@@ -55,6 +66,14 @@ def _score_sources(pairs: Sequence[Pair]) -> Iterator[Caution]:
             "hold the same thing under different names, score each by its own."
         )
         yield Caution(kind="different_scores", message=message)
+
+
+def _metric_gaps(side: Side) -> Iterator[Caution]:
+    if cause := metric_gaps(side):
+        advice = (
+            "Give a number for it in every episode, or compare the means of those that have one as they are."
+        )
+        yield Caution(kind="incomplete_metric", message=f"{cause}. {advice}")
 
 
 def _budgets(pairs: Sequence[tuple[Side, Side]]) -> Iterator[Caution]:
@@ -93,7 +112,8 @@ def _missing_runs(side: Side) -> Iterator[Caution]:
     if active := sum(states[status] for status in ACTIVE):
         message = f"{name} has {counted(active, 'unfinished run')}, not counted yet."
         yield Caution(kind="unfinished_runs", message=message)
-    lacking = f"with no finite score in {side.group.tag}" if side.group.tag else "with no return tag to score"
+    scored_by = side.measure.metric or side.group.tag
+    lacking = f"with no finite score in {scored_by}" if scored_by else "with no return tag to score"
     missing = {
         "failed": states["failed"],
         "cancelled": states["cancelled"],

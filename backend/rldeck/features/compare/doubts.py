@@ -22,8 +22,6 @@ from rldeck.features.curves.statistics import Floats
 from rldeck.schemas.answers.compare import Reason
 from rldeck.text import counted, listed
 
-_EVALUATIONS = Measure("eval/mean_reward")
-
 
 class Doubt(NamedTuple):
     reason: Reason
@@ -85,10 +83,11 @@ def _at_a_common_step(leader: Side, other: Side, sign: int) -> Doubt:
 
 def _scores_at(sides: Sequence[Side], step: int) -> list[Floats]:
     """Closing evaluations are made only at the end, so the evaluations on the way stand in, or the return."""
-    own = [Measure(side.measure.tag) for side in sides]
-    plans = [[_EVALUATIONS] * len(sides), own] if sides[0].measure.closing else [own]
+    own, first = [Measure(side.measure.tag) for side in sides], sides[0].measure
+    plans = [[first.on_the_way] * len(sides), own] if first.closing else [own]
     for measures in plans:
-        if len(set(environments_of([side.experiment for side in sides], measures)) - {None}) > 1:
+        environments = set(environments_of([side.experiment for side in sides], measures)) - {None}
+        if len(environments) > 1 and not first.metric:
             continue
         scores = [
             _own_scores_at(side, side.scorer.by(measure), step)

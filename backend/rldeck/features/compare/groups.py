@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy.orm import Session
 
-from rldeck.features.compare.measures import Measure, choose_measures
+from rldeck.features.compare.measures import Measure, choose_measures, planned_measure
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.statistics.estimates import center_and_interval, deviation
 from rldeck.features.curves.statistics import Floats
@@ -64,11 +64,12 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
     thresholds = {e.env_id: e.reward_threshold for e in experiments if e.reward_threshold is not None}
     counted = {experiment.id: _counted_runs(experiment) for experiment in experiments}
     told = request.tag is not None or request.own_tags
-    measures = (
-        [Measure(request.tag or experiment.return_tag) for experiment in experiments]
-        if told
-        else list(choose_measures(session, experiments, counted).values())
-    )
+    if request.metric:
+        measures = [planned_measure(experiment, None, request.metric) for experiment in experiments]
+    elif told:
+        measures = [Measure(request.tag or experiment.return_tag) for experiment in experiments]
+    else:
+        measures = list(choose_measures(session, experiments, counted).values())
     sides = []
     for experiment, name, measure, environment in zip(
         experiments,
@@ -77,7 +78,7 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
         environments_of(experiments, measures),
         strict=True,
     ):
-        scorer, sought = Scorer(session, experiment.id, measure), counted[experiment.id]
+        scorer, sought = _scorer(session, experiment, measure), counted[experiment.id]
         found = {seed.run_id: seed for seed in scorer.scores(sought)}
         scored = one_per_seed(run for run in sought if run.id in found)
         scores, lengths = [found.pop(run.id) for run in scored], [_length(run, scorer) for run in scored]
@@ -86,7 +87,8 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
         coming = {seed_of[run.id] for run in experiment.runs if run.status in ACTIVE}
         lost = {seed_of[run.id] for run in experiment.runs if _has_failed(run, scorer)}
         threshold = request.threshold
-        if threshold is None and request.tag in (None, experiment.return_tag, "eval/mean_reward"):
+        of_returns = not request.metric and request.tag in (None, experiment.return_tag, "eval/mean_reward")
+        if threshold is None and of_returns:
             threshold = thresholds.get(experiment.env_id) if request.higher_is_better else None
         settings = [each.label for each in kinds_of(session, experiment, sought) if each.label]
         group = Group(
@@ -94,7 +96,7 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
             name=name,
             environment=environment,
             source=experiment.source,
-            tag=measure.tag,
+            tag=scorer.measure.tag,
             budget=(experiment.spec or {}).get("n_timesteps") or median_high(lengths or [0]) or None,
             seeds=len(scores) + len(coming - seeds),
             n=len(scores),
@@ -117,6 +119,15 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
             Side(experiment, group, measure, kind, sought, repeats, lengths, stopped, settings, scorer)
         )
     return sides
+
+
+def _scorer(session: Session, experiment: Experiment, measure: Measure) -> Scorer:
+    """A metric that only the evaluations' environment gives has its curve there."""
+    scorer = Scorer(session, experiment.id, measure)
+    if measure.metric and not scorer.extents:
+        other = scorer.by(measure._replace(tag=measure.on_the_way.tag))
+        return other if other.extents else scorer
+    return scorer
 
 
 def _counted_runs(experiment: Experiment) -> list[Run]:

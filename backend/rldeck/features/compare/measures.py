@@ -20,25 +20,35 @@ class Measure(NamedTuple):
     tag: str | None
     """Its last tenth is the score, unless the closing evaluation is."""
     closing: bool = False
+    metric: str | None = None
+    """The key of `info` that is taken from the closing evaluation, in place of its return."""
 
     @property
     def evaluates(self) -> bool:
-        return self.closing or bool(_EVALUATION.search(self.tag or ""))
+        tag = self.tag or ""
+        return self.closing or tag.startswith("eval/info/") or bool(_EVALUATION.search(tag))
+
+    @property
+    def on_the_way(self) -> "Measure":
+        """What the periodic evaluations say of the same thing as the closing one."""
+        return Measure(f"eval/info/{self.metric}" if self.metric else "eval/mean_reward")
 
     @property
     def kind(self) -> tuple[str, str | None]:
         """Equal for measures of the same thing. A tag whose name does not say what it holds is its own."""
         if self.closing:
-            return "closing evaluation", None
-        if self.evaluates:
+            return "closing evaluation", self.metric
+        if _EVALUATION.search(self.tag or ""):
             return "evaluation return", None
         if f"/{self.tag}".endswith(_KNOWN_ENDINGS) or _EPISODE.search(self.tag or ""):
             return "training return", None
         return "tag", self.tag
 
 
-def planned_measure(experiment: Experiment, tag: str | None) -> Measure:
+def planned_measure(experiment: Experiment, tag: str | None, metric: str | None = None) -> Measure:
     """For an experiment that is trained here, whose runs may be yet to come."""
+    if metric:
+        return Measure(f"info/{metric}", closing=True, metric=metric)
     closing = tag is None and bool((experiment.spec or {}).get("n_final_episodes"))
     return Measure(tag or experiment.return_tag, closing)
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from rldeck.features.compare.groups import Side
+from rldeck.features.compare.metrics import gaps_in, reduced_unalike, was_measured
 from rldeck.features.compare.sentences import how_scored
 from rldeck.features.compare.wording import quoted
 from rldeck.schemas.answers.compare import Reason
@@ -20,7 +21,12 @@ class Obstacle(NamedTuple):
 def obstacle_between(a: Side, b: Side, *, as_they_are: bool) -> Obstacle | None:
     first, second = quoted(a.group.name), quoted(b.group.name)
     here, there = a.group.environment, b.group.environment
-    if here and there and here != there:
+    if metric := a.measure.metric:
+        if cause := reduced_unalike([a.experiment, b.experiment], metric):
+            return Obstacle("different_scores", cause)
+        if not as_they_are and (cause := metric_gaps(a) or metric_gaps(b)):
+            return Obstacle("incomplete_metric", cause)
+    elif here and there and here != there:
         return Obstacle("different_environments", f"{first} plays {here}, and {second} plays {there}")
     if not (a.group.n and b.group.n):
         return None
@@ -39,6 +45,11 @@ def obstacle_between(a: Side, b: Side, *, as_they_are: bool) -> Obstacle | None:
             )
             return Obstacle("unfinished", cause)
     return None
+
+
+def metric_gaps(side: Side) -> str | None:
+    metric = side.measure.metric
+    return gaps_in(side.group.name, filter(was_measured, side.counted), metric) if metric else None
 
 
 def mixture(side: Side) -> str | None:

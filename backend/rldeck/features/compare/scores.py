@@ -11,6 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.features.compare.measures import Measure
+from rldeck.features.compare.metrics import was_measured
 from rldeck.features.curves.statistics import Floats
 from rldeck.schemas.answers.compare import SeedScore
 from rldeck.store import series
@@ -35,8 +36,8 @@ class Scorer:
     """Reads the runs of one experiment."""
 
     def __init__(self, session: Session, experiment_id: str, measure: Measure) -> None:
-        self._session, self._experiment_id = session, experiment_id
-        self._tag, self._closing = measure.tag or "", measure.closing
+        self._session, self._experiment_id, self.measure = session, experiment_id, measure
+        self._tag, self._closing, self._metric = measure.tag or "", measure.closing, measure.metric
         columns = (Series.run_id, Series.count, Series.last_step, Series.last, Series.minimum, Series.maximum)
         query = select(*columns).join(Run).where(Run.experiment_id == experiment_id, Series.tag == self._tag)
         self.extents = {row[0]: Extent._make(row[1:]) for row in session.execute(query)}
@@ -92,9 +93,9 @@ class Scorer:
 
     def _score(self, run: Run) -> SeedScore | None:
         if self._closing:
-            if not run.score:
+            if not run.score or (self._metric and not was_measured(run)):
                 return None
-            mean = float(run.score["mean"])
+            mean = float(run.score["metrics"].get(self._metric, "nan") if self._metric else run.score["mean"])
             return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="closing_evaluation")
         if run.id not in self.extents:
             return None

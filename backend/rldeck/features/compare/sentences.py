@@ -48,17 +48,19 @@ def _outlook(pair: Pair) -> str:
     return f"about {pair.seeds_needed} each would likely settle a gap this size at this spread"
 
 
-def on_all(groups: Sequence[Group], pairs: Sequence[Pair], sign: int) -> str:
+def on_all(groups: Sequence[Group], pairs: Sequence[Pair], sign: int, metric: str | None) -> str:
     """Says how the experiment with the best mean stands."""
     if len(pairs) == 1:
         return pairs[0].sentence
     means = {group.experiment_id: sign * group.mean for group in groups if group.mean is not None}
     if len(means) < 2:
         return "No verdict yet: fewer than two experiments have a scored run."
-    if len({group.environment for group in groups} - {None}) > 1:
+    if not metric and len({group.environment for group in groups} - {None}) > 1:
         return "These experiments are in different environments, so they have no common ranking."
     if any(pair.reason == "different_scores" for pair in pairs):
         return "These experiments are not all scored alike, so they have no common ranking."
+    if any(pair.reason == "incomplete_metric" for pair in pairs):
+        return "Not every episode gave a number for this metric, so there is no common ranking."
     if any(pair.reason == "mixed_settings" for pair in pairs):
         return "The runs of an experiment differ by more than their seeds, so there is no common ranking."
     if all(pair.reason == "tie" for pair in pairs):

@@ -15,6 +15,7 @@ from rldeck.features.compare.cautions import cautions
 from rldeck.features.compare.differences import differences, without_settings
 from rldeck.features.compare.documents import markup
 from rldeck.features.compare.groups import Side, read_sides, sign_of
+from rldeck.features.compare.metrics import check_metric, common_metrics
 from rldeck.features.compare.pairs import judge_pairs
 from rldeck.features.compare.sequential.records import views_among
 from rldeck.features.compare.wording import quoted
@@ -44,9 +45,11 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
     if (total := sum(len(experiment.runs) for experiment in experiments)) > MAX_RUNS:
         raise InvalidFieldError("experiments", f"These have {total:,} runs; the limit is {MAX_RUNS:,}.")
     check_tag(session, experiments, request.tag)
+    check_metric(experiments, request.metric)
     sides = read_sides(session, experiments, request)
     _check_references(sides, request)
-    roster = find_roster(sides, request.agents)
+    # By a metric, environments are taken for designs of one task, unless the agents are named.
+    roster = None if request.metric and request.agents is None else find_roster(sides, request.agents)
     chosen = [
         (a, b) for a, b in combinations(sides, 2) if not roster or a.group.environment == b.group.environment
     ]
@@ -60,10 +63,12 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
         leader = max(across.agents, key=lambda agent: agent.iqm.value)
         summary = sentences.on_agents(leader.name, across.pairs, len(across.environments))
     else:
-        summary = sentences.on_all(groups, pairs, sign_of(request))
+        summary = sentences.on_all(groups, pairs, sign_of(request), request.metric)
     return Comparison(
         summary=summary,
         level=request.level,
+        metric=request.metric,
+        metrics=common_metrics(experiments),
         higher_is_better=request.higher_is_better,
         scoring=_scoring(sides, request),
         common_tag=_common_tag(sides, request),
@@ -125,6 +130,10 @@ def _evaluations_set_aside(sides: Sequence[Side], request: ComparisonRequest) ->
 
 def _scoring(sides: Sequence[Side], request: ComparisonRequest) -> str:
     words = [sentences.on_scoring([side.group for side in sides])]
+    if request.metric:
+        words = [
+            f"A run's score is the mean of {quoted(request.metric)} over its closing evaluation's episodes."
+        ]
     if _evaluations_set_aside(sides, request):
         words.append("Closing evaluations are set aside, since not every run has one.")
     if not request.higher_is_better:

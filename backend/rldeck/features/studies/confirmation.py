@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
+from rldeck.features.compare.metrics import whole_value
 from rldeck.features.studies import trials
 from rldeck.store.runs import finite_means
 from rldeck.store.tables import ACTIVE, Confirmation, Experiment, Status, Study
@@ -49,13 +50,15 @@ def standings_of(session: Session, study: Study) -> list[Standing]:
     if study.standings is not None:
         return [Standing.model_validate(stored) for stored in study.standings]
     seeds = set(new_seeds(study))
-    standings = (_standing(each, seeds) for each in confirmations_of(session, study.id))
-    return sorted(standings, key=lambda each: (-len(each.scores), -(each.mean or 0)))
+    standings = (_standing(each, seeds, study.metric) for each in confirmations_of(session, study.id))
+    return sorted(standings, key=lambda each: (-len(each.scores), -trials.sign_of(study) * (each.mean or 0)))
 
 
-def _standing(confirmation: Confirmation, seeds: set[int]) -> Standing:
+def _standing(confirmation: Confirmation, seeds: set[int], metric: str | None) -> Standing:
     runs = [run for run in confirmation.experiment.runs if run.seed in seeds]
     statuses, scores = [run.status for run in runs], finite_means(run.score for run in runs)
+    if metric:
+        scores = [value for run in runs if (value := whole_value(run, metric)) is not None]
     pressing: tuple[Status, ...] = (*ACTIVE, "failed", "cancelled")
     return Standing(
         number=confirmation.number,
@@ -75,7 +78,7 @@ def queue_missing(session: Session, study: Study) -> None:
     """Those of an earlier round stand: the search never saw their seeds."""
     if study.n_finalists == 0:
         return
-    finalists = trials.ranked(trials.trials_of(session, study.id))[: study.n_finalists]
+    finalists = trials.ranked(study, trials.trials_of(session, study.id))[: study.n_finalists]
     done = {each.number for each in confirmations_of(session, study.id)}
     for number, params in [*((trial.number, trial.params) for trial in finalists), (None, {})]:
         if number in done:
@@ -95,7 +98,7 @@ def name_winner(session: Session, study: Study) -> None:
     """Keeps the standings with it, so that nothing done to those experiments later can contradict it."""
     standings = standings_of(session, study)
     if study.n_finalists == 0:
-        study.winner = trials.ranked(trials.trials_of(session, study.id))[0].number
+        study.winner = trials.ranked(study, trials.trials_of(session, study.id))[0].number
     else:
         study.winner = next(
             (each.number for each in standings if each.scores and each.number is not None), None

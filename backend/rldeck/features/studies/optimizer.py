@@ -51,7 +51,7 @@ def suggest(study: Study, trials: Sequence[Trial]) -> dict[str, Any]:
         sampler = TPESampler(
             n_startup_trials=study.n_startup_trials, seed=seed, multivariate=True, constant_liar=True
         )
-    known = _rebuilt(space, trials if study.sampler == "tpe" else [], sampler)
+    known = _rebuilt(study, space, trials if study.sampler == "tpe" else [], sampler)
     drawn = known.ask(_distributions(space)).params
     return {name: _decoded(dimension, drawn[name]) for name, dimension in space.items()}
 
@@ -63,7 +63,7 @@ def should_prune(study: Study, trial: Trial, trials: Sequence[Trial]) -> bool:
     )
     if study.pruner == "halving":
         pruner = SuccessiveHalvingPruner(min_resource=1, reduction_factor=REDUCTION_FACTOR)
-    known = optuna.create_study(direction="maximize")
+    known = optuna.create_study(direction=_direction(study))
     for other in trials:
         if other.number != trial.number and other.outcome in _STATES:
             known.add_trial(_frozen(other, {}, {}, _rungs(curve_of(other))))
@@ -74,7 +74,8 @@ def should_prune(study: Study, trial: Trial, trials: Sequence[Trial]) -> bool:
 def importances(study: Study, trials: Sequence[Trial]) -> dict[str, float]:
     """How much each hyperparameter sets the top complete trials apart from the rest. They sum to 1."""
     space = {name: each for name, each in load_space(study.space).items() if each.size != 1}
-    known = _rebuilt(space, [trial for trial in trials if trial.outcome == "complete"], RandomSampler())
+    complete = [trial for trial in trials if trial.outcome == "complete"]
+    known = _rebuilt(study, space, complete, RandomSampler())
     evaluator = PedAnovaImportanceEvaluator(target_quantile=0.25)
     return get_param_importances(known, evaluator=evaluator) if space else {}
 
@@ -90,8 +91,12 @@ def _grid_point(space: Space, seed: int, number: int) -> dict[str, Any]:
     return point
 
 
-def _rebuilt(space: Space, trials: Sequence[Trial], sampler: BaseSampler) -> optuna.Study:
-    known = optuna.create_study(direction="maximize", sampler=sampler)
+def _direction(study: Study) -> str:
+    return "maximize" if study.higher_is_better else "minimize"
+
+
+def _rebuilt(study: Study, space: Space, trials: Sequence[Trial], sampler: BaseSampler) -> optuna.Study:
+    known = optuna.create_study(direction=_direction(study), sampler=sampler)
     distributions = _distributions(space)
     for trial in trials:
         if trial.outcome in _STATES:

@@ -7,11 +7,12 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from rldeck.features.experiments import submissions
-from rldeck.features.studies.space import built_in_space, read_space
+from rldeck.features.studies.space import ARGUMENT, built_in_space, read_space
 from rldeck.schemas.requests.dimensions import Space, grid_size
 from rldeck.schemas.requests.studies import MAX_SEEDS_PER_TRIAL, MAX_TRIALS, StudyRequest
 from rldeck.spec import Catalogue, FieldError, Resolution, Spec, SpecError
-from rldeck.spec.errors import field_errors
+from rldeck.spec.errors import field_errors, show
+from rldeck.spec.info_metrics import reduction_of
 from rldeck.store.tables import Study
 
 # Below an experiment's default, so that a long search never keeps a colleague waiting.
@@ -26,12 +27,11 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
         raise SpecError(field_errors(error)) from None
     # Trials are resolved from this alone, so it holds what a saved preset or a trained agent brings along.
     submission = submissions.spelled_out(session, request.spec)
-    try:
-        untuned = submissions.check(session, submission, catalogue)
-    except SpecError as error:
-        raise SpecError(
-            FieldError(f"spec.{each.field}".rstrip("."), each.message) for each in error.errors
-        ) from None
+    untuned, cautions = _untuned(session, submission, catalogue), []
+    if any(name.removeprefix("hyperparams.").startswith(ARGUMENT) for name in request.space or ()):
+        fields, cautions = _for_searched_arguments(request, untuned.spec)
+        submission = {**submission, **fields}
+        untuned = _untuned(session, submission, catalogue)
     spec = untuned.spec
     space = (
         built_in_space(spec, submission, catalogue)
@@ -55,8 +55,33 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
         space={name: each.model_dump(mode="json", exclude_none=True) for name, each in space.items()},
         seeds=untuned.seeds,
         priority=untuned.priority if "priority" in submission else DEFAULT_PRIORITY,
-        warnings=[*untuned.warnings, *_too_long_rollouts(spec, space)],
+        warnings=[*untuned.warnings, *cautions, *_too_long_rollouts(spec, space)],
     )
+
+
+def _untuned(session: Session, submission: Mapping[str, Any], catalogue: Catalogue) -> Resolution:
+    try:
+        return submissions.check(session, submission, catalogue)
+    except SpecError as error:
+        raise SpecError(
+            FieldError(f"spec.{each.field}".rstrip("."), each.message) for each in error.errors
+        ) from None
+
+
+def _for_searched_arguments(request: StudyRequest, spec: Spec) -> tuple[dict[str, Any], list[str]]:
+    """Fields to state, and warnings. By returns of their own, the trial that pays itself most would win."""
+    fields = {"env_kwargs": spec.env_kwargs}
+    if spec.eval_env_kwargs is not None:
+        return fields, []
+    if request.metric:
+        return fields, [
+            "Each trial is evaluated with its own env_kwargs, so one that makes the task easier will win. "
+            "If they change more than the reward, give eval_env_kwargs."
+        ]
+    return fields | {"eval_env_kwargs": spec.env_kwargs}, [
+        "Trials train with the env_kwargs that are searched, and are all evaluated with the spec's own, so "
+        "that their returns can be compared. Give a metric or eval_env_kwargs to judge them otherwise."
+    ]
 
 
 def _too_long_rollouts(spec: Spec, space: Space) -> Iterator[str]:
@@ -75,6 +100,8 @@ def _spec_errors(request: StudyRequest, untuned: Resolution) -> Iterator[FieldEr
         yield FieldError("spec.n_episodes", "Trials are compared at equal steps. Give n_timesteps instead.")
     elif request.n_evaluations > spec.n_timesteps:
         yield FieldError("n_evaluations", f"Must be at most the budget of {spec.n_timesteps} steps.")
+    if request.metric and reduction_of(spec.info_metrics, request.metric) is None:
+        yield FieldError("metric", f"The spec's info_metrics leave {show(request.metric)} out.")
     if len(untuned.seeds) > MAX_SEEDS_PER_TRIAL:
         yield FieldError("spec.seeds", f"A trial has at most {MAX_SEEDS_PER_TRIAL} seeds.")
     if spec.trained_agent and not spec.trained_agent.reset_num_timesteps:

@@ -45,7 +45,8 @@ def trial_view(trial: Trial) -> TrialView:
 
 def study_summary(session: Session, study: Study) -> StudySummary:
     tally = trials.tally_of(session, study.id)
-    complete = select(func.max(Trial.value)).filter_by(study_id=study.id, outcome="complete")
+    top = func.max if study.higher_is_better else func.min
+    complete = select(top(Trial.value)).filter_by(study_id=study.id, outcome="complete")
     return StudySummary.of(
         study,
         algo=study.spec["algo"],
@@ -77,9 +78,9 @@ def study_view(session: Session, study: Study) -> StudyView:
         progress=_progress(study, summary.n_trials, rows, confirmation_views),
         counts=Counter(view.state for view in views),
         trials=views,
-        leader=next((views[trial.number] for trial in trials.ranked(rows)), None),
+        leader=next((views[trial.number] for trial in trials.ranked(study, rows)), None),
         confirmations=confirmation_views,
-        best=None if study.winner is None else _winner(rows[study.winner], standings),
+        best=None if study.winner is None else _winner(rows[study.winner], standings, trials.sign_of(study)),
     )
 
 
@@ -132,24 +133,24 @@ def _confirmation_view(standing: Standing, added_seeds: int) -> ConfirmationView
     return ConfirmationView.of(standing, score=score, added_seeds=added_seeds)
 
 
-def _winner(trial: Trial, standings: Sequence[Standing]) -> Winner:
+def _winner(trial: Trial, standings: Sequence[Standing], sign: int) -> Winner:
     by_number = {each.number: each for each in standings if each.scores}
     own, untuned = by_number.get(trial.number), by_number.get(None)
-    beats_untuned = fmean(own.scores) > fmean(untuned.scores) if own and untuned else None
+    beats_untuned = sign * fmean(own.scores) > sign * fmean(untuned.scores) if own and untuned else None
     return Winner.of(
         trial,
         value=own.mean if own else trial.value,
         seeds=len(own.scores) if own else 0,
         untuned_value=untuned.mean if untuned else None,
         beats_untuned=beats_untuned,
-        shown_better=bool(beats_untuned) and _differs_from_untuned(trial.number, standings),
+        shown_better=bool(beats_untuned) and _differs_from_untuned(trial.number, standings, sign),
         experiment_id=own.experiment_id if own else trial.experiment_id,
     )
 
 
-def _differs_from_untuned(number: int, standings: Sequence[Standing]) -> bool:
+def _differs_from_untuned(number: int, standings: Sequence[Standing], sign: int) -> bool:
     """By the test of the comparison that the page links to, so that the two agree."""
-    samples = {each.number: Sample(np.array(each.scores), each.failed_seeds) for each in standings}
+    samples = {each.number: Sample(sign * np.array(each.scores), each.failed_seeds) for each in standings}
     pairs, level = list(combinations(samples, 2)), Question().level
     evidence = weigh({index: (samples[a], samples[b]) for index, (a, b) in enumerate(pairs)}, level)
     return any(each.p_value <= level for index, each in evidence.items() if {*pairs[index]} == {number, None})

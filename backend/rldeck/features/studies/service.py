@@ -54,7 +54,7 @@ def get(session: Session, study_id: str) -> StudyView:
 def importances(database: Database, study_id: str) -> Importances:
     with database.read() as session:
         study = trials.get_study(session, study_id)
-        complete = trials.ranked(trials.trials_of(session, study_id))
+        complete = trials.ranked(study, trials.trials_of(session, study_id))
     return results.importances(study, complete)
 
 

@@ -1,7 +1,7 @@
 """Reading a user's search space, and laying a trial's values over a submission."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -15,6 +15,7 @@ from rldeck.spec.presets import overlay
 MAX_DIMENSIONS = 30
 # Not a hyperparameter: it ties gradient_steps to train_freq, as RL Zoo's search spaces do.
 SUBSAMPLE = "subsample_steps"
+ARGUMENT = "env_kwargs."
 
 _NAME = re.compile(r"\w{1,100}(\.\w{1,100}){0,3}", re.ASCII)
 
@@ -22,6 +23,9 @@ _NAME = re.compile(r"\w{1,100}(\.\w{1,100}){0,3}", re.ASCII)
 def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for name, value in params.items():
+        if name.startswith(ARGUMENT):
+            submission = _with_value(submission, name.split("."), value)
+            continue
         *parents, key = name.split(".")
         holder = changes
         for parent in parents:
@@ -34,6 +38,12 @@ def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dic
             raise SpecError([FieldError(f"hyperparams.{SUBSAMPLE}", message)])
         changes["gradient_steps"] = max(train_freq // divisor, 1)
     return {**submission, "hyperparams": overlay(submission.get("hyperparams") or {}, changes)}
+
+
+def _with_value(mapping: object, path: Sequence[str], value: Any) -> dict[str, Any]:
+    """A copy, in which the entries beside the path stay."""
+    entries, (key, *rest) = dict(mapping) if isinstance(mapping, Mapping) else {}, path
+    return entries | {key: _with_value(entries.get(key), rest, value) if rest else value}
 
 
 def built_in_space(spec: Spec, submission: Mapping[str, Any], catalogue: Catalogue) -> Space:
@@ -110,8 +120,8 @@ def _name_errors(names: list[str]) -> Iterator[FieldError]:
         field = dotted("space", name)
         if not _NAME.fullmatch(name):
             yield FieldError(field, "Must name a hyperparameter, such as gamma or policy_kwargs.net_arch.")
-        elif name.partition(".")[0] in ENTRY_KEYS:
-            yield FieldError(field, "Only hyperparameters can be searched: trials share one task and budget.")
+        elif name.partition(".")[0] in ENTRY_KEYS and not name.startswith(ARGUMENT):
+            yield FieldError(field, "Only hyperparameters and env_kwargs.NAME can be searched.")
         elif other := next((each for each in names[:index] if _overlap(each, name)), None):
             yield FieldError(field, f"It overlaps with {dotted(other)}, which is in the space too.")
 
@@ -132,7 +142,7 @@ def _typed(name: str, dimension: Dimension, faults_with: Callable[[str, Any], li
 
 
 def _concerns(fault: FieldError, name: str) -> bool:
-    return _overlap(fault.field, f"hyperparams.{name}")
+    return _overlap(fault.field, name if name.startswith(ARGUMENT) else f"hyperparams.{name}")
 
 
 def _overlap(path: str, other: str) -> bool:

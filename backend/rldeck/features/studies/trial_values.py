@@ -1,5 +1,6 @@
 """A trial's values: shown, trained as an experiment, or saved as a preset."""
 
+import json
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -11,7 +12,7 @@ from rldeck.features.experiments.overview import experiment_view
 from rldeck.features.presets import service as presets
 from rldeck.features.studies import trials
 from rldeck.features.studies.results import trial_view
-from rldeck.features.studies.space import with_params
+from rldeck.features.studies.space import ARGUMENT, with_params
 from rldeck.schemas.answers.experiments import ExperimentView
 from rldeck.schemas.answers.studies import TrialDetails
 from rldeck.schemas.requests.studies import Adoption
@@ -19,6 +20,7 @@ from rldeck.spec import Catalogue, PresetInfo, SpecError
 from rldeck.store.database import Database
 from rldeck.store.idempotency import Idempotency
 from rldeck.store.tables import Study, Trial
+from rldeck.text import listed
 
 
 def details(session: Session, study_id: str, which: str) -> TrialDetails:
@@ -46,10 +48,15 @@ def train(
 
 def save_preset(session: Session, study_id: str, which: str, name: str) -> PresetInfo:
     study, trial = _find(session, study_id, which)
+    origin = f"Trial {trial.number} of the study {study.name}, on {study.spec['env_id']}."
+    if arguments := [
+        f"{key}={json.dumps(value)}" for key, value in trial.params.items() if key.startswith(ARGUMENT)
+    ]:
+        origin += f" It also had {listed(arguments)}, which a preset cannot hold."
     preset = PresetInfo(
         name=name,
         algo=study.spec["algo"],
-        description=f"Trial {trial.number} of the study {study.name}, on {study.spec['env_id']}.",
+        description=origin,
         n_timesteps=study.spec["n_timesteps"],
         hyperparams=_hyperparams_of(study, trial),
     )

@@ -77,10 +77,16 @@ def curve_of(trial: Trial) -> list[float]:
     return [fmean(scores) for scores in zip(*trial.evaluations.values(), strict=False)]
 
 
-def ranked(trials: Iterable[Trial]) -> list[Trial]:
+def sign_of(study: Study) -> int:
+    return 1 if study.higher_is_better else -1
+
+
+def ranked(study: Study, trials: Iterable[Trial]) -> list[Trial]:
     """The complete ones, best first. Many may reach a task's top score; the quickest learner then leads."""
-    complete = [trial for trial in trials if trial.outcome == "complete"]
-    return sorted(complete, key=lambda trial: (-(trial.value or 0), -fmean(curve_of(trial)), trial.number))
+    complete, sign = [trial for trial in trials if trial.outcome == "complete"], sign_of(study)
+    return sorted(
+        complete, key=lambda trial: (-sign * (trial.value or 0), -sign * fmean(curve_of(trial)), trial.number)
+    )
 
 
 def evaluation_interval(study: Study) -> int:

@@ -21,6 +21,7 @@ Reason = Literal[
     "stopped_runs",
     "unequal_budgets",
     "mixed_settings",
+    "incomplete_metric",
 ]
 ScoreSource = Literal["closing_evaluation", "last_tenth"]
 WarningKind = Literal[
@@ -34,6 +35,7 @@ WarningKind = Literal[
     "mixed_starts",
     "sequential_seeds",
     "few_runs",
+    "incomplete_metric",
 ]
 
 
@@ -165,6 +167,10 @@ class Across(View):
 class Comparison(View):
     summary: str = Field(description="The verdict, in a sentence.")
     level: float
+    metric: str | None = Field(description="The key of `info` that the scores are of; null for returns.")
+    metrics: list[str] = Field(
+        default_factory=list, description="The keys that all the experiments' closing evaluations have."
+    )
     higher_is_better: bool
     scoring: str = Field(description="Where the scores came from, in words.")
     common_tag: str | None = Field(
@@ -211,6 +217,7 @@ class SequentialView(View):
     status: Status
     experiments: list[str]
     tag: str | None
+    metric: str | None
     higher_is_better: bool
     level: float
     batch_size: int

@@ -64,11 +64,13 @@ class StudySummary(View):
     phase: Phase
     algo: str
     env_id: str
+    metric: str | None = Field(description="The key of `info` that all values are of; null for the return.")
+    higher_is_better: bool = True
     sampler: Open[Sampler]
     pruner: Open[Pruner]
     n_trials: int = Field(description="The trials so far, and those that are planned.")
     n_ended: int
-    top_value: float | None = Field(description="The highest value of a complete trial.")
+    top_value: float | None = Field(description="The best value of a complete trial.")
     winner: int | None = Field(description="The number of the winning trial, once it is confirmed.")
     error: str | None
     created_by: str | None

@@ -1,8 +1,8 @@
 """What comparisons and sequential tests are asked with."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, FiniteFloat
+from pydantic import AfterValidator, Field, FiniteFloat, model_validator
 
 from rldeck.schemas.base import Body, Text
 from rldeck.spec.values import Line
@@ -43,10 +43,21 @@ class Question(Body):
         description="Scores every run by the mean of the last tenth of this tag. By default runs are scored "
         "by their closing evaluations if all have one, or else by a return that all have logged.",
     )
+    metric: Line | None = Field(
+        default=None,
+        description="Scores every run by this key of `info` in its closing evaluation, instead of the "
+        "return. Experiments whose environments differ can then be compared.",
+    )
     higher_is_better: bool = Field(default=True, description="False for a cost or a loss.")
     level: float = Field(
         default=0.05, ge=0.001, le=0.5, description="The most that the chance of any false verdict may be."
     )
+
+    @model_validator(mode="after")
+    def _one_score(self) -> Self:
+        if self.metric and (self.tag or getattr(self, "own_tags", False)):
+            raise ValueError("Give either metric or a tag to score by, not both.")
+        return self
 
 
 class ComparisonRequest(Question):
@@ -59,7 +70,7 @@ class ComparisonRequest(Question):
     as_they_are: bool = Field(
         default=False,
         description="Takes each experiment's runs as its seeds whatever their settings, and lets a lead "
-        "stand that may come from a larger budget.",
+        "stand that may come from a larger budget, or from the episodes that lack the metric.",
     )
     threshold: FiniteFloat | None = Field(
         default=None, description="What counts as solved. By default, for returns, the environment's own."

@@ -10,7 +10,7 @@ from rldeck.schemas.vocabulary import Pruner, Sampler
 from rldeck.spec.arguments import PlainData
 from rldeck.spec.base import Model
 from rldeck.spec.submission import Seed
-from rldeck.spec.values import Line, choice, whole
+from rldeck.spec.values import Flag, Line, choice, whole
 
 MAX_TRIALS = 2000
 MAX_SEEDS_PER_TRIAL = 20
@@ -23,6 +23,7 @@ class StudyRequest(Model):
 
     hints: ClassVar[Mapping[str, str]] = {
         "study_name": "Did you mean 'name'?",
+        "direction": "Set higher_is_better.",
         "search_space": "Did you mean 'space'?",
         **dict.fromkeys(
             ("algo", "env_id", "n_timesteps", "seeds", "project", "priority"), "It belongs under spec."
@@ -38,7 +39,12 @@ class StudyRequest(Model):
     name: Line | None = None
     """By default, the spec's."""
     space: PlainData | None = None
-    """By hyperparameter, a list of choices or `{low, high, scale, step}`. By default, the built-in space."""
+    """By hyperparameter or `env_kwargs.NAME`, a list of choices or `{low, high, scale, step}`. By default,
+    the built-in space."""
+    metric: Line | None = None
+    """Judge trials by this key of `info` in their evaluations, instead of the return."""
+    higher_is_better: Flag = True
+    """False for a cost."""
     sampler: Annotated[Sampler, choice("sampler", Sampler)] = "tpe"
     pruner: Annotated[Pruner, choice("pruner", Pruner, {"successive_halving": "halving"})] = "median"
     n_jobs: Annotated[int, whole(1, 1000)] | None = None

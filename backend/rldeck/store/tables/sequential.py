@@ -19,6 +19,7 @@ class SequentialTest(Base):
     experiments: Mapped[list[str]]
     names: Mapped[list[str]]
     tag: Mapped[str | None]
+    metric: Mapped[str | None]
     higher_is_better: Mapped[bool]
     level: Mapped[float]
     batch_size: Mapped[int]

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey
+from sqlalchemy import JSON, ForeignKey, true
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rldeck.schemas.vocabulary import Outcome, Phase, Pruner, Sampler, Status
@@ -25,6 +25,8 @@ class Study(Base):
     # What the submission was checked against, so that no trial fails because a worker is away.
     catalogue: Mapped[dict[str, Any]]
     space: Mapped[dict[str, Any]]
+    metric: Mapped[str | None]
+    higher_is_better: Mapped[bool] = mapped_column(server_default=true())
     seeds: Mapped[list[int]] = mapped_column(JSON)
     priority: Mapped[int]
     sampler: Mapped[Sampler]

@@ -20,26 +20,39 @@ import { Verdict } from "./Verdict";
 import "./compare.css";
 
 const OWN_TAGS = "\0"; // no tag has this name
+const METRIC = "\0metric "; // nor begins so
 
 const allTags = (results: UseQueryResult<string[]>[]) =>
   [...new Set(results.flatMap((result) => result.data ?? []))].sort();
 
-function Question({ request, tags }: { request: ComparisonRequest; tags: readonly string[] }) {
+interface QuestionProps {
+  request: ComparisonRequest;
+  tags: readonly string[];
+  metrics: readonly string[];
+}
+
+function Question({ request, tags, metrics }: QuestionProps) {
   const [params, update] = useAddress();
   const choices = [...new Set([...tags, ...(request.tag ? [request.tag] : [])])];
+  const keys = [...new Set([...metrics, ...(request.metric ? [request.metric] : [])])];
+  function choose(choice: string) {
+    const metric = choice.startsWith(METRIC) ? choice.slice(METRIC.length) : null;
+    update({ metric, score: metric ? null : choice, tags: null, better: null, reference: null });
+  }
   return (
     <div className="compare-question row">
       <Select
         aria-label="Score"
-        value={request.tag ?? (request.own_tags ? OWN_TAGS : "")}
+        value={request.metric ? METRIC + request.metric : (request.tag ?? (request.own_tags ? OWN_TAGS : ""))}
         options={[
           ["", "Final score"],
+          ...keys.map((key) => [METRIC + key, `Final ${key}`] as const),
           ...(request.own_tags ? [[OWN_TAGS, "Each one’s own return tag"] as const] : []),
           ...choices.map((tag) => [tag, `Last tenth of ${tag}`] as const),
         ]}
-        onChange={(score) => update({ score, tags: null, better: null, reference: null })}
+        onChange={choose}
       />
-      {(request.tag || !request.higher_is_better) && (
+      {(request.tag || request.metric || !request.higher_is_better) && (
         <Select
           aria-label="Direction"
           value={request.higher_is_better ? "" : "lower"}
@@ -79,7 +92,7 @@ export function ComparePage() {
   };
   const actions = enough && (
     <>
-      <Question request={request} tags={tags} />
+      <Question request={request} tags={tags} metrics={comparison?.metrics ?? []} />
       <ChooseButton {...choosing} />
       {comparison && <ExportMenu request={request} across={comparison.across !== null} />}
     </>

@@ -28,6 +28,7 @@ function Outcome({ pair, winner }: { pair: Comparison["pairs"][number]; winner: 
     stopped_runs: "Runs were stopped",
     unequal_budgets: "Unequal budgets",
     mixed_settings: "Mixed settings",
+    incomplete_metric: "Not in every episode",
   };
   return (
     <td className="number" title={pair.sentence}>

@@ -19,7 +19,7 @@ import { TopUpDialog, UntilDecidedDialog } from "./SeedDialogs";
 const MAX_SEQUENTIAL_EXPERIMENTS = 8;
 const MAX_WARNINGS = 5;
 const TYPICAL_TOP_UP = 5;
-const MAY_BE_WAIVED = ["unequal_budgets", "mixed_settings"];
+const MAY_BE_WAIVED = ["unequal_budgets", "mixed_settings", "incomplete_metric"];
 const SEEDS_CANNOT_HELP = [
   "decided",
   "different_scores",
@@ -41,7 +41,7 @@ function Sequential({ test, takenUp }: { test: SequentialTest; takenUp: boolean 
   const facts = [
     running && `Training batch ${test.batches.length}`,
     `Batches of ${test.batch_size}, a budget of ${test.max_seeds}, level ${test.level}`,
-    `Scored by ${test.tag ?? "closing evaluations"}`,
+    `Scored by ${test.metric ?? test.tag ?? "closing evaluations"}`,
     test.left_out > 0 && `${plural(test.left_out, "run")} gave no score`,
   ];
   return (
@@ -120,7 +120,9 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
             </p>
             <p className="muted">{scoring}</p>
           </div>
-          {unlike && <Button onClick={() => update({ tags: "own" })}>Take their return tags as alike</Button>}
+          {unlike && !request.metric && (
+            <Button onClick={() => update({ tags: "own" })}>Take their return tags as alike</Button>
+          )}
           {request.as_they_are ? (
             <Button onClick={() => update({ as: null })}>Allow for budgets and settings</Button>
           ) : (

@@ -13,6 +13,7 @@ export function requestIn(params: URLSearchParams): ComparisonRequest {
   return {
     experiments: [...new Set(params.getAll("experiments").flatMap(splitList))],
     tag: params.get("score"),
+    metric: params.get("metric"),
     own_tags: params.get("tags") === "own",
     as_they_are: params.get("as") === "is",
     higher_is_better: params.get("better") !== "lower",

@@ -16,10 +16,11 @@ export interface Panel {
   sides: Side[];
 }
 
-/** Experiments of an unknown environment join the only known one. */
-export function panelsOf({ groups, across }: Comparison, theme: Theme): Panel[] {
+/** Experiments of an unknown environment join the only known one. A metric has one scale in all. */
+export function panelsOf({ groups, across, metric }: Comparison, theme: Theme): Panel[] {
   const known = [...new Set(groups.flatMap((group) => group.environment ?? []))];
-  const home = (group: Group) => group.environment ?? (known.length === 1 ? (known[0] ?? null) : null);
+  const home = (group: Group) =>
+    metric && !across ? metric : (group.environment ?? (known.length === 1 ? (known[0] ?? null) : null));
   const agents = across?.agents ?? [];
   const agentOf = ({ experiment_id }: Group) =>
     agents.findIndex(({ experiments }) => experiments.includes(experiment_id));

@@ -17,7 +17,14 @@ export function MetricStats({ runs }: { runs: readonly Run[] }) {
     const mean = having.reduce((sum, { metrics }) => sum + Number(metrics[key]) / having.length, 0);
     const patchy = having.length < scores.length || having.some((s) => Object.hasOwn(s.metric_gaps, key));
     const basis = runs.length > 1 ? `Mean of ${plural(having.length, "seed")}` : "In the closing evaluation";
-    return <Stat key={key} label={key} value={formatNumber(mean)} detail={patchy ? "Not in every episode" : basis} />;
+    return (
+      <Stat
+        key={key}
+        label={key}
+        value={formatNumber(mean)}
+        detail={patchy ? "Not in every episode" : basis}
+      />
+    );
   };
   return (
     <section className="stack tight" aria-label="Metrics">

@@ -43,11 +43,13 @@ export function Winner({ study, onAdopt }: { study: Study; onAdopt: OnAdopt }) {
   );
 }
 
-export function Confirmation({ study: { confirmations, trials, best } }: { study: Study }) {
+export function Confirmation({ study }: { study: Study }) {
+  const { confirmations, trials, best, metric, higher_is_better } = study;
   if (confirmations.length === 0) return null;
   const experiments = confirmations.map(({ experiment_id }) => experiment_id).join(",");
+  const question = `${metric ? `&metric=${encodeURIComponent(metric)}` : ""}${higher_is_better ? "" : "&better=lower"}`;
   const compare = (
-    <LinkButton icon={Scale} to={`/compare?experiments=${experiments}`}>
+    <LinkButton icon={Scale} to={`/compare?experiments=${experiments}${question}`}>
       Test the differences
     </LinkButton>
   );

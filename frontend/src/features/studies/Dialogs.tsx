@@ -65,7 +65,7 @@ export function PresetDialog({ study, number, onClose }: Props & { number: numbe
     >
       <TextField
         label="Name"
-        help={`Any ${study.algo.toUpperCase()} spec can then name it.`}
+        help={`Any ${study.algo.toUpperCase()} spec can then name it. It holds no env_kwargs.`}
         required
         value={name}
         onChange={setName}

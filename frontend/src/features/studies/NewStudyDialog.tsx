@@ -19,6 +19,8 @@ const START = {
   pruner: "median",
   n_finalists: "3",
   n_confirmation_seeds: "5",
+  metric: "",
+  better: "higher",
   space: "",
 };
 const EXAMPLE = "learning_rate: {low: 1e-5, high: 1e-2, log: true}\npolicy_kwargs.net_arch: [[64], [64, 64]]";
@@ -28,9 +30,10 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
   const { environments = [], algorithms = [] } = useQuery(catalogueQuery).data ?? {};
   const [draft, bound] = useTexts(START);
   const create = async () => {
-    const { name, project, env_id, algo, n_timesteps, seeds, space, ...rest } = draft;
+    const { name, project, env_id, algo, n_timesteps, seeds, space, metric, better, ...rest } = draft;
     const spec = { env_id, algo, n_timesteps: n_timesteps || null, seeds, project: project || undefined };
-    return createStudy({ ...rest, name: name || null, spec, space: readYaml(space) });
+    const aim = { metric: metric || null, higher_is_better: better === "higher" };
+    return createStudy({ ...rest, ...aim, name: name || null, spec, space: readYaml(space) });
   };
   const inSpec = (key: keyof typeof START) => ({ ...bound(key), path: `spec.${key}` });
   const fitting = fittingAlgorithms(
@@ -88,6 +91,20 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
           {...bound("n_finalists")}
         />
         <TextField label="Seeds per finalist" required {...bound("n_confirmation_seeds")} />
+        <TextField
+          label="Metric"
+          help="A key of the environment’s info."
+          placeholder="the return"
+          {...bound("metric")}
+        />
+        <SelectField
+          label="Direction"
+          options={[
+            ["higher", "Higher is better"],
+            ["lower", "Lower is better"],
+          ]}
+          {...bound("better")}
+        />
         <TextField label="Project" placeholder="default" {...inSpec("project")} />
       </div>
       <datalist id="study-environments">

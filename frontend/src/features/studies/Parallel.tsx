@@ -3,7 +3,7 @@ import { formatNumber } from "@/lib/format";
 import { useWidth } from "@/lib/hooks";
 import type { Axis } from "./axes";
 import { type Scene, TONES } from "./figures";
-import type { Trial } from "./queries";
+import { signOf, type Trial } from "./queries";
 
 const HEIGHT = 300;
 const TOP = 46;
@@ -37,19 +37,20 @@ export function Parallel({ scene: { study, chosen, theme }, axes, onChoose }: Pa
     [...axes.map(({ name, place }) => place(params[name])), score.place(value)]
       .map((share, index) => `${x(index)},${y(share)}`)
       .join(" ");
+  const merit = ({ value }: Trial) => 0.5 + signOf(study) * (score.place(value) - 0.5);
   const tones = TONES[theme];
   return (
     <div ref={ref} className="table-scroll" tabIndex={0}>
       <svg className="parallel" width={width} height={HEIGHT} role="img" aria-label="A line for each trial">
         {trials
-          .toSorted((a, b) => Number(a.value) - Number(b.value))
+          .toSorted((a, b) => merit(a) - merit(b))
           .map((trial) => (
             // biome-ignore lint/a11y/noStaticElementInteractions: the table offers the same choice by keyboard
             <polyline
               key={trial.number}
               points={points(trial)}
               stroke={trial.state === "pruned" ? tones.pruned : tones.complete}
-              opacity={0.28 + 0.6 * score.place(trial.value) ** 3}
+              opacity={0.28 + 0.6 * merit(trial) ** 3}
               onClick={() => onChoose(trial.number)}
             >
               <title>{`Trial ${trial.number}: ${formatNumber(trial.value)}`}</title>

@@ -39,7 +39,10 @@ function StudyTable({ studies }: { studies: Schemas["StudySummary"][] }) {
             <td className="optional">{`${study.algo.toUpperCase()} · ${study.env_id}`}</td>
             <td className="optional muted wrap">{study.project}</td>
             <td className="right number">{`${formatCount(study.n_ended)} of ${formatCount(study.n_trials)}`}</td>
-            <td className="right number optional">{formatNumber(study.top_value)}</td>
+            <td className="right number optional">
+              {formatNumber(study.top_value)}
+              {study.metric && <div className="muted small">{study.metric}</div>}
+            </td>
             <td className="optional">{study.winner === null ? MISSING : `Trial ${study.winner}`}</td>
             <td className="right muted optional">
               <Ago time={study.created_at} />

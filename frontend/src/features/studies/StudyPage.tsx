@@ -16,7 +16,7 @@ import { Progress, StatusBadge } from "@/ui/Status";
 import { Charts } from "./Charts";
 import { Confirmation, Winner } from "./Confirmation";
 import { DeleteDialog, ExtendDialog, PresetDialog, TrainDialog } from "./Dialogs";
-import { onStudy, type Study, studyQuery } from "./queries";
+import { aimOf, onStudy, type Study, studyQuery } from "./queries";
 import { type OnAdopt, TrialTable } from "./TrialTable";
 import "./studies.css";
 
@@ -95,6 +95,7 @@ function StudyView({ study }: { study: Study }) {
   const facts = [
     study.algo.toUpperCase(),
     study.env_id,
+    aimOf(study),
     `${SAMPLERS[study.sampler]}, ${PRUNERS[study.pruner]}`,
   ];
   return (

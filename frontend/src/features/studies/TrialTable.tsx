@@ -10,16 +10,18 @@ import { Segmented } from "@/ui/Field";
 import { Menu, MenuItem } from "@/ui/Menu";
 import { StatusBadge } from "@/ui/Status";
 import { axesOf, formatParam } from "./axes";
-import type { Study, Trial } from "./queries";
+import { type Study, signOf, type Trial } from "./queries";
 
 export type OnAdopt = (how: "train" | "preset", number: number) => void;
 
 const PAGE = 20;
-const rank = ({ state, value }: Trial) => [state === "complete" ? 1 : 0, value ?? -Number.MAX_VALUE] as const;
+const completed = ({ state }: Trial) => (state === "complete" ? 1 : 0);
+const merit = ({ value }: Trial, sign: number) => (value === null ? -Number.MAX_VALUE : sign * value);
 // As for the study's leader: of trials with one value, the quickest learner comes first.
 const pace = ({ curve }: Trial) => curve.reduce((sum, value) => sum + value / curve.length, 0);
 const ORDERS = {
-  best: (a: Trial, b: Trial) => rank(b)[0] - rank(a)[0] || rank(b)[1] - rank(a)[1] || pace(b) - pace(a),
+  best: (a: Trial, b: Trial, sign: number) =>
+    completed(b) - completed(a) || merit(b, sign) - merit(a, sign) || sign * (pace(b) - pace(a)),
   newest: (a: Trial, b: Trial) => b.number - a.number,
 };
 
@@ -100,7 +102,7 @@ export function TrialTable({ study, chosen, onChoose, onAdopt }: TrialTableProps
         </thead>
         <tbody>
           {study.trials
-            .toSorted(ORDERS[order])
+            .toSorted((a, b) => ORDERS[order](a, b, signOf(study)))
             .slice(0, shown)
             .map((trial) => (
               <tr key={trial.number} data-selected={trial.number === chosen?.number}>

@@ -4,7 +4,7 @@ import { faded, INKS } from "@/charts/palette";
 import { escapeForPlotly, type Trace } from "@/charts/traces";
 import type { Theme } from "@/lib/theme";
 import type { Axis } from "./axes";
-import type { Study, Trial } from "./queries";
+import { type Study, signOf, type Trial } from "./queries";
 
 export const TONES = {
   light: { complete: "#0072b2", pruned: "#8b909c", running: "#009e73", chosen: "#d55e00" },
@@ -49,9 +49,10 @@ function layoutWith(theme: Theme, xaxis: Layout["xaxis"], title?: string): Parti
 export function historyFigure(scene: Scene): Figure {
   const { study, theme } = scene;
   const complete = inState(study, "complete");
-  let best = -Infinity;
+  const sign = signOf(study);
+  let best = -sign * Infinity;
   const bestSoFar = complete.map(({ value }) => {
-    best = Math.max(best, Number(value));
+    best = sign * Math.max(sign * best, sign * Number(value));
     return best;
   });
   const record: Trace = {

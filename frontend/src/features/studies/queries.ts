@@ -46,3 +46,9 @@ export function createStudy(request: Fields): Promise<Study> {
   const headers = { "Content-Type": "application/json" };
   return fetchJson(`${API_ROOT}/studies`, { method: "POST", headers, body: JSON.stringify(request) });
 }
+
+/** Multiplies a value so that more is better. */
+export const signOf = ({ higher_is_better }: Pick<Study, "higher_is_better">) => (higher_is_better ? 1 : -1);
+
+export const aimOf = ({ higher_is_better, metric }: Pick<Study, "higher_is_better" | "metric">) =>
+  `${higher_is_better ? "Highest" : "Lowest"} ${metric ?? "return"}`;

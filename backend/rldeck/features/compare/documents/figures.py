@@ -94,8 +94,11 @@ def _drawable(values: Any) -> Any:
     return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
 
 
-def _by_environment(groups: Sequence[Group]) -> dict[str, list[Group]]:
+def _by_environment(comparison: Comparison) -> dict[str, list[Group]]:
     """Each gets a panel. Experiments of an unknown environment join the only known one."""
+    groups = comparison.groups
+    if comparison.metric and not comparison.across:
+        return {comparison.metric: groups}  # which is on one scale in all of them
     known = list(dict.fromkeys(group.environment for group in groups if group.environment))
     members: dict[str, list[Group]] = {}
     for group in groups:
@@ -113,7 +116,7 @@ def _add_legend(figure: Figure, pens: Sequence[Pen], height: float) -> None:
 def _draw_curves(
     figure: Figure, comparison: Comparison, curves: Mapping[str, Curve], drawing: Drawing
 ) -> None:
-    pens, panels = pens_by_experiment(comparison), _by_environment(comparison.groups)
+    pens, panels = pens_by_experiment(comparison), _by_environment(comparison)
     columns = min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
     for place, (title, groups) in enumerate(panels.items(), 1):
@@ -214,7 +217,7 @@ def _draw_thresholds(axes: Axes, thresholds: set[float]) -> None:
 
 
 def _draw_scores(figure: Figure, comparison: Comparison) -> None:
-    pens, panels = pens_by_experiment(comparison), _by_environment(comparison.groups)
+    pens, panels = pens_by_experiment(comparison), _by_environment(comparison)
     grid = figure.add_gridspec(len(panels), height_ratios=[len(groups) for groups in panels.values()])
     for place, (title, groups) in enumerate(panels.items()):
         axes = figure.add_subplot(grid[place], title=label(title))

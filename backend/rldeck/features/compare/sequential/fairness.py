@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rldeck.features.compare.groups import environments_of
 from rldeck.features.compare.measures import planned_measure
+from rldeck.features.compare.metrics import reduced_unalike
 from rldeck.store.tables import Experiment
 from rldeck.text import listed
 
@@ -14,8 +15,11 @@ def fair_tag(experiments: Sequence[Experiment], tag: str | None) -> str | None:
     return next((measure.tag for measure in measures if not measure.closing), None)
 
 
-def unfairness(experiments: Sequence[Experiment], tag: str | None) -> str | None:
+def unfairness(experiments: Sequence[Experiment], tag: str | None, metric: str | None) -> str | None:
     """Why their scores cannot be set against each other, if they cannot."""
+    if metric:
+        cause = reduced_unalike(experiments, metric)
+        return cause and f"{cause}."
     measures = [planned_measure(experiment, tag) for experiment in experiments]
     environments = list(dict.fromkeys(environments_of(experiments, measures)))
     if len(environments) > 1:

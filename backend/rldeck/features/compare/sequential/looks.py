@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError, UserError
 from rldeck.features.compare.measures import planned_measure
+from rldeck.features.compare.metrics import gaps_in
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.sequential import service
 from rldeck.features.compare.sequential.fairness import unfairness
@@ -89,14 +90,16 @@ def _look(session: Session, test: SequentialTest) -> list[SeedBatch] | _Stop | N
         if len(runs) < len(run_ids) or any(run.status == "cancelled" for run in runs):
             return _Stop("cancelled", f"A run of {names[key]} that the test needs was cancelled.")
         members.append((experiment, runs))
-    if unfair := unfairness([experiment for experiment, _ in members], test.tag):
+    if unfair := unfairness([experiment for experiment, _ in members], test.tag, test.metric):
         return _Stop("failed", unfair)
     if any(run.status in ACTIVE for _, runs in members for run in runs):
         return None
 
     batch.scores = {}
     for experiment, runs in members:
-        scorer = Scorer(session, experiment.id, planned_measure(experiment, test.tag))
+        if test.metric and (gaps := gaps_in(experiment.name, runs, test.metric)):
+            return _Stop("failed", f"{gaps}.")
+        scorer = Scorer(session, experiment.id, planned_measure(experiment, test.tag, test.metric))
         scores = scorer.scores(run for run in runs if run.status == "finished")
         batch.scores[experiment.id] = [seed.score for seed in scores]
         if not scores and len(batches) == 1:

@@ -62,9 +62,12 @@ def sequential_view(session: Session, test: SequentialTest) -> SequentialView:
     )
     pairs = [_pair(test, batches, a, b) for a, b in combinations(test.experiments, 2)]
     experiments = session.scalars(select(Experiment).where(Experiment.id.in_(test.experiments))).all()
-    if unfairness(experiments, test.tag):  # such a test is refused, but may be in an old database
+    if unfairness(
+        experiments, test.tag, test.metric
+    ):  # such a test is refused, but may be in an old database
         for pair in pairs:
-            if cause := unfairness([each for each in experiments if each.id in (pair.a, pair.b)], test.tag):
+            both = [each for each in experiments if each.id in (pair.a, pair.b)]
+            if cause := unfairness(both, test.tag, test.metric):
                 pair.verdict, pair.difference, pair.sentence = "undecided", None, f"No verdict. {cause}"
     return SequentialView.of(test, batches=batches, pairs=pairs, left_out=left_out)
 

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from rldeck.errors import ConflictError, InvalidFieldError
 from rldeck.features.compare.doubts import lasting_doubt, no_verdict
 from rldeck.features.compare.groups import distinct_names, read_sides, sign_of
+from rldeck.features.compare.metrics import check_metric, gaps_in, was_measured
 from rldeck.features.compare.obstacles import obstacle_between
 from rldeck.features.compare.sequential.fairness import fair_tag, unfairness
 from rldeck.features.compare.sequential.records import (
@@ -68,9 +69,12 @@ def start(session: Session, request: SequentialRequest) -> SequentialTest:
                 f"{quoted(experiment.name)} was not trained here, so it cannot get more seeds."
             )
     check_tag(session, experiments, request.tag)
+    check_metric(experiments, request.metric)
     tag = fair_tag(experiments, request.tag)
-    if cause := unfairness(experiments, tag):
+    if cause := unfairness(experiments, tag, request.metric):
         raise ConflictError(cause)
+    if request.metric:
+        _check_present_runs(experiments, request.metric, request.fresh)
     if other := _rival(session, request.experiments):
         raise ConflictError(f"These experiments are already running until decided, in test {other.id}.")
 
@@ -157,7 +161,7 @@ def _view(session: Session, test: SequentialTest) -> SequentialView:
     decided = [pair for pair in view.pairs if pair.verdict != "undecided"]
     experiments = [each for key in test.experiments if decided and (each := session.get(Experiment, key))]
     request = ComparisonRequest(
-        experiments=test.experiments, tag=test.tag, higher_is_better=test.higher_is_better
+        experiments=test.experiments, tag=test.tag, metric=test.metric, higher_is_better=test.higher_is_better
     )
     sides = {side.experiment.id: side for side in read_sides(session, experiments, request) if side.group.n}
     for pair in (pair for pair in decided if pair.a in sides and pair.b in sides):
@@ -174,6 +178,14 @@ def _unused_runs(test: SequentialTest, experiment: Experiment) -> list[Run]:
     used = {run_id for batch in batches_of(test) for run_id in batch.runs.get(experiment.id, [])}
     used.update(test.excluded_runs)
     return [run for run in experiment.runs if run.id not in used and run.status != "cancelled"]
+
+
+def _check_present_runs(experiments: Sequence[Experiment], metric: str, fresh: bool) -> None:
+    for experiment in experiments:
+        if gaps := gaps_in(experiment.name, filter(was_measured, experiment.runs), metric):
+            raise ConflictError(f"{gaps}. The test needs a number from every episode.")
+        if not fresh and (gaps := gaps_in(experiment.name, experiment.runs, metric)):
+            raise ConflictError(f"{gaps}, from before metrics were kept. Count new seeds only, with fresh.")
 
 
 def _check_plan(request: SequentialRequest, shared: int, first_size: int) -> None:
