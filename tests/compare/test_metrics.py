@@ -78,8 +78,8 @@ def test_budgets_and_stopped_runs_are_doubted_by_the_metrics_own_curves(lab):
     for early, reason in ((0.0, "unequal_budgets"), (0.8, "decided")):
         logs = [{"info/fill": [early * value] * 10 + [value] * 10} for value in HIGH]
         assert outcome(lab, design(lab, "long", HIGH, logs=logs, n_timesteps=2000), short)[1] == reason
-    logs = [{"eval/info/fill": [value] * 10} for value in [*HIGH, 0, 0, 0]]
-    culled = design(lab, "culled", [*HIGH, *["cancelled"] * 3], logs=logs, n_timesteps=1000)
+    logs = [{"eval/info/fill": [value] * 10} for value in HIGH + [0] * 6]
+    culled = design(lab, "culled", HIGH + ["cancelled"] * 6, logs=logs, n_timesteps=1000)
     assert outcome(lab, culled, short)[1] == "stopped_runs"
 
 

@@ -110,6 +110,7 @@ def test_totals_survive_a_resume_and_a_lost_life(wrappers, pause_at):
     assert before + metrics_after(second, 8 - pause_at) == [expected] * 2
 
 
+@pytest.mark.filterwarnings("ignore:.*precision lowered")
 def test_envpools_own_entries_are_no_metrics():
     pytest.importorskip("envpool")
     with make_vec_env(spec_for("CartPole-v1", vec_env_type="envpool"), 0) as env:

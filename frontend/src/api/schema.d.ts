@@ -2169,7 +2169,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "repeated_seeds" | "mixed_settings" | "mixed_starts" | "sequential_seeds" | "few_runs";
+            kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "repeated_seeds" | "mixed_settings" | "mixed_starts" | "sequential_seeds" | "few_runs" | "incomplete_metric";
             /** Message */
             message: string;
         };
@@ -2236,6 +2236,16 @@ export interface components {
             summary: string;
             /** Level */
             level: number;
+            /**
+             * Metric
+             * @description The key of `info` that the scores are of; null for returns.
+             */
+            metric: string | null;
+            /**
+             * Metrics
+             * @description The keys that all the experiments' closing evaluations have.
+             */
+            metrics: string[];
             /** Higher Is Better */
             higher_is_better: boolean;
             /**
@@ -2280,6 +2290,11 @@ export interface components {
              */
             tag?: string | null;
             /**
+             * Metric
+             * @description Scores every run by this key of `info` in its closing evaluation, instead of the return. Experiments whose environments differ can then be compared.
+             */
+            metric?: string | null;
+            /**
              * Higher Is Better
              * @description False for a cost or a loss.
              * @default true
@@ -2301,7 +2316,7 @@ export interface components {
             own_tags?: boolean;
             /**
              * As They Are
-             * @description Takes each experiment's runs as its seeds whatever their settings, and lets a lead stand that may come from a larger budget.
+             * @description Takes each experiment's runs as its seeds whatever their settings, and lets a lead stand that may come from a larger budget, or from the episodes that lack the metric.
              * @default false
              */
             as_they_are?: boolean;
@@ -3250,6 +3265,20 @@ export interface components {
              * @description Where the environment reports `is_success`.
              */
             success_rate: number | null;
+            /**
+             * Metrics
+             * @description By key of `info`, the mean over the episodes that gave it a finite number.
+             */
+            metrics: {
+                [key: string]: number;
+            };
+            /**
+             * Metric Gaps
+             * @description For a key that some episodes gave no finite number, how many.
+             */
+            metric_gaps: {
+                [key: string]: number;
+            };
             /** Returns */
             returns: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
             /** Lengths */
@@ -4326,7 +4355,7 @@ export interface components {
              * Reason
              * @enum {string}
              */
-            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores" | "different_scores" | "different_environments" | "unfinished" | "failed_runs" | "stopped_runs" | "unequal_budgets" | "mixed_settings";
+            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores" | "different_scores" | "different_environments" | "unfinished" | "failed_runs" | "stopped_runs" | "unequal_budgets" | "mixed_settings" | "incomplete_metric";
             /**
              * Sequential Test
              * @description The id of the sequential test whose verdict this is. `p_value` is then that test's level if it decided, and 1 if it did not.
@@ -4802,6 +4831,20 @@ export interface components {
             episodes: number;
             /** Success Rate */
             success_rate: number | null;
+            /**
+             * Metrics
+             * @description By key of `info`, the mean over the episodes that gave it a finite number.
+             */
+            metrics: {
+                [key: string]: number;
+            };
+            /**
+             * Metric Gaps
+             * @description For a key that some episodes gave no finite number, how many.
+             */
+            metric_gaps: {
+                [key: string]: number;
+            };
         };
         /**
          * RunSettings
@@ -5219,6 +5262,11 @@ export interface components {
              */
             tag?: string | null;
             /**
+             * Metric
+             * @description Scores every run by this key of `info` in its closing evaluation, instead of the return. Experiments whose environments differ can then be compared.
+             */
+            metric?: string | null;
+            /**
              * Higher Is Better
              * @description False for a cost or a loss.
              * @default true
@@ -5264,6 +5312,8 @@ export interface components {
             experiments: string[];
             /** Tag */
             tag: string | null;
+            /** Metric */
+            metric: string | null;
             /** Higher Is Better */
             higher_is_better: boolean;
             /** Level */
@@ -5431,6 +5481,15 @@ export interface components {
              * @default 30
              */
             n_final_episodes: number;
+            /**
+             * Info Metrics
+             * @description The values of `info` to log. `auto` takes each number in an episode's last `info`; or `none`; or by
+             *     key, one of `last`, `sum`, `mean`, `min` and `max` over an episode's steps.
+             * @default auto
+             */
+            info_metrics: ("auto" | "none") | {
+                [key: string]: "last" | "sum" | "mean" | "min" | "max";
+            };
             /**
              * Save Replay Buffer
              * @description Keep the replay buffer with the final checkpoint.
@@ -5659,6 +5718,16 @@ export interface components {
             /** Env Id */
             env_id: string;
             /**
+             * Metric
+             * @description The key of `info` that all values are of; null for the return.
+             */
+            metric: string | null;
+            /**
+             * Higher Is Better
+             * @default true
+             */
+            higher_is_better: boolean;
+            /**
              * Sampler
              * @enum {string}
              */
@@ -5677,7 +5746,7 @@ export interface components {
             n_ended: number;
             /**
              * Top Value
-             * @description The highest value of a complete trial.
+             * @description The best value of a complete trial.
              */
             top_value: number | null;
             /**
@@ -5725,6 +5794,16 @@ export interface components {
             /** Env Id */
             env_id: string;
             /**
+             * Metric
+             * @description The key of `info` that all values are of; null for the return.
+             */
+            metric: string | null;
+            /**
+             * Higher Is Better
+             * @default true
+             */
+            higher_is_better: boolean;
+            /**
              * Sampler
              * @enum {string}
              */
@@ -5743,7 +5822,7 @@ export interface components {
             n_ended: number;
             /**
              * Top Value
-             * @description The highest value of a complete trial.
+             * @description The best value of a complete trial.
              */
             top_value: number | null;
             /**
@@ -6763,6 +6842,15 @@ export interface components {
              * @default 30
              */
             n_final_episodes?: number;
+            /**
+             * Info Metrics
+             * @description The values of `info` to log. `auto` takes each number in an episode's last `info`; or `none`; or by
+             *     key, one of `last`, `sum`, `mean`, `min` and `max` over an episode's steps.
+             * @default auto
+             */
+            info_metrics?: ("auto" | "none") | {
+                [key: string]: "last" | "sum" | "mean" | "min" | "max";
+            };
             /**
              * Save Replay Buffer
              * @description Keep the replay buffer with the final checkpoint.
@@ -9680,11 +9768,23 @@ export interface operations {
                     name?: string | null;
                     /**
                      * Space
-                     * @description By hyperparameter, a list of choices or `{low, high, scale, step}`. By default, the built-in space.
+                     * @description By hyperparameter or `env_kwargs.NAME`, a list of choices or `{low, high, scale, step}`. By default,
+                     *     the built-in space.
                      */
                     space?: {
                         [key: string]: unknown;
                     } | null;
+                    /**
+                     * Metric
+                     * @description Judge trials by this key of `info` in their evaluations, instead of the return.
+                     */
+                    metric?: string | null;
+                    /**
+                     * Higher Is Better
+                     * @description False for a cost.
+                     * @default true
+                     */
+                    higher_is_better?: boolean;
                     /**
                      * Sampler
                      * @default tpe
@@ -9758,11 +9858,23 @@ export interface operations {
                     name?: string | null;
                     /**
                      * Space
-                     * @description By hyperparameter, a list of choices or `{low, high, scale, step}`. By default, the built-in space.
+                     * @description By hyperparameter or `env_kwargs.NAME`, a list of choices or `{low, high, scale, step}`. By default,
+                     *     the built-in space.
                      */
                     space?: {
                         [key: string]: unknown;
                     } | null;
+                    /**
+                     * Metric
+                     * @description Judge trials by this key of `info` in their evaluations, instead of the return.
+                     */
+                    metric?: string | null;
+                    /**
+                     * Higher Is Better
+                     * @description False for a cost.
+                     * @default true
+                     */
+                    higher_is_better?: boolean;
                     /**
                      * Sampler
                      * @default tpe
@@ -9877,11 +9989,23 @@ export interface operations {
                     name?: string | null;
                     /**
                      * Space
-                     * @description By hyperparameter, a list of choices or `{low, high, scale, step}`. By default, the built-in space.
+                     * @description By hyperparameter or `env_kwargs.NAME`, a list of choices or `{low, high, scale, step}`. By default,
+                     *     the built-in space.
                      */
                     space?: {
                         [key: string]: unknown;
                     } | null;
+                    /**
+                     * Metric
+                     * @description Judge trials by this key of `info` in their evaluations, instead of the return.
+                     */
+                    metric?: string | null;
+                    /**
+                     * Higher Is Better
+                     * @description False for a cost.
+                     * @default true
+                     */
+                    higher_is_better?: boolean;
                     /**
                      * Sampler
                      * @default tpe
@@ -9955,11 +10079,23 @@ export interface operations {
                     name?: string | null;
                     /**
                      * Space
-                     * @description By hyperparameter, a list of choices or `{low, high, scale, step}`. By default, the built-in space.
+                     * @description By hyperparameter or `env_kwargs.NAME`, a list of choices or `{low, high, scale, step}`. By default,
+                     *     the built-in space.
                      */
                     space?: {
                         [key: string]: unknown;
                     } | null;
+                    /**
+                     * Metric
+                     * @description Judge trials by this key of `info` in their evaluations, instead of the return.
+                     */
+                    metric?: string | null;
+                    /**
+                     * Higher Is Better
+                     * @description False for a cost.
+                     * @default true
+                     */
+                    higher_is_better?: boolean;
                     /**
                      * Sampler
                      * @default tpe
