@@ -18,7 +18,7 @@ SETTINGS: dict[str, Any] = {"none": "none", "auto": "auto", "four sums": dict.fr
 
 class TalkativeCartPole(CartPoleEnv):
     def step(self, action: Any) -> Any:
-        obs, reward, terminated, truncated, _ = super().step(action)
+        obs, reward, terminated, truncated, _ = super().step(action)  # type: ignore[no-untyped-call]
         return obs, reward, terminated, truncated, dict(zip(KEYS, obs.tolist(), strict=True))
 
 

@@ -128,7 +128,8 @@ def _flags(args: argparse.Namespace, document: Fields) -> Fields:
 def _info_metrics(words: list[str] | None) -> Fields | str | None:
     if words is None or words in (["auto"], ["none"]):
         return words[0] if words else None
-    return dict(word.rsplit(":", 1) if ":" in word else (word, "last") for word in words)
+    parts = (word.rpartition(":") for word in words)
+    return dict((key, how) if colon else (how, "last") for key, colon, how in parts)
 
 
 def _nested(pairs: Sequence[tuple[str, Any]] | None) -> Fields:
@@ -209,7 +210,7 @@ def _agent(session: Session, args: argparse.Namespace, fields: Fields) -> Fields
         raise UserError(f"{experiment.name} has logs, but no model to train on from.")
     same_algo = str(fields.get("algo", spec["algo"])).lower() == spec["algo"]
     has_buffer = any(each["replay_buffer"] for each in session.items(f"/runs/{run.id}/starting-points"))
-    own = {key: spec[key] for key in ("algo", "env_id", "env_kwargs", "info_metrics") if key in spec}
+    own: Fields = {key: spec[key] for key in ("algo", "env_id", "env_kwargs", "info_metrics") if key in spec}
     own["trained_agent"] = {"run": run.id, "replay_buffer": bool(same_algo and has_buffer)}
     if same_algo and "preset" not in fields:
         own |= given(n_timesteps=spec["n_timesteps"], n_episodes=spec["n_episodes"])

@@ -4,7 +4,7 @@ export interface Section {
 }
 
 /** Stable-Baselines3's groups, in the order one reads them. Others follow by name. */
-const FIRST = ["rollout", "eval", "train"];
+const FIRST = ["rollout", "info", "eval", "train"];
 const LAST = ["time", ""];
 
 function rank(prefix: string): number {

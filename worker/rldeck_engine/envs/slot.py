@@ -62,7 +62,7 @@ class Slot:
             inner = inner.env
         self._inner = inner
         self.step: Callable[[Any], Any] = inner.step
-        self._step = self.step
+        self._step: Callable[[Any], Any] = self.step
         if self._watch and not isinstance(env.action_space, gym.spaces.Discrete):
             # An environment may change its action in place, and a replay needs it as it was.
             self._step = lambda action: inner.step(action.copy())

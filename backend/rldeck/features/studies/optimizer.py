@@ -19,6 +19,7 @@ from optuna.distributions import (
 from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
 from optuna.pruners import BasePruner, MedianPruner, SuccessiveHalvingPruner
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from rldeck.features.studies.trials import curve_of
@@ -91,8 +92,8 @@ def _grid_point(space: Space, seed: int, number: int) -> dict[str, Any]:
     return point
 
 
-def _direction(study: Study) -> str:
-    return "maximize" if study.higher_is_better else "minimize"
+def _direction(study: Study) -> StudyDirection:
+    return StudyDirection.MAXIMIZE if study.higher_is_better else StudyDirection.MINIMIZE
 
 
 def _rebuilt(study: Study, space: Space, trials: Sequence[Trial], sampler: BaseSampler) -> optuna.Study:

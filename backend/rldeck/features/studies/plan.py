@@ -27,7 +27,8 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
         raise SpecError(field_errors(error)) from None
     # Trials are resolved from this alone, so it holds what a saved preset or a trained agent brings along.
     submission = submissions.spelled_out(session, request.spec)
-    untuned, cautions = _untuned(session, submission, catalogue), []
+    untuned = _untuned(session, submission, catalogue)
+    cautions: list[str] = []
     if any(name.removeprefix("hyperparams.").startswith(ARGUMENT) for name in request.space or ()):
         fields, cautions = _for_searched_arguments(request, untuned.spec)
         submission = {**submission, **fields}

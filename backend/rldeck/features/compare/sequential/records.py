@@ -62,9 +62,8 @@ def sequential_view(session: Session, test: SequentialTest) -> SequentialView:
     )
     pairs = [_pair(test, batches, a, b) for a, b in combinations(test.experiments, 2)]
     experiments = session.scalars(select(Experiment).where(Experiment.id.in_(test.experiments))).all()
-    if unfairness(
-        experiments, test.tag, test.metric
-    ):  # such a test is refused, but may be in an old database
+    # Such a test is refused, but may be in an old database.
+    if unfairness(experiments, test.tag, test.metric):
         for pair in pairs:
             both = [each for each in experiments if each.id in (pair.a, pair.b)]
             if cause := unfairness(both, test.tag, test.metric):
