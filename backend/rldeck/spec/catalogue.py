@@ -41,6 +41,8 @@ class SpaceInfo(Record):
     """The numbers of choices of a MultiDiscrete, flattened."""
     bounded: bool = True
     """Whether every bound of a Box is finite."""
+    huge_bounds: tuple[float, float] | None = None
+    """A Box's lowest and highest bound, where they are so far apart that they stand for no limit."""
     spaces: dict[str, "SpaceInfo"] = Field(default_factory=dict)
     """The entries of a Dict, or of a Tuple under "0", "1" and so on."""
 

@@ -6,7 +6,7 @@ from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.catalogue import SPACE_NAMES, SpaceInfo
 from rldeck.spec.errors import FieldError, SpecError, show, suggest
 from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams, Policy
-from rldeck.spec.policies import EXTRACTORS, NetArch
+from rldeck.spec.policies import EXTRACTORS, ActorCriticKwargs, NetArch
 from rldeck.spec.submission import Spec
 
 MIN_IMAGE_SIDE = 36  # what the three convolutions of `nature_cnn` reduce to one pixel
@@ -25,7 +25,7 @@ def fit_spaces(spec: Spec, observation: SpaceInfo, action: SpaceInfo) -> Spec:
         spec = with_policy(spec, spec.hyperparams.policy)
     errors = [
         *action_errors(spec.algo, type(spec.hyperparams), spec.env_id, action),
-        *_exploration_errors(spec.hyperparams, action),
+        *_exploration_errors(spec, action),
         *_policy_errors(spec, observation),
         *_dict_errors(spec.hyperparams, observation),
     ]
@@ -72,15 +72,31 @@ def action_errors(
             f"{algo} needs {needed} actions, and {env_id} has {action}. These fit: {', '.join(fitting)}."
         )
         yield FieldError("algo", message)
-    elif action.kind == "box" and not action.bounded and model.needs_bounded_actions:
-        yield FieldError(
-            "algo", f"{algo} needs finite bounds on actions, and those of {env_id} are infinite."
+    elif model.needs_bounded_actions and (obstacle := squashing_obstacle(algo, env_id, action)):
+        yield FieldError("algo", f"{obstacle}, or use ppo, which only clips its actions.")
+
+
+def squashing_obstacle(who: str, env_id: str, action: SpaceInfo) -> str | None:
+    """Why a policy's output cannot be stretched from [-1, 1] to these bounds. The last sentence is open."""
+    if not action.bounded:
+        fault = f"needs finite bounds on actions, and those of {env_id} are infinite"
+    elif action.huge_bounds:
+        fault = (
+            f"spreads its actions over their bounds, and those of {env_id} are too large for that: "
+            f"from {action.huge_bounds[0]:.2g} to {action.huge_bounds[1]:.2g}"
         )
+    else:
+        return None
+    return f"{who} {fault}. Give action_space the bounds that matter, such as -1 to 1 with a scale in step()"
 
 
-def _exploration_errors(hyperparams: Hyperparams, action: SpaceInfo) -> Iterator[FieldError]:
+def _exploration_errors(spec: Spec, action: SpaceInfo) -> Iterator[FieldError]:
+    hyperparams = spec.hyperparams
     if hyperparams.uses_sde and action.kind != "box":
         yield FieldError("hyperparams.use_sde", f"gSDE needs Box actions, and these are {action}.")
+    squashes = isinstance(kwargs := hyperparams.policy_kwargs, ActorCriticKwargs) and kwargs.squash_output
+    if squashes and (obstacle := squashing_obstacle("It", spec.env_id, action)):
+        yield FieldError("hyperparams.policy_kwargs.squash_output", f"{obstacle}, or leave this out.")
 
 
 def _policy_errors(spec: Spec, observation: SpaceInfo) -> Iterator[FieldError]:
@@ -107,13 +123,34 @@ def _policy_errors(spec: Spec, observation: SpaceInfo) -> Iterator[FieldError]:
     if not fits[extractor]:
         better = "MultiInputPolicy" if composite else "CnnPolicy" if observation.is_image else "MlpPolicy"
         name = policy if field == "hyperparams.policy" else extractor
-        yield FieldError(field, f"{name} cannot read {observation}. Use {better}, or leave it out.")
+        advice = _picture_advice(observation) if extractor == "nature_cnn" else ""
+        yield FieldError(field, f"{name} cannot read {observation}. Use {better}, or leave it out.{advice}")
+    elif extractor == "nature_cnn" and not observation.is_image:
+        if min(observation.shape[1:]) < MIN_IMAGE_SIDE:
+            yield FieldError(
+                field,
+                f"The CNN needs scaled images to have their channels first, and at least {MIN_IMAGE_SIDE} by "
+                f"{MIN_IMAGE_SIDE} pixels. The observations are {observation}.",
+            )
     elif extractor != "flatten" and any(leaf.is_image and _too_small(leaf) for leaf in observation.leaves):
         yield FieldError(
             field,
             f"The CNN needs images of at least {MIN_IMAGE_SIDE} by {MIN_IMAGE_SIDE} pixels, and the "
             f"observations are {observation}. Add the resize or flat_obs wrapper.",
         )
+
+
+def _picture_advice(observation: SpaceInfo) -> str:
+    """For a Box that may be meant as an image."""
+    shape = observation.shape
+    if observation.kind != "box" or len(shape) not in (2, 3):
+        return ""
+    if observation.dtype == "uint8":
+        return f" An image needs a channel axis, as in {(*shape, 1)}."
+    return (
+        f" An image is uint8 from 0 to 255, and these are {observation.dtype}. For one that is scaled "
+        "already, of shape (channels, height, width), set policy_kwargs.normalize_images to false."
+    )
 
 
 def _dict_errors(hyperparams: Hyperparams, observation: SpaceInfo) -> Iterator[FieldError]:

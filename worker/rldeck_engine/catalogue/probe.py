@@ -18,6 +18,8 @@ from rldeck.spec import Catalogue, EnvInfo, PluginInfo, SpaceInfo
 from rldeck.spec.catalogue import VecEnvType
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck_engine import plugins
+from rldeck_engine.envs.base import EnvError
+from rldeck_engine.envs.checked import check_beneath_limits
 from rldeck_engine.envs.families import FAMILIES, family_of, import_families, prepare_for
 from rldeck_engine.envs.pool_options import pool_honours, pool_task
 from rldeck_engine.envs.recipe import describe
@@ -84,8 +86,12 @@ def _probe(specs: Iterable[EnvSpec], step: bool = False) -> Catalogue:
             else:
                 environments[spec.id] = _describe_env(spec, step)
         except Exception as error:
-            unavailable[spec.id] = describe(error)[:500]
+            unavailable[spec.id] = _reason(error)
     return Catalogue(environments=environments, unavailable=unavailable)
+
+
+def _reason(error: Exception) -> str:
+    return (str(error) if isinstance(error, EnvError) else describe(error))[:500]
 
 
 def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
@@ -93,11 +99,14 @@ def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
     env: Any
     if spec.entry_point is None:
         env = gym.make_vec(spec, 2, "vector_entry_point")
-        observation_space, action_space = env.single_observation_space, env.single_action_space
     else:
-        env = gym.make(spec, disable_env_checker=not step)
-        observation_space, action_space = env.observation_space, env.action_space
+        env = gym.make(spec, disable_env_checker=True)
     try:
+        if spec.entry_point is None:
+            observation_space, action_space = env.single_observation_space, env.single_action_space
+        else:
+            env = check_beneath_limits(env, spec.id) if step and not family_of(spec) else env
+            observation_space, action_space = env.observation_space, env.action_space
         if step:
             env.reset(seed=0)
             env.step(env.action_space.sample())

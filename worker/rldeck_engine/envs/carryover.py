@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rldeck_engine.envs.checked import Checked
 from rldeck_engine.envs.local_generators import LocalGenerators, seed_spaces
 from rldeck_engine.envs.spaces import Env, State
 
@@ -15,7 +16,8 @@ _PLAIN_MODULES = ("gymnasium.envs.", "gymnasium.wrappers.common", "ale_py.", "rl
 def layers(env: Env) -> Iterator[Env]:
     """The wrappers from the outermost inwards, then the bare environment."""
     while isinstance(env, gym.Wrapper):
-        yield env
+        if not isinstance(env, Checked):
+            yield env
         env = env.env
     yield env
 

@@ -10,8 +10,9 @@ from gymnasium.wrappers import TimeLimit
 
 from rldeck.spec import Spec
 from rldeck_engine.envs.base import EnvError
-from rldeck_engine.envs.carryover import FreshWorld
-from rldeck_engine.envs.families import find_env, is_game, prepare_for
+from rldeck_engine.envs.carryover import FreshWorld, is_plain
+from rldeck_engine.envs.checked import Checked, check_beneath_limits
+from rldeck_engine.envs.families import family_of, find_env, is_game, prepare_for
 from rldeck_engine.envs.monitor import Monitor
 from rldeck_engine.envs.single import SingleEnv
 from rldeck_engine.envs.spaces import Env
@@ -77,6 +78,17 @@ class EnvRecipe:
             env = gym.make(self.registration, **{**self.kwargs, "disable_env_checker": True})
         except Exception as error:
             raise EnvError(f"{env_id} could not be made: {describe(error)}") from error
+        try:
+            return self._wrapped(env)
+        except BaseException:
+            env.close()
+            raise
+
+    def _wrapped(self, env: Env) -> Env:
+        env_id = self.registration.id
+        from_plugins = any(name not in BUILT_IN_WRAPPERS for name, _, _ in self.wrappers)
+        if family_of(self.registration) is None and not is_plain(env):
+            env = check_beneath_limits(env, env_id, observations=not from_plugins)
         if self.cut:
             env = (_Cut if self.wrappers else TimeLimit)(env, self.cut)
         if self.registration.entry_point in FreshWorld.ENTRY_POINTS:
@@ -87,9 +99,8 @@ class EnvRecipe:
             try:
                 env = wrap(env, **kwargs)
             except Exception as error:
-                env.close()
                 raise EnvError(f"The wrapper {name} does not fit {env_id}: {describe(error)}") from error
-        return env
+        return Checked(env, f"{env_id} under its wrappers") if from_plugins else env
 
     def make_vector(self, n_envs: int) -> Any:
         env_id = self.registration.id

@@ -17,6 +17,9 @@ Space: TypeAlias = gym.Space[Any]
 Env: TypeAlias = gym.Env[Any, Any]
 State: TypeAlias = dict[str, Any]
 
+_WIDEST_REAL_RANGE = 1e9
+"""Across a wider range, a squashed float32 action moves in steps of tens at the least."""
+
 
 def is_image(space: Space) -> bool:
     """Whether a space holds pictures: three axes of bytes from 0 to 255."""
@@ -72,7 +75,9 @@ def describe_space(space: Space) -> SpaceInfo:
     """What validation needs to know of a space."""
     shape, dtype = space.shape or (), np.dtype(space.dtype or np.float32).name
     if isinstance(space, spaces.Box):
-        return SpaceInfo(kind="box", shape=shape, dtype=dtype, bounded=space.is_bounded())
+        bounded = space.is_bounded()
+        huge = _huge_bounds(space) if bounded else None
+        return SpaceInfo(kind="box", shape=shape, dtype=dtype, bounded=bounded, huge_bounds=huge)
     if isinstance(space, spaces.Discrete):
         return SpaceInfo(kind="discrete", dtype=dtype, n=int(space.n))
     if isinstance(space, spaces.MultiDiscrete):
@@ -90,6 +95,13 @@ def describe_space(space: Space) -> SpaceInfo:
             kind="tuple", spaces={str(i): describe_space(part) for i, part in enumerate(space.spaces)}
         )
     return SpaceInfo(kind="other")
+
+
+def _huge_bounds(space: spaces.Box) -> tuple[float, float] | None:
+    # Halved first, since the width between a type's own limits overflows.
+    if np.all(space.high.astype(np.float64) / 2 - space.low.astype(np.float64) / 2 <= _WIDEST_REAL_RANGE / 2):
+        return None
+    return float(space.low.min()), float(space.high.max())
 
 
 def space_to_json(space: Space) -> dict[str, Any]:

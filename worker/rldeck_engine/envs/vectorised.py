@@ -9,6 +9,7 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from rldeck.spec.info_metrics import InfoMetrics
 from rldeck_engine.envs.base import Episode
 from rldeck_engine.envs.carryover import layers
+from rldeck_engine.envs.checked import read_batch
 from rldeck_engine.envs.goals import goal_rewards
 from rldeck_engine.envs.info_metrics import InfoMeter
 from rldeck_engine.envs.infos import detached
@@ -61,8 +62,9 @@ class VectorAdapter(SourceVecEnv):
 
     def step(self, actions: Array) -> bool:
         actions = self.pipeline.actions(actions)
-        obs, rewards, terminated, truncated, self._info = self._env.step(actions)
         self._steps += 1
+        result = self._env.step(actions)
+        obs, rewards, terminated, truncated, self._info = read_batch(result, self.n_envs, self._steps)
         self._write(obs)
         self.rewards[:], self.terminated[:], self.truncated[:] = rewards, terminated, truncated
         self.truncated &= ~self.terminated
