@@ -138,7 +138,7 @@ def test_checkpoints_are_offered_with_their_scores():
     assert recorder.kept[-1] == ("final", 1024, result.score.mean)
     assert len(result.score.returns) == 7
     assert trainer.learn(recorder) == result
-    assert len(recorder.of("final")) == 1
+    assert recorder.of("final") == [(1024, None), (1024, result.score.mean)]
 
 
 def test_evaluations_have_their_own_environments_and_arguments():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from rldeck_engine.envs.infos import pack_info
-from rldeck_engine.envs.spaces import Array, Obs, Space, State, allocate
+from rldeck_engine.envs.spaces import Array, Env, Obs, Space, State, allocate
 
 if TYPE_CHECKING:
     from rldeck_engine.envs.normalizer import Normalizer
@@ -49,6 +49,9 @@ class VecEnv(ABC):
 
     pipeline: ObsPipeline
     """How a single environment's observations become the policy's input."""
+
+    only_instance: Env | None = None
+    """The one environment of a batch of one, where it is stepped in this process."""
 
     active: Array | None
     """Which environments take part in the next step, or None if all do. At least one does.

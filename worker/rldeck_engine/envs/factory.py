@@ -32,11 +32,14 @@ def make_vec_env(
     normalizer: Normalizer | None = None,
     n_envs: int | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
+    instance: Env | None = None,
 ) -> VecEnv:
     """The spec's environments for training, or for evaluation.
 
     Evaluation takes the spec's `n_eval_envs` and `eval_env_kwargs`, and leaves rewards raw. It reads the
     given `normalizer` without changing it, so it follows the training environment's statistics as they move.
+
+    With an `instance` that has the spec's wrappers already, the batch is of that one, and nothing is made.
     """
     if n_envs is None:
         n_envs = spec.n_eval_envs if evaluation else spec.hyperparams.n_envs
@@ -48,7 +51,7 @@ def make_vec_env(
         recipe = EnvRecipe.of(spec, env_kwargs, must_end=evaluation)
         # A constructor may draw too, and a score must not depend on what was drawn before.
         with OwnGenerators().in_place() if evaluation else nullcontext():
-            source = _make_source(spec, recipe, n_envs, seed, evaluation)
+            source = _make_source(spec, recipe, n_envs, seed, evaluation, instance)
     except ValueError as error:
         raise EnvError(f"{spec.env_id} cannot be used: {error}") from error
     try:
@@ -59,18 +62,22 @@ def make_vec_env(
     return apply_pipeline(source, pipeline, training=not evaluation)
 
 
-def _make_source(spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int, evaluation: bool) -> SourceVecEnv:
+def _make_source(
+    spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int, evaluation: bool, instance: Env | None
+) -> SourceVecEnv:
     kind = spec.vec_env_type
     # A score is measured on the id's plain form if it has one, since that is where a model is used.
     if evaluation and (n_envs == 1 or kind != "subproc"):
         kind = "dummy"
+    if instance is not None:
+        return InProcessVecEnv([instance], seed, spec.info_metrics)
     if kind == "native" or recipe.registration.entry_point is None:
         return VectorAdapter(recipe.make_vector(n_envs), n_envs, seed, spec.info_metrics)
     if kind == "envpool":
         return make_pool(recipe, n_envs, seed, spec.info_metrics)
     if kind == "subproc":
         return SubprocVecEnv(recipe.make, n_envs, seed, spec.info_metrics)
-    return InProcessVecEnv([recipe.make() for _ in range(n_envs)], seed, spec.info_metrics)
+    return InProcessVecEnv(recipe.make_copies(n_envs), seed, spec.info_metrics)
 
 
 def _make_pipeline(

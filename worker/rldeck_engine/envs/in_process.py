@@ -29,6 +29,7 @@ class InProcessVecEnv(SourceVecEnv):
         self._terminated: Any = self.terminated.data
         self._truncated: Any = self.truncated.data
         self._flagged: list[int] = []
+        self.only_instance = envs[0] if len(envs) == 1 else None
 
     def step(self, actions: Array) -> bool:
         # A step of CartPole takes a few microseconds, so every call and attribute in this loop shows.

@@ -21,7 +21,7 @@ class ProcessedVecEnv(VecEnv):
         self.pipeline, self.normalizer = pipeline, pipeline.normalizer
         self.terminated, self.truncated, self.episodes = source.terminated, source.truncated, source.episodes
         self.rewards, self.raw_rewards = source.rewards, source.raw_rewards
-        self.final_returns = source.final_returns
+        self.final_returns, self.only_instance = source.final_returns, source.only_instance
         self.restarted: list[int] = []
         self._source, self._stack, self._training = source, pipeline.stack, training
         if self._stack is None:

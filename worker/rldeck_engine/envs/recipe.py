@@ -25,6 +25,10 @@ NO_LIMIT = 2**31 - 1
 """The time limit for vector environments, which have no way to say that there is none."""
 
 
+class ConstructorError(EnvError):
+    """An environment's constructor raised an exception."""
+
+
 class _Cut(TimeLimit[Any, Any]):
     """A time limit that the wrappers above it cannot read, since training had none for them to read."""
 
@@ -77,7 +81,7 @@ class EnvRecipe:
         try:
             env = gym.make(self.registration, **{**self.kwargs, "disable_env_checker": True})
         except Exception as error:
-            raise EnvError(f"{env_id} could not be made: {describe(error)}") from error
+            raise ConstructorError(f"{env_id} could not be made: {describe(error)}") from error
         try:
             return self._wrapped(env)
         except BaseException:
@@ -102,6 +106,22 @@ class EnvRecipe:
                 raise EnvError(f"The wrapper {name} does not fit {env_id}: {describe(error)}") from error
         return Checked(env, f"{env_id} under its wrappers") if from_plugins else env
 
+    def make_copies(self, count: int) -> list[Env]:
+        """If one fails, those before it are closed, since they may hold a port or a licence."""
+        copies = [self.make()]
+        try:
+            if count > 1 and allows_one_instance(copies[0]):
+                raise EnvError(f"{self.registration.id} allows only one instance. Set n_envs to 1.")
+            while len(copies) < count:
+                copies.append(self.make())
+        except BaseException as error:
+            for env in copies:
+                env.close()
+            if isinstance(error, ConstructorError):
+                error.add_note(f"That was copy {len(copies) + 1}. If it allows only one, set n_envs to 1.")
+            raise
+        return copies
+
     def make_vector(self, n_envs: int) -> Any:
         env_id = self.registration.id
         if self.wrappers:
@@ -115,7 +135,13 @@ class EnvRecipe:
         try:
             return gym.make_vec(self.registration, n_envs, "vector_entry_point", **kwargs)
         except Exception as error:
-            raise EnvError(f"The vector form of {env_id} could not be made: {describe(error)}") from error
+            message = f"The vector form of {env_id} could not be made: {describe(error)}"
+            raise ConstructorError(message) from error
+
+
+def allows_one_instance(env: Env) -> bool:
+    """Whether it says so, as one must whose second instance would hang or take over from the first."""
+    return bool(env.unwrapped.metadata.get("single_instance"))
 
 
 def default_cut(spec: Spec, env_kwargs: Mapping[str, Any]) -> int | None:

@@ -27,7 +27,10 @@ class Supervisor(Protocol):
         ...
 
     def keep(self, trainer: Any, kind: CheckpointKind, score: float | None, /) -> None:
-        """Called when the policy is worth keeping, which `trainer.save_model(path, score)` does."""
+        """Called when the policy is worth keeping, which `trainer.save_model(path, score)` does.
+
+        The final one comes without a score before its evaluations, and again after them.
+        """
         ...
 
 
@@ -62,5 +65,6 @@ class CheckpointFolder:
 
     def keep(self, trainer: Any, kind: CheckpointKind, score: float | None) -> None:
         trainer.save_model(self.folder / f"{trainer.step if kind == 'periodic' else kind}.zip", score)
-        if kind == "final" and trainer.spec.save_replay_buffer and trainer.has_replay_buffer:
+        first_of_final = kind == "final" and score is None
+        if first_of_final and trainer.spec.save_replay_buffer and trainer.has_replay_buffer:
             trainer.save_replay_buffer(self.folder / "replay_buffer.safetensors")

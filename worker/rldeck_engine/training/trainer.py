@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from time import perf_counter
 from typing import Any
@@ -12,8 +11,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from rldeck.spec import Spec
-from rldeck_engine.envs import VecEnv, make_vec_env
+from rldeck_engine.envs import VecEnv
 from rldeck_engine.envs.info_metrics import summed_keys
+from rldeck_engine.envs.lending import Loan
 from rldeck_engine.envs.recipe import default_cut
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.errors import DivergenceError
@@ -26,6 +26,7 @@ from rldeck_engine.training.callbacks.dispatch import NEVER, CallbackList, callb
 from rldeck_engine.training.callbacks.info_curves import InfoCurves
 from rldeck_engine.training.callbacks.metrics import LogMetrics
 from rldeck_engine.training.evaluation import Evaluation, NotFiniteError, play_episodes, score_of
+from rldeck_engine.training.evaluation_envs import EvaluationEnvs
 from rldeck_engine.training.policy import Policy, closing_seed
 from rldeck_engine.training.supervision import CheckpointKind, MemoryWriter, Supervisor, Writer
 
@@ -60,14 +61,14 @@ class Trainer(Agent):
         super().__init__(spec, seed)
         self.writer = MemoryWriter() if writer is None else writer
         self.stop_reason: str | None = None
-        self._started = self._has_trained_agent = self._may_pause = False
+        self._started = self._has_trained_agent = self._may_pause = self._kept_final = False
         self._result: Result | None = None
         self._supervisor: Supervisor | None = None
         self._refresh_bar: Callable[[], None] | None = None
         self._next_poll = 0.0
         self._score: tuple[int, Score] | None = None
         self._policy: Policy | None = None
-        self._eval_envs: dict[str, VecEnv] = {}
+        self._eval_envs = EvaluationEnvs(self.spec, seed, self.env, self._note)
         spec = self.spec
         window = spec.hyperparams.stats_window_size
         self._info = InfoCurves(spec.info_metrics, window, self._note)
@@ -100,7 +101,7 @@ class Trainer(Agent):
         """Train until the budget is spent, or for about `steps` more; a later call carries on exactly."""
         if self._result is not None:
             return self._result
-        self._supervisor, self._next_poll = supervisor, 0.0
+        self._supervisor, self._next_poll, self._kept_final = supervisor, 0.0, False
         with ExitStack() as stack:
             stack.enter_context(self._generators.in_place())
             if progress_bar:
@@ -205,19 +206,23 @@ class Trainer(Agent):
         deterministic: bool | None = None,
         env_kwargs: Mapping[str, Any] | None = None,
     ) -> Evaluation:
-        """Score the current policy in separate environments. `env_kwargs` are laid over the spec's."""
+        """Score the current policy, apart from the training. `env_kwargs` are laid over the spec's."""
+        if self._may_pause and self._is_over() and not self._kept_final:
+            self._kept_final = True
+            self.keep("final")  # before the simulator has a chance to fail, crash or hang
         try:
-            evaluation = play_episodes(
-                self.learner,
-                self.architecture,
-                self._eval_env(env_kwargs),
-                episodes,
-                closing_seed(self.seed) if seed is None else seed,
-                deterministic=self.spec.deterministic_eval if deterministic is None else deterministic,
-                exploration_rate=self.algorithm.exploration_rate,
-                summed=summed_keys(self.spec.info_metrics),
-                pause=self._poll if self._may_pause else None,
-            )
+            with self._playing(env_kwargs) as env:
+                evaluation = play_episodes(
+                    self.learner,
+                    self.architecture,
+                    env,
+                    episodes,
+                    closing_seed(self.seed) if seed is None else seed,
+                    deterministic=self.spec.deterministic_eval if deterministic is None else deterministic,
+                    exploration_rate=self.algorithm.exploration_rate,
+                    summed=summed_keys(self.spec.info_metrics),
+                    pause=self._poll if self._may_pause else None,
+                )
         except NotFiniteError as error:
             self.algorithm.check_weights(self.learner.get_weights())
             cause = "The likely cause is NaN or infinity from the evaluation's environment."
@@ -232,16 +237,33 @@ class Trainer(Agent):
             self._score = (self.step, score_of(evaluation))
         return self._info.completed(evaluation)
 
-    def _eval_env(self, env_kwargs: Mapping[str, Any] | None) -> VecEnv:
-        kwargs = {**self.spec.evaluation_env_kwargs, **(env_kwargs or {})}
-        key = json.dumps(kwargs, sort_keys=True, default=repr)
-        if key not in self._eval_envs:
-            self._eval_envs[key] = make_vec_env(
-                self.spec, self.seed, evaluation=True, normalizer=self.env.normalizer, env_kwargs=kwargs
-            )
-        env = self._eval_envs[key]
+    def _eval_env(self, env_kwargs: Mapping[str, Any] | None) -> tuple[VecEnv, Loan | None]:
+        env, loan = self._eval_envs.get(env_kwargs)
         check_spaces(self.architecture, env.observation_space, env.action_space, self.spec.env_id)
-        return env
+        return env, loan
+
+    @contextmanager
+    def _playing(self, env_kwargs: Mapping[str, Any] | None) -> Iterator[VecEnv]:
+        env, loan = self._eval_env(env_kwargs)
+        if loan is None or not self._started:
+            yield env
+            return
+        try:
+            with self._generators.in_place(), loan.lent():
+                yield env
+        finally:
+            if loan.lost_episode and not self._is_over():
+                self.algorithm.restart_episodes()
+                self._note(
+                    f"{self.spec.env_id} does not repeat itself, so an evaluation on its one instance cost "
+                    "the training an episode. Periodic evaluations now wait for an episode's end."
+                )
+
+    @property
+    def evaluations_wait(self) -> bool:
+        """Whether an evaluation now would cost the training its episode."""
+        loan = self._eval_envs.loan
+        return not (loan is None or loan.is_exact or loan.is_between_episodes or self._is_over())
 
     def policy(self) -> Policy:
         """The policy alone, as it is now: a copy that later training does not change."""
@@ -301,6 +323,8 @@ class Trainer(Agent):
         with self._generators.in_place():
             self._start()
             state = super().state_dict()
+        if (loan := self._eval_envs.loan) and loan.saved:
+            state["env"] = loan.saved
         return state | {
             "callbacks": self.callbacks.state_dict(),
             "stop_reason": self.stop_reason,
@@ -316,6 +340,5 @@ class Trainer(Agent):
         self._started, self._result, self._policy = True, None, None
 
     def close(self) -> None:
-        while self._eval_envs:
-            self._eval_envs.popitem()[1].close()
+        self._eval_envs.close()
         super().close()

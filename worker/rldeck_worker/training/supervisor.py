@@ -39,6 +39,7 @@ class RunSupervisor:
         self._seconds_at_start = recorder.stopwatch.seconds
         self._numbers = count()
         self._unconfirmed: list[str] = []  # states whose commit may or may not have gone through
+        self._final_keys: list[str] = []  # the model before its evaluation, and after it
         self._began = time.monotonic()
         self._progress_at_start = trainer.progress
         self._next_flush = self._began + _FLUSH_SECONDS / 3
@@ -70,6 +71,10 @@ class RunSupervisor:
         path = self._job.scratch / f"{kind}-{trainer.step}-{next(self._numbers)}.zip"
         bundle = self._store(path, partial(trainer.save_model, score=score), self._job.artifacts.put)
         self._recorder.add_model(KeptModel(kind, trainer.step, bundle, score))
+        if kind == "final":
+            self._final_keys.append(bundle.key)
+            if score is None:  # an evaluation follows, which this process may not survive
+                self._recorder.flush(self.report, wait=False)
 
     def report(self, _: Session, run: Run) -> None:
         trainer = self._trainer
@@ -130,7 +135,11 @@ class RunSupervisor:
             self.report(session, run)
             if run.step > (run.checkpoint_step or 0):  # a long evaluation saves the same step again
                 session.get_one(Job, self._job.id).crashes = 0
-            given_up = [*checkpoints.drop_replaced(session, run.id), *self._unconfirmed]
+            given_up = [
+                *checkpoints.drop_replaced(session, run.id),
+                *self._unconfirmed,
+                *self._final_keys[:-1],
+            ]
             if run.recovery and run.recovery["key"] != recovery["key"]:
                 given_up.append(run.recovery["key"])
             run.recovery, run.checkpoint_step = recovery | {"seconds": run.training_seconds}, run.step

@@ -68,7 +68,11 @@ class CallbackList:
         # If one is interrupted, it and those after it are still due in the state that was saved.
         step = trainer.step
         for index, callback in enumerate(self.members):
-            if step >= self._due[index]:
+            if step < self._due[index]:
+                continue
+            if isinstance(callback, Evaluate) and trainer.evaluations_wait:
+                self._due[index] = step + 1
+            else:
                 _obey(trainer, callback, callback.on_step(trainer))
                 self._due[index] = _next_due(callback, step)
         self.next_due = min(self._due)
