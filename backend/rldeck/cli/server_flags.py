@@ -28,6 +28,10 @@ def add_worker(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--slots", type=whole_number(1, 1024), metavar="N", help="trainings at a time (default: the cores)"
     )
+    add_plugin(parser)
+
+
+def add_plugin(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--plugin",
         action="append",
