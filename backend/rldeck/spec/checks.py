@@ -1,18 +1,21 @@
 """Faults that lie between fields, or between a spec and what the workers have."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+from pydantic import ValidationError
 
 from rldeck.extras import how_to_install
 from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.arguments import path_errors, unknown_arguments
 from rldeck.spec.catalogue import Catalogue, EnvInfo, PluginInfo
-from rldeck.spec.components import CALLBACKS, STOPPING_CALLBACKS, WRAPPERS
+from rldeck.spec.components import CALLBACKS, STOPPING_CALLBACKS, WRAPPERS, Wrapper
 from rldeck.spec.environments import check_env_kwargs, explain_missing, family_of
 from rldeck.spec.envpool import pooled_game_errors
-from rldeck.spec.errors import FieldError, dotted, show, suggest
+from rldeck.spec.errors import FieldError, dotted, field_errors, show, suggest
 from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams
 from rldeck.spec.policies import EXTRACTORS
+from rldeck.spec.stock_wrappers import advice_instead_of, find_stock_wrapper
 from rldeck.spec.submission import Settings, Spec
 
 MAX_CHECKPOINTS = 10_000
@@ -75,7 +78,7 @@ def settings_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldE
 def hyperparams_errors(hyperparams: Hyperparams, catalogue: Catalogue) -> Iterator[FieldError]:
     for index, wrapper in enumerate(hyperparams.env_wrapper):
         field = f"hyperparams.env_wrapper.{index}"
-        yield from _plugin_errors(field, "wrapper", wrapper.name, wrapper.kwargs, catalogue)
+        yield from _wrapper_errors(field, wrapper, catalogue)
     kwargs = hyperparams.policy_kwargs
     if name := kwargs.features_extractor_class:
         field = "hyperparams.policy_kwargs.features_extractor"
@@ -160,6 +163,19 @@ def _pool_errors(spec: Spec, wrappers: list[str], catalogue: Catalogue) -> Itera
         yield FieldError("hyperparams.env_wrapper", "EnvPool takes no wrapper but atari.")
     elif family_of(spec.env_id, catalogue) == "atari":
         yield FieldError("hyperparams.env_wrapper", "EnvPool's Atari games need the atari wrapper.")
+
+
+def _wrapper_errors(field: str, wrapper: Wrapper, catalogue: Catalogue) -> Iterable[FieldError]:
+    if wrapper.name not in catalogue.wrappers:
+        if advice := advice_instead_of(wrapper.name):
+            return [FieldError(field, f"{show(wrapper.name)} is not offered. {advice}")]
+        if stock := find_stock_wrapper(wrapper.name):
+            try:
+                stock.arguments(wrapper.kwargs)
+            except ValidationError as error:
+                return field_errors(error, field)
+            return []
+    return _plugin_errors(field, "wrapper", wrapper.name, wrapper.kwargs, catalogue)
 
 
 def _plugin_errors(

@@ -17,6 +17,7 @@ from rldeck.spec import (
 )
 from rldeck.spec.errors import closest, show
 from rldeck.zoo.entries import normalizes_before_stacking, read_arguments, read_entry
+from rldeck.zoo.needless import take_out_needless
 
 _ENTRY_KEYS = {
     "n_timesteps",
@@ -61,6 +62,8 @@ def from_zoo(
     if not isinstance(overrides, dict):
         raise SpecError([FieldError("args", f"hyperparams must be a mapping, not {show(overrides)}.")])
     fields, entry_warnings = read_entry(entry | overrides)
+    plugins = catalogue.wrappers if catalogue else {}
+    entry_warnings += take_out_needless(fields["hyperparams"], given.get("algo"), plugins)
     if not document:
         warnings.append("args.yml holds no hyperparameters, so the tuned preset is used. Add its config.yml.")
     # Keys that an entry leaves out take SB3's defaults, not our preset's values.

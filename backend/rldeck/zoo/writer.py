@@ -9,6 +9,7 @@ import yaml
 
 from rldeck.spec import Schedule, Spec, TrainedPolicyKwargs, Wrapper
 from rldeck.spec.spaces import with_policy
+from rldeck.spec.stock_wrappers import find_stock_wrapper
 
 _WRAPPERS = {
     "atari": "stable_baselines3.common.atari_wrappers.AtariWrapper",
@@ -150,7 +151,11 @@ def _warnings(spec: Spec, entry: dict[str, Any]) -> Iterator[str]:
     lacking += (
         ["PrioritizedReplayBuffer"] if entry.get("replay_buffer_class") == "PrioritizedReplayBuffer" else []
     )
-    lacking += [f"the wrapper {each.name}" for each in hyperparams.env_wrapper if each.name not in _WRAPPERS]
+    lacking += [
+        f"the wrapper {each.name}"
+        for each in hyperparams.env_wrapper
+        if each.name not in _WRAPPERS and not find_stock_wrapper(each.name)
+    ]
     lacking += [f"the callback {each.name}" for each in spec.callbacks]
     if not spec.plugin and "features_extractor_class=" in entry.get("policy_kwargs", ""):
         lacking.append(f"the extractor {hyperparams.policy_kwargs.features_extractor_class}")

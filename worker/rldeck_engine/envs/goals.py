@@ -16,7 +16,7 @@ _ComputeReward = Callable[[Array, Array, list[dict[str, Any]]], Any]
 
 def goal_rewards(env: Any, achieved: Array, desired: Array, infos: Sequence[bytes] | None) -> Array:
     unpacked = [{} for _ in achieved] if infos is None else unpack_infos(infos)
-    rewards = np.asarray(_find(env)(achieved, desired, unpacked), np.float32)
+    rewards = np.asarray(find_compute_reward(env)(achieved, desired, unpacked), np.float32)
     if rewards.size != len(achieved):
         raise EnvError(
             "The environment's compute_reward must take a batch of goals, and give one reward each"
@@ -24,7 +24,7 @@ def goal_rewards(env: Any, achieved: Array, desired: Array, infos: Sequence[byte
     return rewards.reshape(-1)
 
 
-def _find(env: Any) -> _ComputeReward:
+def find_compute_reward(env: Any) -> _ComputeReward:
     """The outermost, since a wrapper that changes rewards brings its own."""
     compute: _ComputeReward | None = getattr(env, "compute_reward", None)
     if getattr(compute, "__module__", None) == "highway_env.envs.parking_env" and hasattr(env, "config"):
@@ -36,9 +36,9 @@ def _find(env: Any) -> _ComputeReward:
     if compute is not None:
         return compute
     if isinstance(env, gym.Wrapper | VectorWrapper):
-        return _find(env.env)
+        return find_compute_reward(env.env)
     if isinstance(env, SyncVectorEnv):
-        return _find(env.envs[0])
+        return find_compute_reward(env.envs[0])
     if isinstance(env, AsyncVectorEnv):
         raise EnvError(
             "Hindsight replay cannot reach the compute_reward inside an AsyncVectorEnv. Register the plain "

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import TimeLimit
 
 from rldeck.spec import Spec
+from rldeck.spec.stock_wrappers import find_stock_wrapper
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.carryover import FreshWorld, is_plain
 from rldeck_engine.envs.checked import Checked, check_beneath_limits
@@ -16,6 +18,7 @@ from rldeck_engine.envs.families import family_of, find_env, is_game, prepare_fo
 from rldeck_engine.envs.monitor import Monitor
 from rldeck_engine.envs.single import SingleEnv
 from rldeck_engine.envs.spaces import Env
+from rldeck_engine.envs.stock_wrappers import wrap_in_stock
 from rldeck_engine.envs.wrappers import BUILT_IN_WRAPPERS
 from rldeck_engine.plugins import WRAPPERS
 
@@ -62,10 +65,7 @@ class EnvRecipe:
             kwargs["max_episode_steps"] = -1
         elif must_end:
             cut = default_cut(spec, env_kwargs)
-        wrappers = tuple(
-            (wrapper.name, BUILT_IN_WRAPPERS.get(wrapper.name) or WRAPPERS.get(wrapper.name), wrapper.kwargs)
-            for wrapper in named
-        )
+        wrappers = tuple((wrapper.name, _find_wrapper(wrapper.name), wrapper.kwargs) for wrapper in named)
         return cls(registration, kwargs, wrappers, cut)
 
     @property
@@ -90,7 +90,7 @@ class EnvRecipe:
 
     def _wrapped(self, env: Env) -> Env:
         env_id = self.registration.id
-        from_plugins = any(name not in BUILT_IN_WRAPPERS for name, _, _ in self.wrappers)
+        from_plugins = any(name in WRAPPERS.factories for name, _, _ in self.wrappers)
         if family_of(self.registration) is None and not is_plain(env):
             env = check_beneath_limits(env, env_id, observations=not from_plugins)
         if self.cut:
@@ -137,6 +137,14 @@ class EnvRecipe:
         except Exception as error:
             message = f"The vector form of {env_id} could not be made: {describe(error)}"
             raise ConstructorError(message) from error
+
+
+def _find_wrapper(name: str) -> Callable[..., Env]:
+    if name in BUILT_IN_WRAPPERS:
+        return BUILT_IN_WRAPPERS[name]
+    if name not in WRAPPERS.factories and (stock := find_stock_wrapper(name)):
+        return partial(wrap_in_stock, stock)
+    return WRAPPERS.get(name)
 
 
 def allows_one_instance(env: Env) -> bool:

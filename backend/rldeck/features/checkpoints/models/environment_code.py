@@ -3,11 +3,15 @@
 Users' text appears only as Python literals.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import ValidationError
+
 from rldeck.features.checkpoints.models import wrapper_code
 from rldeck.spec import EnvInfo, Spec, Wrapper, family_of
+from rldeck.spec.stock_wrappers import find_stock_wrapper
 
 EVALUATION_STEP_LIMIT = 10_000
 NUMPY = "import numpy as np"
@@ -128,9 +132,14 @@ def _wrap(wrapper: Wrapper, code: Code, limit: str, with_sb3: bool) -> str:
         case "minigrid_flat":
             code.imports.add("from minigrid.wrappers import FlatObsWrapper")
             return "FlatObsWrapper(env)"
+    if stock := find_stock_wrapper(wrapper.name):
+        with suppress(ValidationError):  # such arguments are for a plugin that has taken the name
+            call = _call(stock.name, stock.arguments(kwargs))
+            code.imports.add(f"from {stock.module} import {stock.name}")
+            return call
     code.imports.add("from rldeck_engine.plugins import WRAPPERS")
     return f"WRAPPERS.get({wrapper.name!r})(env, **{kwargs!r})  # import its plugin first"
 
 
 def _call(function: str, kwargs: dict[str, Any]) -> str:
-    return f"{function}(env, {', '.join(f'{key}={value!r}' for key, value in kwargs.items())})"
+    return f"{function}({', '.join(['env', *(f'{key}={value!r}' for key, value in kwargs.items())])})"
