@@ -75,7 +75,7 @@ class SpaceInfo(Record):
 
 
 class EnvInfo(Record):  # type: ignore[no-redef]  # mypy's pydantic plugin adds **kwargs too
-    """An environment that a worker can make, with its default arguments."""
+    """An environment that a worker can make. Its spaces are those under its default arguments."""
 
     id: str
     family: Family = "other"
@@ -86,6 +86,10 @@ class EnvInfo(Record):  # type: ignore[no-redef]  # mypy's pydantic plugin adds 
     reward_threshold: float | None = None
     kwargs: tuple[str, ...] | None = None
     """The names of its arguments; null where it takes any."""
+    required_kwargs: tuple[str, ...] = ()
+    """The arguments that have no default."""
+    default_failure: str | None = None
+    """Why it could not be made with its default arguments. Others may do."""
     renders: bool = True
     """Whether it can be filmed."""
     vec_env_types: tuple[VecEnvType, ...] = ("dummy", "subproc")

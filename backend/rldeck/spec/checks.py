@@ -10,7 +10,7 @@ from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.arguments import path_errors, unknown_arguments
 from rldeck.spec.catalogue import Catalogue, EnvInfo, PluginInfo
 from rldeck.spec.components import CALLBACKS, STOPPING_CALLBACKS, WRAPPERS, Wrapper
-from rldeck.spec.environments import check_env_kwargs, explain_missing, family_of
+from rldeck.spec.environments import check_env_kwargs, explain_missing, family_of, missing_arguments
 from rldeck.spec.envpool import pooled_game_errors
 from rldeck.spec.errors import FieldError, dotted, field_errors, show, suggest
 from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams
@@ -33,6 +33,10 @@ def environment_errors(settings: Settings, catalogue: Catalogue) -> Iterator[Fie
             field = f"callbacks.{index}.env_kwargs"
             yield from check_env_kwargs(field, settings.env_id, callback.kwargs["env_kwargs"], catalogue)
     info = catalogue.environments.get(settings.env_id)
+    if info:
+        yield from missing_arguments("env_kwargs", info, settings.env_kwargs)
+    if info and settings.eval_env_kwargs is not None:
+        yield from missing_arguments("eval_env_kwargs", info, settings.eval_env_kwargs)
     if info and settings.vec_env_type not in info.vec_env_types:
         advice = f"Choose from: {', '.join(info.vec_env_types)}."
         if settings.vec_env_type == "envpool":

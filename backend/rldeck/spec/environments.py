@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from rldeck.extras import how_to_install
 from rldeck.spec.arguments import KWARGS, path_errors, unknown_arguments
-from rldeck.spec.catalogue import Catalogue, Family, Record
+from rldeck.spec.catalogue import Catalogue, EnvInfo, Family, Record
 from rldeck.spec.errors import FieldError, closest, dotted, field_errors, show
 
 # The current ids of the optional packages, for advice on a machine that lacks them.
@@ -95,6 +95,15 @@ def explain_missing(env_id: str, catalogue: Catalogue) -> str:
     if meant := meant or latest.get(closest(name, latest) or ""):
         return f"Unknown environment {show(env_id)}. Did you mean '{meant}'?{install(meant)}"
     return f"Unknown environment {show(env_id)}. Your own are added by starting a worker with --plugin."
+
+
+def missing_arguments(field: str, info: EnvInfo, kwargs: Mapping[str, Any]) -> Iterator[FieldError]:
+    """`kwargs` are all that the environment will be made with."""
+    for key in info.required_kwargs:
+        if key not in kwargs:
+            yield FieldError(dotted(field, key), f"{info.id} needs this argument, which has no default.")
+    if info.default_failure and kwargs.keys() <= set(_MAKE_ARGUMENTS):
+        yield FieldError(field, f"{info.id} cannot be made without arguments: {info.default_failure}")
 
 
 def check_env_kwargs(

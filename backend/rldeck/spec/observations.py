@@ -28,19 +28,21 @@ _NEUTRAL = {
 def keeps_spaces(info: EnvInfo, kwargs: Mapping[str, Any]) -> bool:
     """Whether the catalogue's spaces hold under these arguments, as they do not under `continuous`.
 
-    In the bundled environments a number tunes the physics or the reward; in a plugin's it may be a size.
+    In the bundled environments a number tunes the physics or the reward. Of a plugin's nothing is known.
     """
+    if info.family == "other":
+        return kwargs.keys() <= {"max_episode_steps"}
     return all(
-        key in _NEUTRAL or (type(value) in (int, float) and info.family != "other" and key != "continuous")
+        key in _NEUTRAL or (type(value) in (int, float) and key != "continuous")
         for key, value in kwargs.items()
     )
 
 
 def keeps_action_kind(info: EnvInfo, kwargs: Mapping[str, Any]) -> bool:
     """Whether the actions stay Discrete, or a Box, under these arguments, though their size may change."""
-    if kwargs.keys() & {"continuous", "config"}:
-        return False
-    return info.family != "other" or all(type(value) in (int, float) for value in kwargs.values())
+    if info.family == "other":
+        return keeps_spaces(info, kwargs)
+    return not kwargs.keys() & {"continuous", "config"}
 
 
 def observed_space(hyperparams: Hyperparams, observation: SpaceInfo, action: SpaceInfo) -> SpaceInfo:

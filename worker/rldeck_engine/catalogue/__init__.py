@@ -90,7 +90,11 @@ def _cached(probe: str, arguments: list[Any], fingerprint: object, cache_dir: Pa
     catalogue = _run(probe, arguments)
     # What a plugin's environment lacked, such as a data file, may be there at the next start.
     # A missing package is different, since installing it changes the fingerprint.
-    if probe != "plugins" or all(why.startswith(_NO_PACKAGE) for why in catalogue.unavailable.values()):
+    failures = [
+        *catalogue.unavailable.values(),
+        *(each.default_failure for each in catalogue.environments.values()),
+    ]
+    if probe != "plugins" or all(why.startswith(_NO_PACKAGE) for why in failures if why):
         with contextlib.suppress(OSError):
             cache_dir.mkdir(parents=True, exist_ok=True)
             draft = file.with_suffix(f".{os.getpid()}")

@@ -95,12 +95,32 @@ def _reason(error: Exception) -> str:
 
 
 def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
+    """With `step` it is a plugin's, which may wait for a spec's arguments before it can be made."""
     prepare_for(spec)
+    factory, arguments = _factory(spec.entry_point or spec.vector_entry_point), _env_arguments(spec)
+    info = EnvInfo(
+        id=spec.id,
+        family=_family_name(spec),
+        max_episode_steps=spec.max_episode_steps,
+        reward_threshold=spec.reward_threshold,
+        kwargs=arguments,
+        renders=_renders(spec, factory),
+        vec_env_types=_vec_env_types(spec),
+        vector_kwargs=_vector_arguments(spec, arguments),
+    )
     env: Any
-    if spec.entry_point is None:
-        env = gym.make_vec(spec, 2, "vector_entry_point")
-    else:
-        env = gym.make(spec, disable_env_checker=True)
+    try:
+        if spec.entry_point is None:
+            env = gym.make_vec(spec, 2, "vector_entry_point")
+        else:
+            env = gym.make(spec, disable_env_checker=True)
+    except Exception as error:
+        lacks_package = isinstance(error, ImportError | gym.error.DependencyNotInstalled)
+        if not step or lacks_package or arguments == ("max_episode_steps",):
+            raise
+        if required := _required_arguments(factory, given={*spec.kwargs, "num_envs", "render_mode"}):
+            return info.model_copy(update={"required_kwargs": required})
+        return info.model_copy(update={"default_failure": _reason(error)})
     try:
         if spec.entry_point is None:
             observation_space, action_space = env.single_observation_space, env.single_action_space
@@ -112,18 +132,28 @@ def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
             env.step(env.action_space.sample())
     finally:
         env.close()
-    arguments = _env_arguments(spec)
-    return EnvInfo(
-        id=spec.id,
-        family=_family_name(spec),
-        observation_space=describe_space(observation_space),
-        action_space=describe_space(action_space),
-        max_episode_steps=spec.max_episode_steps,
-        reward_threshold=spec.reward_threshold,
-        kwargs=arguments,
-        renders=spec.entry_point is not None and "rgb_array" in env.metadata.get("render_modes", ()),
-        vec_env_types=_vec_env_types(spec),
-        vector_kwargs=_vector_arguments(spec, arguments),
+    seen = {
+        "observation_space": describe_space(observation_space),
+        "action_space": describe_space(action_space),
+        "renders": _renders(spec, env),
+    }
+    return info.model_copy(update=seen)
+
+
+def _renders(spec: EnvSpec, env_or_factory: Any) -> bool:
+    """A function does not tell, so its environment is given the benefit of the doubt."""
+    metadata = getattr(env_or_factory, "metadata", None)
+    draws = not isinstance(metadata, dict) or "rgb_array" in metadata.get("render_modes", ())
+    return spec.entry_point is not None and draws
+
+
+def _required_arguments(factory: Callable[..., Any], given: set[str]) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name, parameter in inspect.signature(factory).parameters.items()
+        if parameter.default is parameter.empty
+        and parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        and name not in given
     )
 
 
