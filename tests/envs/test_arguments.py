@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from rldeck.spec import SpecError, resolve
 from rldeck_engine import Trainer
-from rldeck_engine.catalogue.probe import _probe
+from rldeck_engine.catalogue.probe import _probe, describe_env
 from rldeck_engine.plugins import register_env, register_vector_env
 
 
@@ -25,6 +25,13 @@ class Hall(gym.Env):
         return np.zeros(2, np.float32), 0.0, True, False, {}
 
 
+class LoneHall(Hall):
+    metadata = {"render_modes": [], "single_instance": True}  # noqa: RUF012
+
+    def __init__(self, doors):
+        pytest.fail("it was made")
+
+
 def no_hall():
     raise OSError("no licence")
 
@@ -32,6 +39,7 @@ def no_hall():
 register_env("Hall-v0", Hall)
 register_env("TwoDoorHall-v0", Hall, kwargs={"doors": 2})
 register_env("ConfiguredHall-v0", lambda **config: Hall(config["doors"]))
+register_env("LoneHall-v0", LoneHall)
 register_env("NoHall-v0", no_hall)
 register_vector_env(
     "Halls-v0", lambda num_envs, doors: gym.vector.SyncVectorEnv([lambda: Hall(doors)] * num_envs)
@@ -68,7 +76,7 @@ def test_an_argument_that_it_needs_comes_from_the_spec(catalogue, env_id):
         (
             "ConfiguredHall-v0",
             {"env_kwargs": {"max_episode_steps": 5}},
-            "without arguments: KeyError: 'doors'",
+            r"default arguments: KeyError: 'doors' \(in <lambda>, .*test_arguments.py line",
         ),
         ("NoHall-v0", {}, "cannot be made: OSError: no licence"),
     ],
@@ -94,3 +102,14 @@ def test_any_argument_may_change_the_kind_of_actions(catalogue, env_kwargs):
 def test_a_time_limit_changes_no_space(catalogue):
     with pytest.raises(SpecError, match="sac needs Box actions"):
         resolved(catalogue, "TwoDoorHall-v0", "sac", env_kwargs={"max_episode_steps": 5})
+
+
+def test_it_is_described_under_given_arguments():
+    assert describe_env(gym.spec("Hall-v0"), True, {"doors": 5}).action_space.n == 5
+    with pytest.raises(TypeError, match="doors"):
+        describe_env(gym.spec("Hall-v0"), True, {})
+
+
+def test_one_that_a_training_may_hold_is_not_made_to_be_described(catalogue):
+    assert catalogue.environments["LoneHall-v0"].required_kwargs == ("doors",)
+    assert describe_env(gym.spec("LoneHall-v0"), True, {"doors": 5}).single_instance

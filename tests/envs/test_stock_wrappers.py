@@ -1,6 +1,7 @@
 """Wrappers named by import path play as the classes of those names do."""
 
-import importlib
+import importlib.util
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -59,8 +60,11 @@ def episodes(env):
 
 
 @EACH
-def test_it_plays_as_its_namesake_and_so_does_its_snippet(module, name):
-    pytest.importorskip(module)
+def test_it_plays_as_its_namesake_and_so_does_its_snippet(module, name, monkeypatch):
+    if module.startswith("rl_zoo3"):
+        package = importlib.util.find_spec("rl_zoo3") or pytest.skip("needs the package rl-zoo3")
+        # Its __init__ is not run, since that needs far more than the wrappers do.
+        monkeypatch.setitem(sys.modules, "rl_zoo3", importlib.util.module_from_spec(package))
     env_id, kwargs = CASES[name]
     spec = spec_with(f"{module}.{name}", env_id, **kwargs)
     bare = gym.make(env_id, max_episode_steps=9, disable_env_checker=True)

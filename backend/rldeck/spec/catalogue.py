@@ -89,7 +89,9 @@ class EnvInfo(Record):  # type: ignore[no-redef]  # mypy's pydantic plugin adds 
     required_kwargs: tuple[str, ...] = ()
     """The arguments that have no default."""
     default_failure: str | None = None
-    """Why it could not be made with its default arguments. Others may do."""
+    """Why it fails with its default arguments. Others may do."""
+    single_instance: bool = False
+    """Whether its class says that it allows only one. It is then made for nothing but a job."""
     renders: bool = True
     """Whether it can be filmed."""
     vec_env_types: tuple[VecEnvType, ...] = ("dummy", "subproc")

@@ -103,7 +103,7 @@ def missing_arguments(field: str, info: EnvInfo, kwargs: Mapping[str, Any]) -> I
         if key not in kwargs:
             yield FieldError(dotted(field, key), f"{info.id} needs this argument, which has no default.")
     if info.default_failure and kwargs.keys() <= set(_MAKE_ARGUMENTS):
-        yield FieldError(field, f"{info.id} cannot be made without arguments: {info.default_failure}")
+        yield FieldError(field, f"{info.id} fails with its default arguments: {info.default_failure}")
 
 
 def check_env_kwargs(

@@ -145,11 +145,10 @@ def _picture_advice(observation: SpaceInfo) -> str:
     shape = observation.shape
     if observation.kind != "box" or len(shape) not in (2, 3):
         return ""
-    if observation.dtype == "uint8":
-        return f" An image needs a channel axis, as in {(*shape, 1)}."
+    axis = f", with a channel axis, as in {(*shape, 1)}" if len(shape) == 2 else ""
     return (
-        f" An image is uint8 from 0 to 255, and these are {observation.dtype}. For one that is scaled "
-        "already, of shape (channels, height, width), set policy_kwargs.normalize_images to false."
+        f" An image is a Box of uint8 from 0 to 255{axis}. For one of floats that are scaled already, "
+        "of shape (channels, height, width), set policy_kwargs.normalize_images to false."
     )
 
 

@@ -7,11 +7,13 @@ import inspect
 import json
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rldeck.spec import Catalogue, EnvInfo, PluginInfo, SpaceInfo
@@ -20,9 +22,9 @@ from rldeck.spec.plugins.definition import DEFINED
 from rldeck_engine import plugins
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.checked import check_beneath_limits
+from rldeck_engine.envs.explanation import explain
 from rldeck_engine.envs.families import FAMILIES, family_of, import_families, prepare_for
 from rldeck_engine.envs.pool_options import pool_honours, pool_task
-from rldeck_engine.envs.recipe import describe
 from rldeck_engine.envs.spaces import describe_space
 
 _ATARI_ACTIONS = SpaceInfo(kind="discrete", dtype="int64", n=18)
@@ -75,7 +77,7 @@ def _probe(specs: Iterable[EnvSpec], step: bool = False) -> Catalogue:
         try:
             if family and family.name == "atari" and not step:
                 # Loading every game is slow, so one stands for all, with the full action set.
-                a_game = a_game or _describe_env(gym.spec("ALE/Pong-v5"), step)
+                a_game = a_game or describe_env(gym.spec("ALE/Pong-v5"), step)
                 update = {
                     "id": spec.id,
                     "action_space": _ATARI_ACTIONS,
@@ -84,20 +86,24 @@ def _probe(specs: Iterable[EnvSpec], step: bool = False) -> Catalogue:
                 }
                 environments[spec.id] = a_game.model_copy(update=update)
             else:
-                environments[spec.id] = _describe_env(spec, step)
+                environments[spec.id] = describe_env(spec, step)
         except Exception as error:
             unavailable[spec.id] = _reason(error)
     return Catalogue(environments=environments, unavailable=unavailable)
 
 
 def _reason(error: Exception) -> str:
-    return (str(error) if isinstance(error, EnvError) else describe(error))[:500]
+    return explain(error)[:800]
 
 
-def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
-    """With `step` it is a plugin's, which may wait for a spec's arguments before it can be made."""
+def describe_env(spec: EnvSpec, step: bool, kwargs: Mapping[str, Any] | None = None) -> EnvInfo:
+    """With `step` it is a plugin's, and is tried out. Raises what it raises.
+
+    Without `kwargs` it is only being listed, so a failure that a spec's arguments may mend is just noted.
+    """
     prepare_for(spec)
     factory, arguments = _factory(spec.entry_point or spec.vector_entry_point), _env_arguments(spec)
+    metadata = getattr(factory, "metadata", None)
     info = EnvInfo(
         id=spec.id,
         family=_family_name(spec),
@@ -105,23 +111,33 @@ def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
         reward_threshold=spec.reward_threshold,
         kwargs=arguments,
         renders=_renders(spec, factory),
+        single_instance=isinstance(metadata, dict) and bool(metadata.get("single_instance")),
         vec_env_types=_vec_env_types(spec),
         vector_kwargs=_vector_arguments(spec, arguments),
     )
-    env: Any
+    if info.single_instance:  # A training may have it.
+        return info.model_copy(update={"required_kwargs": _required_arguments(spec, factory)})
     try:
-        if spec.entry_point is None:
-            env = gym.make_vec(spec, 2, "vector_entry_point")
-        else:
-            env = gym.make(spec, disable_env_checker=True)
+        return info.model_copy(update=_try_out(spec, step, kwargs or {}))
+    except (EnvError, ImportError, gym.error.DependencyNotInstalled):
+        raise
     except Exception as error:
-        lacks_package = isinstance(error, ImportError | gym.error.DependencyNotInstalled)
-        if not step or lacks_package or arguments == ("max_episode_steps",):
+        if not step or kwargs is not None or arguments == ("max_episode_steps",):
             raise
-        if required := _required_arguments(factory, given={*spec.kwargs, "num_envs", "render_mode"}):
+        if required := _required_arguments(spec, factory):
             return info.model_copy(update={"required_kwargs": required})
         return info.model_copy(update={"default_failure": _reason(error)})
-    try:
+
+
+def _try_out(spec: EnvSpec, step: bool, kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of an `EnvInfo` that only an instance tells."""
+    kwargs = {key: value for key, value in kwargs.items() if key != "max_episode_steps"}
+    env: Any
+    if spec.entry_point is None:
+        env = gym.make_vec(spec, 2, "vector_entry_point", **kwargs)
+    else:
+        env = gym.make(spec, **(kwargs | {"disable_env_checker": True}))
+    with closing(env):
         if spec.entry_point is None:
             observation_space, action_space = env.single_observation_space, env.single_action_space
         else:
@@ -129,15 +145,20 @@ def _describe_env(spec: EnvSpec, step: bool) -> EnvInfo:
             observation_space, action_space = env.observation_space, env.action_space
         if step:
             env.reset(seed=0)
-            env.step(env.action_space.sample())
-    finally:
-        env.close()
-    seen = {
+            env.step(_mild_action(env.action_space))
+    return {
         "observation_space": describe_space(observation_space),
         "action_space": describe_space(action_space),
         "renders": _renders(spec, env),
     }
-    return info.model_copy(update=seen)
+
+
+def _mild_action(space: gym.Space[Any]) -> Any:
+    """The same each time, so that a verdict is too. A sample of very wide bounds would overflow."""
+    if isinstance(space, gym.spaces.Box):
+        return np.clip(np.zeros_like(space.low), space.low, space.high)
+    space.seed(0)
+    return space.sample()
 
 
 def _renders(spec: EnvSpec, env_or_factory: Any) -> bool:
@@ -147,7 +168,8 @@ def _renders(spec: EnvSpec, env_or_factory: Any) -> bool:
     return spec.entry_point is not None and draws
 
 
-def _required_arguments(factory: Callable[..., Any], given: set[str]) -> tuple[str, ...]:
+def _required_arguments(spec: EnvSpec, factory: Callable[..., Any]) -> tuple[str, ...]:
+    given = {*spec.kwargs, "num_envs", "render_mode"}
     return tuple(
         name
         for name, parameter in inspect.signature(factory).parameters.items()

@@ -25,6 +25,7 @@ from rldeck_engine.envs.spaces import Array, Env
 
 _REWARD_TYPES = frozenset({float, int, np.float64, np.float32, np.int64})
 _FLAG_TYPES = frozenset({bool, np.bool_})
+_ARRAY = np.ndarray
 _FIVE = "(observation, reward, terminated, truncated, info)"
 
 
@@ -42,6 +43,9 @@ class Checked(gym.Wrapper[Any, Any, Any, Any]):
                     "in the class or in __init__()."
                 )
         self._read_obs = observation_reader(env.observation_space) if observations else lambda obs: obs
+        is_box = observations and isinstance(env.observation_space, gym.spaces.Box)
+        self._box_dtype = env.observation_space.dtype if is_box else None
+        self._box_shape = env.observation_space.shape if is_box else None
         parameters = inspect.signature(env.reset).parameters
         takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
         self._takes_options = takes_any or "options" in parameters
@@ -64,7 +68,7 @@ class Checked(gym.Wrapper[Any, Any, Any, Any]):
             result = self.env.reset(seed=seed)
         try:
             match result:
-                case (obs, Mapping() | None as info):
+                case (obs, dict() | Mapping() | None as info):
                     return self._read_obs(obs), read_info(info)
             raise AnswerError(
                 f"{shown(result)}. It must return (observation, info), where info is a dict. "
@@ -76,10 +80,27 @@ class Checked(gym.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> Any:
         result = self.env.step(action)
         self._steps += 1
+        # The usual answer is settled without a further call, since a step may take only microseconds.
         try:
-            if type(result) is not tuple or len(result) != 5:
-                result = _five_values(result)
             obs, reward, terminated, truncated, info = result
+            if (
+                type(reward) in _REWARD_TYPES
+                and (terminated is False or type(terminated) in _FLAG_TYPES)
+                and (truncated is False or type(truncated) in _FLAG_TYPES)
+                and type(info) is dict
+                and (
+                    (type(obs) is _ARRAY and obs.dtype is self._box_dtype and obs.shape == self._box_shape)
+                    or self._read_obs(obs) is obs
+                )
+            ):
+                return result
+        except (AnswerError, TypeError, ValueError):
+            pass
+        return self._read_step(result)
+
+    def _read_step(self, result: object) -> Any:
+        try:
+            obs, reward, terminated, truncated, info = _five_values(result)
             return (
                 self._read_obs(obs),
                 reward if type(reward) in _REWARD_TYPES else read_reward(reward),

@@ -50,15 +50,20 @@ class DrawLog:
         """Whether the calls drew what the saved ones did."""
         return self._marks == self._saved
 
-    def call(self, function: Callable[[Any], T], argument: Any) -> T:
-        if self._to_replay:
-            move_all_to(self._to_replay.pop(self._calls, {}))
-        before = self._positions()
-        result = function(argument)
-        if (after := self._positions()) is not before:
-            self._note_draws(before, after)
-        self._calls += 1
-        return result
+    def around(self, function: Callable[[Any], T]) -> Callable[[Any], T]:
+        positions, to_replay = self._positions, self._to_replay
+
+        def logged(argument: Any) -> T:
+            if to_replay:
+                move_all_to(to_replay.pop(self._calls, {}))
+            before = positions()
+            result = function(argument)
+            if (after := positions()) is not before:
+                self._note_draws(before, after)
+            self._calls += 1
+            return result
+
+        return logged
 
     def _note_draws(self, before: Positions, after: Positions) -> None:
         for name, position in before.items():

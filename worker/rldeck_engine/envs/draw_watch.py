@@ -26,10 +26,11 @@ class DrawWatch:
         self._positions: Positions = {}
         self._views: list[Any] = [_BLIND]
         self._copies: list[Any] = []
+        self._lacks_torch = True
 
     def positions(self) -> Positions:
         """The very same dict for as long as no generator moves."""
-        if self._copies != self._views or ("torch" in sys.modules and "torch" not in self._windows):
+        if self._copies != self._views or (self._lacks_torch and "torch" in sys.modules):
             self._read()
         return self._positions
 
@@ -41,6 +42,7 @@ class DrawWatch:
                 self._windows[name] = _Window(name, position, blind=not _shows_draws(name))
                 if position != self._positions.get(name):
                     self._positions = self._positions | {name: position}
+        self._lacks_torch = "torch" not in self._windows
         self._views = [view for window in self._windows.values() for view in window.views]
         self._copies = [each for window in self._windows.values() for each in window.copies]
 

@@ -8,7 +8,6 @@ on a resume.
 import reprlib
 import sys
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -106,8 +105,8 @@ class Slot:
             obs = self._reset(seed)
         else:
             self._draws = draws = DrawLog(self._watch, saved_draws)
-            self.step = partial(draws.call, self._step)
-            obs = draws.call(self._reset, seed)
+            self.step = draws.around(self._step)
+            obs = draws.around(self._reset)(seed)
         if seed is not None:
             self._seeding_draws = self._draws.state_dict() if self._draws else None
             self._carryover.follow_generators()

@@ -1,5 +1,6 @@
 import type { Schemas } from "@/api/client";
 import { toggled } from "@/lib/objects";
+import type { Draft } from "./draft";
 
 type Algorithm = Schemas["AlgorithmInfo"];
 
@@ -13,6 +14,11 @@ export function fittingAlgorithms(
       ({ action_space }) => !action_space || action_spaces.some((kind) => kind === action_space.kind),
     ),
   );
+}
+
+/** Whether the draft has arguments or wrappers, under which the catalogue's spaces may not hold. */
+export function mayChangeSpaces(draft: Draft): boolean {
+  return ["env_kwargs", "hyperparams.env_wrapper"].some((path) => /\w/.test(draft[path] ?? ""));
 }
 
 function about({ description, plugin, own_checks }: Algorithm): string {

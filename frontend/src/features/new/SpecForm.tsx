@@ -6,7 +6,7 @@ import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { SelectField, TextField } from "@/ui/Field";
 import { Notice, Warnings } from "@/ui/Notice";
-import { AlgorithmPicker, fittingAlgorithms } from "./AlgorithmPicker";
+import { AlgorithmPicker, fittingAlgorithms, mayChangeSpaces } from "./AlgorithmPicker";
 import { type Draft, textsOf, writeValue } from "./draft";
 import { EnvironmentPicker } from "./EnvironmentPicker";
 import { type FieldInfo, fieldsOf, hyperparamFields } from "./fields";
@@ -88,8 +88,11 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
   const fitting = (ids: string[]) =>
     fittingAlgorithms(
       catalogue.algorithms,
-      catalogue.environments.filter(({ id }) => ids.includes(id)),
+      catalogue.environments.filter(({ id }) => ids.includes(id) && !mayChangeSpaces(draft)),
     );
+  // One that was chosen under arguments that are gone stays in sight, beside its refusal.
+  const fits = fitting(envIds);
+  const offered = catalogue.algorithms.filter((each) => fits.includes(each) || algos.includes(each.name));
   const fieldsFor = (names: string[]) =>
     hyperparamFields(
       catalogue.algorithms
@@ -155,7 +158,7 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
               onChange={(ids) => choose(ids, algos)}
             />
             <AlgorithmPicker
-              algorithms={fitting(envIds)}
+              algorithms={offered}
               chosen={algos}
               error={form.errorAt("algo")}
               onChange={(names) => choose(envIds, names)}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rldeck.spec.env_report import EnvReport
 from rldeck_engine.envs.checkup import check_env
-from rldeck_engine.envs.checkup.report import explain
+from rldeck_engine.envs.explanation import explain
 from rldeck_engine.plugins import PluginError, load_plugins
 
 

@@ -1,7 +1,6 @@
 """The trials of a check, in the order in which they are made."""
 
 import re
-import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -12,22 +11,21 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import check_env as check_with_gymnasium
 
-import rldeck_engine
-from rldeck.spec import Catalogue, Spec, SpecError, resolve
+from rldeck.spec import Catalogue, Spec, resolve
 from rldeck.spec.env_report import EnvReport, Scale
 from rldeck.spec.spaces import squashing_obstacle
-from rldeck_engine.envs.base import EnvError, VecEnv
+from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.checkup.play import Play, Tally, digest, play_randomly
+from rldeck_engine.envs.explanation import explain
 from rldeck_engine.envs.factory import make_env, make_vec_env
 from rldeck_engine.envs.global_generators import OwnGenerators
 from rldeck_engine.envs.recipe import ConstructorError, EnvRecipe, allows_one_instance, describe
 from rldeck_engine.envs.spaces import Array, describe_space, is_image, space_parts
-from rldeck_engine.plugins import PluginError
 
 _SECONDS = 10.0
 _LARGE = 100
 """Beyond this size, inputs saturate a new network, and rewards swamp its value loss."""
-_LIBRARIES = tuple(str(Path(module.__file__ or "").parent) for module in (gym, np, rldeck_engine))
+_GYMNASIUM = str(Path(gym.__file__).parent)
 
 
 def check_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None, *, steps: int = 2000) -> EnvReport:
@@ -42,16 +40,6 @@ def check_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None, *, steps
     except Exception as error:
         found["faults"] = (explain(error),)
     return EnvReport(warnings=tuple(dict.fromkeys(cautions)), **found)
-
-
-def explain(error: BaseException) -> str:
-    """The message, and the line of the user's code that raised it, if one did."""
-    message = str(error) if isinstance(error, EnvError | PluginError | SpecError) else describe(error)
-    frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
-    own = [frame for frame in frames if not frame.filename.startswith((*_LIBRARIES, "<"))]
-    if not own or isinstance(error, SpecError):
-        return message
-    return f"{message} (in {own[-1].name}, {own[-1].filename} line {own[-1].lineno})"
 
 
 def _trials(spec: Spec, steps: int, found: dict[str, Any]) -> Iterator[str]:
@@ -166,7 +154,7 @@ def _ask_gymnasium(spec: Spec) -> Iterator[str]:
             check_with_gymnasium(env.unwrapped, skip_render_check=True, skip_close_check=True)
         except Exception as error:
             findings.append(str(error) or describe(error))
-    findings += [str(each.message) for each in caught if each.filename.startswith(_LIBRARIES[0])]
+    findings += [str(each.message) for each in caught if each.filename.startswith(_GYMNASIUM)]
     for finding in findings:
         text = " ".join(re.sub(r"\x1b\[\d+m|WARN: ", "", finding).split())
         yield f"Gymnasium's checker: {text[:400]}"
