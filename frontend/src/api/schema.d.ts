@@ -3099,7 +3099,7 @@ export interface components {
         };
         /**
          * EnvInfo
-         * @description An environment that a worker can make, with its default arguments.
+         * @description An environment that a worker can make. Its spaces are those under its default arguments.
          */
         EnvInfo: {
             /** Id */
@@ -3122,6 +3122,23 @@ export interface components {
              * @description The names of its arguments; null where it takes any.
              */
             kwargs: string[] | null;
+            /**
+             * Required Kwargs
+             * @description The arguments that have no default.
+             * @default []
+             */
+            required_kwargs: string[];
+            /**
+             * Default Failure
+             * @description Why it fails with its default arguments. Others may do.
+             */
+            default_failure: string | null;
+            /**
+             * Single Instance
+             * @description Whether its class says that it allows only one. It is then made for nothing but a job.
+             * @default false
+             */
+            single_instance: boolean;
             /**
              * Renders
              * @description Whether it can be filmed.
@@ -5404,6 +5421,14 @@ export interface components {
              * @default true
              */
             bounded: boolean;
+            /**
+             * Huge Bounds
+             * @description A Box's lowest and highest bound, where they are so far apart that they stand for no limit.
+             */
+            huge_bounds: [
+                number,
+                number
+            ] | null;
             /**
              * Spaces
              * @description The entries of a Dict, or of a Tuple under "0", "1" and so on.
