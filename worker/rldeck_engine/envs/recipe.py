@@ -1,5 +1,6 @@
 """How to make one wrapped Gymnasium environment, here or in another process."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -81,7 +82,9 @@ class EnvRecipe:
         try:
             env = gym.make(self.registration, **{**self.kwargs, "disable_env_checker": True})
         except Exception as error:
-            raise ConstructorError(f"{env_id} could not be made: {describe(error)}") from error
+            lacks_one = isinstance(error, TypeError) and re.search(r"missing \d+ required", str(error))
+            advice = ". Give it in env_kwargs." if lacks_one else ""
+            raise ConstructorError(f"{env_id} could not be made: {describe(error)}{advice}") from error
         try:
             return self._wrapped(env)
         except BaseException:
