@@ -79,10 +79,11 @@ def test_a_second_start_probes_nothing_until_a_plugin_changes(build, tmp_path, m
 
 
 @pytest.mark.slow
-def test_an_environment_that_cannot_step_is_not_offered(build, tmp_path):
+def test_an_environment_that_cannot_step_is_listed_with_the_cause(build, tmp_path):
     found = build(write_lamp(tmp_path / "lamp.py", step="1 / 0"))
-    assert "Lamp-v0" not in found.environments
-    assert "ZeroDivisionError" in found.unavailable["Lamp-v0"]
+    failure = found.environments["Lamp-v0"].default_failure
+    assert "ZeroDivisionError" in failure
+    assert "lamp.py line" in failure
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ class Bench(gym.Env):
             raise RuntimeError("the cable came loose")
         self.steps += 1
         self.place += action - 0.5 + self.wind.normal() + np.random.normal()
-        return self._observe(), -abs(self.place), self.steps == self.length, False, {}
+        return self._observe(), -abs(self.place), self.steps == self.length, False, {"push": action}
 
     def _observe(self):
         noise = np.random.default_rng().random() if self.unruly else 0
@@ -69,7 +69,7 @@ def one_at_a_time(monkeypatch):
 
 def trainer_of(algo="ppo", n_envs=1, **fields):
     spec = {"algo": algo, "env_id": "Bench-v0", "preset": "defaults", "n_timesteps": 96, "eval_freq": 20}
-    spec |= {"n_eval_episodes": 2, "n_final_episodes": 3, "log_interval": 16}
+    spec |= {"n_eval_episodes": 2, "n_final_episodes": 3, "log_interval": 16, "info_metrics": {"push": "sum"}}
     return Trainer(spec | {"hyperparams": HYPERPARAMS[algo] | {"n_envs": n_envs}} | fields)
 
 
@@ -91,7 +91,7 @@ def test_one_instance_trains_and_scores_as_two_do(algo):
     Bench.limit = 2
     paired = trainer_of(algo)
     assert outcome(paired) == result
-    for tag in ("eval/mean_reward", "rollout/ep_rew_mean"):
+    for tag in ("eval/mean_reward", "rollout/ep_rew_mean", "info/push", "eval/info/push"):
         assert alone.writer.series[tag] == paired.writer.series[tag] != []
 
 

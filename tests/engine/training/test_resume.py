@@ -83,7 +83,8 @@ def test_any_poll_is_a_place_to_resume_from(tmp_path, monkeypatch, name):
         if result.finished:
             break
     assert pauses > 10
-    assert (result, logged, kept) == (expected, curves(straight), watcher.kept)
+    # A resume within the closing evaluations offers the unscored final model again.
+    assert (result, logged, list(dict.fromkeys(kept))) == (expected, curves(straight), watcher.kept)
     np.testing.assert_array_equal(trainer.get_parameter_vector(), straight.get_parameter_vector())
 
 

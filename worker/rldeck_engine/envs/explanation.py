@@ -7,14 +7,14 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 
-import rldeck
-import rldeck_engine
+from rldeck import spec
 from rldeck.spec import SpecError
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.recipe import describe
 from rldeck_engine.plugins import PluginError
 
-_NEVER_THEIRS = ("<", *(f"{Path(each.__file__ or '').parent}/" for each in (gym, np, rldeck, rldeck_engine)))
+_PACKAGES = (Path(gym.__file__), Path(np.__file__), Path(spec.__file__).parent, Path(__file__).parent)
+_NEVER_THEIRS = ("<", *(f"{file.parent}/" for file in _PACKAGES))
 _INSTALLED = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 
 
