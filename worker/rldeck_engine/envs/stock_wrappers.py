@@ -39,7 +39,7 @@ class NoisyActions(gym.ActionWrapper[Any, Any, Any]):
     def action(self, action: Any) -> Array:
         box = self._box
         noisy: Array = np.clip(self.np_random.normal(action, self._std), box.low, box.high)
-        return noisy.astype(box.dtype)
+        return noisy
 
 
 class SmoothedActions(gym.ActionWrapper[Any, Any, Any]):
