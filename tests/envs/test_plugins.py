@@ -72,7 +72,7 @@ def test_a_second_start_probes_nothing_until_a_plugin_changes(build, tmp_path, m
     assert (lamp.action_space.n, lamp.renders, lamp.kwargs) == (2, False, ("max_episode_steps", "watts"))
     with monkeypatch.context() as patch:
         patch.setattr(catalogue, "_may_have_accelerator", lambda: False)
-        patch.setattr(subprocess, "run", None)
+        patch.setattr(subprocess, "Popen", None)
         assert build(plugin).environments == first.environments
     write_lamp(tmp_path / "lamp.py", settings=13)
     assert build(plugin).environments["Lamp-v0"].action_space.n == 13

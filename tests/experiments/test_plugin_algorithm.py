@@ -20,18 +20,17 @@ SPEC = QUICK_SPEC | {"algo": "robust", "n_timesteps": 128, "eval_freq": 0, "hype
 
 
 class Site(Server):
-    def add_worker(self, ending=""):
-        """With a copy of the plugin, to which `ending` is added."""
+    def add_worker(self):
+        """With a copy of the plugin."""
         folder = self.data_dir.with_name(f"plugin-{len(self.workers)}")
         folder.mkdir()
-        (plugin := folder / PLUGIN.name).write_text(PLUGIN.read_text() + ending)
+        (plugin := folder / PLUGIN.name).write_text(PLUGIN.read_text())
         ready = self.ready()
         self.workers.append(Part(self.data_dir, ["worker", "--slots=1", f"--plugin={plugin}"], self._env))
         wait_until(lambda: self.ready() - ready, "the worker", timeout=600)
         return plugin
 
     def stop_worker(self):
-        """The one that was added first."""
         ready = self.ready()
         self.workers.pop(0).stop()
         wait_until(lambda: self.ready() < ready, "the worker to leave")
@@ -136,25 +135,18 @@ def test_its_downloads_play_by_their_snippets(site, trained, tmp_path):
         assert float(printed) >= 8  # no episode of CartPole is shorter
 
 
-def test_a_file_that_was_edited_under_its_worker_is_not_trained_on(site):
-    site.plugin.write_text(PLUGIN.read_text().replace("beta=delta", "beta=2 * delta"))
-    try:
-        assert f"{PLUGIN.name} has changed since the worker started" in site.failure()
-    finally:
-        shutil.copy(PLUGIN, site.plugin)
-
-
-def test_added_seeds_go_only_to_a_worker_with_the_version_that_they_began_with(site, trained):
-    site.add_worker("\n# Another version.\n")
-    assert "different versions of robust" in site.refusal()["algo"]
+def test_after_an_edit_its_seeds_and_models_keep_the_version_that_they_began_with(site, trained):
+    site.plugin.write_text(PLUGIN.read_text().replace("weighting", "weights"))
+    assert "hyperparams.weighting" in site.refusal(hyperparams={"weighting": {"scale": 0.5}})
+    assert site.train(**SPEC)["spec"]["plugin"] != trained["spec"]["plugin"]
     site.wait(site.add_seed(trained))
-    site.stop_worker()
-    site.waits_because(site.add_seed(trained), f"{PLUGIN.name} has changed")
+    run = trained["runs"][0]["id"]
+    site.wait(f"/evaluations/{site.post(f'/runs/{run}/evaluations', {'episodes': 1})['id']}")
+    site.train(**SPEC | {"algo": "ppo", "trained_agent": {"run": run}})
 
 
 def test_its_experiments_outlast_it(site, trained):
-    while site.workers:
-        site.stop_worker()
+    site.stop_worker()
     path, run = f"/experiments/{trained['id']}", trained["runs"][0]["id"]
     assert trained["id"] in {each["id"] for each in site.get("/experiments", algo="robust")["items"]}
     assert site.get(path)["spec"] == trained["spec"]

@@ -3,6 +3,7 @@
 import enum
 import json
 import sys
+from itertools import permutations
 from types import SimpleNamespace
 from typing import Annotated, Any, Literal
 
@@ -34,7 +35,8 @@ from rldeck.spec import (
 )
 from rldeck.spec.algorithms.dqn import DQNHyperparams
 from rldeck.spec.algorithms.ppo import PPOHyperparams
-from rldeck.spec.checks import hyperparams_errors, networks_errors, plugin_obstacle
+from rldeck.spec.catalogue import Plugin
+from rldeck.spec.checks import hyperparams_errors, missing_plugin, networks_errors
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck.spec.portability import sb3_obstacle
 from rldeck.zoo import from_zoo, to_zoo
@@ -297,7 +299,7 @@ def test_a_stored_spec_opens_without_its_plugin_and_says_which_it_needs(served, 
     assert spec.model_dump(mode="json") == document
     assert (spec.hyperparams.frame_stack, list(hyperparams_errors(spec.hyperparams, served))) == (2, [])
     assert spec.plugin.source in errors_of(with_plugin, spec)["algo"]
-    assert spec.plugin.source in plugin_obstacle(spec, catalogue, training=False)
+    assert spec.plugin.source in missing_plugin(spec, catalogue)
     assert "start a worker with its --plugin" in errors_of(resolve, document, catalogue)["algo"]
     assert "huber, which comes from a plugin" in sb3_obstacle(spec)
     written = to_zoo(spec)
@@ -307,17 +309,17 @@ def test_a_stored_spec_opens_without_its_plugin_and_says_which_it_needs(served, 
     )
 
 
-def test_workers_that_disagree_take_no_new_experiment_and_keep_their_own(served, catalogue):
-    other = offering(catalogue, huber=Reinforce, plain=Reinforce)
-    both = merge_catalogues([merge_catalogues([served, other]), catalogue])
-    assert "different versions of huber" in errors_of(resolve, submission(), both)["algo"]
-    assert resolve(submission("reinforce"), both).spec.algo == "reinforce"
-    spec = resolve(submission(), merge_catalogues([served, served])).spec
-    assert plugin_obstacle(spec, served, training=True) is None
-    assert "has changed" in plugin_obstacle(spec, other, training=True)
-    assert plugin_obstacle(spec, other, training=False) is None
-    with_own_networks = resolve(submission("plain"), served).spec
-    assert "has changed" in plugin_obstacle(with_own_networks, other, training=False)
+def test_where_workers_differ_the_version_that_was_saved_last_is_offered(served, catalogue):
+    def saved(offer, at):
+        plugin = Plugin(
+            name="a.py", folder="/", entry="a.py", digest=str(at), saved_at=at, registers=["algo:huber"]
+        )
+        return offer.model_copy(update={"plugins": (plugin,)})
+
+    other = offering(catalogue, huber=Reinforce)
+    for parts in permutations([saved(served, 2), saved(other, 1), catalogue]):
+        spec = resolve(submission(), merge_catalogues(parts)).spec
+        assert spec.plugin.digest == served.algorithms["huber"].digest
     [warning] = resolve(submission() | {"plugin": spec.plugin.model_dump()}, other).warnings
     assert "another version" in warning
 

@@ -8,10 +8,14 @@ import hashlib
 import importlib
 import importlib.util
 import sys
+import sysconfig
+import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
+
+import rldeck
 
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type[Any])
@@ -122,15 +126,37 @@ def load_plugins(names: Iterable[str]) -> None:
             continue
         try:
             _loaded[key] = _import_file(file) if file else importlib.import_module(name)
-        except Exception as error:
-            raise PluginError(
-                f"The plugin {name} could not be loaded: {type(error).__name__}: {error}"
-            ) from error
+        except (Exception, SystemExit) as error:
+            raise PluginError(f"The plugin {Path(name).name} could not be loaded: {_cause(error)}") from error
+
+
+def _cause(error: BaseException) -> str:
+    """With the last line of the user's own that it passed."""
+    if isinstance(error, SyntaxError):
+        return f"{type(error).__name__}: {error.msg} ({error.filename}, line {error.lineno})"
+    foreign = (
+        "<",
+        str(Path(__file__).parent),
+        str(Path(rldeck.__file__).parent),
+        sysconfig.get_path("stdlib"),
+    )
+    frames = [
+        each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(foreign)
+    ]
+    own = [each for each in frames if "site-packages" not in each.filename] or frames
+    where = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{where}"
 
 
 def loaded_plugins() -> list[str]:
     """The names with which another process loads the same plugins."""
     return list(_loaded)
+
+
+def plugin_folders() -> list[Path]:
+    """The folder of each loaded plugin's file, or of its package. Under a snapshot it is the original's."""
+    files = (getattr(module, "__file__", None) for module in _loaded.values())
+    return list(dict.fromkeys(Path(file).parent for file in files if file))
 
 
 def plugin_file(name: str) -> Path | None:

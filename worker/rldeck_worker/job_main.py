@@ -12,14 +12,17 @@ import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from sqlalchemy.exc import OperationalError
 
 from rldeck.errors import UserError
 from rldeck.store import jobs, needed_files
 from rldeck.text import storable
-from rldeck_engine.plugins import load_plugins
+from rldeck_engine.catalogue.trial import carry_out
+from rldeck_engine.code.data import NotPinned
 from rldeck_worker.follow_ups import after_training
+from rldeck_worker.job_code import load_pinned
 from rldeck_worker.running_job import Assignment, JobStopped, RunningJob
 
 _MAX_ERROR_LENGTH = 2000
@@ -46,6 +49,13 @@ def main(assignment: Assignment) -> None:
     os._exit(status)
 
 
+def trial_main(folder: Path) -> None:
+    """A trial of plugins is no job, and is set apart like one."""
+    os.setsid()
+    _die_with_worker()
+    carry_out(folder)
+
+
 @contextmanager
 def _clearing_up(job: RunningJob) -> Iterator[RunningJob]:
     """A training that is deleted for good saves its state as it stops, after its folder has gone."""
@@ -59,11 +69,11 @@ def _clearing_up(job: RunningJob) -> Iterator[RunningJob]:
 
 def _run(job: RunningJob, assignment: Assignment) -> None:
     try:
-        load_plugins(assignment.plugins)
+        load_pinned(job)
         result = importlib.import_module(f"rldeck_worker.jobs.{assignment.kind}").run(job)
     except (jobs.FencedError, OperationalError):
         raise  # not the job's fault, so it is not failed for them
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, NotPinned) as error:
         if job.stop_requested:  # a signal to all of the machine's processes also ends its environments'
             raise
         _fail(job, error)
@@ -74,7 +84,7 @@ def _run(job: RunningJob, assignment: Assignment) -> None:
 
 
 def _fail(job: RunningJob, error: BaseException) -> None:
-    if isinstance(error, UserError):
+    if isinstance(error, UserError | NotPinned):
         message, trace = str(error), None
     else:
         message = "".join(traceback.format_exception_only(error)).strip()

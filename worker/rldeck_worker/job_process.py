@@ -7,12 +7,16 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import connection
 from multiprocessing.context import ForkServerContext, SpawnContext
+from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 from rldeck.store import jobs
 from rldeck.text import storable
+from rldeck_engine.catalogue.trial import WATCH_SECONDS
 from rldeck_worker import job_main
 from rldeck_worker.running_job import Assignment
 
@@ -28,6 +32,34 @@ def process_context() -> ForkServerContext | SpawnContext:
     if sys.platform != "linux":
         return multiprocessing.get_context("spawn")
     return multiprocessing.get_context("forkserver")
+
+
+def run_forked_trial(handles: threading.Lock, folder: Path, give_up: Callable[[], bool]) -> int | None:
+    """Its exit code, or None if it was given up. `handles` keeps other threads from multiprocessing's."""
+    process = process_context().Process(target=job_main.trial_main, args=(folder,))
+    with handles:
+        process.start()
+    try:
+        while not connection.wait([process.sentinel], WATCH_SECONDS):
+            if give_up():
+                return None
+        with handles:
+            process.join()
+            return process.exitcode
+    finally:
+        with handles:
+            _kill(process)
+            process.join()
+            process.close()
+
+
+def _kill(process: BaseProcess) -> None:
+    """With all that it started."""
+    if process.exitcode is None:
+        process.kill()
+    assert process.pid is not None
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 class JobProcess:
@@ -99,12 +131,7 @@ class JobProcess:
             self.kill()
 
     def kill(self) -> None:
-        """The process, and all that it started."""
-        if not self.exited:
-            self._process.kill()
-        assert self._process.pid is not None
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+        _kill(self._process)
 
     def new_output(self) -> str:
         with suppress(FileNotFoundError), self.assignment.log_file.open("rb") as file:

@@ -22,8 +22,8 @@ KINDS = tuple(module.name for module in pkgutil.iter_modules(jobs.__path__))
 
 class Node:
     def __init__(self, settings: Settings, presence: Presence, kind: str) -> None:
-        self._queues = [broker.common_queue(kind), broker.catalogue_queue(kind, presence.digest)]
-        self._consuming = True
+        self._kind, self._presence = kind, presence
+        self._queues = self._own_queues()
         app = broker.create_app(settings)
         app.set_default()  # where a pool's threads look the task up
         set_event_loop(None)  # or this node would share the one before's
@@ -48,16 +48,21 @@ class Node:
         self._thread.start()
 
     def consume(self, wanted: bool) -> None:
-        if wanted != self._consuming:
-            self._consuming = wanted
+        """It follows the worker's catalogue, which changes when a plugin is saved."""
+        before, now = self._queues, self._own_queues() if wanted else []
+        if now != before:
+            self._queues = now
             queues = self._controller.app.amqp.queues  # what it subscribes to when it connects
-            (queues.select if wanted else queues.deselect)(self._queues)
-            self._controller.consumer.call_soon(self._subscribe)
+            queues.select(now) if now else queues.deselect(before)
+            self._controller.consumer.call_soon(self._subscribe, before, now)
 
-    def _subscribe(self) -> None:
+    def _own_queues(self) -> list[str]:
+        return [broker.common_queue(self._kind), broker.catalogue_queue(self._kind, self._presence.digest)]
+
+    def _subscribe(self, before: list[str], now: list[str]) -> None:
         consumer = self._controller.consumer
-        for queue in self._queues if consumer.task_consumer else ():
-            (consumer.add_task_queue if self._consuming else consumer.cancel_task_queue)(queue)
+        for queue in sorted(set(before) ^ set(now)) if consumer.task_consumer else ():
+            (consumer.add_task_queue if queue in now else consumer.cancel_task_queue)(queue)
 
 
 def make_nodes(settings: Settings, presence: Presence, run_job: Callable[[str], None]) -> list[Node]:

@@ -12,7 +12,7 @@ import rldeck
 from rldeck.schemas.vocabulary import Drain
 from rldeck.spec import Catalogue
 from rldeck.store import jobs, workers
-from rldeck.store.database import Database, clock
+from rldeck.store.database import Database, clock, note_queue_change
 from rldeck.store.tables import Worker, utc_now
 
 _BEAT_SECONDS = 2
@@ -48,10 +48,11 @@ class Presence:
         threading.Thread(target=self._beat, name="presence", daemon=True).start()
 
     def publish(self, catalogue: Catalogue) -> None:
-        self.catalogue = catalogue
         with self._database.write() as session:
-            self.digest = workers.publish_catalogue(session, catalogue.model_dump_json())
-            session.get_one(Worker, self.worker_id).catalogue_digest = self.digest
+            digest = workers.publish_catalogue(session, catalogue.model_dump_json())
+            session.get_one(Worker, self.worker_id).catalogue_digest = digest
+            note_queue_change(session)
+        self.catalogue, self.digest = catalogue, digest
 
     def become_ready(self) -> None:
         self._update(state="ready")

@@ -5,7 +5,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from rldeck.settings import Settings
 from rldeck.store import jobs
 from rldeck.store.database import Database
 from rldeck.store.tables import Experiment, Job
+from rldeck_engine.code.running import remove_old_copies
 from rldeck_worker.claimer import Claimer
 from rldeck_worker.gpus import Gpus
 from rldeck_worker.job_process import MAX_LOG_LENGTH, JobProcess
@@ -39,18 +40,17 @@ class Runner:
         database: Database,
         presence: Presence,
         scratch: Path,
-        plugins: Sequence[str],
     ) -> None:
         self.stopping = False  # once set, no job is claimed
         self._settings = settings
         self._database = database
         self._worker_id = presence.worker_id
         self._scratch = scratch
-        self._plugins = tuple(plugins)
+        self._presence = presence
         self._claimer = Claimer(database, presence.worker_id, settings.lease_seconds)
         self._gpus = Gpus(presence.catalogue.devices, os.environ)
         # A claimed job is listed before anyone else looks, and multiprocessing's handles are not thread-safe.
-        self._lock = threading.Lock()
+        self.lock = threading.Lock()
         self._processes: list[JobProcess] = []
         self._last_end = time.monotonic()
         self._renewed = -math.inf
@@ -62,35 +62,37 @@ class Runner:
             self._database.queue_changed.set()  # the ticket may have been for another worker
             return
         try:
-            process.wait(self._lock)
+            process.wait(self.lock)
             self._once_the_database_answers(partial(self._settle, process))
         finally:
-            with self._lock:
+            with self.lock:
                 self._processes.remove(process)
                 self._last_end = time.monotonic()
                 process.close()
+                if not self._processes:
+                    remove_old_copies(self._scratch)
             process.remove_scratch()
             self._database.queue_changed.set()  # the job's process may have queued others
 
     def idle_seconds(self) -> float | None:
         """None while a job runs."""
-        with self._lock:
+        with self.lock:
             return None if self._processes else time.monotonic() - self._last_end
 
     def has_work(self, kinds: Iterable[str]) -> bool:
         """Whether a job runs here, or could."""
-        with self._lock:
+        with self.lock:
             return bool(self._processes) or any(map(self._claimer.first_in_line, kinds))
 
     def hand_over(self) -> None:
         """Jobs save their state, and go back to the queue."""
-        with self._lock:
+        with self.lock:
             for process in self._processes:
                 process.stop()
 
     def watch(self) -> None:
         """Passes on what users have asked, and less often renews leases and stores logs."""
-        with self._lock:
+        with self.lock:
             if self._processes and (time.monotonic() > self._renewed + _RENEW_SECONDS or self._is_asked()):
                 self._renew()
                 self._renewed = time.monotonic()
@@ -98,7 +100,7 @@ class Runner:
     def _once_the_database_answers(self, step: Callable[[], Done]) -> Done | None:
         while True:
             try:
-                with self._lock:
+                with self.lock:
                     return step()
             except OperationalError:
                 if self.stopping:
@@ -133,7 +135,8 @@ class Runner:
             payload=job.payload,
             scratch=self._scratch / f"{job.id}-{job.attempt}",
             settings=self._settings,
-            plugins=self._plugins,
+            worker_id=self._worker_id,
+            plugins=self._presence.catalogue.plugins,
             created_by=job.created_by,
             environment=gpu.environment,
         )

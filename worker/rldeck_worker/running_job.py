@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from rldeck.settings import Settings
+from rldeck.spec.catalogue import Plugin
 from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts, attempts_folder
 from rldeck.store.database import Database
@@ -39,7 +40,8 @@ class Assignment:
     payload: dict[str, Any]
     scratch: Path
     settings: Settings
-    plugins: tuple[str, ...]
+    worker_id: str
+    plugins: tuple[Plugin, ...]
     created_by: str | None
     environment: dict[str, str]
 
@@ -56,11 +58,14 @@ class Assignment:
 class RunningJob:
     def __init__(self, assignment: Assignment) -> None:
         self.id = assignment.job_id
+        self.kind = assignment.kind
         self.attempt = assignment.attempt
         self.run_id = assignment.run_id
         self.experiment_id = assignment.experiment_id
         self.payload = assignment.payload
         self.settings = assignment.settings
+        self.worker_id = assignment.worker_id
+        self.plugins = assignment.plugins  # those that the worker was started with
         self.scratch = assignment.scratch  # a folder that is removed when the attempt ends
         self.database = Database(self.settings.database).acting_as(assignment.created_by)
         self.artifacts = Artifacts(self.settings.artifacts)

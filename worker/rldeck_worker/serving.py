@@ -15,11 +15,12 @@ from rldeck.features.studies.scheduler import advance_all
 from rldeck.process import configure_logging, stop_with_launcher
 from rldeck.settings import Settings
 from rldeck.store.database import Database
-from rldeck_engine.catalogue import build_catalogue
+from rldeck_engine.catalogue import open_plugins
 from rldeck_engine.plugins import PluginError
 from rldeck_worker.chores import chores
 from rldeck_worker.job_process import process_context
 from rldeck_worker.nodes import KINDS, make_nodes
+from rldeck_worker.plugin_desk import PluginDesk
 from rldeck_worker.presence import Presence
 from rldeck_worker.runner import Runner
 from rldeck_worker.scratch import own_scratch
@@ -40,8 +41,10 @@ def serve(args: argparse.Namespace) -> int:
         presence.arrive()
         try:
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # until there are jobs to hand over
-            presence.publish(build_catalogue(args.plugin, allow_paths=settings.allow_paths))
-            return _Service(args, settings, database, presence, scratch).run()
+            plugins = open_plugins(args.plugin, scratch, allow_paths=settings.allow_paths)
+            desk = PluginDesk(database, presence, plugins)
+            desk.open()
+            return _Service(args, settings, database, presence, scratch, desk).run()
         except PluginError as error:
             logger.error("%s", error)
             return 1
@@ -61,12 +64,14 @@ class _Service:
         database: Database,
         presence: Presence,
         scratch: Path,
+        desk: PluginDesk,
     ) -> None:
+        self._desk = desk
         self._database = database
         self._presence = presence
         self._idle_limit: float | None = args.exit_when_idle
         self._ready_at = 0.0
-        self._runner = Runner(settings, database, presence, scratch, args.plugin)
+        self._runner = Runner(settings, database, presence, scratch)
         self._nodes = make_nodes(settings, presence, self._runner.run_job)
         self._tickets = Tickets(settings, database)
         self._reconciler = Reconciler(settings, database, chores(settings, database))
@@ -88,6 +93,7 @@ class _Service:
         probe = process_context().Process(target=os.getpid)
         probe.start()
         probe.join()
+        self._desk.use_fork_server(self._runner.lock)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._stop)
         self._presence.become_ready()

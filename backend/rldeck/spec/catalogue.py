@@ -1,8 +1,9 @@
 """What workers can run, so that a spec is checked before it is queued."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, Literal
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -19,6 +20,14 @@ VecEnvType = Literal["dummy", "subproc", "native", "envpool"]
 Family = Literal[
     "classic_control", "toy_text", "box2d", "atari", "mujoco", "pybullet", "highway", "minigrid", "other"
 ]
+_KINDS = {
+    "environments": "env",
+    "unavailable": "env",
+    "wrappers": "wrapper",
+    "callbacks": "callback",
+    "extractors": "extractor",
+    "algorithms": "algo",
+}
 
 
 class Record(BaseModel):
@@ -92,6 +101,8 @@ class EnvInfo(Record):  # type: ignore[no-redef]  # mypy's pydantic plugin adds 
     """Why it fails with its default arguments. Others may do."""
     single_instance: bool = False
     """Whether its class says that it allows only one. It is then made for nothing but a job."""
+    made_with: dict[str, Any] | None = None
+    """The arguments under which its spaces were found, where those are a submission's."""
     renders: bool = True
     """Whether it can be filmed."""
     vec_env_types: tuple[VecEnvType, ...] = ("dummy", "subproc")
@@ -125,6 +136,61 @@ class PluginAlgorithm(Record):
     """The plugin's validators. They are code, so they run on a worker, when a run starts."""
 
 
+class Plugin(Record):
+    """A file, package or module that a worker's operator has named."""
+
+    name: str
+    """Without its folder, which differs between machines."""
+    folder: str
+    """The folder from which it imports its neighbours."""
+    entry: str
+    """Its file, or its package's `__init__.py`, from that folder."""
+    module: str | None = None
+    """The name to import, where it was not given as a path."""
+    version: str | None = None
+    """That of an installed package, whose files are not copied."""
+    digest: str
+    """Of its sources."""
+    saved_at: float = 0.0
+    registers: tuple[str, ...] = ()
+    """Names with their kind, such as `env:Mine-v0` and `algo:mine`."""
+    needs: tuple[str, ...] = ()
+    """What it uses of other plugins without importing them."""
+    error: str | None = None
+    """Why it does not load now. The rest then describes the last version that did."""
+
+    @property
+    def location(self) -> str:
+        return self.name if self.version else f"{self.folder.rstrip('/')}/{self.entry}"
+
+    def is_same_plugin(self, other: "Plugin") -> bool:
+        """In any version. Many are called `env.py`, so one in another folder must register alike too."""
+        if self.location == other.location:
+            return True
+        ours, theirs = ({re.sub(r"-v\d+$", "", name) for name in each.registers} for each in (self, other))
+        return self.name.removesuffix(".py") == other.name.removesuffix(".py") and bool(ours & theirs)
+
+
+AnyPlugin = TypeVar("AnyPlugin", bound=Plugin)
+
+
+def needed_plugins(plugins: Sequence[AnyPlugin], names: Iterable[str]) -> list[AnyPlugin]:
+    """Those that register the names, and those that they need, in order. Of two with a name, the later."""
+    owners = {name: index for index, plugin in enumerate(plugins) for name in plugin.registers}
+    wanted, found = list(names), set()
+    while wanted:
+        if (index := owners.get(wanted.pop())) is not None and index not in found:
+            found.add(index)
+            wanted += plugins[index].needs
+    return [plugins[index] for index in sorted(found)]
+
+
+def find_same_plugin(pinned: Plugin, plugins: Iterable[Plugin]) -> Plugin | None:
+    """The one among them whose snapshot `pinned` is. An installed one must have its version."""
+    same = [each for each in plugins if each.is_same_plugin(pinned) and each.version == pinned.version]
+    return max(same, key=lambda each: each.location == pinned.location, default=None)
+
+
 class Catalogue(Record):
     """What one worker can do, or several together."""
 
@@ -135,8 +201,7 @@ class Catalogue(Record):
     callbacks: dict[str, PluginInfo] = Field(default_factory=dict)
     extractors: dict[str, PluginInfo] = Field(default_factory=dict)
     algorithms: dict[str, PluginAlgorithm] = Field(default_factory=dict)
-    disputed: tuple[str, ...] = ()
-    """The algorithms of which workers have different versions."""
+    plugins: tuple[Plugin, ...] = ()
     devices: tuple[str, ...] = ("cpu",)
     """Such as `cpu`, `cuda:0` and `mps`."""
     memory: int | None = None
@@ -146,17 +211,52 @@ class Catalogue(Record):
     writes_onnx: bool = True
     """Whether the `onnx` extra is installed."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that it holds, as `Plugin.registers` writes it."""
+        return tuple(f"{kind}:{name}" for field, kind in _KINDS.items() for name in getattr(self, field))
+
+    def plugin_of(self, name: str) -> Plugin | None:
+        return next((plugin for plugin in reversed(self.plugins) if name in plugin.registers), None)
+
+    def with_entries(self, other: "Catalogue", names: Iterable[str], *, untried: bool = False) -> Self:
+        """With what `other` holds under these names.
+
+        With `untried`, what environments did with their default arguments is left out: a spec has its own.
+        """
+        taken = set(names)
+        if not taken:
+            return self
+        update = {
+            field: {key: each for key, each in getattr(self, field).items() if f"{kind}:{key}" not in taken}
+            | {key: each for key, each in getattr(other, field).items() if f"{kind}:{key}" in taken}
+            for field, kind in _KINDS.items()
+        }
+        unknown = {"observation_space": None, "action_space": None, "default_failure": None}
+        for key in (*other.environments, *other.unavailable) if untried else ():
+            if f"env:{key}" in taken:
+                info = other.environments.get(key) or EnvInfo(id=key)
+                update["environments"][key] = info.model_copy(update=unknown)
+                update["unavailable"].pop(key, None)
+        return self.model_copy(update=update)
+
+    def with_environment(self, info: EnvInfo | None) -> Self:
+        return self.model_copy(update={"environments": self.environments | {info.id: info}}) if info else self
+
 
 def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
-    """What at least one worker can do. Paths are allowed only where every worker allows them."""
+    """What at least one worker can do. Paths are allowed only where every worker allows them.
+
+    Where workers differ on a plugin, the version that was saved last is described.
+    """
     parts = list(catalogues)
     environments = {id_: info for part in parts for id_, info in part.environments.items()}
-    offers = [offer for part in parts for offer in part.algorithms.items()]
-    algorithms = dict(offers)
-    disputed = {name for name, offer in offers if offer.digest != algorithms[name].digest}
-    return Catalogue(
-        algorithms=algorithms,
-        disputed=tuple(sorted(disputed.union(*(part.disputed for part in parts)))),
+    plugins = sorted(
+        ((each, part) for part in parts for each in part.plugins), key=lambda each: each[0].saved_at
+    )
+    merged = Catalogue(
+        algorithms={name: info for part in parts for name, info in part.algorithms.items()},
+        plugins=tuple(dict.fromkeys(plugin for plugin, _ in plugins)),
         environments=environments,
         unavailable={
             id_: reason
@@ -172,3 +272,6 @@ def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
         allow_paths=bool(parts) and all(part.allow_paths for part in parts),
         writes_onnx=not parts or any(part.writes_onnx for part in parts),
     )
+    for plugin, part in plugins if len(parts) > 1 else ():
+        merged = merged.with_entries(part, plugin.registers)
+    return merged

@@ -106,19 +106,6 @@ def missing_plugin(spec: Spec, catalogue: Catalogue) -> str | None:
     return f"No worker has the algorithm {spec.algo}. Start one with the plugin {spec.plugin.source}."
 
 
-def plugin_obstacle(spec: Spec, catalogue: Catalogue, *, training: bool) -> str | None:
-    """Why a worker cannot train the spec's algorithm, or play its models."""
-    if spec.plugin is None or (offered := catalogue.algorithms.get(spec.algo)) is None:
-        return missing_plugin(spec, catalogue)
-    # A model with built-in networks is played by none of the plugin's code, so any version will do for that.
-    if (training or spec.networks not in _BUILT_IN_NETWORKS) and offered.digest != spec.plugin.digest:
-        return (
-            f"No worker has {spec.algo} as this experiment began with it: {spec.plugin.source} has changed. "
-            "Start a worker with that version, or start a new experiment."
-        )
-    return None
-
-
 def networks_errors(spec: Spec, source: Spec) -> Iterator[FieldError]:
     """Whether the spec's algorithm can train on from a model of `source`."""
     # Such an algorithm may have handed on any kind, which only the model itself can tell.

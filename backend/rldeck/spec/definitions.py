@@ -87,11 +87,6 @@ def find_definition(name: str, catalogue: Catalogue | None = None) -> Definition
         raise ValueError(f"{error} For another, start a worker with its --plugin.") from None
     if name in BUILT_IN_ALGORITHMS:
         return Definition(name, BUILT_IN_ALGORITHMS[name])
-    if catalogue and name in catalogue.disputed:
-        raise ValueError(
-            f"The workers have different versions of {name}. Restart them with one version of "
-            f"{plugins[name].source}, or give each version a name of its own."
-        )
     return _of_plugin(name, plugins[name])
 
 

@@ -30,6 +30,8 @@ def keeps_spaces(info: EnvInfo, kwargs: Mapping[str, Any]) -> bool:
 
     In the bundled environments a number tunes the physics or the reward. Of a plugin's nothing is known.
     """
+    if info.made_with is not None:
+        return kwargs == info.made_with
     if info.family == "other":
         return kwargs.keys() <= {"max_episode_steps"}
     return all(

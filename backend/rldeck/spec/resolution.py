@@ -10,6 +10,7 @@ from rldeck.spec.advice import warnings_for
 from rldeck.spec.arguments import path_errors
 from rldeck.spec.catalogue import Catalogue, EnvInfo
 from rldeck.spec.checks import environment_errors, hyperparams_errors, settings_errors, spec_errors
+from rldeck.spec.code import Code
 from rldeck.spec.components import as_list
 from rldeck.spec.definitions import Definition, find_definition
 from rldeck.spec.environments import family_of
@@ -40,6 +41,8 @@ class Resolution:
     labels: list[str]
     seeds: list[int]
     priority: int = 0
+    code: Code | None = None
+    """What a server has pinned it to."""
 
 
 def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Resolution:

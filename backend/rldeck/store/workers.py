@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from rldeck.spec import Catalogue
 from rldeck.store import jobs
 from rldeck.store.database import clock, insert_if_absent
-from rldeck.store.tables import Worker, WorkerCatalogue
+from rldeck.store.tables import Experiment, Job, Worker, WorkerCatalogue
 
 _SLOTS_OF_OTHER_KINDS = 4
 _REMEMBERED_SECONDS = 7 * 24 * 3600
@@ -35,6 +35,11 @@ def alive(session: Session) -> Sequence[Worker]:
 
 def ready(session: Session) -> list[Worker]:
     return [worker for worker in alive(session) if worker.state == "ready" and not worker.drain]
+
+
+def is_in_use(session: Session, env_id: str) -> bool:
+    running = select(Job.id).join(Experiment).where(Job.status == "running", Experiment.env_id == env_id)
+    return session.scalar(running.limit(1)) is not None
 
 
 def slots_for(kind: str, training_slots: int) -> int:

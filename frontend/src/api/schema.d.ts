@@ -603,7 +603,7 @@ export interface paths {
         put?: never;
         /**
          * Create Experiment
-         * @description Resolves the spec, and queues a run per seed.
+         * @description Resolves the spec, pins it to its plugins' code as last saved, and queues a run per seed.
          */
         post: operations["create_experiment"];
         delete?: never;
@@ -2227,6 +2227,24 @@ export interface components {
              */
             created_at: string;
         };
+        /**
+         * CodeView
+         * @description A snapshot of plugins' code.
+         */
+        CodeView: {
+            /** Digest */
+            digest: string;
+            /**
+             * Git Commit
+             * @description Null where the plugin is in no git repository.
+             */
+            git_commit: string | null;
+            /**
+             * Git Dirty
+             * @description Whether the snapshot's files differ from that commit's.
+             */
+            git_dirty: boolean | null;
+        };
         /** Comparison */
         Comparison: {
             /**
@@ -3140,6 +3158,13 @@ export interface components {
              */
             single_instance: boolean;
             /**
+             * Made With
+             * @description The arguments under which its spaces were found, where those are a submission's.
+             */
+            made_with: {
+                [key: string]: unknown;
+            } | null;
+            /**
              * Renders
              * @description Whether it can be filmed.
              * @default true
@@ -3386,6 +3411,8 @@ export interface components {
             config: {
                 [key: string]: unknown;
             } | null;
+            /** @description The plugin code that it is pinned to; null where it uses none. */
+            code: components["schemas"]["CodeView"] | null;
             /** @description What its `trained_agent` was pinned to. */
             trained_from: components["schemas"]["TrainedFrom"] | null;
             /** Warnings */

@@ -20,12 +20,14 @@ import psutil
 
 import rldeck.spec
 from rldeck.spec import Catalogue, merge_catalogues
-from rldeck_engine.plugins import PluginError, loaded_plugins, plugin_file
+from rldeck_engine.catalogue.cache import default_folder, remember
+from rldeck_engine.catalogue.plugin_set import PluginSet
+from rldeck_engine.code.places import installed
+from rldeck_engine.plugins import PluginError, loaded_plugins
 
 logger = logging.getLogger(__name__)
 
 _PROBE_SECONDS = 600
-_NO_PACKAGE = ("ImportError", "ModuleNotFoundError", "DependencyNotInstalled")
 _GYMNASIUM = ["classic_control", "toy_text", "box2d", "mujoco", "other"]
 _PACKAGED = {
     "atari": "ale_py",
@@ -50,27 +52,39 @@ def build_catalogue(
 
     Raises `PluginError` if a plugin does not load.
     """
-    cache_dir = cache_dir or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rldeck"
-    plugins = loaded_plugins() if plugins is None else list(plugins)
+    names = loaded_plugins() if plugins is None else plugins
+    with tempfile.TemporaryDirectory() as scratch:
+        catalogue = open_plugins(
+            names, Path(scratch), allow_paths=allow_paths, cache_dir=cache_dir
+        ).catalogue()
+    for plugin in catalogue.plugins:
+        if plugin.error:
+            raise PluginError(plugin.error)
+    return catalogue
+
+
+def open_plugins(
+    names: Sequence[str], scratch: Path, *, allow_paths: bool = False, cache_dir: Path | None = None
+) -> PluginSet:
+    """The plugins, on top of all else that this machine has. `scratch` is for their copies."""
+    cache_dir = cache_dir or default_folder()
     versions = [_versions(_DISTRIBUTIONS.split()), _own_sources()]
     groups = [_GYMNASIUM, *([name] for name, module in _PACKAGED.items() if importlib.util.find_spec(module))]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         parts = list(pool.map(lambda group: _optional("families", [group], versions, cache_dir), groups))
-    if plugins:
-        known = sorted(env_id for part in parts for env_id in part.environments)
-        # A plugin's algorithm is described by what it inherits, too.
-        parents = _digest(Path(rldeck.spec.__file__).parent.rglob("*.py"))
-        fingerprint = [versions, parents, _installed(), [_plugin_sources(name) for name in plugins]]
-        try:
-            parts.append(_cached("plugins", [plugins, known], fingerprint, cache_dir))
-        except _ProbeError as error:
-            raise PluginError(str(error)) from None
     if _may_have_accelerator():
         parts.append(_optional("devices", [], None, cache_dir))
     writes_onnx = importlib.util.find_spec("onnxscript") is not None
-    return merge_catalogues(parts).model_copy(
+    stock = merge_catalogues(parts).model_copy(
         update={"memory": _memory(), "allow_paths": allow_paths, "writes_onnx": writes_onnx}
     )
+    # A plugin may use any package, and its algorithm is described by what it inherits, too.
+    around = [installed(), _digest(Path(rldeck.spec.__file__).parent.rglob("*.py"))] if names else []
+    return PluginSet(names, stock, scratch, cache_dir, _key(versions, around))
+
+
+def _key(*parts: object) -> str:
+    return hashlib.sha256(json.dumps([*parts, sys.version]).encode()).hexdigest()
 
 
 def _optional(probe: str, arguments: list[Any], fingerprint: object, cache_dir: Path) -> Catalogue:
@@ -83,24 +97,11 @@ def _optional(probe: str, arguments: list[Any], fingerprint: object, cache_dir: 
 
 
 def _cached(probe: str, arguments: list[Any], fingerprint: object, cache_dir: Path) -> Catalogue:
-    key = hashlib.sha256(json.dumps([probe, arguments, fingerprint, sys.version]).encode()).hexdigest()
-    file = cache_dir / f"catalogue-{key[:24]}.json"
+    file = cache_dir / f"catalogue-{_key(probe, arguments, fingerprint)[:24]}.json"
     with contextlib.suppress(OSError, ValueError):
         return Catalogue.model_validate_json(file.read_bytes())
     catalogue = _run(probe, arguments)
-    # What a plugin's environment lacked, such as a data file, may be there at the next start.
-    # A missing package is different, since installing it changes the fingerprint.
-    failures = [
-        *catalogue.unavailable.values(),
-        *(each.default_failure for each in catalogue.environments.values()),
-    ]
-    if probe != "plugins" or all(why.startswith(_NO_PACKAGE) for why in failures if why):
-        with contextlib.suppress(OSError):
-            cache_dir.mkdir(parents=True, exist_ok=True)
-            draft = file.with_suffix(f".{os.getpid()}")
-            draft.touch(mode=0o600)
-            draft.write_text(catalogue.model_dump_json(), encoding="utf-8")
-            draft.replace(file)
+    remember(file, catalogue)
     return catalogue
 
 
@@ -134,11 +135,6 @@ def _versions(distributions: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def _installed() -> list[str]:
-    """Every installed distribution with its version, since a plugin may use any of them."""
-    return sorted(entry.name for folder in sys.path for entry in Path(folder).glob("*.dist-info"))
-
-
 def _digest(files: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for file in sorted(files):
@@ -150,21 +146,6 @@ def _digest(files: Iterable[Path]) -> str:
 def _own_sources() -> str:
     here = Path(__file__).parent
     return _digest([*here.glob("*.py"), *here.with_name("envs").glob("*.py")])
-
-
-def _plugin_sources(name: str) -> str:
-    """A digest of a plugin's package, or of its file and the neighbours that it can import."""
-    file = plugin_file(name)
-    if file is None:
-        found = importlib.util.find_spec(name.partition(".")[0]) if name.partition(".")[0] else None
-        if found is None:
-            return ""
-        if found.submodule_search_locations:
-            return _digest(
-                file for folder in found.submodule_search_locations for file in Path(folder).rglob("*.py")
-            )
-        file = Path(found.origin or "")
-    return _digest(file.parent.rglob("*.py") if file.name == "__init__.py" else file.parent.glob("*.py"))
 
 
 def _may_have_accelerator() -> bool:

@@ -240,15 +240,8 @@ def _describe_plugins(registry: plugins.Registry, skip: int) -> dict[str, Plugin
 def main() -> None:
     request = json.load(sys.stdin)
     warnings.simplefilter("ignore")
-    probes: dict[str, Callable[..., Catalogue]] = {
-        "families": probe_families,
-        "plugins": probe_plugins,
-        "devices": probe_devices,
-    }
-    try:
-        catalogue = probes[request["probe"]](*request["arguments"])
-    except plugins.PluginError as error:
-        sys.exit(str(error))
+    probes: dict[str, Callable[..., Catalogue]] = {"families": probe_families, "devices": probe_devices}
+    catalogue = probes[request["probe"]](*request["arguments"])
     Path(request["output"]).write_text(catalogue.model_dump_json(), encoding="utf-8")
 
 

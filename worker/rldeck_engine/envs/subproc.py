@@ -14,6 +14,8 @@ from typing import Any
 import cloudpickle
 
 from rldeck.spec.info_metrics import InfoMetrics
+from rldeck_engine.code.data import NotPinned
+from rldeck_engine.code.running import Pinned, pinned_here
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.global_generators import seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
@@ -102,7 +104,13 @@ class _Child:
         # A fork would copy the locks of this process's threads in whatever state they are in.
         context = multiprocessing.get_context("spawn")
         self.connection, far_end = context.Pipe()
-        arguments = (far_end, loaded_plugins(), cloudpickle.dumps(make), random.getrandbits(32), info_metrics)
+        arguments = (
+            far_end,
+            pinned_here() or loaded_plugins(),
+            cloudpickle.dumps(make),
+            random.getrandbits(32),
+            info_metrics,
+        )
         self.process = context.Process(target=_serve, args=arguments, name=f"env-{index}")
         self.process.start()
         far_end.close()
@@ -152,21 +160,28 @@ def _stop_all(children: list[_Child]) -> None:
 
 
 def _serve(
-    connection: Connection, plugins: list[str], pickled_make: bytes, seed: int, info_metrics: InfoMetrics
+    connection: Connection,
+    plugins: Pinned | list[str],
+    pickled_make: bytes,
+    seed: int,
+    info_metrics: InfoMetrics,
 ) -> None:
     """Answer requests until the parent closes the pipe, or dies."""
     # These signals reach the whole process group, and the parent still needs this state for its checkpoint.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     try:
-        load_plugins(plugins)
+        if isinstance(plugins, Pinned):
+            plugins.load()
+        else:
+            load_plugins(plugins)
         make = cloudpickle.loads(pickled_make)
         seed_global_generators(seed)  # A constructor may draw too.
         with InProcessVecEnv([make()], info_metrics=info_metrics) as env:
             connection.send((True, (env.pipeline.input_space, env.pipeline.actions.source)))
             while request := _next_request(connection):
                 connection.send((True, _answer(env, *request)))
-    except Exception as error:
+    except (Exception, NotPinned) as error:
         with contextlib.suppress(OSError):
             connection.send((False, (f"{type(error).__name__}: {error}", traceback.format_exc())))
 

@@ -19,6 +19,7 @@ from rldeck.logs.limits import Limits, UploadError
 from rldeck.logs.reader import read_logs
 from rldeck.schemas.answers.transfer import ImportResult
 from rldeck.store.tables import new_id
+from rldeck_worker.job_code import load_as_saved
 from rldeck_worker.model_import import convert_model
 from rldeck_worker.running_job import JobStopped, RunningJob
 
@@ -57,6 +58,8 @@ def _import(job: RunningJob, task: ImportTask) -> None:
     ) as logs:
         report = logs.report
         rejoined, others = rejoin(logs.runs, job.write, report)
+        if any(each.model for each in others):
+            load_as_saved(job)
         found = [(each, _convert(job, each, options.env_id, report)) for each in others]
         if not rejoined and not any(bundle or each.series or each.hyperparams for each, bundle in found):
             raise UploadError(" ".join(report.warnings[-5:]))

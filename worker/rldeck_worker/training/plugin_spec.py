@@ -11,13 +11,11 @@ def spec_to_train(experiment: Experiment) -> Spec:
     stored = experiment.spec or {}
     if not (plugin := stored.get("plugin")):
         return load_spec(stored)
-    # A job imports the plugin anew, so it may not be the one that the worker published when it started.
     loaded = DEFINED.get(stored["algo"])
-    if loaded is None or loaded.published.digest != plugin["digest"]:
+    if loaded is None or loaded.published.digest != plugin["digest"]:  # it was pinned after it was checked
         raise UserError(
-            f"{plugin['source']} has changed since the worker started, so this run would not be the "
-            f"{stored['algo']} that was submitted. Restart the worker and start a new experiment, or undo "
-            "the change and retry."
+            f"{plugin['source']} changed between this experiment's submission and its first job, so this run "
+            f"would not be the {stored['algo']} that was submitted. Submit it again."
         )
     try:
         spec = load_spec(stored)

@@ -7,18 +7,17 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy.orm import Session
-
+from rldeck.features.catalogue.pinning import Pinner
 from rldeck.features.experiments import submissions
 from rldeck.schemas.requests.experiments import GridRequest
-from rldeck.spec import Catalogue, FieldError, Resolution, SpecError
+from rldeck.spec import FieldError, Resolution, SpecError
 
 MAX_EXPERIMENTS = 200
 MAX_RUNS = 2000
 _MAX_NAME_LENGTH = 200
 
 
-def check(session: Session, request: GridRequest, catalogue: Catalogue) -> list[Resolution]:
+def check(pinner: Pinner, request: GridRequest) -> list[Resolution]:
     """One bad combination refuses them all."""
     size = math.prod(map(len, request.grid.values()))
     if size > MAX_EXPERIMENTS:
@@ -30,7 +29,7 @@ def check(session: Session, request: GridRequest, catalogue: Catalogue) -> list[
         chosen = dict(zip(request.grid, values, strict=True))
         varied = {path: value for path, value in chosen.items() if len(request.grid[path]) > 1}
         try:
-            resolution = submissions.check(session, _with_values(request.base, chosen), catalogue)
+            resolution = submissions.pin(pinner, _with_values(request.base, chosen))
         except SpecError as error:
             where = f" (With {_label(varied)}.)" if varied else ""
             raise SpecError(FieldError(each.field, each.message + where) for each in error.errors) from None

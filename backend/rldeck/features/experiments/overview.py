@@ -24,6 +24,7 @@ def experiment_view(experiment: Experiment) -> ExperimentView:
         seconds_left=_seconds_left(runs),
         score=_score(experiment),
         trained_from=trained_from(experiment),
+        code=experiment.code if experiment.code and experiment.code["plugins"] else None,
     )
 
 

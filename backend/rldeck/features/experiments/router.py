@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rldeck.features.catalogue.service import current_catalogue
+from rldeck.features.catalogue.pinning import Pinner
 from rldeck.features.experiments import grid, search, service, submissions, trash
 from rldeck.schemas.answers.experiments import (
     ExperimentView,
@@ -26,22 +26,19 @@ router = APIRouter(tags=["experiments"])
 def create_experiment(
     document: DocumentDep, database: DatabaseDep, idempotency: IdempotencyDep
 ) -> ExperimentView:
-    """Resolves the spec, and queues a run per seed."""
-    catalogue = current_catalogue(database)
-    with database.read() as session:
-        resolution = submissions.check(session, document, catalogue)
+    """Resolves the spec, pins it to its plugins' code as last saved, and queues a run per seed."""
+    pinner = Pinner(database)
+    resolution = submissions.pin(pinner, document)
     with database.write() as session:
         return idempotency.once(
-            session, document, ExperimentView, lambda: service.create(session, resolution, catalogue)
+            session, document, ExperimentView, lambda: service.create(session, resolution, pinner.catalogue)
         )
 
 
 @router.post("/experiments/validate", openapi_extra=document_body(SUBMISSION))
 def validate_experiment(document: DocumentDep, database: DatabaseDep) -> Validation:
     """Resolves the spec, and creates nothing."""
-    catalogue = current_catalogue(database)
-    with database.read() as session:
-        return service.validate(session, document, catalogue)
+    return service.validate(database, document)
 
 
 @router.post("/experiments/grid", status_code=201)
@@ -49,13 +46,12 @@ def create_grid(
     body: GridRequest, database: DatabaseDep, idempotency: IdempotencyDep
 ) -> Page[ExperimentView]:
     """An experiment for every combination of the grid's values: all of them, or none."""
-    catalogue = current_catalogue(database)
-    with database.read() as session:
-        resolutions = grid.check(session, body, catalogue)
+    pinner = Pinner(database)
+    resolutions = grid.check(pinner, body)
     with database.write() as session:
 
         def create() -> Page[ExperimentView]:
-            return Page(items=[service.create(session, each, catalogue) for each in resolutions])
+            return Page(items=[service.create(session, each, pinner.catalogue) for each in resolutions])
 
         return idempotency.once(session, body, Page[ExperimentView], create)
 

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, InvalidFieldError
+from rldeck.features.catalogue.pinning import Pinner
 from rldeck.features.catalogue.service import current_catalogue
 from rldeck.features.experiments import submissions, training_on, trash
 from rldeck.features.experiments.overview import experiment_view
@@ -27,8 +28,8 @@ _ON_JOB: dict[Action, bulk.Change] = {
 }
 
 
-def validate(session: Session, submission: Mapping[str, Any], catalogue: Catalogue) -> Validation:
-    resolution = submissions.check(session, submission, catalogue)
+def validate(database: Database, submission: Mapping[str, Any]) -> Validation:
+    resolution = submissions.pin(Pinner(database), submission)
     return Validation(spec=resolution.spec.model_dump(mode="json"), warnings=resolution.warnings)
 
 

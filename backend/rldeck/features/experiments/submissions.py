@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
+from rldeck.features.catalogue.pinning import Names, Pinner
 from rldeck.features.experiments import training_on
 from rldeck.features.presets import service as presets
 from rldeck.spec import Catalogue, Resolution, resolve
@@ -31,6 +32,23 @@ def check(
     return resolution
 
 
+def pin(
+    pinner: Pinner,
+    submission: Mapping[str, Any],
+    start: StartingModel | None = None,
+    also: Names | None = None,
+) -> Resolution:
+    """Checks it against its plugins as they were last saved. It may wait, so call it in no transaction."""
+
+    def checked(catalogue: Catalogue) -> Resolution:
+        with pinner.database.read() as session:
+            return check(session, submission, catalogue, start)
+
+    resolution = pinner.resolve(submission, checked, also)
+    with pinner.database.read() as session:
+        return training_on.mind_code(session, resolution, start)
+
+
 def create(
     session: Session, resolution: Resolution, catalogue: Catalogue, start: StartingModel | None = None
 ) -> Experiment:
@@ -42,6 +60,7 @@ def create(
         project=resolution.project,
         labels=resolution.labels,
         spec=spec.model_dump(mode="json"),
+        code=resolution.code.model_dump(mode="json") if resolution.code else None,
         algo=spec.algo,
         env_id=spec.env_id,
         reward_threshold=environment.reward_threshold if environment else None,

@@ -4,6 +4,7 @@ The checkpoint is pinned at submission, so that every seed starts alike.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import inspect, select
@@ -13,17 +14,20 @@ from rldeck.errors import ConflictError, NotFoundError
 from rldeck.schemas.answers.experiments import StartingPoint, TrainedFrom
 from rldeck.spec import (
     FieldError,
+    Resolution,
     Spec,
     SpecError,
     TrainedAgent,
     load_spec,
 )
 from rldeck.spec.checks import networks_errors
+from rldeck.spec.code import environment_names
 from rldeck.spec.presets import overlay
-from rldeck.store import checkpoints, runs
+from rldeck.store import checkpoints, runs, snapshots
 from rldeck.store.needed_files import may_lock
 from rldeck.store.tables import Checkpoint, Experiment, Run, Study
 from rldeck.store.tables.experiments import StartingModel
+from rldeck.text import listed
 
 # A model understands only observations that are prepared as its own were.
 _INHERITED = ("env_wrapper", "frame_stack", "normalize")
@@ -56,6 +60,27 @@ def check_fit(session: Session, spec: Spec, start: StartingModel | None) -> None
     start = start or find(session, spec.trained_agent)
     if start.spec and (errors := list(_misfits(spec, load_spec(start.spec)))):
         raise SpecError(errors)
+
+
+def mind_code(session: Session, resolution: Resolution, start: StartingModel | None) -> Resolution:
+    """The model goes on under today's code. Where its own was another, the experiment says so."""
+    spec, ours = resolution.spec, resolution.code
+    if spec.trained_agent is None or ours is None:
+        return resolution
+    start = start or find(session, spec.trained_agent)
+    if (theirs := snapshots.code_of(start)) is None:
+        return resolution
+    changed = ours.changed_since(theirs)
+    if spec.trained_agent.replay_buffer and ours.only(environment_names(spec)).changed_since(theirs):
+        message = (
+            f"{listed(changed)} changed after that run, so its buffer holds the rewards and dynamics of "
+            "other code. Leave the buffer out."
+        )
+        raise SpecError([FieldError("trained_agent.replay_buffer", message)])
+    warning = (
+        f"Its starting model was trained on another version of {listed(changed)}. It goes on with today's."
+    )
+    return replace(resolution, warnings=[*resolution.warnings, warning]) if changed else resolution
 
 
 def pin_to_experiment(
@@ -210,6 +235,7 @@ def _new(run: Run, **fields: Any) -> StartingModel:
         experiment_name=experiment.name,
         seed=run.seed,
         spec=experiment.spec,
+        code=experiment.code,
         replay_buffer_key=_replay_buffer_key(run),
         presumed=False,
         **fields,

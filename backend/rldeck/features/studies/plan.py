@@ -1,30 +1,43 @@
 """From a request to a study that workers will take up."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
+from rldeck.features.catalogue.pinning import Pinner
 from rldeck.features.experiments import submissions
 from rldeck.features.studies.space import ARGUMENT, built_in_space, read_space
 from rldeck.schemas.requests.dimensions import Space, grid_size
 from rldeck.schemas.requests.studies import MAX_SEEDS_PER_TRIAL, MAX_TRIALS, StudyRequest
 from rldeck.spec import Catalogue, FieldError, Resolution, Spec, SpecError
+from rldeck.spec.code import names_in
 from rldeck.spec.errors import field_errors, show
 from rldeck.spec.info_metrics import reduction_of
+from rldeck.store.database import Database
 from rldeck.store.tables import Study
 
 # Below an experiment's default, so that a long search never keeps a colleague waiting.
 DEFAULT_PRIORITY = -10
 
 
+def pin(database: Database, document: Mapping[str, Any]) -> Study:
+    """The study, pinned to its plugins as they were last saved. Call it in no transaction."""
+    request, pinner = _read(document), Pinner(database)
+    with _within_spec():
+        untuned = submissions.pin(pinner, request.spec, also=names_in(request.space))
+    with database.read() as session:
+        study = check(session, document, pinner.catalogue)
+    study.code = untuned.code.model_dump(mode="json") if untuned.code else None
+    study.warnings = list(dict.fromkeys([*untuned.warnings, *study.warnings]))
+    return study
+
+
 def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -> Study:
     """The study that the document asks for, not yet stored."""
-    try:
-        request = StudyRequest.model_validate(document)
-    except ValidationError as error:
-        raise SpecError(field_errors(error)) from None
+    request = _read(document)
     # Trials are resolved from this alone, so it holds what a saved preset or a trained agent brings along.
     submission = submissions.spelled_out(session, request.spec)
     untuned = _untuned(session, submission, catalogue)
@@ -44,7 +57,12 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
     own_environment = {key: info for key, info in catalogue.environments.items() if key == spec.env_id}
     own_algorithm = {key: info for key, info in catalogue.algorithms.items() if key == spec.algo}
     needed = catalogue.model_copy(
-        update={"environments": own_environment, "algorithms": own_algorithm, "unavailable": {}}
+        update={
+            "environments": own_environment,
+            "algorithms": own_algorithm,
+            "unavailable": {},
+            "plugins": (),
+        }
     )
     return Study(
         **request.model_dump(exclude={"spec", "name", "space"}),
@@ -60,9 +78,22 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
     )
 
 
-def _untuned(session: Session, submission: Mapping[str, Any], catalogue: Catalogue) -> Resolution:
+def _read(document: Mapping[str, Any]) -> StudyRequest:
     try:
+        return StudyRequest.model_validate(document)
+    except ValidationError as error:
+        raise SpecError(field_errors(error)) from None
+
+
+def _untuned(session: Session, submission: Mapping[str, Any], catalogue: Catalogue) -> Resolution:
+    with _within_spec():
         return submissions.check(session, submission, catalogue)
+
+
+@contextmanager
+def _within_spec() -> Iterator[None]:
+    try:
+        yield
     except SpecError as error:
         raise SpecError(
             FieldError(f"spec.{each.field}".rstrip("."), each.message) for each in error.errors

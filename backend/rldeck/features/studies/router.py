@@ -2,7 +2,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
 
-from rldeck.features.catalogue.service import current_catalogue
 from rldeck.features.studies import plan, service, trial_values
 from rldeck.schemas.answers.experiments import ExperimentView
 from rldeck.schemas.answers.studies import Importances, StudyPlan, StudySummary, StudyView, TrialDetails
@@ -28,9 +27,7 @@ def create_study(
     only_if_new: Annotated[bool, Query(description="Answers 409 if a study has this name.")] = False,
 ) -> StudyView:
     """Searches for hyperparameters, and confirms the best on new seeds."""
-    catalogue = current_catalogue(database)
-    with database.read() as session:
-        study = plan.check(session, document, catalogue)
+    study = plan.pin(database, document)
     with database.write() as session:
         return idempotency.once(
             session, document, StudyView, lambda: service.create(session, study, only_if_new)
@@ -40,9 +37,7 @@ def create_study(
 @router.post("/studies/validate", openapi_extra=_STUDY_BODY)
 def validate_study(document: DocumentDep, database: DatabaseDep) -> StudyPlan:
     """Gives the space that would be searched, and creates nothing."""
-    catalogue = current_catalogue(database)
-    with database.read() as session:
-        return service.validate(session, document, catalogue)
+    return service.validate(database, document)
 
 
 @router.get("/studies")

@@ -12,7 +12,6 @@ from rldeck.features.studies import outcomes, plan, results, trials
 from rldeck.schemas.answers.studies import Importances, StudyPlan, StudySummary, StudyView
 from rldeck.schemas.base import CountedPage
 from rldeck.schemas.requests.studies import Extension
-from rldeck.spec import Catalogue
 from rldeck.store import bulk, jobs
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database, page_of
@@ -23,13 +22,13 @@ from rldeck.text import file_name
 StudyAction = Literal["pause", "resume", "cancel"]
 
 
-def validate(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -> StudyPlan:
-    study = plan.check(session, document, catalogue)
+def validate(database: Database, document: Mapping[str, Any]) -> StudyPlan:
+    study = plan.pin(database, document)
     return StudyPlan(space=results.space_of(study), warnings=trials.warnings_of(study))
 
 
 def create(session: Session, study: Study, only_if_new: bool) -> StudyView:
-    """Stores what `plan.check` has made."""
+    """Stores what `plan.pin` has made."""
     if only_if_new:
         reserve_name(session, study.name)
     session.add(study)

@@ -1,12 +1,13 @@
 """A trial's values: shown, trained as an experiment, or saved as a preset."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, NotFoundError
-from rldeck.features.catalogue.service import current_catalogue
+from rldeck.features.catalogue.pinning import Pinner
 from rldeck.features.experiments import submissions, training_on
 from rldeck.features.experiments.overview import experiment_view
 from rldeck.features.presets import service as presets
@@ -17,6 +18,7 @@ from rldeck.schemas.answers.experiments import ExperimentView
 from rldeck.schemas.answers.studies import TrialDetails
 from rldeck.schemas.requests.studies import Adoption
 from rldeck.spec import Catalogue, PresetInfo, SpecError
+from rldeck.store import snapshots
 from rldeck.store.database import Database
 from rldeck.store.idempotency import Idempotency
 from rldeck.store.tables import Study, Trial
@@ -33,15 +35,19 @@ def details(session: Session, study_id: str, which: str) -> TrialDetails:
 def train(
     database: Database, study_id: str, which: str, adoption: Adoption, idempotency: Idempotency
 ) -> ExperimentView:
-    catalogue, changes = current_catalogue(database), adoption.model_dump(exclude_none=True)
+    pinner, changes = Pinner(database), adoption.model_dump(exclude_none=True)
     with database.read() as session:
         submission = _submission_of(*_find(session, study_id, which)) | changes
         start = training_on.of_study(session, study_id)
-        resolution = submissions.check(session, submission, catalogue, start)
+        tuned_on = snapshots.code_of(trials.get_study(session, study_id))
+    resolution = submissions.pin(pinner, submission, start)
+    if resolution.code and tuned_on and (changed := resolution.code.changed_since(tuned_on)):
+        warning = f"These values were tuned on another version of {listed(changed)}. It runs on today's."
+        resolution = replace(resolution, warnings=[*resolution.warnings, warning])
     with database.write() as session:
 
         def create() -> ExperimentView:
-            return experiment_view(submissions.create(session, resolution, catalogue, start))
+            return experiment_view(submissions.create(session, resolution, pinner.catalogue, start))
 
         return idempotency.once(session, changes, ExperimentView, create)
 

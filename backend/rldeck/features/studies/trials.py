@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -15,6 +16,7 @@ from rldeck.schemas.requests.dimensions import grid_size, load_space
 from rldeck.schemas.requests.studies import MAX_TRIALS
 from rldeck.schemas.vocabulary import Outcome
 from rldeck.spec import Catalogue, Resolution, resolve
+from rldeck.spec.code import load_code
 from rldeck.store.tables import Experiment, Study, Trial
 
 Tally = Counter[Outcome | None]
@@ -109,4 +111,5 @@ def resolve_for_search(study: Study, params: Mapping[str, Any], **fields: Any) -
 
 def queue(session: Session, study: Study, resolution: Resolution) -> Experiment:
     start = training_on.of_study(session, study.id)
+    resolution = replace(resolution, code=load_code(study.code))
     return submissions.create(session, resolution, Catalogue.model_validate(study.catalogue), start)

@@ -104,6 +104,14 @@ class TrainedFrom(StartingPoint):
     deleted: bool = Field(description="Whether that run is in the trash, or gone. Its model is kept anyway.")
 
 
+class CodeView(View):
+    """A snapshot of plugins' code."""
+
+    digest: str
+    git_commit: str | None = Field(description="Null where the plugin is in no git repository.")
+    git_dirty: bool | None = Field(description="Whether the snapshot's files differ from that commit's.")
+
+
 class ExperimentView(View):
     id: str
     name: str
@@ -116,6 +124,9 @@ class ExperimentView(View):
     env_id: str | None
     spec: StoredSpec | None
     config: dict[str, Any] | None = Field(description="Hyperparameters of runs that were trained elsewhere.")
+    code: CodeView | None = Field(
+        description="The plugin code that it is pinned to; null where it uses none."
+    )
     trained_from: TrainedFrom | None = Field(description="What its `trained_agent` was pinned to.")
     warnings: list[str]
     return_tag: str | None = Field(description="The tag that holds the episodes' return.")

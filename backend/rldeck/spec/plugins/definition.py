@@ -164,7 +164,10 @@ def _published(
 
 
 def _file(kind: type) -> Path | None:
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    """The one that ran. Under a snapshot, `__file__` is the original, which may have changed."""
+    module = sys.modules.get(kind.__module__)
+    found = getattr(module, "__spec__", None)
+    file = found.origin if found and found.has_location else getattr(module, "__file__", None)
     return Path(file) if file else None
 
 

@@ -3,6 +3,7 @@
 from rldeck.schemas.vocabulary import ACTIVE, Source, Status
 from rldeck.store.tables.base import Base, UtcTime, new_id, utc_now
 from rldeck.store.tables.clients import Event, IdempotencyKey, Token
+from rldeck.store.tables.code import Question, Snapshot
 from rldeck.store.tables.experiments import Checkpoint, Experiment, Run
 from rldeck.store.tables.jobs import Job, Worker, WorkerCatalogue
 from rldeck.store.tables.sequential import SequentialTest
@@ -32,11 +33,13 @@ __all__ = [
     "Job",
     "LiveRun",
     "LoggedExperiment",
+    "Question",
     "ReplacedPoints",
     "Run",
     "SavedPreset",
     "SequentialTest",
     "Series",
+    "Snapshot",
     "Source",
     "Status",
     "Study",

@@ -20,6 +20,7 @@ class Experiment(Base):
     notes: Mapped[str] = mapped_column(default="")
     source: Mapped[Source] = mapped_column(default="trained")
     spec: Mapped[dict[str, Any] | None]
+    code: Mapped[dict[str, Any] | None]  # a `rldeck.spec.code.Code`; with none, its next job pins it
     config: Mapped[dict[str, Any] | None]  # hyperparameters of runs that were trained elsewhere
     algo: Mapped[str | None]
     env_id: Mapped[str | None]
@@ -106,6 +107,7 @@ class StartingModel(Base):
     experiment_name: Mapped[str]
     seed: Mapped[int]
     spec: Mapped[dict[str, Any] | None]
+    code: Mapped[dict[str, Any] | None]
     kind: Mapped[StartKind]
     step: Mapped[int]
     # The source run's own files. A `latest` has no bundle: its model is in the training state.

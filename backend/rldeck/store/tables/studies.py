@@ -22,6 +22,7 @@ class Study(Base):
     # A trial's values are laid over the submission, since resolving fills in what depends on them.
     submission: Mapped[dict[str, Any]]
     spec: Mapped[dict[str, Any]]
+    code: Mapped[dict[str, Any] | None]  # for all its experiments; with none, the first job pins it
     # What the submission was checked against, so that no trial fails because a worker is away.
     catalogue: Mapped[dict[str, Any]]
     space: Mapped[dict[str, Any]]

@@ -15,7 +15,7 @@ from rldeck.schemas.requests.checkpoints import RolloutRequest, StripRequest
 from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.spec import Catalogue, SpecError, check_env_kwargs
 from rldeck.spec.video import HOW_TO_RENDER, VideoOptions
-from rldeck.store import checkpoints, events, jobs, runs, workers
+from rldeck.store import checkpoints, events, jobs, runs, snapshots, workers
 from rldeck.store.artifacts import Artifacts, run_folder
 from rldeck.store.database import Database, page_of
 from rldeck.store.locks import take_turn
@@ -53,7 +53,7 @@ class Video(NamedTuple):
 
 def create(session: Session, run_id: str, request: RolloutRequest, catalogue: Catalogue) -> RolloutView:
     run = runs.get_run(session, run_id)
-    _check(run, request, catalogue)
+    _check(session, run, request, catalogue)
     checkpoint = (
         None if request.checkpoint == "random" else checkpoints.find(session, run_id, request.checkpoint)
     )
@@ -64,7 +64,7 @@ def create_strip(
     session: Session, run_id: str, request: StripRequest, catalogue: Catalogue
 ) -> Page[RolloutView]:
     run = runs.get_run(session, run_id)
-    _check(run, request, catalogue)
+    _check(session, run, request, catalogue)
     queued = [
         _order(session, run, checkpoint, request) for checkpoint in _spread(session, run, request.count)
     ]
@@ -104,11 +104,12 @@ def delete(database: Database, artifacts: Artifacts, rollout_id: str) -> None:
     artifacts.delete(f"{run_folder(run.id)}/{rollout_id}")
 
 
-def _check(run: Run, options: VideoOptions, catalogue: Catalogue) -> None:
+def _check(session: Session, run: Run, options: VideoOptions, catalogue: Catalogue) -> None:
     """Refuses what is known to fail."""
     env_id = run.experiment.env_id
     if env_id is None or run.experiment.spec is None:
         raise ConflictError("This run has metrics only. Import its model to render it.")
+    catalogue = snapshots.catalogue_under(session, snapshots.code_of(run.experiment), catalogue)
     info = catalogue.environments.get(env_id)
     if info is None:
         reason = catalogue.unavailable.get(env_id, "Start one that has its package or plugin.")
@@ -159,7 +160,7 @@ def order_automatic(session: Session, experiment: Experiment) -> None:
         return
     finished = session.scalars(select(Run).filter_by(experiment_id=experiment.id, status="finished")).all()
     kept = {run: rows for run in finished if (rows := checkpoints.of_run(session, run.id))}
-    if not kept or not _renders(session, experiment.env_id):
+    if not kept or not _renders(session, experiment):
         return
     best = max(kept, key=lambda run: (_merit(run, kept[run]), -run.seed))
     _order(session, best, checkpoints.find(session, best.id), VideoOptions.model_validate(_AUTOMATIC), True)
@@ -194,7 +195,10 @@ def _merit(run: Run, kept: list[Checkpoint]) -> float:
     return -math.inf if math.isnan(score) else score
 
 
-def _renders(session: Session, env_id: str | None) -> bool:
+def _renders(session: Session, experiment: Experiment) -> bool:
+    if (code := snapshots.code_of(experiment)) and code.environment:
+        return code.environment.renders
+    env_id = experiment.env_id
     digests = workers.catalogue_digests(session)
     documents = session.scalars(select(WorkerCatalogue.document).where(WorkerCatalogue.digest.in_(digests)))
     return any(json.loads(text)["environments"].get(env_id, {}).get("renders") for text in documents)

@@ -7,12 +7,15 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from rldeck.spec import Catalogue, SpecError, load_spec, merge_catalogues, resolve
-from rldeck.spec.checks import hyperparams_errors, missing_plugin, plugin_obstacle
-from rldeck.store import jobs, workers
+from rldeck.spec import Catalogue, Spec, SpecError, load_spec, merge_catalogues, resolve
+from rldeck.spec.catalogue import find_same_plugin, needed_plugins
+from rldeck.spec.checks import hyperparams_errors, missing_plugin
+from rldeck.spec.code import Code, training_names
+from rldeck.store import jobs, snapshots, workers
 from rldeck.store.tables import Experiment, Job
 
 _FORMAT = Job.payload["format"].as_string()
+_CODE = Job.payload[("code", "digest")].as_string()
 
 
 class Need(NamedTuple):
@@ -21,12 +24,15 @@ class Need(NamedTuple):
     kind: str
     experiment_id: str | None
     format: str | None
+    code: str | None
+    """The digest of what it runs under in place of its experiment's."""
 
     def conditions(self) -> tuple[ColumnElement[bool], ...]:
-        return Job.kind == self.kind, Job.experiment_id == self.experiment_id, self.format == _FORMAT
+        of_experiment = Job.experiment_id == self.experiment_id
+        return Job.kind == self.kind, of_experiment, self.format == _FORMAT, self.code == _CODE
 
 
-NEED_COLUMNS = (Job.kind, Job.experiment_id, _FORMAT.label("format"))
+NEED_COLUMNS = (Job.kind, Job.experiment_id, _FORMAT.label("format"), _CODE.label("code"))
 
 
 @dataclass(frozen=True)
@@ -57,17 +63,24 @@ def waiting_needs(session: Session, *conditions: ColumnElement[bool]) -> dict[Ne
     return {Need._make(columns): count for *columns, count in session.execute(query)}
 
 
-def obstacle(need: Need, experiment: Experiment | None, catalogue: Catalogue) -> str | None:
+def obstacle(session: Session, need: Need, experiment: Experiment | None, catalogue: Catalogue) -> str | None:
     """Why a worker with this catalogue cannot take such a job, by the checks of submission."""
     if need.kind == jobs.CONVERT and need.format == "onnx" and not catalogue.writes_onnx:
         return "No worker has the extra that writes ONNX."
     if experiment is None or experiment.spec is None:
         return None
-    if experiment.env_id not in catalogue.environments:
-        return f"No worker has the environment {experiment.env_id}."
     try:
         spec = load_spec(experiment.spec)
-        if missing := plugin_obstacle(spec, catalogue, training=need.kind == jobs.TRAIN):
+        payload = (
+            session.scalar(select(Job.payload).where(*need.conditions()).limit(1)) if need.code else None
+        )
+        code = snapshots.code_to_run(experiment, need.kind, payload or {})
+        if lacking := _plugin_obstacle(spec, code, catalogue):
+            return lacking
+        catalogue = snapshots.catalogue_under(session, code, catalogue)
+        if experiment.env_id not in catalogue.environments:
+            return f"No worker has the environment {experiment.env_id}."
+        if missing := missing_plugin(spec, catalogue):
             return missing
         if need.kind == jobs.TRAIN:
             resolve(experiment.spec, catalogue)
@@ -81,6 +94,18 @@ def obstacle(need: Need, experiment: Experiment | None, catalogue: Catalogue) ->
     return None
 
 
+def _plugin_obstacle(spec: Spec, code: Code | None, catalogue: Catalogue) -> str | None:
+    """A worker runs any snapshot of a plugin that it was started with, whatever has become of its files."""
+    if code is None:
+        needed = needed_plugins(catalogue.plugins, training_names(spec))
+        return next((f"{plugin.error}." for plugin in needed if plugin.error), None)
+    for plugin in code.plugins:
+        if find_same_plugin(plugin, catalogue.plugins) is None:
+            version = f", version {plugin.version}" if plugin.version else ""
+            return f"No worker has its code. Start one with the plugin {plugin.name}{version}."
+    return None
+
+
 def _fit(session: Session, need: Need, digests: frozenset[str], earlier: Fit) -> Fit:
     if digests == earlier.asked:
         return earlier
@@ -89,10 +114,10 @@ def _fit(session: Session, need: Need, digests: frozenset[str], earlier: Fit) ->
     experiment = session.get(Experiment, need.experiment_id) if need.experiment_id else None
     catalogues = {digest: workers.catalogue_of(session, digest) for digest in digests}
     new_takers = {
-        each for each in digests - earlier.asked if not obstacle(need, experiment, catalogues[each])
+        each for each in digests - earlier.asked if not obstacle(session, need, experiment, catalogues[each])
     }
     if takers := digests & (earlier.takers | new_takers):
         return Fit(digests, takers, None)
-    together = obstacle(need, experiment, merge_catalogues(list(catalogues.values())))
+    together = obstacle(session, need, experiment, merge_catalogues(list(catalogues.values())))
     apart = "No single worker has its environment, plugins, device and memory together."
     return Fit(digests, obstacle=together or apart)

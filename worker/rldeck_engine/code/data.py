@@ -1,0 +1,156 @@
+"""The files that a plugin reads. They may be large, so they are not copied: their digests are checked."""
+
+import hashlib
+import os
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+from typing import Any
+
+from rldeck_engine.code.places import absolute, is_file, is_own
+from rldeck_engine.code.sources import Sources
+
+_SYSTEM = ("/dev/", "/etc/", "/proc/", "/run/", "/sys/", "/usr/", "/System/", "/Library/")
+# Compiled libraries open these by themselves, which Python does not see.
+_READ_UNSEEN = {".dll", ".dylib", ".fmu", ".mjb", ".mjcf", ".onnx", ".sdf", ".so", ".urdf", ".xml"}
+_READ_UNSEEN |= {".arrow", ".feather", ".h5", ".hdf5", ".mat", ".nc", ".parquet", ".pt", ".safetensors"}
+_TOOLS_FOLDER = re.compile(r"\..*|__pycache__|.*\.(dist|egg)-info")
+_WRITING = os.O_WRONLY | os.O_RDWR
+_MAX_NAMED_BYTES = 256 * 2**20
+
+_on_use: Callable[[Path], None] = lambda _: None  # noqa: E731
+_digests: dict[Path, tuple[tuple[int, ...], str]] = {}
+
+
+class NotPinned(BaseException):
+    """A job has met code or data that is not its experiment's. A plugin's `except Exception` lets it pass."""
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Digests, by the path on this machine."""
+
+    data: Mapping[Path, str] = field(default_factory=dict)
+    named: Mapping[Path, str] = field(default_factory=dict)
+    """These matter only if they are read."""
+
+
+def uses(path: Path) -> None:
+    """Says that a file, or all in a folder, is read, also if not by Python. It does nothing in a script."""
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        _on_use(absolute(file))
+
+
+def digest_of(file: Path) -> str | None:
+    """None if it cannot be read."""
+    try:
+        status = file.stat()
+        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if file not in _digests or _digests[file][0] != stamp:
+            with file.open("rb") as content:
+                _digests[file] = stamp, hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError:
+        return None
+    return _digests[file][1]
+
+
+def hold_to(expected: Expected) -> None:
+    """Raises `NotPinned` if a file differs: now, and whenever this process opens one later."""
+    global _on_use
+    digests = {**expected.named, **expected.data}
+    if not digests:
+        return
+    by_target = {path.resolve(): path for path in digests}
+    names = {path.name for path in (*digests, *by_target)}
+
+    def check(path: Path) -> None:
+        known = path if path in digests else by_target.get(path.resolve()) if path.name in names else None
+        if known and (found := digest_of(path)) != digests[known]:
+            raise NotPinned(
+                f"The data file {path} {'has changed' if found else 'has gone'} since this experiment was "
+                "submitted, and all its runs must read the same. Put it back and retry, or run the "
+                "experiment again with the current code."
+            )
+
+    def on_open(path: Path, writing: bool) -> None:
+        if not writing:
+            check(path)
+        elif path in digests and path not in expected.data:  # it is an output
+            del digests[path]
+            by_target.pop(path.resolve(), None)
+
+    for path in expected.data:
+        check(path)
+    _on_use = check
+    _watch_opening(on_open)
+
+
+class Reads:
+    """Notes what a plugin reads from now on."""
+
+    def __init__(self, ignored: Path) -> None:
+        global _on_use
+        self._ignored = ignored
+        self._began = time.time()
+        self._declared: set[Path] = set()
+        self._read: set[Path] = set()
+        self._written: set[Path] = set()
+        _on_use = self._declared.add
+        _watch_opening(lambda path, writing: (self._written if writing else self._read).add(path))
+
+    def of(self, plugins: Iterable[Sources], imported: set[Path]) -> Expected:
+        plugins = list(plugins)
+        homes = [each.place.folder for each in plugins if not each.place.version]
+        named = {absolute(folder / text) for each in plugins for folder, text in each.texts()}
+        named |= {absolute(Path.cwd() / text) for each in plugins for _, text in each.texts()}
+        named = {path for path in named if path.suffix != ".py" and self._is_input(path, homes)}
+        compiled = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+        read = {
+            *self._read,
+            *(
+                Path(file)
+                for file in compiled
+                if isinstance(file, str) and file.endswith(tuple(EXTENSION_SUFFIXES))
+            ),
+            *(script for each in plugins for script in each.scripts),
+            *(path for path in named if path.suffix.lower() in _READ_UNSEEN),
+        }
+        read = {path for path in read - imported if self._is_input(path, homes)} | self._declared
+        small = {path for path in named - read if path.stat().st_size <= _MAX_NAMED_BYTES}
+        return Expected(_digests_of(read), _digests_of(small))
+
+    def _is_input(self, path: Path, homes: list[Path]) -> bool:
+        """Not what the plugin or its simulator writes, and not a library's settings or cache."""
+        if path in self._written or path.is_relative_to(self._ignored) or not is_own(path):
+            return False
+        home = next(filter(path.is_relative_to, homes), None)
+        if home is None and str(path).startswith((*_SYSTEM, f"{sys.prefix}/")):
+            return False
+        folders = path.relative_to(home).parent.parts if home else path.parts
+        if path.suffix in (".nbc", ".nbi", ".pyc") or any(map(_TOOLS_FOLDER.fullmatch, folders)):
+            return False
+        return is_file(path) and path.stat().st_ctime < self._began
+
+
+def _digests_of(paths: set[Path]) -> dict[Path, str]:
+    return {path: digest for path in sorted(paths) if (digest := digest_of(path))}
+
+
+def _watch_opening(notice: Callable[[Path, bool], None]) -> None:
+    """For the rest of this process's life."""
+    state = threading.local()
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(arguments[0], int) and not getattr(state, "busy", False):
+            state.busy = True  # a check opens the file too
+            try:
+                notice(absolute(os.fsdecode(arguments[0])), bool(arguments[2] & _WRITING))
+            finally:
+                state.busy = False
+
+    sys.addaudithook(audit)
