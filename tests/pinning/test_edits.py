@@ -285,3 +285,43 @@ def test_snapshots_outlast_a_backup_and_a_restore_in_another_place(site, old, tm
         restored.post(f"/experiments/{paused['id']}/resume")
         assert restored.scores(paused) == [15]
         assert set(restored.scores(restored.add_seeds(old))) == {99}
+
+
+def with_demand(expression):
+    """Under an id that only the first worker has."""
+    source = STALL.replace("Stall-v0", "Kiosk-v0").replace("shelves=2,", "shelves=2, design='a',")
+    return source.replace('float((Path(__file__).parent / "demand.csv").read_text())', expression)
+
+
+def test_modules_that_only_the_arguments_name_are_pinned_for_a_grid_and_a_study(site):
+    write_files(site.folder, {"designs/a.py": "DEMAND = 2", "designs/b.py": "DEMAND = 3"})
+    site.save(stall=with_demand("eval('__imp' 'ort__')('designs.' + design, fromlist='*').DEMAND"))
+    spec = SPEC | {"env_id": "Kiosk-v0", "n_eval_episodes": 1}
+    with site.slowed():
+        grid = {"base": QUICK_SPEC | spec, "grid": {"env_kwargs.design": ["a", "b"]}}
+        experiments = site.post("/experiments/grid", grid)["items"]
+        study = start_study(site, spec, space={"env_kwargs.design": ["b"]}, n_trials=1)
+        write_files(site.folder, {"designs/a.py": "DEMAND = 4", "designs/b.py": None})
+    assert [site.scores(each) for each in experiments] == [[20], [30]]
+    assert site.wait(study)["trials"][0]["state"] == "complete"
+
+
+def test_a_file_that_joins_a_folder_of_data_stops_added_seeds_but_no_download(site):
+    write_files(site.folder, {"days/1.csv": "2"})
+    site.save(stall=with_demand("float(max(Path(__file__).with_name('days').iterdir()).read_text())"))
+    experiment = site.train(**SPEC | {"env_id": "Kiosk-v0"})
+    write_files(site.folder, {"days/2.csv": "5"})
+    added = f"/runs/{site.add_seeds(experiment)['runs'][-1]['id']}"
+    assert f"files in {site.folder}/days has changed" in site.wait(added, "failed")["error"]
+    assert site.api.get(f"/runs/{experiment['runs'][0]['id']}/model", params={"format": "sb3"}).is_success
+
+
+def test_a_plugin_that_hangs_or_crashes_as_it_loads_is_got_over(site):
+    site.post("/experiments/validate", QUICK_SPEC | SPEC)  # so that its last good version has this id
+    site.save(stall=f"import time; open({str(site.folder / 'hung')!r}, 'w'); time.sleep(999)")
+    wait_until((site.folder / "hung").exists, "the worker to load it")
+    assert site.post("/experiments/validate", QUICK_SPEC)["spec"]["env_id"] == "CartPole-v1"
+    site.save(stall="import ctypes; ctypes.string_at(0)")
+    assert "crashed: Segmentation fault" in site.refusal()["env_id"]
+    site.save(stall=STALL)
+    assert site.scores(site.submit(**SPEC)) == [10]

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
 from rldeck.features.catalogue.pinning import Pinner
+from rldeck.features.studies.space import argument_variants
 from rldeck.spec import SpecError, load_spec
 from rldeck.spec.catalogue import Plugin, find_same_plugin, needed_plugins
 from rldeck.spec.code import Code, PinnedPlugin, load_code, names_in, training_names
@@ -74,6 +75,8 @@ def _pinned(job: RunningJob, code: Code) -> Pinned:
         plugins.append((place, files))
         data |= _here(plugin.data, plugin, own)
         named |= _here(plugin.named_files, plugin, own)
+    if job.kind == jobs.CONVERT:  # it makes no environment, so a changed file matters only if it is read
+        data, named = {}, named | data
     return Pinned(write_copy(job.scratch.parent, plugins), Expected(data, named))
 
 
@@ -129,11 +132,12 @@ def _pin_late(job: RunningJob, experiment: Experiment) -> Code:
 
 
 def _current_code(job: RunningJob, experiment: Experiment, study: Study | None) -> Code:
-    spec, also = load_spec((study or experiment).spec or {}), names_in(study.space) if study else {}
-    if not needed_plugins(job.plugins, training_names(spec) | also):
+    spec, space = load_spec((study or experiment).spec or {}), study.space if study else {}
+    if not needed_plugins(job.plugins, training_names(spec) | names_in(space)):
         return Code()
+    pinner = Pinner(job.database, job.worker_id)
     try:
-        code = Pinner(job.database, job.worker_id).current_code(spec, training=True, also=also)
+        code = pinner.code_for_training(spec, names_in(space), argument_variants(spec, space))
     except SpecError as error:
         raise UserError(" ".join(each.message for each in error.errors)) from None
     if code is None:

@@ -49,6 +49,7 @@ class Listing:
 class _Remembered(BaseModel):
     fingerprint: str
     digest: str
+    files: list[str]
     seen: Seen
     catalogue: Catalogue
     needs: tuple[str, ...]
@@ -131,6 +132,7 @@ class WatchedPlugin:
         kept = _Remembered(
             fingerprint=self._fingerprint,
             digest=sources.digest,
+            files=list(sources.files),
             seen=seen,
             catalogue=report.catalogue,
             needs=needs,
@@ -142,7 +144,8 @@ class WatchedPlugin:
         """The environments of other plugins whose ids are in its source, since it may make them."""
         own = self.listing.catalogue.names if self.listing else ()
         named = {f"env:{text}" for _, text in sources.texts()}.difference(own)
-        return tuple(sorted(name for each in others for name in named.intersection(each.catalogue.names)))
+        apart = [each for each in others if not sources.holds(each.sources.place)]
+        return tuple(sorted(name for each in apart for name in named.intersection(each.catalogue.names)))
 
     def _accept(self, listing: Listing) -> None:
         earlier = [each for each in self.versions.items() if each[0] != listing.sources.digest]
@@ -155,7 +158,9 @@ class WatchedPlugin:
             kept = _Remembered.model_validate_json(self._file.read_bytes())
         except (OSError, ValueError):
             return
-        self.listing = Listing(Sources(self.place), kept.seen, kept.catalogue, kept.needs)
+        self.listing = Listing(
+            Sources(self.place, dict.fromkeys(kept.files, "")), kept.seen, kept.catalogue, kept.needs
+        )
         with contextlib.suppress(PluginError):
             sources = read_sources(self.place, kept.seen)
             if (kept.fingerprint, kept.digest) == (self._fingerprint, sources.digest) and _lasts(

@@ -111,10 +111,7 @@ class PluginSet:
 
 
 def _imports(one: Listing, other: Listing) -> bool:
-    def holds(a: Listing, b: Listing) -> bool:
-        return Path(b.sources.place.location) in a.sources.paths
-
-    return holds(one, other) and not holds(other, one)
+    return one.sources.holds(other.sources.place) and not other.sources.holds(one.sources.place)
 
 
 def _check_apart(plugins: Sequence[Sources]) -> None:

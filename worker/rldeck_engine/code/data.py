@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.machinery import EXTENSION_SUFFIXES
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ _READ_UNSEEN = {".dll", ".dylib", ".fmu", ".mjb", ".mjcf", ".onnx", ".sdf", ".so
 _READ_UNSEEN |= {".arrow", ".feather", ".h5", ".hdf5", ".mat", ".nc", ".parquet", ".pt", ".safetensors"}
 _TOOLS_FOLDER = re.compile(r"\..*|__pycache__|.*\.(dist|egg)-info")
 _WRITING = os.O_WRONLY | os.O_RDWR
-_MAX_NAMED_BYTES = 256 * 2**20
+_MAX_NAMED_FILES, _MAX_NAMED_BYTES = 1000, 256 * 2**20
 
 _on_use: Callable[[Path], None] = lambda _: None  # noqa: E731
 _digests: dict[Path, tuple[tuple[int, ...], str]] = {}
@@ -42,12 +43,16 @@ class Expected:
 
 def uses(path: Path) -> None:
     """Says that a file, or all in a folder, is read, also if not by Python. It does nothing in a script."""
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        _on_use(absolute(file))
+    path = absolute(path)
+    for each in (path, *_files_under(path)):
+        _on_use(each)
 
 
 def digest_of(file: Path) -> str | None:
-    """None if it cannot be read."""
+    """Of a folder, that of its files' names. None if it cannot be read."""
+    if file.is_dir():
+        names = (os.fsencode(each.relative_to(file)) for each in _files_under(file))
+        return hashlib.sha256(b"\0".join(names)).hexdigest()
     try:
         status = file.stat()
         stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -57,6 +62,14 @@ def digest_of(file: Path) -> str | None:
     except OSError:
         return None
     return _digests[file][1]
+
+
+def _files_under(folder: Path) -> list[Path]:
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not _TOOLS_FOLDER.fullmatch(name)]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)
 
 
 def hold_to(expected: Expected) -> None:
@@ -71,8 +84,9 @@ def hold_to(expected: Expected) -> None:
     def check(path: Path) -> None:
         known = path if path in digests else by_target.get(path.resolve()) if path.name in names else None
         if known and (found := digest_of(path)) != digests[known]:
+            what = f"The list of files in {path}" if path.is_dir() else f"The data file {path}"
             raise NotPinned(
-                f"The data file {path} {'has changed' if found else 'has gone'} since this experiment was "
+                f"{what} {'has changed' if found else 'has gone'} since this experiment was "
                 "submitted, and all its runs must read the same. Put it back and retry, or run the "
                 "experiment again with the current code."
             )
@@ -100,7 +114,9 @@ class Reads:
         self._declared: set[Path] = set()
         self._read: set[Path] = set()
         self._written: set[Path] = set()
+        self._listed: set[Path] = set()
         _on_use = self._declared.add
+        sys.addaudithook(self._note_listing)
         _watch_opening(lambda path, writing: (self._written if writing else self._read).add(path))
 
     def of(self, plugins: Iterable[Sources], imported: set[Path]) -> Expected:
@@ -121,8 +137,20 @@ class Reads:
             *(path for path in named if path.suffix.lower() in _READ_UNSEEN),
         }
         read = {path for path in read - imported if self._is_input(path, homes)} | self._declared
-        small = {path for path in named - read if path.stat().st_size <= _MAX_NAMED_BYTES}
-        return Expected(_digests_of(read), _digests_of(small))
+        # A folder that it lists and reads from holds data, of which another episode may take another file.
+        code = [*imported, *(path for each in plugins for path in each.paths), *self._written]
+        folders = {
+            folder
+            for folder in tuple(self._listed)
+            if any(path.parent == folder for path in read)
+            and not any(path.is_relative_to(folder) for path in code)
+        }
+        named |= {path for folder in folders for path in _files_under(folder) if is_file(path)}
+        return Expected(_digests_of(read | folders), _digests_of(_smallest(named - read)))
+
+    def _note_listing(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("os.listdir", "os.scandir") and isinstance(arguments[0], str | bytes | os.PathLike):
+            self._listed.add(absolute(os.fsdecode(arguments[0])))
 
     def _is_input(self, path: Path, homes: list[Path]) -> bool:
         """Not what the plugin or its simulator writes, and not a library's settings or cache."""
@@ -135,6 +163,13 @@ class Reads:
         if path.suffix in (".nbc", ".nbi", ".pyc") or any(map(_TOOLS_FOLDER.fullmatch, folders)):
             return False
         return is_file(path) and path.stat().st_ctime < self._began
+
+
+def _smallest(paths: set[Path]) -> set[Path]:
+    """As many as can be read quickly at each submission."""
+    by_size = sorted((path.stat().st_size, path) for path in paths)[:_MAX_NAMED_FILES]
+    totals = accumulate(size for size, _ in by_size)
+    return {path for total, (_, path) in zip(totals, by_size, strict=True) if total <= _MAX_NAMED_BYTES}
 
 
 def _digests_of(paths: set[Path]) -> dict[Path, str]:

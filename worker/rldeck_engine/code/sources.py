@@ -48,6 +48,9 @@ class Sources:
     def paths(self) -> list[Path]:
         return [absolute(self.place.folder / name) for name in self.files]
 
+    def holds(self, plugin: Place) -> bool:
+        return os.path.relpath(plugin.folder / plugin.entry, self.place.folder) in self.files
+
     def texts(self) -> Iterator[tuple[Path, str]]:
         """Every short text in the code, with the folder of the file that holds it."""
         for path, source in zip(self.paths, self.files.values(), strict=True):

@@ -14,6 +14,7 @@ from rldeck.features.catalogue.service import current_catalogue
 from rldeck.spec import BUILT_IN_ALGORITHMS, Catalogue, FieldError, Resolution, Spec, SpecError
 from rldeck.spec.catalogue import Plugin, needed_plugins
 from rldeck.spec.code import Code, playing_names, training_names
+from rldeck.spec.environments import explain_missing
 from rldeck.spec.inspection import Inspect, Inspection, Look
 from rldeck.store import questions, workers
 from rldeck.store.database import Database
@@ -21,6 +22,8 @@ from rldeck.text import listed
 
 Names = Mapping[str, str]
 """What plugins may register, such as `env:Mine-v0`, each with the field that asks for it."""
+Arguments = Mapping[str, dict[str, Any]]
+"""Sets of arguments for an environment, by the field that holds each."""
 
 _WAIT_SECONDS = 50
 _FIELDS_OF_PARTS = ("callbacks", "hyperparams.env_wrapper", "hyperparams.policy_kwargs.features_extractor")
@@ -61,13 +64,30 @@ class Pinner:
         resolution = check(self.catalogue)
         return replace(resolution, code=code, warnings=[*resolution.warnings, *warnings])
 
-    def current_code(self, spec: Spec, *, training: bool = False, also: Names | None = None) -> Code | None:
-        """Today's code for a stored spec, by default to play its models. None if no live worker has it."""
-        names = (training_names if training else playing_names)(spec) | dict(also or {})
+    def current_code(self, spec: Spec) -> Code | None:
+        """Today's code for playing a model of a stored spec. None if no live worker has its plugins."""
+        return self._current(spec, playing_names(spec), {})
+
+    def code_for_training(self, spec: Spec, also: Names, variants: Arguments) -> Code | None:
+        """`variants` are the further arguments with which a study will make the environment."""
+        return self._current(spec, training_names(spec) | dict(also), variants)
+
+    def _current(self, spec: Spec, names: Names, variants: Arguments) -> Code | None:
+        def is_known() -> bool:
+            return spec.env_id in self._merged.environments or bool(
+                self._merged.plugin_of(f"env:{spec.env_id}")
+            )
+
+        self._look(names)
+        if not is_known():
+            self._look(names, also_the_rest=True)
+        if not is_known():
+            raise self._with_suspects(
+                SpecError([FieldError("env_id", explain_missing(spec.env_id, self._merged))])
+            )
         if not needed_plugins(self._merged.plugins, names):
             return Code()
-        self._look(names)
-        return self._pin(spec, names, _arguments_of(spec))[0]
+        return self._pin(spec, names, _arguments_of(spec) | dict(variants))[0]
 
     def _check_names(
         self, submission: Mapping[str, Any], check: Callable[[Catalogue], Resolution]
@@ -163,7 +183,7 @@ class Pinner:
                 del self._offers[worker_id]
                 continue
             if inspection.refusal:
-                raise self._refusal(inspection, spec, names[_first_name(plugins[-1], names)])
+                raise self._refusal(inspection, question, names[_first_name(plugins[-1], names)])
             registers = [name for plugin in plugins for name in plugin.registers]
             self.catalogue = self._merged.with_entries(offer, registers, untried=True)
             self.catalogue = self.catalogue.with_environment(inspection.code.environment)
@@ -178,13 +198,13 @@ class Pinner:
             self._inspections[key] = None if answer is None else Inspection.model_validate(answer)
         return self._inspections[key]
 
-    def _refusal(self, inspection: Inspection, spec: Spec, field_of_plugin: str) -> SpecError:
+    def _refusal(self, inspection: Inspection, question: Inspect, field_of_plugin: str) -> SpecError:
         if inspection.field is None:
             return SpecError([FieldError(field_of_plugin, f"{inspection.refusal}.")])
-        has_arguments = bool(_arguments_of(spec)[inspection.field])
-        message = f"{spec.env_id} fails{' with these arguments' * has_arguments}: {inspection.refusal}."
+        has_arguments = bool(question.arguments[inspection.field])
+        message = f"{question.env_id} fails{' with these arguments' * has_arguments}: {inspection.refusal}."
         with self.database.read() as session:
-            if workers.is_in_use(session, spec.env_id):
+            if workers.is_in_use(session, question.env_id or ""):
                 message += (
                     " A job has it open. If it allows one instance, set single_instance in its metadata."
                 )

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.features.catalogue.pinning import Pinner
 from rldeck.features.experiments import submissions
-from rldeck.features.studies.space import ARGUMENT, built_in_space, read_space
+from rldeck.features.studies.space import ARGUMENT, argument_variants, built_in_space, read_space
 from rldeck.schemas.requests.dimensions import Space, grid_size
 from rldeck.schemas.requests.studies import MAX_SEEDS_PER_TRIAL, MAX_TRIALS, StudyRequest
 from rldeck.spec import Catalogue, FieldError, Resolution, Spec, SpecError
@@ -30,7 +30,10 @@ def pin(database: Database, document: Mapping[str, Any]) -> Study:
         untuned = submissions.pin(pinner, request.spec, also=names_in(request.space))
     with database.read() as session:
         study = check(session, document, pinner.catalogue)
-    study.code = untuned.code.model_dump(mode="json") if untuned.code else None
+    code = untuned.code
+    if code and code.plugins and (variants := argument_variants(untuned.spec, study.space)):
+        code = pinner.code_for_training(untuned.spec, names_in(study.space), variants)
+    study.code = code.model_dump(mode="json") if code else None
     study.warnings = list(dict.fromkeys([*untuned.warnings, *study.warnings]))
     return study
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from rldeck.schemas.requests.dimensions import Dimension, Space, load_space
 from rldeck.spec import Catalogue, FieldError, Spec, SpecError, resolve
+from rldeck.spec.code import names_in
 from rldeck.spec.errors import dotted, field_errors
 from rldeck.spec.hyperparams import ENTRY_KEYS
 from rldeck.spec.presets import overlay
@@ -38,6 +39,16 @@ def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dic
             raise SpecError([FieldError(f"hyperparams.{SUBSAMPLE}", message)])
         changes["gradient_steps"] = max(train_freq // divisor, 1)
     return {**submission, "hyperparams": overlay(submission.get("hyperparams") or {}, changes)}
+
+
+def argument_variants(spec: Spec, space: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """The env_kwargs under each text that a stored space offers for one. It may name a file or a module."""
+    return {
+        f"space.{name}.choices.{index}": _with_value(spec.env_kwargs, name.split(".")[1:], choice)
+        for name, dimension in space.items()
+        for index, choice in enumerate(dimension.get("choices") or ())
+        if name.startswith(ARGUMENT) and names_in(choice)
+    }
 
 
 def _with_value(mapping: object, path: Sequence[str], value: Any) -> dict[str, Any]:
