@@ -29,12 +29,24 @@ class Client(CheckpointCalls, StudyCalls):
     """Where an experiment or a study is asked for, its id or its name will do."""
 
     def compare(self, experiments: Sequence[str], **question: Any) -> Comparison:
-        """Which is better. The keywords are those of `POST /comparisons`, such as `metric` and `level`."""
+        """Which is better. The keywords are those of `POST /comparisons`, such as `metric` and `level`.
+
+        With `under`, it first has all final models evaluated under that experiment's environment, and waits.
+        """
         body = self.comparison_body(experiments, **question)
+        comparison = Comparison.read(self.request("POST", "/comparisons", json=body))
+        under = comparison.under
+        if under is None or not (under.missing or under.waiting or under.failed):
+            return comparison
+        order = {"experiments": body["experiments"], "under": under.experiment_id}
+        for evaluation in self.request("POST", "/comparisons/evaluations", json=order)["items"]:
+            self.wait(route("evaluations", evaluation["id"]))
         return Comparison.read(self.request("POST", "/comparisons", json=body))
 
     def comparison_body(self, experiments: Sequence[str], **question: Any) -> dict[str, Any]:
         """For the routes under `/comparisons`."""
+        if question.get("under"):
+            question["under"] = self.experiment(question["under"]).id
         return {"experiments": [self.experiment(each).id for each in experiments], **question}
 
     def tokens(self) -> list[TokenView]:

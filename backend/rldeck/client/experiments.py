@@ -5,6 +5,7 @@ from typing import Any
 
 from rldeck.client.connection import ApiError, Connection, route
 from rldeck.errors import NotFoundError, UserError
+from rldeck.schemas.answers.code import PinnedCode
 from rldeck.schemas.answers.curves import SeriesView
 from rldeck.schemas.answers.experiments import ExperimentView, Finding, RunView, Validation
 from rldeck.schemas.answers.transfer import ConvertedConfig
@@ -41,6 +42,17 @@ class ExperimentCalls(Connection):
     def add_seeds(self, experiment: str, count: int) -> ExperimentView:
         path = route("experiments", self.experiment(experiment).id, "seeds")
         return ExperimentView.read(self.request("POST", path, json={"count": count}))
+
+    def code(self, experiment: str, against: str | None = None) -> PinnedCode:
+        """The source files that it is pinned to; with `against`, also the difference from that one's."""
+        path = route("experiments", self.experiment(experiment).id, "code")
+        params = {} if against is None else {"against": self.experiment(against).id}
+        return PinnedCode.read(self.request("GET", path, params=params))
+
+    def run_again(self, experiment: str, name: str | None = None) -> ExperimentView:
+        """Queues its spec and seeds as a new experiment, on the code as last saved, and returns at once."""
+        path = route("experiments", self.experiment(experiment).id, "run-again")
+        return ExperimentView.read(self.request("POST", path, json={"name": name}))
 
     def steer(self, experiment: str, action: Action) -> ExperimentView:
         """Asks for it, and returns at once: a run stops only when it has saved its state."""

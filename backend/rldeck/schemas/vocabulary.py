@@ -14,7 +14,7 @@ CheckpointKind = Literal["periodic", "best", "best_training", "final"]
 StartKind = Literal[CheckpointKind, "latest"]
 
 ModelFormat = Literal["bundle", "onnx", "sb3"]
-EvaluationPurpose = Literal["requested", "best_rescore", "deterministic_rescore"]
+EvaluationPurpose = Literal["requested", "best_rescore", "deterministic_rescore", "comparison"]
 
 Sampler = Literal["tpe", "random", "grid"]
 Pruner = Literal["median", "halving", "none"]

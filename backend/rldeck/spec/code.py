@@ -59,11 +59,6 @@ class Code(Record):
         """Without the plugins that these names do not need."""
         return self.of(needed_plugins(self.plugins, names))
 
-    def environment_digest(self, spec: Spec) -> str | None:
-        """Of the code and data that make the spec's environment. None where no plugin has a part in it."""
-        code = self.only(environment_names(spec))
-        return _joined([*(plugin.digest for plugin in code.plugins), *code.data.values()]) or None
-
     def changed_since(self, earlier: "Code") -> list[str]:
         """The plugins and data files that both have, in different versions."""
         pairs = [(mine, old) for mine in self.plugins for old in earlier.plugins if mine.is_same_plugin(old)]
@@ -77,12 +72,19 @@ class Code(Record):
         return self.of([*ours, *theirs]).only(playing_names(spec))
 
 
-def environment_names(spec: Spec) -> dict[str, str]:
+def bare_environment_names(spec: Spec) -> dict[str, str]:
     """What a plugin would have to register to have a part in the environment, each with the spec's field."""
     # One environment may make another, whose id it is given.
     inner = {f"env:{value}": "env_kwargs" for value in spec.env_kwargs.values() if isinstance(value, str)}
-    wrappers = {f"wrapper:{each.name}": "hyperparams.env_wrapper" for each in spec.hyperparams.env_wrapper}
-    return inner | {f"env:{spec.env_id}": "env_id"} | wrappers
+    return inner | {f"env:{spec.env_id}": "env_id"}
+
+
+def _wrapper_names(spec: Spec) -> dict[str, str]:
+    return {f"wrapper:{each.name}": "hyperparams.env_wrapper" for each in spec.hyperparams.env_wrapper}
+
+
+def environment_names(spec: Spec) -> dict[str, str]:
+    return bare_environment_names(spec) | _wrapper_names(spec)
 
 
 def model_names(spec: Spec) -> dict[str, str]:
@@ -90,6 +92,11 @@ def model_names(spec: Spec) -> dict[str, str]:
     if extractor := spec.hyperparams.policy_kwargs.features_extractor_class:
         names[f"extractor:{extractor}"] = "hyperparams.policy_kwargs.features_extractor_class"
     return names
+
+
+def agent_names(spec: Spec) -> dict[str, str]:
+    """All that stands between the bare environment's observations and its actions."""
+    return _wrapper_names(spec) | model_names(spec)
 
 
 def playing_names(spec: Spec) -> dict[str, str]:

@@ -358,6 +358,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/comparisons/evaluations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Comparison Evaluations
+         * @description The evaluations that a comparison with this `under` goes by. Missing and failed ones are queued.
+         */
+        post: operations["create_comparison_evaluations"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/comparisons/table": {
         parameters: {
             query?: never;
@@ -582,6 +602,46 @@ export interface paths {
         get: operations["get_diagnostics"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/code": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Code
+         * @description The source files that it is pinned to; with `against`, also the difference from that experiment's.
+         */
+        get: operations["get_code"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/run-again": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Run Again
+         * @description A new experiment with the same spec, seeds and starting model, pinned to the code as last saved.
+         */
+        post: operations["run_again"];
         delete?: never;
         options?: never;
         head?: never;
@@ -2169,9 +2229,21 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "repeated_seeds" | "mixed_settings" | "mixed_starts" | "sequential_seeds" | "few_runs" | "incomplete_metric";
+            kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "repeated_seeds" | "mixed_settings" | "mixed_starts" | "sequential_seeds" | "few_runs" | "different_code" | "incomplete_metric";
             /** Message */
             message: string;
+        };
+        /** Change */
+        Change: {
+            /** Name */
+            name: string;
+            /**
+             * Before
+             * @description In the experiment that `against` names; null if it has none.
+             */
+            before: string | null;
+            /** After */
+            after: string | null;
         };
         /**
          * Changes
@@ -2228,6 +2300,27 @@ export interface components {
             created_at: string;
         };
         /**
+         * CodeDifference
+         * @description What turns the code of `against` into this experiment's.
+         */
+        CodeDifference: {
+            /** Against */
+            against: string;
+            /**
+             * Digest
+             * @description Of that experiment's code.
+             */
+            digest: string | null;
+            /** Git Commit */
+            git_commit: string | null;
+            /** Files */
+            files: components["schemas"]["FileChange"][];
+            /** Data */
+            data: components["schemas"]["Change"][];
+            /** Packages */
+            packages: components["schemas"]["Change"][];
+        };
+        /**
          * CodeView
          * @description A snapshot of plugins' code.
          */
@@ -2244,6 +2337,16 @@ export interface components {
              * @description Whether the snapshot's files differ from that commit's.
              */
             git_dirty: boolean | null;
+        };
+        /** CommonEvaluations */
+        CommonEvaluations: {
+            /** Experiments */
+            experiments: string[];
+            /**
+             * Under
+             * @description The id of the one among them whose environment is to score all.
+             */
+            under: string;
         };
         /** Comparison */
         Comparison: {
@@ -2264,6 +2367,12 @@ export interface components {
              * @description The keys that all the experiments' closing evaluations have.
              */
             metrics: string[];
+            under: components["schemas"]["Under"] | null;
+            /**
+             * May Evaluate Under
+             * @description Where the environment's code or data differ: an experiment of each version, newest first, to give as `under`.
+             */
+            may_evaluate_under: string[];
             /** Higher Is Better */
             higher_is_better: boolean;
             /**
@@ -2312,6 +2421,17 @@ export interface components {
              * @description Scores every run by this key of `info` in its closing evaluation, instead of the return. Experiments whose environments differ can then be compared.
              */
             metric?: string | null;
+            /**
+             * Under
+             * @description The id of one of the experiments. Scores every run by an evaluation of its final model under that one's environment: its code, data and arguments. `POST /comparisons/evaluations` queues these for a comparison, and a sequential test queues its own.
+             */
+            under?: string | null;
+            /**
+             * Ignore Code
+             * @description Takes your word that the differences in code and data leave the environment the same.
+             * @default false
+             */
+            ignore_code?: boolean;
             /**
              * Higher Is Better
              * @description False for a cost or a loss.
@@ -3238,6 +3358,13 @@ export interface components {
              * @description By default that of the run's closing evaluation, which training never sees.
              */
             seed?: number | null;
+            /**
+             * Code
+             * @description `current` plays the environment's plugins as they were last saved, and its data as they are now, in place of those that the experiment is pinned to.
+             * @default own
+             * @enum {string}
+             */
+            code?: "own" | "current";
         };
         /** EvaluationView */
         EvaluationView: {
@@ -3259,10 +3386,10 @@ export interface components {
             error: string | null;
             /**
              * Purpose
-             * @description `best_rescore` is queued when a run finishes, and `deterministic_rescore` when the formats are listed of a checkpoint whose score was of sampled actions.
+             * @description `best_rescore` is queued when a run finishes, and `deterministic_rescore` when the formats are listed of a checkpoint whose score was of sampled actions. `comparison` is for a comparison or a sequential test that has `under`.
              * @enum {string}
              */
-            purpose: "requested" | "best_rescore" | "deterministic_rescore";
+            purpose: "requested" | "best_rescore" | "deterministic_rescore" | "comparison";
             /**
              * Checkpoint
              * @enum {string}
@@ -3278,6 +3405,13 @@ export interface components {
             env_kwargs: {
                 [key: string]: unknown;
             };
+            /** @description What it ran in place of its experiment's code. It is then no part of the run's score. */
+            code: components["schemas"]["CodeView"] | null;
+            /**
+             * Under
+             * @description The experiment whose environment it was played in.
+             */
+            under: string | null;
             /**
              * Seed
              * @description With `episodes`, it repeats the result in `Policy.evaluate`.
@@ -3479,6 +3613,28 @@ export interface components {
             algos: string[];
             /** Env Ids */
             env_ids: string[];
+        };
+        /** FileChange */
+        FileChange: {
+            /** Path */
+            path: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "added" | "removed" | "changed";
+            /**
+             * Added
+             * @description Lines.
+             */
+            added: number;
+            /** Removed */
+            removed: number;
+            /**
+             * Diff
+             * @description In the unified format.
+             */
+            diff: string;
         };
         /** Finding */
         Finding: {
@@ -4221,6 +4377,16 @@ export interface components {
              */
             next: string | null;
         };
+        /** Page[EvaluationView] */
+        Page_EvaluationView_: {
+            /** Items */
+            items: components["schemas"]["EvaluationView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+        };
         /** Page[ExperimentTag] */
         Page_ExperimentTag_: {
             /** Items */
@@ -4399,7 +4565,7 @@ export interface components {
              * Reason
              * @enum {string}
              */
-            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores" | "different_scores" | "different_environments" | "unfinished" | "failed_runs" | "stopped_runs" | "unequal_budgets" | "mixed_settings" | "incomplete_metric";
+            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores" | "different_scores" | "different_environments" | "unfinished" | "failed_runs" | "stopped_runs" | "unequal_budgets" | "mixed_settings" | "incomplete_metric" | "different_code" | "not_evaluated";
             /**
              * Sequential Test
              * @description The id of the sequential test whose verdict this is. `p_value` is then that test's level if it decided, and 1 if it did not.
@@ -4439,6 +4605,50 @@ export interface components {
              */
             interpolate: boolean;
         };
+        /** PinnedCode */
+        PinnedCode: {
+            /** Experiment Id */
+            experiment_id: string;
+            /**
+             * Recorded
+             * @description False where it was not trained here, is not pinned yet, or began to train before it was.
+             */
+            recorded: boolean;
+            /**
+             * Digest
+             * @description Null where it is pinned to no plugin.
+             */
+            digest: string | null;
+            /** Git Commit */
+            git_commit: string | null;
+            /** Git Dirty */
+            git_dirty: boolean | null;
+            /** Plugins */
+            plugins: components["schemas"]["PluginView"][];
+            /**
+             * Files
+             * @description Each source file's text, by its path.
+             */
+            files: {
+                [key: string]: string;
+            };
+            /**
+             * Data
+             * @description The SHA-256 of each data file that it reads or names.
+             */
+            data: {
+                [key: string]: string;
+            };
+            /**
+             * Packages
+             * @description The versions of the installed packages that it imports.
+             */
+            packages: {
+                [key: string]: string;
+            };
+            /** @description Where `against` was given. */
+            difference: components["schemas"]["CodeDifference"] | null;
+        };
         /**
          * PluginVersion
          * @description The plugin that an algorithm comes from.
@@ -4459,6 +4669,35 @@ export interface components {
              * @description The kind of networks that the algorithm trains: a built-in one's, or its own.
              */
             networks: string;
+        };
+        /** PluginView */
+        PluginView: {
+            /** Name */
+            name: string;
+            /**
+             * Location
+             * @description Its path or module, on the worker that it was taken from.
+             */
+            location: string;
+            /** Digest */
+            digest: string;
+            /**
+             * Registers
+             * @description Such as `env:Shop-v0` and `algo:reinforce`.
+             */
+            registers: string[];
+            /** Git Commit */
+            git_commit: string | null;
+            /**
+             * Git Dirty
+             * @description Whether its files differed from that commit's.
+             */
+            git_dirty: boolean | null;
+            /**
+             * Changed Since
+             * @description Whether the workers now have another version of it.
+             */
+            changed_since: boolean;
         };
         /**
          * PolicyKwargs
@@ -4843,6 +5082,14 @@ export interface components {
              * @description Why the video is shorter than was asked for.
              */
             note: string | null;
+        };
+        /** RunAgain */
+        RunAgain: {
+            /**
+             * Name
+             * @description By default the old one, with `-again`.
+             */
+            name?: string | null;
         };
         /** RunLine */
         RunLine: {
@@ -5272,7 +5519,7 @@ export interface components {
              * Source
              * @enum {string}
              */
-            source: "closing_evaluation" | "last_tenth";
+            source: "closing_evaluation" | "last_tenth" | "evaluation_under";
         };
         /** SequentialPair */
         SequentialPair: {
@@ -5310,6 +5557,17 @@ export interface components {
              * @description Scores every run by this key of `info` in its closing evaluation, instead of the return. Experiments whose environments differ can then be compared.
              */
             metric?: string | null;
+            /**
+             * Under
+             * @description The id of one of the experiments. Scores every run by an evaluation of its final model under that one's environment: its code, data and arguments. `POST /comparisons/evaluations` queues these for a comparison, and a sequential test queues its own.
+             */
+            under?: string | null;
+            /**
+             * Ignore Code
+             * @description Takes your word that the differences in code and data leave the environment the same.
+             * @default false
+             */
+            ignore_code?: boolean;
             /**
              * Higher Is Better
              * @description False for a cost or a loss.
@@ -5358,6 +5616,13 @@ export interface components {
             tag: string | null;
             /** Metric */
             metric: string | null;
+            /** Under */
+            under: string | null;
+            /**
+             * Ignore Code
+             * @default false
+             */
+            ignore_code: boolean;
             /** Higher Is Better */
             higher_is_better: boolean;
             /** Level */
@@ -5375,6 +5640,8 @@ export interface components {
              * @description Runs that failed or gave no finite score. They count as spent.
              */
             left_out: number;
+            /** Warnings */
+            warnings: string[];
             /**
              * Error
              * @description Why it stopped early.
@@ -6591,6 +6858,28 @@ export interface components {
             error: string | null;
             /** Experiment Id */
             experiment_id: string | null;
+        };
+        /**
+         * Under
+         * @description The finished runs, counted by the state of their evaluation under this experiment's environment.
+         */
+        Under: {
+            /** Experiment Id */
+            experiment_id: string;
+            /** Finished */
+            finished: number;
+            /** Waiting */
+            waiting: number;
+            /**
+             * Failed
+             * @description Or cancelled.
+             */
+            failed: number;
+            /**
+             * Missing
+             * @description Not asked for yet, with `POST /comparisons/evaluations`.
+             */
+            missing: number;
         };
         /** Usage */
         Usage: {
@@ -7861,6 +8150,48 @@ export interface operations {
             };
         };
     };
+    create_comparison_evaluations: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CommonEvaluations"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_EvaluationView_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     create_comparison_table: {
         parameters: {
             query?: {
@@ -8388,6 +8719,96 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_Finding_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_code: {
+        parameters: {
+            query?: {
+                /** @description The id of another experiment. */
+                against?: string | null;
+            };
+            header?: never;
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PinnedCode"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    run_again: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["RunAgain"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExperimentView"];
                 };
             };
             /** @description Invalid input */

@@ -1,6 +1,7 @@
 """Scores one checkpoint."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from scipy.special import stdtrit
@@ -18,6 +19,9 @@ from rldeck_worker.running_job import RunningJob
 def run(job: RunningJob) -> dict[str, Any]:
     order = Order.model_validate(job.payload)
     bundle = read_kept_model(job, order.key)
+    if order.under:
+        theirs = {"eval_env_kwargs": order.env_kwargs, "info_metrics": order.info_metrics}
+        bundle = replace(bundle, spec=bundle.spec.model_copy(update=theirs))
     seed = closing_seed(bundle.seed) if order.seed is None else order.seed
     try:
         score = Policy(bundle).evaluate(
@@ -25,8 +29,9 @@ def run(job: RunningJob) -> dict[str, Any]:
         )
     except (EnvError, PluginError, ValueError) as error:
         raise UserError(str(error)) from error
-    fields = ("seed", "mean", "std", "success_rate", "metrics", "metric_gaps", "returns", "lengths")
-    return {name: getattr(score, name) for name in fields} | {"ci": _interval(score)}
+    metrics = {key: 0.0 for key in order.sums if key not in score.metric_gaps} | score.metrics
+    fields = ("seed", "mean", "std", "success_rate", "metric_gaps", "returns", "lengths")
+    return {name: getattr(score, name) for name in fields} | {"metrics": metrics, "ci": _interval(score)}
 
 
 def _interval(score: Evaluation) -> tuple[float, float] | None:

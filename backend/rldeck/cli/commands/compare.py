@@ -10,6 +10,7 @@ from rldeck.cli import connection_flags, values
 from rldeck.cli.terminal import interval, number, say, show, show_json, show_table, warn
 
 if TYPE_CHECKING:
+    from rldeck.cli.session import Session
     from rldeck.schemas.answers.compare import Comparison
 
 _DOCUMENTS = {
@@ -27,6 +28,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("experiments", nargs="+", metavar="EXPERIMENT", help="two or more, by id or name")
     add("--tag", help="score runs by the last tenth of this tag (default: by a return that all have)")
     add("--metric", metavar="KEY", help="score runs by this key of info in their closing evaluations")
+    add(
+        "--under",
+        metavar="EXPERIMENT",
+        help="score all by evaluating their final models under this one's code, data and env_kwargs",
+    )
+    add(
+        "--ignore-code",
+        action="store_true",
+        help="take differences in code and data to leave the environment the same",
+    )
     add(
         "--own-tags",
         action="store_true",
@@ -52,10 +63,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--figure", choices=["curves", "scores", "aggregates", "profiles"], default="curves", help="for -o")
     connection_flags.add_json(parser)
-    connection_flags.add_server(parser)
+    connection_flags.add_server(parser, worker=True)
 
 
 def run(args: argparse.Namespace) -> None:
+    from rldeck.cli.session import activity
+
     if len(args.experiments) < 2:
         args.parser.error("name two or more experiments.")
     for file in args.output:
@@ -65,8 +78,11 @@ def run(args: argparse.Namespace) -> None:
         tag=args.tag, metric=args.metric, level=args.level, higher_is_better=not args.lower_is_better
     )
     question |= {"own_tags": args.own_tags, "as_they_are": args.as_they_are}
-    with connection_flags.connect(args) as session:
-        comparison = session.compare(args.experiments, **question)
+    question |= values.given(under=args.under, ignore_code=args.ignore_code or None)
+    with connection_flags.connect(args, worker=bool(args.under)) as session:
+        with activity("Evaluating" if args.under else "Comparing"):
+            comparison = session.compare(args.experiments, **question)
+        offers = [] if args.under or args.ignore_code else _offers(session, comparison, args)
         for file in args.output:
             kind, params = _DOCUMENTS[file.suffix.lower()]
             body = session.comparison_body(args.experiments, **question)
@@ -78,6 +94,27 @@ def run(args: argparse.Namespace) -> None:
     else:
         _show(comparison)
     warn([caution.message for caution in comparison.warnings])
+    for offer in offers:
+        say(offer)
+
+
+def _offers(session: Session, comparison: Comparison, args: argparse.Namespace) -> list[str]:
+    """Commands for where the environment's code differs."""
+    if not comparison.may_evaluate_under:
+        return []
+    given = dict(zip((group.experiment_id for group in comparison.groups), args.experiments, strict=True))
+    newest, *older = (given[key] for key in comparison.may_evaluate_under)
+    question = [
+        *(["--metric", args.metric] if args.metric else []),
+        *["--lower-is-better"] * args.lower_is_better,
+    ]
+    evaluate = session.command("compare", *args.experiments, *question, "--under", newest)
+    see = [
+        f"To see the difference: {session.command('code', newest, '--against', each)}" for each in older[:1]
+    ]
+    withheld = any(pair.reason == "different_code" for pair in comparison.pairs)
+    waive = ["If the change leaves the environment as it was, add --ignore-code."] * withheld
+    return [*see, f"To evaluate all under the newest version: {evaluate}", *waive]
 
 
 def _show(comparison: Comparison) -> None:

@@ -10,6 +10,11 @@ from rldeck.text import counted
 def configure(parser: argparse.ArgumentParser) -> None:
     agents.add_choice(parser)
     agents.add_play(parser)
+    parser.add_argument(
+        "--current-code",
+        action="store_true",
+        help="in the environment as last saved, not as it was trained in",
+    )
     connection_flags.add_json(parser)
     connection_flags.add_server(parser, worker=True)
 
@@ -20,12 +25,15 @@ def run(args: argparse.Namespace) -> None:
     with connection_flags.connect(args, worker=True) as session:
         experiment, chosen = agents.choose_run(session, args.agent, args.run_seed)
         with activity("Playing"):
-            result = session.evaluate(chosen.id, **agents.play_options(args))
+            code = {"code": "current"} if args.current_code else {}
+            result = session.evaluate(chosen.id, **agents.play_options(args), **code)
     if args.json:
         show_json(result)
         return
     checkpoint = f"{result.checkpoint} checkpoint at step {result.checkpoint_step:,}"
     show(f"{experiment.name}, seed {chosen.seed}, {checkpoint}")
+    if result.code:
+        show(f"Under the current code, {result.code.digest[:7]}. The run's own score stays as it is.")
     episodes = counted(result.episodes, "episode")
     bounds = f" (95% interval {interval(*result.ci)})" if result.ci else ""
     show(f"Return: {number(result.mean)} ± {number(result.std)} over {episodes}{bounds}")

@@ -20,8 +20,12 @@ def cautions(
     pairs: Sequence[Pair],
     across: Across | None,
     tests: Sequence[SequentialView],
+    code: str | None,
 ) -> list[Caution]:
+    """`code` says how the environments' code or data differ, where they do."""
     return [
+        *_code(sides, code, across),
+        *_unrecorded_code(sides),
         *_environments(sides, across),
         *([] if sides[0].measure.metric else _score_sources(pairs)),
         *(caution for side in sides for caution in _metric_gaps(side)),
@@ -35,8 +39,48 @@ def cautions(
     ]
 
 
+def _code(sides: Sequence[Side], difference: str | None, across: Across | None) -> Iterator[Caution]:
+    if difference is None:
+        return
+    measure = sides[0].measure
+    if measure.under:
+        meaning = "All are scored under one version, which favours the agents that were trained on it."
+    elif sides[0].ignores_code:
+        meaning = "As asked, verdicts take the environment to be the same."
+    elif measure.metric:
+        meaning = (
+            f"Verdicts take {quoted(measure.metric)} to mean the same in each. If more than the reward "
+            "changed, a lead may come from an easier task: then evaluate all under one version."
+        )
+    elif across:
+        meaning = "Each version counts as an environment of its own."
+    else:
+        meaning = "Scores of different versions cannot be compared. Evaluate all under one version"
+        shared = common_metrics([side.experiment for side in sides])
+        meaning += f", or score by a metric, such as {quoted(shared[0])}." if shared else "."
+    yield Caution(kind="different_code", message=f"{difference[0].upper()}{difference[1:]}. {meaning}")
+
+
+def _unrecorded_code(sides: Sequence[Side]) -> Iterator[Caution]:
+    """Where nothing shows that it differs, nor that it is the same."""
+    pinned = {side.group.environment for side in sides if side.environment.code.plugins}
+    unknown = [
+        quoted(side.group.name)
+        for side in sides
+        if side.group.environment in pinned and side.environment.version is None and side.group.n
+    ]
+    if unknown and not sides[0].measure.under:
+        message = (
+            f"The environment's code is not on record for {listed(unknown)}, and is taken to be the same."
+        )
+        yield Caution(kind="different_code", message=message)
+
+
 def _environments(sides: Sequence[Side], across: Across | None) -> Iterator[Caution]:
     environments = list(dict.fromkeys(side.group.environment for side in sides if side.group.environment))
+    but_for_code = {
+        (side.experiment.env_id, side.environment.arguments) for side in sides if side.group.environment
+    }
     if across:
         used = {key for agent in across.agents for key in agent.experiments}
         if unused := [quoted(side.group.name) for side in sides if side.experiment.id not in used]:
@@ -45,7 +89,7 @@ def _environments(sides: Sequence[Side], across: Across | None) -> Iterator[Caut
                 f"and leave out {listed(unused)}."
             )
             yield Caution(kind="different_environments", message=message)
-    elif len(environments) > 1:
+    elif len(environments) > 1 and len(but_for_code) > 1:
         message = f"The environments differ ({listed(environments)}). "
         if metric := sides[0].measure.metric:
             message += (
@@ -112,12 +156,13 @@ def _missing_runs(side: Side) -> Iterator[Caution]:
     if active := sum(states[status] for status in ACTIVE):
         message = f"{name} has {counted(active, 'unfinished run')}, not counted yet."
         yield Caution(kind="unfinished_runs", message=message)
-    scored_by = side.measure.metric or side.group.tag
+    scored_by = side.measure.metric or side.group.tag or (side.measure.under and "its evaluation")
     lacking = f"with no finite score in {scored_by}" if scored_by else "with no return tag to score"
+    evaluated = len(side.scorer.results(side.counted)) if side.measure.under else len(sought)
     missing = {
         "failed": states["failed"],
         "cancelled": states["cancelled"],
-        lacking: len(sought) - side.group.n - len(side.repeats),
+        lacking: evaluated - side.group.n - len(side.repeats),
     }
     if causes := [f"{count} {cause}" for cause, count in missing.items() if count]:
         message = f"Of the {counted(len(runs), 'run')} of {name}, these are left out: {listed(causes)}."

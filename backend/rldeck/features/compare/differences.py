@@ -1,11 +1,13 @@
 """The settings that are not the same in all experiments."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from rldeck.features.experiments.code.changes import data_of, short
 from rldeck.logs.configs import settings_of
 from rldeck.schemas.answers.compare import Difference
+from rldeck.store import snapshots
 from rldeck.store.tables import Experiment
 
 # They change what is kept of a run, not the run; or, as the seed, they belong to one run alone.
@@ -24,7 +26,7 @@ def differences(experiments: Sequence[Experiment]) -> list[Difference]:
     found = [
         Difference(key=key, values=values)
         for key, values in by_key.items()
-        if key not in _BOOKKEEPING and _differ([values.get(experiment_id) for experiment_id in known])
+        if key not in _BOOKKEEPING and _differ([values.get(each) for each in _concerned(key, values, known)])
     ]
     return sorted(found, key=lambda each: (each.key not in _LEADING, -len(each.values)))
 
@@ -39,6 +41,11 @@ def without_settings(experiments: Sequence[Experiment]) -> list[str]:
     return [experiment.id for experiment in experiments if not _settings(experiment)]
 
 
+def _concerned(key: str, having: Iterable[str], known: Iterable[str]) -> Iterable[str]:
+    """A package's version is on record only where a plugin imports it."""
+    return having if key.startswith("packages.") else known
+
+
 def _differ(values: list[Any]) -> bool:
     return any(value != values[0] for value in values)
 
@@ -48,7 +55,16 @@ def _settings(experiment: Experiment) -> dict[str, Any]:
     of_runs = (run.config for run in experiment.runs if run.config)
     stored = experiment.spec or experiment.config or next(of_runs, {})
     stored = {key: value for key, value in stored.items() if key != "info_metrics"}  # it changes no run
-    return {key.removeprefix("hyperparams."): value for key, value in _flattened(stored, "")}
+    settings = {key.removeprefix("hyperparams."): value for key, value in _flattened(stored, "")}
+    return settings | dict(_versions(experiment))
+
+
+def _versions(experiment: Experiment) -> Iterator[tuple[str, str]]:
+    code = snapshots.code_of(experiment)
+    if code and not code.pinned_late:
+        yield from ((f"code.{plugin.name}", short(plugin.digest)) for plugin in code.plugins)
+        yield from ((f"data.{path}", short(digest)) for path, digest in data_of(code).items())
+        yield from ((f"packages.{name}", version) for name, version in code.packages.items())
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

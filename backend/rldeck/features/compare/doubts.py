@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rldeck.features.compare.differences import differ_only_in_budget
-from rldeck.features.compare.groups import Side, environments_of
+from rldeck.features.compare.environments import environments_of, labels_of
+from rldeck.features.compare.groups import Side
 from rldeck.features.compare.measures import Measure
 from rldeck.features.compare.obstacles import SAME_LENGTH
 from rldeck.features.compare.scores import Scorer
@@ -86,8 +87,10 @@ def _scores_at(sides: Sequence[Side], step: int) -> list[Floats]:
     own, first = [Measure(side.measure.tag) for side in sides], sides[0].measure
     plans = [[first.on_the_way] * len(sides), own] if first.closing else [own]
     for measures in plans:
-        environments = set(environments_of([side.experiment for side in sides], measures)) - {None}
-        if len(environments) > 1 and not first.metric:
+        experiments = [side.experiment for side in sides]
+        labels = labels_of(environments_of(experiments, measures, ignore_code=sides[0].ignores_code))
+        # Under one environment, even a metric is trusted only as that one gives it.
+        if len(set(labels) - {None}) > 1 and (first.under or not first.metric):
             continue
         scores = [
             _own_scores_at(side, side.scorer.by(measure), step)

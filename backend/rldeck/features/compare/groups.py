@@ -1,6 +1,5 @@
 """Each experiment's side of a comparison."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy.orm import Session
 
+from rldeck.features.compare.environments import Environment, environments_of, labels_of
 from rldeck.features.compare.measures import Measure, choose_measures, planned_measure
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.statistics.estimates import center_and_interval, deviation
@@ -27,6 +27,8 @@ class Side:
     experiment: Experiment
     group: Group
     measure: Measure
+    environment: Environment  # its own, also where it is scored under another's
+    ignores_code: bool
     kind: Hashable  # equal for sides whose scores are of the same thing
     counted: list[Run]  # those that a score was sought for
     repeats: list[int]  # the seed of each scored run that was passed over for another of that seed
@@ -64,19 +66,17 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
     thresholds = {e.env_id: e.reward_threshold for e in experiments if e.reward_threshold is not None}
     counted = {experiment.id: _counted_runs(experiment) for experiment in experiments}
     told = request.tag is not None or request.own_tags
-    if request.metric:
-        measures = [planned_measure(experiment, None, request.metric) for experiment in experiments]
+    if request.metric or request.under:
+        measures = [planned_measure(each, None, request.metric, request.under) for each in experiments]
     elif told:
         measures = [Measure(request.tag or experiment.return_tag) for experiment in experiments]
     else:
         measures = list(choose_measures(session, experiments, counted).values())
+    environments = environments_of(experiments, measures, ignore_code=request.ignore_code)
+    labels = dict(zip(counted, labels_of(environments), strict=True))
     sides = []
     for experiment, name, measure, environment in zip(
-        experiments,
-        distinct_names(experiments),
-        measures,
-        environments_of(experiments, measures),
-        strict=True,
+        experiments, distinct_names(experiments), measures, environments, strict=True
     ):
         scorer, sought = _scorer(session, experiment, measure), counted[experiment.id]
         found = {seed.run_id: seed for seed in scorer.scores(sought)}
@@ -90,20 +90,24 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
         of_returns = not request.metric and request.tag in (None, experiment.return_tag, "eval/mean_reward")
         if threshold is None and of_returns:
             threshold = thresholds.get(experiment.env_id) if request.higher_is_better else None
+        # Under one environment, the returns of training are still each experiment's own.
+        has_curve = request.metric or not request.under
         settings = [each.label for each in kinds_of(session, experiment, sought) if each.label]
         group = Group(
             experiment_id=experiment.id,
             name=name,
-            environment=environment,
+            environment=labels.get(request.under or experiment.id),
             source=experiment.source,
-            tag=scorer.measure.tag,
+            tag=scorer.measure.tag if has_curve else None,
             budget=(experiment.spec or {}).get("n_timesteps") or median_high(lengths or [0]) or None,
             seeds=len(scores) + len(coming - seeds),
             n=len(scores),
             failed=len(lost - seeds),
             mixed_settings=bool(settings),
             scores=scores,
-            steps_to_threshold=_steps_to_threshold(scorer, scores, threshold, sign_of(request)),
+            steps_to_threshold=_steps_to_threshold(
+                scorer, scores, threshold if has_curve else None, sign_of(request)
+            ),
             **_estimates(np.array([seed.score for seed in scores])),
         )
         repeats = [seed_of[run_id] for run_id in found]
@@ -116,7 +120,20 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
             and seed_of[run.id] not in seeds | lost
         )
         sides.append(
-            Side(experiment, group, measure, kind, sought, repeats, lengths, stopped, settings, scorer)
+            Side(
+                experiment,
+                group,
+                measure,
+                environment,
+                request.ignore_code,
+                kind,
+                sought,
+                repeats,
+                lengths,
+                stopped,
+                settings,
+                scorer,
+            )
         )
     return sides
 
@@ -142,24 +159,6 @@ def _has_failed(run: Run, scorer: Scorer) -> bool:
 
 def _length(run: Run, scorer: Scorer) -> int:
     return scorer.extents[run.id].last_step if run.id in scorer.extents else run.step
-
-
-def environments_of(experiments: Sequence[Experiment], measures: Sequence[Measure]) -> list[str | None]:
-    """The ids, with their arguments where the same id was scored with different ones."""
-    arguments = list(map(_scored_arguments, experiments, measures))
-    kinds = Counter(env_id for env_id, _ in set(zip((e.env_id for e in experiments), arguments, strict=True)))
-    return [
-        f"{experiment.env_id} ({text})" if text and kinds[experiment.env_id] > 1 else experiment.env_id
-        for experiment, text in zip(experiments, arguments, strict=True)
-    ]
-
-
-def _scored_arguments(experiment: Experiment, measure: Measure) -> str:
-    spec = experiment.spec or {}
-    own = spec.get("eval_env_kwargs") if measure.evaluates else None
-    arguments = (spec.get("env_kwargs") if own is None else own) or {}
-    keys = sorted(arguments.keys() - {"render_mode"})
-    return ", ".join(f"{key}={json.dumps(arguments[key], ensure_ascii=False)}" for key in keys)
 
 
 def _estimates(scores: Floats) -> dict[str, Any]:

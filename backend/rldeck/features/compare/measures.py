@@ -22,6 +22,8 @@ class Measure(NamedTuple):
     closing: bool = False
     metric: str | None = None
     """The key of `info` that is taken from the closing evaluation, in place of its return."""
+    under: str | None = None
+    """An experiment. An evaluation in its environment then stands in for the closing one."""
 
     @property
     def evaluates(self) -> bool:
@@ -45,12 +47,14 @@ class Measure(NamedTuple):
         return "tag", self.tag
 
 
-def planned_measure(experiment: Experiment, tag: str | None, metric: str | None = None) -> Measure:
+def planned_measure(
+    experiment: Experiment, tag: str | None, metric: str | None = None, under: str | None = None
+) -> Measure:
     """For an experiment that is trained here, whose runs may be yet to come."""
     if metric:
-        return Measure(f"info/{metric}", closing=True, metric=metric)
-    closing = tag is None and bool((experiment.spec or {}).get("n_final_episodes"))
-    return Measure(tag or experiment.return_tag, closing)
+        return Measure(f"info/{metric}", closing=True, metric=metric, under=under)
+    closing = tag is None and bool(under or (experiment.spec or {}).get("n_final_episodes"))
+    return Measure(tag or experiment.return_tag, closing, under=under)
 
 
 def choose_measures(

@@ -1,6 +1,7 @@
 """Which values of `info` experiments can be judged by, and where their runs lack one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from rldeck.errors import InvalidFieldError
 from rldeck.features.compare.wording import quoted
@@ -9,10 +10,13 @@ from rldeck.spec.info_metrics import reduction_in
 from rldeck.store.tables import ACTIVE, Experiment, Run
 from rldeck.text import counted, listed
 
+Result = Mapping[str, Any]
+"""An evaluation's, as it is stored."""
+
 
 def keys_of(experiment: Experiment) -> set[str]:
     """Those that any of its closing evaluations has met, also if only as NaN."""
-    scores = [run.score for run in experiment.runs if run.score]
+    scores = closing_results(experiment.runs)
     return {key for score in scores for part in ("metrics", "metric_gaps") for key in score.get(part, ())}
 
 
@@ -20,24 +24,26 @@ def common_metrics(experiments: Sequence[Experiment]) -> list[str]:
     return sorted(set.intersection(*map(keys_of, experiments)))
 
 
-def was_measured(run: Run) -> bool:
-    """Not so for a run that 0.1.0 scored, which says nothing of how it did."""
-    return "metrics" in (run.score or {})
+def closing_results(runs: Iterable[Run]) -> list[Result]:
+    return [run.score for run in runs if run.score]
 
 
-def whole_value(run: Run, metric: str) -> float | None:
-    """Its closing evaluation's mean, if every episode gave a number."""
-    score = run.score or {}
-    return None if metric in score.get("metric_gaps", ()) else score.get("metrics", {}).get(metric)
+def was_measured(result: Result) -> bool:
+    """Not so for one of 0.1.0, which says nothing of how the run did."""
+    return "metrics" in result
 
 
-def gaps_in(name: str, runs: Iterable[Run], metric: str) -> str | None:
+def whole_value(result: Result, metric: str) -> float | None:
+    """The mean, if every episode gave a number."""
+    return None if metric in result.get("metric_gaps", ()) else result.get("metrics", {}).get(metric)
+
+
+def gaps_in(name: str, results: Iterable[Result], metric: str) -> str | None:
     """A clause, where scored runs lack it. Which episodes give a value may well depend on the agent."""
-    scored = [run for run in runs if run.score]
-    lacking = [run for run in scored if whole_value(run, metric) is None]
+    lacking = [result for result in results if whole_value(result, metric) is None]
     if not lacking:
         return None
-    partly = any(metric in (run.score or {}).get("metrics", ()) for run in lacking)
+    partly = any(metric in result.get("metrics", ()) for result in lacking)
     where = "some of the closing episodes" if partly else "the closing evaluation"
     return (
         f"{quoted(metric)} has no finite value in {where} of {counted(len(lacking), 'run')} of {quoted(name)}"
@@ -67,7 +73,10 @@ def check_metric(experiments: Sequence[Experiment], metric: str | None) -> None:
         if reduction_in(experiment.spec, metric) is None:
             raise InvalidFieldError("metric", f"The info_metrics of {name} leave {quoted(metric)} out.")
     known = set().union(*map(keys_of, experiments))
-    awaited = any(each.status in ACTIVE and not any(map(was_measured, each.runs)) for each in experiments)
+    awaited = any(
+        each.status in ACTIVE and not any(map(was_measured, closing_results(each.runs)))
+        for each in experiments
+    )
     if metric not in known and not awaited:
         advice = suggest(metric, sorted(known)) if known else ""
         message = f"No closing evaluation of these experiments has {quoted(metric)} in its info.{advice}"

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from rldeck.features.compare.common_code import shortfall
+from rldeck.features.compare.environments import code_difference
 from rldeck.features.compare.groups import Side
 from rldeck.features.compare.metrics import gaps_in, reduced_unalike, was_measured
 from rldeck.features.compare.sentences import how_scored
@@ -21,12 +23,16 @@ class Obstacle(NamedTuple):
 def obstacle_between(a: Side, b: Side, *, as_they_are: bool) -> Obstacle | None:
     first, second = quoted(a.group.name), quoted(b.group.name)
     here, there = a.group.environment, b.group.environment
+    if cause := _shortfall(a) or _shortfall(b):
+        return Obstacle("not_evaluated", cause)
     if metric := a.measure.metric:
-        if cause := reduced_unalike([a.experiment, b.experiment], metric):
+        if not a.measure.under and (cause := reduced_unalike([a.experiment, b.experiment], metric)):
             return Obstacle("different_scores", cause)
         if not as_they_are and (cause := metric_gaps(a) or metric_gaps(b)):
             return Obstacle("incomplete_metric", cause)
     elif here and there and here != there:
+        if cause := code_difference([a.environment, b.environment]):
+            return Obstacle("different_code", f"{cause} between {first} and {second}")
         return Obstacle("different_environments", f"{first} plays {here}, and {second} plays {there}")
     if not (a.group.n and b.group.n):
         return None
@@ -47,9 +53,13 @@ def obstacle_between(a: Side, b: Side, *, as_they_are: bool) -> Obstacle | None:
     return None
 
 
+def _shortfall(side: Side) -> str | None:
+    return shortfall(side.group.name, side.counted, side.scorer.evaluations) if side.measure.under else None
+
+
 def metric_gaps(side: Side) -> str | None:
-    metric = side.measure.metric
-    return gaps_in(side.group.name, filter(was_measured, side.counted), metric) if metric else None
+    metric, results = side.measure.metric, side.scorer.results(side.counted)
+    return gaps_in(side.group.name, filter(was_measured, results), metric) if metric else None
 
 
 def mixture(side: Side) -> str | None:

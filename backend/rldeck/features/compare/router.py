@@ -3,8 +3,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Response
 
 from rldeck.features.compare import service
+from rldeck.schemas.answers.checkpoints import EvaluationView
 from rldeck.schemas.answers.compare import Comparison
+from rldeck.schemas.base import Page
 from rldeck.schemas.requests.compare import (
+    CommonEvaluations,
     ComparisonRequest,
     FigureFormat,
     FigureKind,
@@ -38,6 +41,13 @@ def create_comparison(body: ComparisonRequest, database: DatabaseDep) -> Compari
     """Which experiment is better. Nothing is stored: the same scores always give the same answer."""
     with database.read() as session:
         return service.compare(session, body)
+
+
+@router.post("/comparisons/evaluations", status_code=202)
+def create_comparison_evaluations(body: CommonEvaluations, database: DatabaseDep) -> Page[EvaluationView]:
+    """The evaluations that a comparison with this `under` goes by. Missing and failed ones are queued."""
+    with database.write() as session:
+        return Page(items=service.evaluate_under(session, body))
 
 
 @router.post("/comparisons/table", **_files("md", "tex"))

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from rldeck.features.checkpoints.evaluations import under
 from rldeck.features.compare.measures import Measure
-from rldeck.features.compare.metrics import was_measured
+from rldeck.features.compare.metrics import Result, was_measured
 from rldeck.features.curves.statistics import Floats
-from rldeck.schemas.answers.compare import SeedScore
+from rldeck.schemas.answers.compare import ScoreSource, SeedScore
 from rldeck.store import series
 from rldeck.store.tables import Run, Series
 
@@ -41,9 +42,14 @@ class Scorer:
         columns = (Series.run_id, Series.count, Series.last_step, Series.last, Series.minimum, Series.maximum)
         query = select(*columns).join(Run).where(Run.experiment_id == experiment_id, Series.tag == self._tag)
         self.extents = {row[0]: Extent._make(row[1:]) for row in session.execute(query)}
+        self.evaluations = under.find(session, measure.under, experiment_id) if measure.under else {}
 
     def by(self, measure: Measure) -> "Scorer":
         return Scorer(self._session, self._experiment_id, measure)
+
+    def results(self, runs: Iterable[Run]) -> list[Result]:
+        """The evaluations that score them, of those that have one."""
+        return [result for run in runs if (result := self._result(run))]
 
     def scores(self, runs: Iterable[Run]) -> list[SeedScore]:
         """Of the runs that have a finite one."""
@@ -91,12 +97,20 @@ class Scorer:
             totals = np.insert(points["value"], 0, 0).cumsum()
             yield points["step"][window - 1 :], (totals[window:] - totals[:-window]) / window
 
+    def _result(self, run: Run) -> Result | None:
+        if not self.measure.under:
+            return run.score
+        job = self.evaluations.get(run.id)
+        return job.result if job and job.status == "finished" else None
+
     def _score(self, run: Run) -> SeedScore | None:
         if self._closing:
-            if not run.score or (self._metric and not was_measured(run)):
+            result = self._result(run)
+            if not result or (self._metric and not was_measured(result)):
                 return None
-            mean = float(run.score["metrics"].get(self._metric, "nan") if self._metric else run.score["mean"])
-            return SeedScore(run_id=run.id, seed=run.seed, score=mean, source="closing_evaluation")
+            mean = float(result["metrics"].get(self._metric, "nan") if self._metric else result["mean"])
+            source: ScoreSource = "evaluation_under" if self.measure.under else "closing_evaluation"
+            return SeedScore(run_id=run.id, seed=run.seed, score=mean, source=source)
         if run.id not in self.extents:
             return None
         mean = self._once(self._last_tenth, run.id, self.extents[run.id].length)

@@ -52,9 +52,13 @@ def on_all(groups: Sequence[Group], pairs: Sequence[Pair], sign: int, metric: st
     """Says how the experiment with the best mean stands."""
     if len(pairs) == 1:
         return pairs[0].sentence
+    if waiting := next((pair for pair in pairs if pair.reason == "not_evaluated"), None):
+        return waiting.sentence
     means = {group.experiment_id: sign * group.mean for group in groups if group.mean is not None}
     if len(means) < 2:
         return "No verdict yet: fewer than two experiments have a scored run."
+    if any(pair.reason == "different_code" for pair in pairs):
+        return "The environment's code or data differ between these, so they have no common ranking."
     if not metric and len({group.environment for group in groups} - {None}) > 1:
         return "These experiments are in different environments, so they have no common ranking."
     if any(pair.reason == "different_scores" for pair in pairs):

@@ -8,22 +8,26 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import InvalidFieldError
-from rldeck.features.compare import sentences
+from rldeck.features.checkpoints.evaluations.service import evaluation_view
+from rldeck.features.compare import common_code, sentences
 from rldeck.features.compare.across import compare_across
 from rldeck.features.compare.agents import find_roster
 from rldeck.features.compare.cautions import cautions
 from rldeck.features.compare.differences import differences, without_settings
 from rldeck.features.compare.documents import markup
+from rldeck.features.compare.environments import code_difference, environments_of
 from rldeck.features.compare.groups import Side, read_sides, sign_of
 from rldeck.features.compare.metrics import check_metric, common_metrics
 from rldeck.features.compare.pairs import judge_pairs
 from rldeck.features.compare.sequential.records import views_among
 from rldeck.features.compare.wording import quoted
 from rldeck.features.curves.service import experiment_curve
+from rldeck.schemas.answers.checkpoints import EvaluationView
 from rldeck.schemas.answers.compare import Comparison
 from rldeck.schemas.answers.curves import Curve
 from rldeck.schemas.requests.compare import (
     ACROSS_ENVIRONMENTS,
+    CommonEvaluations,
     ComparisonRequest,
     FigureFormat,
     FigureKind,
@@ -41,11 +45,11 @@ MAX_PAIRS = 500
 
 @np.errstate(all="ignore")  # scores near the largest float overflow, and are then shown as infinite
 def compare(session: Session, request: ComparisonRequest) -> Comparison:
-    experiments = [runs.get_experiment(session, key) for key in request.experiments]
-    if (total := sum(len(experiment.runs) for experiment in experiments)) > MAX_RUNS:
-        raise InvalidFieldError("experiments", f"These have {total:,} runs; the limit is {MAX_RUNS:,}.")
+    experiments = _experiments(session, request.experiments)
+    host = common_code.find_host(experiments, request.under) if request.under else None
+    measuring = [host] if host else experiments
     check_tag(session, experiments, request.tag)
-    check_metric(experiments, request.metric)
+    check_metric(measuring, request.metric)
     sides = read_sides(session, experiments, request)
     _check_references(sides, request)
     # By a metric, environments are taken for designs of one task, unless the agents are named.
@@ -64,22 +68,40 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
         summary = sentences.on_agents(leader.name, across.pairs, len(across.environments))
     else:
         summary = sentences.on_all(groups, pairs, sign_of(request), request.metric)
+    measures = [side.measure for side in sides]
+    code = code_difference(environments_of(experiments, measures), session)
+    warnings = cautions(sides, chosen, pairs, across, tests, code)
     return Comparison(
         summary=summary,
         level=request.level,
         metric=request.metric,
-        metrics=common_metrics(experiments),
+        metrics=common_metrics(measuring),
+        under=common_code.progress(sides, host.id) if host else None,
+        may_evaluate_under=common_code.hosts(sides) if code else [],
         higher_is_better=request.higher_is_better,
         scoring=_scoring(sides, request),
         common_tag=_common_tag(sides, request),
         method=sentences.on_method(pairs, request.level),
-        warnings=cautions(sides, chosen, pairs, across, tests),
+        warnings=[*common_code.replaced_model_code(sides, host), *warnings] if host else warnings,
         groups=groups,
         pairs=pairs,
         differences=differences(experiments),
         without_settings=without_settings(experiments),
         across=across,
     )
+
+
+def evaluate_under(session: Session, request: CommonEvaluations) -> list[EvaluationView]:
+    experiments = _experiments(session, request.experiments)
+    host = common_code.find_host(experiments, request.under)
+    return list(map(evaluation_view, common_code.order_missing(session, host, experiments, retry=True)))
+
+
+def _experiments(session: Session, ids: Sequence[str]) -> list[Experiment]:
+    experiments = [runs.get_experiment(session, key) for key in ids]
+    if (total := sum(len(experiment.runs) for experiment in experiments)) > MAX_RUNS:
+        raise InvalidFieldError("experiments", f"These have {total:,} runs; the limit is {MAX_RUNS:,}.")
+    return experiments
 
 
 def table(session: Session, request: ComparisonRequest, table_format: TableFormat) -> str:
@@ -130,7 +152,13 @@ def _evaluations_set_aside(sides: Sequence[Side], request: ComparisonRequest) ->
 
 def _scoring(sides: Sequence[Side], request: ComparisonRequest) -> str:
     words = [sentences.on_scoring([side.group for side in sides])]
-    if request.metric:
+    if host := next((side.group for side in sides if side.experiment.id == request.under), None):
+        what = f"mean {quoted(request.metric)}" if request.metric else "mean return"
+        words = [
+            f"A run's score is its final model's {what}, evaluated anew under the environment of "
+            f"{quoted(host.name)}: {host.environment}."
+        ]
+    elif request.metric:
         words = [
             f"A run's score is the mean of {quoted(request.metric)} over its closing evaluation's episodes."
         ]

@@ -58,7 +58,7 @@ def _standing(confirmation: Confirmation, seeds: set[int], metric: str | None) -
     runs = [run for run in confirmation.experiment.runs if run.seed in seeds]
     statuses, scores = [run.status for run in runs], finite_means(run.score for run in runs)
     if metric:
-        scores = [value for run in runs if (value := whole_value(run, metric)) is not None]
+        scores = [value for run in runs if (value := whole_value(run.score or {}, metric)) is not None]
     pressing: tuple[Status, ...] = (*ACTIVE, "failed", "cancelled")
     return Standing(
         number=confirmation.number,

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from rldeck.schemas.answers.experiments import MetricGaps, Metrics
+from rldeck.schemas.answers.experiments import CodeView, MetricGaps, Metrics
 from rldeck.schemas.base import DescribedBy, Interval, Number, Open, Time, View
 from rldeck.schemas.vocabulary import (
     CheckpointKind,
@@ -22,13 +22,19 @@ class EvaluationView(View):
     error: str | None
     purpose: Open[EvaluationPurpose] = Field(
         description="`best_rescore` is queued when a run finishes, and `deterministic_rescore` when the "
-        "formats are listed of a checkpoint whose score was of sampled actions."
+        "formats are listed of a checkpoint whose score was of sampled actions. "
+        "`comparison` is for a comparison or a sequential test that has `under`."
     )
     checkpoint: Open[CheckpointKind]
     checkpoint_step: int
     episodes: int
     deterministic: bool
     env_kwargs: dict[str, Any]
+    code: CodeView | None = Field(
+        default=None,
+        description="What it ran in place of its experiment's code. It is then no part of the run's score.",
+    )
+    under: str | None = Field(default=None, description="The experiment whose environment it was played in.")
     seed: int | None = Field(description="With `episodes`, it repeats the result in `Policy.evaluate`.")
     created_at: Time
     finished_at: Time | None

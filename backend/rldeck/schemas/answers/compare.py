@@ -22,8 +22,10 @@ Reason = Literal[
     "unequal_budgets",
     "mixed_settings",
     "incomplete_metric",
+    "different_code",
+    "not_evaluated",
 ]
-ScoreSource = Literal["closing_evaluation", "last_tenth"]
+ScoreSource = Literal["closing_evaluation", "last_tenth", "evaluation_under"]
 WarningKind = Literal[
     "different_environments",
     "different_scores",
@@ -35,6 +37,7 @@ WarningKind = Literal[
     "mixed_starts",
     "sequential_seeds",
     "few_runs",
+    "different_code",
     "incomplete_metric",
 ]
 
@@ -164,12 +167,28 @@ class Across(View):
     method: str
 
 
+class Under(View):
+    """The finished runs, counted by the state of their evaluation under this experiment's environment."""
+
+    experiment_id: str
+    finished: int
+    waiting: int
+    failed: int = Field(description="Or cancelled.")
+    missing: int = Field(description="Not asked for yet, with `POST /comparisons/evaluations`.")
+
+
 class Comparison(View):
     summary: str = Field(description="The verdict, in a sentence.")
     level: float
     metric: str | None = Field(description="The key of `info` that the scores are of; null for returns.")
     metrics: list[str] = Field(
         default_factory=list, description="The keys that all the experiments' closing evaluations have."
+    )
+    under: Under | None
+    may_evaluate_under: list[str] = Field(
+        default_factory=list,
+        description="Where the environment's code or data differ: an experiment of each version, newest "
+        "first, to give as `under`.",
     )
     higher_is_better: bool
     scoring: str = Field(description="Where the scores came from, in words.")
@@ -218,6 +237,8 @@ class SequentialView(View):
     experiments: list[str]
     tag: str | None
     metric: str | None
+    under: str | None
+    ignore_code: bool = False
     higher_is_better: bool
     level: float
     batch_size: int
@@ -225,6 +246,7 @@ class SequentialView(View):
     batches: list[SeedBatch]
     pairs: list[SequentialPair]
     left_out: int = Field(description="Runs that failed or gave no finite score. They count as spent.")
+    warnings: list[str] = Field(default_factory=list)
     error: str | None = Field(description="Why it stopped early.")
     created_at: Time
     finished_at: Time | None

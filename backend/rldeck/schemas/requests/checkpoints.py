@@ -31,6 +31,11 @@ class EvaluationRequest(Body):
         strict=True,
         description="By default that of the run's closing evaluation, which training never sees.",
     )
+    code: Literal["own", "current"] = Field(
+        default="own",
+        description="`current` plays the environment's plugins as they were last saved, and its data as they "
+        "are now, in place of those that the experiment is pinned to.",
+    )
 
 
 CheckpointChoice = CheckpointName | Literal["random"] | int

@@ -48,6 +48,16 @@ class Question(Body):
         description="Scores every run by this key of `info` in its closing evaluation, instead of the "
         "return. Experiments whose environments differ can then be compared.",
     )
+    under: Annotated[Text, Field(min_length=1)] | None = Field(
+        default=None,
+        description="The id of one of the experiments. Scores every run by an evaluation of its final model "
+        "under that one's environment: its code, data and arguments. `POST /comparisons/evaluations` queues "
+        "these for a comparison, and a sequential test queues its own.",
+    )
+    ignore_code: bool = Field(
+        default=False,
+        description="Takes your word that the differences in code and data leave the environment the same.",
+    )
     higher_is_better: bool = Field(default=True, description="False for a cost or a loss.")
     level: float = Field(
         default=0.05, ge=0.001, le=0.5, description="The most that the chance of any false verdict may be."
@@ -55,8 +65,11 @@ class Question(Body):
 
     @model_validator(mode="after")
     def _one_score(self) -> Self:
-        if self.metric and (self.tag or getattr(self, "own_tags", False)):
-            raise ValueError("Give either metric or a tag to score by, not both.")
+        for name in ("metric", "under"):
+            if getattr(self, name) and (self.tag or getattr(self, "own_tags", False)):
+                raise ValueError(f"Give either {name} or a tag to score by, not both.")
+        if self.under and self.ignore_code:
+            raise ValueError("Give either under or ignore_code, not both.")
         return self
 
 
@@ -85,6 +98,11 @@ class ComparisonRequest(Question):
         description="Across environments: the scores that count as 0 and as 1 in each, such as a random and "
         "an expert agent's. By default, those of the worst and the best run in the comparison.",
     )
+
+
+class CommonEvaluations(Body):
+    experiments: ExperimentIds = Field(min_length=2, max_length=MAX_EXPERIMENTS)
+    under: Text = Field(description="The id of the one among them whose environment is to score all.")
 
 
 class SequentialRequest(Question):

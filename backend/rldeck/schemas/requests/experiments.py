@@ -52,6 +52,10 @@ class MoreSeeds(Body):
     count: int = Field(ge=1, le=MAX_SEEDS, strict=True)
 
 
+class RunAgain(Body):
+    name: Line | None = Field(default=None, description="By default the old one, with `-again`.")
+
+
 DottedField = Annotated[str, StringConstraints(pattern=r"^\w+(\.\w+){0,5}$", max_length=200)]
 
 

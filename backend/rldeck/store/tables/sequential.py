@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON
+from sqlalchemy import JSON, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rldeck.schemas.vocabulary import Status
@@ -20,6 +20,8 @@ class SequentialTest(Base):
     names: Mapped[list[str]]
     tag: Mapped[str | None]
     metric: Mapped[str | None]
+    under: Mapped[str | None]  # one of `experiments`
+    ignore_code: Mapped[bool] = mapped_column(server_default=false())
     higher_is_better: Mapped[bool]
     level: Mapped[float]
     batch_size: Mapped[int]

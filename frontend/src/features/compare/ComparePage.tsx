@@ -11,6 +11,7 @@ import { Select } from "@/ui/Field";
 import { Page } from "@/ui/Page";
 import { Empty, Loaded } from "@/ui/States";
 import { ChooseButton, ChosenChips, ExperimentChoices } from "./Chooser";
+import { CodeConflict } from "./CodeConflict";
 import { ExportMenu } from "./ExportMenu";
 import { type ComparisonRequest, comparisonQuery } from "./queries";
 import { Results } from "./Results";
@@ -37,7 +38,8 @@ function Question({ request, tags, metrics }: QuestionProps) {
   const keys = [...new Set([...metrics, ...(request.metric ? [request.metric] : [])])];
   function choose(choice: string) {
     const metric = choice.startsWith(METRIC) ? choice.slice(METRIC.length) : null;
-    update({ metric, score: metric ? null : choice, tags: null, better: null, reference: null });
+    const under = metric || !choice ? params.get("under") : null;
+    update({ metric, under, score: metric ? null : choice, tags: null, better: null, reference: null });
   }
   return (
     <div className="compare-question row">
@@ -88,7 +90,7 @@ export function ComparePage() {
 
   const choosing = {
     chosen: request.experiments,
-    onChange: (chosen: string[]) => update({ experiments: chosen.join(","), reference: null }),
+    onChange: (chosen: string[]) => update({ experiments: chosen.join(","), under: null, reference: null }),
   };
   const actions = enough && (
     <>
@@ -107,6 +109,7 @@ export function ComparePage() {
           {(loaded) => (
             <>
               <Verdict comparison={loaded} request={request} />
+              <CodeConflict comparison={loaded} request={request} />
               <Results comparison={loaded} request={request} panels={panels} tags={tags} />
             </>
           )}

@@ -28,6 +28,8 @@ function Outcome({ pair, winner }: { pair: Comparison["pairs"][number]; winner: 
     stopped_runs: "Runs were stopped",
     unequal_budgets: "Unequal budgets",
     mixed_settings: "Mixed settings",
+    different_code: "Different code",
+    not_evaluated: "Not evaluated yet",
     incomplete_metric: "Not in every episode",
   };
   return (

@@ -60,15 +60,21 @@ function AllTags({ panels, tags }: Pick<ResultsProps, "panels" | "tags">) {
 export function Results({ comparison, request, panels, tags }: ResultsProps) {
   const byId = sidesById(panels);
   const sides = [...byId.values()];
+  // Under one environment, the returns of training are still each experiment's own.
+  const hasCurves = !comparison.under || comparison.metric;
   const overview = (
     <>
       {comparison.across && <AcrossEnvironments across={comparison.across} request={request} />}
-      <ChartToolbar />
-      <div className="columns">
-        {panels.map((panel) => (
-          <LearningCurves key={panel.environment} {...panel} />
-        ))}
-      </div>
+      {hasCurves && (
+        <>
+          <ChartToolbar />
+          <div className="columns">
+            {panels.map((panel) => (
+              <LearningCurves key={panel.environment} {...panel} />
+            ))}
+          </div>
+        </>
+      )}
       <Scores panels={panels} />
       <Pairs comparison={comparison} sides={byId} />
       <Differences comparison={comparison} sides={sides} />

@@ -52,12 +52,12 @@ export function UntilDecidedDialog({ request, groups, onClose }: UntilDecidedPro
   const [batch, setBatch] = useState(String(BATCH_SIZE));
   const [budget, setBudget] = useState(String(Math.max(USUAL_BUDGET, 2 * present)));
   const [fresh, setFresh] = useState(false);
-  const { experiments, tag, metric, level, higher_is_better } = request;
+  const { experiments, tag, metric, under, ignore_code, level, higher_is_better } = request;
   const plan = { batch_size: Number(batch), max_seeds: Number(budget), fresh };
   const start = () =>
     unwrap(
       api.POST("/api/v1/sequential-tests", {
-        body: { experiments, tag, metric, level, higher_is_better, ...plan },
+        body: { experiments, tag, metric, under, ignore_code, level, higher_is_better, ...plan },
       }),
     );
   return (

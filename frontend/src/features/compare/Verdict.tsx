@@ -24,6 +24,8 @@ const SEEDS_CANNOT_HELP = [
   "decided",
   "different_scores",
   "different_environments",
+  "different_code",
+  "not_evaluated",
   "stopped_runs",
   ...MAY_BE_WAIVED,
 ];
@@ -42,6 +44,7 @@ function Sequential({ test, takenUp }: { test: SequentialTest; takenUp: boolean 
     running && `Training batch ${test.batches.length}`,
     `Batches of ${test.batch_size}, a budget of ${test.max_seeds}, level ${test.level}`,
     `Scored by ${test.metric ?? test.tag ?? "closing evaluations"}`,
+    test.under && "All are evaluated under one environment",
     test.left_out > 0 && `${plural(test.left_out, "run")} gave no score`,
   ];
   return (
@@ -93,7 +96,9 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
   const running = tests.some(({ status }) => status === "running");
 
   const unlike = pairs.some(({ reason }) => reason === "different_scores");
-  const apart = pairs.some(({ reason }) => reason === "different_environments");
+  const apart = pairs.some(
+    ({ reason }) => reason === "different_environments" || reason === "different_code",
+  );
   const waivable = pairs.some(({ reason }) => MAY_BE_WAIVED.includes(reason));
   const mixed = groups.filter(({ mixed_settings }) => mixed_settings);
   const open = pairs.filter(({ reason }) => !SEEDS_CANNOT_HELP.includes(reason));

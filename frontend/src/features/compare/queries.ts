@@ -17,6 +17,8 @@ export function comparisonQuery(body: ComparisonRequest) {
     queryKey: ["experiments", "comparison", body],
     queryFn: ({ signal }) => unwrap(api.POST("/api/v1/comparisons", { body, signal })),
     placeholderData: keepPreviousData,
+    // An evaluation that ends changes no run, so no event refreshes this.
+    refetchInterval: ({ state }) => (state.data?.under?.waiting ? 1000 : false),
     meta: { liveInterval: 1500 },
   });
 }

@@ -14,6 +14,8 @@ export function requestIn(params: URLSearchParams): ComparisonRequest {
     experiments: [...new Set(params.getAll("experiments").flatMap(splitList))],
     tag: params.get("score"),
     metric: params.get("metric"),
+    under: params.get("under"),
+    ignore_code: params.get("code") === "ignore",
     own_tags: params.get("tags") === "own",
     as_they_are: params.get("as") === "is",
     higher_is_better: params.get("better") !== "lower",

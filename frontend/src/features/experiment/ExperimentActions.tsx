@@ -12,6 +12,7 @@ import {
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { bestRun, type Experiment } from "@/api/experiments";
+import { RunAgainButton } from "@/features/code/Actions";
 import { useTrash } from "@/features/experiments/actions";
 import { ExportDialog } from "@/features/imports/ExportDialog";
 import { ModelDialog } from "@/features/models/ModelDialog";
@@ -36,6 +37,7 @@ export function ExperimentActions({ experiment }: { experiment: Experiment }) {
           Add seeds
         </Button>
       )}
+      {source === "trained" && experiment.code && <RunAgainButton experimentId={id} />}
       {best && (
         <Button
           variant={status === "finished" ? "primary" : "plain"}

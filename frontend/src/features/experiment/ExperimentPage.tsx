@@ -1,7 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { useParams } from "react-router";
+import { Link, useParams } from "react-router";
 import { bestRun, type Experiment, experimentQuery, type Run } from "@/api/experiments";
+import { CodeTab } from "@/features/code/CodeTab";
+import { short } from "@/features/code/queries";
 import { Models } from "@/features/models/Models";
 import { RunField } from "@/features/models/RunField";
 import { Videos } from "@/features/rollouts/Videos";
@@ -42,7 +44,8 @@ function PerRun({ experiment, children }: { experiment: Experiment; children: (r
 }
 
 function ExperimentView({ experiment }: { experiment: Experiment }) {
-  const { name, status, algo, env_id, source, created_at, created_by, labels, notes, spec } = experiment;
+  const { name, status, algo, env_id, source, created_at, created_by, labels, notes, spec, code } =
+    experiment;
   const perRun = (content: (run: Run) => ReactNode) => <PerRun experiment={experiment}>{content}</PerRun>;
   const facts = (
     <>
@@ -50,6 +53,12 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
         {[algo?.toUpperCase(), env_id, ORIGINS[source]].filter(Boolean).join(" · ")} <Ago time={created_at} />
         {created_by && created_by !== "owner" && ` by ${created_by}`}
       </span>
+      {code && (
+        <Link to={{ search: "tab=code" }}>
+          · Code {short(code.digest)}
+          {code.git_commit && `, commit ${short(code.git_commit)}${code.git_dirty ? " with changes" : ""}`}
+        </Link>
+      )}
       <TrainedFrom experiment={experiment} />
       <Chips items={labels} />
     </>
@@ -77,6 +86,7 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
             content: perRun((run) => <Models run={run} />),
           },
           spec !== null && { key: "videos", label: "Videos", content: perRun((run) => <Videos run={run} />) },
+          code !== null && { key: "code", label: "Code", content: <CodeTab experiment={experiment} /> },
           { key: "spec", label: "Spec", content: <Details experiment={experiment} /> },
         ]}
       />

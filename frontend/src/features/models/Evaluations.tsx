@@ -1,8 +1,11 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Ban, Gauge, List, Plus } from "lucide-react";
 import { useState } from "react";
+import { Link } from "react-router";
 import { api, type Schemas, unwrap } from "@/api/client";
-import { isActive, onRun, type Run } from "@/api/experiments";
+import { experimentQuery, isActive, onRun, type Run } from "@/api/experiments";
+import { EvaluateCurrentButton } from "@/features/code/Actions";
+import { short } from "@/features/code/queries";
 import {
   formatCount,
   formatInterval,
@@ -57,6 +60,23 @@ function conditionsOf({ episodes, deterministic, env_kwargs, purpose }: Evaluati
   );
 }
 
+function OtherCode({ evaluation: { code, under } }: { evaluation: Evaluation }) {
+  if (!code && !under) return null;
+  const version = code && `code ${short(code.digest)}`;
+  return (
+    <p className="small wrap">
+      {under ? (
+        <Link to={`/experiments/${under}?tab=code`}>
+          For a comparison, under {version ?? "one environment"}
+        </Link>
+      ) : (
+        `Under ${version}, which was current when asked`
+      )}
+      . It is no part of the run’s score.
+    </p>
+  );
+}
+
 function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen: () => void }) {
   const { id, checkpoint, checkpoint_step, status, waiting, error, mean, ci, success_rate } = evaluation;
   const cancel = useMutation({
@@ -70,6 +90,7 @@ function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen:
       <th scope="row">
         {KIND_LABELS[checkpoint]}, step {formatCount(checkpoint_step)}
         <p className="muted small wrap">{conditionsOf(evaluation)}</p>
+        <OtherCode evaluation={evaluation} />
         {waiting && <p className="muted small wrap">{waiting}</p>}
         {error && <p className="field-error">{error}</p>}
       </th>
@@ -104,10 +125,14 @@ export function Evaluations({ run }: { run: Run }) {
     queryKey: ["jobs", "evaluate", run.id],
     queryFn: async () => (await unwrap(api.GET("/api/v1/runs/{run_id}/evaluations", onRun(run.id)))).items,
   });
+  const own = useQuery(experimentQuery(run.experiment_id)).data?.code;
   const ask = (
-    <Button icon={Plus} onClick={() => setAsking(true)}>
-      Evaluate a checkpoint
-    </Button>
+    <>
+      {own && <EvaluateCurrentButton runId={run.id} />}
+      <Button icon={Plus} onClick={() => setAsking(true)}>
+        Evaluate a checkpoint
+      </Button>
+    </>
   );
   return (
     <Card title="Evaluations" actions={ask} flush>

@@ -19,9 +19,10 @@ def create_evaluation(
 ) -> EvaluationView:
     """Queues whole episodes of a checkpoint, with its own frozen normaliser and raw rewards."""
     request, catalogue = body or EvaluationRequest(), current_catalogue(database)
+    code = service.code_for(database, run_id, request)
     with database.write() as session:
         return idempotency.once(
-            session, request, EvaluationView, lambda: service.order(session, run_id, request, catalogue)
+            session, request, EvaluationView, lambda: service.order(session, run_id, request, code, catalogue)
         )
 
 

@@ -6,15 +6,19 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from rldeck.errors import ConflictError
+from rldeck.features.catalogue.pinning import Pinner
 from rldeck.schemas.answers.checkpoints import EvaluationView
 from rldeck.schemas.base import CountedPage
 from rldeck.schemas.requests.checkpoints import EvaluationRequest
 from rldeck.schemas.vocabulary import CheckpointKind, EvaluationPurpose
 from rldeck.spec import Catalogue, SpecError, check_env_kwargs, load_spec
-from rldeck.store import checkpoints, jobs, runs
-from rldeck.store.database import page_of
+from rldeck.spec.code import Code, load_code, playing_names
+from rldeck.spec.info_metrics import InfoMetrics, reduction_in
+from rldeck.store import checkpoints, jobs, runs, snapshots
+from rldeck.store.database import Database, page_of
 from rldeck.store.locks import take_turn
-from rldeck.store.tables import Checkpoint, Job, Run
+from rldeck.store.tables import Checkpoint, Experiment, Job, Run
 
 EVALUATE = "evaluate"
 
@@ -30,15 +34,44 @@ class Order(BaseModel):
     deterministic: bool
     env_kwargs: dict[str, Any]
     seed: int | None
+    code: Code | None = None
+    """What it runs in place of its experiment's code."""
+    under: str | None = None
+    """Whose environment it plays in. `env_kwargs` and `info_metrics` then replace the spec's."""
+    info_metrics: InfoMetrics = "auto"
+    sums: list[str] = []
+    """Summed keys of `info` that this code is known to give. Where no step gives one, its sum is 0."""
 
 
-def order(session: Session, run_id: str, request: EvaluationRequest, catalogue: Catalogue) -> EvaluationView:
+def known_sums(experiment: Experiment) -> list[str]:
+    scored = {key for run in experiment.runs for key in (run.score or {}).get("metrics", ())}
+    return sorted(key for key in scored if reduction_in(experiment.spec, key) == "sum")
+
+
+def code_for(database: Database, run_id: str, request: EvaluationRequest) -> Code | None:
+    """None for the run's own. Call it in no transaction, since it may wait for a worker."""
+    if request.code == "own":
+        return None
+    with database.read() as session:
+        run = runs.get_run(session, run_id)
+        checkpoints.find(session, run.id, request.checkpoint)
+        spec, own = load_spec(run.experiment.spec or {}), load_code(run.experiment.code)
+    today = Pinner(database).current_code(spec)
+    if today is None or (own and not today.plugins and own.only(playing_names(spec)).plugins):
+        raise ConflictError("No running worker has this model's plugins, so their current code is not known.")
+    return (own or today).under(today, spec)
+
+
+def order(
+    session: Session, run_id: str, request: EvaluationRequest, code: Code | None, catalogue: Catalogue
+) -> EvaluationView:
     run = runs.get_run(session, run_id)
     checkpoint = checkpoints.find(session, run.id, request.checkpoint)
     env_id = run.experiment.env_id or ""
+    catalogue = snapshots.catalogue_under(session, code or snapshots.code_of(run.experiment), catalogue)
     if errors := check_env_kwargs("env_kwargs", env_id, request.env_kwargs or {}, catalogue):
         raise SpecError(errors)
-    return evaluation_view(_queue(session, run, checkpoint, request, "requested"))
+    return evaluation_view(_queue(session, run, checkpoint, request, "requested", code))
 
 
 def page(session: Session, run_id: str, offset: int, limit: int) -> CountedPage[EvaluationView]:
@@ -100,11 +133,18 @@ def evaluation_view(job: Job) -> EvaluationView:
         name: getattr(job, name)
         for name in ("id", "run_id", "status", "waiting", "error", "created_at", "finished_at")
     }
+    code = job.payload.get("code")
+    state["code"] = code if code and code["plugins"] else None
     return EvaluationView.model_validate(job.payload | (job.result or {}) | state)
 
 
 def _queue(
-    session: Session, run: Run, checkpoint: Checkpoint, request: EvaluationRequest, purpose: EvaluationPurpose
+    session: Session,
+    run: Run,
+    checkpoint: Checkpoint,
+    request: EvaluationRequest,
+    purpose: EvaluationPurpose,
+    code: Code | None = None,
 ) -> Job:
     deterministic = request.deterministic
     if deterministic is None:
@@ -118,6 +158,8 @@ def _queue(
         deterministic=deterministic,
         env_kwargs=request.env_kwargs or {},
         seed=request.seed,
+        code=code,
+        sums=known_sums(run.experiment) if code is None and purpose == "requested" else [],
     )
     return jobs.enqueue(session, EVALUATE, payload.model_dump(mode="json"), run=run)
 

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError, UserError
+from rldeck.features.compare.common_code import order_missing, shortfall, state_of
 from rldeck.features.compare.measures import planned_measure
 from rldeck.features.compare.metrics import gaps_in
 from rldeck.features.compare.scores import Scorer
@@ -25,6 +26,7 @@ from rldeck.features.compare.statistics.verdicts import Sample, with_failures
 from rldeck.features.compare.wording import quoted
 from rldeck.schemas.answers.compare import Decision, SeedBatch
 from rldeck.store.database import Database
+from rldeck.store.runs import get_experiment
 from rldeck.store.tables import ACTIVE, Experiment, Run, SequentialTest, Status
 
 
@@ -32,6 +34,15 @@ class _Stop(NamedTuple):
     status: Status
     cause: str
     deleted_experiment_id: str | None = None
+
+
+class _Evaluate(NamedTuple):
+    """The batch has trained, and its models are yet to be evaluated under this experiment's environment."""
+
+    under: str
+
+
+_Outcome = list[SeedBatch] | _Stop | _Evaluate
 
 
 def advance(database: Database) -> None:
@@ -59,7 +70,7 @@ def _revive_restored(database: Database) -> None:
                 service.revive(session, test)
 
 
-def _record(database: Database, seen: SequentialTest, outcome: list[SeedBatch] | _Stop) -> None:
+def _record(database: Database, seen: SequentialTest, outcome: _Outcome) -> None:
     with database.write() as session:
         test = get_test(session, seen.id, lock=True)
         if test.status != "running" or len(test.batches) != len(seen.batches):
@@ -67,6 +78,10 @@ def _record(database: Database, seen: SequentialTest, outcome: list[SeedBatch] |
         if isinstance(outcome, _Stop):
             service.end(session, test, outcome.status, outcome.cause)
             test.deleted_experiment_id = outcome.deleted_experiment_id
+            return
+        if isinstance(outcome, _Evaluate):
+            experiments = [get_experiment(session, key) for key in batches_of(test)[-1].runs]
+            order_missing(session, get_experiment(session, outcome.under), experiments, retry=False)
             return
         service.store_batches(test, outcome)
         left = test.max_seeds - outcome[-1].seeds
@@ -76,7 +91,7 @@ def _record(database: Database, seen: SequentialTest, outcome: list[SeedBatch] |
             service.end(session, test, "finished")
 
 
-def _look(session: Session, test: SequentialTest) -> list[SeedBatch] | _Stop | None:
+def _look(session: Session, test: SequentialTest) -> _Outcome | None:
     """The batches with the last one scored and judged, or why the test must stop, or None to wait."""
     batches = batches_of(test)
     batch, names = batches[-1], dict(zip(test.experiments, map(quoted, test.names), strict=True))
@@ -90,17 +105,27 @@ def _look(session: Session, test: SequentialTest) -> list[SeedBatch] | _Stop | N
         if len(runs) < len(run_ids) or any(run.status == "cancelled" for run in runs):
             return _Stop("cancelled", f"A run of {names[key]} that the test needs was cancelled.")
         members.append((experiment, runs))
-    if unfair := unfairness([experiment for experiment, _ in members], test.tag, test.metric):
+    if test.under and ((host := session.get(Experiment, test.under)) is None or host.deleted_at):
+        return _Stop("cancelled", f"{names[test.under]} was deleted.", test.under)
+    if unfair := unfairness([experiment for experiment, _ in members], test):
         return _Stop("failed", unfair)
     if any(run.status in ACTIVE for _, runs in members for run in runs):
         return None
 
     batch.scores = {}
     for experiment, runs in members:
-        if test.metric and (gaps := gaps_in(experiment.name, runs, test.metric)):
+        scorer = Scorer(
+            session, experiment.id, planned_measure(experiment, test.tag, test.metric, test.under)
+        )
+        finished = [run for run in runs if run.status == "finished"]
+        if test.under and (cause := shortfall(experiment.name, finished, scorer.evaluations)):
+            states = {state_of(scorer.evaluations.get(run.id)) for run in finished}
+            if "failed" in states:
+                return _Stop("failed", f"It stopped because {cause}.")
+            return _Evaluate(test.under) if "missing" in states else None
+        if test.metric and (gaps := gaps_in(experiment.name, scorer.results(runs), test.metric)):
             return _Stop("failed", f"{gaps}.")
-        scorer = Scorer(session, experiment.id, planned_measure(experiment, test.tag, test.metric))
-        scores = scorer.scores(run for run in runs if run.status == "finished")
+        scores = scorer.scores(finished)
         batch.scores[experiment.id] = [seed.score for seed in scores]
         if not scores and len(batches) == 1:
             cause = next((run.error for run in runs if run.error), "")

@@ -8,7 +8,7 @@ from sqlalchemy import Text, cast, or_, select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
-from rldeck.features.compare.sequential.fairness import unfairness
+from rldeck.features.compare.sequential.fairness import code_caution, unfairness
 from rldeck.features.compare.statistics.estimates import mean_difference
 from rldeck.features.compare.wording import quoted
 from rldeck.schemas.answers.compare import SeedBatch, SequentialPair, SequentialView, Verdict
@@ -63,12 +63,13 @@ def sequential_view(session: Session, test: SequentialTest) -> SequentialView:
     pairs = [_pair(test, batches, a, b) for a, b in combinations(test.experiments, 2)]
     experiments = session.scalars(select(Experiment).where(Experiment.id.in_(test.experiments))).all()
     # Such a test is refused, but may be in an old database.
-    if unfairness(experiments, test.tag, test.metric):
+    if unfairness(experiments, test):
         for pair in pairs:
             both = [each for each in experiments if each.id in (pair.a, pair.b)]
-            if cause := unfairness(both, test.tag, test.metric):
+            if cause := unfairness(both, test):
                 pair.verdict, pair.difference, pair.sentence = "undecided", None, f"No verdict. {cause}"
-    return SequentialView.of(test, batches=batches, pairs=pairs, left_out=left_out)
+    warnings = code_caution(experiments, test)
+    return SequentialView.of(test, batches=batches, pairs=pairs, left_out=left_out, warnings=warnings)
 
 
 def views_among(session: Session, experiment_ids: Collection[str]) -> list[SequentialView]:

@@ -28,7 +28,10 @@ def ruling_on(a: Side, b: Side, tests: Sequence[SequentialView]) -> Ruling | Non
         for pair in test.pairs
         if {pair.a, pair.b} == {a.experiment.id, b.experiment.id}
         and (pair.seeds or test.status == "running")  # one that was stopped before a look has no say
-        and all(planned_measure(side.experiment, test.tag, test.metric) == side.measure for side in (a, b))
+        and all(
+            planned_measure(side.experiment, test.tag, test.metric, test.under) == side.measure
+            for side in (a, b)
+        )
     ]
     return max(rulings, key=lambda ruling: ruling.is_final, default=None)
 

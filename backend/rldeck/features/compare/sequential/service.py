@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, InvalidFieldError
+from rldeck.features.compare.common_code import find_host, order_missing
 from rldeck.features.compare.doubts import lasting_doubt, no_verdict
 from rldeck.features.compare.groups import distinct_names, read_sides, sign_of
-from rldeck.features.compare.metrics import check_metric, gaps_in, was_measured
+from rldeck.features.compare.metrics import check_metric, closing_results, gaps_in, was_measured
 from rldeck.features.compare.obstacles import obstacle_between
 from rldeck.features.compare.sequential.fairness import fair_tag, unfairness
 from rldeck.features.compare.sequential.records import (
@@ -69,27 +70,29 @@ def start(session: Session, request: SequentialRequest) -> SequentialTest:
                 f"{quoted(experiment.name)} was not trained here, so it cannot get more seeds."
             )
     check_tag(session, experiments, request.tag)
-    check_metric(experiments, request.metric)
-    tag = fair_tag(experiments, request.tag)
-    if cause := unfairness(experiments, tag, request.metric):
-        raise ConflictError(cause)
-    if request.metric:
-        _check_present_runs(experiments, request.metric, request.fresh)
-    if other := _rival(session, request.experiments):
-        raise ConflictError(f"These experiments are already running until decided, in test {other.id}.")
-
+    host = find_host(experiments, request.under) if request.under else None
+    check_metric([host] if host else experiments, request.metric)
     present = [run.id for experiment in experiments for run in experiment.runs]
     test = SequentialTest(
         **request.model_dump(exclude={"fresh", "tag"}),
-        tag=tag,
+        tag=None if host else fair_tag(experiments, request.tag),
         names=distinct_names(experiments),
         excluded_runs=present if request.fresh else [],
         batches=[],
     )
+    if cause := unfairness(experiments, test):
+        raise ConflictError(cause)
+    if request.metric and not host:
+        _check_present_runs(experiments, request.metric, request.fresh)
+    if other := _rival(session, request.experiments):
+        raise ConflictError(f"These experiments are already running until decided, in test {other.id}.")
+
     shared = min(len(_unused_runs(test, experiment)) for experiment in experiments)
     first_size = min(max(request.batch_size, shared), request.max_seeds)
     _check_plan(request, shared, first_size)
     session.add(test)
+    if host:
+        order_missing(session, host, experiments, retry=True)
     queue_batch(session, test, first_size)
     return test
 
@@ -160,14 +163,14 @@ def _view(session: Session, test: SequentialTest) -> SequentialView:
     view = sequential_view(session, test)
     decided = [pair for pair in view.pairs if pair.verdict != "undecided"]
     experiments = [each for key in test.experiments if decided and (each := session.get(Experiment, key))]
-    request = ComparisonRequest(
-        experiments=test.experiments, tag=test.tag, metric=test.metric, higher_is_better=test.higher_is_better
-    )
+    asked = ("experiments", "tag", "metric", "under", "ignore_code", "higher_is_better")
+    request = ComparisonRequest(**{name: getattr(test, name) for name in asked})
     sides = {side.experiment.id: side for side in read_sides(session, experiments, request) if side.group.n}
     for pair in (pair for pair in decided if pair.a in sides and pair.b in sides):
         a, b = sides[pair.a], sides[pair.b]
         leader, other = (a, b) if pair.verdict == "a" else (b, a)
-        if obstacle := obstacle_between(a, b, as_they_are=False):
+        obstacle = obstacle_between(a, b, as_they_are=False)
+        if obstacle and obstacle.reason != "not_evaluated":  # the runs that the test counted were
             pair.verdict, pair.sentence = "undecided", f"No verdict: {obstacle.cause}."
         elif doubt := lasting_doubt(leader, other, sign_of(request), test.level, any_budget=False):
             pair.verdict, pair.sentence = "undecided", no_verdict(leader, other, doubt)
@@ -182,9 +185,10 @@ def _unused_runs(test: SequentialTest, experiment: Experiment) -> list[Run]:
 
 def _check_present_runs(experiments: Sequence[Experiment], metric: str, fresh: bool) -> None:
     for experiment in experiments:
-        if gaps := gaps_in(experiment.name, filter(was_measured, experiment.runs), metric):
+        results = closing_results(experiment.runs)
+        if gaps := gaps_in(experiment.name, filter(was_measured, results), metric):
             raise ConflictError(f"{gaps}. The test needs a number from every episode.")
-        if not fresh and (gaps := gaps_in(experiment.name, experiment.runs, metric)):
+        if not fresh and (gaps := gaps_in(experiment.name, results, metric)):
             raise ConflictError(f"{gaps}, from before metrics were kept. Count new seeds only, with fresh.")
 
 
