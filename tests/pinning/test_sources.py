@@ -75,6 +75,11 @@ def test_a_module_that_is_imported_late_must_parse_now(tmp_path):
         read(tmp_path, BESIDE | {"env.py": "def step():\n    import train"})
 
 
+def test_the_packages_that_an_entry_point_s_module_imports_are_noted(tmp_path):
+    files = {"env.py": "register('A-v0', 'shop:Shop', author='numpy:me')", "shop.py": "import yaml.loader"}
+    assert read(tmp_path, files).libraries == {"yaml"}
+
+
 def test_an_installed_plugin_is_known_by_its_version():
     sources = read_sources(locate("hypothesis.strategies"), Seen())
     assert (sources.files, sources.place.version) == ({}, sys.modules["hypothesis"].__version__)

@@ -88,19 +88,17 @@ class _Reader:
     def add_all(self, paths: Iterable[Path]) -> None:
         self._waiting += ((path, False) for path in paths if is_own(path))
 
-    def add_module(self, name: str, importer: Path, *, imported: bool) -> None:
-        """With the packages around it. The last part of the name may be no module, but something in one."""
+    def add_module(self, name: str, importer: Path, *, imported: bool) -> bool:
+        """With the packages around it. Its last part may be a name in a module. False if it is not here."""
         folders, parts = self._search_for(name, importer)
+        if name.startswith(".") and (package := module_file(folders[0], [])):
+            self.add(package, imported=imported)
         for folder in folders:
             chain = (module_file(folder, parts[: count + 1]) for count in range(len(parts)))
             if found := [file for file in chain if file]:
                 self._waiting += ((file, imported) for file in found)
-                break
-        else:
-            if imported and not name.startswith("."):
-                self._sources.libraries.add(parts[0])
-        if name.startswith(".") and (package := module_file(folders[0], [])):
-            self.add(package, imported=imported)
+                return True
+        return False
 
     def finish(self) -> Sources:
         while self._waiting:
@@ -121,7 +119,8 @@ class _Reader:
             if fault := mentions.fault:
                 raise self._refusal(f"{type(fault).__name__}: {fault.msg} ({path}, line {fault.lineno})")
         for name in mentions.imports:
-            self.add_module(name, path, imported=imported)
+            if not self.add_module(name, path, imported=imported) and not name.startswith("."):
+                self._sources.libraries.add(name.partition(".")[0])
         for name in mentions.guesses:
             self.add_module(name, path, imported=False)
         for start in mentions.computed:
