@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from rldeck_engine.catalogue.trial import Trial, in_subprocess, run_trial
 from rldeck_engine.code.data import Expected, digest_of
 from rldeck_engine.code.places import locate
 from rldeck_engine.code.running import Pinned, write_copy
@@ -87,3 +88,21 @@ def test_a_module_outside_the_snapshot_is_refused_whatever_the_plugin_catches(ru
 )
 def test_a_changed_file_stops_it_if_it_is_an_input(run, source, kind, said):
     assert said in run(source, {"sim/rate.txt": "2"}, **{kind: "sim/rate.txt"})
+
+
+def test_only_what_the_plugin_itself_reads_counts_as_its_data(tmp_path):
+    source = f"""
+        import sys
+        sys.path.append({str(tmp_path / "site-packages")!r})
+        import library
+        for name in ("demand", ".cache/key"):
+            open({str(tmp_path)!r} + "/" + name).read()
+        with open({str(tmp_path)!r} + "/log", "a+") as log:
+            log.read()
+    """
+    library = f"open({str(tmp_path / 'fonts')!r}).read()"
+    write_files(tmp_path, {"plugin/env.py": source, "site-packages/library.py": library})
+    write_files(tmp_path, dict.fromkeys(["demand", ".cache/key", "log", "fonts", "scratch/empty"], ""))
+    trial = Trial((read_sources(locate(str(tmp_path / "plugin/env.py")), Seen()),))
+    report = run_trial(trial, tmp_path / "scratch", in_subprocess, lambda: False)
+    assert (report.refusal, list(report.files.data)) == (None, [tmp_path / "demand"])

@@ -17,7 +17,7 @@ from rldeck.spec.components import CALLBACKS
 from rldeck.store import events, jobs, snapshots
 from rldeck.store.tables import Confirmation, Experiment, Run, Study, Trial
 from rldeck_engine.code.data import Expected
-from rldeck_engine.code.places import Place, absolute, distributions_of
+from rldeck_engine.code.places import Place, absolute, distributions_of, locate
 from rldeck_engine.code.running import Importer, Pinned, write_copy
 from rldeck_engine.code.sources import Sources
 from rldeck_engine.plugins import PluginError, load_plugins
@@ -65,6 +65,11 @@ def _pinned(job: RunningJob, code: Code) -> Pinned:
         own = find_same_plugin(plugin, job.plugins)
         if own is None:
             raise UserError(f"This worker was not started with the plugin {plugin.name}.")
+        if plugin.version and (installed := locate(plugin.name).version) != plugin.version:
+            raise UserError(
+                f"{plugin.name} was {plugin.version} when the worker started, and is {installed} now. "
+                "Restart the worker, and put that version back or start a new experiment."
+            )
         place = Place(plugin.name, Path(own.folder), plugin.entry, plugin.module, plugin.version)
         with job.database.read() as session:
             files = snapshots.sources_of(session, plugin.digest)

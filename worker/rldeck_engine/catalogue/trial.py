@@ -104,7 +104,7 @@ class _Attempt:
         self._trial, self._copy, self._folder = trial, copy, folder
         self._importer = Importer(copy, strict=False)
         self._importer.install()
-        self._reads = Reads(ignored=copy.folder.parent)
+        self._reads = Reads(copies=copy.folder.parent)
         self._stage: str | None = None
         self._usual_path = set(sys.path)
 

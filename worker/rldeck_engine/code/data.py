@@ -6,6 +6,7 @@ import re
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -105,19 +106,21 @@ def hold_to(expected: Expected) -> None:
 
 
 class Reads:
-    """Notes what a plugin reads from now on."""
+    """Notes what a plugin reads from now on. Its code runs from a folder under `copies`."""
 
-    def __init__(self, ignored: Path) -> None:
+    def __init__(self, copies: Path) -> None:
         global _on_use
-        self._ignored = ignored
+        self._copies = copies
         self._began = time.time()
+        self._modules = set(sys.modules)
         self._declared: set[Path] = set()
         self._read: set[Path] = set()
+        self._read_by_others: set[Path] = set()
         self._written: set[Path] = set()
         self._listed: set[Path] = set()
         _on_use = self._declared.add
         sys.addaudithook(self._note_listing)
-        _watch_opening(lambda path, writing: (self._written if writing else self._read).add(path))
+        _watch_opening(self._note_opening)
 
     def of(self, plugins: Iterable[Sources], imported: set[Path]) -> Expected:
         plugins = list(plugins)
@@ -125,14 +128,12 @@ class Reads:
         named = {absolute(folder / text) for each in plugins for folder, text in each.texts()}
         named |= {absolute(Path.cwd() / text) for each in plugins for _, text in each.texts()}
         named = {path for path in named if path.suffix != ".py" and self._is_input(path, homes)}
-        compiled = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+        modules = [sys.modules[name] for name in sys.modules.keys() - self._modules]
+        files = [str(getattr(module, "__dict__", {}).get("__file__")) for module in modules]
         read = {
             *self._read,
-            *(
-                Path(file)
-                for file in compiled
-                if isinstance(file, str) and file.endswith(tuple(EXTENSION_SUFFIXES))
-            ),
+            *(path for path in tuple(self._read_by_others) if any(map(path.is_relative_to, homes))),
+            *(Path(file) for file in files if file.endswith(tuple(EXTENSION_SUFFIXES))),
             *(script for each in plugins for script in each.scripts),
             *(path for path in named if path.suffix.lower() in _READ_UNSEEN),
         }
@@ -148,13 +149,27 @@ class Reads:
         named |= {path for folder in folders for path in _files_under(folder) if is_file(path)}
         return Expected(_digests_of(read | folders), _digests_of(_smallest(named - read)))
 
+    def _note_opening(self, path: Path, writing: bool) -> None:
+        (self._written if writing else self._read if self._is_plugins_call() else self._read_by_others).add(
+            path
+        )
+
+    def _is_plugins_call(self) -> bool:
+        """Not so where a library reads its own cache as it is imported, even by the plugin."""
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if frame.f_code.co_filename.startswith(f"{self._copies}/"):
+                return True
+            if frame.f_code.co_name == "<module>":
+                break
+        return False
+
     def _note_listing(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("os.listdir", "os.scandir") and isinstance(arguments[0], str | bytes | os.PathLike):
             self._listed.add(absolute(os.fsdecode(arguments[0])))
 
     def _is_input(self, path: Path, homes: list[Path]) -> bool:
         """Not what the plugin or its simulator writes, and not a library's settings or cache."""
-        if path in self._written or path.is_relative_to(self._ignored) or not is_own(path):
+        if path in self._written or path.is_relative_to(self._copies) or not is_own(path):
             return False
         home = next(filter(path.is_relative_to, homes), None)
         if home is None and str(path).startswith((*_SYSTEM, f"{sys.prefix}/")):
