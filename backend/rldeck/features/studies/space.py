@@ -132,7 +132,8 @@ def _name_errors(names: list[str]) -> Iterator[FieldError]:
         if not _NAME.fullmatch(name):
             yield FieldError(field, "Must name a hyperparameter, such as gamma or policy_kwargs.net_arch.")
         elif name.partition(".")[0] in ENTRY_KEYS and not name.startswith(ARGUMENT):
-            yield FieldError(field, "Only hyperparameters and env_kwargs.NAME can be searched.")
+            message = "Only hyperparameters and env_kwargs.NAME can be searched: trials share one budget."
+            yield FieldError(field, message)
         elif other := next((each for each in names[:index] if _overlap(each, name)), None):
             yield FieldError(field, f"It overlaps with {dotted(other)}, which is in the space too.")
 
