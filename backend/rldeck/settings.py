@@ -2,11 +2,15 @@
 
 import os
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import unquote
 
 from pydantic import ByteSize, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from rldeck.file_rules import FileRules
 
 # A user may keep files of their own in the scratch folder. Only names that begin so are ever deleted.
 WORKER_SCRATCH_PREFIX = "rldeck-worker-"
@@ -24,6 +28,7 @@ class Settings(BaseSettings):
     url: str | None = None
     allowed_hosts: Annotated[list[str], NoDecode] = []
     path_prefix: str = Field(default="", pattern=r"^(/[\w.~-]+)*/?$")
+    allow_folders: Annotated[list[Path], NoDecode] = []
     allow_paths: bool = False
     lease_seconds: float = Field(default=30, ge=2)
     checkpoint_seconds: float = Field(default=10, gt=0)
@@ -42,6 +47,12 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, hosts: str | list[str]) -> list[str]:
         return hosts.replace(",", " ").lower().split() if isinstance(hosts, str) else hosts
+
+    @field_validator("allow_folders", mode="before")
+    @classmethod
+    def _split_folders(cls, folders: str | list[str]) -> list[Path]:
+        names = folders.split(os.pathsep) if isinstance(folders, str) else folders
+        return [Path(name).expanduser().absolute() for name in names if name]
 
     @field_validator("path_prefix")
     @classmethod
@@ -77,6 +88,20 @@ class Settings(BaseSettings):
     def url_file(self) -> Path:
         """Holds the address of the running `rldeck up`, for local clients."""
         return self.data_dir / "url"
+
+    def file_rules(self, more_folders: Sequence[str] = ()) -> FileRules:
+        stores = [self.token_file, self.url_file, self.scratch_dir, self.embedded_dir]
+        stores += [self.data_dir / "artifacts", Path(self.artifacts.removeprefix("file://"))]
+        databases = [self.data_dir / "rldeck.db", self.embedded_broker_file]
+        if self.database.startswith("sqlite"):
+            databases.append(Path(unquote(self.database.partition(":///")[2].partition("?")[0])))
+        stores += [Path(f"{file}{side}") for file in databases for side in ("", "-wal", "-shm", "-journal")]
+        return FileRules(
+            str(self.data_dir),
+            [str(path.expanduser().absolute()) for path in stores if path != Path()],
+            [*map(str, self.allow_folders), *more_folders],
+            self.allow_paths,
+        )
 
     def make_data_dir(self) -> None:
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -19,6 +19,9 @@ def main() -> int:
         os.environ.setdefault(variable, "1")
     if args.plugin:
         sys.path.append(str(Path.cwd()))  # where a user expects `--plugin my_envs` to be found
+    # Through the environment, which reaches every process that runs a plugin, however it is started.
+    folders = [os.environ.get("RLDECK_ALLOW_FOLDERS", ""), *args.allow_folder]
+    os.environ["RLDECK_ALLOW_FOLDERS"] = os.pathsep.join(folders)
     if sys.platform == "linux":
         _start_fork_server()  # before anything else is loaded, since it takes the longest
 
@@ -44,6 +47,8 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--id", default=f"{socket.gethostname()}-{secrets.token_hex(3)}")
     parser.add_argument("--slots", type=int, default=cores)
     parser.add_argument("--plugin", action="append", default=[])
+    parser.add_argument("--allow-folder", action="append", default=[])
+    parser.add_argument("--guest", action="store_true")
     parser.add_argument("--exit-when-idle", type=float)
     return parser.parse_args()
 

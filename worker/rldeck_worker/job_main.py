@@ -17,6 +17,7 @@ from pathlib import Path
 from sqlalchemy.exc import OperationalError
 
 from rldeck.errors import UserError
+from rldeck.settings import Settings
 from rldeck.store import jobs, needed_files
 from rldeck.text import storable
 from rldeck_engine.catalogue.trial import carry_out
@@ -30,7 +31,7 @@ _MAX_TRACEBACK_LENGTH = 20_000
 
 
 def main(assignment: Assignment) -> None:
-    os.setsid()
+    _set_apart()
     os.environ.update(assignment.environment)
     _capture_output(assignment)
     _die_with_worker()
@@ -51,9 +52,14 @@ def main(assignment: Assignment) -> None:
 
 def trial_main(folder: Path) -> None:
     """A trial of plugins is no job, and is set apart like one."""
-    os.setsid()
+    _set_apart()
     _die_with_worker()
     carry_out(folder)
+
+
+def _set_apart() -> None:
+    os.setsid()
+    os.environ.update(Settings().file_rules().environment)  # the fork server began before they were read
 
 
 @contextmanager

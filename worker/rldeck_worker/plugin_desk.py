@@ -10,10 +10,11 @@ from typing import Any
 
 from sqlalchemy.exc import OperationalError
 
-from rldeck.spec.inspection import Inspect, Inspection, Look
+from rldeck.spec.inspection import Check, Inspect, Inspection, Look
 from rldeck.store import questions, snapshots
 from rldeck.store.database import Database
 from rldeck.store.tables import Question
+from rldeck_engine.catalogue.checkups import Checkups
 from rldeck_engine.catalogue.plugin_set import PluginSet
 from rldeck_worker.job_process import run_forked_trial
 from rldeck_worker.presence import Presence
@@ -35,6 +36,7 @@ class PluginDesk:
         self._database = database
         self._presence = presence
         self._plugins = plugins
+        self._checkups = Checkups(plugins)
         self._publishing = threading.Lock()
         self._inspecting = threading.Semaphore(_INSPECTIONS_AT_ONCE)
         self._taken: set[str] = set()
@@ -104,6 +106,8 @@ class PluginDesk:
             if question["kind"] == "look":
                 self._look(Look.model_validate(question))
                 return {}
+            if question["kind"] == "check":
+                return self._checkups.answer(Check.model_validate(question)).model_dump(mode="json")
             return self._inspect(Inspect.model_validate(question)).model_dump(mode="json")
         except OperationalError:
             raise

@@ -13,6 +13,7 @@ from rldeck.features.operations.workers.reconciler import Reconciler
 from rldeck.features.operations.workers.tickets import Tickets
 from rldeck.features.studies.scheduler import advance_all
 from rldeck.process import configure_logging, stop_with_launcher
+from rldeck.server.launcher.guest import Stay
 from rldeck.settings import Settings
 from rldeck.store.database import Database
 from rldeck_engine.catalogue import open_plugins
@@ -34,6 +35,7 @@ _STOPPING_TICK_SECONDS = 0.05
 def serve(args: argparse.Namespace) -> int:
     settings = Settings()
     configure_logging("worker", settings)
+    os.environ.update(settings.file_rules().environment)
     stop_with_launcher()
     with own_scratch(settings.scratch_dir, args.id) as scratch:
         database = Database(settings.database)
@@ -41,7 +43,7 @@ def serve(args: argparse.Namespace) -> int:
         presence.arrive()
         try:
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # until there are jobs to hand over
-            plugins = open_plugins(args.plugin, scratch, allow_paths=settings.allow_paths)
+            plugins = open_plugins(args.plugin, scratch, allow_paths=settings.allow_paths, guest=args.guest)
             desk = PluginDesk(database, presence, plugins)
             desk.open()
             return _Service(args, settings, database, presence, scratch, desk).run()
@@ -69,7 +71,8 @@ class _Service:
         self._desk = desk
         self._database = database
         self._presence = presence
-        self._idle_limit: float | None = args.exit_when_idle
+        self._stay = Stay(settings, args.id) if args.guest else None
+        self._idle_limit: float | None = 0 if args.guest else args.exit_when_idle
         self._ready_at = 0.0
         self._runner = Runner(settings, database, presence, scratch)
         self._nodes = make_nodes(settings, presence, self._runner.run_job)
@@ -108,7 +111,7 @@ class _Service:
 
     def _tend(self) -> None:
         runner, presence = self._runner, self._presence
-        if any(node.exit_status is not None for node in self._nodes):
+        if any(node.exit_status is not None for node in self._nodes) or (self._stay and self._stay.is_over):
             self._stop()
         if not runner.stopping:
             presence.read_drain()
@@ -126,6 +129,10 @@ class _Service:
             return False
         if min(idle, time.monotonic() - self._ready_at) < self._idle_limit:
             return False
+        if self._stay and self._stay.is_wanted():
+            return False
         # However short the limit is, it leaves no study's next trial, and no job whose ticket is on its way.
         advance_all(self._database)
-        return self._tickets.broker_is_down or not self._runner.has_work(KINDS)
+        if not self._tickets.broker_is_down and self._runner.has_work(KINDS):
+            return False
+        return self._stay is None or self._stay.end()

@@ -23,7 +23,7 @@ def add_server(parser: argparse.ArgumentParser, *, worker: bool = False) -> None
     )
     group.add_argument("--url", help="the server (default: RLDECK_URL, else the one on the data folder)")
     server_flags.add_data_dir(group)
-    parser.set_defaults(plugin=[], slots=None)
+    parser.set_defaults(plugin=[], allow_folder=[], slots=None, starts_guest=True)
     if worker:
         server_flags.add_worker(group)
         group.add_argument(

@@ -39,12 +39,34 @@ def add_plugin(parser: argparse._ActionsContainer) -> None:
         metavar="MODULE_OR_FILE",
         help="code that registers environments, wrappers, callbacks or feature extractors; may be repeated",
     )
+    parser.add_argument(
+        "--allow-folder",
+        action="append",
+        default=[],
+        type=_folder,
+        metavar="DIR",
+        help="environments' arguments may name files here, as in the plugin's own folder; may be repeated",
+    )
+
+
+def _folder(text: str) -> str:
+    if not (folder := Path(text).expanduser().absolute()).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
+    return str(folder)
 
 
 def worker_arguments(args: argparse.Namespace) -> list[str]:
-    return [f"--plugin={plugin}" for plugin in args.plugin] + (
-        [f"--slots={args.slots}"] if args.slots else []
-    )
+    """With whole paths, since the worker may be started from another command's folder."""
+    plugins = [str(Path(name).expanduser().absolute()) if is_path(name) else name for name in args.plugin]
+    return plugin_arguments(plugins, args.allow_folder) + ([f"--slots={args.slots}"] if args.slots else [])
+
+
+def plugin_arguments(plugins: list[str], folders: list[str]) -> list[str]:
+    return [*(f"--plugin={each}" for each in plugins), *(f"--allow-folder={each}" for each in folders)]
+
+
+def is_path(plugin: str) -> bool:
+    return plugin.endswith(".py") or Path(plugin).name != plugin
 
 
 def load_settings(args: argparse.Namespace) -> Settings:

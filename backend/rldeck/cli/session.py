@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from rich.console import Console
 
-from rldeck.cli import server_flags
+from rldeck.cli import given_plugins, server_flags
 from rldeck.cli.terminal import say, warn
 from rldeck.client import ApiError, Client, NoServerError
 from rldeck.client.connection import route
@@ -19,12 +19,15 @@ from rldeck.errors import NotFoundError, UserError
 from rldeck.schemas.answers.experiments import ExperimentView, RunView
 from rldeck.schemas.answers.studies import StudyView
 from rldeck.server.launcher.embedded import LocalServer
+from rldeck.server.launcher.guest import GuestWorker
 from rldeck.settings import Settings
+from rldeck.text import listed
 
 Thing = ExperimentView | RunView | StudyView
 
 _START_SECONDS = 600
 _LAST_WORDS_SECONDS = 30
+_LEAVE_SECONDS = 20
 _UP_ADDRESS = "http://127.0.0.1:8000"
 
 
@@ -33,7 +36,9 @@ class Session(Client):
         super().__init__(args.url, data_dir=settings.data_dir)
         self._args = args
         self._embedded = local if local and local.is_embedded else None
-        self._has_worker = self._embedded is None
+        self._settings = settings
+        self._guest: GuestWorker | None = None
+        self._has_worker = False
 
     @property
     def is_embedded(self) -> bool:
@@ -44,26 +49,69 @@ class Session(Client):
         return bool(self._embedded and self._embedded.started_here)
 
     def need_worker(self) -> None:
-        """Returns once the embedded worker has said what it can run. It may still be loading."""
-        if self._embedded and not self._has_worker:
-            self._has_worker = True
-            if not self._embedded.want_worker(server_flags.worker_arguments(self._args)):
-                warn(["Another command started the worker, without this one's --plugin or --slots."])
+        """Returns once a worker with the command's plugins has said what it can run. It may be loading."""
+        if self._has_worker:
+            return
+        self._has_worker = True
+        is_ours = self._embedded and self._embedded.want_worker(server_flags.worker_arguments(self._args))
+        if self._embedded:
             with activity("Starting a worker"):
                 _wait_for(
-                    lambda: any(each["environments"] for each in self.items("/workers")), self._embedded
+                    lambda: any(each["environments"] for each in given_plugins.hosts(self)), self._embedded
                 )
+        if not (is_ours and self.started_server):
+            self._bring_plugins(has_its_flags=bool(is_ours))
+
+    def require_own_code(self) -> None:
+        """Before a submission."""
+        if self._args.plugin and self._is_local():
+            for rival in given_plugins.rivals(self._args.plugin, list(self.items("/plugins"))):
+                raise UserError(rival)
+
+    def _bring_plugins(self, *, has_its_flags: bool) -> None:
+        args = self._args
+        lacking = given_plugins.lacking(self, args.plugin, on_this_machine=self._is_local())
+        if not lacking:
+            if (args.slots or args.allow_folder) and not has_its_flags:
+                warn(["The server has its workers, so --slots and --allow-folder belong on `rldeck up`."])
+        elif not (self._is_local() and args.starts_guest):
+            warn([f"No worker has {listed(lacking)}. Give it to `rldeck up` or `rldeck worker`."])
+        else:
+            self._guest = guest = GuestWorker(self._settings, server_flags.worker_arguments(args))
+            if vars(args).get("verbose") != 0:
+                say(f"The server lacks {listed(lacking)}, so a worker with it runs for as long as needed.")
+            with activity("Starting a worker"):
+                _wait_for(lambda: any(guest.id in each["workers"] for each in self.items("/plugins")), guest)
+
+    def _is_local(self) -> bool:
+        """Whether it is the server of the data folder, also where it was named by its address."""
+        file = self._settings.url_file
+        own = file.read_text().strip() if file.exists() else ""
+        return self.url.replace("//localhost:", "//127.0.0.1:").rstrip("/") == own
 
     def await_worker(self) -> None:
-        """Returns once the embedded worker takes jobs."""
-        if self._embedded and self._has_worker:
+        """Returns once the worker that this command relies on takes jobs."""
+        if self._has_worker and (starter := self._guest or self._embedded):
+            wanted = self._guest and self._guest.id
+
+            def is_ready() -> bool:
+                workers = self.items("/workers")
+                return any(each["state"] == "ready" and wanted in (None, each["id"]) for each in workers)
+
             with activity("Starting a worker. Its first start compiles kernels, which can take a minute"):
-                _wait_for(
-                    lambda: any(each["state"] == "ready" for each in self.items("/workers")), self._embedded
-                )
+                _wait_for(is_ready, starter)
+
+    def dismiss_guest(self, *, wait: bool) -> None:
+        if self._guest and wait:
+            with activity("Waiting for its worker to finish"):
+                self._guest.await_leaving(_LEAVE_SECONDS)
+        elif self._guest:
+            self._guest.release()
 
     def _tell_of_waiting(self, reason: str) -> None:
-        if not self.is_embedded:  # whose worker is on its way
+        if self._guest:
+            self._guest.check()
+        elif not self.is_embedded:  # whose worker is on its way
             say(f"Waiting. {reason}")
 
     def find(self, id_or_name: str) -> Thing:
@@ -97,8 +145,8 @@ class Session(Client):
         """A command line to suggest, which reaches the same server."""
         place = ["--url", self.url] if self._args.url else []
         place += ["--data-dir", str(self._args.data_dir)] if self._args.data_dir else []
-        if self.is_embedded and words[0] in ("up", "train", "resume", "watch"):
-            place += [f"--plugin={plugin}" for plugin in self._args.plugin]
+        if (self.is_embedded or self._guest) and words[0] in ("up", "train", "resume", "retry", "watch"):
+            place += server_flags.plugin_arguments(self._args.plugin, self._args.allow_folder)
         return shlex.join(["rldeck", *words, *place])
 
 
@@ -120,18 +168,21 @@ def activity(text: str) -> Iterator[None]:
 @contextmanager
 def open_session(args: argparse.Namespace, *, worker: bool, lasting: bool) -> Iterator[Session]:
     settings = server_flags.load_settings(args)
+    if not (args.url or settings.url):
+        for name in args.plugin:
+            given_plugins.file_of(name)
     with ExitStack() as stack:
         local = None
         if not (args.url or settings.url):
             local = stack.enter_context(LocalServer(settings))
             _reach(local, settings, args, worker=worker, lasting=lasting)
         session = stack.enter_context(Session(args, settings, local))
-        if not session.is_embedded and (args.plugin or args.slots):
-            warn(["The server was running already, so --plugin and --slots belong on `rldeck up`."])
+        stack.callback(session.dismiss_guest, wait=False)
         try:
             if worker:
                 session.need_worker()
             yield session
+            session.dismiss_guest(wait=not lasting)
         except NoServerError:
             # A server that is ending stops answering a moment before it has said why.
             deadline = time.monotonic() + _LAST_WORDS_SECONDS
@@ -160,10 +211,12 @@ def _reach(
         _wait_for(has_address, local)
 
 
-def _wait_for(is_done: Callable[[], bool], local: LocalServer) -> None:
+def _wait_for(is_done: Callable[[], bool], starter: LocalServer | GuestWorker) -> None:
     deadline = time.monotonic() + _START_SECONDS
-    while not is_done():
-        local.check()
+    while True:
+        starter.check()
+        if is_done():
+            return
         if time.monotonic() > deadline:
             raise UserError(f"The server has not come up in {_START_SECONDS // 60} minutes.")
         time.sleep(0.05)

@@ -32,6 +32,7 @@ def start(args: argparse.Namespace) -> Exit:
             search, document = document, document.pop("spec")
         search |= _search_flags(args)
     with connection_flags.connect(args, worker=True, lasting=args.detach) as session:
+        session.require_own_code()
         if args.dry_run:
             return _show_plan(session, args, submission.build(session, args, document), search)
         if args.optimize_hyperparameters:

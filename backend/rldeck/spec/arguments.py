@@ -91,17 +91,20 @@ Kwargs = Annotated[PlainData, BeforeValidator(null_as_empty)]
 KWARGS: TypeAdapter[dict[str, Any]] = TypeAdapter(Kwargs)
 
 
+def looks_like_path(key: str, text: str) -> bool:
+    """Or like an address, or an import path."""
+    is_harmless = not text or _HIGHWAY_VEHICLE.fullmatch(text)
+    return not is_harmless and bool(_PATH_KEY.search(key) or _PATH_OR_IMPORT.search(text))
+
+
 def path_errors(field: str, kwargs: Mapping[str, Any]) -> Iterator[FieldError]:
-    """The arguments that look like a file, an address or an import path."""
     for place, value in _walk(dict(kwargs)):
-        if not isinstance(value, str) or not value or _HIGHWAY_VEHICLE.fullmatch(value):
-            continue
-        key = next(part for part in reversed(place) if isinstance(part, str))
-        if _PATH_KEY.search(key) or _PATH_OR_IMPORT.search(value):
+        keys = [part for part in place if isinstance(part, str)]
+        if isinstance(value, str) and looks_like_path(keys[-1], value):
             yield FieldError(
                 dotted(field, *place),
-                f"{show(value)} looks like a path or a module. Such arguments are refused unless "
-                "the operator starts the workers with RLDECK_ALLOW_PATHS=1.",
+                f"{show(value)} looks like a path or a module. Only a plugin's environment may be given a "
+                "file, unless the operator starts the workers with RLDECK_ALLOW_PATHS=1.",
             )
 
 

@@ -210,6 +210,8 @@ class Catalogue(Record):
     """Whether the operator lets environment arguments name files."""
     writes_onnx: bool = True
     """Whether the `onnx` extra is installed."""
+    guest: bool = False
+    """Whether a command started the worker for its plugins. It then takes only the jobs that need one."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -250,6 +252,7 @@ def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
     Where workers differ on a plugin, the version that was saved last is described.
     """
     parts = list(catalogues)
+    hosts = [part for part in parts if not part.guest] or parts
     environments = {id_: info for part in parts for id_, info in part.environments.items()}
     plugins = sorted(
         ((each, part) for part in parts for each in part.plugins), key=lambda each: each[0].saved_at
@@ -269,7 +272,8 @@ def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
         extractors={name: info for part in parts for name, info in part.extractors.items()},
         devices=tuple(sorted({"cpu", *(device for part in parts for device in part.devices)})),
         memory=max((part.memory for part in parts if part.memory is not None), default=None),
-        allow_paths=bool(parts) and all(part.allow_paths for part in parts),
+        allow_paths=bool(parts) and all(part.allow_paths for part in hosts),
+        guest=bool(parts) and all(part.guest for part in parts),
         writes_onnx=not parts or any(part.writes_onnx for part in parts),
     )
     for plugin, part in plugins if len(parts) > 1 else ():

@@ -119,7 +119,8 @@ def check_env_kwargs(
 def _argument_errors(
     field: str, env_id: str, kwargs: Mapping[str, Any], catalogue: Catalogue | None
 ) -> Iterator[FieldError]:
-    if not (catalogue and catalogue.allow_paths):
+    # Only a worker can tell where a path leads, so for a plugin's environment the worker decides.
+    if not (catalogue and (catalogue.allow_paths or catalogue.plugin_of(f"env:{env_id}"))):
         yield from path_errors(field, kwargs)
     info = catalogue.environments.get(env_id) if catalogue else None
     if info and info.kwargs is not None:

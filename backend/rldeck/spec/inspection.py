@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rldeck.spec.catalogue import Record
 from rldeck.spec.code import Code
+from rldeck.spec.env_report import EnvReport
 
 
 class Look(Record):
@@ -26,6 +27,22 @@ class Inspect(Record):
     env_id: str | None = None
     arguments: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Sets of arguments, by the field that holds each. Those for training come first."""
+
+
+class Check(Record):
+    """Try an environment out as `rldeck check` does, with its plugin as it was last saved."""
+
+    kind: Literal["check"] = "check"
+    env_id: str
+    env_kwargs: dict[str, Any] = Field(default_factory=dict)
+    again: bool = False
+    """Even where the same code, arguments and data have been checked before."""
+
+
+class Checkup(Record):
+    report: EnvReport | None = None
+    """Null where other checks kept the worker too busy."""
+    checked_at: float = 0.0
 
 
 class Inspection(Record):

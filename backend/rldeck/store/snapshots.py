@@ -55,6 +55,7 @@ def catalogue_under(session: Session, code: Code | None, catalogue: Catalogue) -
     for plugin in code.plugins if code else ():
         listing = session.execute(select(Snapshot.listing).filter_by(digest=plugin.digest)).scalar_one()
         catalogue = catalogue.with_entries(Catalogue.model_validate(listing), plugin.registers, untried=True)
+        catalogue = catalogue.model_copy(update={"plugins": (*catalogue.plugins, plugin)})
     return catalogue.with_environment(code.environment if code else None)
 
 

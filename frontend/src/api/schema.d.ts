@@ -104,6 +104,52 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/plugins": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Plugins
+         * @description The plugins of the live workers, as they were last saved.
+         */
+        get: operations["list_plugins"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/environments/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Environment Check
+         * @description What `rldeck check` reports of a plugin's environment with no arguments.
+         *
+         *     A worker makes the check when it is first asked for, and again once the code or its data have changed.
+         */
+        get: operations["get_environment_check"];
+        put?: never;
+        /**
+         * Check Environment
+         * @description Has a worker check a plugin's environment now, with these arguments.
+         */
+        post: operations["check_environment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/evaluations": {
         parameters: {
             query?: never;
@@ -2268,6 +2314,15 @@ export interface components {
             /** Priority */
             priority?: number | null;
         };
+        /** CheckRequest */
+        CheckRequest: {
+            /** Env Id */
+            env_id: string;
+            /** Env Kwargs */
+            env_kwargs?: {
+                [key: string]: unknown;
+            };
+        };
         /** CheckpointView */
         CheckpointView: {
             /** Id */
@@ -3306,6 +3361,67 @@ export interface components {
             vector_kwargs: {
                 [key: string]: string[];
             };
+        };
+        /**
+         * EnvReport
+         * @description A figure is null where a fault came before it could be measured.
+         */
+        EnvReport: {
+            /** Env Id */
+            env_id: string;
+            /**
+             * Faults
+             * @description What would fail a training.
+             * @default []
+             */
+            faults: string[];
+            /**
+             * Warnings
+             * @description What may make one worse, or impossible to repeat.
+             * @default []
+             */
+            warnings: string[];
+            observation_space: components["schemas"]["SpaceInfo"] | null;
+            action_space: components["schemas"]["SpaceInfo"] | null;
+            /**
+             * Steps
+             * @description Of a random policy, from which the figures come.
+             * @default 0
+             */
+            steps: number;
+            /** Steps Per Second */
+            steps_per_second: number | null;
+            /** Seed Repeats */
+            seed_repeats: boolean | null;
+            /** Resumes Exactly */
+            resumes_exactly: boolean | null;
+            /** Allows Second Instance */
+            allows_second_instance: boolean | null;
+            /**
+             * Observations
+             * @description By the key that the policy sees, which is `obs` where there is no Dict.
+             */
+            observations: {
+                [key: string]: components["schemas"]["Scale"];
+            };
+            rewards: components["schemas"]["Scale"] | null;
+            /**
+             * Episodes
+             * @default 0
+             */
+            episodes: number;
+            returns: components["schemas"]["Scale"] | null;
+            /** Mean Length */
+            mean_length: number | null;
+        };
+        /** EnvironmentCheck */
+        EnvironmentCheck: {
+            report: components["schemas"]["EnvReport"];
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
         };
         /** Environments */
         Environments: {
@@ -4507,6 +4623,16 @@ export interface components {
              */
             next: string | null;
         };
+        /** Page[WorkerPlugin] */
+        Page_WorkerPlugin_: {
+            /** Items */
+            items: components["schemas"]["WorkerPlugin"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+        };
         /** Page[WorkerView] */
         Page_WorkerView_: {
             /** Items */
@@ -4648,6 +4774,18 @@ export interface components {
             };
             /** @description Where `against` was given. */
             difference: components["schemas"]["CodeDifference"] | null;
+        };
+        /** PluginEnvironment */
+        PluginEnvironment: {
+            /** Id */
+            id: string;
+            /** Required Kwargs */
+            required_kwargs: string[];
+            /**
+             * Single Instance
+             * @description Whether it says that it allows only one instance.
+             */
+            single_instance: boolean;
         };
         /**
          * PluginVersion
@@ -5468,6 +5606,20 @@ export interface components {
              * @default 2
              */
             clip_mean: number;
+        };
+        /**
+         * Scale
+         * @description The values that were seen.
+         */
+        Scale: {
+            /** Low */
+            low: number;
+            /** High */
+            high: number;
+            /** Mean */
+            mean: number;
+            /** Std */
+            std: number;
         };
         /** SeedBatch */
         SeedBatch: {
@@ -7009,6 +7161,43 @@ export interface components {
             /** Experiment Id */
             experiment_id: string | null;
         };
+        /** WorkerPlugin */
+        WorkerPlugin: {
+            /** Name */
+            name: string;
+            /**
+             * Location
+             * @description Its file on the workers, or the name of an installed module.
+             */
+            location: string;
+            /**
+             * Digest
+             * @description Of the last version that loaded, which the other fields describe.
+             */
+            digest: string;
+            /**
+             * Saved At
+             * Format: date-time
+             */
+            saved_at: string;
+            /**
+             * Error
+             * @description Why it does not load now, with file and line.
+             */
+            error: string | null;
+            /**
+             * Registers
+             * @description Names with their kind, such as `env:Mine-v0`.
+             */
+            registers: string[];
+            /** Environments */
+            environments: components["schemas"]["PluginEnvironment"][];
+            /**
+             * Workers
+             * @description The ids of the live workers that have it.
+             */
+            workers: string[];
+        };
         /** WorkerView */
         WorkerView: {
             /** Id */
@@ -7046,6 +7235,12 @@ export interface components {
             memory: number | null;
             /** Environments */
             environments: number;
+            /**
+             * Guest
+             * @description Whether a command started it, for its plugins alone.
+             * @default false
+             */
+            guest: boolean;
             /**
              * Started At
              * Format: date-time
@@ -7493,6 +7688,117 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_AlgorithmInfo_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_plugins: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_WorkerPlugin_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_environment_check: {
+        parameters: {
+            query: {
+                env_id: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentCheck"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    check_environment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CheckRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentCheck"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
                 };
             };
             /** @description A problem */

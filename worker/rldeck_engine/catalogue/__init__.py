@@ -64,7 +64,12 @@ def build_catalogue(
 
 
 def open_plugins(
-    names: Sequence[str], scratch: Path, *, allow_paths: bool = False, cache_dir: Path | None = None
+    names: Sequence[str],
+    scratch: Path,
+    *,
+    allow_paths: bool = False,
+    guest: bool = False,
+    cache_dir: Path | None = None,
 ) -> PluginSet:
     """The plugins, on top of all else that this machine has. `scratch` is for their copies."""
     cache_dir = cache_dir or default_folder()
@@ -76,7 +81,7 @@ def open_plugins(
         parts.append(_optional("devices", [], None, cache_dir))
     writes_onnx = importlib.util.find_spec("onnxscript") is not None
     stock = merge_catalogues(parts).model_copy(
-        update={"memory": _memory(), "allow_paths": allow_paths, "writes_onnx": writes_onnx}
+        update={"memory": _memory(), "allow_paths": allow_paths, "writes_onnx": writes_onnx, "guest": guest}
     )
     # A plugin may use any package, and its algorithm is described by what it inherits, too.
     around = [installed(), _digest(Path(rldeck.spec.__file__).parent.rglob("*.py"))] if names else []

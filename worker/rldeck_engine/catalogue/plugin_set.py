@@ -48,7 +48,7 @@ class PluginSet:
 
     def refresh(self, location: str, *, retry: bool = False) -> None:
         others = [each.listing for key, each in self.watched.items() if key != location and each.listing]
-        self.watched[location].refresh(self._try, others, retry=retry)
+        self.watched[location].refresh(self.attempt, others, retry=retry)
 
     def catalogue(self) -> Catalogue:
         """Where two plugins register one name, the later has it."""
@@ -82,7 +82,7 @@ class PluginSet:
                 trial = Trial(
                     tuple(each.sources for each in listings), None, question.env_id, question.arguments
                 )
-                report = self._try(trial, lambda: time.monotonic() > deadline)
+                report = self.attempt(trial, lambda: time.monotonic() > deadline)
                 before, listings[main] = listings[main], _with_more(listings[main], report.seen)
                 if listings[main].sources.digest == before.sources.digest or report.gave_up:
                     break
@@ -103,7 +103,7 @@ class PluginSet:
         code = Code.of(pinned).model_copy(update={"environment": environment})
         return Inspection(code=code, warnings=(slow,) * report.gave_up), listings
 
-    def _try(self, trial: Trial, give_up: Callable[[], bool]) -> Report:
+    def attempt(self, trial: Trial, give_up: Callable[[], bool]) -> Report:
         report = run_trial(trial, self._scratch, self.launch, lambda: self._interrupted or give_up())
         if self._interrupted:
             raise KeyboardInterrupt

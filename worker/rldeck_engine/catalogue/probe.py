@@ -22,6 +22,7 @@ from rldeck.spec.plugins.definition import DEFINED
 from rldeck_engine import plugins
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.checked import check_beneath_limits
+from rldeck_engine.envs.data_files import with_data_files
 from rldeck_engine.envs.explanation import explain
 from rldeck_engine.envs.families import FAMILIES, family_of, import_families, prepare_for
 from rldeck_engine.envs.pool_options import pool_honours, pool_task
@@ -102,6 +103,7 @@ def describe_env(spec: EnvSpec, step: bool, kwargs: Mapping[str, Any] | None = N
     Without `kwargs` it is only being listed, so a failure that a spec's arguments may mend is just noted.
     """
     prepare_for(spec)
+    located = with_data_files(kwargs or {})
     factory, arguments = _factory(spec.entry_point or spec.vector_entry_point), _env_arguments(spec)
     metadata = getattr(factory, "metadata", None)
     info = EnvInfo(
@@ -118,7 +120,7 @@ def describe_env(spec: EnvSpec, step: bool, kwargs: Mapping[str, Any] | None = N
     if info.single_instance:  # A training may have it.
         return info.model_copy(update={"required_kwargs": _required_arguments(spec, factory)})
     try:
-        return info.model_copy(update=_try_out(spec, step, kwargs or {}))
+        return info.model_copy(update=_try_out(spec, step, located))
     except (EnvError, ImportError, gym.error.DependencyNotInstalled):
         raise
     except Exception as error:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from rldeck.spec import Catalogue
+from rldeck.spec.env_report import EnvReport
 from rldeck_engine.code.data import Expected, Reads
 from rldeck_engine.code.places import absolute, is_own
 from rldeck_engine.code.running import Copy, Importer, write_copy
@@ -34,6 +35,8 @@ class Trial:
     """Where they are given, the last plugin is asked what it adds to them."""
     env_id: str | None = None
     kwargs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    play_seconds: float | None = None
+    """Where it is given, the environment is checked in full, with a random policy for that long at most."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Report:
     catalogue: Catalogue = field(default_factory=Catalogue)
     seen: Seen = field(default_factory=Seen)
     files: Expected = field(default_factory=Expected)
+    checkup: EnvReport | None = None
     refusal: str | None = None
     stage: str | None = None
     """The arguments that were being tried, or None while the plugins were loading."""
@@ -107,6 +111,7 @@ class _Attempt:
         self._reads = Reads(copies=copy.folder.parent)
         self._stage: str | None = None
         self._usual_path = set(sys.path)
+        self._checkup: EnvReport | None = None
 
     def run(self) -> None:
         from rldeck_engine.envs.explanation import explain  # here, so that a worker loads no Gymnasium
@@ -137,12 +142,22 @@ class _Attempt:
         for stage, kwargs in self._trial.kwargs.items():
             self._stage = stage
             self._report()  # in case this is the last that is heard of it
+            if self._trial.play_seconds:
+                self._check(env_id, kwargs, self._trial.play_seconds)
+                return Catalogue()
             made.append(describe_env(find_env(env_id), True, kwargs))
         return Catalogue(environments={env_id: made[0]})
 
+    def _check(self, env_id: str, kwargs: Mapping[str, Any], seconds: float) -> None:
+        from rldeck_engine.envs.checkup import check_env
+
+        os.nice(5)  # trainings and submissions come first
+        document = check_env(env_id, kwargs, seconds=seconds).model_dump_json()
+        self._checkup = EnvReport.model_validate_json(document.replace(str(self._copy.folder), ""))
+
     def _report(self, **found: Any) -> None:
         files = self._reads.of(self._trial.plugins, self._importer.loaded)
-        report = Report(seen=self._seen(), files=files, stage=self._stage, **found)
+        report = Report(seen=self._seen(), files=files, checkup=self._checkup, stage=self._stage, **found)
         draft = self._folder / f"{_REPORT}.part"
         draft.write_bytes(pickle.dumps(report))
         draft.replace(self._folder / _REPORT)

@@ -15,6 +15,7 @@ from rldeck.spec.stock_wrappers import find_stock_wrapper
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.carryover import FreshWorld, is_plain
 from rldeck_engine.envs.checked import Checked, check_beneath_limits
+from rldeck_engine.envs.data_files import with_data_files
 from rldeck_engine.envs.families import family_of, find_env, is_game, prepare_for
 from rldeck_engine.envs.monitor import Monitor
 from rldeck_engine.envs.single import SingleEnv
@@ -79,8 +80,9 @@ class EnvRecipe:
             return SingleEnv(self.make_vector(1))
         env_id = self.registration.id
         prepare_for(self.registration)
+        kwargs = with_data_files(self.kwargs)
         try:
-            env = gym.make(self.registration, **{**self.kwargs, "disable_env_checker": True})
+            env = gym.make(self.registration, **{**kwargs, "disable_env_checker": True})
         except Exception as error:
             lacks_one = isinstance(error, TypeError) and re.search(r"missing \d+ required", str(error))
             advice = ". Give it in env_kwargs." if lacks_one else ""
@@ -131,7 +133,7 @@ class EnvRecipe:
             raise EnvError(f"Wrappers apply to single environments, so not to the vector form of {env_id}")
         if is_game(self.registration):
             raise EnvError(f"The vector form of {env_id} has preprocessing of its own. Use envpool instead.")
-        kwargs = dict(self.kwargs)
+        kwargs = with_data_files(self.kwargs)
         # `gymnasium.make` reads None as the id's limit and -1 as none. A vector form gets them as they are.
         if kwargs.pop("max_episode_steps", None) is not None:
             kwargs["max_episode_steps"] = self.step_limit or NO_LIMIT

@@ -31,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--strict", action="store_true", help="exit with 1 on a warning too")
     connection_flags.add_json(parser)
+    parser.set_defaults(data_dir=None)
 
 
 def run(args: argparse.Namespace) -> Exit:
@@ -45,6 +46,7 @@ def run(args: argparse.Namespace) -> Exit:
 
 def _check(args: argparse.Namespace) -> EnvReport:
     import json
+    import os
     import subprocess
     import tempfile
     from pathlib import Path
@@ -63,7 +65,9 @@ def _check(args: argparse.Namespace) -> EnvReport:
         }
         # What the environment prints goes to standard error, and so stays out of the result.
         command = module_command("rldeck_engine.envs.checkup")
-        done = subprocess.run(command, input=json.dumps(request).encode(), stdout=2)
+        rules = server_flags.load_settings(args).file_rules(args.allow_folder)
+        environment = os.environ | rules.environment
+        done = subprocess.run(command, input=json.dumps(request).encode(), stdout=2, env=environment)
         if not output.exists():
             raise UserError(f"Trying out {args.env_id} ended its process with code {done.returncode}.")
         return EnvReport.model_validate_json(output.read_bytes())

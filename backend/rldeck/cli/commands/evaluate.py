@@ -23,6 +23,8 @@ def run(args: argparse.Namespace) -> None:
     from rldeck.cli.session import activity
 
     with connection_flags.connect(args, worker=True) as session:
+        if args.current_code:
+            session.require_own_code()
         experiment, chosen = agents.choose_run(session, args.agent, args.run_seed)
         with activity("Playing"):
             code = {"code": "current"} if args.current_code else {}

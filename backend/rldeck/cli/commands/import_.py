@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--follow", action="store_true", help="go on importing what is added, until Ctrl-C")
     connection_flags.add_json(parser)
     connection_flags.add_server(parser, worker=True)
+    parser.set_defaults(starts_guest=False)  # an upload cannot be routed by the plugin that it needs
 
 
 def run(args: argparse.Namespace) -> None:

@@ -16,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Exit:
     with connection_flags.connect(args, worker=True, lasting=args.detach) as session:
+        session.require_own_code()
         experiment = session.run_again(args.experiment, args.name)
         warn(experiment.warnings)
         if not args.detach:

@@ -224,6 +224,9 @@ def _arguments_of(spec: Spec) -> dict[str, Any]:
     arguments = {"env_kwargs": spec.env_kwargs}
     if spec.evaluation_env_kwargs != spec.env_kwargs:
         arguments["eval_env_kwargs"] = spec.evaluation_env_kwargs
+    for index, callback in enumerate(spec.callbacks):
+        if callback.name == "evaluate" and (own := callback.kwargs.get("env_kwargs")):
+            arguments[f"callbacks.{index}.env_kwargs"] = spec.evaluation_env_kwargs | own
     return arguments
 
 

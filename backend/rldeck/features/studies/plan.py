@@ -13,6 +13,7 @@ from rldeck.features.studies.space import ARGUMENT, argument_variants, built_in_
 from rldeck.schemas.requests.dimensions import Space, grid_size
 from rldeck.schemas.requests.studies import MAX_SEEDS_PER_TRIAL, MAX_TRIALS, StudyRequest
 from rldeck.spec import Catalogue, FieldError, Resolution, Spec, SpecError
+from rldeck.spec.catalogue import needed_plugins
 from rldeck.spec.code import names_in
 from rldeck.spec.errors import field_errors, show
 from rldeck.spec.info_metrics import reduction_of
@@ -64,7 +65,7 @@ def check(session: Session, document: Mapping[str, Any], catalogue: Catalogue) -
             "environments": own_environment,
             "algorithms": own_algorithm,
             "unavailable": {},
-            "plugins": (),
+            "plugins": tuple(needed_plugins(catalogue.plugins, [f"env:{spec.env_id}"])),  # it may take files
         }
     )
     return Study(

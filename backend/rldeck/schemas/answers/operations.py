@@ -59,6 +59,7 @@ class WorkerView(View):
     devices: list[str]
     memory: int | None = Field(description="In bytes.")
     environments: int
+    guest: bool = Field(default=False, description="Whether a command started it, for its plugins alone.")
     started_at: Time
 
 

@@ -11,6 +11,7 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import Self
 
 from rldeck import privacy
@@ -101,8 +102,7 @@ class LocalServer:
             if self.is_embedded and server.take():
                 if self._process:
                     self._process.wait()
-                said = self._files.log.read_text(errors="replace").splitlines()[-_LOG_LINES:]
-                raise ServerEndedError(said)
+                raise EndedError("The server", self._files.log)
 
     def _folder_is_in_use(self) -> bool:
         try:
@@ -114,22 +114,27 @@ class LocalServer:
     def _start(self, server: Lock) -> None:
         self._files.worker.unlink(missing_ok=True)
         self._files.server.write_text("")
-        privacy.make_file(self._files.log)
-        with self._files.log.open("wb") as log:
-            # In a session of its own: it must outlive this command's Ctrl-C, and its terminal.
-            self._process = subprocess.Popen(
-                module_command("rldeck.server.launcher"),
-                env={**os.environ, "RLDECK_DATA_DIR": str(self._settings.data_dir)},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[server.descriptor],
-                start_new_session=True,
-            )
+        command = module_command("rldeck.server.launcher")
+        self._process = start_apart(command, self._settings, self._files.log, server)
         self._files.server.write_text(str(self._process.pid))
 
 
-class ServerEndedError(UserError):
-    def __init__(self, log: list[str]) -> None:
-        super().__init__("The server has stopped." + (" It said:" if log else ""))
-        self.log = log
+def start_apart(command: list[str], settings: Settings, log: Path, life: Lock) -> subprocess.Popen[bytes]:
+    """It holds `life` until it ends, and outlives this command's Ctrl-C and its terminal."""
+    privacy.make_file(log)
+    with log.open("wb") as output:
+        return subprocess.Popen(
+            command,
+            env={**os.environ, "RLDECK_DATA_DIR": str(settings.data_dir)},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=[life.descriptor],
+            start_new_session=True,
+        )
+
+
+class EndedError(UserError):
+    def __init__(self, what: str, log: Path) -> None:
+        self.log = log.read_text(errors="replace").splitlines()[-_LOG_LINES:]
+        super().__init__(f"{what} has stopped." + (" It said:" if self.log else ""))

@@ -11,8 +11,14 @@ class Lock:
 
     def take(self) -> bool:
         """Holds it alone, if nobody else holds it. A failure may drop this holder's share."""
+        return self._try(fcntl.LOCK_EX)
+
+    def try_to_share(self) -> bool:
+        return self._try(fcntl.LOCK_SH)
+
+    def _try(self, kind: int) -> bool:
         try:
-            fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(self.descriptor, kind | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
         return True

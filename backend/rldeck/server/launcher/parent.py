@@ -16,7 +16,14 @@ from rldeck import privacy
 from rldeck.errors import UserError
 from rldeck.process import configure_logging, loading, module_command
 from rldeck.server.launcher.children import Child
-from rldeck.server.launcher.prepare import address_of, data_dir_lock, listen, migrate_stores
+from rldeck.server.launcher.prepare import (
+    address_of,
+    data_dir_lock,
+    listen,
+    migrate_stores,
+    stores_file,
+    stores_in,
+)
 from rldeck.settings import Settings
 
 _STOP_SECONDS = 90
@@ -76,6 +83,9 @@ class Server:
         return self._is_ready
 
     def _write_address(self) -> None:
+        privacy.make_folder(self._settings.embedded_dir)
+        privacy.make_file(stores_file(self._settings))
+        stores_file(self._settings).write_text(stores_in(self._settings))
         privacy.make_file(self._settings.url_file)
         self._settings.url_file.write_text(self.address + "\n")
 

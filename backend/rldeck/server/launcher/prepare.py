@@ -4,6 +4,7 @@ The stores take over a second to import, so only the functions that open them do
 """
 
 import errno
+import hashlib
 import re
 import socket
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 # A worker has a folder, and a lock beside it. Those of 0.1.0 had no prefix.
 _SCRATCH_NAMES = re.compile(rf"uploads|{WORKER_SCRATCH_PREFIX}.+|local-[0-9a-f]+(\.lock)?")
-_EMBEDDED_FILES = ("users", "server", "turn", "worker", "log")
+_EMBEDDED_FILES = ("users", "server", "turn", "worker", "log", "stores")
 
 
 class FolderInUseError(UserError):
@@ -116,7 +117,7 @@ def make_data_dir(settings: Settings) -> None:
         privacy.restrict(settings.token_file)
         privacy.make_folder(settings.scratch_dir / "uploads")
         privacy.restrict_folder(settings.scratch_dir, _is_scratch)
-        privacy.restrict_folder(settings.embedded_dir, lambda entry: entry.name in _EMBEDDED_FILES)
+        privacy.restrict_folder(settings.embedded_dir, _is_embedded_file)
         if not settings.broker_url:
             privacy.make_sqlite_file(settings.embedded_broker_file)
     except OSError as error:
@@ -125,3 +126,18 @@ def make_data_dir(settings: Settings) -> None:
 
 def _is_scratch(entry: Path) -> bool:
     return bool(_SCRATCH_NAMES.fullmatch(entry.name))
+
+
+def _is_embedded_file(entry: Path) -> bool:
+    return entry.name in _EMBEDDED_FILES or bool(re.fullmatch(r"command-[0-9a-f]+", entry.name))
+
+
+def stores_file(settings: Settings) -> Path:
+    """Holds `stores_in` of the running server's settings."""
+    return settings.embedded_dir / "stores"
+
+
+def stores_in(settings: Settings) -> str:
+    """As a digest, since an address may hold a password."""
+    addresses = [settings.database, settings.artifacts, settings.broker_url or ""]
+    return hashlib.sha256("\n".join(addresses).encode()).hexdigest()

@@ -4,6 +4,7 @@ import { useMemo, useState } from "react";
 import type { Schemas } from "@/api/client";
 import { formatCount } from "@/lib/format";
 import { toggled } from "@/lib/objects";
+import { describeSpace } from "@/lib/spaces";
 
 type Environment = Schemas["EnvInfo"];
 
@@ -19,13 +20,6 @@ const FAMILIES: Record<Environment["family"], string> = {
   minigrid: "MiniGrid",
   atari: "Atari",
 };
-
-function describeSpace(space: Schemas["SpaceInfo"] | null): string {
-  if (!space) return "?";
-  const name = space.kind.replace(/(?:^|_)(.)/g, (_, letter) => letter.toUpperCase());
-  const sizes = space.n ? [space.n] : space.nvec.length > 0 ? space.nvec : space.shape;
-  return sizes.length > 0 ? `${name}(${sizes.join(", ")})` : name;
-}
 
 const describe = (env: Environment) =>
   env.action_space ? `${describeSpace(env.observation_space)} → ${describeSpace(env.action_space)}` : "";

@@ -46,7 +46,9 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
     >
       {workers.map((worker) => (
         <tr key={worker.id}>
-          <th scope="row">{worker.host}</th>
+          <th scope="row">
+            {worker.host} {worker.guest && <span className="chip">for a command’s plugins</span>}
+          </th>
           <td>
             <span className="status" data-tone={worker.state === "ready" && !worker.drain ? "good" : "warn"}>
               {worker.drain ? "draining" : worker.state}

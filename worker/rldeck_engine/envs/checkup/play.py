@@ -12,6 +12,8 @@ from rldeck.spec.env_report import Scale
 from rldeck_engine.envs.base import EnvError, Episode, VecEnv
 from rldeck_engine.envs.spaces import Array, Space, describe_space, obs_parts, space_parts
 
+_BLOCK_STEPS = 25
+
 
 class Tally:
     """Running figures, since pictures are too large to keep."""
@@ -43,13 +45,19 @@ class Play:
     actions: list[Array] = field(default_factory=list)
     digests: list[int] = field(default_factory=list)
     """Of each step's answer, to compare another play with."""
-    seconds: float = 0.0
-    """In the environment alone."""
+    seconds: list[float] = field(default_factory=list)
+    """Of each step, in the environment alone."""
     observations: dict[str, Tally] = field(default_factory=dict)
     rewards: Tally = field(default_factory=Tally)
     episodes: list[Episode] = field(default_factory=list)
     outside: dict[str, str] = field(default_factory=dict)
     """For each Box whose bounds were passed, the first value that did so."""
+
+    @property
+    def steps_per_second(self) -> float:
+        """The median over blocks of steps, so that other work on the machine hardly counts."""
+        blocks = np.array_split(self.seconds, max(len(self.seconds) // _BLOCK_STEPS, 1))
+        return 1 / max(float(np.median([block.mean() for block in blocks])), 1e-9)
 
 
 def play_randomly(env: VecEnv, steps: int, seconds: float) -> Play:
@@ -60,15 +68,21 @@ def play_randomly(env: VecEnv, steps: int, seconds: float) -> Play:
     _note_observation(play, env)
     while len(play.actions) < steps and (not play.actions or perf_counter() < deadline):
         play.actions.append(action := _random_action(env.action_space, rng))
-        started = perf_counter()
-        env.step(action)
-        play.seconds += perf_counter() - started
+        play.seconds.append(_timed_step(env, action))
         play.digests.append(digest(env))
         play.episodes += env.pop_episodes()
         _note_observation(play, env)
         _require_finite(play, "a reward", env.rewards)
         play.rewards.add(env.rewards)
+    if sum(play.seconds) < 1:  # The tallies between such quick steps leave the processor's caches cold.
+        play.seconds = [_timed_step(env, action) for action in play.actions]
     return play
+
+
+def _timed_step(env: VecEnv, action: Array) -> float:
+    started = perf_counter()
+    env.step(action)
+    return perf_counter() - started
 
 
 def digest(env: VecEnv) -> int:

@@ -22,34 +22,35 @@ from rldeck_engine.envs.global_generators import OwnGenerators
 from rldeck_engine.envs.recipe import ConstructorError, EnvRecipe, allows_one_instance, describe
 from rldeck_engine.envs.spaces import Array, describe_space, is_image, space_parts
 
-_SECONDS = 10.0
 _LARGE = 100
 """Beyond this size, inputs saturate a new network, and rewards swamp its value loss."""
 _GYMNASIUM = str(Path(gym.__file__).parent)
 
 
-def check_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None, *, steps: int = 2000) -> EnvReport:
-    """Play `steps` random steps, or fewer if they take over ten seconds, and play them again to compare."""
+def check_env(
+    env_id: str, env_kwargs: Mapping[str, Any] | None = None, *, steps: int = 2000, seconds: float = 10
+) -> EnvReport:
+    """Play `steps` random steps, or fewer if they take over `seconds`, and play them again to compare."""
     found: dict[str, Any] = {"env_id": env_id}
     cautions: list[str] = []
     try:
         fields = {"algo": "ppo", "preset": "defaults", "env_id": env_id, "env_kwargs": dict(env_kwargs or {})}
         spec = resolve(fields, Catalogue(allow_paths=True)).spec
         with OwnGenerators().in_place():
-            cautions.extend(_trials(spec, steps, found))
+            cautions.extend(_trials(spec, steps, seconds, found))
     except Exception as error:
         found["faults"] = (explain(error),)
     return EnvReport(warnings=tuple(dict.fromkeys(cautions)), **found)
 
 
-def _trials(spec: Spec, steps: int, found: dict[str, Any]) -> Iterator[str]:
+def _trials(spec: Spec, steps: int, seconds: float, found: dict[str, Any]) -> Iterator[str]:
     """Fills `found` as it goes, so that a fault keeps what came before it. Yields the warnings."""
     with make_vec_env(spec, 0) as env:
         found["observation_space"] = describe_space(env.pipeline.input_space)
         found["action_space"] = action = describe_space(env.pipeline.actions.source)
         if obstacle := squashing_obstacle("Each of sac, tqc, td3 and ddpg", spec.env_id, action):
             yield f"{obstacle}."
-        play = play_randomly(env, steps, _SECONDS)
+        play = play_randomly(env, steps, seconds)
         found |= _figures(play)
         yield from _advice(spec, env, play)
         found["allows_second_instance"] = allows_second = _allows_second(spec, env)
@@ -79,7 +80,7 @@ def _figures(play: Play) -> dict[str, Any]:
         returns.add(np.array(episode.reward))
     return {
         "steps": len(play.actions),
-        "steps_per_second": len(play.actions) / max(play.seconds, 1e-9),
+        "steps_per_second": play.steps_per_second,
         "observations": {key: tally.scale for key, tally in play.observations.items()},
         "rewards": play.rewards.scale,
         "episodes": len(play.episodes),

@@ -14,6 +14,7 @@ from rldeck.spec.code import Code, training_names
 from rldeck.store import jobs, snapshots, workers
 from rldeck.store.tables import Experiment, Job
 
+_ONLY_GUESTS = "No worker is ready but one that a command started for its plugins."
 _FORMAT = Job.payload["format"].as_string()
 _CODE = Job.payload[("code", "digest")].as_string()
 
@@ -68,7 +69,7 @@ def obstacle(session: Session, need: Need, experiment: Experiment | None, catalo
     if need.kind == jobs.CONVERT and need.format == "onnx" and not catalogue.writes_onnx:
         return "No worker has the extra that writes ONNX."
     if experiment is None or experiment.spec is None:
-        return None
+        return _ONLY_GUESTS if catalogue.guest else None
     try:
         spec = load_spec(experiment.spec)
         payload = (
@@ -77,6 +78,9 @@ def obstacle(session: Session, need: Need, experiment: Experiment | None, catalo
         code = snapshots.code_to_run(experiment, need.kind, payload or {})
         if lacking := _plugin_obstacle(spec, code, catalogue):
             return lacking
+        needed = code.plugins if code else needed_plugins(catalogue.plugins, training_names(spec))
+        if catalogue.guest and not needed:
+            return _ONLY_GUESTS
         catalogue = snapshots.catalogue_under(session, code, catalogue)
         if experiment.env_id not in catalogue.environments:
             return f"No worker has the environment {experiment.env_id}."

@@ -50,4 +50,5 @@ def _view(session: Session, worker: Worker) -> WorkerView:
         devices=catalogue.devices,
         memory=catalogue.memory,
         environments=len(catalogue.environments),
+        guest=catalogue.guest,
     )
