@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 from rldeck.process import loading
-from tests.support import selection
+from tests.support import forking, selection
 from tests.support.postgres import Postgres, find_postgres
 from tests.support.server import PLUGINS, Server
 from tests.support.services import Moto, SeaweedFS
@@ -22,6 +22,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # At Python's 700, looking for garbage takes a tenth of the time of a test that makes many objects.
 gc.set_threshold(20_000)
+
+forking.allowed = True
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -86,8 +86,8 @@ def outcome(calls: ApiCalls, run_id: str) -> dict[str, Any]:
 
 
 def parts(setup: Server | Lab, module: str) -> list[psutil.Process]:
-    """The processes that were started as `python -m MODULE`."""
-    return [process for process in setup.processes() if module in _command(process)[:4]]
+    """The processes that were started as `python -m MODULE`, or forked under that name."""
+    return [process for process in setup.processes() if module in _command(process)[:5]]
 
 
 def job_processes(setup: Server | Lab) -> list[psutil.Process]:
@@ -130,7 +130,7 @@ def _command(process: psutil.Process) -> list[str]:
     """Empty for one that has ended."""
     with suppress(psutil.NoSuchProcess):
         if process.is_running():
-            return process.cmdline()
+            return (words := process.cmdline()) and [process.name(), *words]
     return []
 
 
@@ -162,7 +162,7 @@ class Script:
 
     def _log(self) -> None:
         with self._calls.client(self._calls.token) as client:
-            while not self._stop.wait(0.1):
+            while not self._stop.wait(0.2):
                 steps = list(range(self._acknowledged, self._acknowledged + 5))
                 body = {"series": [{"tag": "count", "step": steps, "value": steps}]}
                 while not self._sent(client, body):

@@ -10,6 +10,7 @@ from typing import Self
 import httpx
 import psutil
 
+from tests.support import forking
 from tests.support.api import NO_TLS, ApiCalls, plain_environment
 from tests.support.commands import run_command
 from tests.support.ports import free_port
@@ -27,8 +28,7 @@ class Part:
         self.start()
 
     def start(self) -> None:
-        with self.log_file.open("ab") as log:
-            self.process = subprocess.Popen(self._command, env=self._env, stdout=log, stderr=log)
+        self.process = forking.start(self._command, self._env, self.log_file)
 
     def restart_if_dead(self) -> None:
         if self.process.poll() is not None:

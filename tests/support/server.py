@@ -12,6 +12,7 @@ from typing import Self
 
 import psutil
 
+from tests.support import forking
 from tests.support.api import ApiCalls, plain_environment
 from tests.support.waiting import wait_until
 
@@ -34,6 +35,7 @@ class Server(ApiCalls):
         env: Mapping[str, str] | None = None,
         command: Sequence[str] = (*RLDECK, "up"),
         cwd: Path | None = None,
+        fresh: bool = False,
     ) -> None:
         self.data_dir = data_dir
         self.port = port
@@ -41,7 +43,7 @@ class Server(ApiCalls):
         self._command = [*command, f"--data-dir={data_dir}", f"--slots={slots}"]
         self._command += [f"--plugin={plugin}" for plugin in plugins]
         self._env = plain_environment() | dict(env or {})
-        self._cwd = cwd
+        self._cwd, self._fresh = cwd, fresh
 
     def __enter__(self) -> Self:
         return self.start()
@@ -51,16 +53,9 @@ class Server(ApiCalls):
 
     def start(self) -> Self:
         self.data_dir.parent.mkdir(parents=True, exist_ok=True)
-        with self.log_file.open("wb") as log:
-            self.process = subprocess.Popen(
-                [*self._command, f"--port={self.port}"],
-                env=self._env,
-                cwd=self._cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+        self.log_file.write_text("")
+        command = [*self._command, f"--port={self.port}"]
+        self.process = forking.start(command, self._env, self.log_file, self._cwd, fresh=self._fresh)
         try:
             link = wait_until(self._printed_link, "the server's link", timeout=900)
         except BaseException:

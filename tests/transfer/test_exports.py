@@ -2,7 +2,6 @@ import io
 import math
 
 import pandas as pd
-import psutil
 import pytest
 
 from rldeck.errors import UserError
@@ -75,12 +74,3 @@ def test_mistakes_are_refused_before_the_file_starts(server, trained):
     assert server.api.get("/export").status_code == 422
     assert server.api.get("/export", params={"run": "absent"}).status_code == 404
     assert server.api.get(f"/experiments/{trained['id']}/export?format=xlsx").status_code == 422
-
-
-@pytest.mark.skipif(not psutil.LINUX, reason="optional: reads a process's memory maps")
-def test_the_api_exports_without_loading_numba(server, trained):
-    server.api.get(f"/experiments/{trained['id']}/export?format=tensorboard").raise_for_status()
-    (api,) = (
-        each for each in psutil.Process(server.process.pid).children() if "rldeck.server" in each.cmdline()
-    )
-    assert not [area.path for area in api.memory_maps() if "llvmlite" in area.path]

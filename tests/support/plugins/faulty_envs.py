@@ -17,7 +17,7 @@ CUES = os.environ.get("TEST_CUES")
 
 def is_cued(name):
     """A test cues all of its server's runs by making a file. Cues change time alone, never a result."""
-    return CUES is not None and Path(CUES, name).exists()
+    return CUES is not None and os.access(f"{CUES}/{name}", os.F_OK)
 
 
 @register_callback("slow_checkpoint")
