@@ -8,6 +8,7 @@ _MODULES = (
     *("celery.concurrency.thread", "celery.worker.components", "psycopg", "s3fs"),
     *("rldeck.cli.main", "rldeck.server.launcher.parts", "rldeck.server.launcher.up", "rldeck.store.migrate"),
     *("rldeck.server.__main__", "rldeck_worker.serving", "rldeck_worker.preload", "tests.support.forking"),
+    *("onnxscript", "torch._dynamo"),  # half the time of a conversion
 )
 
 for name in _MODULES:

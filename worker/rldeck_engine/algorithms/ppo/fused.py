@@ -1,7 +1,7 @@
 """PPO's minibatches on the kernels. The epochs and the KL stop stay those of `PPO`."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 from rldeck_engine.algorithms.base import Stats
 from rldeck_engine.algorithms.ppo.algorithm import PPO
@@ -17,7 +17,6 @@ _STATS = ("loss", "policy_gradient_loss", "value_loss", "entropy_loss", "clip_fr
 class FusedPPO(PPO):
     unsaved = ["_loss"]
     learner: FusedActorCritic
-    optimizer: FusedOptimizer
 
     def optimize(self, samples: Samples[Array], orders: Indices) -> Stats:
         ranges = self.clip_ranges()
@@ -29,8 +28,9 @@ class FusedPPO(PPO):
         if self.hyperparams.target_kl is not None:
             return super().epoch(samples, order)
         # Nothing can stop it midway, so one call takes all its steps, and they count as one.
+        optimizer = cast(FusedOptimizer, self.optimizer).record
         stats = descend_through(
-            *self._loss, order, self.hyperparams.batch_size, self.optimizer.record, self.learning_rate
+            *self._loss, order, self.hyperparams.batch_size, optimizer, self.learning_rate
         )
         return [dict(zip(_STATS, stats, strict=True))]
 
