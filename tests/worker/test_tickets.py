@@ -116,6 +116,16 @@ def test_tickets_and_jobs_go_only_to_workers_that_fit(line):
     assert line.claim("late") == unfit
 
 
+def test_a_job_that_cannot_be_judged_says_so_and_holds_up_no_other(line):
+    line.add_worker("plain", CARTPOLE)
+    (damaged,), (sound,) = line.submit(CARTPOLE, priority=1), line.submit(CARTPOLE)
+    with line.database.write() as session:
+        session.get_one(Experiment, session.get_one(Job, damaged).experiment_id).code = {"plugins": 7}
+    assert line.lengths("rldeck.train", "rldeck.train.unfit") == [1, 1]
+    assert "could not be fitted" in line.reason(damaged)
+    assert line.claim("plain") == sound
+
+
 def test_a_reason_for_waiting_follows_the_workers_and_holds_between_two_jobs(line):
     (first,), (second,), (third,) = (line.submit(CARTPOLE) for _ in range(3))
     assert line.reason(first) == "No worker is ready to take a job."

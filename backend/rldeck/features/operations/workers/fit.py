@@ -1,10 +1,12 @@
 """Whether a worker has what a job needs."""
 
+import logging
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from rldeck.spec import Catalogue, Spec, SpecError, load_spec, merge_catalogues, resolve
@@ -15,6 +17,8 @@ from rldeck.store import jobs, snapshots, workers
 from rldeck.store.tables import Experiment, Job
 
 _ONLY_GUESTS = "No worker is ready but one that a command started for its plugins."
+logger = logging.getLogger(__name__)
+
 _FORMAT = Job.payload["format"].as_string()
 _CODE = Job.payload[("code", "digest")].as_string()
 
@@ -95,6 +99,11 @@ def obstacle(session: Session, need: Need, experiment: Experiment | None, catalo
             raise SpecError(errors)
     except SpecError as error:
         return f"No worker fits its {error.errors[0]}"
+    except SQLAlchemyError:
+        raise
+    except Exception as error:  # one job that cannot be judged must not hold up the line
+        logger.exception("The experiment %s could not be fitted to a worker.", experiment.id)
+        return f"It could not be fitted to a worker, by a fault in rldeck: {error!r:.300}"
     return None
 
 
