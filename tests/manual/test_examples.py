@@ -20,21 +20,20 @@ RUN_ELSEWHERE = {
     "engine.md",
     "bundles.md",
     "own-algorithm.md",
-}  # they need no server, and run in tests/engine
+    "tutorial.md",
+}  # the tutorial has a test of its own; the others need no server, and run in tests/engine
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(page, language):
-    return "\n".join(
-        re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.M)
-    )
+def blocks(text, language):
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.M))
 
 
 EXAMPLES = [
     pytest.param(language, code, id=f"{page.name}-{language}")
     for page in PAGES
     for language in ("sh", "python")
-    if page.name not in RUN_ELSEWHERE and (code := blocks(page, language))
+    if page.name not in RUN_ELSEWHERE and (code := blocks(page.read_text(encoding="utf-8"), language))
 ]
 
 
