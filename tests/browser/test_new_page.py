@@ -20,6 +20,17 @@ def algorithms(page):
     return page.get_by_role("group", name="Algorithm").get_by_text(re.compile("^(PPO|DQN|SAC)$"))
 
 
+def test_arguments_that_may_change_the_actions_bring_back_every_algorithm(page):
+    page.goto("/new")
+    page.get_by_role("combobox", name="Environment").fill("FaultyCartPole")
+    page.keyboard.press("Enter")
+    expect(algorithms(page)).to_have_text(["PPO", "DQN"])
+    page.get_by_text("Evaluation, checkpoints and compute").click()
+    field(page, "env_kwargs").fill("{delay: 0}")
+    page.get_by_role("checkbox", name="SAC").check()
+    expect(page.get_by_role("group", name="Algorithm")).to_contain_text("sac needs Box actions")
+
+
 def test_an_experiment_is_composed_started_and_cloned(page, server, project):
     page.goto(f"/new?project={project}")
     page.get_by_role("combobox", name="Environment").fill("pendulum-v1 classic")

@@ -77,11 +77,10 @@ class Session(Client):
         elif not (self._is_local() and args.starts_guest):
             warn([f"No worker has {listed(lacking)}. Give it to `rldeck up` or `rldeck worker`."])
         else:
-            self._guest = guest = GuestWorker(self._settings, server_flags.worker_arguments(args))
+            self._guest = GuestWorker(self._settings, server_flags.worker_arguments(args))
             if vars(args).get("verbose") != 0:
                 say(f"The server lacks {listed(lacking)}, so a worker with it runs for as long as needed.")
-            with activity("Starting a worker"):
-                _wait_for(lambda: any(guest.id in each["workers"] for each in self.items("/plugins")), guest)
+            self.await_worker()  # or its jobs would say that no worker has their code
 
     def _is_local(self) -> bool:
         """Whether it is the server of the data folder, also where it was named by its address."""

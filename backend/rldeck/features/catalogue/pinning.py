@@ -202,7 +202,8 @@ class Pinner:
         if inspection.field is None:
             return SpecError([FieldError(field_of_plugin, f"{inspection.refusal}.")])
         has_arguments = bool(question.arguments[inspection.field])
-        message = f"{question.env_id} fails{' with these arguments' * has_arguments}: {inspection.refusal}."
+        cause = str(inspection.refusal).removesuffix(".")
+        message = f"{question.env_id} fails{' with these arguments' * has_arguments}: {cause}."
         with self.database.read() as session:
             if workers.is_in_use(session, question.env_id or ""):
                 message += (
