@@ -22,7 +22,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["tests.support.loaded"])
 
 allowed = False
 """Set for the tests. Benchmarks start their servers as users do."""
@@ -43,6 +42,7 @@ class Fork:
     """What the tests use of `subprocess.Popen`."""
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str], log: Path, cwd: Path) -> None:
+        _CONTEXT.set_forkserver_preload(["tests.support.loaded"])
         self._process = _CONTEXT.Process(target=_enter, args=(command, env, log, cwd))
         self._process.start()
         self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import delete, select, update
+from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
@@ -17,6 +17,8 @@ from rldeck.store.tables import Question, new_id, utc_now
 
 _LIFE = timedelta(minutes=10)
 _FIRST_WAIT_SECONDS, _LAST_WAIT_SECONDS = 0.01, 0.2
+# Built once, since a worker with plugins asks ten times a second.
+_WAITING = select(Question).where(Question.worker_id == bindparam("worker"), Question.answer.is_(None))
 
 
 def ask(database: Database, questions: Mapping[str, BaseModel], seconds: float) -> dict[str, dict[str, Any]]:
@@ -44,8 +46,7 @@ def ask(database: Database, questions: Mapping[str, BaseModel], seconds: float) 
 
 
 def waiting_for(session: Session, worker_id: str, taken: Collection[str]) -> Sequence[Question]:
-    query = select(Question).where(Question.worker_id == worker_id, Question.answer.is_(None))
-    return [question for question in session.scalars(query) if question.id not in taken]
+    return [each for each in session.scalars(_WAITING, {"worker": worker_id}) if each.id not in taken]
 
 
 def answer(session: Session, question_id: str, found: dict[str, Any]) -> None:
