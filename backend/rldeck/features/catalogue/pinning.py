@@ -127,13 +127,18 @@ class Pinner:
 
     def _look(self, names: Iterable[str], *, also_the_rest: bool = False) -> bool:
         """Has the workers read their files again. False if they have for this request already."""
-        wanted = {plugin.location for plugin in needed_plugins(self._merged.plugins, names)}
+        needed = needed_plugins(self._merged.plugins, names)
+        wanted, file_names = {plugin.location for plugin in needed}, {plugin.name for plugin in needed}
         if self._looked_at_all or (wanted <= self._looked_at and not also_the_rest):
             return False
         self._looked_at_all = also_the_rest
         asked = {}
         for worker_id, offer in self._live_offers().items():
-            locations = tuple(plugin.location for plugin in needed_plugins(offer.plugins, names))
+            # A worker's copy may have gained the name with its last save, and then it is the newest.
+            theirs = needed_plugins(offer.plugins, names)
+            locations = tuple(
+                plugin.location for plugin in offer.plugins if plugin in theirs or plugin.name in file_names
+            )
             self._looked_at.update(locations)
             if locations or also_the_rest:
                 asked[worker_id] = Look(locations=locations, also_the_rest=also_the_rest)
