@@ -86,7 +86,7 @@ def test_a_backup_restores_into_postgres_and_s3_where_a_job_waits_for_a_worker_t
 
             waits_because("No worker is ready")
             lab.add_worker(plugins=[])
-            waits_because("No worker has the environment FaultyCartPole-v0")
+            waits_because("No worker has its code. Start one with the plugin")
             lab.train(**TINY)
             lab.connect(lab.add_api(), lab.token)
             lab.add_worker()

@@ -8,6 +8,7 @@ from tests.pinning.files import write_files
 from tests.pinning.kiosk import FILES, KIOSK, guest_worker
 from tests.support.api import QUICK_SPEC, TINY
 from tests.support.studies import start_study
+from tests.support.waiting import wait_until
 
 CHECK = "/environments/check"
 
@@ -131,8 +132,9 @@ def test_a_command_s_worker_takes_no_other_work(server):
     try:
         other = server.submit(**TINY)
         server.train(**spec_with("demand.csv"))
-        [run] = server.get(f"/experiments/{other['id']}")["runs"]
-        assert (run["status"], "for its plugins" in run["waiting"]) == ("queued", True)
+        path = f"/runs/{other['runs'][0]['id']}"
+        wait_until(lambda: "for its plugins" in (server.get(path)["waiting"] or ""), "the reason")
+        assert server.get(path)["status"] == "queued"
     finally:
         server.post(f"/workers/{host}/resume")
     server.wait(f"/experiments/{other['id']}")
