@@ -2,6 +2,8 @@
 
 import os
 import py_compile
+import subprocess
+import sys
 from contextlib import closing, contextmanager
 
 import pytest
@@ -185,6 +187,31 @@ def test_an_old_model_is_scored_by_its_own_code_or_by_one_that_is_named(site, ol
     assert site.scores(old)[0] == 99
 
 
+def test_a_download_s_snippet_plays_the_saved_code_as_it_was_scored(site, old, tmp_path):
+    run, kept = f"/runs/{old['runs'][0]['id']}", tmp_path / "kept"
+    assert run_command("code", old["id"], "-o", kept, **site.client_env).status == 0
+    assert "exists already" in run_command("code", old["id"], "-o", site.folder, **site.client_env).err
+    assert (site.folder / "prices.py").read_text() == FILES["prices.py"]
+
+    write_files(kept, {"demand.csv": FILES["demand.csv"]})
+    formats = {each["format"]: each for each in site.get(f"{run}/model/formats")["items"]}
+    for name in ("bundle", "sb3"):
+        assert old["code"]["digest"][:7] in formats[name]["snippet"]
+        model = site.api.get(f"{run}/model", params={"format": name}).content
+        (kept / formats[name]["filename"]).write_bytes(model)
+    program = [sys.executable, "-c", f"{formats['sb3']['snippet']}\n{formats['bundle']['snippet']}"]
+    printed = subprocess.run(program, cwd=kept, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert [float(line.split()[-1]) for line in printed.splitlines()] == [99, 99]
+
+
+def test_an_uploaded_model_of_another_version_says_so(site, old):
+    bundle = site.api.get(f"/runs/{old['runs'][0]['id']}/model").content
+    site.post("/experiments/validate", QUICK_SPEC | SPEC)  # so that the worker has read today's version
+    upload = site.api.post("/imports", files={"files": ("model.rldeck.zip", bundle)}).json()
+    warnings = site.wait(f"/imports/{upload['id']}")["warnings"]
+    assert any("trained on another version of stall.py" in each for each in warnings)
+
+
 def test_a_half_typed_plugin_refuses_only_what_needs_it_anew(site, old):
     site.save(stall=STALL.replace("class Stall(gym.Env):", "class Stall(gym.En"))
     assert f"{site.folder}/stall.py, line 8" in site.refusal()["env_id"]
@@ -214,6 +241,13 @@ def test_it_is_checked_with_the_spec_s_own_arguments(site):
     assert (
         site.post("/experiments/validate", QUICK_SPEC | continuous | {"algo": "sac"})["spec"]["algo"] == "sac"
     )
+
+
+def test_an_id_that_a_save_brings_back_is_not_taken_from_the_other_worker_s_older_copy(site):
+    site.save(stall=STALL.replace("Stall-v0", "Kiosk-v0"))
+    site.post("/experiments/validate", QUICK_SPEC | SPEC | {"env_id": "Kiosk-v0"})
+    site.save(stall=STALL, prices="PRICE = 21")
+    assert site.scores(site.submit(**SPEC)) == [21]
 
 
 def test_a_study_keeps_its_code_to_the_end(site):

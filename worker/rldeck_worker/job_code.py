@@ -27,6 +27,10 @@ _PINNED_LATE = (
     "Its first runs were made before any copy of its plugins was kept. All that came later runs the code as "
     "it was when the experiment was next used."
 )
+_UPLOAD_PINNED = (
+    "An upload holds no code or data, so its models play the plugins as they were here when one was first "
+    "used. The scores that they came with may be of another version."
+)
 
 
 def load_pinned(job: RunningJob) -> None:
@@ -82,7 +86,8 @@ def _pinned(job: RunningJob, code: Code) -> Pinned:
         named |= _here(plugin.named_files, plugin, own)
     if job.kind == jobs.CONVERT:  # it makes no environment, so a changed file matters only if it is read
         data, named = {}, named | data
-    return Pinned(write_copy(job.scratch.parent, plugins), Expected(data, named))
+    digests = {plugin.name: plugin.digest for plugin in code.plugins}
+    return Pinned(write_copy(job.scratch.parent, plugins), Expected(data, named), digests)
 
 
 def _here(digests: Mapping[str, str], pinned: PinnedPlugin, own: Plugin) -> dict[Path, str]:
@@ -128,8 +133,9 @@ def _pin_late(job: RunningJob, experiment: Experiment) -> Code:
             code = _pin_once(session, Study, study.id, code)
         code = _pin_once(session, Experiment, experiment.id, code)
         experiment = session.get_one(Experiment, experiment.id)
-        if code.plugins and code.pinned_late and experiment.source == "trained":
-            experiment.warnings = list(dict.fromkeys([*experiment.warnings, _PINNED_LATE]))
+        if code.plugins and code.pinned_late:
+            warning = _PINNED_LATE if experiment.source == "trained" else _UPLOAD_PINNED
+            experiment.warnings = list(dict.fromkeys([*experiment.warnings, warning]))
         events.announce_experiment(session, experiment.id)
         to_run = snapshots.code_to_run(experiment, job.kind, job.payload)
     assert to_run is not None

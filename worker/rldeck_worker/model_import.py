@@ -5,6 +5,8 @@ from pathlib import Path
 
 from rldeck.logs.found import FoundModel
 from rldeck.spec import Catalogue, Spec
+from rldeck.spec.catalogue import needed_plugins
+from rldeck.spec.code import playing_names
 from rldeck.zoo.entries import read_entry
 from rldeck_engine.envs import EnvError
 from rldeck_engine.formats.adopting import adopt_bundle
@@ -32,9 +34,18 @@ def convert_model(
         bundle = _read(model, env_id, catalogue, warnings)
     except (EnvError, PluginError) as error:
         raise ValueError(str(error)) from error
+    warnings += _of_other_versions(bundle, catalogue)
     write_bundle(target, bundle)
     score = bundle.score.mean if bundle.score else None
     return ConvertedModel(bundle.spec, bundle.step, bundle.seed, score, warnings)
+
+
+def _of_other_versions(bundle: Bundle, catalogue: Catalogue) -> list[str]:
+    return [
+        f"it was trained on another version of {plugin.name}. Here it plays today's, so its score may differ."
+        for plugin in needed_plugins(catalogue.plugins, playing_names(bundle.spec))
+        if bundle.plugins.get(plugin.name, plugin.digest) != plugin.digest
+    ]
 
 
 def _read(model: FoundModel, env_id: str | None, catalogue: Catalogue, warnings: list[str]) -> Bundle:

@@ -6,6 +6,7 @@ Modules are compiled from a copy, so tracebacks, bytecode and numba's cache belo
 
 import hashlib
 import importlib.util
+import inspect
 import io
 import json
 import os
@@ -15,7 +16,7 @@ import tempfile
 import time
 import tokenize
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -83,6 +84,8 @@ class Pinned:
 
     copy: Copy
     files: data.Expected
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """Of each plugin's sources, by its name."""
 
     def load(self) -> None:
         global _pinned
@@ -144,6 +147,8 @@ class Importer:
             source = self._copy.of(original)
             code = SourceFileLoader(module.__name__, str(source)).get_code(module.__name__)
             module.__file__ = loader.path = str(original)
+            # Else its frames belong to no module, and pydantic finds no descriptions of a model's fields.
+            inspect.modulesbyfile[str(source)] = module.__name__
             if module.__spec__:
                 module.__spec__.origin = str(source)
             if hasattr(module, "__path__"):

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import io
 import sys
+import tokenize
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rldeck.cli import connection_flags
-from rldeck.cli.terminal import say, show, show_json, show_table
-from rldeck.errors import NotFoundError
+from rldeck.cli.terminal import say, show, show_json, show_table, warn
+from rldeck.errors import NotFoundError, UserError
 from rldeck.text import listed
 
 if TYPE_CHECKING:
@@ -20,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--against", metavar="EXPERIMENT", help="print a diff from that experiment's code")
     which.add_argument("--file", metavar="PATH", help="print this source file")
+    which.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="save the sources in a new folder")
     connection_flags.add_json(parser)
     connection_flags.add_server(parser)
 
@@ -27,6 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with connection_flags.connect(args) as session:
         code = session.code(args.experiment, args.against)
+    if args.output:
+        _save(code, args.output)
     if args.json:
         show_json(code)
     elif code.difference:
@@ -39,6 +45,22 @@ def run(args: argparse.Namespace) -> None:
         raise NotFoundError(
             f"Its code has no {args.file}. It has: {listed(list(code.files), 10) or 'no files'}."
         )
+
+
+def _save(code: PinnedCode, folder: Path) -> None:
+    """It overwrites nothing, least of all today's version."""
+    if not code.files:
+        raise UserError("It has no source files to save.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists already. Name a new or an empty folder.")
+    for name, text in code.files.items():
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            warn([f"{name} lies outside the plugin's folder, and is left out. --file prints it."])
+            continue
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode()).readline)
+        (folder / name).write_text(text, encoding)
+    say(f"Saved the sources in {folder}. Data files are not copied.")
 
 
 def _show(code: PinnedCode) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import rldeck
 from rldeck.spec import Spec
 from rldeck_engine.arrays import Floats
+from rldeck_engine.code.running import pinned_here
 from rldeck_engine.envs.pipeline import ObsPipeline
 from rldeck_engine.nets.architecture import Architecture
 
@@ -32,6 +33,11 @@ def package_versions() -> dict[str, str]:
     return versions | {"python": platform.python_version()}
 
 
+def _pinned_plugins() -> dict[str, str]:
+    pinned = pinned_here()
+    return dict(pinned.digests) if pinned else {}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Bundle:
     spec: Spec
@@ -49,3 +55,5 @@ class Bundle:
     """An epsilon-greedy policy's epsilon at this step, for actions that are not deterministic."""
     score: Score | None = None
     versions: dict[str, str] = field(default_factory=package_versions)
+    plugins: dict[str, str] = field(default_factory=_pinned_plugins)
+    """The digest of each plugin that it was trained with, by name. A script's model has none."""

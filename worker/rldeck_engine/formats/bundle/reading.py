@@ -104,6 +104,7 @@ def _assemble(files: dict[str, bytes], label: str) -> Bundle:
         exploration_rate=float(model["exploration_rate"]),
         score=TypeAdapter(Score).validate_python(model["score"]) if model["score"] else None,
         versions=dict(model["versions"]),
+        plugins={name: str(digest) for name, digest in model.get("plugins", {}).items()},
     )
 
 

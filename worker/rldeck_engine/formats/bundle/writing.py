@@ -26,6 +26,7 @@ def write_bundle(path: PathLike, bundle: Bundle) -> None:
         "exploration_rate": bundle.exploration_rate,
         "score": asdict(bundle.score) if bundle.score else None,
         "versions": bundle.versions,
+        "plugins": bundle.plugins,
     }
     weights = {name: np.asarray(values, np.float32, order="C") for name, values in bundle.weights.items()}
     files = {
@@ -61,10 +62,12 @@ def _card(bundle: Bundle) -> str:
         "Normalised observations": "yes" if pipeline.normalizer and pipeline.normalizer.obs_stats else "no",
         "Made with": ", ".join(f"{name} {version}" for name, version in bundle.versions.items()),
     }
+    if bundle.plugins:
+        facts["Plugins"] = ", ".join(f"{name} {digest[:7]}" for name, digest in bundle.plugins.items())
     lines = "\n".join(f"- {name}: {value}" for name, value in facts.items())
     plugin, names = "", " The weights have Stable-Baselines3's names."
-    if spec.plugin:
-        plugin = f"from rldeck_engine.plugins import load_plugins\n\nload_plugins([{spec.plugin.source!r}])"
+    if sources := list(bundle.plugins) or ([spec.plugin.source] if spec.plugin else []):
+        plugin = f"from rldeck_engine.plugins import load_plugins\n\nload_plugins({sources!r})"
     if bundle.architecture.kind.own_networks:
         names = ""
     return f"""# {spec.algo.upper()} on {spec.env_id}

@@ -138,7 +138,7 @@ def _wrap(wrapper: Wrapper, code: Code, limit: str, with_sb3: bool) -> str:
             code.imports.add(f"from {stock.module} import {stock.name}")
             return call
     code.imports.add("from rldeck_engine.plugins import WRAPPERS")
-    return f"WRAPPERS.get({wrapper.name!r})(env, **{kwargs!r})  # import its plugin first"
+    return f"WRAPPERS.get({wrapper.name!r})(env, **{kwargs!r})"
 
 
 def _call(function: str, kwargs: dict[str, Any]) -> str:

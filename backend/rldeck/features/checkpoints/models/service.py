@@ -19,7 +19,7 @@ from rldeck.features.checkpoints.models.snippets import snippet
 from rldeck.schemas.answers.checkpoints import CheckpointView, FormatView
 from rldeck.schemas.vocabulary import ModelFormat
 from rldeck.spec import EnvInfo, Spec, load_spec
-from rldeck.store import checkpoints, jobs, runs, workers
+from rldeck.store import checkpoints, jobs, runs, snapshots, workers
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Checkpoint, Job, Run
@@ -111,6 +111,7 @@ def _format_view(
     )
     score, evaluation = _score_of(session, spec, checkpoint, format_)
     name = _file_name(run, checkpoint, format_)
+    code = snapshots.code_of(run.experiment)
     which = checkpoint.step if checkpoint.kind == "periodic" else checkpoint.kind
     return FormatView(
         format=format_,
@@ -120,7 +121,7 @@ def _format_view(
         url=f"/api/v1/runs/{run.id}/model?checkpoint={which}&format={format_}",
         size=outcome.file.size if outcome.file else None,
         sha256=outcome.file.sha256 if outcome.file else None,
-        snippet=snippet(spec, format_, name, _known_env(session, spec.env_id)),
+        snippet=snippet(spec, format_, name, _known_env(session, spec.env_id), code.plugins if code else ()),
         deterministic=_plays_deterministically(spec, format_),
         score=score,
         evaluation=evaluation_view(evaluation) if evaluation else None,

@@ -1,8 +1,13 @@
 """A short program for each format, which plays one episode as an evaluation would, and prints its return."""
 
+from collections.abc import Sequence
+
 from rldeck.features.checkpoints.models.environment_code import NUMPY, Code, environment, hides_the_score
 from rldeck.schemas.vocabulary import ModelFormat
 from rldeck.spec import EnvInfo, Spec
+from rldeck.spec.catalogue import Plugin, needed_plugins
+from rldeck.spec.code import environment_names, playing_names
+from rldeck.text import listed
 
 _EPISODE = """obs, _ = env.reset()
 total, step, done = 0.0, 0, False
@@ -33,22 +38,45 @@ _ONNX_FEED = """def feed(obs, step):
 """
 
 
-def snippet(spec: Spec, format_: ModelFormat, file_name: str, known: EnvInfo | None = None) -> str:
-    """`known` is what a worker says of the environment. Without it, the id alone must tell its family."""
+def snippet(
+    spec: Spec,
+    format_: ModelFormat,
+    file_name: str,
+    known: EnvInfo | None = None,
+    plugins: Sequence[Plugin] = (),
+) -> str:
+    """`known` is what a worker says of the environment. Without it, the id alone must tell its family.
+
+    `plugins` are those that the experiment is pinned to.
+    """
     if format_ == "bundle":
-        return str(_bundle(spec, file_name))
+        return str(_bundle(spec, file_name, needed_plugins(plugins, playing_names(spec))))
     code = environment(spec, known, with_sb3=format_ == "sb3")
+    if plugins := needed_plugins(plugins, environment_names(spec)):
+        code.imports.add("import importlib")  # a file's name need not be one that `import` takes
+        modules = (each.module or each.name.removesuffix(".py") for each in plugins)
+        code.statements[:0] = [_advice(plugins), *(f"importlib.import_module({each!r})" for each in modules)]
     return str((_sb3 if format_ == "sb3" else _onnx)(spec, file_name, code))
 
 
-def _bundle(spec: Spec, file_name: str) -> Code:
+def _advice(plugins: Sequence[Plugin]) -> str:
+    versions = listed([f"{each.name!r} {each.version or each.digest[:7]}" for each in plugins])
+    return (
+        f"# Run this beside the plugin and its data. The score is that of {versions}.\n"
+        "# If you have edited it since, `rldeck code EXPERIMENT -o FOLDER` saves it as it was."
+    )
+
+
+def _bundle(spec: Spec, file_name: str, plugins: Sequence[Plugin]) -> Code:
     sampling = "" if spec.deterministic_eval else ", deterministic=False"
     action = f"policy.predict(obs{sampling}, episode_start=step == 0)"
     statements = [f"policy = load_policy({file_name!r})", "env = policy.make_evaluation_env()"]
     names = "load_policy"
-    if spec.plugin:
+    if sources := [each.name for each in plugins] or ([spec.plugin.source] if spec.plugin else []):
         names += ", plugins"
-        statements.insert(0, f"plugins.load_plugins([{spec.plugin.source!r}])  # or the path to it")
+        statements.insert(0, f"plugins.load_plugins({sources!r})  # or the path to it")
+    if plugins:
+        statements.insert(0, _advice(plugins))
     if hides_the_score(spec):
         unfinished = '(episode := env.get_wrapper_attr("pop_finished")()) is None'
         statements.append(_WHOLE_GAME.format(action=action, unfinished=unfinished, result="episode[0]"))
