@@ -5,6 +5,7 @@ level, from 14 on Monday to 36 on Saturday, times a random factor with a spread 
 """
 
 import csv
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,13 @@ SPOILS_OVERNIGHT = 0.5
 DAYS = 28
 
 
-class Inventory(gym.Env[np.ndarray, int]):
+class Inventory(gym.Env[np.ndarray, np.int64]):
     """Order up to nine crates each morning, for four weeks that start on a random day of the file."""
 
     def __init__(self, demand: str) -> None:
         with Path(demand).open(encoding="utf-8-sig", newline="") as file:
             rows = list(csv.DictReader(file))
-        self.weekdays = [np.datetime64(row["date"]).item().weekday() for row in rows]
+        self.weekdays = [date.fromisoformat(row["date"]).weekday() for row in rows]
         self.units = [int(row["units"]) for row in rows]
         self.observation_space = spaces.Box(0, 1, (8,))
         self.action_space = spaces.Discrete(10)
@@ -40,7 +41,7 @@ class Inventory(gym.Env[np.ndarray, int]):
         self.profit = 0.0
         return self._observe(), {}
 
-    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: np.int64) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         bought = CRATE * int(action)
         on_shelf, asked = min(self.stock + bought, SHELF), self.units[self.day]
         sold = min(on_shelf, asked)

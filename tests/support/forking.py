@@ -45,6 +45,7 @@ class Fork:
         _CONTEXT.set_forkserver_preload(["tests.support.loaded"])
         self._process = _CONTEXT.Process(target=_enter, args=(command, env, log, cwd))
         self._process.start()
+        assert self._process.pid
         self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill
 
     def poll(self) -> int | None:
