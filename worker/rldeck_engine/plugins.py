@@ -104,9 +104,14 @@ def register_algorithm(
 
 
 def register_env(env_id: str, factory: Callable[..., Any], **options: Any) -> None:
-    """Register an environment. The options are `gymnasium.register`'s, which works in a plugin too."""
+    """Register a Gymnasium environment, or a subclass of `rldeck_engine.envs.CompiledEnv`.
+
+    The options are those of `gymnasium.register`, which for the former works in a plugin too.
+    """
     import gymnasium
 
+    if hasattr(factory, "as_gymnasium"):
+        factory = factory.as_gymnasium()
     gymnasium.register(env_id, entry_point=factory, **options)
 
 

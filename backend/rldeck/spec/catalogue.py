@@ -16,7 +16,7 @@ SPACE_NAMES = {
     "dict": "Dict",
     "tuple": "Tuple",
 }
-VecEnvType = Literal["dummy", "subproc", "native", "envpool"]
+VecEnvType = Literal["dummy", "subproc", "native", "envpool", "compiled"]
 Family = Literal[
     "classic_control", "toy_text", "box2d", "atari", "mujoco", "pybullet", "highway", "minigrid", "other"
 ]
@@ -106,9 +106,13 @@ class EnvInfo(Record):  # type: ignore[no-redef]  # mypy's pydantic plugin adds 
     renders: bool = True
     """Whether it can be filmed."""
     vec_env_types: tuple[VecEnvType, ...] = ("dummy", "subproc")
-    """The ways in which it can be vectorised. The first is the default."""
+    """The ways in which it can be vectorised. `auto` takes `compiled` where it applies, else the first."""
     vector_kwargs: dict[VecEnvType, tuple[str, ...]] = Field(default_factory=dict)
-    """The arguments that its `native` and `envpool` forms can honour, where those are limited."""
+    """The arguments that its `native`, `envpool` and `compiled` forms can honour, where those are limited."""
+    not_compiled: str | None = None
+    """Why its compiled form cannot be used, if it has one."""
+    compile_error: str | None = None
+    """Why numba refuses its code under the arguments of `made_with`."""
 
 
 class PluginInfo(Record):  # type: ignore[no-redef]

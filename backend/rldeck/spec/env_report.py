@@ -27,6 +27,8 @@ class EnvReport(Record):
     steps: int = 0
     """Of a random policy, from which the figures come."""
     steps_per_second: float | None = None
+    compiled_steps_per_second: float | None = None
+    """Of one copy of a `CompiledEnv`, with a call from Python for each step."""
     seed_repeats: bool | None = None
     resumes_exactly: bool | None = None
     allows_second_instance: bool | None = None

@@ -11,6 +11,7 @@ from rldeck.spec.arguments import path_errors
 from rldeck.spec.catalogue import Catalogue, EnvInfo
 from rldeck.spec.checks import environment_errors, hyperparams_errors, settings_errors, spec_errors
 from rldeck.spec.code import Code
+from rldeck.spec.compiled import compiled_obstacle
 from rldeck.spec.components import as_list
 from rldeck.spec.definitions import Definition, find_definition
 from rldeck.spec.environments import family_of
@@ -54,7 +55,8 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
     given, errors = _read_submission(data)
     faulty = {error.field.partition(".")[0] for error in errors}
     info = catalogue.environments.get(given.env_id)
-    if info and given.vec_env_type == "dummy":
+    stepped, asked = info, given.vec_env_type
+    if info and asked in ("auto", "compiled", "dummy"):  # the wrappers, which are read later, have a say too
         given = given.model_copy(update={"vec_env_type": info.vec_env_types[0]})
     errors += settings_errors(given, catalogue)
     if "env_id" not in faulty:
@@ -85,6 +87,11 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
         raise SpecError(errors) from None
 
     spec = _assemble(given, algorithm, preset, hyperparams, catalogue)
+    not_compiled: list[str] = []
+    if stepped and asked in ("auto", "compiled"):
+        spec, not_compiled = _compiled_if_possible(spec, stepped, asked)
+        if spec.vec_env_type == "compiled" and stepped.compile_error:
+            errors.append(FieldError("env_id", stepped.compile_error))
     errors += [*hyperparams_errors(hyperparams, catalogue), *spec_errors(spec, catalogue)]
     if not catalogue.allow_paths:
         errors += path_errors("hyperparams", algorithm.own_values(hyperparams))
@@ -99,7 +106,7 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
     name = given.name or f"{spec.algo}-{given.env_id}"
     return Resolution(
         spec,
-        [*_other_version(given, spec), *warnings_for(spec, preset)],
+        [*_other_version(given, spec), *not_compiled, *warnings_for(spec, preset)],
         name,
         given.project,
         list(given.labels),
@@ -154,6 +161,18 @@ def _read_hyperparams(algorithm: Definition, values: Mapping[str, Any]) -> Hyper
     if loaded and algorithm.plugin and loaded.published.digest == algorithm.plugin.digest:
         return loaded.read(hyperparams)
     return hyperparams
+
+
+def _compiled_if_possible(spec: Spec, info: EnvInfo, asked: str) -> tuple[Spec, list[str]]:
+    """With a warning, and no refusal, so that a stored spec can be edited and submitted again."""
+    obstacle = info.not_compiled or f"{info.id} has no compiled form"
+    if "compiled" in info.vec_env_types:
+        wrappers = [wrapper.name for wrapper in spec.hyperparams.env_wrapper]
+        found = compiled_obstacle(info.id, wrappers, spec.env_kwargs, info.vector_kwargs.get("compiled"))
+        if found is None:
+            return spec.model_copy(update={"vec_env_type": "compiled"}), []
+        obstacle = found
+    return spec, [f"vec_env_type is {spec.vec_env_type}, since {obstacle}."] if asked == "compiled" else []
 
 
 def _other_version(given: Submission, spec: Spec) -> Iterator[str]:

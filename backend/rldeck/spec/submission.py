@@ -133,6 +133,9 @@ class PluginVersion(Model):
     """The kind of networks that the algorithm trains: a built-in one's, or its own."""
 
 
+VecEnvChoice = Literal["auto", VecEnvType]
+
+
 class Settings(Model):
     """The fields that read the same before and after resolving."""
 
@@ -163,9 +166,10 @@ class Settings(Model):
     key, one of `last`, `sum`, `mean`, `min` and `max` over an episode's steps."""
     save_replay_buffer: Flag = False
     """Keep the replay buffer with the final checkpoint."""
-    vec_env_type: Annotated[VecEnvType, choice("vec_env_type", VecEnvType)] = "dummy"
-    """`dummy` steps in process, `subproc` in subprocesses, `native` through the environment's own
-    Gymnasium vector form, and `envpool` through EnvPool."""
+    vec_env_type: Annotated[VecEnvChoice, choice("vec_env_type", VecEnvChoice)] = "dummy"
+    """`compiled` steps the environment's compiled form, `dummy` steps in process, `subproc` in subprocesses,
+    `native` through its own Gymnasium vector form, and `envpool` through EnvPool. `auto` is `compiled` where
+    that is the same task, and else `dummy`."""
     device: Annotated[Line, AfterValidator(_read_device)] = "auto"
     """`auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
     compute: Annotated[Compute, choice("compute", Compute)] = "auto"

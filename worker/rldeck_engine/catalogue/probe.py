@@ -22,10 +22,18 @@ from rldeck.spec.plugins.definition import DEFINED
 from rldeck_engine import plugins
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.checked import check_beneath_limits
+from rldeck_engine.envs.compiled.choice import (
+    NotCompiledError,
+    compiled_arguments,
+    compiled_model,
+    has_compiled_form,
+    twin_of,
+)
 from rldeck_engine.envs.data_files import with_data_files
 from rldeck_engine.envs.explanation import explain
 from rldeck_engine.envs.families import FAMILIES, family_of, import_families, prepare_for
 from rldeck_engine.envs.pool_options import pool_honours, pool_task
+from rldeck_engine.envs.recipe import EnvRecipe
 from rldeck_engine.envs.spaces import describe_space
 
 _ATARI_ACTIONS = SpaceInfo(kind="discrete", dtype="int64", n=18)
@@ -120,7 +128,10 @@ def describe_env(spec: EnvSpec, step: bool, kwargs: Mapping[str, Any] | None = N
     if info.single_instance:  # A training may have it.
         return info.model_copy(update={"required_kwargs": _required_arguments(spec, factory)})
     try:
-        return info.model_copy(update=_try_out(spec, step, located))
+        info = info.model_copy(update=_try_out(spec, step, located))
+        return (
+            _with_compiled_form(info, spec, located, kwargs is not None) if has_compiled_form(spec) else info
+        )
     except (EnvError, ImportError, gym.error.DependencyNotInstalled):
         raise
     except Exception as error:
@@ -153,6 +164,23 @@ def _try_out(spec: EnvSpec, step: bool, kwargs: Mapping[str, Any]) -> dict[str, 
         "action_space": describe_space(action_space),
         "renders": _renders(spec, env),
     }
+
+
+def _with_compiled_form(info: EnvInfo, spec: EnvSpec, kwargs: Mapping[str, Any], submitted: bool) -> EnvInfo:
+    """A twin is matched against Gymnasium. A user's code is compiled, but only for a submission."""
+    try:
+        model = compiled_model(EnvRecipe(spec, dict(kwargs), ()))
+    except NotCompiledError as obstacle:
+        types = tuple(kind for kind in info.vec_env_types if kind != "compiled")
+        return info.model_copy(update={"not_compiled": str(obstacle), "vec_env_types": types})
+    if submitted and not twin_of(spec):
+        from rldeck_engine.envs.compiled.vec_env import CompiledVecEnv  # Importing numba takes a while.
+
+        try:
+            CompiledVecEnv(model, 1)
+        except EnvError as error:
+            return info.model_copy(update={"compile_error": str(error)})
+    return info
 
 
 def _mild_action(space: gym.Space[Any]) -> Any:
@@ -199,6 +227,8 @@ def _vector_arguments(spec: EnvSpec, plain: tuple[str, ...] | None) -> dict[VecE
         found["native"] = tuple(sorted(set(names) - {"render_mode", "num_envs"}))
     if "envpool" in types and plain is not None:
         found["envpool"] = tuple(name for name in plain if pool_honours(spec, name))
+    if honoured := compiled_arguments(spec):
+        found["compiled"] = honoured
     return found
 
 
@@ -213,6 +243,8 @@ def _vec_env_types(spec: EnvSpec) -> tuple[str, ...]:
         types.append("native")
     if pool_task(spec):
         types.append("envpool")
+    if has_compiled_form(spec):
+        types.append("compiled")
     return tuple(types)
 
 

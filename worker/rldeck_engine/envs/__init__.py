@@ -1,6 +1,7 @@
 """Environments: making them from a spec, stepping them in batches, and resuming them exactly."""
 
 from rldeck_engine.envs.base import EnvError, Episode, VecEnv
+from rldeck_engine.envs.compiled.base import CompiledEnv
 from rldeck_engine.envs.factory import make_env, make_vec_env
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
@@ -18,6 +19,7 @@ from rldeck_engine.envs.spaces import (
 )
 
 __all__ = [
+    "CompiledEnv",
     "EnvError",
     "Episode",
     "InProcessVecEnv",

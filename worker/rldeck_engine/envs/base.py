@@ -53,6 +53,12 @@ class VecEnv(ABC):
     only_instance: Env | None = None
     """The one environment of a batch of one, where it is stepped in this process."""
 
+    is_compiled = False
+    """Whether the environment's compiled form is stepped."""
+
+    not_compiled: str | None = None
+    """Why not, where it has one or the spec asks for one."""
+
     active: Array | None
     """Which environments take part in the next step, or None if all do. At least one does.
 

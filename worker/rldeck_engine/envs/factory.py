@@ -6,6 +6,7 @@ from typing import Any
 
 from rldeck.spec import Spec
 from rldeck_engine.envs.base import EnvError, VecEnv
+from rldeck_engine.envs.compiled.choice import NotCompiledError, compiled_model, has_compiled_form
 from rldeck_engine.envs.global_generators import OwnGenerators, seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
@@ -33,11 +34,13 @@ def make_vec_env(
     n_envs: int | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     instance: Env | None = None,
+    periodic: bool = False,
 ) -> VecEnv:
     """The spec's environments for training, or for evaluation.
 
     Evaluation takes the spec's `n_eval_envs` and `eval_env_kwargs`, and leaves rewards raw. It reads the
     given `normalizer` without changing it, so it follows the training environment's statistics as they move.
+    Only a `periodic` one, which is part of a training, may play in the compiled form.
 
     With an `instance` that has the spec's wrappers already, the batch is of that one, and nothing is made.
     """
@@ -51,7 +54,10 @@ def make_vec_env(
         recipe = EnvRecipe.of(spec, env_kwargs, must_end=evaluation)
         # A constructor may draw too, and a score must not depend on what was drawn before.
         with OwnGenerators().in_place() if evaluation else nullcontext():
-            source = _make_source(spec, recipe, n_envs, seed, evaluation, instance)
+            compiled, obstacle = None, None
+            if instance is None and (periodic or not evaluation):
+                compiled, obstacle = _try_compiled(spec, recipe, n_envs, seed)
+            source = compiled or _make_source(spec, recipe, n_envs, seed, evaluation, instance)
     except ValueError as error:
         raise EnvError(f"{spec.env_id} cannot be used: {error}") from error
     try:
@@ -59,7 +65,28 @@ def make_vec_env(
     except ValueError as error:
         source.close()
         raise EnvError(f"{spec.env_id} cannot be used: {error}") from error
-    return apply_pipeline(source, pipeline, training=not evaluation)
+    env = apply_pipeline(source, pipeline, training=not evaluation)
+    env.is_compiled, env.not_compiled = compiled is not None, obstacle
+    return env
+
+
+def _try_compiled(
+    spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int
+) -> tuple[SourceVecEnv | None, str | None]:
+    """The compiled batch, or else why there is none, if that is worth saying."""
+    kind = spec.vec_env_type
+    # A submission's `auto` is stored as `dummy` where something stands in the way, so that is explained too.
+    if kind != "compiled" and not (kind in ("auto", "dummy") and has_compiled_form(recipe.registration)):
+        return None, None
+    try:
+        model = compiled_model(recipe)
+    except NotCompiledError as obstacle:
+        return None, str(obstacle)
+    if kind == "dummy":
+        return None, None
+    from rldeck_engine.envs.compiled.vec_env import CompiledVecEnv  # Importing numba takes a while.
+
+    return CompiledVecEnv(model, n_envs, seed, recipe.step_limit, spec.info_metrics), None
 
 
 def _make_source(

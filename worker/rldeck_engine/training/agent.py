@@ -54,6 +54,10 @@ class Agent(HasParameters):
         self._generators = OwnGenerators(env_seed)
         with self._generators.in_place():
             self.env = make_vec_env(spec, env_seed)
+        if self.env.not_compiled:
+            self._note(f"The environment is stepped from Python, since {self.env.not_compiled}.")
+        if spec.vec_env_type in ("auto", "compiled"):
+            spec = spec.model_copy(update={"vec_env_type": "compiled" if self.env.is_compiled else "dummy"})
         try:
             self.spec = fitted(spec, self.env.observation_space, self.env.action_space)
             self._build(architecture_of(self.spec, self.env.observation_space, self.env.action_space))
@@ -215,6 +219,7 @@ class Agent(HasParameters):
             "algorithm": self.algorithm.state_dict(),
             "replay_buffer": self._replay_buffer().state_dict() if self.has_replay_buffer else None,
             "env": self.env.state_dict(),
+            "env_is_compiled": self.env.is_compiled,
             "global_generators": save_global_generators(),
         }
 
@@ -237,7 +242,10 @@ class Agent(HasParameters):
         architecture = Architecture.from_json(
             state["architecture"], self.env.observation_space, self.env.action_space
         )
-        if architecture != self.architecture:
+        if state.get("env_is_compiled", False) != self.env.is_compiled:
+            self._change_env_form()
+            self._build(architecture)
+        elif architecture != self.architecture:
             self._build(architecture)
         self.notes[:] = state["notes"]
         if state["compute"] != self.compute:
@@ -260,6 +268,19 @@ class Agent(HasParameters):
         for note in self.env.load_state_dict(state["env"]):
             self._note(f"At step {self.step:,}: {note}")
             self.algorithm.restart_episodes()
+
+    def _change_env_form(self) -> None:
+        """A run goes on in the form of its environment that it began with, compiled or not."""
+        spec = self.spec.model_copy(update={"vec_env_type": "dummy" if self.env.is_compiled else "compiled"})
+        env = make_vec_env(spec, derive_seed(self.seed, "training"))
+        if env.is_compiled == self.env.is_compiled:
+            env.close()
+            raise CheckpointError(
+                f"The run began in a compiled environment, but {env.not_compiled}. Resume it with the "
+                "packages that it began with, or start from its model instead."
+            )
+        self.env.close()
+        self.spec, self.env = spec, env
 
     def close(self) -> None:
         self.env.close()

@@ -21,21 +21,30 @@ class EvaluationEnvs:
         self.loan: Loan | None = None
         """Of the training's instance, once an evaluation has needed it."""
 
-    def get(self, env_kwargs: Mapping[str, Any] | None) -> tuple[VecEnv, Loan | None]:
-        """`env_kwargs` are laid over the spec's. With a loan, the batch plays only while that is `lent`."""
+    def get(self, env_kwargs: Mapping[str, Any] | None, periodic: bool) -> tuple[VecEnv, Loan | None]:
+        """`env_kwargs` are laid over the spec's. With a loan, the batch plays only while that is `lent`.
+
+        A `periodic` evaluation plays in the compiled form if the training does.
+        """
+        compiled = periodic and self._training.is_compiled
         kwargs = {**self._spec.evaluation_env_kwargs, **(env_kwargs or {})}
-        key = json.dumps(kwargs, sort_keys=True, default=repr)
+        key = json.dumps([kwargs, compiled], sort_keys=True, default=repr)
         if key not in self._made:
-            self._made[key] = self._make(kwargs)
+            self._made[key] = self._make(kwargs, compiled)
         return self._made[key]
 
-    def _make(self, kwargs: dict[str, Any]) -> tuple[VecEnv, Loan | None]:
+    def _make(self, kwargs: dict[str, Any], compiled: bool) -> tuple[VecEnv, Loan | None]:
         spec, training = self._spec, self._training
         if training.only_instance is not None and allows_one_instance(training.only_instance):
             return self._borrow(kwargs)
         try:
             env = make_vec_env(
-                spec, self._seed, evaluation=True, normalizer=training.normalizer, env_kwargs=kwargs
+                spec,
+                self._seed,
+                evaluation=True,
+                normalizer=training.normalizer,
+                env_kwargs=kwargs,
+                periodic=compiled,
             )
         except ConstructorError as refusal:
             try:

@@ -238,7 +238,7 @@ class Trainer(Agent):
         return self._info.completed(evaluation)
 
     def _eval_env(self, env_kwargs: Mapping[str, Any] | None) -> tuple[VecEnv, Loan | None]:
-        env, loan = self._eval_envs.get(env_kwargs)
+        env, loan = self._eval_envs.get(env_kwargs, periodic=self._may_pause and not self._is_over())
         check_spaces(self.architecture, env.observation_space, env.action_space, self.spec.env_id)
         return env, loan
 
@@ -332,8 +332,12 @@ class Trainer(Agent):
         }
 
     def load_state_dict(self, state: State) -> None:
+        env = self.env
         with self._generators.in_place():
             super().load_state_dict(state)
+        if self.env is not env:
+            self._eval_envs.close()
+            self._eval_envs = EvaluationEnvs(self.spec, self.seed, self.env, self._note)
         self.callbacks.load_state_dict(state["callbacks"], self.step)
         self.stop_reason = state["stop_reason"]
         self._score = state["score"] and (state["score"][0], Score(**state["score"][1]))

@@ -88,6 +88,8 @@ def _lines(report: EnvReport) -> Iterator[str]:
 def _figures(report: EnvReport) -> Iterator[tuple[str, str]]:
     if report.steps:
         yield "Speed", f"{number(report.steps_per_second)} steps/s, over {report.steps:,} random steps"
+    if report.compiled_steps_per_second:
+        yield "Speed, compiled", f"{number(report.compiled_steps_per_second)} steps/s"
     for name, answer in (
         ("A seed repeats", report.seed_repeats),
         ("Resumes exactly", report.resumes_exactly),

@@ -12,6 +12,7 @@ const yesOrNo = (answer: boolean | null) => answer !== null && (answer ? "Yes" :
 
 function figuresOf(report: Report) {
   const { observation_space, steps, steps_per_second, rewards, returns, episodes, mean_length } = report;
+  const compiled = report.compiled_steps_per_second;
   const figures: [name: string, text: string | false | null][] = [
     [
       "Spaces",
@@ -22,6 +23,7 @@ function figuresOf(report: Report) {
       steps_per_second !== null &&
         `${formatNumber(steps_per_second)} steps/s, over ${formatCount(steps)} random steps`,
     ],
+    ["Speed, compiled", compiled !== null && `${formatNumber(compiled)} steps/s`],
     ["A seed repeats", yesOrNo(report.seed_repeats)],
     ["Resumes exactly", yesOrNo(report.resumes_exactly)],
     ["Second instance", yesOrNo(report.allows_second_instance)],

@@ -18,6 +18,7 @@ from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.checkup.play import Play, Tally, digest, play_randomly
 from rldeck_engine.envs.explanation import explain
 from rldeck_engine.envs.factory import make_env, make_vec_env
+from rldeck_engine.envs.families import find_env
 from rldeck_engine.envs.global_generators import OwnGenerators
 from rldeck_engine.envs.recipe import ConstructorError, EnvRecipe, allows_one_instance, describe
 from rldeck_engine.envs.spaces import Array, describe_space, is_image, space_parts
@@ -35,7 +36,8 @@ def check_env(
     cautions: list[str] = []
     try:
         fields = {"algo": "ppo", "preset": "defaults", "env_id": env_id, "env_kwargs": dict(env_kwargs or {})}
-        spec = resolve(fields, Catalogue(allow_paths=True)).spec
+        # As Python first, where an exception has a line.
+        spec = resolve(fields | {"vec_env_type": "dummy"}, Catalogue(allow_paths=True)).spec
         with OwnGenerators().in_place():
             cautions.extend(_trials(spec, steps, seconds, found))
     except Exception as error:
@@ -72,6 +74,10 @@ def _trials(spec: Spec, steps: int, seconds: float, found: dict[str, Any]) -> It
         )
     if is_plain_form:
         yield from _ask_gymnasium(spec)
+    if hasattr(find_env(spec.env_id).entry_point, "compiled_class"):
+        from rldeck_engine.envs.checkup.compiled import try_compiled  # Importing numba takes a while.
+
+        yield from try_compiled(spec, play, found)
 
 
 def _figures(play: Play) -> dict[str, Any]:
