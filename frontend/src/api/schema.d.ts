@@ -3347,20 +3347,30 @@ export interface components {
             renders: boolean;
             /**
              * Vec Env Types
-             * @description The ways in which it can be vectorised. The first is the default.
+             * @description The ways in which it can be vectorised. `auto` takes `compiled` where it applies, else the first.
              * @default [
              *       "dummy",
              *       "subproc"
              *     ]
              */
-            vec_env_types: ("dummy" | "subproc" | "native" | "envpool")[];
+            vec_env_types: ("dummy" | "subproc" | "native" | "envpool" | "compiled")[];
             /**
              * Vector Kwargs
-             * @description The arguments that its `native` and `envpool` forms can honour, where those are limited.
+             * @description The arguments that its `native`, `envpool` and `compiled` forms can honour, where those are limited.
              */
             vector_kwargs: {
                 [key: string]: string[];
             };
+            /**
+             * Not Compiled
+             * @description Why its compiled form cannot be used, if it has one.
+             */
+            not_compiled: string | null;
+            /**
+             * Compile Error
+             * @description Why numba refuses its code under the arguments of `made_with`.
+             */
+            compile_error: string | null;
         };
         /**
          * EnvReport
@@ -3391,6 +3401,11 @@ export interface components {
             steps: number;
             /** Steps Per Second */
             steps_per_second: number | null;
+            /**
+             * Compiled Steps Per Second
+             * @description Of one copy of a `CompiledEnv`, with a call from Python for each step.
+             */
+            compiled_steps_per_second: number | null;
             /** Seed Repeats */
             seed_repeats: boolean | null;
             /** Resumes Exactly */
@@ -5969,12 +5984,13 @@ export interface components {
             save_replay_buffer: boolean;
             /**
              * Vec Env Type
-             * @description `dummy` steps in process, `subproc` in subprocesses, `native` through the environment's own
-             *     Gymnasium vector form, and `envpool` through EnvPool.
+             * @description `compiled` steps the environment's compiled form, `dummy` steps in process, `subproc` in subprocesses,
+             *     `native` through its own Gymnasium vector form, and `envpool` through EnvPool. `auto` is `compiled` where
+             *     that is the same task, and else `dummy`.
              * @default dummy
              * @enum {string}
              */
-            vec_env_type: "dummy" | "subproc" | "native" | "envpool";
+            vec_env_type: "auto" | "dummy" | "subproc" | "native" | "envpool" | "compiled";
             /**
              * Device
              * @description `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
@@ -7395,12 +7411,13 @@ export interface components {
             save_replay_buffer?: boolean;
             /**
              * Vec Env Type
-             * @description `dummy` steps in process, `subproc` in subprocesses, `native` through the environment's own
-             *     Gymnasium vector form, and `envpool` through EnvPool.
+             * @description `compiled` steps the environment's compiled form, `dummy` steps in process, `subproc` in subprocesses,
+             *     `native` through its own Gymnasium vector form, and `envpool` through EnvPool. `auto` is `compiled` where
+             *     that is the same task, and else `dummy`.
              * @default dummy
              * @enum {string}
              */
-            vec_env_type?: "dummy" | "subproc" | "native" | "envpool";
+            vec_env_type?: "auto" | "dummy" | "subproc" | "native" | "envpool" | "compiled";
             /**
              * Device
              * @description `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
