@@ -19,6 +19,7 @@ from rldeck_engine.algorithms.sb3 import SB3Form
 from rldeck_engine.arrays import Array, Observations
 from rldeck_engine.buffers.replay import ReplayBuffer
 from rldeck_engine.collect.collector import Collector
+from rldeck_engine.collect.compiled.stepper import stepper_for
 from rldeck_engine.collect.randomness import generator
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.errors import CheckpointError
@@ -82,17 +83,29 @@ class Algorithm(ABC):
         if is_plugins(type(self)):
             self.collector.author = type(self).__name__
             self._made_by_init = set(self._left_to_init(self._attributes()))
+        else:  # a leap would pass over a plugin's own methods
+            self.collector.stepper = stepper_for(self.env, self.architecture, self.learner)
 
     @abstractmethod
     def step(self) -> bool:
         """Step every environment once, update if that is due, and return whether any episode ended."""
 
-    def advance(self, until: int, deadline: float) -> bool:
-        """Go on until an episode ends, which is returned, or until the step `until` or the time `deadline`.
+    def leap(self, rounds: int, each_episode: bool) -> int:
+        """Do in one compiled call what up to `rounds` calls of `step` would, and return how many that was.
 
-        Where a call ends never changes a result.
+        It may be none, since what is rare is left to `step`. With `each_episode`, an episode's end ends it.
         """
-        step, budget = self.step, self.budget
+        return 0
+
+    def advance(self, until: int, deadline: float, each_episode: bool = True) -> bool:
+        """Go on as far as the step `until` or the time `deadline`, and return whether any episode ended.
+
+        With `each_episode`, no step follows an episode's end. Where a call ends never changes a result.
+        """
+        step, budget, stepper = self.step, self.budget, self.collector.stepper
+        if stepper is not None and not self.updating:
+            rounds = min(-((budget.steps - until) // self.env.n_envs), stepper.reach)
+            return bool(self.env.episodes) if rounds > 1 and self.leap(rounds, each_episode) else step()
         while not (ended := step()) and budget.steps < until and perf_counter() < deadline:
             pass
         return ended
@@ -101,6 +114,11 @@ class Algorithm(ABC):
     def can_finish(self) -> bool:
         """Whether to stop now if the steps are spent. As in SB3, a rollout that has begun is completed."""
         return True
+
+    @property
+    def steps_to_finish(self) -> int:
+        """At least this many steps will pass before it `can_finish`."""
+        return 0
 
     @property
     def exploration_rate(self) -> float:

@@ -83,16 +83,17 @@ class OffPolicyAlgorithm(Algorithm):
         hyperparams, collector, active = self.hyperparams, self.collector, self.env.active
         ended = collector.collect(self.explore(self.budget.steps < hyperparams.learning_starts))
         self.after_step(ended, active)
-        if (collector.episodes if self._counts_episodes else collector.rounds) >= hyperparams.train_freq.n:
-            self._begin_update()
+        self._update_if_due()
         return ended
 
     @property
     def can_finish(self) -> bool:
         return not self.updating and (self._counts_episodes or self.collector.rounds == 0)
 
-    def _begin_update(self) -> None:
+    def _update_if_due(self) -> None:
         hyperparams, collector = self.hyperparams, self.collector
+        if (collector.episodes if self._counts_episodes else collector.rounds) < hyperparams.train_freq.n:
+            return
         collected = collector.rounds * self.env.n_envs
         collector.rounds = collector.episodes = self.gradient_step = 0
         owed = hyperparams.gradient_steps if hyperparams.gradient_steps >= 0 else collected

@@ -66,6 +66,12 @@ class OnPolicyAlgorithm(Algorithm):
     def can_finish(self) -> bool:
         return self.collector.rollout.position == 0
 
+    @property
+    def steps_to_finish(self) -> int:
+        rollout = self.collector.rollout
+        # Compiled environments take part in every step, where others may sit one out.
+        return -rollout.position % rollout.n_steps * (self.env.n_envs if self.collector.stepper else 1)
+
 
 class ActorCriticAlgorithm(OnPolicyAlgorithm):
     """Its rollouts come with values and log-probabilities, and one optimiser trains actor and critic."""
@@ -83,6 +89,12 @@ class ActorCriticAlgorithm(OnPolicyAlgorithm):
         if self.architecture.use_sde:  # gSDE keeps its noise for a while, so that exploration is smooth
             period = hyperparams.sde_sample_freq if hyperparams.sde_sample_freq > 0 else hyperparams.n_steps
         return {"critic": Critic(self.learner, hyperparams.gamma), "noise_period": period}
+
+    def leap(self, rounds: int, each_episode: bool) -> int:
+        """The rollout's last row, and so the update, is left to `step`."""
+        rollout = self.collector.rollout
+        rounds = min(rounds, rollout.n_steps - rollout.position - 1)
+        return rounds and self.collector.leap(rounds, each_episode)[0]
 
     def normalized(self, advantages: Tensor) -> Tensor:
         """With `normalize_advantage`, the step's size does not depend on the scale of the rewards."""

@@ -39,14 +39,14 @@ class HindsightReplayBuffer(ReplayBuffer):
         """The time of each environment's oldest transition, and how many from there on are finished."""
         oldest = (
             max(self.rows_added - self.n_rows, 0)
-            if self._in_step
+            if self.in_step
             else np.maximum(self._counts - self.n_rows, 0)
         )
         return oldest, np.maximum(self._finished_until - oldest, 0)
 
     def complete(self, any_ended: bool) -> None:
         added: Sequence[int]
-        if self._in_step:
+        if self.in_step:
             first = self.rows_added % self.n_rows * self.n_envs
             added, envs = range(first, first + self.n_envs), self._every_env
         else:

@@ -21,8 +21,8 @@ class PairedStore:
         self._rows = np.zeros((2, n_rows, n_envs, *(space.shape or ())), space.dtype)
         self._before, self._after = self._rows
         flat = self._rows.reshape(2, n_rows * n_envs, *self._rows.shape[3:])
-        self._flat_before: Array = flat[0]
-        self._flat_after: Array = flat[1]
+        self.flat_before: Array = flat[0]
+        self.flat_after: Array = flat[1]
 
     def begin(self, row: int, obs: Array) -> None:
         self._before[row] = obs
@@ -34,19 +34,19 @@ class PairedStore:
 
     def begin_at(self, indices: Indices, obs: Array) -> None:
         """`begin`, for some of the environments, each in a row of its own."""
-        self._flat_before[indices] = obs
+        self.flat_before[indices] = obs
 
     def complete_at(self, indices: Indices, next_obs: Array, ended: Array) -> None:
-        self._flat_after[indices] = next_obs
+        self.flat_after[indices] = next_obs
 
     def detach(self) -> None:
         """The observations that come next will not follow from the newest transitions."""
 
     def take(self, indices: Indices) -> Array:
-        return self._flat_before.take(indices, axis=0)
+        return self.flat_before.take(indices, axis=0)
 
     def take_next(self, indices: Indices) -> Array:
-        return self._flat_after.take(indices, axis=0)
+        return self.flat_after.take(indices, axis=0)
 
     def state_dict(self, n_rows: int) -> State:
         return {"before": self._before[:n_rows], "after": self._after[:n_rows]}

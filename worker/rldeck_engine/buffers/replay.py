@@ -29,6 +29,19 @@ class Sample(NamedTuple):
     weights: Floats | None = None
 
 
+class Columns(NamedTuple):
+    """A buffer's own memory, by the transitions' indices, and the settings that give it its meaning."""
+
+    observations: Array
+    next_observations: Array
+    actions: Array
+    rewards: Floats
+    terminated: Array
+    ended: Array
+    gamma: float
+    bootstrap_truncations: bool
+
+
 @dataclass(frozen=True)
 class ReplayConfig:
     size: int
@@ -51,7 +64,8 @@ class ReplayBuffer:
         self.n_rows = max(config.size // env.n_envs, 1)
         self.rows_added = 0
         self._rows_behind = np.zeros(env.n_envs, np.int64)
-        self._in_step = True
+        self.in_step = True
+        """Whether no environment has fallen behind."""
         self._active = self._envs = np.arange(env.n_envs)
         self._gamma, self._n_steps = float(config.gamma), config.n_steps
         self._bootstrap_truncations = config.bootstrap_truncations
@@ -77,7 +91,7 @@ class ReplayBuffer:
         self._ended = np.zeros(shape, np.bool_)
 
     def __len__(self) -> int:
-        if self._in_step:
+        if self.in_step:
             return min(self.rows_added, self.n_rows) * self.n_envs
         return int(np.minimum(self._counts, self.n_rows).sum())
 
@@ -92,7 +106,7 @@ class ReplayBuffer:
 
     def _begun(self) -> Indices:
         """The indices of the transitions that `begin` began."""
-        if self._in_step:
+        if self.in_step:
             first = self.rows_added % self.n_rows * self.n_envs
             return np.arange(first, first + self.n_envs)
         return self._index(self._counts[self._active], self._active)
@@ -101,8 +115,17 @@ class ReplayBuffer:
     def can_sample(self) -> bool:
         return self.rows_added > 0
 
+    def columns(self) -> Columns | None:
+        """For a compiled loop to write to, if storing a step is no more than filling the next row."""
+        store = self._stores.get("obs")
+        if type(self) is not ReplayBuffer or self._is_dict or not isinstance(store, PairedStore):
+            return None
+        flags = (self._rewards.reshape(-1), self._terminated.reshape(-1), self._ended.reshape(-1))
+        settings = (self._gamma, self._bootstrap_truncations)
+        return Columns(store.flat_before, store.flat_after, self._flat_actions, *flags, *settings)
+
     def begin(self, actions: Array) -> None:
-        if self.env.active is not None or not self._in_step:
+        if self.env.active is not None or not self.in_step:
             self._begin_apart(actions)
             return
         row = self.rows_added % self.n_rows
@@ -111,7 +134,7 @@ class ReplayBuffer:
             store.begin(row, obs)
 
     def complete(self, any_ended: bool) -> None:
-        if not self._in_step:
+        if not self.in_step:
             self._complete_apart()
             return
         env, row = self.env, self.rows_added % self.n_rows
@@ -124,7 +147,7 @@ class ReplayBuffer:
         self.rows_added += 1
 
     def _begin_apart(self, actions: Array) -> None:
-        self._in_step = False
+        self.in_step = False
         self._active = active = self._envs if self.env.active is None else np.flatnonzero(self.env.active)
         indices = self._begun()
         self._flat_actions[indices] = actions[active]
@@ -156,7 +179,7 @@ class ReplayBuffer:
     def sample(self, rng: np.random.Generator, count: int) -> Sample:
         # Several times cheaper than `rng.integers` for a minibatch.
         draws = rng.random(count)
-        if self._in_step:
+        if self.in_step:
             return self._normalized(self._gather((draws * len(self)).astype(np.int64)))
         envs, rows = pick_evenly(np.minimum(self._counts, self.n_rows), draws)
         return self._normalized(self._gather(self._index(rows, envs)))
@@ -228,7 +251,7 @@ class ReplayBuffer:
                 f"fit one of {self.n_rows * self.n_envs:,}. Use the same size, or train on without it."
             )
         self.rows_added, self._rows_behind[:] = state["rows_added"], state.get("rows_behind", 0)
-        self._in_step, self._active = not self._rows_behind.any(), self._envs
+        self.in_step, self._active = not self._rows_behind.any(), self._envs
         for key, store in self._stores.items():
             store.load_state_dict(state["observations"][key])
         for name, array in self._arrays().items():

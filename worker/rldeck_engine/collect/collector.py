@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from rldeck_engine.arrays import Array, Observations
 from rldeck_engine.collect.acting import ActionDecoder, make_encoder
+from rldeck_engine.collect.compiled.stepper import Leap, Stepper
+from rldeck_engine.collect.compiled.stepping import NOT_FINITE
 from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.spaces import State, obs_parts
 from rldeck_engine.errors import DivergenceError
@@ -32,6 +35,15 @@ class Budget:
         done = self.steps / self.max_steps if self.max_steps else self.episodes / (self.max_episodes or 1)
         return done if done < 1.0 else 1.0
 
+    def foresee(self, value_at: Callable[[float], float], steps: range, steady: bool = False) -> Array:
+        """What a function of progress will give at these steps, if no episode is counted before them.
+
+        `steady` promises that it will not change.
+        """
+        if steady or not self.max_steps:
+            return np.full(len(steps), value_at(self.progress), np.float64)
+        return np.array([value_at(min(step / self.max_steps, 1.0)) for step in steps], np.float64)
+
 
 class Collector:
     """Steps the environments with a learner's actions, and keeps nothing."""
@@ -40,6 +52,8 @@ class Collector:
         self.env, self.budget = env, budget
         self.author = ""
         """The class of a plugin's algorithm. Its actions are checked, and a built-in one's are trusted."""
+        self.stepper: Stepper | None = None
+        """Set where the run can leap: see `collect.compiled`."""
         self._action_space = architecture.action_space
         self.encode = make_encoder(architecture)
         self._decode = ActionDecoder(architecture, env.n_envs).decode
@@ -63,6 +77,18 @@ class Collector:
         n_active = env.n_envs if env.active is None else int(np.count_nonzero(env.active))
         ended = env.step(env_actions)
         self.budget.steps += n_active
+        self._check_step(ended)
+        return ended
+
+    def count(self, leap: Leap) -> int:
+        """Spend a leap's steps, check the last as `step` does, and return its rounds."""
+        self.budget.steps += leap.rounds * self.env.n_envs
+        if leap.outcome == NOT_FINITE:
+            self._check_step(ended=True)
+        return leap.rounds
+
+    def _check_step(self, ended: bool) -> None:
+        env = self.env
         for part in self._watched:
             if not both_finite(part, env.raw_rewards):
                 self.check_observations()
@@ -71,7 +97,6 @@ class Collector:
             for part in obs_parts(env.raw_final_obs).values():
                 if part.dtype.kind == "f" and not both_finite(part, env.raw_rewards):
                     self._blame_env("an observation", part)
-        return ended
 
     def checked(self, actions: Array, method: str) -> Array:
         return checked_actions(actions, self._action_space, self.env.n_envs, f"{self.author}.{method}")

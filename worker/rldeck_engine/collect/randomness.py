@@ -34,30 +34,31 @@ class Draws:
         self._rng = rng
         self._fill = rng.random if kind == "uniform" else rng.standard_normal
         rows = min(max(_BLOCK_NUMBERS // math.prod(shape), 1), _BLOCK_ROWS)
-        self._block = np.empty((rows, *shape), np.float32)
-        self._rows: list[Floats] = list(self._block)
+        self.block = np.empty((rows, *shape), np.float32)
+        """The draws at hand, of which the first `taken` are used."""
+        self._rows: list[Floats] = list(self.block)
         self._refill()
 
     def next(self) -> Floats:
         """A new draw, valid until the one after it."""
-        if self._taken == len(self._rows):
+        if self.taken == len(self._rows):
             self._refill()
-        self._taken += 1
-        return self._rows[self._taken - 1]
+        self.taken += 1
+        return self._rows[self.taken - 1]
 
     def last(self) -> Floats:
         """The latest draw again."""
-        return self._rows[self._taken - 1]
+        return self._rows[self.taken - 1]
 
     def _refill(self) -> None:
         self._origin = self._rng.bit_generator.state
-        self._fill(dtype=np.float32, out=self._block)
-        self._taken: int = 0
+        self._fill(dtype=np.float32, out=self.block)
+        self.taken: int = 0
 
     def state_dict(self) -> State:
-        return {"rng": self._origin, "taken": self._taken}
+        return {"rng": self._origin, "taken": self.taken}
 
     def load_state_dict(self, state: State) -> None:
         self._rng.bit_generator.state = state["rng"]
         self._refill()
-        self._taken = state["taken"]
+        self.taken = state["taken"]

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rldeck_engine.buffers.rollout import Rollout
 from rldeck_engine.collect.acting import sampling_draws
 from rldeck_engine.collect.collector import Budget, Collector
+from rldeck_engine.collect.compiled.rollouts import Filling, fill
+from rldeck_engine.collect.compiled.stepper import by_kind
 from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.spaces import State, map_obs
 from rldeck_engine.nets.architecture import Architecture
@@ -70,6 +74,37 @@ class RolloutCollector(Collector):
         if row + 1 == rollout.n_steps and self._critic:
             self._evaluate(self._critic.learner)
         return ended
+
+    def leap(
+        self, rounds: int, each_episode: bool, loop: Callable[..., tuple[Any, ...]] = fill, *more: Any
+    ) -> tuple[int, list[Any]]:
+        """Up to `rounds` of `collect`, which must leave the rollout short of full. Returns how many.
+
+        Another `loop` takes `more` after what `fill` takes, and what more it returns is passed on. It may
+        fill the rollout, if it then learns from it and begins the next.
+        """
+        assert self.stepper is not None
+        rollout, noise = self.rollout, self._noise
+        leap = self.stepper.leap(
+            loop, self._filling, rollout.position, noise.taken, rounds, each_episode, *more
+        )
+        noise.taken, *results = leap.results
+        rollout.position = (rollout.position + leap.rounds) % rollout.n_steps
+        rollout.ended[rollout.position :] = False
+        return self.count(leap), results
+
+    @cached_property
+    def _filling(self) -> Filling:
+        assert self._critic is not None
+        rollout, block = self.rollout, self._noise.block
+        learner: Any = self._learner
+        observations: Any = rollout.samples.observations
+        controls, choices = by_kind(rollout.samples.actions, len(observations))
+        return Filling(
+            observations, controls, choices, rollout.rewards, rollout.ended,
+            learner.head.layers, learner.head.distribution, learner.critic.layers, float(self._critic.gamma),
+            np.zeros((1, 1), np.float32), block.reshape(*block.shape[:2], -1), self._noise_period,
+        )  # fmt: skip
 
     def _bootstrap_truncations(self, critic: Critic, row: int) -> None:
         """The task would have gone on, so the value of where it stopped is still owed."""

@@ -30,7 +30,7 @@ def absorb(packed: Array, batch: Array) -> None:
 
 
 @compiled
-def _clip(value: float, limit: float) -> float:
+def clip(value: float, limit: float) -> float:
     # Unlike min and max, comparisons let a NaN through to be reported.
     if value > limit:
         return limit
@@ -45,7 +45,7 @@ def scale_obs(packed: Array, raw: Array, out: Array, epsilon: float, limit: floa
     for j in range(size):
         deviation = np.sqrt(packed[size + j] + epsilon)
         for i in range(rows):
-            out[i, j] = _clip((raw[i, j] - packed[j]) / deviation, limit)
+            out[i, j] = clip((raw[i, j] - packed[j]) / deviation, limit)
 
 
 @compiled
@@ -58,7 +58,7 @@ def scale_rewards(
     absorb(packed, returns)
     deviation = np.sqrt(packed[1] + epsilon)
     for i in range(len(raw)):
-        out[i] = _clip(raw[i] / deviation, limit)
+        out[i] = clip(raw[i] / deviation, limit)
 
 
 def warm_up() -> None:

@@ -23,11 +23,12 @@ class ProcessedVecEnv(VecEnv):
         self.rewards, self.raw_rewards = source.rewards, source.raw_rewards
         self.final_returns, self.only_instance = source.final_returns, source.only_instance
         self.restarted: list[int] = []
-        self._source, self._stack, self._training = source, pipeline.stack, training
+        self.source, self._stack, self.training = source, pipeline.stack, training
         if self._stack is None:
             self.obs = self.raw_obs = source.obs
             self.final_obs = self.raw_final_obs = source.final_obs
-        self._returns = np.zeros((self.n_envs, 1))
+        self.returns = np.zeros((self.n_envs, 1))
+        """Discounted, of the episodes in progress."""
         self._obs_arguments: list[tuple[Any, ...]] = []
         self._final_obs_arguments: list[tuple[Any, ...]] = []
         self._reward_arguments: tuple[Any, ...] = ()
@@ -55,28 +56,28 @@ class ProcessedVecEnv(VecEnv):
             return parts if isinstance(raw, dict) else parts["obs"]
 
         if obs_stats:
-            self.obs = output_for(self.raw_obs, self._obs_arguments, self._training)
+            self.obs = output_for(self.raw_obs, self._obs_arguments, self.training)
             self.final_obs = output_for(self.raw_final_obs, self._final_obs_arguments, False)
-        if self._training and config.norm_reward:
+        if self.training and config.norm_reward:
             self.rewards = np.zeros_like(self.raw_rewards)
-            arrays = (self.normalizer.return_stats.packed, self._returns, self.raw_rewards, self.rewards)
+            arrays = (self.normalizer.return_stats.packed, self.returns, self.raw_rewards, self.rewards)
             self._reward_arguments = (
                 *arrays,
                 *map(float, (config.gamma, config.epsilon, config.clip_reward)),
             )
 
     def reset(self, seed: int | None = None) -> Obs:
-        self._source.reset(seed)
-        self._returns[:], self.active = 0, None
+        self.source.reset(seed)
+        self.returns[:], self.active = 0, None
         if self._stack:
             self._stack.clear(self.raw_obs)
-            self._stack.push(self.raw_obs, self._source.obs)
+            self._stack.push(self.raw_obs, self.source.obs)
         for arguments in self._obs_arguments:
             self._scale_obs(*arguments)
         return self.obs
 
     def step(self, actions: Array) -> bool:
-        source = self._source
+        source = self.source
         ended = source.step(actions)
         stepped, self.active = self.active, source.active
         if self._stack:
@@ -96,7 +97,7 @@ class ProcessedVecEnv(VecEnv):
             else:
                 self._scale_rewards_of(stepped)
         if ended:
-            self._returns[self.terminated | self.truncated] = 0
+            self.returns[self.terminated | self.truncated] = 0
             for arguments in self._final_obs_arguments:
                 self._scale_obs(*arguments)
         return ended
@@ -120,47 +121,47 @@ class ProcessedVecEnv(VecEnv):
         for index in np.flatnonzero(self.terminated | self.truncated):
             row = slice(index, index + 1)
             copy_obs(self.raw_final_obs, self.raw_obs, row)
-            self._stack.push(self.raw_final_obs, self._source.final_obs, row)
+            self._stack.push(self.raw_final_obs, self.source.final_obs, row)
             self._stack.clear(self.raw_obs, row)
 
     def infos(self) -> list[dict[str, Any]]:
-        return self._source.infos()
+        return self.source.infos()
 
     def packed_infos(self, needed: Collection[str]) -> list[bytes]:
-        return self._source.packed_infos(needed)
+        return self.source.packed_infos(needed)
 
     def compute_reward(
         self, achieved_goals: Array, desired_goals: Array, infos: Sequence[bytes] | None = None
     ) -> Array:
-        return self._source.compute_reward(achieved_goals, desired_goals, infos)
+        return self.source.compute_reward(achieved_goals, desired_goals, infos)
 
     def state_dict(self) -> State:
-        state = {"source": self._source.state_dict(), "returns": self._returns.copy()}
+        state = {"source": self.source.state_dict(), "returns": self.returns.copy()}
         if self._stack:
             state["stacks"] = map_obs(np.copy, self.raw_obs)
-        if self._training:
+        if self.training:
             state["pipeline"] = self.pipeline.state_dict()
         return state
 
     def load_state_dict(self, state: State) -> list[str]:
-        notes = self._source.load_state_dict(state["source"])
-        restarted = self.restarted = self._source.restarted
+        notes = self.source.load_state_dict(state["source"])
+        restarted = self.restarted = self.source.restarted
         self.active = None
-        self._returns[:] = state["returns"]
-        self._returns[restarted] = 0
-        if self._training:
+        self.returns[:] = state["returns"]
+        self.returns[restarted] = 0
+        if self.training:
             self.pipeline.load_state_dict(state.get("pipeline", {}))
         if self._stack:
             copy_obs(self.raw_obs, state["stacks"])
             for index in restarted:
                 self._stack.clear(self.raw_obs, slice(index, index + 1))
-                self._stack.push(self.raw_obs, self._source.obs, slice(index, index + 1))
+                self._stack.push(self.raw_obs, self.source.obs, slice(index, index + 1))
         for packed, raw, out, epsilon, limit, _update in self._obs_arguments:
             self._scale_obs(packed, raw, out, epsilon, limit, False)
         return notes
 
     def close(self) -> None:
-        self._source.close()
+        self.source.close()
 
 
 def apply_pipeline(source: SourceVecEnv, pipeline: ObsPipeline, training: bool) -> VecEnv:

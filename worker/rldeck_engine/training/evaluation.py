@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rldeck_engine.collect.acting import Actor
+from rldeck_engine.collect.compiled.stepper import stepper_for
+from rldeck_engine.collect.compiled.stepping import NO_ACTION
 from rldeck_engine.collect.randomness import generator
 from rldeck_engine.envs.base import Episode, VecEnv
 from rldeck_engine.envs.global_generators import OwnGenerators
@@ -80,18 +82,28 @@ def play_episodes(
         raise ValueError(f"An evaluation needs at least one episode, not {episodes}")
     rng = None if deterministic else generator(seed, "evaluation actions")
     actor = Actor(learner, architecture, env.n_envs, rng, exploration_rate)
+    stepper = stepper_for(env, architecture, learner) if deterministic else None
+
+    def play_on() -> bool:
+        """For a few steps, or until an episode ends. False if the policy gives NaN."""
+        if stepper is not None:
+            return stepper.play(learner, stepper.reach).outcome != NO_ACTION
+        for _ in range(_STEPS_BETWEEN_PAUSES):
+            actions = actor(env.obs)
+            if actions is None:
+                return False
+            if env.step(actions):
+                break
+        return True
+
     # Each environment plays a fixed share; taking the first to finish would favour short episodes.
     owed = [(episodes + index) // env.n_envs for index in range(env.n_envs)]
     played: list[Episode] = []
     with OwnGenerators(seed).in_place():
-        obs = env.reset(seed)
+        env.reset(seed)
         while len(played) < episodes:
-            for _ in range(_STEPS_BETWEEN_PAUSES):
-                actions = actor(obs)
-                if actions is None:
-                    raise NotFiniteError("the policy's action in an evaluation is not a number")
-                if env.step(actions):
-                    break
+            if not play_on():
+                raise NotFiniteError("the policy's action in an evaluation is not a number")
             for episode in env.pop_episodes():
                 if not math.isfinite(episode.reward):
                     raise NotFiniteError(f"an evaluation episode's reward is {episode.reward}")

@@ -122,6 +122,8 @@ class Trainer(Agent):
         self._start()
         self._metrics.start_clock(self.step)
         budget, callbacks, algorithm = self.budget, self.callbacks, self.algorithm
+        # The curves can hear of an episode later. A budget of episodes, or any other listener, cannot.
+        each_episode = budget.max_steps is None or callbacks.listeners != [self._metrics]
         while True:
             if budget.steps >= callbacks.next_due and not algorithm.updating:
                 self._may_pause = True
@@ -134,8 +136,8 @@ class Trainer(Agent):
             self._poll()
 
             # The clock only decides when the algorithm comes back, never what is computed.
-            until = min(callbacks.next_due, last_step, budget.max_steps or NEVER)
-            if algorithm.advance(until, self._next_poll):
+            end = max(budget.max_steps or NEVER, budget.steps + algorithm.steps_to_finish)
+            if algorithm.advance(min(callbacks.next_due, last_step, end), self._next_poll, each_episode):
                 for episode in self.env.pop_episodes():
                     budget.episodes += 1
                     callbacks.on_episode(self, episode)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -14,10 +14,13 @@ from rldeck_engine.algorithms.definition import Definition, Setup, definition_of
 from rldeck_engine.arrays import Array
 from rldeck_engine.buffers.prioritized import draw_by_priority, set_priorities
 from rldeck_engine.collect.collector import Budget
+from rldeck_engine.collect.compiled.stepper import Stepper
 from rldeck_engine.envs import kernels as env_kernels
 from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.spaces import Obs, Space, State
 from rldeck_engine.kernels import stepping
+from rldeck_engine.kernels.compiled_envs import RUNNING
+from rldeck_engine.kernels.jit import kernel
 from rldeck_engine.nets.architecture import Architecture
 
 _BOX = spaces.Box(-1, 1, (1,))
@@ -63,6 +66,31 @@ def _train_briefly(definition: Definition, action_space: Space) -> None:
     algorithm = definition.fused(Setup(hyperparams, env, architecture, Budget(_STEPS, None), 0, make_learner))
     for _ in range(_STEPS):
         algorithm.step()
+
+    algorithm.collector.stepper = Stepper(env, _StillSource(action_space), architecture)
+    algorithm.leap(1, each_episode=False)
+
+
+@kernel
+def _stay_still(handle: int) -> int:
+    return RUNNING
+
+
+class _StillSource:
+    """Stands in for a compiled environment. The loops are the same for every one."""
+
+    def __init__(self, action_space: Space) -> None:
+        _stay_still(0)
+        (compiled,) = cast(Any, _stay_still).overloads.values()
+        self._code = np.array([compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)])
+        self.handle: int = self._code.ctypes.data
+        self.actions: Array = np.zeros(1, action_space.dtype)
+
+    def flush_episodes(self) -> None:
+        pass
+
+    def explain(self, error: Exception) -> None:
+        pass
 
 
 class StillEnv(VecEnv):

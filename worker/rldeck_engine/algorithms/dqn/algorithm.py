@@ -48,8 +48,11 @@ class DQN(OffPolicyAlgorithm):
 
     @property
     def exploration_rate(self) -> float:
+        return self.epsilon_at(self.budget.progress)
+
+    def epsilon_at(self, progress: float) -> float:
         """Epsilon falls linearly, as the values become worth trusting."""
-        hyperparams, progress = self.hyperparams, self.budget.progress
+        hyperparams = self.hyperparams
         first, last = hyperparams.exploration_initial_eps, hyperparams.exploration_final_eps
         if progress >= hyperparams.exploration_fraction:
             return last

@@ -1,6 +1,5 @@
-"""DQN's gradient steps in one kernel, with double Q-learning, dueling heads and importance weights."""
+"""DQN on the kernels: many gradient steps in one call, and on a compiled environment its steps as well."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,19 +7,18 @@ import numpy as np
 from rldeck_engine.algorithms.base import Stats
 from rldeck_engine.algorithms.definition import Setup
 from rldeck_engine.algorithms.dqn.algorithm import DQN
-from rldeck_engine.arrays import Floats, Indices
-from rldeck_engine.kernels.categorical import argmax
-from rldeck_engine.kernels.jit import kernel, routine, variable
-from rldeck_engine.kernels.mlp import backward, forward, load_rows
-from rldeck_engine.kernels.optimizers import descend
-from rldeck_engine.kernels.records import Boxed, Layers
-from rldeck_engine.kernels.simd import FLOAT_BYTES, floats
+from rldeck_engine.algorithms.dqn.kernels import QLearning, Rhythm, explore_and_learn, improve_q_values
+from rldeck_engine.collect.compiled.replay import minibatches_like, ring_of, uniform_source
+from rldeck_engine.collect.compiled.stepping import Batch
 from rldeck_engine.nets.fused.learner import NOTHING
 from rldeck_engine.nets.fused.q_network import FusedQNetwork
 
+# In weights times samples. The stepper's reach alone would not do: it grows while warming up, with no update.
+_WORK_PER_LEAP = 1 << 27
+
 
 class FusedDQN(DQN):
-    unsaved = ["_judge", "_variant", "_errors"]
+    unsaved = ["_judge", "_variant", "_errors", "_ring", "_q_learning"]
     learner: FusedQNetwork
     optimizer: Any
 
@@ -30,6 +28,9 @@ class FusedDQN(DQN):
         self._judge = self.learner.target if hyperparams.target_network else self.learner.online
         self._variant = (self.architecture.dueling, hyperparams.double_q, hyperparams.loss == "huber")
         self._errors = NOTHING
+        columns = self.buffer.columns()
+        self._ring = columns and ring_of(columns)
+        self._q_learning: QLearning | None = None
 
     def learn(self, batches: Any) -> Stats:
         online = self.learner.online
@@ -49,73 +50,69 @@ class FusedDQN(DQN):
             self.collector.reprioritize(self._errors)
         return {"loss": loss}
 
+    def leap(self, rounds: int, each_episode: bool) -> int:
+        hyperparams, collector, buffer, draws = self.hyperparams, self.collector, self.buffer, self.draws
+        assert collector.stepper is not None
+        n_envs, steps, period = self.env.n_envs, self.budget.steps, hyperparams.train_freq.n
+        warming_up = steps < hyperparams.learning_starts
+        if warming_up:
+            rounds = min(rounds, (hyperparams.learning_starts - steps) // n_envs)
+        rounds = min(rounds, len(draws.block) - draws.taken)
+        if not (rounds and self._ring and buffer.in_step):
+            return 0
 
-@routine
-def _q_values(layers: Layers, observations: Floats, dueling: bool) -> None:
-    """Leave them in the head's outputs. A dueling head's last output is the state's value."""
-    rows = load_rows(layers, observations, variable(0))
-    forward(layers, rows)
-    if dueling:
-        head = layers[len(layers) - 1]
-        outputs, n_actions = floats(head.outputs), head.n_outputs - 1
-        for row in range(rows):
-            first = row * head.width
-            total = 0.0
-            for i in range(first, first + n_actions):
-                total += outputs[i]
-            for i in range(first, first + n_actions):
-                outputs[i] += outputs[first + n_actions] - total / n_actions
+        # Updates that are long, or whose returns span several steps, are left to `_update_if_due`.
+        count = hyperparams.gradient_steps if hyperparams.gradient_steps >= 0 else period * n_envs
+        inside = 0 < count <= self._steps_per_call and hyperparams.n_steps == 1 and not self._counts_episodes
+        q = self._room_for(count if inside else 1, collector.stepper.batch)
+        due = range(
+            steps + (period - collector.rounds) * n_envs, steps + rounds * n_envs + 1, period * n_envs
+        )
+        due = due[: _WORK_PER_LEAP // (q.weights.size * q.errors.size) if inside and not warming_up else 0]
+        schedule = hyperparams.learning_rate
+        learning_rates = self.budget.foresee(schedule.at, due, schedule.kind == "constant")
+        epsilons = self.budget.foresee(
+            (lambda progress: 1.0) if warming_up else self.epsilon_at,
+            range(steps, steps + rounds * n_envs, n_envs),
+            warming_up or self.budget.progress >= hyperparams.exploration_fraction,
+        )
+        rhythm = Rhythm(
+            period, self._counts_episodes, self.target_period, self.target_counts_episodes,
+            float(hyperparams.tau), not warming_up,
+        )  # fmt: skip
 
+        counts = (buffer.rows_added, self.target_age, collector.rounds, collector.episodes)
+        leap = collector.stepper.leap(
+            explore_and_learn, self._ring, q, rhythm, draws.block[draws.taken :], epsilons, learning_rates,
+            uniform_source(self.rng), counts, each_episode,
+        )  # fmt: skip
+        counts, updates, loss = leap.results
+        buffer.rows_added, self.target_age, collector.rounds, collector.episodes = counts
+        draws.taken += collector.count(leap)
+        if updates:
+            self.n_updates, self.gradient_step = self.n_updates + updates * count, count
+            self.learning_rate = self._metrics["learning_rate"] = float(learning_rates[updates - 1])
+            self.record({"loss": loss})
+        self._update_if_due()
+        return leap.rounds
 
-@kernel
-def improve_q_values(
-    online: Layers, target: Layers, optimizer: Boxed, observations: Floats, actions: Indices,
-    rewards: Floats, next_observations: Floats, discounts: Floats, importance: Floats, errors: Floats,
-    learning_rate: float, dueling: bool, double_q: bool, huber: bool,
-) -> float:  # fmt: skip
-    """One gradient step for each minibatch. Writes the TD errors and returns the mean loss.
-
-    `importance` has no rows where all samples weigh the same.
-    """
-    head, target_head = online[len(online) - 1], target[len(target) - 1]
-    values, gradients, next_values = (
-        floats(head.outputs),
-        floats(head.output_gradients),
-        floats(target_head.outputs),
-    )
-    chooser = head.outputs if double_q else target_head.outputs
-    width, n_actions = head.width, head.n_outputs - dueling
-    steps, rows = rewards.shape
-    total = 0.0
-    for step in range(steps):
-        _q_values(target, next_observations[step], dueling)
-        if double_q:
-            _q_values(online, next_observations[step], dueling)
-        for row in range(rows):
-            best = argmax(chooser + row * width * FLOAT_BYTES, n_actions)
-            next_value = next_values[row * width + best] if best >= 0 else np.float32(np.nan)
-            errors[step, row] = -(rewards[step, row] + discounts[step, row] * next_value)
-
-        _q_values(online, observations[step], dueling)
-        for row in range(rows):
-            first, action = row * width, actions[step, row]
-            if not 0 <= action < n_actions:
-                raise ValueError("A replayed action is outside the action space")
-            errors[step, row] += values[first + action]
-            error = float(errors[step, row])
-            if not huber:
-                loss, slope = error * error, 2 * error
-            elif abs(error) > 1:
-                loss, slope = abs(error) - 0.5, math.copysign(1.0, error)
-            else:
-                loss, slope = 0.5 * error * error, error
-            share = (importance[step, row] if len(importance) else 1.0) / rows
-            total += share * loss
-            for i in range(first, first + n_actions):
-                gradients[i] = -share * slope / n_actions if dueling else 0.0
-            gradients[first + action] += share * slope
-            if dueling:
-                gradients[first + n_actions] = share * slope
-        backward(online, rows, variable(False))
-        descend(optimizer, learning_rate)
-    return float(total / steps)
+    def _room_for(self, count: int, batch: Batch) -> QLearning:
+        """For updates of `count` gradient steps."""
+        learner, shape = self.learner, (count, self.hyperparams.batch_size)
+        if self._q_learning is None or self._q_learning.errors.shape != shape:
+            learner.online.reserve(shape[1])
+            self._judge.reserve(shape[1])
+            drawn = minibatches_like(batch.now, count * shape[1])
+            batches = (
+                drawn.before.inputs.reshape(*shape, -1),
+                drawn.actions.reshape(shape),
+                drawn.rewards.reshape(shape),
+                drawn.after.inputs.reshape(*shape, -1),
+                drawn.discounts.reshape(shape),
+            )
+            self._q_learning = QLearning(
+                learner.online.layers, learner.head.distribution, self._judge.layers, self.optimizer.record,
+                learner.groups["q_net"].flat, learner.targets["q_net"].flat, *self._variant, drawn, batches,
+                np.empty(shape, np.float32),
+            )  # fmt: skip
+        return self._q_learning

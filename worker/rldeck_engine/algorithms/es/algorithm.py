@@ -42,13 +42,26 @@ class ES(Algorithm):
         if self.parent is None:
             self.begin_generation()
         ended = self.collector.step(self.player.act(self.collector.observations, None))
-        if ended and self.count_episodes():
+        if ended:
+            self.after_episodes()
+        return ended
+
+    def leap(self, rounds: int, each_episode: bool) -> int:
+        assert self.collector.stepper is not None
+        if self.parent is None:
+            self.begin_generation()
+        rounds = self.collector.count(self.collector.stepper.play(self.player, rounds))
+        if self.env.episodes:
+            self.after_episodes()
+        return rounds
+
+    def after_episodes(self) -> None:
+        if self.count_episodes():
             self.end_candidate()
             if len(self.fitness) < self.hyperparams.population_size:
                 self.load_candidate()
             else:
                 self.update()
-        return ended
 
     def begin_generation(self) -> None:
         weights = self.learner.get_weights()

@@ -22,16 +22,16 @@ class FusedActorCritic(FusedLearner):
     def __init__(self, architecture: Architecture, hyperparams: Hyperparams) -> None:
         super().__init__(architecture, hyperparams)
         (weights,) = self.groups.values()
-        self._actor, self._critic = (Network(weights, architecture.activation, index) for index in range(2))
-        self._head: CategoricalHead | GaussianHead
+        self._actor, self.critic = (Network(weights, architecture.activation, index) for index in range(2))
+        self.head: CategoricalHead | GaussianHead
         space = architecture.action_space
         if isinstance(space, spaces.MultiDiscrete):
-            self._head = CategoricalHead(self._actor, space.nvec.tolist(), space.shape)
+            self.head = CategoricalHead(self._actor, space.nvec.tolist(), space.shape)
         elif isinstance(space, spaces.Discrete):
-            self._head = CategoricalHead(self._actor, [int(space.n)])
+            self.head = CategoricalHead(self._actor, [int(space.n)])
         else:
-            self._head = GaussianHead(self._actor, weights, architecture)
-        self.act = self._head.act  # bound directly: a wrapper would cost a tenth of the call
+            self.head = GaussianHead(self._actor, weights, architecture)
+        self.act = self.head.act  # bound directly: a wrapper would cost a tenth of the call
 
         terms = {"ent_coef", "vf_coef", "normalize_advantage"}
         weighting = (
@@ -42,12 +42,12 @@ class FusedActorCritic(FusedLearner):
         self._in_order = np.zeros(0, np.int64)
 
     def values(self, observations: Any) -> Floats:
-        return self._critic.infer(observations).ravel()
+        return self.critic.infer(observations).ravel()
 
     def evaluate(self, observations: Any, actions: Array) -> tuple[Floats, Floats]:
         log_probs = np.empty(len(actions), np.float32)
         evaluate_actions(
-            self._actor.layers, self._head.distribution, self._loss, observations, _as_matrix(actions),
+            self._actor.layers, self.head.distribution, self._loss, observations, _as_matrix(actions),
             self.all_rows(len(actions)), log_probs,
         )  # fmt: skip
         return self.values(observations), log_probs
@@ -67,7 +67,7 @@ class FusedActorCritic(FusedLearner):
         observations: Any
         observations, actions, values, log_probs, advantages, returns = samples
         return (
-            self._actor.layers, self._critic.layers, self._head.distribution, self._loss,
+            self._actor.layers, self.critic.layers, self.head.distribution, self._loss,
             observations, _as_matrix(actions), values, log_probs, advantages, returns,
             clip_range, clip_range_vf,
         )  # fmt: skip
@@ -78,8 +78,8 @@ class FusedActorCritic(FusedLearner):
         return self._in_order
 
     def _reserve(self, rows: int) -> None:
-        self._head.reserve(rows)
-        self._critic.reserve(rows)
+        self.head.reserve(rows)
+        self.critic.reserve(rows)
         self._scratch = np.zeros((2, self._actor.capacity), np.float32)
         self._loss["log_probs"], self._loss["log_prob_gradients"] = map(address, self._scratch)
 

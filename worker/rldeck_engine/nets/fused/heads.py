@@ -19,7 +19,7 @@ class CategoricalHead:
     """Discrete actions if `shape` is empty, else MultiDiscrete ones."""
 
     def __init__(self, network: Network, sizes: Sequence[int], shape: tuple[int, ...] = ()) -> None:
-        self._network, self._shape = network, shape
+        self._network, self._shape, self.layers = network, shape, network.layers
         self._sizes = np.array(sizes, np.float32)
         self.distribution = records.make_record(
             records.DISTRIBUTION, kind=records.CATEGORICAL, action_dim=len(sizes), sizes=address(self._sizes)
@@ -50,7 +50,7 @@ class GaussianHead:
     """Box actions of an actor-critic, with or without gSDE."""
 
     def __init__(self, network: Network, weights: TrainedWeights, architecture: Architecture) -> None:
-        self._network, self._use_sde = network, architecture.use_sde
+        self._network, self._use_sde, self.layers = network, architecture.use_sde, network.layers
         self._std = np.zeros(weights.named["log_std"].size, np.float32)
         self._actions = np.empty((1, architecture.action_dim), np.float32)
         self._variances = np.empty((0, architecture.action_dim), np.float32)

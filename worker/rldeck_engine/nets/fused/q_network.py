@@ -13,4 +13,5 @@ class FusedQNetwork(FusedLearner):
         self.online = Network(self.groups["q_net"], architecture.activation)
         self.target = Network(self.targets["q_net"], architecture.activation)
         # A dueling network's advantages rank the actions as its Q-values do.
-        self.act = CategoricalHead(self.online, [architecture.n_outputs]).act
+        self.head = CategoricalHead(self.online, [architecture.n_outputs])
+        self.act = self.head.act

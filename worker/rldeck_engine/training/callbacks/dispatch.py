@@ -52,7 +52,8 @@ class CallbackList:
             if not isinstance(callback, Callback):
                 raise TypeError(f"A callback must be an instance of rldeck_engine.Callback, not {callback!r}")
         self.members = list(callbacks)
-        self._listeners = [item for item in self.members if type(item).on_episode is not Callback.on_episode]
+        self.listeners = [item for item in self.members if type(item).on_episode is not Callback.on_episode]
+        """Those that hear of each episode."""
         self.start_at(0)
 
     def start_at(self, step: int) -> None:
@@ -78,7 +79,7 @@ class CallbackList:
         self.next_due = min(self._due)
 
     def on_episode(self, trainer: TrainerView, episode: Episode) -> None:
-        for callback in self._listeners:
+        for callback in self.listeners:
             _obey(trainer, callback, callback.on_episode(trainer, episode))
 
     def on_evaluation(self, trainer: TrainerView, evaluation: Evaluation, is_best: bool) -> None:

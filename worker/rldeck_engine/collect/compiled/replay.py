@@ -1,0 +1,114 @@
+"""A replay buffer inside a loop: storing each step, and drawing minibatches."""
+
+import ctypes
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from rldeck_engine.arrays import Array, Floats, Indices
+from rldeck_engine.buffers.replay import Columns
+from rldeck_engine.collect.compiled.stepper import by_kind
+from rldeck_engine.collect.compiled.stepping import Batch, Seen, copy_row, encode, has_ended
+from rldeck_engine.envs.kernels import clip
+from rldeck_engine.kernels.jit import intrinsic, routine, variable
+
+
+class Ring(NamedTuple):
+    """A buffer of discrete actions, with a row for each transition. Observations are split as in `Seen`."""
+
+    raw: Floats
+    labels: Indices
+    next_raw: Floats
+    next_labels: Indices
+    actions: Indices
+    rewards: Floats
+    terminated: Array
+    ended: Array
+    gamma: float
+    bootstrap_truncations: bool
+
+
+class Minibatches(NamedTuple):
+    """Room for the transitions of one update, along one axis."""
+
+    before: Seen
+    after: Seen
+    actions: Indices
+    rewards: Floats
+    discounts: Floats
+
+
+def ring_of(columns: Columns) -> Ring:
+    size = len(columns.rewards)
+    return Ring(*by_kind(columns.observations, size), *by_kind(columns.next_observations, size), *columns[2:])
+
+
+def minibatches_like(seen: Seen, count: int) -> Minibatches:
+    def room() -> Seen:
+        raw, inputs = (np.zeros((count, part.shape[1]), np.float32) for part in (seen.raw, seen.inputs))
+        labels = np.zeros((count, seen.labels.shape[1]), np.int64)
+        return Seen(raw, labels, raw if np.shares_memory(seen.raw, seen.inputs) else inputs)
+
+    rewards, discounts = np.zeros((2, count), np.float32)
+    return Minibatches(room(), room(), np.zeros(count, np.int64), rewards, discounts)
+
+
+def uniform_source(rng: np.random.Generator) -> tuple[int, int]:
+    """The addresses by which a loop draws what `rng.random` would, for as long as `rng` lives."""
+    interface: Any = rng.bit_generator.ctypes
+    return ctypes.cast(interface.next_double, ctypes.c_void_p).value or 0, interface.state_address
+
+
+@intrinsic
+def _uniform(typing_context: Any, code: Any, state: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = ir.IntType(8).as_pointer()
+        function = builder.inttoptr(arguments[0], ir.FunctionType(ir.DoubleType(), [pointer]).as_pointer())
+        return builder.call(function, [builder.inttoptr(arguments[1], pointer)])
+
+    return types.float64(types.int64, types.int64), generate
+
+
+@routine
+def begin(ring: Ring, first: int, batch: Batch) -> None:
+    """Before the step whose transitions lie from `first` on."""
+    for env in range(len(batch.rewards)):
+        copy_row(ring.raw, first + env, batch.now.raw, env)
+        copy_row(ring.labels, first + env, batch.now.labels, env)
+        ring.actions[first + env] = batch.choices[env, 0]
+
+
+@routine
+def complete(ring: Ring, first: int, batch: Batch) -> int:
+    """After that step. Returns how many episodes it ended."""
+    episodes = 0
+    for env in range(len(batch.rewards)):
+        ended, index = has_ended(batch, env), first + env
+        after = batch.final if ended else batch.now
+        copy_row(ring.next_raw, index, after.raw, env)
+        copy_row(ring.next_labels, index, after.labels, env)
+        ring.rewards[index], ring.ended[index] = batch.raw_rewards[env], ended
+        ring.terminated[index] = batch.terminated[env] if ring.bootstrap_truncations else ended
+        episodes += ended
+    return episodes
+
+
+@routine
+def sample(ring: Ring, stored: int, source: tuple[int, int], batch: Batch, out: Minibatches) -> None:
+    """`ReplayBuffer.sample` for returns of one step, from the first `stored` transitions."""
+    encoding = batch.encoding
+    for row in range(len(out.actions)):
+        index = int(_uniform(source[0], source[1]) * stored)
+        copy_row(out.before.raw, row, ring.raw, index)
+        copy_row(out.before.labels, row, ring.labels, index)
+        copy_row(out.after.raw, row, ring.next_raw, index)
+        copy_row(out.after.labels, row, ring.next_labels, index)
+        out.actions[row], out.rewards[row] = ring.actions[index], ring.rewards[index]
+        out.discounts[row] = 0.0 if ring.terminated[index] else ring.gamma
+        if len(encoding.return_stats):
+            deviation = np.sqrt(encoding.return_stats[1] + encoding.epsilon)
+            out.rewards[row] = clip(out.rewards[row] / deviation, encoding.clip_reward)
+    encode(out.before, encoding, variable(False))
+    encode(out.after, encoding, variable(False))
