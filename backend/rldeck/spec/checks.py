@@ -52,7 +52,7 @@ def _vector_errors(
     field: str, kwargs: Mapping[str, Any], settings: Settings, info: EnvInfo
 ) -> Iterator[FieldError]:
     """The arguments that the id has, but that the chosen vector form of it cannot honour."""
-    honoured = info.vector_kwargs.get(settings.vec_env_type)
+    honoured = None if settings.vec_env_type == "auto" else info.vector_kwargs.get(settings.vec_env_type)
     if honoured is None:
         return
     form = "EnvPool's" if settings.vec_env_type == "envpool" else "The vector form of"

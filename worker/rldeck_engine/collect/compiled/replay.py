@@ -42,7 +42,8 @@ class Minibatches(NamedTuple):
 
 def ring_of(columns: Columns) -> Ring:
     size = len(columns.rewards)
-    return Ring(*by_kind(columns.observations, size), *by_kind(columns.next_observations, size), *columns[2:])
+    observed = (*by_kind(columns.observations, size), *by_kind(columns.next_observations, size))
+    return Ring._make((*observed, *columns[2:]))
 
 
 def minibatches_like(seen: Seen, count: int) -> Minibatches:

@@ -12,8 +12,9 @@ from rldeck.spec.compiled import compiled_obstacle
 from rldeck_engine.envs.adapters import ActionAdapter, ObsAdapter
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.compiled.base import CompiledEnv
-from rldeck_engine.envs.compiled.twins import TWINS, Twin
+from rldeck_engine.envs.compiled.twins import TWINS
 from rldeck_engine.envs.compiled.twins.matching import mismatch
+from rldeck_engine.envs.compiled.twins.twin import Twin
 from rldeck_engine.envs.recipe import EnvRecipe
 
 
@@ -32,7 +33,7 @@ def has_compiled_form(registration: EnvSpec) -> bool:
 def compiled_arguments(registration: EnvSpec) -> tuple[str, ...] | None:
     """Those that a twin honours. A user's compiled environment honours all of its own."""
     twin = twin_of(registration)
-    return twin and (*twin.arguments, "max_episode_steps")
+    return (*twin.arguments, "max_episode_steps") if twin else None
 
 
 def compiled_model(recipe: EnvRecipe) -> CompiledEnv:

@@ -135,7 +135,8 @@ class Freezer:
         elif _is_from_library(value):
             self.note(getattr(value, "__module__", None), value.__name__)
         elif isinstance(value, FunctionType | Dispatcher):
-            return self.function(getattr(value, "py_func", value))
+            function: Any = value.py_func if isinstance(value, Dispatcher) else value
+            return self.function(function)
         elif isinstance(value, type) and issubclass(value, BaseException | tuple):
             self.note(value.__module__, value.__qualname__, getattr(value, "_fields", None))
             self._constant(tuple(getattr(value, "_field_defaults", {}).values()))

@@ -73,7 +73,7 @@ class Taxi(Tabular):
     def __init__(self, original: Any, **arguments: Any) -> None:
         super().__init__(original)
         self.masks = _shared(np.array([original.action_mask(state) for state in range(len(self.outcomes))]))
-        self.action_mask = self.masks[0].copy()
+        self.action_mask: Array = self.masks[0].copy()
 
     def arrive(self, state: int) -> int:
         for action in range(len(self.action_mask)):
