@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +11,10 @@ from rldeck.client.connection import route
 from rldeck.client.multipart import MultipartBody, OnProgress
 from rldeck.client.studies import StudyCalls
 from rldeck.errors import NotFoundError, UserError
+from rldeck.extras import needing_pandas
 from rldeck.logs.paths import LOOKED_FOR, Format, LogPaths, Selection, StrPath, format_of, select_files
 from rldeck.logs.tables.layouts import Layout
+from rldeck.results import results_of
 from rldeck.schemas.answers.compare import Comparison
 from rldeck.schemas.answers.experiments import ExperimentView, RunView
 from rldeck.schemas.answers.operations import NewToken, TokenView
@@ -122,6 +124,23 @@ class Client(CheckpointCalls, StudyCalls):
         """Writes every point to a file. `tensorboard` is a zip of event files."""
         params = self.export_query(experiments, runs, tags, format, layout)
         return self.download("/export", Path(target), params=params)
+
+    def results(self, experiments: Names | None = None, project: str | None = None) -> "pd.DataFrame":
+        """A row for each run: `experiment, seed, algo, env_id, status, score`, metrics and settings.
+
+        Without `experiments`, it has all on the list, or all of the project.
+        """
+        with needing_pandas():
+            import pandas as pd
+        narrowed = {} if project is None else {"project": project}
+        found: Iterable[ExperimentView]
+        if experiments is None:
+            found = self.experiments(sort="created_at", limit=1000, **narrowed)
+        else:
+            names = [experiments] if isinstance(experiments, str) else experiments
+            found = (self.experiment(each, **narrowed) for each in names)
+        columns, rows = results_of(list({each.id: each for each in found}.values()))
+        return pd.DataFrame(rows, columns=columns).astype({"score": float, "training_seconds": float})
 
     def frame(self, experiments: Names = (), *, runs: Names = (), tags: Names = ()) -> "pd.DataFrame":
         """A row for each point: `name, tag, value, dw_time_elapsed, global_step, n_simu`."""

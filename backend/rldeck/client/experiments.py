@@ -63,8 +63,9 @@ class ExperimentCalls(Connection):
         """All that match the filters of `GET /experiments`, such as `project`. Newest first."""
         return map(ExperimentView.read, self.items("/experiments", **filters))
 
-    def experiment(self, id_or_name: str) -> ExperimentView:
-        return ExperimentView.read(self._by_id_or_name("experiments", "experiment", id_or_name))
+    def experiment(self, id_or_name: str, **filters: Any) -> ExperimentView:
+        """A name is looked for among those that match the filters, such as `project`."""
+        return ExperimentView.read(self._by_id_or_name("experiments", "experiment", id_or_name, **filters))
 
     def findings(self, experiment: str) -> list[Finding]:
         """Signs of a sick training, with advice."""
@@ -85,14 +86,14 @@ class ExperimentCalls(Connection):
     def link(self, experiment_id: str) -> str:
         return f"{self.url}/experiments/{experiment_id}"
 
-    def _by_id_or_name(self, collection: str, noun: str, id_or_name: str) -> Any:
+    def _by_id_or_name(self, collection: str, noun: str, id_or_name: str, **filters: Any) -> Any:
         if id_or_name.isalnum():
             try:
                 return self.request("GET", route(collection, id_or_name))
             except ApiError as error:
                 if error.status != 404:
                     raise
-        named = list(self.items(route(collection), name=id_or_name))
+        named = list(self.items(route(collection), name=id_or_name, **filters))
         if not named:
             raise NotFoundError(f"No {noun} has the id or the name {id_or_name!r}.")
         if len(named) > 1:

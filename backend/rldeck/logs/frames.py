@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from rldeck.extras import how_to_install
+from rldeck.extras import needing_pandas
 from rldeck.logs.paths import LogPaths, select_files
 from rldeck.logs.writer import RunData, record_batches, table_schema
 
@@ -33,10 +33,8 @@ def read_folder(logs: LogPaths) -> dict[str, "pd.DataFrame"]:
 
 
 def to_frame(table: pa.Table) -> "pd.DataFrame":
-    try:
+    with needing_pandas():
         frame: pd.DataFrame = table.to_pandas()
-    except ImportError as error:
-        raise ImportError(f"Frames need pandas. {how_to_install('pandas')}") from error
     return frame
 
 

@@ -1,11 +1,12 @@
 """The settings that are not the same in all experiments."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rldeck.features.experiments.code.changes import data_of, short
 from rldeck.logs.configs import settings_of
+from rldeck.results import dotted
 from rldeck.schemas.answers.compare import Difference
 from rldeck.store import snapshots
 from rldeck.store.tables import Experiment
@@ -55,7 +56,7 @@ def _settings(experiment: Experiment) -> dict[str, Any]:
     of_runs = (run.config for run in experiment.runs if run.config)
     stored = experiment.spec or experiment.config or next(of_runs, {})
     stored = {key: value for key, value in stored.items() if key != "info_metrics"}  # it changes no run
-    settings = {key.removeprefix("hyperparams."): value for key, value in _flattened(stored, "")}
+    settings = {key.removeprefix("hyperparams."): value for key, value in dotted(stored)}
     return settings | dict(_versions(experiment))
 
 
@@ -65,11 +66,3 @@ def _versions(experiment: Experiment) -> Iterator[tuple[str, str]]:
         yield from ((f"code.{plugin.name}", short(plugin.digest)) for plugin in code.plugins)
         yield from ((f"data.{path}", short(digest)) for path, digest in data_of(code).items())
         yield from ((f"packages.{name}", version) for name, version in code.packages.items())
-
-
-def _flattened(settings: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

@@ -1,7 +1,6 @@
 """Each experiment's side of a comparison."""
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from statistics import median, median_high
@@ -16,6 +15,7 @@ from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.statistics.estimates import center_and_interval, deviation
 from rldeck.features.curves.statistics import Floats
 from rldeck.features.experiments.run_settings import kinds_of
+from rldeck.results import distinct_names
 from rldeck.schemas.answers.compare import Group, SeedScore, StepsToThreshold
 from rldeck.schemas.requests.compare import ComparisonRequest, Question
 from rldeck.store.seeds import one_per_seed, trained_seeds
@@ -54,12 +54,6 @@ def own_scores(session: Session, experiment: Experiment, runs: Sequence[Run]) ->
 
 def sign_of(question: Question) -> int:
     return 1 if question.higher_is_better else -1
-
-
-def distinct_names(experiments: Sequence[Experiment]) -> list[str]:
-    """Experiments that share a name get the start of their ids after it."""
-    uses = Counter(experiment.name for experiment in experiments)
-    return [each.name if uses[each.name] == 1 else f"{each.name} ({each.id[:6]})" for each in experiments]
 
 
 def read_sides(session: Session, experiments: Sequence[Experiment], request: ComparisonRequest) -> list[Side]:

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from rldeck.features.catalogue.pinning import Pinner
 from rldeck.features.experiments import grid, search, service, submissions, trash
@@ -14,10 +14,11 @@ from rldeck.schemas.answers.experiments import (
     Validation,
 )
 from rldeck.schemas.base import CountedPage, Page
-from rldeck.schemas.requests.experiments import Changes, Filters, GridRequest, MoreSeeds
+from rldeck.schemas.requests.experiments import Changes, Filters, GridRequest, MoreSeeds, Selection
 from rldeck.schemas.vocabulary import Action
 from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep, IdempotencyDep
 from rldeck.server.routing.documents import SUBMISSION, DocumentDep, document_body
+from rldeck.server.routing.downloads import saved_as
 
 router = APIRouter(tags=["experiments"])
 
@@ -63,6 +64,14 @@ def list_experiments(
     """One page of the experiments that match every filter, with their runs, and the total."""
     with database.read() as session:
         return search.search(session, filters)
+
+
+@router.get("/results", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def export_results(selection: Annotated[Selection, Query()], database: DatabaseDep) -> Response:
+    """A row for each run of the experiments that match: its score, its metrics and its settings."""
+    with database.read() as session:
+        text = search.results_csv(session, selection)
+    return Response(text, headers=saved_as("results.csv"), media_type="text/csv")
 
 
 @router.get("/projects")

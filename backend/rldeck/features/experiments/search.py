@@ -1,13 +1,16 @@
 """Searching, filtering and sorting experiments."""
 
+from typing import Any
+
 import pydantic_core
-from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, select
+from sqlalchemy import ColumnElement, Select, Text, and_, cast, exists, func, or_, select
 from sqlalchemy.orm import Session, selectinload
 
 from rldeck.features.experiments.overview import experiment_view
+from rldeck.results import as_csv, results_of
 from rldeck.schemas.answers.experiments import ExperimentView, Facets, Project
 from rldeck.schemas.base import CountedPage
-from rldeck.schemas.requests.experiments import Filters
+from rldeck.schemas.requests.experiments import Filters, Selection
 from rldeck.store.tables import Confirmation, Experiment, Trial
 
 _LABELS_AS_TEXT = cast(Experiment.labels, Text)
@@ -23,19 +26,15 @@ _LISTED = and_(
 
 def search(session: Session, filters: Filters) -> CountedPage[ExperimentView]:
     conditions = _conditions(filters)
-    field = filters.sort.removeprefix("-")
-    column = func.lower(Experiment.name) if field == "name" else getattr(Experiment, field)
-    order = column.desc() if filters.sort.startswith("-") else column.asc()
-    query = (
-        select(Experiment)
-        .where(*conditions)
-        .order_by(order.nulls_last(), Experiment.created_at.desc(), Experiment.id)
-        .offset(filters.cursor)
-        .limit(filters.limit)
-        .options(selectinload(Experiment.runs))
-    )
+    query = _sorted(filters, conditions).offset(filters.cursor).limit(filters.limit)
     total = session.execute(select(func.count()).select_from(Experiment).where(*conditions)).scalar_one()
     return CountedPage.at(filters.cursor, [experiment_view(row) for row in session.scalars(query)], total)
+
+
+def results_csv(session: Session, selection: Selection) -> str:
+    found = session.scalars(_sorted(selection, _conditions(selection)))
+    columns, rows = results_of([experiment_view(row) for row in found])
+    return as_csv(columns, (map(row.get, columns) for row in rows))
 
 
 def projects(session: Session) -> list[Project]:
@@ -54,7 +53,19 @@ def facets(session: Session) -> Facets:
     )
 
 
-def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
+def _sorted(selection: Selection, conditions: list[ColumnElement[bool]]) -> Select[Experiment]:
+    query = select(Experiment).where(*conditions).order_by(*_order(selection))
+    return query.options(selectinload(Experiment.runs))
+
+
+def _order(selection: Selection) -> list[ColumnElement[Any]]:
+    field = selection.sort.removeprefix("-")
+    column = func.lower(Experiment.name) if field == "name" else getattr(Experiment, field)
+    order = column.desc() if selection.sort.startswith("-") else column.asc()
+    return [order.nulls_last(), Experiment.created_at.desc(), Experiment.id.asc()]
+
+
+def _conditions(filters: Selection) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = [_IN_TRASH if filters.trash else _LISTED]
     for word in filters.q.lower().split():
         conditions.append(or_(*(func.lower(text).contains(word, autoescape=True) for text in _SEARCHED)))

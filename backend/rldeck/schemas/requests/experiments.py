@@ -15,7 +15,7 @@ Sort = Literal[
 ]  # fmt: skip
 
 
-class Filters(BaseModel):
+class Selection(BaseModel):
     q: str = Field(
         default="",
         max_length=200,
@@ -32,6 +32,9 @@ class Filters(BaseModel):
     )
     trash: bool = Field(default=False, description="Lists the deleted experiments instead.")
     sort: Sort = "-created_at"
+
+
+class Filters(Selection):
     limit: int = Field(default=50, ge=1, le=1000)
     cursor: int = Field(default=0, ge=0, le=2**31, description="A page's `next`.")
 

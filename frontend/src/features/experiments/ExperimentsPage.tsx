@@ -1,18 +1,18 @@
 import { useQuery } from "@tanstack/react-query";
-import { ArrowLeft, ChevronLeft, ChevronRight, Plus, SearchX, Trash2 } from "lucide-react";
+import { ArrowLeft, ChevronLeft, ChevronRight, FileDown, Plus, SearchX, Trash2 } from "lucide-react";
 import { useCallback, useEffect, useMemo, useState } from "react";
 import { experimentsQuery } from "@/api/experiments";
 import { loadPlotly } from "@/charts/Plot";
 import { useAddress, withChanges } from "@/lib/address";
 import { formatCount } from "@/lib/format";
 import { toggled } from "@/lib/objects";
-import { IconButton, LinkButton } from "@/ui/Button";
+import { Button, IconButton, LinkButton } from "@/ui/Button";
 import { Page } from "@/ui/Page";
 import { Empty, Loaded } from "@/ui/States";
 import { EmptyTrash } from "./EmptyTrash";
 import { ExperimentTable } from "./ExperimentTable";
 import { ClearFilters, Filters } from "./Filters";
-import { FILTER_KEYS, filtersOf, PAGE_SIZE } from "./listView";
+import { FILTER_KEYS, filtersOf, PAGE_SIZE, saveResults } from "./listView";
 import { SelectionBar } from "./SelectionBar";
 import { Welcome } from "./Welcome";
 import "./experiments.css";
@@ -87,6 +87,16 @@ function ExperimentList() {
     </>
   ) : (
     <>
+      {Boolean(total) && (
+        <Button
+          variant="quiet"
+          icon={FileDown}
+          title="A row for each run that matches, with its score, metrics and settings"
+          onClick={() => saveResults(params)}
+        >
+          Results as CSV
+        </Button>
+      )}
       <LinkButton variant="quiet" icon={Trash2} to="/?trash=1">
         Trash
       </LinkButton>

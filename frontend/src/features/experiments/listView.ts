@@ -1,5 +1,8 @@
+import { createQuerySerializer } from "openapi-fetch";
+import { API_ROOT } from "@/api/client";
 import type { Experiment, ExperimentFilters, Status } from "@/api/experiments";
 import { oneOf } from "@/lib/address";
+import { downloadUrl } from "@/lib/download";
 import { type Fields, flatten, isFields } from "@/lib/objects";
 
 export const PAGE_SIZE = 50;
@@ -36,6 +39,12 @@ export function filtersOf(params: URLSearchParams) {
     limit: PAGE_SIZE,
     cursor: Math.max(0, Math.floor(Number(params.get("from"))) || 0),
   } satisfies ExperimentFilters;
+}
+
+/** The runs of all pages of the list, as it is narrowed and sorted. */
+export function saveResults(params: URLSearchParams): void {
+  const { limit: _limit, cursor: _cursor, ...selection } = filtersOf(params);
+  downloadUrl(`${API_ROOT}/results?${createQuerySerializer()(selection)}`, "results.csv");
 }
 
 /** Everything that can be a column, whether the experiment was trained here or elsewhere. */

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from rldeck.errors import ConflictError, InvalidFieldError
 from rldeck.features.compare.common_code import find_host, order_missing
 from rldeck.features.compare.doubts import lasting_doubt, no_verdict
-from rldeck.features.compare.groups import distinct_names, read_sides, sign_of
+from rldeck.features.compare.groups import read_sides, sign_of
 from rldeck.features.compare.metrics import check_metric, closing_results, gaps_in, was_measured
 from rldeck.features.compare.obstacles import obstacle_between
 from rldeck.features.compare.sequential.fairness import fair_tag, unfairness
@@ -24,6 +24,7 @@ from rldeck.features.compare.service import check_tag
 from rldeck.features.compare.statistics.group_sequential import can_decide
 from rldeck.features.compare.wording import quoted
 from rldeck.features.experiments.submissions import add_seeds
+from rldeck.results import distinct_names
 from rldeck.schemas.answers.compare import SeedBatch, SequentialView
 from rldeck.schemas.base import CountedPage
 from rldeck.schemas.requests.compare import ComparisonRequest, SequentialRequest
