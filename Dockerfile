@@ -4,7 +4,7 @@ FROM python:3.11-slim-bookworm AS build
 COPY --from=node /usr/local/bin/node /usr/local/bin/node
 COPY --from=node /usr/local/lib/node_modules /usr/local/lib/node_modules
 RUN ln -s ../lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm
-ARG EXTRAS=s3
+ARG EXTRAS=s3,notify
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/rldeck \

@@ -29,6 +29,8 @@ services:
       <<: *stores
       RLDECK_TOKEN: ${RLDECK_TOKEN:?choose a token}
       RLDECK_ALLOWED_HOSTS: ${RLDECK_ALLOWED_HOSTS:-}
+      RLDECK_NOTIFY: ${RLDECK_NOTIFY:-}
+      RLDECK_PUBLIC_URL: ${RLDECK_PUBLIC_URL:-http://127.0.0.1:8000}
     ports:
       - 127.0.0.1:8000:8000
 

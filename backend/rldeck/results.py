@@ -4,14 +4,15 @@ import csv
 import io
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from rldeck.logs.configs import dotted
 from rldeck.logs.tables.layouts import shield
 from rldeck.schemas.answers.experiments import ExperimentView, RunView
 
 _FIRST = ("experiment", "seed", "algo", "env_id", "status", "score")
-_LAST = ("score_basis", "steps", "training_seconds", "code", "project", "experiment_id", "run_id")
+_LAST = ("score_basis", "steps", "training_seconds", "code", "project", "grid_id", "experiment_id", "run_id")
 
 
 class Named(Protocol):
@@ -31,14 +32,6 @@ def distinct_names(experiments: Sequence[Named]) -> list[str]:
     """Experiments that share a name get the start of their ids after it."""
     uses = Counter(experiment.name for experiment in experiments)
     return [each.name if uses[each.name] == 1 else f"{each.name} ({each.id[:6]})" for each in experiments]
-
-
-def dotted(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from dotted(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def results_of(experiments: Sequence[ExperimentView]) -> Results:
@@ -82,6 +75,7 @@ def _facts(experiment: ExperimentView, name: str, run: RunView) -> dict[str, Any
         "training_seconds": run.training_seconds,
         "code": experiment.code and experiment.code.digest[:12],
         "project": experiment.project,
+        "grid_id": experiment.grid_id,
         "experiment_id": experiment.id,
         "run_id": run.id,
     }

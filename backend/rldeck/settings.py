@@ -26,6 +26,8 @@ class Settings(BaseSettings):
     artifacts_url: str | None = None
     token: str | None = None
     url: str | None = None
+    public_url: str | None = None
+    notify: str | None = Field(default=None, repr=False)
     allowed_hosts: Annotated[list[str], NoDecode] = []
     path_prefix: str = Field(default="", pattern=r"^(/[\w.~-]+)*/?$")
     allow_folders: Annotated[list[Path], NoDecode] = []

@@ -96,7 +96,8 @@ def test_several_values_make_a_grid_in_one_request(page, server, project):
     field(page, "gamma").fill("0.9, 0.95")
     with page.expect_request("**/experiments/grid"):
         button(page, "Start 4 experiments").click()
-    expect(page.get_by_role("rowheader")).to_have_count(4)
+    expect(page.get_by_role("table", name="The grid's experiments").get_by_role("rowheader")).to_have_count(4)
+    expect(page.get_by_role("figure", name="the grid's file")).to_contain_text("gamma: [0.9, 0.95]")
     experiments = server.get("/experiments", project=project)["items"]
     assert {(each["algo"], each["spec"]["hyperparams"]["gamma"]) for each in experiments} == {
         (algo, gamma) for algo in ("a2c", "ppo") for gamma in (0.9, 0.95)

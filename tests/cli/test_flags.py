@@ -158,7 +158,6 @@ def test_each_wrong_field_gets_a_line(rldeck):
         ("train -conf rl_zoo3.hyperparams.python.ppo", 1, "imports no code"),
         ("train -i absent.zip", 1, "absent.zip: No such file"),
         ("train -f bad.yaml", 1, "bad.yaml"),
-        ("compare a", 2, "two or more"),
         ("compare a b -o a.doc", 2, ".html"),
         ("ls --url 127.0.0.1:port", 1, "is not an address"),
         ("ls --url 127.0.0.1:99999", 1, "is not an address"),

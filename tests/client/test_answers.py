@@ -61,4 +61,4 @@ def test_only_the_choices_that_programs_branch_on_are_closed_to_new_words():
     methods = (getattr(Client, name) for name in dir(Client) if not name.startswith("_"))
     results = (method.__annotations__["return"] for method in methods)
     closed = {found for result in results for found in closed_choices(result, "")}
-    assert closed == {"status", "state", "counts", "phase", "verdict"}
+    assert closed == {"status", "state", "counts", "runs", "phase", "verdict"}

@@ -9,11 +9,11 @@ from rldeck.points import make_points
 from rldeck.server.app import create_app
 from rldeck.settings import Settings
 from rldeck.spec import resolve
-from rldeck.store import series
+from rldeck.store import jobs, series
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
 from rldeck.store.migrate import migrate
-from rldeck.store.tables import Experiment, Run
+from rldeck.store.tables import Experiment, Job, Run
 
 RETURN = "rollout/ep_rew_mean"
 
@@ -36,6 +36,19 @@ class Lab:
         """`logs` has, for each run, its values by tag, and `runs` its own fields."""
         runs = [Run(status=status, **own) for own in runs or [{}] * len(logs)]
         return self._store(Experiment(name=name, source="imported", **fields), runs, logs)
+
+    def train(self, experiment, score_of, seeds=None):
+        """Ends the queued runs as a worker would. A score of None is a failure."""
+        with self.database.write() as session:
+            for job in jobs.lock(session, Job.experiment_id == experiment, Job.status == "queued"):
+                run = session.get_one(Run, job.run_id)
+                if seeds is not None and run.seed not in seeds:
+                    continue
+                if (score := score_of(run.seed)) is None:
+                    jobs.fail(session, job, "It diverged.")
+                else:
+                    run.score = evaluation(score)
+                    jobs.finish(session, job)
 
     def post(self, path, experiments, *, params=None, expect=200, **fields):
         response = self.api.post(path, json={"experiments": experiments, **fields}, params=params)

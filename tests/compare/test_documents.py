@@ -105,7 +105,7 @@ def test_a_threshold_far_from_the_curves_is_left_out(lab, pair):
 
 
 def test_a_tall_figure_has_a_row_per_experiment_and_a_bounded_size(lab, monkeypatch):
-    monkeypatch.setattr("rldeck.features.compare.documents.figures._TALLEST_PIXELS", 294)
+    monkeypatch.setattr("rldeck.features.compare.documents.paper._TALLEST_PIXELS", 294)
     ids = [lab.trained(name, [1, 2]) for name in "abc"] + [lab.trained("d", [1], env_id="Acrobot-v1")]
     png = lab.post("/comparisons/figure", ids, params={"kind": "scores", "format": "png"}).content
     assert Image.open(io.BytesIO(png)).size == pytest.approx((675, 294), abs=1)  # 2.94 inches

@@ -1,12 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import select
 
 from rldeck.features.compare.sequential.looks import advance
-from rldeck.store import jobs
-from rldeck.store.tables import Job, Run
-from tests.compare.lab import RETURN, evaluation, open_lab
+from tests.compare.lab import RETURN, open_lab
 from tests.support.waiting import wait_until
 
 PATH = "/sequential-tests"
@@ -32,22 +29,10 @@ def statuses(lab, experiment):
     return [run["status"] for run in lab.api.get(f"/experiments/{experiment}").json()["runs"]]
 
 
-def train(lab, experiment, score_of):
-    """Ends the queued runs as a worker would. A score of None is a failure."""
-    with lab.database.write() as session:
-        for job in session.scalars(select(Job).filter_by(experiment_id=experiment, status="queued")).all():
-            run = session.get_one(Run, job.run_id)
-            if (score := score_of(run.seed)) is None:
-                jobs.fail(session, job, "It diverged.")
-            else:
-                run.score = evaluation(score)
-                jobs.finish(session, job)
-
-
 def run_to_the_end(lab, test, scores):
     while test["status"] == "running":
         for experiment, score_of in scores.items():
-            train(lab, experiment, score_of)
+            lab.train(experiment, score_of)
         test = advanced(lab, test)
     return test
 
@@ -55,7 +40,7 @@ def run_to_the_end(lab, test, scores):
 def test_it_tops_up_waits_and_stops_at_the_verdict(lab):
     a, b = lab.trained("a", [10, 11]), lab.trained("b", [20])
     test = start(lab, a, b, batch_size=3, max_seeds=12)
-    train(lab, a, lambda seed: 10 + seed)
+    lab.train(a, lambda seed: 10 + seed)
     assert advanced(lab, test) == test
     assert statuses(lab, b) == ["finished", "queued", "queued"]
 

@@ -6,7 +6,7 @@ from rldeck.features.compare.sequential.looks import advance
 from rldeck.schemas.answers.compare import Comparison
 from rldeck.store.tables import SequentialTest
 from tests.compare.lab import RETURN
-from tests.compare.test_sequential_tests import PATH, advanced, run_to_the_end, start, train
+from tests.compare.test_sequential_tests import PATH, advanced, run_to_the_end, start
 
 # After ten seeds each, one test gives p = 0.046, which is not enough for the second of two looks.
 AHEAD, BEHIND = (lambda seed: seed % 5 + 1.5), (lambda seed: seed % 5)
@@ -76,14 +76,14 @@ def test_a_winner_is_named_in_any_order_and_direction_but_not_at_a_stricter_leve
 def test_no_verdict_comes_between_looks_or_from_stopping_the_test(lab):
     a, b = (lab.trained(name, list(map(each, range(5)))) for name, each in [("a", AHEAD), ("b", BEHIND)])
     test = advanced(lab, start(lab, a, b))
-    train(lab, a, AHEAD)
-    train(lab, b, BEHIND)
+    lab.train(a, AHEAD)
+    lab.train(b, BEHIND)
     assert (pair_of(lab, a, b)["verdict"], pair_of(lab, a, b)["reason"]) == ("undecided", "unfinished")
     lab.api.post(f"{PATH}/{test['id']}/cancel")
     assert pair_of(lab, a, b)["verdict"] == "undecided"
 
     lab.api.post(f"/experiments/{a}/seeds", json={"count": 1})
-    train(lab, a, AHEAD)
+    lab.train(a, AHEAD)
     assert "Run until decided again" in pair_of(lab, a, b)["sentence"]
     again = run_to_the_end(lab, start(lab, a, b), {a: AHEAD, b: BEHIND})
     assert (pair_of(lab, a, b)["verdict"], pair_of(lab, a, b)["sequential_test"]) == ("a", again["id"])

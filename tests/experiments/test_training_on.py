@@ -91,7 +91,9 @@ def test_later_seeds_and_retries_start_alike_when_the_source_has_gone_on_and_is_
         server.post(f"{heirs[0]}/cancel")
     server.post(f"/runs/{source['id']}/resume")
     stop_after(server, source["id"], source["step"] + 200)
-    server.post(f"{heirs[0]}/retry")
+    grid["grid"]["hyperparams.gamma"].append(0.7)  # which also retries the first
+    heirs.append(f"/experiments/{server.post('/experiments/grid', grid)['items'][2]['id']}")
+    server.wait(heirs[2])
     server.wait(heirs[0])
     delete_for_good(server, source["experiment_id"])
     server.post(f"{heirs[1]}/seeds", {"count": 1})

@@ -340,6 +340,24 @@ def test_modules_that_only_the_arguments_name_are_pinned_for_a_grid_and_a_study(
     assert site.wait(study)["trials"][0]["state"] == "complete"
 
 
+def test_a_grid_that_is_run_again_after_an_edit_mixes_no_versions(site):
+    def run(*gammas):
+        file = {"base": QUICK_SPEC | SPEC | {"name": "edited"}, "grid": {"hyperparams.gamma": gammas}}
+        started = site.post("/experiments/grid", file)
+        steps = [cell["step"] for cell in started["plan"]["cells"]]
+        return steps, [site.scores(each) for each in started["items"]], " ".join(started["plan"]["warnings"])
+
+    assert run(0.5)[:2] == (["start"], [[10]])
+    site.set_price(11)
+    steps, scores, warnings = run(0.5, 0.9)
+    assert (steps, scores) == (["start_again", "start"], [[11], [11]])
+    assert "stall.py changed" in warnings
+    site.set_price(10)
+    assert run(0.5)[:2] == (["none"], [[10]])
+    write_files(site.folder, {"demand.csv": "2"})
+    assert run(0.5)[:2] == (["start_again"], [[20]])
+
+
 def test_a_file_that_joins_a_folder_of_data_stops_added_seeds_but_no_download(site):
     write_files(site.folder, {"days/1.csv": "2"})
     site.save(stall=with_demand("float(max(Path(__file__).with_name('days').iterdir()).read_text())"))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rldeck.cli.session import Session, Thing
     from rldeck.schemas.vocabulary import Action
 
-_HELP = "an experiment, a run or a study, by id or name"
+_HELP = "an experiment, a run, a grid or a study, by id or name"
 
 
 def configure_stop(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def restart(args: argparse.Namespace, action: Action, applies_to: tuple[str, ...
         thing = session.find(args.target)
         if isinstance(thing, StudyView) and action == "retry":
             raise UserError(f"A study gets more trials from `rldeck tune --study-name {thing.id}`.")
-        if not any(part.status in applies_to for part in (thing, *getattr(thing, "runs", []))):
+        if watcher.statuses_in(thing).isdisjoint(applies_to):
             other = {"paused": "resume", "failed": "retry", "cancelled": "retry"}.get(thing.status, "watch")
             advice = "" if thing.status == "finished" else f" Try `{session.command(other, thing.id)}`."
             raise UserError(f"{_title(thing)} is {thing.status}, so there is nothing to {action}.{advice}")
@@ -73,12 +73,9 @@ def see_through(session: Session, thing: Thing, args: argparse.Namespace, *, own
     """A run is shown with the others of its experiment."""
     from rldeck.cli.watcher import report, watch
     from rldeck.schemas.answers.experiments import RunView
-    from rldeck.schemas.answers.studies import StudyView
 
-    if isinstance(thing, StudyView):
-        return report(session, watch(session, thing, args, own=own), args)
-    experiment = session.experiment(thing.experiment_id) if isinstance(thing, RunView) else thing
-    return report(session, watch(session, experiment, args, own=own), args)
+    whole = session.experiment(thing.experiment_id) if isinstance(thing, RunView) else thing
+    return report(session, watch(session, whole, args, own=own), args)
 
 
 def _title(thing: Thing) -> str:

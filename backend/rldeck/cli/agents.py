@@ -69,9 +69,12 @@ def output_path(text: str) -> Path:
 
 def choose_run(session: Session, id_or_name: str, seed: int | None = None) -> tuple[ExperimentView, RunView]:
     from rldeck.schemas.answers.experiments import RunView
+    from rldeck.schemas.answers.grids import GridView
     from rldeck.schemas.answers.studies import StudyView
 
     thing = session.find(id_or_name)
+    if isinstance(thing, GridView):
+        raise UserError(f"That is a grid. Name one of its experiments, such as {thing.experiments[0]}.")
     if isinstance(thing, StudyView):
         raise UserError(f"That is a study. Train its winner with `rldeck train --study-name {thing.id}`.")
     if isinstance(thing, RunView) and seed in (None, thing.seed):

@@ -1,10 +1,10 @@
-"""Following an experiment or a study until it stops: bars on a terminal, and plain lines elsewhere."""
+"""Following an experiment, a grid or a study to its end: bars on a terminal, and plain lines elsewhere."""
 
 import argparse
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from rich.console import Console
 from rich.live import Live
@@ -16,9 +16,11 @@ from rldeck.cli.session import Session, path_of
 from rldeck.cli.terminal import duration, number, printable, say
 from rldeck.client import ApiError, NoServerError
 from rldeck.schemas.answers.experiments import ExperimentView, RunView
+from rldeck.schemas.answers.grids import GridView
 from rldeck.schemas.answers.studies import StudyView
 
-Followed = TypeVar("Followed", ExperimentView, StudyView)
+Whole = ExperimentView | GridView | StudyView
+Followed = TypeVar("Followed", bound=Whole)
 
 _POLL_SECONDS = 0.25
 _SLOWEST_POLL_SECONDS = 5.0
@@ -53,7 +55,7 @@ def follow(session: Session, thing: Followed, args: argparse.Namespace) -> Follo
         took = 0.0
         while thing.status in ("queued", "running"):
             if draw:
-                draw(_study_rows(thing) if isinstance(thing, StudyView) else _run_rows(thing, returns, room))
+                draw(_rows(thing, returns, room))
             time.sleep(min(max(_POLL_SECONDS, _REST_RATIO * took), _SLOWEST_POLL_SECONDS))
             asked_at = time.monotonic()
             thing = _refreshed(session, thing)
@@ -66,7 +68,7 @@ def _refreshed(session: Session, thing: Followed) -> Followed:
     deadline = None
     while True:
         try:
-            return type(thing).read(session.request("GET", path_of(thing)))
+            return cast(Followed, thing.read(session.request("GET", path_of(thing))))
         except (NoServerError, ApiError) as error:
             if session.is_embedded or (isinstance(error, ApiError) and error.status < 500):
                 raise
@@ -96,6 +98,18 @@ class _Returns:
                 value = None
             self._known[run.id] = time.monotonic(), value
         return value
+
+
+def _rows(thing: Whole, returns: _Returns, room: int) -> list[Row]:
+    if isinstance(thing, ExperimentView):
+        return _run_rows(thing, returns, room)
+    return _study_rows(thing) if isinstance(thing, StudyView) else _grid_rows(thing)
+
+
+def _grid_rows(grid: GridView) -> list[Row]:
+    amount = f"{grid.runs.get('finished', 0):,} of {sum(grid.runs.values()):,} runs"
+    others = (f"{grid.runs[status]:,} {status}" for status in ("running", "failed") if status in grid.runs)
+    return [Row("grid", grid.status, grid.progress, amount, "", grid.waiting or ", ".join(others))]
 
 
 def _run_rows(experiment: ExperimentView, returns: _Returns, room: int) -> list[Row]:

@@ -17,18 +17,19 @@ from rldeck.client import ApiError, Client, NoServerError
 from rldeck.client.connection import route
 from rldeck.errors import NotFoundError, UserError
 from rldeck.schemas.answers.experiments import ExperimentView, RunView
+from rldeck.schemas.answers.grids import GridView
 from rldeck.schemas.answers.studies import StudyView
 from rldeck.server.launcher.embedded import LocalServer
 from rldeck.server.launcher.guest import GuestWorker
+from rldeck.server.launcher.prepare import UP_ADDRESS
 from rldeck.settings import Settings
 from rldeck.text import listed
 
-Thing = ExperimentView | RunView | StudyView
+Thing = ExperimentView | GridView | RunView | StudyView
 
 _START_SECONDS = 600
 _LAST_WORDS_SECONDS = 30
 _LEAVE_SECONDS = 20
-_UP_ADDRESS = "http://127.0.0.1:8000"
 
 
 class Session(Client):
@@ -114,7 +115,7 @@ class Session(Client):
             say(f"Waiting. {reason}")
 
     def find(self, id_or_name: str) -> Thing:
-        """An experiment, else a run, else a study."""
+        """An experiment, else a run, else a study, else a grid."""
         with suppress(NotFoundError):
             return self.experiment(id_or_name)
         if id_or_name.isalnum():
@@ -125,6 +126,8 @@ class Session(Client):
                     raise
         with suppress(NotFoundError):
             return self.study(id_or_name)
+        with suppress(NotFoundError):
+            return self.grid(id_or_name)
         raise NotFoundError(
             f"Nothing has the id or the name {id_or_name!r}. `rldeck ls` shows what there is."
         )
@@ -137,7 +140,7 @@ class Session(Client):
     def lasting_page(self, path: str) -> str:
         """Where to look once the command has ended."""
         if self.is_embedded:
-            return f"Start `{self.command('up')}`, then open {_UP_ADDRESS}{path}"
+            return f"Start `{self.command('up')}`, then open {UP_ADDRESS}{path}"
         return self.page(path, sys.stdout)
 
     def command(self, *words: str) -> str:
@@ -151,8 +154,8 @@ class Session(Client):
 
 def path_of(thing: Thing) -> str:
     """The same in the API and in the dashboard."""
-    collection = {ExperimentView: "experiments", RunView: "runs", StudyView: "studies"}[type(thing)]
-    return route(collection, thing.id)
+    collections = {ExperimentView: "experiments", GridView: "grids", RunView: "runs", StudyView: "studies"}
+    return route(collections[type(thing)], thing.id)
 
 
 @contextmanager

@@ -26,7 +26,10 @@ _WITHOUT_VALUE = ("--no-optim-plots", "--track")
 def add_all(parser: argparse.ArgumentParser, *, tuning: bool) -> None:
     parser.usage = "%(prog)s [SPEC] [--algo ALGO] [--env ID] [-n STEPS] [options]"
     parser.add_argument(
-        "spec", nargs="?", metavar="SPEC", help="a spec in YAML or JSON, or - for standard input; flags win"
+        "spec",
+        nargs="?",
+        metavar="SPEC",
+        help="a spec or a grid in YAML or JSON, or - for standard input; flags win",
     )
     _add_training(parser.add_argument_group("what to train"))
     _add_evaluation(parser.add_argument_group("evaluation and checkpoints"))
@@ -170,5 +173,9 @@ def _add_output(group: argparse._ActionsContainer) -> None:
     add("-f", "--log-folder", type=Path, metavar="DIR", help="also write the results here, as RL Zoo does")
     add("-tb", "--tensorboard-log", metavar="DIR", help="also write event files here, at the end")
     add("-d", "--detach", action="store_true", help="queue it, print its id and return")
-    add("--dry-run", action="store_true", help="print the resolved spec or search space, and stop")
+    add(
+        "--dry-run",
+        action="store_true",
+        help="print the resolved spec, a search's space or a grid's plan, and stop",
+    )
     add_progress(group)

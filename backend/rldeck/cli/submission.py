@@ -43,13 +43,19 @@ _ASSUMED_EPISODE_STEPS = 1000
 
 def read_document(name: str | Path) -> Fields:
     """A YAML or JSON file, or standard input for `-`."""
+    return read_source(name)[1]
+
+
+def read_source(name: str | Path) -> tuple[bytes, Fields]:
+    """The file as it is, and what it holds."""
+    raw = _read(name)
     with _about(name):
-        document = parse_document(_read(name))
+        document = parse_document(raw)
     try:
         json.dumps(document, allow_nan=False)
     except (TypeError, ValueError):
         raise UserError(f"{name} holds a value that a spec has no use for, such as NaN or a date.") from None
-    return document
+    return raw, document
 
 
 def check_files(args: argparse.Namespace) -> None:
@@ -70,10 +76,7 @@ def build(session: Session, args: argparse.Namespace, document: Fields) -> Field
     fields = _lay(document, _conf_file(session, args, document))
     if args.study_name and not args.optimize_hyperparameters:
         fields = _lay(fields, _trial(session, args))
-    with _about("-params"):
-        entry, warnings = read_entry(_nested(args.hyperparams))
-    warn(warnings)
-    fields = _lay(_lay(fields, entry), _flags(args, document))
+    fields = with_flags(args, fields, document)
     if args.trained_agent:
         fields = _lay(_agent(session, args, fields), fields)
     if not document:
@@ -81,6 +84,14 @@ def build(session: Session, args: argparse.Namespace, document: Fields) -> Field
     if args.log_interval not in (None, -1):
         fields["log_interval"] = _log_steps(session, fields, args.log_interval)
     return fields
+
+
+def with_flags(args: argparse.Namespace, fields: Fields, document: Fields) -> Fields:
+    """With those that need no server to be understood."""
+    with _about("-params"):
+        entry, warnings = read_entry(_nested(args.hyperparams))
+    warn(warnings)
+    return _lay(_lay(fields, entry), _flags(args, document))
 
 
 def first_seed(args: argparse.Namespace) -> int | None:

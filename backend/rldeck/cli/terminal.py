@@ -58,15 +58,21 @@ def show_json(answer: BaseModel | Sequence[BaseModel], **added: object) -> None:
     print(json.dumps(document), flush=True)
 
 
-def show_table(header: Sequence[str], rows: Sequence[Sequence[str]], *, right: Collection[str] = ()) -> None:
-    """Columns named in `right` are aligned to the right. Long cells are cut, on a terminal only."""
+def show_table(
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    *,
+    right: Collection[str] = (),
+    whole: Collection[str] = (),
+) -> None:
+    """Columns in `right` are aligned to the right. On a terminal, long cells are cut unless in `whole`."""
     from rich.cells import cell_len, set_cell_size
 
-    def fit(cell: str) -> str:
-        too_wide = sys.stdout.isatty() and cell_len(cell) > _WIDEST_CELL
+    def fit(title: str, cell: str) -> str:
+        too_wide = title not in whole and sys.stdout.isatty() and cell_len(cell) > _WIDEST_CELL
         return set_cell_size(cell, _WIDEST_CELL - 1) + "…" if too_wide else cell
 
-    lines = [[fit(printable(cell)) for cell in row] for row in (header, *rows)]
+    lines = [list(map(fit, header, map(printable, row))) for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from rldeck.cli import connection_flags, spec_flags, submission, watcher, zoo_folders
+from rldeck.cli import connection_flags, grids, spec_flags, submission, watcher, zoo_folders
 from rldeck.cli.session import Session, activity
 from rldeck.cli.submission import Fields
 from rldeck.cli.terminal import Exit, say, show, show_json, warn
@@ -25,7 +25,8 @@ _SEARCH_FLAGS = (
 
 def start(args: argparse.Namespace) -> Exit:
     _check(args)
-    document = submission.read_document(args.spec) if args.spec else {}
+    raw, document = submission.read_source(args.spec) if args.spec else (b"", {})
+    grid = grids.with_flags(args, raw, document) if grids.is_grid(document) else None
     search: Fields = {}
     if args.optimize_hyperparameters:
         if isinstance(document.get("spec"), dict):  # the body of POST /studies
@@ -33,6 +34,8 @@ def start(args: argparse.Namespace) -> Exit:
         search |= _search_flags(args)
     with connection_flags.connect(args, worker=True, lasting=args.detach) as session:
         session.require_own_code()
+        if grid:
+            return grids.train(session, args, grid)
         if args.dry_run:
             return _show_plan(session, args, submission.build(session, args, document), search)
         if args.optimize_hyperparameters:
@@ -86,7 +89,7 @@ def _train(session: Session, args: argparse.Namespace, fields: Fields) -> Exit:
         for line in yaml.safe_dump(experiment.spec, sort_keys=False).splitlines():
             say(line)
     if args.detach:
-        return _leave(session, experiment, args)
+        return watcher.leave(session, experiment, args)
     experiment = watcher.watch(session, experiment, args)
     written: list[Path] = []
     try:
@@ -119,7 +122,7 @@ def _search_flags(args: argparse.Namespace) -> Fields:
 def _tune(session: Session, args: argparse.Namespace, document: Fields, search: Fields) -> Exit:
     study = _start_or_continue(session, args, document, search)
     if args.detach:
-        return _leave(session, study, args)
+        return watcher.leave(session, study, args)
     study = watcher.watch(session, study, args)
     written = [zoo_folders.write_trials(session, study, args.log_folder)] if args.log_folder else []
     return _report(session, study, args, written)
@@ -163,16 +166,6 @@ def _study_to_continue(session: Session, args: argparse.Namespace) -> StudyView 
         aim = f"{'highest' if study.higher_is_better else 'lowest'} {study.metric or 'return'}"
         raise UserError(f"The study {study.name} seeks the {aim}. Choose another name.")
     return study
-
-
-def _leave(session: Session, thing: ExperimentView | StudyView, args: argparse.Namespace) -> Exit:
-    if args.json:
-        show_json(thing)
-    else:
-        show(thing.id)
-    if args.verbose:
-        say(f"Queued {thing.name}. `{session.command('watch', thing.id)}` follows it.")
-    return Exit.OK
 
 
 def _report(

@@ -1,4 +1,4 @@
-"""Seeing an experiment or a study through: progress, Ctrl-C, and the result."""
+"""Seeing an experiment, a grid or a study through: progress, Ctrl-C, and the result."""
 
 import argparse
 import json
@@ -6,13 +6,14 @@ import sys
 import time
 from statistics import fmean
 
-from rldeck.cli.progress import Followed, follow
+from rldeck.cli.progress import Followed, Whole, follow
 from rldeck.cli.session import Session, Thing, activity, path_of
 from rldeck.cli.terminal import Exit, duration, interval, mean_score, number, say, show, show_json, show_table
 from rldeck.schemas.answers.experiments import ExperimentView, RunScore
+from rldeck.schemas.answers.grids import GridView
 from rldeck.schemas.answers.studies import StudyView
-from rldeck.schemas.vocabulary import Action
-from rldeck.text import counted
+from rldeck.schemas.vocabulary import Action, Status
+from rldeck.text import counted, listed
 
 _SETTLE_SECONDS = 90
 _ERRORS_SHOWN = 5
@@ -39,6 +40,16 @@ def watch(session: Session, thing: Followed, args: argparse.Namespace, *, own: b
         raise
 
 
+def leave(session: Session, thing: Whole, args: argparse.Namespace) -> Exit:
+    if args.json:
+        show_json(thing)
+    else:
+        show(thing.id)
+    if args.verbose:
+        say(f"Queued {thing.name}. `{session.command('watch', thing.id)}` follows it.")
+    return Exit.OK
+
+
 def steer(session: Session, thing: Thing, action: Action) -> Thing:
     """After a pause or a cancel, waits until the runs have saved their state and stopped."""
     answer = session.request("POST", f"{path_of(thing)}/{action}")
@@ -51,21 +62,49 @@ def steer(session: Session, thing: Thing, action: Action) -> Thing:
     return type(thing).read(answer)
 
 
-def report(
-    session: Session, thing: ExperimentView | StudyView, args: argparse.Namespace, **added: object
-) -> Exit:
+def report(session: Session, thing: Whole, args: argparse.Namespace, **added: object) -> Exit:
     """Prints how it stands. `added` is for the JSON alone."""
     if args.json:
         show_json(thing, **added)
     elif isinstance(thing, StudyView):
         _show_study(session, thing)
+    elif isinstance(thing, GridView):
+        _show_grid(session, thing)
     else:
         _show_experiment(thing)
     _say_troubles(session, thing, advise=bool(args.verbose))
     if not args.json:
         show(session.lasting_page(path_of(thing)))
-    statuses = {thing.status, *(run.status for run in getattr(thing, "runs", []))}
+    statuses = statuses_in(thing)
     return Exit.FAILED if "failed" in statuses else Exit.OK if statuses == {"finished"} else Exit.STOPPED
+
+
+def statuses_in(thing: Thing) -> set[Status]:
+    """Its own, and those of its runs."""
+    if isinstance(thing, ExperimentView):
+        return {thing.status, *(run.status for run in thing.runs)}
+    return {thing.status, *(thing.runs if isinstance(thing, GridView) else ())}
+
+
+def _show_grid(session: Session, grid: GridView) -> None:
+    show(
+        f"{grid.name}: {grid.status}; runs: {', '.join(f'{n:,} {status}' for status, n in grid.runs.items())}"
+    )
+    rows = [
+        (
+            cell.name,
+            cell.status,
+            f"{cell.runs.get('finished', 0)} of {sum(cell.runs.values())}",
+            number(cell.score.mean if cell.score else None),
+            interval(cell.score.low, cell.score.high) if cell.score else "-",
+        )
+        for cell in grid.cells
+        if cell.name and cell.status
+    ]
+    header = ("EXPERIMENT", "STATUS", "SEEDS", "SCORE", "95% INTERVAL")
+    show_table(header, rows, right=("SEEDS", "SCORE"), whole=header)
+    if set(grid.varied) - {"algo", "env_id"}:
+        show(f"Plot it: {session.command('plot', grid.id, '-o', 'figure.pdf')}")
 
 
 def _show_experiment(experiment: ExperimentView) -> None:
@@ -131,10 +170,16 @@ def _show_study(session: Session, study: StudyView) -> None:
         show(f"Trial {study.leader.number} leads with {number(study.leader.value)}, not yet on new seeds.")
 
 
-def _say_troubles(session: Session, thing: ExperimentView | StudyView, *, advise: bool) -> None:
+def _say_troubles(session: Session, thing: Whole, *, advise: bool) -> None:
     """The same error of many seeds or trials is said once."""
     where: dict[str, list[str]] = {}
-    if isinstance(thing, StudyView):
+    errors: list[tuple[object, str | None]]
+    if isinstance(thing, GridView):
+        noun, errors = (
+            "Experiment",
+            [(f"“{cell.name}”", each) for cell in thing.cells for each in cell.errors],
+        )
+    elif isinstance(thing, StudyView):
         noun, errors = "Trial", [(trial.number, trial.error) for trial in thing.trials]
     else:
         noun, errors = "Seed", [(run.seed, run.error) for run in thing.runs]
@@ -142,7 +187,8 @@ def _say_troubles(session: Session, thing: ExperimentView | StudyView, *, advise
         if error:
             where.setdefault(error, []).append(str(label))
     for error, labels in list(where.items())[:_ERRORS_SHOWN]:
-        say(f"{noun}{'s' if labels[1:] else ''} {', '.join(labels)} failed: {error}")
+        which = listed(labels, 3) if isinstance(thing, GridView) else ", ".join(labels)
+        say(f"{noun}{'s' if labels[1:] else ''} {which} failed: {error}")
     if isinstance(thing, StudyView) and thing.error:
         say(thing.error)
     if thing.status == "paused":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rldeck.client.checkpoints import CheckpointCalls
 from rldeck.client.connection import route
+from rldeck.client.grids import GridCalls
 from rldeck.client.multipart import MultipartBody, OnProgress
 from rldeck.client.studies import StudyCalls
 from rldeck.errors import NotFoundError, UserError
@@ -27,8 +28,8 @@ if TYPE_CHECKING:
 Names = str | Sequence[str]
 
 
-class Client(CheckpointCalls, StudyCalls):
-    """Where an experiment or a study is asked for, its id or its name will do."""
+class Client(CheckpointCalls, GridCalls, StudyCalls):
+    """Where an experiment, a grid or a study is asked for, its id or its name will do."""
 
     def compare(self, experiments: Sequence[str], **question: Any) -> Comparison:
         """Which is better. The keywords are those of `POST /comparisons`, such as `metric` and `level`.
@@ -125,14 +126,18 @@ class Client(CheckpointCalls, StudyCalls):
         params = self.export_query(experiments, runs, tags, format, layout)
         return self.download("/export", Path(target), params=params)
 
-    def results(self, experiments: Names | None = None, project: str | None = None) -> "pd.DataFrame":
+    def results(
+        self, experiments: Names | None = None, project: str | None = None, *, grid: str | None = None
+    ) -> "pd.DataFrame":
         """A row for each run: `experiment, seed, algo, env_id, status, score`, metrics and settings.
 
-        Without `experiments`, it has all on the list, or all of the project.
+        Without `experiments`, it has all on the list, or all of the project or the grid.
         """
         with needing_pandas():
             import pandas as pd
         narrowed = {} if project is None else {"project": project}
+        if grid is not None:
+            narrowed = {"grid": self.grid(grid, **narrowed).id}
         found: Iterable[ExperimentView]
         if experiments is None:
             found = self.experiments(sort="created_at", limit=1000, **narrowed)

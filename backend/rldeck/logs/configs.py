@@ -55,6 +55,15 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d{0,17})?([eE][+-]?\d{1,2})?")
 
 
+def dotted(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value that is no mapping, with its path."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
 def settings_of(config: Config) -> dict[str, Any]:
     """The config, flat under dotted keys, without what only identifies a run and without nulls."""
     settings: dict[tuple[str, ...], Any] = {}

@@ -10,10 +10,13 @@ from rldeck.settings import Settings
 with loading():
     import uvicorn
 
-    from rldeck.features.operations.workers.reconciler import Reconciler
+    from rldeck.features.notifications.sender import Sender
+    from rldeck.features.notifications.service import Notifier
+    from rldeck.features.operations.workers.reconciler import Chore, Reconciler
     from rldeck.features.operations.workers.tickets import Tickets
     from rldeck.server.app import create_app
     from rldeck.server.chores import server_chores
+    from rldeck.server.launcher.prepare import public_address
     from rldeck.store.artifacts import Artifacts
     from rldeck.store.database import Database
 
@@ -31,7 +34,12 @@ def main(descriptor: int) -> None:
     # Here as well as in the workers, since they may all be gone.
     tickets = Tickets(settings, database)
     tickets.start()
-    Reconciler(settings, database, server_chores(database, artifacts, tickets)).start()
+    chores = server_chores(database, artifacts, tickets)
+    if settings.notify:
+        notifier = Notifier(database, Sender(settings.notify), public_address(settings, listener))
+        chores.append(Chore(notifier, 0.5))
+        app.router.on_shutdown.append(notifier)  # a command's own server stops as soon as its work ends
+    Reconciler(settings, database, chores).start()
     # An open event stream would otherwise hold up the shutdown for ever.
     config = uvicorn.Config(
         app, log_config=None, access_log=False, server_header=False, ws="none", timeout_graceful_shutdown=2

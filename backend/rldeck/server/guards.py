@@ -23,6 +23,7 @@ OPEN_PATH = f"{API_PREFIX}/health"
 STORE_NOTHING = (
     *("/session", "/experiments/validate", "/specs/from-zoo", "/specs/to-zoo"),
     *("/comparisons", "/comparisons/table", "/comparisons/figure", "/comparisons/report"),
+    *("/ablations", "/ablations/table", "/ablations/figure"),
 )
 
 _READS = ("GET", "HEAD", "OPTIONS")

@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
 from rldeck.schemas.answers.server import Problem
+from rldeck.schemas.requests.grids import GridRequest
 from rldeck.server.guards import OPEN_PATH
 from rldeck.server.routing.problems import MEDIA_TYPE
 from rldeck.spec import Submission
@@ -36,9 +37,8 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
     # Specs may arrive as YAML, so their routes read the body themselves and FastAPI never sees the model.
-    _, extra = models_json_schema(
-        [(Problem, "validation"), (Submission, "validation")], ref_template=_REFERENCE
-    )
+    models = (Problem, Submission, GridRequest)
+    _, extra = models_json_schema([(each, "validation") for each in models], ref_template=_REFERENCE)
     for name, schema in extra["$defs"].items():
         schemas.setdefault(name, schema)
 

@@ -24,7 +24,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
 
-from rldeck.store import events
+from rldeck.store import events, notices
 from rldeck.store.tables import Base
 
 _QUEUE_CHANGED = "queue_changed"
@@ -85,6 +85,7 @@ class Database:
             with session.begin():
                 yield session
                 session.flush()
+                notices.store_noted(session)
                 events.store_announced(session)
             if session.info.get(_QUEUE_CHANGED):
                 self.queue_changed.set()

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, selectinload
 from sqlalchemy.orm.attributes import set_committed_value
 
 from rldeck.errors import NotFoundError
-from rldeck.store import events, series
+from rldeck.store import events, notices, series
 from rldeck.store.locks import take_turn
 from rldeck.store.seeds import one_per_seed
 from rldeck.store.tables import ACTIVE, Experiment, Run, Series, Status, utc_now
@@ -64,6 +64,8 @@ def set_status(
         run.started_at = utc_now()
     if status == "finished":
         run.progress = 1.0
+    if status == "failed":
+        notices.note(session, "failure", "experiment", run.experiment_id)
     events.announce_run(session, run)
     refresh_experiment(session, run.experiment_id)
 
@@ -136,7 +138,9 @@ def _refresh(session: Session, experiments: list[Experiment]) -> None:
             _score_by_last_tenth(session, experiment)
             scored = select(Run).where(Run.experiment_id == experiment.id, Run.last_tenth.is_not(None))
             means = means_per_seed(session.scalars(scored))
-        experiment.status = _overall_status(statuses[experiment.id])
+        before, experiment.status = experiment.status, _overall_status(statuses[experiment.id])
+        if before in ACTIVE and experiment.status not in ACTIVE and experiment.source != "imported":
+            notices.note(session, "end", "experiment", experiment.id)
         experiment.score = fmean(means) if means else None
         events.announce_experiment(session, experiment.id)
 

@@ -33,3 +33,7 @@ export function tagsQuery(experiment_id: string) {
     },
   });
 }
+
+/** Combines several `tagsQuery`. */
+export const allTags = (results: { data?: string[] }[]) =>
+  [...new Set(results.flatMap((result) => result.data ?? []))].sort();

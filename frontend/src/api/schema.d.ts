@@ -384,6 +384,66 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/ablations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Ablation
+         * @description The scores of a grid, or of any experiments, against the settings that they vary. Nothing is stored.
+         */
+        post: operations["create_ablation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/ablations/table": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Ablation Table
+         * @description A column for each value of the setting; as CSV, a row for each experiment.
+         */
+        post: operations["create_ablation_table"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/ablations/figure": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Ablation Figure
+         * @description Lines for one setting, and heat maps for two, as wide as a paper's text.
+         */
+        post: operations["create_ablation_figure"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/comparisons": {
         parameters: {
             query?: never;
@@ -694,6 +754,172 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/experiments/grid": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Grid
+         * @description An experiment for every combination of the grid's values: all of them, or none.
+         *
+         *     Where the grid was run before, only what is missing is trained.
+         */
+        post: operations["create_grid"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/grids": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Grids
+         * @description Newest first.
+         */
+        get: operations["list_grids"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/grids/{grid_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Grid
+         * @description Each combination, with its experiment's status and score. Poll it to wait for the end.
+         */
+        get: operations["get_grid"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Grid
+         * @description Moves its experiments to the trash. Restoring any of them brings the grid back.
+         */
+        delete: operations["delete_grid"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/grids/{grid_id}/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Grid File
+         * @description The file as it was last run, with its comments.
+         */
+        get: operations["get_grid_file"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/grids/{grid_id}/pause": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Pause Grid
+         * @description Does to each of its experiments what their own route of this name does.
+         */
+        post: operations["pause_grid"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/grids/{grid_id}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resume Grid
+         * @description Does to each of its experiments what their own route of this name does.
+         */
+        post: operations["resume_grid"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/grids/{grid_id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel Grid
+         * @description Does to each of its experiments what their own route of this name does.
+         */
+        post: operations["cancel_grid"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/grids/{grid_id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Retry Grid
+         * @description Does to each of its experiments what their own route of this name does.
+         */
+        post: operations["retry_grid"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/experiments": {
         parameters: {
             query?: never;
@@ -738,20 +964,20 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/experiments/grid": {
+    "/api/v1/results": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        get?: never;
-        put?: never;
         /**
-         * Create Grid
-         * @description An experiment for every combination of the grid's values: all of them, or none.
+         * Export Results
+         * @description A row for each run of the experiments that match: its score, its metrics and its settings.
          */
-        post: operations["create_grid"];
+        get: operations["export_results"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -2054,6 +2280,89 @@ export interface components {
              */
             rms_prop_eps: number;
         };
+        /** Ablation */
+        Ablation: {
+            /**
+             * Settings
+             * @description Those that can be `x` or `y`.
+             */
+            settings: string[];
+            /** @description Null, with no panels, where no setting was varied. */
+            x: components["schemas"]["Axis"] | null;
+            /** @description The second setting, of a heat map. */
+            y: components["schemas"]["Axis"] | null;
+            /**
+             * Lines
+             * @description An algorithm, with any other settings that tell its runs apart.
+             */
+            lines: string[];
+            /** Panels */
+            panels: components["schemas"]["Panel"][];
+            /**
+             * Measure
+             * @description What the scores are of, as the title of an axis.
+             */
+            measure: string;
+            /**
+             * Metrics
+             * @description The keys that any of the closing evaluations have.
+             */
+            metrics: string[];
+            /**
+             * Scoring
+             * @description Where the scores came from, in words.
+             */
+            scoring: string;
+            /** Warnings */
+            warnings: string[];
+        };
+        /** AblationRequest */
+        AblationRequest: {
+            /**
+             * Tag
+             * @description Scores every run by the mean of the last tenth of this tag. By default runs are scored by their closing evaluations if all have one, or else by a return that all have logged.
+             */
+            tag?: string | null;
+            /**
+             * Metric
+             * @description Scores every run by this key of `info` in its closing evaluation, instead of the return. Experiments whose environments differ can then be compared.
+             */
+            metric?: string | null;
+            /**
+             * Under
+             * @description The id of one of the experiments. Scores every run by an evaluation of its final model under that one's environment: its code, data and arguments. `POST /comparisons/evaluations` queues these for a comparison, and a sequential test queues its own.
+             */
+            under?: string | null;
+            /**
+             * Ignore Code
+             * @description Takes your word that the differences in code and data leave the environment the same.
+             * @default false
+             */
+            ignore_code?: boolean;
+            /** Experiments */
+            experiments?: string[];
+            /**
+             * Grid
+             * @description The id of a grid, in place of `experiments`.
+             */
+            grid?: string | null;
+            /**
+             * X
+             * @description The setting to plot against. By default the one with most values, and as `y` one that is crossed with it.
+             */
+            x?: string | null;
+            /**
+             * Y
+             * @description A second setting, for a heat map.
+             */
+            y?: string | null;
+            /**
+             * Own Tags
+             * @description As in a comparison.
+             * @default false
+             */
+            own_tags?: boolean;
+        };
         /**
          * Across
          * @description Agents over the environments that they all have scores in.
@@ -2269,6 +2578,26 @@ export interface components {
                 [key: string]: unknown;
             };
         };
+        /** Axis */
+        Axis: {
+            /** Setting */
+            setting: string;
+            /** Values */
+            values: unknown[];
+            /** Labels */
+            labels: string[];
+            /**
+             * Places
+             * @description Where each value lies along a line, from 0 to 1.
+             */
+            places: number[];
+            /**
+             * Scale
+             * @description `even` is for text, and for numbers that would crowd.
+             * @enum {string}
+             */
+            scale: "linear" | "log" | "even";
+        };
         /** Caution */
         Caution: {
             /**
@@ -2278,6 +2607,37 @@ export interface components {
             kind: "different_environments" | "different_scores" | "unequal_budgets" | "unfinished_runs" | "runs_left_out" | "repeated_seeds" | "mixed_settings" | "mixed_starts" | "sequential_seeds" | "few_runs" | "different_code" | "incomplete_metric";
             /** Message */
             message: string;
+        };
+        /**
+         * CellView
+         * @description One combination. All but `values` is null or empty where its experiment was deleted.
+         */
+        CellView: {
+            /**
+             * Values
+             * @description Of the varied paths, as the file gives them.
+             */
+            values: {
+                [key: string]: unknown;
+            };
+            /** Experiment Id */
+            experiment_id: string | null;
+            /** Name */
+            name: string | null;
+            /** Status */
+            status: ("queued" | "running" | "paused" | "finished" | "failed" | "cancelled") | null;
+            /** Progress */
+            progress: number | null;
+            /** Runs */
+            runs: {
+                [key: string]: number;
+            };
+            score: components["schemas"]["ExperimentScore"] | null;
+            /**
+             * Errors
+             * @description The distinct errors of its failed runs.
+             */
+            errors: string[];
         };
         /** Change */
         Change: {
@@ -2597,10 +2957,10 @@ export interface components {
              */
             total: number;
         };
-        /** CountedPage[ExperimentView] */
-        CountedPage_ExperimentView_: {
+        /** CountedPage[GridSummary] */
+        CountedPage_GridSummary_: {
             /** Items */
-            items: components["schemas"]["ExperimentView"][];
+            items: components["schemas"]["GridSummary"][];
             /**
              * Next
              * @description The `cursor` of the next page, if there is one.
@@ -3591,6 +3951,26 @@ export interface components {
             /** Lengths */
             lengths: number[] | null;
         };
+        /** ExperimentList */
+        ExperimentList: {
+            /** Items */
+            items: components["schemas"]["ExperimentView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+            /**
+             * Total
+             * @description Items on all pages.
+             */
+            total: number;
+            /**
+             * Grids
+             * @description With `fold`: the grids that items with a `grid_id` stand for.
+             */
+            grids: components["schemas"]["GridSummary"][];
+        };
         /**
          * ExperimentScore
          * @description The runs' scores: their mean, and its 95% interval (Student's t) where n is 2 or more.
@@ -3680,6 +4060,11 @@ export interface components {
             code: components["schemas"]["CodeView"] | null;
             /** @description What its `trained_agent` was pinned to. */
             trained_from: components["schemas"]["TrainedFrom"] | null;
+            /**
+             * Grid Id
+             * @description The grid whose file makes it.
+             */
+            grid_id: string | null;
             /** Warnings */
             warnings: string[];
             /**
@@ -3844,31 +4229,140 @@ export interface components {
              */
             bytes: number;
         };
-        /** GridRequest */
-        GridRequest: {
+        /** GridPlan */
+        GridPlan: {
+            /** Name */
+            name: string;
             /**
-             * Base
-             * @description A submission, which may lack the fields that the grid sets.
+             * Grid Id
+             * @description Null in a dry run that would make a new grid.
              */
-            base: {
-                [key: string]: unknown;
+            grid_id: string | null;
+            /**
+             * Summary
+             * @description What is trained and what is kept, in a sentence.
+             */
+            summary: string;
+            /** Warnings */
+            warnings: string[];
+            /** Cells */
+            cells: components["schemas"]["PlannedCell"][];
+        };
+        /**
+         * GridSummary
+         * @description Of the experiments that its file makes, without those that were deleted.
+         */
+        GridSummary: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Project */
+            project: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /** Progress */
+            progress: number;
+            /**
+             * Varied
+             * @description The paths that have several values.
+             */
+            varied: string[];
+            /** Algos */
+            algos: string[];
+            /** Env Ids */
+            env_ids: string[];
+            /**
+             * Experiments
+             * @description Their ids, in the order of the combinations.
+             */
+            experiments: string[];
+            /**
+             * Runs
+             * @description How many have each status.
+             */
+            runs: {
+                [key: string]: number;
             };
+            /** Created By */
+            created_by: string | null;
             /**
-             * Grid
-             * @description The values of each field, by its dotted path.
-             * @example {
-             *       "algo": [
-             *         "ppo",
-             *         "a2c"
-             *       ],
-             *       "hyperparams.gamma": [
-             *         0.98,
-             *         0.99
-             *       ]
-             *     }
+             * Created At
+             * Format: date-time
              */
-            grid: {
-                [key: string]: unknown[];
+            created_at: string;
+            /**
+             * Submitted At
+             * Format: date-time
+             * @description When its file was last run.
+             */
+            submitted_at: string;
+        };
+        /** GridView */
+        GridView: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Project */
+            project: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /** Progress */
+            progress: number;
+            /**
+             * Varied
+             * @description The paths that have several values.
+             */
+            varied: string[];
+            /** Algos */
+            algos: string[];
+            /** Env Ids */
+            env_ids: string[];
+            /**
+             * Experiments
+             * @description Their ids, in the order of the combinations.
+             */
+            experiments: string[];
+            /**
+             * Runs
+             * @description How many have each status.
+             */
+            runs: {
+                [key: string]: number;
+            };
+            /** Created By */
+            created_by: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Submitted At
+             * Format: date-time
+             * @description When its file was last run.
+             */
+            submitted_at: string;
+            /**
+             * Waiting
+             * @description Why its queued runs have not started, while none is training.
+             */
+            waiting: string | null;
+            /** Cells */
+            cells: components["schemas"]["CellView"][];
+            /**
+             * Document
+             * @description What its file holds: `base` and `grid`.
+             */
+            document: {
+                [key: string]: unknown;
             };
         };
         /** Group */
@@ -4720,6 +5214,13 @@ export interface components {
             /** Sentence */
             sentence: string;
         };
+        /** Panel */
+        Panel: {
+            /** Environment */
+            environment: string;
+            /** Points */
+            points: components["schemas"]["Point"][];
+        };
         /**
          * Piecewise
          * @description A schedule through given points.
@@ -4790,6 +5291,31 @@ export interface components {
             /** @description Where `against` was given. */
             difference: components["schemas"]["CodeDifference"] | null;
         };
+        /** PlannedCell */
+        PlannedCell: {
+            /** Name */
+            name: string;
+            /**
+             * Step
+             * @description `start_again` is for one that was trained on other code, and `complete` for one that lacks seeds.
+             * @enum {string}
+             */
+            step: "start" | "start_again" | "complete" | "none";
+            /**
+             * Experiment Id
+             * @description The experiment that is kept.
+             */
+            experiment_id: string | null;
+            /**
+             * Seeds
+             * @description Those that are to be trained, retried or resumed.
+             */
+            seeds: number[];
+            /** Spec */
+            spec: {
+                [key: string]: unknown;
+            };
+        };
         /** PluginEnvironment */
         PluginEnvironment: {
             /** Id */
@@ -4851,6 +5377,47 @@ export interface components {
              * @description Whether the workers now have another version of it.
              */
             changed_since: boolean;
+        };
+        /**
+         * Point
+         * @description One experiment.
+         */
+        Point: {
+            /** Experiment Id */
+            experiment_id: string;
+            /** Name */
+            name: string;
+            /**
+             * Line
+             * @description Its index among `lines`.
+             */
+            line: number;
+            /**
+             * X
+             * @description Its index among the values of `x`.
+             */
+            x: number;
+            /** Y */
+            y: number | null;
+            /** Mean */
+            mean: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /**
+             * Ci
+             * @description 95%, of the mean: Student's t. Needs two runs.
+             */
+            ci: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
+            /**
+             * N
+             * @description Seeds that have a score.
+             */
+            n: number;
+            /**
+             * Seeds
+             * @description All its seeds, also those that failed or have yet to end.
+             */
+            seeds: number;
+            /** Failed */
+            failed: number;
         };
         /**
          * PolicyKwargs
@@ -6053,6 +6620,21 @@ export interface components {
         SplitView: {
             earlier: components["schemas"]["RunView"];
             later: components["schemas"]["RunView"];
+        };
+        /**
+         * StartedGrid
+         * @description `items` has an experiment for each combination, old or new. After a dry run it is empty.
+         */
+        StartedGrid: {
+            /** Items */
+            items: components["schemas"]["ExperimentView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+            grid: components["schemas"]["GridSummary"] | null;
+            plan: components["schemas"]["GridPlan"];
         };
         /**
          * StartingPoint
@@ -7303,6 +7885,33 @@ export interface components {
             /** Message */
             message: string;
         };
+        /** GridRequest */
+        GridRequest: {
+            /**
+             * Base
+             * @description A submission, which may lack the fields that the grid sets. Its `name` is the grid's.
+             */
+            base?: {
+                [key: string]: unknown;
+            };
+            /**
+             * Grid
+             * @description The values of each field, by its dotted path, or nested as in a submission.
+             * @example {
+             *       "algo": [
+             *         "ppo",
+             *         "a2c"
+             *       ],
+             *       "hyperparams.gamma": [
+             *         0.98,
+             *         0.99
+             *       ]
+             *     }
+             */
+            grid: {
+                [key: string]: unknown[];
+            };
+        };
         /** Problem */
         Problem: {
             /**
@@ -8431,6 +9040,140 @@ export interface operations {
             };
         };
     };
+    create_ablation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AblationRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Ablation"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_ablation_table: {
+        parameters: {
+            query?: {
+                format?: "markdown" | "latex" | "csv";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AblationRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/markdown": unknown;
+                    "text/x-tex": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_ablation_figure: {
+        parameters: {
+            query?: {
+                format?: "pdf" | "svg" | "png";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AblationRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/pdf": unknown;
+                    "image/svg+xml": unknown;
+                    "image/png": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     create_comparison: {
         parameters: {
             query?: never;
@@ -9154,22 +9897,69 @@ export interface operations {
             };
         };
     };
-    list_experiments: {
+    create_grid: {
         parameters: {
             query?: {
-                /** @description Words, each in the name, notes, labels, algorithm or environment. */
-                q?: string;
+                /** @description Gives the plan, and changes nothing. */
+                dry_run?: boolean;
+            };
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GridRequest"];
+                "application/yaml": components["schemas"]["GridRequest"];
+            };
+        };
+        responses: {
+            /** @description A dry run */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StartedGrid"];
+                };
+            };
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StartedGrid"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_grids: {
+        parameters: {
+            query?: {
                 name?: string | null;
                 project?: string | null;
-                status?: ("queued" | "running" | "paused" | "finished" | "failed" | "cancelled")[];
-                algo?: string[];
-                env_id?: string[];
-                source?: ("trained" | "imported" | "logged") | null;
-                /** @description Labels that an experiment must all have. */
-                label?: string[];
-                /** @description Lists the deleted experiments instead. */
-                trash?: boolean;
-                sort?: "created_at" | "-created_at" | "name" | "-name" | "score" | "-score" | "status" | "-status" | "algo" | "-algo" | "env_id" | "-env_id";
                 limit?: number;
                 /** @description A page's `next`. */
                 cursor?: number;
@@ -9186,7 +9976,344 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["CountedPage_ExperimentView_"];
+                    "application/json": components["schemas"]["CountedPage_GridSummary_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_grid: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                grid_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GridView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_grid: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                grid_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_grid_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                grid_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    pause_grid: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                grid_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GridView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resume_grid: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                grid_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GridView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_grid: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                grid_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GridView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_grid: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                grid_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GridView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_experiments: {
+        parameters: {
+            query?: {
+                /** @description Words, each in the name, notes, labels, algorithm or environment. */
+                q?: string;
+                name?: string | null;
+                project?: string | null;
+                status?: ("queued" | "running" | "paused" | "finished" | "failed" | "cancelled")[];
+                algo?: string[];
+                env_id?: string[];
+                source?: ("trained" | "imported" | "logged") | null;
+                /** @description Labels that an experiment must all have. */
+                label?: string[];
+                /** @description The id of a grid. */
+                grid?: string | null;
+                /** @description Lists the deleted experiments instead. */
+                trash?: boolean;
+                sort?: "created_at" | "-created_at" | "name" | "-name" | "score" | "-score" | "status" | "-status" | "algo" | "-algo" | "env_id" | "-env_id";
+                /** @description Lists only the first of each grid's experiments. */
+                fold?: boolean;
+                limit?: number;
+                /** @description A page's `next`. */
+                cursor?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExperimentList"];
                 };
             };
             /** @description Invalid input */
@@ -9298,29 +10425,38 @@ export interface operations {
             };
         };
     };
-    create_grid: {
+    export_results: {
         parameters: {
-            query?: never;
-            header?: {
-                /** @description Makes a retry safe, for a day. */
-                "Idempotency-Key"?: string | null;
+            query?: {
+                /** @description Words, each in the name, notes, labels, algorithm or environment. */
+                q?: string;
+                name?: string | null;
+                project?: string | null;
+                status?: ("queued" | "running" | "paused" | "finished" | "failed" | "cancelled")[];
+                algo?: string[];
+                env_id?: string[];
+                source?: ("trained" | "imported" | "logged") | null;
+                /** @description Labels that an experiment must all have. */
+                label?: string[];
+                /** @description The id of a grid. */
+                grid?: string | null;
+                /** @description Lists the deleted experiments instead. */
+                trash?: boolean;
+                sort?: "created_at" | "-created_at" | "name" | "-name" | "score" | "-score" | "status" | "-status" | "algo" | "-algo" | "env_id" | "-env_id";
             };
+            header?: never;
             path?: never;
             cookie?: never;
         };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["GridRequest"];
-            };
-        };
+        requestBody?: never;
         responses: {
             /** @description Successful Response */
-            201: {
+            200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_ExperimentView_"];
+                    "text/csv": unknown;
                 };
             };
             /** @description Invalid input */

@@ -6,7 +6,7 @@ import { type ChartView, describeBand, STATS } from "./view";
 
 const DASH_ARRAYS = { solid: undefined, dash: "6 3", dot: "2 3", dashdot: "6 2 2 2" };
 
-function Key({
+export function Key({
   pen,
   width = 2,
   opacity,

@@ -36,9 +36,14 @@ export function pensFor(ids: readonly string[], theme: Theme): Pen[] {
     let slot = homeSlot(id);
     while (taken.has(slot)) slot = (slot + 1) % COLOR_COUNT;
     taken.add(slot);
-    const dash = DASHES[Math.floor(index / COLOR_COUNT) % DASHES.length] ?? "solid";
-    return { color: COLORS[theme][slot] as string, dash };
+    return { color: COLORS[theme][slot] as string, dash: penAt(index, theme).dash };
   });
+}
+
+/** For lines that stand for no one experiment. */
+export function penAt(index: number, theme: Theme): Pen {
+  const dash = DASHES[Math.floor(index / COLOR_COUNT) % DASHES.length] ?? "solid";
+  return { color: COLORS[theme][index % COLOR_COUNT] as string, dash };
 }
 
 /** Plotly cannot read CSS variables, so these repeat styles/tokens.css. */

@@ -1,4 +1,4 @@
-import { isMap, isScalar, parseDocument, visit, type YAMLMap, type YAMLSeq } from "yaml";
+import { Document, isMap, isScalar, parseDocument, visit, type YAMLMap, type YAMLSeq } from "yaml";
 import { checkCount, isCount, isPadded, numbersMeant, unclear } from "./numerals";
 
 /** JSON would turn a non-finite number into null, so it stays text, for the server to refuse. */
@@ -42,4 +42,14 @@ export function readYaml(text: string): unknown {
     },
   });
   return document.toJS({ reviver: keepNonFinite });
+}
+
+export function yamlOf(body: object): string {
+  const document = new Document(body);
+  visit(document, {
+    Seq(_, list) {
+      list.flow = list.items.every(isScalar);
+    },
+  });
+  return document.toString({ flowCollectionPadding: false });
 }

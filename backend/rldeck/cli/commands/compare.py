@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rldeck.cli import connection_flags, values
 from rldeck.cli.terminal import interval, number, say, show, show_json, show_table, warn
+from rldeck.errors import NotFoundError
 
 if TYPE_CHECKING:
     from rldeck.cli.session import Session
@@ -25,7 +26,7 @@ _DOCUMENTS = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("experiments", nargs="+", metavar="EXPERIMENT", help="two or more, by id or name")
+    add("experiments", nargs="+", metavar="EXPERIMENT", help="two or more, by id or name; or one grid")
     add("--tag", help="score runs by the last tenth of this tag (default: by a return that all have)")
     add("--metric", metavar="KEY", help="score runs by this key of info in their closing evaluations")
     add(
@@ -67,10 +68,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from rldeck.cli import grids
     from rldeck.cli.session import activity
 
-    if len(args.experiments) < 2:
-        args.parser.error("name two or more experiments.")
     for file in args.output:
         if file.suffix.lower() not in _DOCUMENTS:
             args.parser.error(f"{file} must end in one of {', '.join(_DOCUMENTS)}.")
@@ -80,6 +80,11 @@ def run(args: argparse.Namespace) -> None:
     question |= {"own_tags": args.own_tags, "as_they_are": args.as_they_are}
     question |= values.given(under=args.under, ignore_code=args.ignore_code or None)
     with connection_flags.connect(args, worker=bool(args.under)) as session:
+        if len(args.experiments) == 1:
+            try:
+                args.experiments = grids.find(session, args.experiments[0]).experiments
+            except NotFoundError as error:
+                args.parser.error(f"name two or more experiments, or a grid. {error}")
         with activity("Evaluating" if args.under else "Comparing"):
             comparison = session.compare(args.experiments, **question)
         offers = [] if args.under or args.ignore_code else _offers(session, comparison, args)

@@ -1,8 +1,9 @@
-"""List experiments or studies, newest first."""
+"""List experiments, grids or studies, newest first."""
 
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,10 @@ from rldeck.cli.values import given
 
 if TYPE_CHECKING:
     from rldeck.schemas.answers.experiments import ExperimentView
+    from rldeck.schemas.answers.grids import GridSummary
     from rldeck.schemas.answers.studies import StudySummary
+
+    Listed = ExperimentView | GridSummary | StudySummary
 
 _STATUSES = ("queued", "running", "paused", "finished", "failed", "cancelled")
 _SORTS = {"newest": "-created_at", "oldest": "created_at", "name": "name", "score": "-score"}
@@ -28,7 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--env", action="append", metavar="ID")
     add("--label", action="append")
     add("--sort", choices=list(_SORTS), help="default: newest")
-    add("--studies", action="store_true", help="list studies instead")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--studies", action="store_true", help="list studies instead")
+    instead.add_argument("--grids", action="store_true", help="list grids instead")
     add(
         "-n",
         "--limit",
@@ -51,17 +57,20 @@ def run(args: argparse.Namespace) -> None:
         label=args.label,
         sort=_SORTS.get(args.sort),
     )
-    if args.studies and filters.keys() - {"project"}:
-        args.parser.error("--studies can be filtered by --project alone.")
+    if (args.studies or args.grids) and filters.keys() - {"project"}:
+        args.parser.error("--studies and --grids can be filtered by --project alone.")
     with connection_flags.connect(args) as session:
         page = 1000 if limit is None else min(limit + 1, 1000)
-        every = session.studies(**filters) if args.studies else session.experiments(limit=page, **filters)
-        found: list[ExperimentView | StudySummary] = list(islice(every, limit))
+        others = session.studies if args.studies else session.grids if args.grids else None
+        every: Iterator[Listed] = others(**filters) if others else session.experiments(limit=page, **filters)
+        found = list(islice(every, limit))
         has_more = next(every, None) is not None
     if args.json:
         show_json(found)
     elif found:
-        counted, score = ("TRIALS", "TOP TRIAL") if args.studies else ("SEEDS", "SCORE")
+        counted, score = (
+            ("TRIALS", "TOP TRIAL") if args.studies else ("RUNS" if args.grids else "SEEDS", "SCORE")
+        )
         header = ("ID", "NAME", "PROJECT", "ALGO", "ENVIRONMENT", counted, "STATUS", score, "CREATED")
         show_table(header, list(map(_row, found)), right=(counted, score))
     else:
@@ -74,20 +83,24 @@ def run(args: argparse.Namespace) -> None:
         say(f"These are the first {limit:,}. `--limit 0` lists all.")
 
 
-def _row(thing: ExperimentView | StudySummary) -> tuple[str, ...]:
+def _row(thing: Listed) -> tuple[str, ...]:
     from rldeck.schemas.answers.experiments import ExperimentView
+    from rldeck.schemas.answers.grids import GridSummary
 
-    if isinstance(thing, ExperimentView):
+    score: float | None = None
+    if isinstance(thing, GridSummary):
+        count, progress = sum(thing.runs.values()), thing.progress
+    elif isinstance(thing, ExperimentView):
         count, progress, score = len(thing.runs), thing.progress, thing.score.mean if thing.score else None
     else:
         count, progress, score = thing.n_trials, thing.n_ended / max(thing.n_trials, 1), thing.top_value
+    of = (thing.algos, thing.env_ids) if isinstance(thing, GridSummary) else ([thing.algo], [thing.env_id])
     under_way = thing.status in ("running", "paused") and progress
     return (
         thing.id,
         thing.name,
         thing.project,
-        thing.algo or "-",
-        thing.env_id or "-",
+        *(",".join(filter(None, each)) or "-" for each in of),
         str(count),
         f"{thing.status} {int(progress * 100)}%" if under_way else thing.status,
         number(score),

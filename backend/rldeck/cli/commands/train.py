@@ -2,6 +2,7 @@
 
 rldeck train --algo ppo --env CartPole-v1 -n 50000 --seeds 5
 rldeck train experiment.yaml -params learning_rate:1e-3
+rldeck train grid.yaml --dry-run
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Follow an experiment or a study to its end, and show its result."""
+"""Follow an experiment, a grid or a study to its end, and show its result."""
 
 import argparse
 

@@ -29,7 +29,7 @@ def cautions(
         *_environments(sides, across),
         *([] if sides[0].measure.metric else _score_sources(pairs)),
         *(caution for side in sides for caution in _metric_gaps(side)),
-        *_budgets(chosen),
+        *on_budgets(chosen),
         *(caution for side in sides for caution in _missing_runs(side)),
         *(caution for side in sides for caution in _uneven_runs(side)),
         *(caution for side in sides for caution in _repeated_seeds(side)),
@@ -37,6 +37,19 @@ def cautions(
         *_few_runs(sides, across),
         *_sequential_seeds(pairs, across, tests),
     ]
+
+
+def on_runs(side: Side) -> Iterator[Caution]:
+    """What is amiss with the runs that have ended."""
+    left_out = (each for each in _missing_runs(side) if each.kind == "runs_left_out" or side.unfinished)
+    for found in (
+        left_out,
+        _metric_gaps(side),
+        _uneven_runs(side),
+        _repeated_seeds(side),
+        _mixed_settings(side),
+    ):
+        yield from found
 
 
 def _code(sides: Sequence[Side], difference: str | None, across: Across | None) -> Iterator[Caution]:
@@ -120,7 +133,7 @@ def _metric_gaps(side: Side) -> Iterator[Caution]:
         yield Caution(kind="incomplete_metric", message=f"{cause}. {advice}")
 
 
-def _budgets(pairs: Sequence[tuple[Side, Side]]) -> Iterator[Caution]:
+def on_budgets(pairs: Sequence[tuple[Side, Side]]) -> Iterator[Caution]:
     unequal = {side.experiment.id: side for pair in pairs if _budgets_differ(*pair) for side in pair}
     if unequal:
         budgets = [f"{_budget(side)} for {quoted(side.group.name)}" for side in unequal.values()]

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rldeck.features.experiments.code.changes import data_of, short
-from rldeck.logs.configs import settings_of
-from rldeck.results import dotted
+from rldeck.logs.configs import dotted, settings_of
 from rldeck.schemas.answers.compare import Difference
 from rldeck.store import snapshots
 from rldeck.store.tables import Experiment
 
 # They change what is kept of a run, not the run; or, as the seed, they belong to one run alone.
 _BOOKKEEPING = {"video", "save_freq", "save_replay_buffer", "log_interval", "seed"}
+_NOT_CHOSEN = _BOOKKEEPING | {"plugin"}
 _LEADING = ("algo", "env_id", "n_timesteps", "n_episodes", "preset")
 _BUDGET = re.compile(r"(n|num|total|max)_(timesteps|episodes)|total_(steps|frames)|trained_agent(\..+)?")
 
@@ -38,6 +38,14 @@ def differ_only_in_budget(experiments: Sequence[Experiment]) -> bool:
     return bool(keys) and all(map(_BUDGET.fullmatch, keys))
 
 
+def chosen_settings(experiment: Experiment) -> dict[str, Any]:
+    """Those that someone may have varied: no versions, no bookkeeping, and nothing that only names a run."""
+    settings = _stored_settings(experiment)
+    if experiment.spec is None:
+        settings = {key: settings.get(key, value) for key, value in settings_of(settings).items()}
+    return {key: value for key, value in settings.items() if key.partition(".")[0] not in _NOT_CHOSEN}
+
+
 def without_settings(experiments: Sequence[Experiment]) -> list[str]:
     return [experiment.id for experiment in experiments if not _settings(experiment)]
 
@@ -52,12 +60,15 @@ def _differ(values: list[Any]) -> bool:
 
 
 def _settings(experiment: Experiment) -> dict[str, Any]:
+    return _stored_settings(experiment) | dict(_versions(experiment))
+
+
+def _stored_settings(experiment: Experiment) -> dict[str, Any]:
     """Hyperparameters lose their prefix, so that they line up with those of runs from elsewhere."""
     of_runs = (run.config for run in experiment.runs if run.config)
     stored = experiment.spec or experiment.config or next(of_runs, {})
     stored = {key: value for key, value in stored.items() if key != "info_metrics"}  # it changes no run
-    settings = {key.removeprefix("hyperparams."): value for key, value in dotted(stored)}
-    return settings | dict(_versions(experiment))
+    return {key.removeprefix("hyperparams."): value for key, value in dotted(stored)}
 
 
 def _versions(experiment: Experiment) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
@@ -15,25 +15,11 @@ from rldeck.schemas.requests.compare import (
 )
 from rldeck.schemas.requests.curves import Drawing
 from rldeck.server.routing.dependencies import DatabaseDep
-from rldeck.server.routing.downloads import saved_as
+from rldeck.server.routing.downloads import attachment, files_of
 
 router = APIRouter(tags=["comparisons"])
 
 DrawingDep = Annotated[Drawing, Depends()]
-
-_MEDIA_TYPES = {
-    "md": "text/markdown",
-    "tex": "text/x-tex",
-    "html": "text/html",
-    "pdf": "application/pdf",
-    "svg": "image/svg+xml",
-    "png": "image/png",
-}
-
-
-def _files(*suffixes: str) -> dict[str, Any]:
-    content: dict[str, Any] = {_MEDIA_TYPES[suffix]: {} for suffix in suffixes}
-    return {"response_class": Response, "responses": {200: {"content": content}}}
 
 
 @router.post("/comparisons", status_code=201)
@@ -50,7 +36,7 @@ def create_comparison_evaluations(body: CommonEvaluations, database: DatabaseDep
         return Page(items=service.evaluate_under(session, body))
 
 
-@router.post("/comparisons/table", **_files("md", "tex"))
+@router.post("/comparisons/table", **files_of("md", "tex"))
 def create_comparison_table(
     body: ComparisonRequest,
     database: DatabaseDep,
@@ -59,10 +45,10 @@ def create_comparison_table(
     """The scores and the pairs, to paste into a document."""
     with database.read() as session:
         table = service.table(session, body, table_format)
-    return _attachment(table, "comparison", "tex" if table_format == "latex" else "md")
+    return attachment(table, "comparison", "tex" if table_format == "latex" else "md")
 
 
-@router.post("/comparisons/figure", **_files("pdf", "svg", "png"))
+@router.post("/comparisons/figure", **files_of("pdf", "svg", "png"))
 def create_comparison_figure(
     body: ComparisonRequest,
     database: DatabaseDep,
@@ -75,14 +61,10 @@ def create_comparison_figure(
     `curves` takes the dashboard's chart controls, from `stat` to `seeds`.
     """
     figure = service.figure(database, body, kind, file_format, drawing)
-    return _attachment(figure, f"comparison-{kind}", file_format)
+    return attachment(figure, f"comparison-{kind}", file_format)
 
 
-@router.post("/comparisons/report", **_files("html"))
+@router.post("/comparisons/report", **files_of("html"))
 def create_comparison_report(body: ComparisonRequest, database: DatabaseDep, drawing: DrawingDep) -> Response:
     """One HTML file that opens without the server: verdict, figures, tables and every score."""
-    return _attachment(service.report(database, body, drawing), "comparison", "html")
-
-
-def _attachment(content: str | bytes, name: str, suffix: str) -> Response:
-    return Response(content, headers=saved_as(f"{name}.{suffix}"), media_type=_MEDIA_TYPES[suffix])
+    return attachment(service.report(database, body, drawing), "comparison", "html")

@@ -15,6 +15,7 @@ from rldeck.features.compare.agents import find_roster
 from rldeck.features.compare.cautions import cautions
 from rldeck.features.compare.differences import differences, without_settings
 from rldeck.features.compare.documents import markup
+from rldeck.features.compare.documents.tables import result_tables
 from rldeck.features.compare.environments import code_difference, environments_of
 from rldeck.features.compare.groups import Side, read_sides, sign_of
 from rldeck.features.compare.metrics import check_metric, common_metrics
@@ -45,7 +46,7 @@ MAX_PAIRS = 500
 
 @np.errstate(all="ignore")  # scores near the largest float overflow, and are then shown as infinite
 def compare(session: Session, request: ComparisonRequest) -> Comparison:
-    experiments = _experiments(session, request.experiments)
+    experiments = experiments_of(session, request.experiments)
     host = common_code.find_host(experiments, request.under) if request.under else None
     measuring = [host] if host else experiments
     check_tag(session, experiments, request.tag)
@@ -79,7 +80,7 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
         under=common_code.progress(sides, host.id) if host else None,
         may_evaluate_under=common_code.hosts(sides) if code else [],
         higher_is_better=request.higher_is_better,
-        scoring=_scoring(sides, request),
+        scoring=scoring_of(sides, request),
         common_tag=_common_tag(sides, request),
         method=sentences.on_method(pairs, request.level),
         warnings=[*common_code.replaced_model_code(sides, host), *warnings] if host else warnings,
@@ -92,12 +93,12 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
 
 
 def evaluate_under(session: Session, request: CommonEvaluations) -> list[EvaluationView]:
-    experiments = _experiments(session, request.experiments)
+    experiments = experiments_of(session, request.experiments)
     host = common_code.find_host(experiments, request.under)
     return list(map(evaluation_view, common_code.order_missing(session, host, experiments, retry=True)))
 
 
-def _experiments(session: Session, ids: Sequence[str]) -> list[Experiment]:
+def experiments_of(session: Session, ids: Sequence[str]) -> list[Experiment]:
     experiments = [runs.get_experiment(session, key) for key in ids]
     if (total := sum(len(experiment.runs) for experiment in experiments)) > MAX_RUNS:
         raise InvalidFieldError("experiments", f"These have {total:,} runs; the limit is {MAX_RUNS:,}.")
@@ -105,7 +106,11 @@ def _experiments(session: Session, ids: Sequence[str]) -> list[Experiment]:
 
 
 def table(session: Session, request: ComparisonRequest, table_format: TableFormat) -> str:
-    return (markup.latex if table_format == "latex" else markup.markdown)(compare(session, request))
+    comparison = compare(session, request)
+    tables, warnings = result_tables(comparison), [each.message for each in comparison.warnings]
+    if table_format == "latex":
+        return markup.latex(tables, warnings)
+    return markup.markdown(comparison.summary, tables, warnings)
 
 
 def figure(
@@ -150,7 +155,7 @@ def _evaluations_set_aside(sides: Sequence[Side], request: ComparisonRequest) ->
     return not (request.tag or request.own_tags) and any(run.score for side in by_tag for run in side.counted)
 
 
-def _scoring(sides: Sequence[Side], request: ComparisonRequest) -> str:
+def scoring_of(sides: Sequence[Side], request: ComparisonRequest) -> str:
     words = [sentences.on_scoring([side.group for side in sides])]
     if host := next((side.group for side in sides if side.experiment.id == request.under), None):
         what = f"mean {quoted(request.metric)}" if request.metric else "mean return"

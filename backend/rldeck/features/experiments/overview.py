@@ -16,19 +16,24 @@ from rldeck.store.tables import ACTIVE, Experiment, Run
 
 
 def experiment_view(experiment: Experiment) -> ExperimentView:
-    runs = experiment.runs
-    counted = [run for run in runs if run.status == "finished" or run.status in ACTIVE] or runs
     return ExperimentView.of(
         experiment,
-        progress=fmean(run.progress for run in counted) if counted else 1.0,
-        seconds_left=_seconds_left(runs),
-        score=_score(experiment),
+        progress=progress_of(experiment),
+        seconds_left=_seconds_left(experiment.runs),
+        score=score_of(experiment),
+        grid_id=None if experiment.grid_position is None else experiment.grid_id,
         trained_from=trained_from(experiment),
         code=experiment.code if experiment.code and experiment.code["plugins"] else None,
     )
 
 
-def _score(experiment: Experiment) -> ExperimentScore | None:
+def progress_of(experiment: Experiment) -> float:
+    runs = experiment.runs
+    counted = [run for run in runs if run.status == "finished" or run.status in ACTIVE] or runs
+    return fmean(run.progress for run in counted) if counted else 1.0
+
+
+def score_of(experiment: Experiment) -> ExperimentScore | None:
     trained = experiment.source == "trained"
     runs = experiment.runs
     means = finite_means(run.score for run in runs) if trained else means_per_seed(runs)

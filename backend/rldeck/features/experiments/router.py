@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from rldeck.features.catalogue.pinning import Pinner
-from rldeck.features.experiments import grid, search, service, submissions, trash
+from rldeck.features.experiments import search, service, submissions, trash
 from rldeck.schemas.answers.experiments import (
     ExperimentView,
     Facets,
@@ -13,12 +13,13 @@ from rldeck.schemas.answers.experiments import (
     StartingPoint,
     Validation,
 )
-from rldeck.schemas.base import CountedPage, Page
-from rldeck.schemas.requests.experiments import Changes, Filters, GridRequest, MoreSeeds, Selection
+from rldeck.schemas.answers.grids import ExperimentList
+from rldeck.schemas.base import Page
+from rldeck.schemas.requests.experiments import Changes, Filters, MoreSeeds, Selection
 from rldeck.schemas.vocabulary import Action
 from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep, IdempotencyDep
 from rldeck.server.routing.documents import SUBMISSION, DocumentDep, document_body
-from rldeck.server.routing.downloads import saved_as
+from rldeck.server.routing.downloads import attachment, files_of
 
 router = APIRouter(tags=["experiments"])
 
@@ -42,36 +43,18 @@ def validate_experiment(document: DocumentDep, database: DatabaseDep) -> Validat
     return service.validate(database, document)
 
 
-@router.post("/experiments/grid", status_code=201)
-def create_grid(
-    body: GridRequest, database: DatabaseDep, idempotency: IdempotencyDep
-) -> Page[ExperimentView]:
-    """An experiment for every combination of the grid's values: all of them, or none."""
-    pinner = Pinner(database)
-    resolutions = grid.check(pinner, body)
-    with database.write() as session:
-
-        def create() -> Page[ExperimentView]:
-            return Page(items=[service.create(session, each, pinner.catalogue) for each in resolutions])
-
-        return idempotency.once(session, body, Page[ExperimentView], create)
-
-
 @router.get("/experiments")
-def list_experiments(
-    filters: Annotated[Filters, Query()], database: DatabaseDep
-) -> CountedPage[ExperimentView]:
+def list_experiments(filters: Annotated[Filters, Query()], database: DatabaseDep) -> ExperimentList:
     """One page of the experiments that match every filter, with their runs, and the total."""
     with database.read() as session:
         return search.search(session, filters)
 
 
-@router.get("/results", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+@router.get("/results", **files_of("csv"))
 def export_results(selection: Annotated[Selection, Query()], database: DatabaseDep) -> Response:
     """A row for each run of the experiments that match: its score, its metrics and its settings."""
     with database.read() as session:
-        text = search.results_csv(session, selection)
-    return Response(text, headers=saved_as("results.csv"), media_type="text/csv")
+        return attachment(search.results_csv(session, selection), "results", "csv")
 
 
 @router.get("/projects")

@@ -6,10 +6,11 @@ import pydantic_core
 from sqlalchemy import ColumnElement, Select, Text, and_, cast, exists, func, or_, select
 from sqlalchemy.orm import Session, selectinload
 
+from rldeck.features.experiments.grids import views as grids
 from rldeck.features.experiments.overview import experiment_view
 from rldeck.results import as_csv, results_of
-from rldeck.schemas.answers.experiments import ExperimentView, Facets, Project
-from rldeck.schemas.base import CountedPage
+from rldeck.schemas.answers.experiments import Facets, Project
+from rldeck.schemas.answers.grids import ExperimentList
 from rldeck.schemas.requests.experiments import Filters, Selection
 from rldeck.store.tables import Confirmation, Experiment, Trial
 
@@ -24,11 +25,17 @@ _LISTED = and_(
 )
 
 
-def search(session: Session, filters: Filters) -> CountedPage[ExperimentView]:
+def search(session: Session, filters: Filters) -> ExperimentList:
     conditions = _conditions(filters)
+    folds = filters.fold and not filters.trash
+    if folds:
+        conditions.append(or_(Experiment.grid_position.is_(None), _leads_its_grid(filters, conditions)))
     query = _sorted(filters, conditions).offset(filters.cursor).limit(filters.limit)
     total = session.execute(select(func.count()).select_from(Experiment).where(*conditions)).scalar_one()
-    return CountedPage.at(filters.cursor, [experiment_view(row) for row in session.scalars(query)], total)
+    page = ExperimentList.at(filters.cursor, [experiment_view(row) for row in session.scalars(query)], total)
+    if folds:
+        page.grids = grids.summaries(session, [each.grid_id for each in page.items if each.grid_id])
+    return page
 
 
 def results_csv(session: Session, selection: Selection) -> str:
@@ -53,6 +60,12 @@ def facets(session: Session) -> Facets:
     )
 
 
+def _leads_its_grid(selection: Selection, conditions: list[ColumnElement[bool]]) -> ColumnElement[bool]:
+    rank = func.row_number().over(partition_by=Experiment.grid_id, order_by=_order(selection)).label("rank")
+    ranked = select(Experiment.id, rank).where(grids.IN_A_GRID, *conditions).subquery()
+    return Experiment.id.in_(select(ranked.c.id).where(ranked.c.rank == 1))
+
+
 def _sorted(selection: Selection, conditions: list[ColumnElement[bool]]) -> Select[Experiment]:
     query = select(Experiment).where(*conditions).order_by(*_order(selection))
     return query.options(selectinload(Experiment.runs))
@@ -72,6 +85,8 @@ def _conditions(filters: Selection) -> list[ColumnElement[bool]]:
     for field in ("name", "project", "source"):
         if (value := getattr(filters, field)) is not None:
             conditions.append(getattr(Experiment, field) == value)
+    if filters.grid is not None:
+        conditions += [Experiment.grid_id == filters.grid, Experiment.grid_position.is_not(None)]
     for field in ("status", "algo", "env_id"):
         if values := getattr(filters, field):
             conditions.append(getattr(Experiment, field).in_(values))

@@ -76,16 +76,33 @@ def create(
 
 def add_seeds(session: Session, experiment: Experiment, count: int) -> list[Run]:
     """Queues runs on the seeds that follow the experiment's highest."""
+    used = _take_seeds(session, experiment)
+    _require_room(used, count)
+    following = ((max(used, default=-1) + step) % (MAX_SEED + 1) for step in range(1, MAX_SEEDS + 1))
+    return _queue_runs(session, experiment, [seed for seed in following if seed not in used][:count])
+
+
+def add_missing_seeds(session: Session, experiment: Experiment, seeds: Iterable[int]) -> None:
+    used = _take_seeds(session, experiment)
+    if missing := [seed for seed in seeds if seed not in used]:
+        _require_room(used, len(missing))
+        _queue_runs(session, experiment, missing)
+        session.expire(experiment, ["runs"])  # so that they are in order
+
+
+def _take_seeds(session: Session, experiment: Experiment) -> set[int]:
+    """Those that it has. No other transaction adds any until this one ends."""
     if experiment.source != "trained":
         raise ConflictError("This experiment was not trained here, so it has no spec to train more seeds on.")
     training_on.require_known_start(experiment)
     runs.take_experiment(session, experiment)
     session.expire(experiment, ["runs"])
-    used = {run.seed for run in experiment.runs}
+    return {run.seed for run in experiment.runs}
+
+
+def _require_room(used: set[int], count: int) -> None:
     if len(used) + count > MAX_SEEDS:
         raise ConflictError(f"An experiment has at most {MAX_SEEDS:,} seeds, and this one has {len(used):,}.")
-    following = ((max(used, default=-1) + step) % (MAX_SEED + 1) for step in range(1, MAX_SEEDS + 1))
-    return _queue_runs(session, experiment, [seed for seed in following if seed not in used][:count])
 
 
 def _queue_runs(session: Session, experiment: Experiment, seeds: Iterable[int]) -> list[Run]:

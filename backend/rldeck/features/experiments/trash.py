@@ -1,12 +1,12 @@
 """Deleting, which can be undone until the trash is emptied."""
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, exists, select
 from sqlalchemy.orm import Session
 
 from rldeck.store import bulk, events, jobs, needed_files, runs
 from rldeck.store.artifacts import Artifacts, job_folder
 from rldeck.store.database import Database
-from rldeck.store.tables import ACTIVE, Experiment, Job, Run, utc_now
+from rldeck.store.tables import ACTIVE, Experiment, Grid, Job, Run, utc_now
 
 
 def move_to_trash(session: Session, experiment: Experiment) -> None:
@@ -32,6 +32,10 @@ def empty(database: Database, artifacts: Artifacts) -> None:
         experiment_ids = session.scalars(select(Experiment.id).where(in_trash)).all()
     for experiment_id in experiment_ids:
         remove(database, artifacts, experiment_id, in_trash)
+    with database.write() as session:
+        # One whose file is being run again is locked, and about to have experiments.
+        unused = select(Grid.id).where(~exists().where(Experiment.grid_id == Grid.id))
+        session.execute(delete(Grid).where(Grid.id.in_(unused.with_for_update(skip_locked=True))))
 
 
 def remove(

@@ -12,7 +12,7 @@ from rldeck.features.studies import outcomes, plan, results, trials
 from rldeck.schemas.answers.studies import Importances, StudyPlan, StudySummary, StudyView
 from rldeck.schemas.base import CountedPage
 from rldeck.schemas.requests.studies import Extension
-from rldeck.store import bulk, jobs
+from rldeck.store import bulk, jobs, notices
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database, page_of
 from rldeck.store.locks import take_turn
@@ -107,6 +107,7 @@ def end(session: Session, study: Study, status: Status, error: str | None = None
     outcomes.settle(session, study.id, cancel_rest=True)
     bulk.stop_jobs(session, "cancelled", _active_trainings(study))
     study.status, study.error, study.finished_at = status, error, utc_now()
+    notices.note(session, "end", "study", study.id)
 
 
 def extend(session: Session, study: Study, extension: Extension) -> None:

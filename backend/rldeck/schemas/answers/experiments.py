@@ -128,6 +128,7 @@ class ExperimentView(View):
         description="The plugin code that it is pinned to; null where it uses none."
     )
     trained_from: TrainedFrom | None = Field(description="What its `trained_agent` was pinned to.")
+    grid_id: str | None = Field(description="The grid whose file makes it.")
     warnings: list[str]
     return_tag: str | None = Field(description="The tag that holds the episodes' return.")
     reward_threshold: float | None = Field(

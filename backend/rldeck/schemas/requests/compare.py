@@ -1,4 +1,4 @@
-"""What comparisons and sequential tests are asked with."""
+"""What comparisons, ablations and sequential tests are asked with."""
 
 from typing import Annotated, Literal, Self
 
@@ -13,6 +13,7 @@ MAX_SEQUENTIAL_EXPERIMENTS = 8
 MAX_SEQUENTIAL_SEEDS = 200
 
 TableFormat = Literal["markdown", "latex"]
+AblationTableFormat = Literal[TableFormat, "csv"]
 FigureKind = Literal["curves", "scores", "aggregates", "profiles"]
 FigureFormat = Literal["pdf", "svg", "png"]
 
@@ -35,8 +36,8 @@ ExperimentIds = Annotated[list[Text], AfterValidator(_distinct)]
 Reference = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_apart)]
 
 
-class Question(Body):
-    """What "better" means, and how sure a verdict must be."""
+class Scoring(Body):
+    """What a run's score is."""
 
     tag: Annotated[Text, Field(min_length=1, max_length=1000)] | None = Field(
         default=None,
@@ -58,10 +59,6 @@ class Question(Body):
         default=False,
         description="Takes your word that the differences in code and data leave the environment the same.",
     )
-    higher_is_better: bool = Field(default=True, description="False for a cost or a loss.")
-    level: float = Field(
-        default=0.05, ge=0.001, le=0.5, description="The most that the chance of any false verdict may be."
-    )
 
     @model_validator(mode="after")
     def _one_score(self) -> Self:
@@ -71,6 +68,15 @@ class Question(Body):
         if self.under and self.ignore_code:
             raise ValueError("Give either under or ignore_code, not both.")
         return self
+
+
+class Question(Scoring):
+    """What "better" means, and how sure a verdict must be."""
+
+    higher_is_better: bool = Field(default=True, description="False for a cost or a loss.")
+    level: float = Field(
+        default=0.05, ge=0.001, le=0.5, description="The most that the chance of any false verdict may be."
+    )
 
 
 class ComparisonRequest(Question):
@@ -98,6 +104,28 @@ class ComparisonRequest(Question):
         description="Across environments: the scores that count as 0 and as 1 in each, such as a random and "
         "an expert agent's. By default, those of the worst and the best run in the comparison.",
     )
+
+
+class AblationRequest(Scoring):
+    experiments: ExperimentIds = Field(default_factory=list, max_length=MAX_EXPERIMENTS)
+    grid: Annotated[Text, Field(min_length=1)] | None = Field(
+        default=None, description="The id of a grid, in place of `experiments`."
+    )
+    x: Text | None = Field(
+        default=None,
+        description="The setting to plot against. By default the one with most values, and as `y` one that "
+        "is crossed with it.",
+    )
+    y: Text | None = Field(default=None, description="A second setting, for a heat map.")
+    own_tags: bool = Field(default=False, description="As in a comparison.")
+
+    @model_validator(mode="after")
+    def _one_subject(self) -> Self:
+        if bool(self.grid) == bool(self.experiments):
+            raise ValueError("Give either experiments or a grid.")
+        if self.y is not None and self.x is None:
+            raise ValueError("Give x, the first setting, with y.")
+        return self
 
 
 class CommonEvaluations(Body):

@@ -1,8 +1,8 @@
-"""Finding, changing and multiplying experiments. A submission itself is `rldeck.spec.Submission`."""
+"""Finding and changing experiments. A submission itself is `rldeck.spec.Submission`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field
 
 from rldeck.schemas.base import Body, Text
 from rldeck.schemas.vocabulary import Source, Status
@@ -30,11 +30,13 @@ class Selection(BaseModel):
     label: list[str] = Field(
         default=[], max_length=100, description="Labels that an experiment must all have."
     )
+    grid: str | None = Field(default=None, description="The id of a grid.")
     trash: bool = Field(default=False, description="Lists the deleted experiments instead.")
     sort: Sort = "-created_at"
 
 
 class Filters(Selection):
+    fold: bool = Field(default=False, description="Lists only the first of each grid's experiments.")
     limit: int = Field(default=50, ge=1, le=1000)
     cursor: int = Field(default=0, ge=0, le=2**31, description="A page's `next`.")
 
@@ -57,15 +59,3 @@ class MoreSeeds(Body):
 
 class RunAgain(Body):
     name: Line | None = Field(default=None, description="By default the old one, with `-again`.")
-
-
-DottedField = Annotated[str, StringConstraints(pattern=r"^\w+(\.\w+){0,5}$", max_length=200)]
-
-
-class GridRequest(Body):
-    base: dict[str, Any] = Field(description="A submission, which may lack the fields that the grid sets.")
-    grid: dict[DottedField, Annotated[list[Any], Field(min_length=1)]] = Field(
-        max_length=20,
-        description="The values of each field, by its dotted path.",
-        examples=[{"algo": ["ppo", "a2c"], "hyperparams.gamma": [0.98, 0.99]}],
-    )

@@ -18,6 +18,7 @@ from rldeck.process import configure_logging, loading, module_command
 from rldeck.server.launcher.children import Child
 from rldeck.server.launcher.prepare import (
     address_of,
+    check_receivers,
     data_dir_lock,
     listen,
     migrate_stores,
@@ -50,6 +51,7 @@ class Server:
     def running(self, worker_arguments: Sequence[str] | None) -> Iterator[Self]:
         """Without arguments for a worker, the API alone."""
         configure_logging("launcher", self._settings)
+        check_receivers(self._settings)
         self._count_signals()
         with data_dir_lock(self._settings), listen(self._host, self._port) as listener:
             self.address = address_of(listener) + self._settings.path_prefix

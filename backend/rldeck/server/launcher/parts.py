@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from rldeck.process import loading, module_command
-from rldeck.server.launcher.prepare import address_of, check_stores, listen
+from rldeck.server.launcher.prepare import address_of, check_receivers, check_stores, listen
 from rldeck.settings import Settings
 
 
 def become_api(settings: Settings, host: str, port: int) -> NoReturn:
     with loading():
+        check_receivers(settings)
         check_stores(settings)
     listener = listen(host, port)
     listener.set_inheritable(True)

@@ -21,6 +21,9 @@ from rldeck.settings import WORKER_SCRATCH_PREFIX, Settings
 if TYPE_CHECKING:
     from rldeck.store.database import Database
 
+UP_ADDRESS = "http://127.0.0.1:8000"
+"""Where `rldeck up` listens by default, and so where to look once an embedded server has stopped."""
+
 # A worker has a folder, and a lock beside it. Those of 0.1.0 had no prefix.
 _SCRATCH_NAMES = re.compile(rf"uploads|{WORKER_SCRATCH_PREFIX}.+|local-[0-9a-f]+(\.lock)?")
 _EMBEDDED_FILES = ("users", "server", "turn", "worker", "log", "stores")
@@ -62,6 +65,22 @@ def address_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def public_address(settings: Settings, listener: socket.socket) -> str:
+    """Where people open the dashboard."""
+    if settings.public_url:
+        return settings.public_url
+    host, port = listener.getsockname()[:2]
+    own = f"http://{socket.gethostname()}:{port}" if host in ("0.0.0.0", "::") else address_of(listener)
+    return own + settings.path_prefix
+
+
+def check_receivers(settings: Settings) -> None:
+    if settings.notify:
+        from rldeck.features.notifications.sender import receivers_at
+
+        receivers_at(settings.notify)
 
 
 def migrate_stores(settings: Settings) -> None:

@@ -12,6 +12,11 @@ async def _document(request: Request) -> dict[str, Any]:
     return await run_in_threadpool(parse_document, await request.body())
 
 
+async def _raw_body(request: Request) -> bytes:
+    return await request.body()
+
+
+RawBodyDep = Annotated[bytes, Depends(_raw_body)]
 DocumentDep = Annotated[dict[str, Any], Depends(_document)]
 
 
@@ -22,3 +27,4 @@ def document_body(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 SUBMISSION = {"$ref": "#/components/schemas/Submission"}
+GRID = {"$ref": "#/components/schemas/GridRequest"}

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from starlette.datastructures import Headers
 from starlette.responses import FileResponse, Response, StreamingResponse
@@ -12,11 +13,30 @@ from rldeck.store.artifacts import Artifacts
 
 _BLOCK_BYTES = 1 << 20
 _ONE_RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "md": "text/markdown",
+    "tex": "text/x-tex",
+    "html": "text/html",
+    "pdf": "application/pdf",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+}
 
 
 def saved_as(name: str, *, inline: bool = False) -> dict[str, str]:
     """The header that names a download. `name` comes from `file_name`."""
     return {"Content-Disposition": f'{"inline" if inline else "attachment"}; filename="{name}"'}
+
+
+def files_of(*suffixes: str) -> dict[str, Any]:
+    """The options of a route that answers with an `attachment`."""
+    content: dict[str, Any] = {_MEDIA_TYPES[suffix]: {} for suffix in suffixes}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
+
+
+def attachment(content: str | bytes, name: str, suffix: str) -> Response:
+    return Response(content, headers=saved_as(f"{name}.{suffix}"), media_type=_MEDIA_TYPES[suffix])
 
 
 def artifact_response(

@@ -5,7 +5,9 @@ from rldeck.store.tables.base import Base, UtcTime, new_id, utc_now
 from rldeck.store.tables.clients import Event, IdempotencyKey, Token
 from rldeck.store.tables.code import Question, Snapshot
 from rldeck.store.tables.experiments import Checkpoint, Experiment, Run
+from rldeck.store.tables.grids import Grid
 from rldeck.store.tables.jobs import Job, Worker, WorkerCatalogue
+from rldeck.store.tables.notices import Notice
 from rldeck.store.tables.sequential import SequentialTest
 from rldeck.store.tables.series import Chunk, Series
 from rldeck.store.tables.studies import Confirmation, SavedPreset, Study, Trial
@@ -27,12 +29,14 @@ __all__ = [
     "Event",
     "EventFile",
     "Experiment",
+    "Grid",
     "IdempotencyKey",
     "ImportLock",
     "ImportedRun",
     "Job",
     "LiveRun",
     "LoggedExperiment",
+    "Notice",
     "Question",
     "ReplacedPoints",
     "Run",

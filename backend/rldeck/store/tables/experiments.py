@@ -31,6 +31,10 @@ class Experiment(Base):
     created_by: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now, index=True)
     deleted_at: Mapped[datetime | None]
+    # The grid that made it, and its combination's number there, for as long as the grid's file makes it.
+    grid_id: Mapped[str | None] = mapped_column(index=True)
+    grid_position: Mapped[int | None]
+    grid_origin: Mapped[dict[str, Any] | None]  # what the file gave it, and its spec does not say
     # Both follow from the runs, and are stored so that the list can filter and sort by them.
     status: Mapped[Status] = mapped_column(default="queued")
     score: Mapped[float | None]

@@ -1,9 +1,10 @@
-import { type UseQueryResult, useQueries, useQuery } from "@tanstack/react-query";
+import { useQueries, useQuery } from "@tanstack/react-query";
 import { Scale } from "lucide-react";
 import { useEffect, useMemo } from "react";
 import { ApiError } from "@/api/client";
-import { tagsQuery } from "@/api/curves";
+import { allTags, tagsQuery } from "@/api/curves";
 import { loadPlotly } from "@/charts/Plot";
+import { NO_SETTINGS } from "@/features/ablations/queries";
 import { oneOf, useAddress } from "@/lib/address";
 import { useTheme } from "@/lib/theme";
 import { Button } from "@/ui/Button";
@@ -22,9 +23,6 @@ import "./compare.css";
 
 const OWN_TAGS = "\0"; // no tag has this name
 const METRIC = "\0metric "; // nor begins so
-
-const allTags = (results: UseQueryResult<string[]>[]) =>
-  [...new Set(results.flatMap((result) => result.data ?? []))].sort();
 
 interface QuestionProps {
   request: ComparisonRequest;
@@ -90,7 +88,8 @@ export function ComparePage() {
 
   const choosing = {
     chosen: request.experiments,
-    onChange: (chosen: string[]) => update({ experiments: chosen.join(","), under: null, reference: null }),
+    onChange: (chosen: string[]) =>
+      update({ experiments: chosen.join(","), under: null, reference: null, ...NO_SETTINGS }),
   };
   const actions = enough && (
     <>

@@ -1,6 +1,7 @@
 import { ChartToolbar } from "@/charts/ChartToolbar";
 import { CurveChart } from "@/charts/CurveChart";
 import { TagFilter, TagSections } from "@/charts/TagSections";
+import { AblationCard } from "@/features/ablations/AblationCard";
 import { useAddress } from "@/lib/address";
 import { Select } from "@/ui/Field";
 import { Tabs } from "@/ui/Tabs";
@@ -58,6 +59,7 @@ function AllTags({ panels, tags }: Pick<ResultsProps, "panels" | "tags">) {
 }
 
 export function Results({ comparison, request, panels, tags }: ResultsProps) {
+  const { experiments, tag, metric, under, ignore_code, own_tags } = request;
   const byId = sidesById(panels);
   const sides = [...byId.values()];
   // Under one environment, the returns of training are still each experiment's own.
@@ -74,6 +76,12 @@ export function Results({ comparison, request, panels, tags }: ResultsProps) {
             ))}
           </div>
         </>
+      )}
+      {comparison.differences.length > 0 && (
+        <AblationCard
+          subject={{ experiments, tag, metric, under, ignore_code, own_tags }}
+          said={comparison.warnings.map(({ message }) => message)}
+        />
       )}
       <Scores panels={panels} />
       <Pairs comparison={comparison} sides={byId} />

@@ -3,13 +3,18 @@ import type { Experiment } from "@/api/experiments";
 
 /** The way back from an experiment, or with `toExperiment` from one of its runs. */
 export function Breadcrumb({ experiment, toExperiment }: { experiment: Experiment; toExperiment?: boolean }) {
-  const { id, name, project } = experiment;
+  const { id, name, project, grid_id } = experiment;
   return (
     <nav className="breadcrumb row nowrap muted small" aria-label="Breadcrumb">
       <Link to="/">Experiments</Link>/
       <Link className="truncate" to={`/?${new URLSearchParams({ project })}`}>
         {project}
       </Link>
+      {grid_id && (
+        <>
+          /<Link to={`/grids/${grid_id}`}>Its grid</Link>
+        </>
+      )}
       {toExperiment && (
         <>
           /

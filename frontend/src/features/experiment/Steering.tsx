@@ -11,7 +11,11 @@ const ACTIONS = [
   { action: "retry", label: "Retry", icon: RotateCw, from: ["failed", "cancelled"] },
 ] as const;
 
-type Action = (typeof ACTIONS)[number]["action"];
+export type Action = (typeof ACTIONS)[number]["action"];
+
+/** Those that apply to any run of these statuses. */
+export const actionsFor = (statuses: readonly Status[]) =>
+  ACTIONS.filter(({ from }) => from.some((status) => statuses.includes(status)));
 
 interface SteeringProps {
   experiment: Experiment;
@@ -28,9 +32,8 @@ export function Steering({ experiment, run, iconsOnly }: SteeringProps) {
         ? unwrap(api.POST(`/api/v1/runs/{run_id}/${action}`, onRun(run.id)))
         : unwrap(api.POST(`/api/v1/experiments/{experiment_id}/${action}`, onExperiment(experiment.id))),
   });
-  const statuses = new Set<Status>((run ? [run] : experiment.runs).map(({ status }) => status));
-  return ACTIONS.filter(({ action }) => experiment.source === "trained" || action === "cancel")
-    .filter(({ from }) => from.some((status) => statuses.has(status)))
+  return actionsFor((run ? [run] : experiment.runs).map(({ status }) => status))
+    .filter(({ action }) => experiment.source === "trained" || action === "cancel")
     .map(({ action, label, icon }) => {
       const props = {
         icon,

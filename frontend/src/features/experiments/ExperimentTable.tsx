@@ -1,8 +1,9 @@
-import { ArrowDown, ArrowUp, StickyNote } from "lucide-react";
+import { ArrowDown, ArrowUp, Grid2x2, StickyNote } from "lucide-react";
 import { memo, type ReactNode, useRef } from "react";
 import { Link } from "react-router";
 import { type Experiment, isActive } from "@/api/experiments";
 import { Sparkline } from "@/charts/Sparkline";
+import { type GridSummary, runCount } from "@/features/grids/queries";
 import { useAddress } from "@/lib/address";
 import {
   formatDuration,
@@ -11,6 +12,7 @@ import {
   formatPercent,
   formatSetting,
   MISSING,
+  plural,
 } from "@/lib/format";
 import { useHotkeys } from "@/lib/hooks";
 import { Ago, Chips, Table } from "@/ui/Data";
@@ -52,9 +54,10 @@ function SortHeader({
   );
 }
 
-function StatusCell({ experiment }: { experiment: Experiment }) {
-  const { status, progress, seconds_left, source, name } = experiment;
-  const measured = isActive(experiment) && status !== "queued" && source === "trained";
+type StatusProps = Pick<Experiment, "status" | "progress" | "seconds_left" | "source" | "name">;
+
+function StatusCell({ status, progress, seconds_left, source, name }: StatusProps) {
+  const measured = isActive({ status }) && status !== "queued" && source === "trained";
   return (
     <div className="row nowrap">
       <StatusBadge status={status} />
@@ -69,14 +72,63 @@ function StatusCell({ experiment }: { experiment: Experiment }) {
   );
 }
 
+type OnSelect = (ids: readonly string[], chosen: boolean) => void;
+
 interface RowProps {
-  experiment: Experiment;
   columns: readonly string[];
   selected: boolean;
-  onToggle: (id: string) => void;
+  onSelect: OnSelect;
 }
 
-const Row = memo(function Row({ experiment, columns, selected, onToggle }: RowProps) {
+function GridRow({ grid, columns, selected, onSelect }: RowProps & { grid: GridSummary }) {
+  const { id, name, experiments, algos, env_ids, runs } = grid;
+  return (
+    <tr data-selected={selected}>
+      <td className="list-check">
+        <input
+          type="checkbox"
+          aria-label={`Select ${name}`}
+          checked={selected}
+          onChange={() => onSelect(experiments, !selected)}
+        />
+      </td>
+      <th scope="row" className="list-name">
+        <div className="row">
+          <Link to={`/grids/${id}`}>{name}</Link>
+          <Link className="chip" to={`/?grid=${id}`} title="Unfold the grid">
+            <Grid2x2 />
+            {plural(experiments.length, "experiment")}
+          </Link>
+        </div>
+      </th>
+      <td>
+        <StatusCell {...grid} source="trained" seconds_left={null} />
+      </td>
+      <td className="optional">
+        {algos.length > 3 ? plural(algos.length, "algorithm") : algos.join(", ").toUpperCase()}
+      </td>
+      <td className="optional truncate" title={env_ids.join(", ")}>
+        {env_ids.length > 1 ? plural(env_ids.length, "environment") : env_ids[0]}
+      </td>
+      <td className="optional right number">{plural(runCount(runs), "run")}</td>
+      <td className="right muted">{MISSING}</td>
+      <td className="optional" />
+      {columns.map((column) => (
+        <td key={column} />
+      ))}
+      <td className="optional right muted">
+        <Ago time={grid.created_at} />
+      </td>
+    </tr>
+  );
+}
+
+const Row = memo(function Row({
+  experiment,
+  columns,
+  selected,
+  onSelect,
+}: RowProps & { experiment: Experiment }) {
   const { id, name, score, notes, return_tag, deleted_at } = experiment;
   const settings = columns.length > 0 ? settingsOf(experiment) : {};
   return (
@@ -86,7 +138,7 @@ const Row = memo(function Row({ experiment, columns, selected, onToggle }: RowPr
           type="checkbox"
           aria-label={`Select ${name}`}
           checked={selected}
-          onChange={() => onToggle(id)}
+          onChange={() => onSelect([id], !selected)}
         />
       </td>
       <th scope="row" className="list-name">
@@ -101,7 +153,7 @@ const Row = memo(function Row({ experiment, columns, selected, onToggle }: RowPr
         </div>
       </th>
       <td>
-        <StatusCell experiment={experiment} />
+        <StatusCell {...experiment} />
       </td>
       <td className="optional">
         {experiment.algo?.toUpperCase() ?? <span className="muted">{experiment.source}</span>}
@@ -136,19 +188,17 @@ const Row = memo(function Row({ experiment, columns, selected, onToggle }: RowPr
 
 interface ExperimentTableProps {
   experiments: readonly Experiment[];
+  /** Each takes the place of the one experiment of it that is listed. */
+  grids: readonly GridSummary[];
   columns: readonly string[];
   selected: readonly string[];
-  onToggle: (id: string) => void;
-  onSelectAll: (all: boolean) => void;
+  onSelect: OnSelect;
 }
 
-export function ExperimentTable({
-  experiments,
-  columns,
-  selected,
-  onToggle,
-  onSelectAll,
-}: ExperimentTableProps) {
+export function ExperimentTable({ experiments, grids, columns, selected, onSelect }: ExperimentTableProps) {
+  const gridOf = ({ grid_id }: Experiment) => grids.find(({ id }) => id === grid_id);
+  const idsOf = (experiment: Experiment) => gridOf(experiment)?.experiments ?? [experiment.id];
+  const isSelected = (experiment: Experiment) => idsOf(experiment).every((id) => selected.includes(id));
   const inTrash = experiments.some(({ deleted_at }) => deleted_at);
   const body = useRef<HTMLTableSectionElement>(null);
   useHotkeys((key) => {
@@ -157,7 +207,7 @@ export function ExperimentTable({
     const target = key === "j" ? rows[index + 1] : key === "k" ? rows[index - 1] : undefined;
     (target?.querySelector("a") ?? target?.querySelector("input"))?.focus();
     const current = experiments[index];
-    if (key === "x" && current) onToggle(current.id);
+    if (key === "x" && current) onSelect(idsOf(current), !isSelected(current));
     return ["j", "k", "x"].includes(key);
   });
   return (
@@ -168,8 +218,8 @@ export function ExperimentTable({
             <label>
               <input
                 type="checkbox"
-                checked={experiments.every(({ id }) => selected.includes(id))}
-                onChange={(event) => onSelectAll(event.target.checked)}
+                checked={experiments.every(isSelected)}
+                onChange={(event) => onSelect(experiments.flatMap(idsOf), event.target.checked)}
               />
               <span className="visually-hidden">Select all</span>
             </label>
@@ -198,15 +248,15 @@ export function ExperimentTable({
         </tr>
       </thead>
       <tbody ref={body}>
-        {experiments.map((experiment) => (
-          <Row
-            key={experiment.id}
-            experiment={experiment}
-            columns={columns}
-            selected={selected.includes(experiment.id)}
-            onToggle={onToggle}
-          />
-        ))}
+        {experiments.map((experiment) => {
+          const grid = gridOf(experiment);
+          const row = { columns, selected: isSelected(experiment), onSelect };
+          return grid ? (
+            <GridRow key={grid.id} grid={grid} {...row} />
+          ) : (
+            <Row key={experiment.id} experiment={experiment} {...row} />
+          );
+        })}
       </tbody>
     </Table>
   );

@@ -5,7 +5,6 @@ import { experimentsQuery } from "@/api/experiments";
 import { loadPlotly } from "@/charts/Plot";
 import { useAddress, withChanges } from "@/lib/address";
 import { formatCount } from "@/lib/format";
-import { toggled } from "@/lib/objects";
 import { Button, IconButton, LinkButton } from "@/ui/Button";
 import { Page } from "@/ui/Page";
 import { Empty, Loaded } from "@/ui/States";
@@ -71,10 +70,13 @@ function ExperimentList() {
     return () => clearTimeout(timer);
   }, [list.isPending]);
   const [selected, setSelected] = useState<string[]>([]);
-  const toggle = useCallback((id: string) => setSelected((ids) => toggled(ids, id)), []);
+  const select = useCallback(
+    (ids: readonly string[], chosen: boolean) =>
+      setSelected((before) => [...before.filter((id) => !ids.includes(id)), ...(chosen ? ids : [])]),
+    [],
+  );
   const columns = useMemo(() => params.getAll("column"), [params]);
   const { items = [], total } = list.data ?? {};
-  const pageIds = items.map(({ id }) => id);
   const narrowed = FILTER_KEYS.some((key) => params.has(key));
   const isNew = total === 0 && !narrowed && !trash && !project && !list.isPlaceholderData;
 
@@ -130,15 +132,10 @@ function ExperimentList() {
                   ) : (
                     <ExperimentTable
                       experiments={items}
+                      grids={page.grids}
                       columns={columns}
                       selected={selected}
-                      onToggle={toggle}
-                      onSelectAll={(all) =>
-                        setSelected([
-                          ...selected.filter((id) => !pageIds.includes(id)),
-                          ...(all ? pageIds : []),
-                        ])
-                      }
+                      onSelect={select}
                     />
                   )}
                 </div>

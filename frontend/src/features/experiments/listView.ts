@@ -9,7 +9,7 @@ export const PAGE_SIZE = 50;
 export const STATUSES: Status[] = ["running", "queued", "paused", "finished", "failed", "cancelled"];
 
 /** The address's keys that narrow the list, beside the project. */
-export const FILTER_KEYS = ["q", "status", "algo", "env_id", "label"] as const;
+export const FILTER_KEYS = ["q", "status", "algo", "env_id", "label", "grid"] as const;
 
 const SORTS = [
   "-created_at",
@@ -34,6 +34,9 @@ export function filtersOf(params: URLSearchParams) {
     algo: params.getAll("algo"),
     env_id: params.getAll("env_id"),
     label: params.getAll("label"),
+    grid: params.get("grid") ?? undefined,
+    // Whoever narrows the list is looking for experiments, also inside grids.
+    fold: !FILTER_KEYS.some((key) => params.has(key)),
     trash: params.has("trash"),
     sort: oneOf(params.get("sort"), SORTS),
     limit: PAGE_SIZE,
@@ -43,7 +46,7 @@ export function filtersOf(params: URLSearchParams) {
 
 /** The runs of all pages of the list, as it is narrowed and sorted. */
 export function saveResults(params: URLSearchParams): void {
-  const { limit: _limit, cursor: _cursor, ...selection } = filtersOf(params);
+  const { limit: _limit, cursor: _cursor, fold: _fold, ...selection } = filtersOf(params);
   downloadUrl(`${API_ROOT}/results?${createQuerySerializer()(selection)}`, "results.csv");
 }
 

@@ -1,18 +1,7 @@
 import { useState } from "react";
-import { Document, isScalar, visit } from "yaml";
 import { type Fields, isFields } from "@/lib/objects";
-import { readYaml } from "@/lib/yaml";
+import { readYaml, yamlOf } from "@/lib/yaml";
 import { TextAreaField } from "@/ui/Field";
-
-function yamlOf(body: Fields): string {
-  const document = new Document(body);
-  visit(document, {
-    Seq(_, list) {
-      list.flow = list.items.every(isScalar);
-    },
-  });
-  return document.toString({ flowCollectionPadding: false });
-}
 
 /** The request as YAML. Editing it edits the form. */
 export function YamlEditor({ body, onChange }: { body: Fields; onChange: (body: Fields) => void }) {

@@ -1,8 +1,10 @@
 import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { API_ROOT, api, fetchJson, queryClient, type Schemas, unwrap } from "@/api/client";
-import { type Experiment, onExperiment } from "@/api/experiments";
+import { experimentQuery, onExperiment } from "@/api/experiments";
 import { startingPointsQuery } from "@/features/models/StartingPoint";
 import { type Fields, isFields } from "@/lib/objects";
+import { yamlOf } from "@/lib/yaml";
+import { toast } from "@/ui/Toasts";
 import { type Draft, type Plan, sizeOf, textsOf } from "./draft";
 import type { JsonSchema } from "./fields";
 
@@ -88,7 +90,16 @@ export function cloneQuery(id: string, runId: string | null) {
   return queryOptions({ queryKey: ["clone", id, runId], queryFn, ...settled, gcTime: 0 });
 }
 
-export async function start(plan: Plan): Promise<Experiment[]> {
-  if (sizeOf(plan) > 1) return (await unwrap(api.POST("/api/v1/experiments/grid", { body: plan }))).items;
-  return [await unwrap(api.POST("/api/v1/experiments", asSubmission(plan.base)))];
+/** Gives the page of what it has started. */
+export async function start(plan: Plan): Promise<string> {
+  if (sizeOf(plan) > 1) {
+    // As YAML, since the grid's page gives back what was sent.
+    const sent = { body: plan, bodySerializer: yamlOf, headers: { "Content-Type": "application/yaml" } };
+    const { summary, grid_id, warnings } = (await unwrap(api.POST("/api/v1/experiments/grid", sent))).plan;
+    toast(warnings.length > 0 ? "info" : "good", [summary, ...warnings.slice(0, 1)].join(" "));
+    return `/grids/${grid_id}`;
+  }
+  const experiment = await unwrap(api.POST("/api/v1/experiments", asSubmission(plan.base)));
+  queryClient.setQueryData(experimentQuery(experiment.id).queryKey, experiment);
+  return `/experiments/${experiment.id}`;
 }

@@ -1,11 +1,8 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useMemo, useState } from "react";
 import { useNavigate } from "react-router";
-import { ApiError, queryClient } from "@/api/client";
-import { experimentQuery } from "@/api/experiments";
-import { withChanges } from "@/lib/address";
+import { ApiError } from "@/api/client";
 import { useSettled } from "@/lib/hooks";
-import { toast } from "@/ui/Toasts";
 import { type Draft, firstOf, planOf, unclearIn } from "./draft";
 import { messageAt } from "./fields";
 import { presetKeyOf, start, validationQuery } from "./queries";
@@ -26,15 +23,7 @@ export function useSpecForm(initial: Draft) {
   const submit = useMutation({
     mutationFn: start,
     meta: { showsError: true },
-    onSuccess: (experiments) => {
-      const [experiment] = experiments;
-      if (!experiment) return;
-      queryClient.setQueryData(experimentQuery(experiment.id).queryKey, experiment);
-      if (experiments.length === 1) return navigate(`/experiments/${experiment.id}`);
-      const compare = () => navigate(`/compare?experiments=${experiments.map(({ id }) => id).join(",")}`);
-      toast("good", `Started ${experiments.length} experiments`, { label: "Compare", run: compare });
-      return navigate({ pathname: "/", search: withChanges("", { project: experiment.project }) });
-    },
+    onSuccess: (page) => navigate(page),
   });
 
   const error = (submit.variables === plan && submit.error) || (complete ? checked.error : null);

@@ -1,21 +1,17 @@
-"""Figures for a paper. Matplotlib is slow to load, so import this module only when a figure is wanted."""
+"""A comparison's figures. Matplotlib is slow to load, so import this module only when a figure is wanted."""
 
-import io
 import math
 import textwrap
-import threading
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from rldeck.features.compare.documents import paper
+from rldeck.features.compare.documents.paper import LARGEST, WIDTH, add_legend, drawable
 from rldeck.features.compare.documents.pens import Pen, label, pens_by_experiment, pens_of_agents
 from rldeck.features.curves.statistics import band_label
 from rldeck.schemas.answers.compare import Across, Comparison, Group
@@ -25,39 +21,12 @@ from rldeck.schemas.requests.compare import FigureFormat, FigureKind
 from rldeck.schemas.requests.curves import Drawing
 from rldeck.text import listed
 
-_WIDTH = 6.75  # inches: the text width of a two-column paper
-_DPI = 300
-_TALLEST_PIXELS = 8000  # a figure of many environments is coarser, or it would take gigabytes
-_LARGEST = 1e100  # past this, an axis's own arithmetic may overflow
-_STYLE: dict[Any, Any] = {
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.titlesize": 9,
-    "font.size": 8,
-    "grid.color": "#e6e7eb",
-    "grid.linewidth": 0.6,
-    "legend.frameon": False,
-    "lines.linewidth": 1.4,
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-    "svg.fonttype": "none",
-    "svg.hashsalt": "rldeck",
-    "text.parse_math": False,
-}
 _REMARK: dict[str, Any] = {"color": "#777777", "size": 7, "va": "bottom"}
 _TAG_TITLES = {"rollout/ep_rew_mean": "Training return", "eval/mean_reward": "Evaluation return"}
 _X_TITLES = {"step": "Environment steps", "time": "Seconds of training", "index": "Point index"}
 _STATISTICS = {"mean": "Mean", "median": "Median", "iqm": "Interquartile mean"}
 _CAPTION_CHARACTERS = 105
 _BAND_ROOM = 0.3  # the share of the lines' span by which a band may widen the axis, on each side
-_UNDATED: dict[FigureFormat, dict[str, Any]] = {
-    "svg": {"Date": None},
-    "pdf": {"CreationDate": None},
-    "png": {},
-}
-# Matplotlib's style is global.
-_DRAWING = threading.Lock()
 
 
 def render(
@@ -68,30 +37,16 @@ def render(
     drawing: Drawing,
 ) -> bytes:
     """`curves` are by experiment id, made for `drawing`. The last two kinds need `comparison.across`."""
-    with _paper_style():
-        figure = Figure(layout="constrained")
+
+    def draw(figure: Figure) -> None:
         if kind == "curves":
             _draw_curves(figure, comparison, curves, drawing)
         elif kind == "scores":
             _draw_scores(figure, comparison)
         elif comparison.across:
             (_draw_profiles if kind == "profiles" else _draw_aggregates)(figure, comparison.across)
-        file = io.BytesIO()
-        dpi = min(_DPI, _TALLEST_PIXELS / figure.get_figheight())
-        figure.savefig(file, format=file_format, dpi=dpi, metadata=_UNDATED[file_format])
-        return file.getvalue()
 
-
-@contextmanager
-def _paper_style() -> Iterator[None]:
-    with _DRAWING, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield
-
-
-def _drawable(values: Any) -> Any:
-    numbers = np.asarray(values, np.float64)
-    return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
+    return paper.render(draw, file_format)
 
 
 def _by_environment(comparison: Comparison) -> dict[str, list[Group]]:
@@ -104,13 +59,6 @@ def _by_environment(comparison: Comparison) -> dict[str, list[Group]]:
     for group in groups:
         members.setdefault(group.environment or (known[0] if len(known) == 1 else ""), []).append(group)
     return members
-
-
-def _add_legend(figure: Figure, pens: Sequence[Pen], height: float) -> None:
-    columns = max(1, min(len(pens), 100 // (max(len(pen.label) for pen in pens) + 8)))
-    handles = [Line2D([], [], color=pen.color, linestyle=pen.dash) for pen in pens]  # type: ignore[arg-type]
-    figure.legend(handles, [pen.label for pen in pens], loc="outside upper center", ncols=columns)
-    figure.set_size_inches(_WIDTH, height + 0.18 * math.ceil(len(pens) / columns))
 
 
 def _draw_curves(
@@ -130,7 +78,7 @@ def _draw_curves(
         axes.margins(x=0)
         axes.set_xlim(
             *(
-                None if end is None else np.clip(end, -_LARGEST, _LARGEST)
+                None if end is None else np.clip(end, -LARGEST, LARGEST)
                 for end in (drawing.x_min, drawing.x_max)
             )
         )
@@ -141,7 +89,7 @@ def _draw_curves(
     figure.supylabel(label(listed([_TAG_TITLES.get(tag, tag) for tag in tags])), size=8)
     figure.supxlabel(f"{_X_TITLES[drawing.x]}\n{_caption(curves, drawing)}".strip(), size=8, linespacing=1.7)
     height = 3.6 if len(panels) == 1 else 0.9 + 1.8 * rows
-    _add_legend(figure, list(dict.fromkeys(pens.values())), height)
+    add_legend(figure, list(dict.fromkeys(pens.values())), height)
 
 
 def _caption(curves: Mapping[str, Curve], drawing: Drawing) -> str:
@@ -174,7 +122,7 @@ def _non_finite_at(curve: Curve) -> list[float]:
 
 
 def _heights(values: Sequence[float], drawing: Drawing) -> Any:
-    numbers = _drawable(values)
+    numbers = drawable(values)
     return np.where(numbers > 0, numbers, np.nan) if drawing.log else numbers
 
 
@@ -226,10 +174,10 @@ def _draw_scores(figure: Figure, comparison: Comparison) -> None:
         for row, (group, pen) in enumerate(zip(groups, own, strict=True)):
             # Spread out a little, so that tied seeds can be counted.
             heights = row + np.linspace(0.2, 0.42, group.n)
-            scores = _drawable([seed.score for seed in group.scores])
+            scores = drawable([seed.score for seed in group.scores])
             axes.scatter(scores, heights, s=7, color=pen.color, alpha=0.6, linewidths=0)
     figure.supxlabel("Score (mean with its 95% confidence interval; a dot for each seed)", size=8)
-    figure.set_size_inches(_WIDTH, 0.4 + 0.55 * len(panels) + 0.36 * len(comparison.groups))
+    figure.set_size_inches(WIDTH, 0.4 + 0.55 * len(panels) + 0.36 * len(comparison.groups))
 
 
 def _draw_aggregates(figure: Figure, across: Across) -> None:
@@ -241,7 +189,7 @@ def _draw_aggregates(figure: Figure, across: Across) -> None:
         axes.set_title(title)
         axes.xaxis.set_major_locator(MaxNLocator(3))
     figure.supxlabel("Normalised score (with its 95% stratified bootstrap interval)", size=8)
-    figure.set_size_inches(_WIDTH, 0.9 + 0.3 * len(pens))
+    figure.set_size_inches(WIDTH, 0.9 + 0.3 * len(pens))
 
 
 def _draw_intervals(
@@ -249,9 +197,9 @@ def _draw_intervals(
 ) -> None:
     for row, (pen, (value, ci)) in enumerate(zip(pens, estimates, strict=True)):
         if ci:
-            axes.plot(_drawable(ci), [row, row], color=pen.color, lw=6, alpha=0.4, solid_capstyle="butt")
+            axes.plot(drawable(ci), [row, row], color=pen.color, lw=6, alpha=0.4, solid_capstyle="butt")
         if value is not None:
-            axes.plot(_drawable(value), row, color=pen.color, marker="|", markersize=10, markeredgewidth=2)
+            axes.plot(drawable(value), row, color=pen.color, marker="|", markersize=10, markeredgewidth=2)
     axes.set_yticks(range(len(pens)), [pen.label for pen in pens])
     axes.set_ylim(len(pens) - 0.4, -0.5)
     axes.tick_params(axis="y", length=0)
@@ -260,7 +208,7 @@ def _draw_intervals(
 
 def _draw_profiles(figure: Figure, across: Across) -> None:
     axes, pens = figure.add_subplot(), pens_of_agents(across)
-    thresholds = _drawable(across.thresholds)
+    thresholds = drawable(across.thresholds)
     for agent, pen in zip(across.agents, pens, strict=True):
         profile = agent.profile
         axes.step(thresholds, profile.share, where="post", color=pen.color, linestyle=pen.dash)
@@ -272,4 +220,4 @@ def _draw_profiles(figure: Figure, across: Across) -> None:
     axes.set_ylim(-0.02, 1.02)
     axes.set_xlabel("Normalised score τ (bands are pointwise 95% stratified bootstrap intervals)")
     axes.set_ylabel("Share of runs scoring above τ")
-    _add_legend(figure, pens, 3.0)
+    add_legend(figure, pens, 3.0)

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
-from rldeck.features.compare.documents.tables import Table, result_tables
-from rldeck.schemas.answers.compare import Comparison
+from rldeck.features.compare.documents.tables import Table
 
 # A bracket is harmless until it closes a link's text; a colon or an at sign can make a bare link.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_|<>&~$@#!]|\](?=[(\[:])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -44,24 +44,21 @@ _LATEX = str.maketrans(
 )
 
 
-def markdown(comparison: Comparison) -> str:
-    blocks = [_markdown_text(comparison.summary)]
-    for table in result_tables(comparison):
+def markdown(summary: str, tables: Sequence[Table], warnings: Sequence[str]) -> str:
+    blocks = [_markdown_text(summary)]
+    for table in tables:
         rule = [":--" if index < table.text_columns else "--:" for index in range(len(table.header))]
         header, *rows = ([_markdown_text(cell) for cell in row] for row in (table.header, *table.rows))
         lines = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-        blocks += [f"**{table.title}**", lines, _markdown_text(table.note)]
-    blocks += [f"> Warning: {_markdown_text(warning.message)}" for warning in comparison.warnings]
+        blocks += [f"**{_markdown_text(table.title)}**", lines, _markdown_text(table.note)]
+    blocks += [f"> Warning: {_markdown_text(warning)}" for warning in warnings]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def latex(comparison: Comparison) -> str:
-    comments = [
-        r"Needs \usepackage{booktabs}.",
-        *(f"Warning: {each.message}" for each in comparison.warnings),
-    ]
+def latex(tables: Sequence[Table], warnings: Sequence[str]) -> str:
+    comments = [r"Needs \usepackage{booktabs}.", *(f"Warning: {each}" for each in warnings)]
     preamble = "\n".join(f"% {_one_line(comment).replace('^', ' ')}" for comment in comments)
-    return "\n\n".join([preamble, *map(_latex_table, result_tables(comparison))]) + "\n"
+    return "\n\n".join([preamble, *map(_latex_table, tables)]) + "\n"
 
 
 def _latex_table(table: Table) -> str:
@@ -76,7 +73,7 @@ def _latex_table(table: Table) -> str:
             r"\begin{table}",
             r"  \centering\small\setlength{\tabcolsep}{4pt}",
             rf"  \caption{{{_latex_text(f'{table.title}. {table.note}')}}}",
-            rf"  \label{{tab:{table.title.lower().replace(' ', '-')}}}",
+            rf"  \label{{tab:{re.sub('[^a-z0-9]+', '-', table.title.lower())}}}",
             r"  \smallskip",
             rf"  \begin{{tabular}}{{{columns}}}",
             r"    \toprule",

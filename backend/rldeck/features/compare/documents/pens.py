@@ -1,6 +1,6 @@
 """An experiment's colour in a figure, which is the one that it has on the dashboard (`charts/palette.ts`)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -38,6 +38,14 @@ def pens_for(names_by_id: Mapping[str, str]) -> dict[str, Pen]:
         taken.add(slot)
         pens[key] = Pen(label(name), _COLORS[slot], _DASHES[index // len(_COLORS) % len(_DASHES)])
     return pens
+
+
+def pens_in_order(names: Sequence[str]) -> list[Pen]:
+    """For lines that stand for no one experiment."""
+    return [
+        Pen(label(name), _COLORS[index % len(_COLORS)], _DASHES[index // len(_COLORS) % len(_DASHES)])
+        for index, name in enumerate(names)
+    ]
 
 
 def pens_of_agents(across: Across) -> list[Pen]:

@@ -42,8 +42,8 @@ def _groups(comparison: Comparison) -> Table:
         columns["Environment"] = [group.environment or MISSING for group in groups]
     text_columns = len(columns)
     columns["Seeds"] = [str(group.n) for group in groups]
-    columns["Mean [95% CI]"] = [_estimate(group.mean, group.ci) for group in groups]
-    columns["IQM [95% CI]"] = [_estimate(group.iqm, group.iqm_ci) for group in groups]
+    columns["Mean [95% CI]"] = [estimate(group.mean, group.ci) for group in groups]
+    columns["IQM [95% CI]"] = [estimate(group.iqm, group.iqm_ci) for group in groups]
     note = f"{comparison.scoring} {comparison.method}"
     if any(group.steps_to_threshold and group.steps_to_threshold.reached for group in groups):
         columns["Steps to threshold"] = [_steps(group) for group in groups]
@@ -58,7 +58,7 @@ def _pairs(comparison: Comparison) -> Table:
         [
             names[pair.a],
             names[pair.b],
-            _estimate(pair.difference, pair.ci),
+            estimate(pair.difference, pair.ci),
             _p(pair),
             MISSING if pair.probability_of_improvement is None else f"{pair.probability_of_improvement:.2f}",
             pair.verdict.upper() if pair.reason == "decided" else pair.reason.replace("_", " "),
@@ -104,7 +104,7 @@ def _across_tables(across: Across) -> list[Table]:
     ]
 
 
-def _estimate(value: float | None, ci: Interval | None) -> str:
+def estimate(value: float | None, ci: Interval | None) -> str:
     if value is None:
         return MISSING
     # No commas in the numbers, as one parts the interval's ends.

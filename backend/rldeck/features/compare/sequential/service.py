@@ -28,7 +28,7 @@ from rldeck.results import distinct_names
 from rldeck.schemas.answers.compare import SeedBatch, SequentialView
 from rldeck.schemas.base import CountedPage
 from rldeck.schemas.requests.compare import ComparisonRequest, SequentialRequest
-from rldeck.store import bulk, events, jobs, runs
+from rldeck.store import bulk, events, jobs, notices, runs
 from rldeck.store.locks import take_turn
 from rldeck.store.tables import Experiment, Job, Run, SequentialTest, Status, utc_now
 
@@ -118,6 +118,7 @@ def store_batches(test: SequentialTest, batches: Sequence[SeedBatch]) -> None:
 
 def end(session: Session, test: SequentialTest, status: Status, error: str | None = None) -> None:
     test.status, test.error, test.finished_at = status, error, utc_now()
+    notices.note(session, "end", "test", test.id)
     _announce(session, test)
 
 

@@ -32,9 +32,9 @@ from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
 from rldeck.store.migrate import migrate
-from rldeck.store.tables import Base, Event, Job, Question, Worker, WorkerCatalogue
+from rldeck.store.tables import Base, Event, Job, Notice, Question, Worker, WorkerCatalogue
 
-_OF_THE_MOMENT = {table.__tablename__ for table in (Event, Question, Worker, WorkerCatalogue)}
+_OF_THE_MOMENT = {table.__tablename__ for table in (Event, Notice, Question, Worker, WorkerCatalogue)}
 _ARTIFACT_NAME = re.compile(rf"{ARTIFACTS}/((?:[\w-][\w.-]*/)*[\w.-]*[\w-])")
 _ROWS_AT_A_TIME = 200
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import delete
 
-from rldeck.store import events, questions, workers
+from rldeck.store import events, notices, questions, workers
 from rldeck.store.database import Database
 from rldeck.store.tables import IdempotencyKey, utc_now
 
@@ -16,5 +16,6 @@ def prune_rows(database: Database) -> None:
         events.prune(session)
         workers.prune(session)
         questions.prune(session)
+        notices.prune(session)
         too_old = IdempotencyKey.created_at < utc_now() - _IDEMPOTENCY_KEY_LIFE
         session.execute(delete(IdempotencyKey).where(too_old))

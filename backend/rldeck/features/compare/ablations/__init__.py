@@ -1,0 +1,1 @@
+"""Scores against the one or two settings that were varied."""

@@ -1,0 +1,1 @@
+"""Many experiments from one file: every combination of some settings' values."""

@@ -1,0 +1,1 @@
+"""Telling the operator's receivers when work ends or first fails."""

@@ -1,0 +1,66 @@
+import { Link } from "react-router";
+import { formatInterval, formatNumber, formatPercent, formatSetting, MISSING } from "@/lib/format";
+import { Card } from "@/ui/Card";
+import { Table } from "@/ui/Data";
+import { StatusBadge } from "@/ui/Status";
+import { type Grid, runCount } from "./queries";
+
+function Row({ cell, varied }: { cell: Grid["cells"][number]; varied: readonly string[] }) {
+  const { experiment_id, name, status, progress, runs, score, values } = cell;
+  return (
+    <tr>
+      <th scope="row" className="list-name">
+        {experiment_id ? (
+          <Link to={`/experiments/${experiment_id}`}>{name}</Link>
+        ) : (
+          <span className="muted">Deleted. Running the file trains it again.</span>
+        )}
+      </th>
+      {varied.map((path) => (
+        <td key={path} className="list-setting optional mono truncate" title={formatSetting(values[path])}>
+          {formatSetting(values[path])}
+        </td>
+      ))}
+      <td>
+        <div className="row nowrap">
+          {status && <StatusBadge status={status} />}
+          {status === "running" && <span className="muted small number">{formatPercent(progress ?? 0)}</span>}
+        </div>
+      </td>
+      <td className="optional right number">{status && `${runs.finished ?? 0} of ${runCount(runs)}`}</td>
+      <td className="list-score right number">
+        {score ? <strong>{formatNumber(score.mean)}</strong> : <span className="muted">{MISSING}</span>}
+        <div className="muted optional">{formatInterval(score?.low, score?.high)}</div>
+      </td>
+    </tr>
+  );
+}
+
+export function CellsTable({ grid: { id, cells, varied } }: { grid: Grid }) {
+  return (
+    <Card title="Experiments" actions={<Link to={`/?grid=${id}`}>Show them in the list</Link>} flush>
+      <Table label="The grid's experiments">
+        <thead>
+          <tr>
+            <th>Name</th>
+            {varied.map((path) => (
+              <th key={path} className="optional">
+                {path.replace(/^hyperparams\./, "")}
+              </th>
+            ))}
+            <th>Status</th>
+            <th className="optional right">Seeds</th>
+            <th className="right">
+              Score<span className="optional">, 95% CI</span>
+            </th>
+          </tr>
+        </thead>
+        <tbody>
+          {[...cells.entries()].map(([position, cell]) => (
+            <Row key={position} cell={cell} varied={varied} />
+          ))}
+        </tbody>
+      </Table>
+    </Card>
+  );
+}
