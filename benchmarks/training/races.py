@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from benchmarks.training.peers import run_peer
 from benchmarks.training.product import Json, finished, seconds_between
+from rldeck.spec import BUILT_IN_ALGORITHMS
 from tests.support.server import Server
 
 SHORTEST_RUN = 5.0
 TRAINING_ONLY = {"eval_freq": 0, "n_final_episodes": 0, "video": False}
 EXAMPLE = {"algo": "ppo", "env_id": "CartPole-v1", "preset": "defaults", "n_timesteps": 50_000}
-_LIBRARIES = {"SB3": "stable_baselines3", "SBX": "sbx"}
+_PEERS = ("SB3", "SBX")
 
 
 class Verdict(NamedTuple):
@@ -88,7 +89,7 @@ class Track:
         speeds: dict[str, list[float]] = {name: [] for name in budgets}
         for _ in range(self.repeats):
             for name in budgets:
-                run = partial(self._run_peer if name in _LIBRARIES else self._run_ours, name, race.submission)
+                run = partial(self._run_peer if name in _PEERS else self._run_ours, name, race.submission)
                 budgets[name], speed = _long_enough(run, budgets[name])
                 speeds[name].append(speed)
         verdicts = []
@@ -144,7 +145,8 @@ class Track:
     def _run_peer(self, name: str, submission: Json, steps: int) -> tuple[int, float]:
         spec = self.server.post("/experiments/validate", submission | {"n_timesteps": steps})["spec"]
         python = self.jax_python if name == "SBX" and self.jax_python else sys.executable
-        result = run_peer("baselines", {"library": _LIBRARIES[name], "spec": spec}, python)
+        library = "sbx" if name == "SBX" else BUILT_IN_ALGORITHMS[spec["algo"]].sb3_class
+        result = run_peer("baselines", {"library": library, "spec": spec}, python)
         self.versions.update(result["versions"])
         return result["steps"], result["seconds"]
 

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from benchmarks.training.peers import run_peer
 from benchmarks.training.product import Json, describe_machine, finished, serve
+from rldeck.spec import BUILT_IN_ALGORITHMS
 from tests.support.server import Server
 
 
@@ -94,7 +95,7 @@ def train(server: Server, row: Row) -> Json:
 
 
 def train_sb3(row: Row, spec: Json, slots: int) -> list[Json]:
-    request = {"library": "sb3_contrib" if row.algo == "tqc" else "stable_baselines3", "spec": spec}
+    request = {"library": BUILT_IN_ALGORITHMS[row.algo].sb3_class, "spec": spec}
     with ThreadPoolExecutor(slots) as pool:
         return list(pool.map(lambda seed: run_peer("baselines", request | {"seed": seed}), range(row.seeds)))
 

@@ -2,7 +2,9 @@
 
 import pytest
 
+from rldeck.spec import BUILT_IN_ALGORITHMS
+
 
 def sb3_class(algo):
-    name, sb3 = algo.upper(), pytest.importorskip("stable_baselines3")
-    return getattr(sb3, name, None) or getattr(pytest.importorskip("sb3_contrib"), name)
+    package, _, name = BUILT_IN_ALGORITHMS[algo].sb3_class.partition(".")
+    return getattr(pytest.importorskip(package), name)

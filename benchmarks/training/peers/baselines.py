@@ -1,4 +1,7 @@
-"""Stable-Baselines3, or SBX, which has its interface, with the hyperparameters of a resolved spec."""
+"""Stable-Baselines3, or SBX, which has its interface, with the hyperparameters of a resolved spec.
+
+A request's `library` is `sbx`, or a class such as `sb3_contrib.TQC`.
+"""
 
 import inspect
 import json
@@ -46,7 +49,8 @@ def _value(setting: Any) -> Any:
 
 def make_model(library: str, spec: Json, env: VecEnv, seed: int) -> Any:
     hyperparams = spec["hyperparams"]
-    algorithm = getattr(import_module(library), spec["algo"].upper())
+    package, _, name = library.partition(".")
+    algorithm = getattr(import_module(package), name or spec["algo"].upper())
     accepted = inspect.signature(algorithm).parameters
     arguments = {name: _value(value) for name, value in hyperparams.items() if name in accepted}
 

@@ -32,6 +32,8 @@ class SB3Form:
     schedules: tuple[str, ...] = ("learning_rate",)
     policy_options: tuple[str, ...] = ()
     """The fields of the architecture that are SB3's `policy_kwargs` too."""
+    stored_options: tuple[str, ...] = ()
+    """Its own `policy_kwargs` that the weights do not show, and so are read as SB3 stored them."""
     optimizers: Mapping[str, SavedOptimizer]
     """By their files' names."""
     shared_extractors: tuple[tuple[str, str], ...] = ()
@@ -49,6 +51,11 @@ class SB3Form:
 
     def net_arch(self, architecture: Architecture) -> Any:
         raise NotImplementedError
+
+    def policy_kwargs(self, architecture: Architecture) -> dict[str, Any]:
+        """All but the activation, the extractor and the optimiser."""
+        named = {name: getattr(architecture, name) for name in self.policy_options}
+        return {**named, **architecture.options, "net_arch": self.net_arch(architecture)}
 
     def attributes(
         self, architecture: Architecture, hyperparams: Any, exploration_rate: float

@@ -52,6 +52,7 @@ class Architecture:
     dueling: bool = False
     rounds_actions: bool = False  # integer Boxes only; models of 0.1.0 learned with the fraction cut off
     key_order: tuple[str, ...] = ()  # in which a Dict's parts enter the network; by default the space's own
+    options: Mapping[str, Any] = field(default_factory=dict)  # what one family alone reads, as JSON
 
     def __post_init__(self) -> None:
         """The order belongs to the weights, so it holds in an environment that lists its keys otherwise."""
@@ -73,6 +74,7 @@ class Architecture:
             "critic_layers": list(self.critic_layers),
             "extractor_kwargs": dict(self.extractor_kwargs),
             "key_order": list(self.key_order),
+            "options": dict(self.options),
         }
 
     @classmethod
@@ -148,8 +150,13 @@ class Family:
     def torch_networks(self, architecture: Architecture, hyperparams: Hyperparams) -> Any:
         raise NotImplementedError
 
+    def fused_obstacle(self) -> str | None:
+        """Why it has no `fused_learner`."""
+        return "the fused kernels do not cover a plugin's networks" if self.own_networks else None
+
     def fused_learner(self, architecture: Architecture, hyperparams: Hyperparams) -> Learner:
         raise NotImplementedError
 
 
 FAMILIES: dict[str, Family] = {}
+"""By name. A kind that one algorithm alone trains is added by that algorithm's folder."""

@@ -35,7 +35,7 @@ from rldeck_engine.plugins import PluginError
 Compute = Literal["fused", "torch"]
 
 
-class _Planned(Family):
+class PlannedFamily(Family):
     """A family whose weights start as SB3's do."""
 
     orthogonal_gains: Mapping[str, float] = {}
@@ -46,7 +46,7 @@ class _Planned(Family):
         return initial_weights(architecture, built, seed, self.orthogonal_gains)
 
 
-class ActorCriticFamily(_Planned):
+class ActorCriticFamily(PlannedFamily):
     """A stochastic policy and a state value."""
 
     name = "actor_critic"
@@ -77,7 +77,7 @@ class ActorCriticFamily(_Planned):
         return FusedActorCritic(architecture, hyperparams)
 
 
-class QNetworkFamily(_Planned):
+class QNetworkFamily(PlannedFamily):
     """A value for each discrete action, and its target."""
 
     name = "q_network"
@@ -102,7 +102,7 @@ class QNetworkFamily(_Planned):
         return FusedQNetwork(architecture, hyperparams)
 
 
-class DeterministicActorFamily(_Planned):
+class DeterministicActorFamily(PlannedFamily):
     """An actor that gives one continuous action, critics of it, and targets of both."""
 
     name = "deterministic_actor"
@@ -126,7 +126,7 @@ class DeterministicActorFamily(_Planned):
         return FusedDeterministicActor(architecture, hyperparams)
 
 
-class SoftActorFamily(_Planned):
+class SoftActorFamily(PlannedFamily):
     """A squashed Gaussian actor, critics with their targets, and the entropy coefficient if it is learned."""
 
     name = "soft_actor"
@@ -233,8 +233,8 @@ def fused_obstacle(architecture: Architecture, hyperparams: Hyperparams, device:
     """Why these networks need the torch learner, or None if they do not."""
     if device not in ("auto", "cpu"):
         return f"the fused kernels run on the CPU, and the spec asks for {device}"
-    if architecture.kind.own_networks:
-        return "the fused kernels do not cover a plugin's networks"
+    if obstacle := architecture.kind.fused_obstacle():
+        return obstacle
     if not architecture.is_flat:
         return f"the fused kernels cover MLP policies, and this one has a {architecture.extractor} extractor"
     if architecture.activation not in ACTIVATIONS:

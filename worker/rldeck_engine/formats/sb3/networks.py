@@ -36,7 +36,8 @@ def policy_kwargs(saved: SavedModel, weights: Weights, form: SB3Form) -> dict[st
     stored = saved.get("policy_kwargs") or {}
     if not isinstance(stored, dict):
         raise ValueError("The model's policy_kwargs are not a mapping. Save it again with SB3.")
-    kwargs = {key: as_plain(stored[key]) for key in (*_COPIED, "normalize_images") if key in stored}
+    copied = (*_COPIED, *form.stored_options, "normalize_images")
+    kwargs = {key: as_plain(stored[key]) for key in copied if key in stored}
     kwargs |= form.read_networks(weights) | _extractor(stored, weights)
     if "activation_fn" in stored:
         kwargs["activation_fn"] = _activation(stored["activation_fn"])

@@ -98,8 +98,7 @@ def _policy_class(architecture: Architecture, form: SB3Form) -> Name:
 def _policy_kwargs(bundle: Bundle, form: SB3Form) -> dict[str, Any]:
     architecture = bundle.architecture
     optimizer, arguments = _optimizer(bundle)
-    kwargs = {name: getattr(architecture, name) for name in form.policy_options} | {
-        "net_arch": form.net_arch(architecture),
+    kwargs = form.policy_kwargs(architecture) | {
         "activation_fn": Name("torch.nn", names.ACTIVATIONS[architecture.activation]),
         "features_extractor_kwargs": dict(architecture.extractor_kwargs),
         "optimizer_class": names.OPTIMIZERS[optimizer],
