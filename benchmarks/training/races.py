@@ -69,6 +69,11 @@ RACES = {
     ),
     "sac": _pendulum("sac", {"fused": 2_000, "SB3": 700, "SBX": 1_200}),
     "td3": _pendulum("td3", {"fused": 2_800, "SB3": 1_100, "SBX": 1_800}),
+    "trpo": Race(
+        EXAMPLE | {"algo": "trpo", "vec_env_type": "dummy"},
+        {"torch": 40_960, "SB3": 20_480},
+        [("TRPO, CartPole-v1", "torch", "SB3", 1)],
+    ),
     "pong": Race(
         {"algo": "ppo", "env_id": "PongNoFrameskip-v4"},
         {"torch": 2_048, "SB3": 2_048},

@@ -74,6 +74,7 @@ class Gated(nn.Module):
 
 def case(algo, kind, policy_kwargs=(), **hyperparams):
     small = {"ppo": {"n_steps": 16, "batch_size": 8, "n_epochs": 1}, "a2c": {}, "es": {"population_size": 2}}
+    small["trpo"] = {"n_steps": 16, "batch_size": 8, "n_critic_updates": 1}
     hyperparams = small.get(algo, {"buffer_size": 100, "learning_starts": 10, "batch_size": 8}) | hyperparams
     hyperparams["policy_kwargs"] = {"net_arch": [16, 8], **dict(policy_kwargs)}
     spec = {"algo": algo, "env_id": f"Noise{kind}-v0", "preset": "defaults", "hyperparams": hyperparams}
@@ -92,6 +93,7 @@ PORTABLE = {
     "ppo-stacked-unsorted": case("ppo", "Unsorted", frame_stack=3, normalize=True),
     "a2c-normalised-then-stacked": case("a2c", "Vector", frame_stack=3, normalize={"before_stacking": True}),
     "a2c-binary": case("a2c", "Cells", {"optimizer_class": "rmsprop_tf", "activation_fn": "elu"}),
+    "trpo": case("trpo", "Vector", target_kl=0.02, normalize=True),
     "dqn-stacked": case(
         "dqn", "Choice", {"activation_fn": "leaky_relu"}, frame_stack=3, normalize=True, n_steps=2
     ),

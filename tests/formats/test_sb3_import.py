@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rldeck.logs.found import FoundModel
-from rldeck.spec import Catalogue, EnvInfo
+from rldeck.spec import BUILT_IN_ALGORITHMS, Catalogue, EnvInfo
 from rldeck_engine import load_policy
 from rldeck_engine.formats.bundle import write_bundle
 from rldeck_engine.formats.sb3 import pickles
@@ -68,6 +68,7 @@ def cartpole(tmp_path):
         ("ppo", "Cnn", "Picture", {"policy_kwargs": SMALL_CNN | {"share_features_extractor": False}}),
         ("ppo", "Mlp", "Choice", {"policy_kwargs": {"features_extractor_class": Gated}}),
         ("a2c", "MultiInput", "Parts", {"policy_kwargs": {"net_arch": {"pi": [7], "vf": [5, 5]}}}),
+        ("trpo", "Mlp", "Choice", {"cg_max_steps": 7}),
         ("dqn", "Mlp", "Choice", {"train_freq": (2, "episode"), "learning_rate": 0.002}),
         ("ddpg", "Mlp", "Vector", {"policy_kwargs": {"net_arch": [9]}}),
         ("td3", "MultiInput", "Mixed", {"policy_kwargs": SHARED_CNN | {"net_arch": [9]}}),
@@ -86,7 +87,7 @@ def test_a_saved_model_acts_as_in_sb3(algo, policy, kind, options, tmp_path):
     env_id = f"Noise{kind}-v0"
     keys = {"norm_obs_keys": ["speed"]} if policy == "MultiInput" else {"norm_obs": policy == "Mlp"}
     env = VecNormalize(DummyVecEnv([lambda: gym.make(env_id)]), clip_obs=1.2, **keys)
-    small = {} if algo in ("ppo", "a2c") else {"buffer_size": 10}
+    small = {"buffer_size": 10} if BUILT_IN_ALGORITHMS[algo].replay else {}
     model = sb3_class(algo)(f"{policy}Policy", env, seed=7, gamma=0.9, **small, **options)
     model.policy.load_from_vector(
         np.random.default_rng(0).normal(0, 0.2, model.policy.parameters_to_vector().shape)
@@ -101,6 +102,8 @@ def test_a_saved_model_acts_as_in_sb3(algo, policy, kind, options, tmp_path):
     hyperparams = converted.spec.hyperparams
     assert (converted.spec.algo, converted.seed, converted.warnings) == (algo, 7, [])
     assert (hyperparams.gamma, hyperparams.learning_rate.at(0)) == (0.9, model.learning_rate)
+    plain = {key: value for key, value in options.items() if isinstance(value, int | float)}
+    assert hyperparams.model_dump(mode="json", include=plain.keys()) == plain
     if small:
         assert (hyperparams.train_freq.n, hyperparams.train_freq.unit) == (
             model.train_freq[0],

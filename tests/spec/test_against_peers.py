@@ -5,7 +5,7 @@ import inspect
 import gymnasium as gym
 import pytest
 
-from rldeck.spec import fit_spaces, resolve
+from rldeck.spec import BUILT_IN_ALGORITHMS, fit_spaces, resolve
 from rldeck.spec.observations import observed_space
 from rldeck_engine.envs import describe_space, make_vec_env
 from tests.spec.peers import SB3_ALGOS
@@ -25,7 +25,7 @@ NO_HYPERPARAMETERS = {
 
 @pytest.mark.parametrize("algo", SB3_ALGOS)
 def test_names_and_defaults_are_sb3s(algo):
-    env = gym.make("CartPole-v1" if algo == "dqn" else "Pendulum-v1")
+    env = gym.make("Pendulum-v1" if "box" in BUILT_IN_ALGORITHMS[algo].action_spaces else "CartPole-v1")
     spec = resolve({"algo": algo, "env_id": env.spec.id, "preset": "defaults"}).spec
     spec = fit_spaces(spec, describe_space(env.observation_space), describe_space(env.action_space))
     ours = spec.hyperparams.model_dump(mode="json")
@@ -35,7 +35,7 @@ def test_names_and_defaults_are_sb3s(algo):
     assert {name: ours[name] for name in theirs} == theirs
 
     policy, kwargs = model("MlpPolicy", env, device="cpu").policy, ours["policy_kwargs"]
-    assert kwargs["net_arch"] == (policy.net_arch["pi"] if algo in ("ppo", "a2c") else policy.net_arch)
+    assert kwargs["net_arch"] == (policy.net_arch["pi"] if spec.hyperparams.rollout_size else policy.net_arch)
     assert kwargs["activation_fn"] == policy.activation_fn.__name__.lower()
     optimizer = getattr(policy, "actor", policy).optimizer
     assert kwargs["optimizer_class"] == type(optimizer).__name__.lower()

@@ -75,7 +75,7 @@ def nested(depth):
         (
             SAC | {"algo": "dqn", "env_kwargs": {"g": 9.8}},
             "algo",
-            "These fit: ppo, a2c, ddpg, td3, sac, tqc, es.",
+            "These fit: ppo, a2c, ddpg, td3, sac, tqc, es",
         ),
         (LAKE | {"algo": "td3", "env_kwargs": {"map_name": "8x8"}}, "algo", "td3 needs Box actions"),
         (PPO | {"vec_env_type": "subproc", "n_eval_envs": 1000}, "vec_env_type", "at most 256"),
@@ -155,6 +155,8 @@ def test_a_faulty_field(data, field, words, catalogue):
             "top_quantiles_to_drop_per_net",
             "less than n_quantiles, which is 25",
         ),
+        (PPO | {"algo": "trpo"}, {"ent_coef": 0.01}, "ent_coef", "Unknown key"),
+        (PPO | {"algo": "trpo"}, {"sub_sampling_factor": 9999}, "sub_sampling_factor", "the rollout"),
         (SAC, {"batch_size": 1e10}, "batch_size", "TB"),
         (PPO, {"n_steps": 1e12}, "n_steps", "TB"),
         (PPO, {"policy_kwargs": {"net_arch": [1e6, 1e6]}}, "policy_kwargs.net_arch", "32.0 TB"),

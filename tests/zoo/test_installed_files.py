@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 import yaml
 
-from rldeck.spec import SpecError, list_presets, resolve
+from rldeck.spec import BUILT_IN_ALGORITHMS, SpecError, list_presets, resolve
 from rldeck.zoo import from_zoo, to_zoo
 from rldeck_engine import Trainer
 from rldeck_engine.catalogue import build_catalogue
 from tests.spec.peers import SB3_ALGOS
 
 STANDS_FOR = {"atari": "PongNoFrameskip-v4", "default": "Unlisted-v0"}
+BRIEF = {"learning_starts": 6, "buffer_size": 64, "train_freq": 2, "n_envs": 1, "batch_size": 4}
+BRIEF |= {"n_epochs": 1, "n_critic_updates": 1}
 
 
 @pytest.fixture(scope="module")
@@ -77,13 +79,9 @@ def test_each_is_written_back_as_it_was_read(accepted):
 @pytest.mark.slow
 def test_each_whose_environment_is_installed_trains(algo, accepted):
     catalogue = build_catalogue()
-    brief = (
-        {"n_steps": 4}
-        if algo in ("ppo", "a2c")
-        else {"learning_starts": 6, "buffer_size": 64, "train_freq": 2}
-    )
-    brief |= {"n_envs": 1} | ({} if algo == "a2c" else {"batch_size": 4})
-    brief |= {"n_epochs": 1} if algo == "ppo" else {}
+    model = BUILT_IN_ALGORITHMS[algo]
+    brief = {key: value for key, value in BRIEF.items() if key in model.model_fields}
+    brief |= {"n_steps": 4} if model().rollout_size else {}
     trained = 0
     for (entry_algo, key), (_, conversion) in accepted.items():
         if entry_algo != algo or conversion.spec.env_id not in catalogue.environments:

@@ -39,7 +39,11 @@ CASES = {
     "es-batched": ("es", {"n_envs": 2, "n_candidate_episodes": 3, "population_size": 2}, POINT),
 }
 PICTURES = {"env_id": "toys/Cue-v0", "env_kwargs": {"obs": "dict_image"}}
-TORCH_ONLY = {"ppo-images": ("ppo", {}, PICTURES), "dqn-images": ("dqn", {"train_freq": 16}, PICTURES)}
+TORCH_ONLY = {
+    "ppo-images": ("ppo", {}, PICTURES),
+    "dqn-images": ("dqn", {"train_freq": 16}, PICTURES),
+    "trpo": ("trpo", {**SDE, "n_envs": 2, "sub_sampling_factor": 2}, POINT),
+}
 NAMES = [f"{case}.{compute}" for case in CASES for compute in ("fused", "torch")]
 NAMES += [f"{case}.torch" for case in TORCH_ONLY]
 

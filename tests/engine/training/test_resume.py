@@ -11,7 +11,7 @@ from rldeck.spec import BUILT_IN_ALGORITHMS
 from rldeck_engine import Callback, CheckpointError
 from rldeck_engine.buffers import stored
 from rldeck_engine.training import trainer as trainer_module
-from tests.engine.training.resuming import CASES, NAMES, PAUSE_AT, build, finish
+from tests.engine.training.resuming import CASES, NAMES, PAUSE_AT, TORCH_ONLY, build, finish
 from tests.engine.training.toys import curves, small_trainer
 
 
@@ -46,7 +46,7 @@ def test_a_run_resumed_in_a_new_process_is_the_same_run(resumed, name):
 
 
 def test_every_algorithm_has_a_case():
-    assert {algo for algo, _, _ in CASES.values()} == set(BUILT_IN_ALGORITHMS)
+    assert {algo for algo, _, _ in (CASES | TORCH_ONLY).values()} == set(BUILT_IN_ALGORITHMS)
 
 
 class PauseOften:

@@ -16,6 +16,7 @@ TAGS = {
     "ppo": "approx_kl clip_fraction clip_range entropy_loss explained_variance loss "
     "policy_gradient_loss value_loss",
     "a2c": "entropy_loss explained_variance policy_loss value_loss",
+    "trpo": "explained_variance is_line_search_success kl_divergence_loss policy_objective value_loss",
     "dqn": "loss",
     "ddpg": "actor_loss critic_loss",
     "td3": "actor_loss critic_loss",

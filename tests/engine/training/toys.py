@@ -24,6 +24,7 @@ def small(algo, **hyperparams):
     own = {
         "ppo": {"n_steps": 32, "batch_size": 16, "n_epochs": 2},
         "a2c": {},
+        "trpo": {"n_steps": 32, "batch_size": 16, "n_critic_updates": 2, "cg_max_steps": 4},
         "dqn": off_policy | {"target_update_interval": 50},
         "es": {"population_size": 4, "elite_fraction": 0.5},
     }

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from rldeck_engine.nets.torch import ActorCritic, Distribution
+    from rldeck_engine.nets.torch.optimizers import FlatOptimizer
 
 
 class OnPolicyAlgorithm(Algorithm):
@@ -82,7 +83,10 @@ class ActorCriticAlgorithm(OnPolicyAlgorithm):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.optimizer = self.add_optimizer("policy", max_grad_norm=self.hyperparams.max_grad_norm)
+        self.optimizer = self.make_optimizer()
+
+    def make_optimizer(self) -> FlatOptimizer:
+        return self.add_optimizer("policy", max_grad_norm=self.hyperparams.max_grad_norm)
 
     def _collection(self) -> dict[str, Any]:
         hyperparams, period = self.hyperparams, 1

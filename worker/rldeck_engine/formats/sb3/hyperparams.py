@@ -20,11 +20,10 @@ def algorithm(saved: SavedModel) -> tuple[Definition, SB3Form]:
     for definition, form in known:
         if form.policy_module == module and form.recognizes(saved.data):
             return definition, form
-    source = "TRPO" if "cg_max_steps" in saved.data else f"a policy class from {str(module)[:100]}"
     ours = ", ".join(sorted(definition.name.upper() for definition, _ in known))
     raise ValueError(
-        f"The model was trained with {source}. Models of {ours} can be imported, "
-        "and the logs of any algorithm."
+        f"The model was trained with a policy class from {str(module)[:100]}. Models of {ours} can be "
+        "imported, and the logs of any algorithm."
     )
 
 
