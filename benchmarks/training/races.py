@@ -74,6 +74,11 @@ RACES = {
         {"torch": 40_960, "SB3": 20_480},
         [("TRPO, CartPole-v1", "torch", "SB3", 1)],
     ),
+    "ars": Race(
+        EXAMPLE | {"algo": "ars", "vec_env_type": "dummy"},
+        {"fused": 500_000, "SB3": 40_000},
+        [("ARS, CartPole-v1", "fused", "SB3", 10)],
+    ),
     "pong": Race(
         {"algo": "ppo", "env_id": "PongNoFrameskip-v4"},
         {"torch": 2_048, "SB3": 2_048},

@@ -74,6 +74,7 @@ class Gated(nn.Module):
 
 def case(algo, kind, policy_kwargs=(), **hyperparams):
     small = {"ppo": {"n_steps": 16, "batch_size": 8, "n_epochs": 1}, "a2c": {}, "es": {"population_size": 2}}
+    small["ars"] = {"n_delta": 2, "zero_policy": False}
     small["trpo"] = {"n_steps": 16, "batch_size": 8, "n_critic_updates": 1}
     hyperparams = small.get(algo, {"buffer_size": 100, "learning_starts": 10, "batch_size": 8}) | hyperparams
     hyperparams["policy_kwargs"] = {"net_arch": [16, 8], **dict(policy_kwargs)}
@@ -94,6 +95,8 @@ PORTABLE = {
     "a2c-normalised-then-stacked": case("a2c", "Vector", frame_stack=3, normalize={"before_stacking": True}),
     "a2c-binary": case("a2c", "Cells", {"optimizer_class": "rmsprop_tf", "activation_fn": "elu"}),
     "trpo": case("trpo", "Vector", target_kl=0.02, normalize=True),
+    "ars-squashed": case("ars", "Vector", delta_std=0.2, n_top=1, normalize=True),
+    "ars-linear": case("ars", "Choice", {"net_arch": []}, policy="LinearPolicy", normalize=True),
     "dqn-stacked": case(
         "dqn", "Choice", {"activation_fn": "leaky_relu"}, frame_stack=3, normalize=True, n_steps=2
     ),
@@ -109,6 +112,9 @@ PORTABLE = {
 }
 NOT_FOR_SB3 = {
     "evolution strategies": case("es", "Choice", normalize=True),
+    "ARS with a features extractor": case(
+        "ars", "Mixed", {"features_extractor_kwargs": {"cnn_output_dim": 8}}, normalize=True
+    ),
     "dueling heads": case("dqn", "Choice", dueling=True, normalize=True),
     "Tuple or nested observations": case("a2c", "Nested", frame_stack=2, normalize=True),
     "whole-number Box actions": case("sac", "Shelves", normalize=True),

@@ -69,6 +69,9 @@ def cartpole(tmp_path):
         ("ppo", "Mlp", "Choice", {"policy_kwargs": {"features_extractor_class": Gated}}),
         ("a2c", "MultiInput", "Parts", {"policy_kwargs": {"net_arch": {"pi": [7], "vf": [5, 5]}}}),
         ("trpo", "Mlp", "Choice", {"cg_max_steps": 7}),
+        ("ars", "Mlp", "Vector", {"delta_std": 0.1, "n_top": 3, "policy_kwargs": {"net_arch": [9]}}),
+        ("ars", "Linear", "Vector", {}),
+        ("ars", "Linear", "Choice", {"policy_kwargs": {"with_bias": True}}),
         ("dqn", "Mlp", "Choice", {"train_freq": (2, "episode"), "learning_rate": 0.002}),
         ("ddpg", "Mlp", "Vector", {"policy_kwargs": {"net_arch": [9]}}),
         ("td3", "MultiInput", "Mixed", {"policy_kwargs": SHARED_CNN | {"net_arch": [9]}}),
@@ -85,10 +88,11 @@ def test_a_saved_model_acts_as_in_sb3(algo, policy, kind, options, tmp_path):
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
     env_id = f"Noise{kind}-v0"
-    keys = {"norm_obs_keys": ["speed"]} if policy == "MultiInput" else {"norm_obs": policy == "Mlp"}
+    keys = {"norm_obs_keys": ["speed"]} if policy == "MultiInput" else {"norm_obs": policy != "Cnn"}
     env = VecNormalize(DummyVecEnv([lambda: gym.make(env_id)]), clip_obs=1.2, **keys)
     small = {"buffer_size": 10} if BUILT_IN_ALGORITHMS[algo].replay else {}
-    model = sb3_class(algo)(f"{policy}Policy", env, seed=7, gamma=0.9, **small, **options)
+    options = options | ({"gamma": 0.9} if "gamma" in BUILT_IN_ALGORITHMS[algo].model_fields else {})
+    model = sb3_class(algo)(f"{policy}Policy", env, seed=7, **small, **options)
     model.policy.load_from_vector(
         np.random.default_rng(0).normal(0, 0.2, model.policy.parameters_to_vector().shape)
     )
@@ -101,7 +105,7 @@ def test_a_saved_model_acts_as_in_sb3(algo, policy, kind, options, tmp_path):
 
     hyperparams = converted.spec.hyperparams
     assert (converted.spec.algo, converted.seed, converted.warnings) == (algo, 7, [])
-    assert (hyperparams.gamma, hyperparams.learning_rate.at(0)) == (0.9, model.learning_rate)
+    assert hyperparams.learning_rate.at(0) == model.learning_rate
     plain = {key: value for key, value in options.items() if isinstance(value, int | float)}
     assert hyperparams.model_dump(mode="json", include=plain.keys()) == plain
     if small:

@@ -37,6 +37,8 @@ def test_names_and_defaults_are_sb3s(algo):
     policy, kwargs = model("MlpPolicy", env, device="cpu").policy, ours["policy_kwargs"]
     assert kwargs["net_arch"] == (policy.net_arch["pi"] if spec.hyperparams.rollout_size else policy.net_arch)
     assert kwargs["activation_fn"] == policy.activation_fn.__name__.lower()
+    if "optimizer_class" not in kwargs:
+        return
     optimizer = getattr(policy, "actor", policy).optimizer
     assert kwargs["optimizer_class"] == type(optimizer).__name__.lower()
     shared = kwargs["optimizer_kwargs"].keys() & optimizer.defaults.keys() - {"betas"}

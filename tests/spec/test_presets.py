@@ -61,6 +61,7 @@ def test_a_dqn_variant_differs_from_the_tuned_preset_by_its_idea_alone():
             {"hyperparams": {"policy_kwargs": {"optimizer_kwargs": {"momentum": 0.9}}}},
             ["momentum has no effect with adam"],
         ),
+        ({"algo": "ars", "hyperparams": {"n_top": 3, "n_envs": 2}}, ["acts as 2", "set n_envs to 1"]),
         ({"algo": "dqn", "preset": "dqn-2013"}, []),
         (
             {"algo": "dqn", "preset": "dqn-2013", "hyperparams": {"tau": 0.1, "double_q": True}},

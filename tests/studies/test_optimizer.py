@@ -43,7 +43,8 @@ def closeness(params):
 
 @pytest.mark.parametrize("algo", BUILT_IN_ALGORITHMS)
 def test_the_built_in_spaces_give_valid_specs_that_differ(algo):
-    submission = {"algo": algo, "env_id": "CartPole-v1" if algo == "dqn" else "Pendulum-v1"}
+    takes_box = "box" in BUILT_IN_ALGORITHMS[algo].action_spaces
+    submission = {"algo": algo, "env_id": "Pendulum-v1" if takes_box else "CartPole-v1"}
     space = {
         name: each.model_dump()
         for name, each in built_in_space(resolve(submission).spec, submission, Catalogue()).items()
@@ -52,6 +53,9 @@ def test_the_built_in_spaces_give_valid_specs_that_differ(algo):
     assert len({spec.model_dump_json() for spec in specs}) == 10
     if algo == "sac":
         assert all(spec.hyperparams.gradient_steps == spec.hyperparams.train_freq.n for spec in specs)
+    if algo == "ars":
+        shares = {spec.hyperparams.n_top / spec.hyperparams.n_delta for spec in specs}
+        assert min(shares) < 0.5 < max(shares) <= 1
 
 
 def late_trials(score):

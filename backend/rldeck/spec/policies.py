@@ -143,6 +143,11 @@ class PolicyKwargs(Model):
             raise RuntimeError("The layers depend on the observation space: call fit_spaces first.")
         return self.net_arch
 
+    @property
+    def squashes_actions(self) -> bool:
+        """Whether one of these options stretches continuous actions over their bounds."""
+        return False
+
     @model_validator(mode="after")
     def _settle_extractor(self) -> Self:
         names = {"FlattenExtractor": "flatten", "NatureCNN": "nature_cnn", "CombinedExtractor": "combined"}
@@ -211,6 +216,10 @@ class ActorCriticKwargs(TrainedPolicyKwargs):
 
     critic_key = "vf"
     adam_eps = 1e-5
+
+    @property
+    def squashes_actions(self) -> bool:
+        return self.squash_output
 
 
 class ContinuousCriticKwargs(TrainedPolicyKwargs):

@@ -2,6 +2,12 @@
 
 from typing import Any
 
+# Not hyperparameters: as in RL Zoo's search spaces, each ties one of them to another.
+SUBSAMPLE = "subsample_steps"
+"""Sets `gradient_steps` from `train_freq`."""
+TOP_SHARE = "top_frac_size"
+"""Sets `n_top` from `n_delta`."""
+
 
 def between(low: float, high: float, scale: str = "linear") -> dict[str, Any]:
     return {"type": "float", "low": low, "high": high, "scale": scale}

@@ -6,12 +6,17 @@ from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.catalogue import SPACE_NAMES, SpaceInfo
 from rldeck.spec.errors import FieldError, SpecError, show, suggest
 from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams, Policy
-from rldeck.spec.policies import EXTRACTORS, ActorCriticKwargs, NetArch
+from rldeck.spec.policies import EXTRACTORS, NetArch
 from rldeck.spec.submission import Spec
 
 MIN_IMAGE_SIDE = 36  # what the three convolutions of `nature_cnn` reduce to one pixel
 GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
-_EXTRACTOR_OF = {"MlpPolicy": "flatten", "CnnPolicy": "nature_cnn", "MultiInputPolicy": "combined"}
+_EXTRACTOR_OF = {
+    "LinearPolicy": "flatten",
+    "MlpPolicy": "flatten",
+    "CnnPolicy": "nature_cnn",
+    "MultiInputPolicy": "combined",
+}
 
 
 def fit_spaces(spec: Spec, observation: SpaceInfo, action: SpaceInfo) -> Spec:
@@ -94,9 +99,9 @@ def _exploration_errors(spec: Spec, action: SpaceInfo) -> Iterator[FieldError]:
     hyperparams = spec.hyperparams
     if hyperparams.uses_sde and action.kind != "box":
         yield FieldError("hyperparams.use_sde", f"gSDE needs Box actions, and these are {action}.")
-    squashes = isinstance(kwargs := hyperparams.policy_kwargs, ActorCriticKwargs) and kwargs.squash_output
+    squashes = hyperparams.policy_kwargs.squashes_actions and action.kind == "box"
     if squashes and (obstacle := squashing_obstacle("It", spec.env_id, action)):
-        yield FieldError("hyperparams.policy_kwargs.squash_output", f"{obstacle}, or leave this out.")
+        yield FieldError("hyperparams.policy_kwargs.squash_output", f"{obstacle}, or set this to false.")
 
 
 def _policy_errors(spec: Spec, observation: SpaceInfo) -> Iterator[FieldError]:

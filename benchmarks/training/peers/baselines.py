@@ -36,7 +36,7 @@ def make_env(spec: Json, seed: int, *, training: bool) -> VecEnv:
     env = make_vec_env(env_id, n_envs, seed)
     if hyperparams["normalize"]:
         return VecNormalize(
-            env, training=training, **hyperparams["normalize"] | {"gamma": hyperparams["gamma"]}
+            env, training=training, **hyperparams["normalize"] | {"gamma": hyperparams.get("gamma", 0.99)}
         )
     return env
 
@@ -60,6 +60,8 @@ def make_model(library: str, spec: Json, env: VecEnv, seed: int) -> Any:
         arguments["policy_kwargs"] |= {name: policy[name] for name in _POLICY_KEYS if name in policy}
         activations = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
         arguments["policy_kwargs"]["activation_fn"] = activations[policy["activation_fn"]]
+    if arguments["policy"] == "LinearPolicy":  # it takes no layers and no activation
+        arguments["policy_kwargs"] = {name: policy[name] for name in ("with_bias", "squash_output")}
     if arguments.pop("replay_buffer_class", None) == "HerReplayBuffer":
         arguments["replay_buffer_class"] = HerReplayBuffer
     if hyperparams.get("noise_type"):

@@ -35,6 +35,7 @@ CASES = {
     "sac": ("sac", {"target_update_interval": 2, "gradient_steps": 2, "train_freq": 8}, {}),
     "sac-sde": ("sac", {**SDE, "train_freq": 16, "use_sde_at_warmup": True}, {}),
     "tqc": ("tqc", {"top_quantiles_to_drop_per_net": 5, "n_steps": 2, "n_envs": 2}, {}),
+    "ars": ("ars", {"delta_std": "lin_0.3", "n_top": 1, "normalize": True}, POINT),
     "es": ("es", {"noise_std": "lin_0.3"}, {}),
     "es-batched": ("es", {"n_envs": 2, "n_candidate_episodes": 3, "population_size": 2}, POINT),
 }

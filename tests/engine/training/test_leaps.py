@@ -83,6 +83,7 @@ CASES = {
         {},
     ),
     "dqn-episodes": ("dqn", {"learning_rate": "lin_1e-2", "exploration_fraction": 0.5}, EPISODES),
+    "ars": ("ars", {"delta_std": "lin_0.3", "normalize": True}, PENDULUM | SHORT),
     "es": ("es", {"noise_std": "lin_0.3", "normalize": True}, {}),
     "es-batched": ("es", {"n_envs": 2, "n_candidate_episodes": 3}, PENDULUM | SHORT),
 }

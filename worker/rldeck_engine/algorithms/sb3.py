@@ -27,9 +27,13 @@ class SB3Form:
         "combined": "MultiInputPolicy",
     }
     """By features extractor."""
+    policy_names: Mapping[str, str] = {}
+    """The spec's `policy` by SB3's class, where the weights do not tell it."""
     plain: tuple[str, ...] = ()
     """Its own hyperparameters that have the same name and form on both sides."""
     schedules: tuple[str, ...] = ("learning_rate",)
+    schedule_objects: Mapping[str, str] = {}
+    """Those of them that SB3 keeps only as a function, with the attribute that holds it."""
     policy_options: tuple[str, ...] = ()
     """The fields of the architecture that are SB3's `policy_kwargs` too."""
     stored_options: tuple[str, ...] = ()
@@ -44,6 +48,10 @@ class SB3Form:
     def recognizes(self, attributes: Mapping[str, Any]) -> bool:
         """Whether a model with this policy module is this algorithm's. SB3 does not store which it was."""
         return True
+
+    def our_name(self, name: str) -> str:
+        """Of SB3's weights by this name."""
+        return name
 
     def read_networks(self, weights: Weights) -> dict[str, Any]:
         """The `policy_kwargs` that the weights show."""
@@ -61,6 +69,10 @@ class SB3Form:
         self, architecture: Architecture, hyperparams: Any, exploration_rate: float
     ) -> dict[str, Any]:
         """What SB3 needs beyond the plain hyperparameters and the schedules."""
+        return {}
+
+    def derived_variables(self, weights: Weights) -> Weights:
+        """The tensors that SB3 keeps beside the policy, and that follow from its weights."""
         return {}
 
     def missing(self, architecture: Architecture) -> str | None:

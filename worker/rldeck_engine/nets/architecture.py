@@ -133,6 +133,10 @@ class Family:
     own_networks: Callable[[Architecture, Any], Any] | None = None
     """A plugin's torch networks, which take the place of the family's. They have no fused form."""
 
+    def is_searched(self, name: str) -> bool:
+        """Whether an algorithm that takes no gradient perturbs the weights of this name."""
+        return name.startswith(self.acting)
+
     def options(self, hyperparams: Any) -> dict[str, Any]:
         """The fields of `Architecture` that only this family reads."""
         return {}

@@ -32,6 +32,8 @@ _TO_SCALE = {
     "target_update_interval": 1,
     "exploration_fraction": 0.02,
     "noise_type": "normal",
+    "policy_delay": 2,
+    "zero_policy": False,
 }
 
 
@@ -75,6 +77,8 @@ def task_spec(
         register_env(ENV_ID, Cues, max_episode_steps=N_CUES + 1)
     small = _TO_SCALE | ({"n_steps": 32} if kind().rollout_size else {})
     small["noise_std"] = 0.1 if actions == "box" else 0.5  # a small one would seldom change a choice
+    if "delta_std" in kind.model_fields:  # a random search takes few steps, so they must be long
+        small |= {"delta_std": 0.2, "learning_rate": 0.1}
     fitting = {name: value for name, value in small.items() if name in kind.model_fields}
     networks = {"net_arch": [32], **hyperparams.get("policy_kwargs", {})}
     return {

@@ -12,10 +12,9 @@ from rldeck.spec.code import names_in
 from rldeck.spec.errors import dotted, field_errors
 from rldeck.spec.hyperparams import ENTRY_KEYS
 from rldeck.spec.presets import overlay
+from rldeck.spec.ranges import SUBSAMPLE, TOP_SHARE
 
 MAX_DIMENSIONS = 30
-# Not a hyperparameter: it ties gradient_steps to train_freq, as RL Zoo's search spaces do.
-SUBSAMPLE = "subsample_steps"
 ARGUMENT = "env_kwargs."
 
 _NAME = re.compile(r"\w{1,100}(\.\w{1,100}){0,3}", re.ASCII)
@@ -38,6 +37,12 @@ def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dic
             message = "It and train_freq must both be in the space, as whole numbers from 1 up."
             raise SpecError([FieldError(f"hyperparams.{SUBSAMPLE}", message)])
         changes["gradient_steps"] = max(train_freq // divisor, 1)
+    if TOP_SHARE in changes:
+        share, n_delta = changes.pop(TOP_SHARE), changes.get("n_delta")
+        if not (type(share) in (int, float) and 0 <= share <= 1 and _is_count(n_delta)):
+            message = "It must be from 0 to 1, and n_delta must be in the space too."
+            raise SpecError([FieldError(f"hyperparams.{TOP_SHARE}", message)])
+        changes["n_top"] = max(int(share * n_delta), 1)
     return {**submission, "hyperparams": overlay(submission.get("hyperparams") or {}, changes)}
 
 

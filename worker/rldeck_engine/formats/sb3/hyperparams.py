@@ -42,11 +42,14 @@ def hyperparams(
     if isinstance(episodes := data.get("n_episodes_rollout"), int) and episodes > 0:  # before version 1.0
         found["train_freq"] = [episodes, "episode"]
     for name in form.schedules:
-        if name not in found and data.get(name) is not None:
-            if (schedule := _schedule(saved, name)) is not None:
+        attribute = form.schedule_objects.get(name, name)
+        if name not in found and data.get(attribute) is not None:
+            if (schedule := _schedule(saved, attribute)) is not None:
                 found[name] = schedule
             elif not config:
                 warnings.append(f"Its {name} is saved as code, so training on from it takes the default.")
+    if form.policy_names and isinstance(policy := saved.get("policy_class"), Name):
+        found["policy"] = form.policy_names.get(policy.name, policy.name)
     return {key: value for key, value in found.items() if key in definition.hyperparams.model_fields}
 
 

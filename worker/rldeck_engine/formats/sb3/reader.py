@@ -53,7 +53,7 @@ def read_sb3(path: Path, around: Surroundings, catalogue: Catalogue, warnings: l
     """Makes the environment once, for its spaces. Raises ValueError with the cause and the remedy."""
     saved = open_sb3_zip(path)
     definition, form = algorithm(saved)
-    weights = unshare_layers(saved.weights)
+    weights = unshare_layers({form.our_name(name): values for name, values in saved.weights.items()})
     check_finite(weights)
     # Our own zip is complete, and the file beside it may be another model's.
     pickled = saved.normalizer if saved.spec else around.normalizer or saved.normalizer

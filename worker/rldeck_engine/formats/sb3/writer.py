@@ -25,6 +25,8 @@ from rldeck_engine.formats.sb3.pickles import Call, Name
 from rldeck_engine.formats.sb3.spaces import action_space, observation_space
 from rldeck_engine.nets.architecture import Architecture
 
+_FLOAT_SCHEDULE = Name("stable_baselines3.common.utils", "FloatSchedule")
+
 
 def write_sb3(bundle: Bundle, path: Path) -> None:
     """Raises InexpressibleError, with the reason, for a model that SB3 cannot express."""
@@ -76,6 +78,8 @@ def _attributes(bundle: Bundle, form: SB3Form) -> dict[str, Any]:
     for name in form.schedules:
         if schedule := getattr(hyperparams, name, None):
             attributes[name] = _schedule(schedule)
+    for name, attribute in form.schedule_objects.items():
+        attributes[attribute] = Call(_FLOAT_SCHEDULE, (attributes.pop(name),))
     if isinstance(hyperparams, OffPolicyHyperparams):
         attributes |= _replay(hyperparams, architecture)
     if isinstance(hyperparams, ContinuousHyperparams) and hyperparams.noise_type:
@@ -97,16 +101,18 @@ def _policy_class(architecture: Architecture, form: SB3Form) -> Name:
 
 def _policy_kwargs(bundle: Bundle, form: SB3Form) -> dict[str, Any]:
     architecture = bundle.architecture
-    optimizer, arguments = _optimizer(bundle)
     kwargs = form.policy_kwargs(architecture) | {
         "activation_fn": Name("torch.nn", names.ACTIVATIONS[architecture.activation]),
-        "features_extractor_kwargs": dict(architecture.extractor_kwargs),
-        "optimizer_class": names.OPTIMIZERS[optimizer],
-        "optimizer_kwargs": arguments,
     }
+    if architecture.extractor_kwargs:
+        kwargs["features_extractor_kwargs"] = dict(architecture.extractor_kwargs)
+    if form.optimizers:
+        optimizer, arguments = _optimizer(bundle)
+        kwargs |= {"optimizer_class": names.OPTIMIZERS[optimizer], "optimizer_kwargs": arguments}
     # Without images the flag would only make SB3 take any array of three axes for one.
-    if not architecture.is_flat or any(map(is_image, space_parts(architecture.observation_space).values())):
-        kwargs["normalize_images"] = architecture.normalize_images
+    has_images = any(map(is_image, space_parts(architecture.observation_space).values()))
+    if not architecture.normalize_images and (has_images or not architecture.is_flat):
+        kwargs["normalize_images"] = False
     return kwargs
 
 
@@ -152,13 +158,14 @@ def _tensors(bundle: Bundle, form: SB3Form) -> dict[str, Any]:
     weights = {name: torch.tensor(values) for name, values in bundle.weights.items()}
     variables = {name: weights.pop(name) for name in form.variables if name in weights}
     files: dict[str, Any] = {"policy": weights | _shared_copies(form, weights)}
-    name, arguments = _optimizer(bundle)
-    # SB3's RMSpropTFLike reads the same entries as torch's RMSprop.
-    kind = getattr(torch.optim, names.OPTIMIZERS[name.removesuffix("_tf")].name)
     for file, (prefix, lists_copies) in form.optimizers.items():
+        name, arguments = _optimizer(bundle)
+        # SB3's RMSpropTFLike reads the same entries as torch's RMSprop.
+        kind = getattr(torch.optim, names.OPTIMIZERS[name.removesuffix("_tf")].name)
         listed = files["policy"] if lists_copies else weights
         files[file] = _fresh_optimizer(kind, arguments, sum(key.startswith(prefix) for key in listed))
     files |= {form.variables[name]: _fresh_optimizer(torch.optim.Adam, {}, 1) for name in variables}
+    variables |= {name: torch.tensor(each) for name, each in form.derived_variables(bundle.weights).items()}
     return files | ({"pytorch_variables": variables} if variables else {})
 
 
