@@ -75,7 +75,8 @@ def policy_kwargs() -> str:
     defaults: dict[str, dict[str, list[str]]] = {}
     for algo, model in BUILT_IN_ALGORITHMS.items():
         kwargs = model().policy_kwargs
-        values = kwargs.model_dump(mode="json") | {"net_arch": kwargs.default_layers, "optimizer_kwargs": {}}
+        layers = kwargs.default_net_arch("flatten").written()
+        values = kwargs.model_dump(mode="json") | {"net_arch": layers, "optimizer_kwargs": {}}
         for row in rows_of(type(kwargs)):
             rows.setdefault(row[0], row)
             defaults.setdefault(row[0], {}).setdefault(code(values[row[0].strip("`")]), []).append(algo)

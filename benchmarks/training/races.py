@@ -69,6 +69,11 @@ RACES = {
     ),
     "sac": _pendulum("sac", {"fused": 2_000, "SB3": 700, "SBX": 1_200}),
     "td3": _pendulum("td3", {"fused": 2_800, "SB3": 1_100, "SBX": 1_800}),
+    "crossq": Race(
+        {"algo": "crossq", "env_id": "Pendulum-v1", "vec_env_type": "dummy"},
+        {"torch": 700, "SB3": 600},
+        [("CrossQ, Pendulum-v1, preset", "torch", "SB3", 1)],
+    ),
     "trpo": Race(
         EXAMPLE | {"algo": "trpo", "vec_env_type": "dummy"},
         {"torch": 40_960, "SB3": 20_480},

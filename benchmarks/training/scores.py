@@ -64,6 +64,7 @@ ROWS = (
     Row("Pendulum-v1", "td3", 20_000, "-152", -200),
     Row("Pendulum-v1", "ddpg", 20_000, "-152", -200),
     Row("Pendulum-v1", "tqc", 20_000, "-151", -200),
+    Row("Pendulum-v1", "crossq", 20_000, "", -200),
     Row("Pendulum-v1", "ppo", 100_000, "-172", -250),
     Row("Pendulum-v1", "trpo", 100_000, "", -250),
     Row("LunarLander-v3", "ppo", 1_000_000, "242 (v2)", 220),

@@ -106,6 +106,7 @@ PORTABLE = {
     "td3-mixed": case("td3", "Mixed", SHARED_CNN, noise_type="normal", normalize=True),
     "sac-mixed": case("sac", "Mixed", SHARED_CNN, ent_coef=0.1, normalize=True),
     "sac-gsde": case("sac", "Vector", {"clip_mean": 0.5}, use_sde=True, normalize=True),
+    "crossq": case("crossq", "Vector", {"batch_norm_eps": 0.1}, policy_delay=2, normalize=True),
     "tqc-mixed": case(
         "tqc", "Mixed", SHARED_CNN | {"n_quantiles": 5}, top_quantiles_to_drop_per_net=1, normalize=True
     ),
@@ -115,6 +116,7 @@ NOT_FOR_SB3 = {
     "ARS with a features extractor": case(
         "ars", "Mixed", {"features_extractor_kwargs": {"cnn_output_dim": 8}}, normalize=True
     ),
+    "CrossQ with a features extractor": case("crossq", "Mixed", SHARED_CNN, normalize=True),
     "dueling heads": case("dqn", "Choice", dueling=True, normalize=True),
     "Tuple or nested observations": case("a2c", "Nested", frame_stack=2, normalize=True),
     "whole-number Box actions": case("sac", "Shelves", normalize=True),

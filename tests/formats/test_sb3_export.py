@@ -116,6 +116,7 @@ def test_our_zip_reads_back_as_the_same_model(name, tmp_path):
     np.testing.assert_allclose(play(again)[1], play(bundle)[1], atol=1e-5)
     same = {"learning_rate", "gamma", "train_freq", "noise_type", "frame_stack", "ent_coef", "n_steps"}
     same |= {"top_quantiles_to_drop_per_net", "target_entropy", "target_kl", "delta_std", "n_delta"}
+    same |= {"policy_delay"}
     assert again.spec.hyperparams.model_dump(include=same) == bundle.spec.hyperparams.model_dump(include=same)
 
 

@@ -81,6 +81,8 @@ def cartpole(tmp_path):
             "Vector",
             {"ent_coef": "auto_0.2", "policy_kwargs": {"net_arch": [9], "n_critics": 3}},
         ),
+        ("crossq", "Mlp", "Vector", {"policy_kwargs": {"net_arch": [9, 5], "batch_norm_eps": 0.5}}),
+        ("crossq", "Mlp", "Vector", {"policy_kwargs": {"net_arch": []}, "policy_delay": 2, "use_sde": True}),
         ("tqc", "Mlp", "Vector", {"policy_kwargs": {"net_arch": [9], "n_quantiles": 7}}),
     ],
 )

@@ -45,6 +45,7 @@ def test_names_and_defaults_are_sb3s(algo):
     assert {key: kwargs["optimizer_kwargs"][key] for key in shared} == {
         key: optimizer.defaults[key] for key in shared
     }
+    assert tuple(kwargs["optimizer_kwargs"]["betas"]) == optimizer.defaults.get("betas", (0.9, 0.999))
     for name in kwargs.keys() & {"n_critics", "n_quantiles"}:
         assert kwargs[name] == getattr(policy.critic, name)
 

@@ -157,6 +157,8 @@ def test_a_faulty_field(data, field, words, catalogue):
         ),
         (PPO | {"algo": "trpo"}, {"ent_coef": 0.01}, "ent_coef", "Unknown key"),
         (PPO | {"algo": "trpo"}, {"sub_sampling_factor": 9999}, "sub_sampling_factor", "the rollout"),
+        (SAC | {"algo": "crossq"}, {"tau": 0.01}, "tau", "no target networks"),
+        (SAC | {"algo": "crossq"}, {"batch_size": 1}, "batch_size", "at least 2"),
         (SAC, {"batch_size": 1e10}, "batch_size", "TB"),
         (PPO, {"n_steps": 1e12}, "n_steps", "TB"),
         (PPO, {"policy_kwargs": {"net_arch": [1e6, 1e6]}}, "policy_kwargs.net_arch", "32.0 TB"),

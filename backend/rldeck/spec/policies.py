@@ -56,9 +56,9 @@ class SeparateLayers(Model):
     pi: Layers = ()
     """The actor's layers."""
     vf: Layers | None = None
-    """The value network's layers (PPO, A2C)."""
+    """The value network's layers (PPO, A2C, TRPO)."""
     qf: Layers | None = None
-    """The Q-networks' layers (DDPG, TD3, SAC, TQC)."""
+    """The Q-networks' layers (DDPG, TD3, SAC, TQC, CrossQ)."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +142,10 @@ class PolicyKwargs(Model):
         if self.net_arch is None:
             raise RuntimeError("The layers depend on the observation space: call fit_spaces first.")
         return self.net_arch
+
+    def default_net_arch(self, extractor: str) -> NetArch:
+        layers = self.default_cnn_layers if extractor == "nature_cnn" else self.default_layers
+        return NetArch(layers, layers)
 
     @property
     def squashes_actions(self) -> bool:

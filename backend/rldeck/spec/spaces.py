@@ -6,7 +6,7 @@ from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.catalogue import SPACE_NAMES, SpaceInfo
 from rldeck.spec.errors import FieldError, SpecError, show, suggest
 from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams, Policy
-from rldeck.spec.policies import EXTRACTORS, NetArch
+from rldeck.spec.policies import EXTRACTORS
 from rldeck.spec.submission import Spec
 
 MIN_IMAGE_SIDE = 36  # what the three convolutions of `nature_cnn` reduce to one pixel
@@ -43,8 +43,7 @@ def with_policy(spec: Spec, policy: Policy) -> Spec:
     """The spec with this policy, and with its extractor and layers where none are given."""
     kwargs = spec.hyperparams.policy_kwargs
     extractor = kwargs.features_extractor_class or _EXTRACTOR_OF[policy]
-    layers = kwargs.default_cnn_layers if extractor == "nature_cnn" else kwargs.default_layers
-    net_arch = kwargs.net_arch or NetArch(layers, layers)
+    net_arch = kwargs.net_arch or kwargs.default_net_arch(extractor)
     kwargs = kwargs.model_copy(update={"features_extractor_class": extractor, "net_arch": net_arch})
     hyperparams = spec.hyperparams.model_copy(update={"policy": policy, "policy_kwargs": kwargs})
     return spec.model_copy(update={"hyperparams": hyperparams})

@@ -59,6 +59,7 @@ def make_pair(
 ):
     """`shared` are policy options with one name on both sides; `options` go to SB3's constructor."""
     ours, policy, policy_kwargs = extractor_options(observation_space, plugin)
+    ours["options"] = shared.pop("family_options", {})
     on_policy = family == "actor_critic"
     layers = [16, 8] if family == "q_network" else {"pi": [16, 8], "vf" if on_policy else "qf": [12, 10]}
     policy_kwargs |= {"net_arch": layers, **shared, **options.pop("policy_kwargs", {})}

@@ -1,9 +1,10 @@
-"""From SB3's weights, batches and noise, DQN, DDPG, TD3, SAC and TQC reach SB3's new weights."""
+"""From SB3's weights, batches and noise, DQN, DDPG, TD3, SAC, TQC and CrossQ reach SB3's new weights."""
 
 import numpy as np
 import pytest
 import torch
 
+from rldeck.spec.algorithms.crossq import RENORM_OPTIONS, CrossQKwargs
 from rldeck_engine.nets.batches import Transitions
 from tests.engine.subjects import settings_of
 from tests.engine.torch_learners.peers import (
@@ -19,6 +20,7 @@ from tests.engine.torch_learners.peers import (
     sample,
     sb3,
 )
+from tests.support.sb3 import sb3_class
 
 STEPS, BATCH, RATE = 4, 12, 1e-3
 INPUTS = {"vector": VECTOR, "image": IMAGE, "dict": MIXED}
@@ -186,6 +188,42 @@ def test_tqc_update(inputs, dropped, shared):
         **shared,
     )
     assert_same_soft_update(model, learner, learned=True)
+
+
+@pytest.mark.parametrize(
+    ("renorm", "shared"),
+    [
+        ({"renorm_warmup_steps": 0, "batch_norm_momentum": 0.2}, {}),
+        ({}, {"use_sde": True, "log_std_init": -1, "n_critics": 3}),
+        ({"batch_norm": False}, {}),
+    ],
+    ids=str,
+)
+def test_crossq_update(renorm, shared):
+    common = {"policy_delay": 2, "target_entropy": -3.0, "ent_coef": "auto_0.5"}
+    theirs = options(**common)
+    theirs["policy_kwargs"] |= renorm
+    model, learner = make_pair(
+        sb3_class("crossq"),
+        "renormalized_soft_actor",
+        settings_of("crossq", optimizer=ADAM, **common),
+        VECTOR,
+        TORQUES,
+        options=theirs,
+        family_options=CrossQKwargs(**renorm).model_dump(include=set(RENORM_OPTIONS)),
+        **shared,
+    )
+    batches, before = share_batches(model), learner.get_weights()
+    if model.use_sde:
+        noise = np.ascontiguousarray(draws(2 * STEPS, 8, 3)[::2])
+    else:  # SB3 draws for the next actions, and then for the actor if it is its turn
+        noise = draws(6, BATCH, 3)[[[0, 0], [2, 1], [3, 3], [5, 4]]]
+
+    stats = learner.update(batches, noise, RATE, steps_done=0)
+    model.train(STEPS, BATCH)
+
+    assert_same_weights(model, learner, before)
+    assert_same_stats(model, stats, ["critic_loss", "actor_loss", "ent_coef", "ent_coef_loss"])
 
 
 def assert_same_soft_update(model, learner, learned):

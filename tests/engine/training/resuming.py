@@ -43,6 +43,7 @@ PICTURES = {"env_id": "toys/Cue-v0", "env_kwargs": {"obs": "dict_image"}}
 TORCH_ONLY = {
     "ppo-images": ("ppo", {}, PICTURES),
     "dqn-images": ("dqn", {"train_freq": 16}, PICTURES),
+    "crossq": ("crossq", {"policy_kwargs": {"renorm_warmup_steps": 9}}, {}),
     "trpo": ("trpo", {**SDE, "n_envs": 2, "sub_sampling_factor": 2}, POINT),
 }
 NAMES = [f"{case}.{compute}" for case in CASES for compute in ("fused", "torch")]

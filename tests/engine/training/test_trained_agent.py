@@ -27,6 +27,18 @@ def child(hyperparams=None, **fields):
     )
 
 
+def test_evolution_from_crossq_leaves_the_running_statistics_alone(tmp_path):
+    parent = small_trainer("crossq", 60)
+    parent.learn()
+    parent.save_model(tmp_path / "model.zip")
+    child = small_trainer("es", 100, env_id="toys/Point-v0")
+    child.start_from(tmp_path / "model.zip")
+    child.learn()
+    before = parent.get_parameters()
+    moved = {name for name, values in child.get_parameters().items() if (values != before[name]).any()}
+    assert {name.rpartition(".")[2] for name in moved} == {"weight", "bias", "scale"}
+
+
 def test_weights_normaliser_and_moments_carry_over_to_other_env_kwargs(parent):
     original, folder = parent
     trainer = child(env_kwargs={"cost": 2.0})

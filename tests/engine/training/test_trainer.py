@@ -22,6 +22,7 @@ TAGS = {
     "td3": "actor_loss critic_loss",
     "sac": "actor_loss critic_loss ent_coef ent_coef_loss",
     "tqc": "actor_loss critic_loss ent_coef ent_coef_loss",
+    "crossq": "actor_loss critic_loss ent_coef ent_coef_loss",
     "ars": "delta_std return_std step_size",
     "es": "fitness_mean fitness_max elite_fitness_mean noise_std",
 }

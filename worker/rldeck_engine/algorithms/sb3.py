@@ -139,10 +139,10 @@ class ContinuousCriticsForm(SB3Form):
         return {"pi": list(architecture.actor_layers), "qf": list(architecture.critic_layers)}
 
 
-def widths(weights: Weights, prefix: str) -> list[int]:
+def widths(weights: Weights, prefix: str, first: int = 0, stride: int = 2) -> list[int]:
     """The outputs of each layer of the Sequential whose names start with `prefix`."""
     found: list[int] = []
-    while (matrix := weights.get(f"{prefix}{2 * len(found)}.weight")) is not None and matrix.ndim == 2:
+    while np.ndim(matrix := weights.get(f"{prefix}{first + stride * len(found)}.weight", ())) == 2:
         found.append(len(matrix))
     return found
 

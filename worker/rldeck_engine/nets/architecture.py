@@ -130,12 +130,14 @@ class Family:
     """How it acts when it need not be deterministic: from noise, epsilon-greedily, or just the same."""
     acting: tuple[str, ...] = ()
     """The starts of the names of the weights that a deterministic action depends on."""
+    statistics: tuple[str, ...] = ()
+    """The ends of the names of those that are measured, and not trained."""
     own_networks: Callable[[Architecture, Any], Any] | None = None
     """A plugin's torch networks, which take the place of the family's. They have no fused form."""
 
     def is_searched(self, name: str) -> bool:
         """Whether an algorithm that takes no gradient perturbs the weights of this name."""
-        return name.startswith(self.acting)
+        return name.startswith(self.acting) and not name.endswith(self.statistics)
 
     def options(self, hyperparams: Any) -> dict[str, Any]:
         """The fields of `Architecture` that only this family reads."""

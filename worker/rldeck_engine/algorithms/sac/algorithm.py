@@ -4,7 +4,7 @@ Applications", Algorithm 1. It can explore with gSDE (Raffin et al., 2021).
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -27,13 +27,15 @@ if TYPE_CHECKING:
 class SAC(ContinuousAlgorithm):
     hyperparams: SACHyperparams
     networks: SoftActorCritics
+    has_target: ClassVar[bool] = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         hyperparams, architecture = self.hyperparams, self.architecture
         self.actor_optimizer = self.add_optimizer("actor", "actor")
         self.critic_optimizer = self.add_optimizer("critic", "critic")
-        self.critic_target = self.add_target("critic")
+        if self.has_target:
+            self.critic_target = self.add_target("critic")
         if hyperparams.learns_ent_coef:
             adam = OptimizerSettings()  # whatever trains the networks
             self.ent_coef_optimizer = self.add_optimizer("ent_coef", "log_ent_coef", settings=adam)
@@ -60,14 +62,13 @@ class SAC(ContinuousAlgorithm):
         else:
             noise, next_noise = self.rng.standard_normal((2, *batch.actions.shape), np.float32)
         stats = self.improve(batch, noise, next_noise)
-        if self.gradient_step % self.hyperparams.target_update_interval == 0:
+        if self.has_target and self.gradient_step % self.hyperparams.target_update_interval == 0:
             self.critic_target.update(self.hyperparams.tau)
         return stats
 
     def improve(self, batch: Transitions[Tensor], noise: Floats, next_noise: Floats) -> Stats:
         """A step each for the critics, the actor and the temperature. The fused form replaces this method."""
-        actor, critic, log_ent_coef = self.networks.actor, self.networks.critic, self.networks.log_ent_coef
-        ent_coef = self.hyperparams.initial_ent_coef if log_ent_coef is None else log_ent_coef.detach().exp()
+        actor, critic, ent_coef = self.networks.actor, self.networks.critic, self.temperature()
         actions, log_probs = actor(batch.observations).sample_with_log_prob(self.tensor(noise))
 
         # The critics learn the soft value: the return, and the entropy that the policy will enjoy on the way.
@@ -85,12 +86,21 @@ class SAC(ContinuousAlgorithm):
         self.actor_optimizer.minimize(actor_loss, self.learning_rate)
 
         stats: Stats = {"critic_loss": critic_loss, "actor_loss": actor_loss, "ent_coef": ent_coef}
-        if log_ent_coef is not None:
-            # That pay rises while the entropy is below its target, and falls while it is above.
-            shortfall = log_probs.detach().mean() + self.target_entropy
-            stats["ent_coef_loss"] = -log_ent_coef[0] * shortfall
-            self.ent_coef_optimizer.minimize(stats["ent_coef_loss"], self.learning_rate)
-        return stats
+        return stats | self.adjust_temperature(log_probs)
+
+    def temperature(self) -> Tensor | float:
+        """What a unit of entropy is paid."""
+        learned = self.networks.log_ent_coef
+        return self.hyperparams.initial_ent_coef if learned is None else learned.detach().exp()
+
+    def adjust_temperature(self, log_probs: Tensor) -> Stats:
+        """That pay rises while the entropy is below its target, and falls while it is above."""
+        if self.networks.log_ent_coef is None:
+            return {}
+        shortfall = log_probs.detach().mean() + self.target_entropy
+        loss = -self.networks.log_ent_coef[0] * shortfall
+        self.ent_coef_optimizer.minimize(loss, self.learning_rate)
+        return {"ent_coef_loss": loss}
 
     def cautious(self, values: Tensor) -> Tensor:
         """The actor seeks out whatever a critic overrates, so the target trusts the lowest of them."""

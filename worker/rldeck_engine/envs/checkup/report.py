@@ -50,7 +50,7 @@ def _trials(spec: Spec, steps: int, seconds: float, found: dict[str, Any]) -> It
     with make_vec_env(spec, 0) as env:
         found["observation_space"] = describe_space(env.pipeline.input_space)
         found["action_space"] = action = describe_space(env.pipeline.actions.source)
-        if obstacle := squashing_obstacle("Each of sac, tqc, td3 and ddpg", spec.env_id, action):
+        if obstacle := squashing_obstacle("An off-policy algorithm such as sac", spec.env_id, action):
             yield f"{obstacle}."
         play = play_randomly(env, steps, seconds)
         found |= _figures(play)

@@ -162,8 +162,9 @@ def _tensors(bundle: Bundle, form: SB3Form) -> dict[str, Any]:
         name, arguments = _optimizer(bundle)
         # SB3's RMSpropTFLike reads the same entries as torch's RMSprop.
         kind = getattr(torch.optim, names.OPTIMIZERS[name.removesuffix("_tf")].name)
-        listed = files["policy"] if lists_copies else weights
-        files[file] = _fresh_optimizer(kind, arguments, sum(key.startswith(prefix) for key in listed))
+        listed = [key for key in (files["policy"] if lists_copies else weights) if key.startswith(prefix)]
+        trained = sum(not key.endswith(bundle.architecture.kind.statistics) for key in listed)
+        files[file] = _fresh_optimizer(kind, arguments, trained)
     files |= {form.variables[name]: _fresh_optimizer(torch.optim.Adam, {}, 1) for name in variables}
     variables |= {name: torch.tensor(each) for name, each in form.derived_variables(bundle.weights).items()}
     return files | ({"pytorch_variables": variables} if variables else {})
