@@ -42,6 +42,16 @@ def test_only_entries_that_name_foreign_code_are_refused(converted, accepted):
     assert len(converted) >= 173
 
 
+def test_the_file_of_hindsight_replay_gives_the_algorithms_that_it_wraps(zoo_folder):
+    raw = (zoo_folder / "her.yml").read_bytes()
+    for env_id, entry in yaml.safe_load(raw).items():
+        spec = from_zoo(raw, "her", env_id).spec
+        assert (spec.algo, spec.hyperparams.her.n_sampled_goal) == (entry["model_class"], 4)
+        assert spec.hyperparams.gamma == entry["gamma"]
+    with pytest.raises(SpecError, match="no algorithm"):
+        from_zoo(b"gamma: 0.9", "her", "parking-v0")
+
+
 def test_whole_files_give_the_same(zoo_files, accepted):
     for algo, raw in zoo_files.items():
         for key in ("default", "atari" if algo in ("ppo", "a2c", "dqn") else "AntBulletEnv-v0"):

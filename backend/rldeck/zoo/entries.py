@@ -66,6 +66,16 @@ def read_entry(entry: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     return fields | {"hyperparams": hyperparams}, warnings
 
 
+def unwrap_her(entry: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The algorithm that an entry of `her.yml` wraps, as SB3 did before 1.1, and the entry for that one."""
+    rest = dict(entry)
+    if "model_class" not in rest:
+        raise SpecError([FieldError("algo", "Hindsight replay is no algorithm. Name one, or a model_class.")])
+    keys = ("n_sampled_goal", "goal_selection_strategy", *_UNNEEDED_HER_KEYS)
+    options = {key: rest.pop(key) for key in keys if key in rest}
+    return rest.pop("model_class"), rest | {"replay_buffer_class": "her", "replay_buffer_kwargs": options}
+
+
 def _fold_monitor(monitor_kwargs: object, fields: dict[str, Any]) -> list[str]:
     """SB3's monitor reads its `info_keywords` from an episode's last `info`."""
     options = read_options(monitor_kwargs) or {}

@@ -16,7 +16,7 @@ from rldeck.spec import (
     resolve,
 )
 from rldeck.spec.errors import closest, show
-from rldeck.zoo.entries import normalizes_before_stacking, read_arguments, read_entry
+from rldeck.zoo.entries import normalizes_before_stacking, read_arguments, read_entry, unwrap_her
 from rldeck.zoo.needless import take_out_needless
 
 _ENTRY_KEYS = {
@@ -61,6 +61,8 @@ def from_zoo(
     overrides = given.pop("hyperparams", {})
     if not isinstance(overrides, dict):
         raise SpecError([FieldError("args", f"hyperparams must be a mapping, not {show(overrides)}.")])
+    if str(given.get("algo")).lower() == "her":
+        (given["algo"], entry), overrides = unwrap_her(entry | overrides), {}
     fields, entry_warnings = read_entry(entry | overrides)
     plugins = catalogue.wrappers if catalogue else {}
     entry_warnings += take_out_needless(fields["hyperparams"], given.get("algo"), plugins)
