@@ -76,7 +76,7 @@ def policy_kwargs() -> str:
     for algo, model in BUILT_IN_ALGORITHMS.items():
         kwargs = model().policy_kwargs
         layers = kwargs.default_net_arch("flatten").written()
-        values = kwargs.model_dump(mode="json") | {"net_arch": layers, "optimizer_kwargs": {}}
+        values = {**kwargs.model_dump(mode="json"), "net_arch": layers, "optimizer_kwargs": {}}
         for row in rows_of(type(kwargs)):
             rows.setdefault(row[0], row)
             defaults.setdefault(row[0], {}).setdefault(code(values[row[0].strip("`")]), []).append(algo)

@@ -149,4 +149,4 @@ def test_completion(offline, tmp_path):
     asked = {"_ARGCOMPLETE": "1", "COMP_LINE": line, "COMP_POINT": str(len(line))}
     asked["_ARGCOMPLETE_STDOUT_FILENAME"] = str(tmp_path / "words")
     subprocess.run(RLDECK, env=os.environ | asked, check=True)
-    assert (tmp_path / "words").read_text().split("\v") == ["td3", "tqc"]
+    assert (tmp_path / "words").read_text().split("\v") == ["td3", "tqc", "trpo"]

@@ -214,7 +214,7 @@ class ActorCriticKwargs(TrainedPolicyKwargs):
     use_expln: Flag = False
     """With gSDE, let the deviation grow slowly above 1 (`expln` instead of `exp`)."""
     squash_output: Flag = False
-    """With gSDE, squash actions with tanh."""
+    """Squash continuous actions with tanh. An actor-critic needs gSDE for that."""
     share_features_extractor: Flag = True
     """The actor and the critic use one feature extractor."""
 

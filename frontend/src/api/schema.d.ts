@@ -2364,6 +2364,136 @@ export interface components {
             own_tags?: boolean;
         };
         /**
+         * ARSHyperparams
+         * @description Tries random directions in the policy's weights, and steps along the best. Needs no gradients.
+         */
+        ARSHyperparams: {
+            /**
+             * Policy
+             * @description As for the other algorithms, or LinearPolicy: one matrix from observations to actions.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "LinearPolicy" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The network. */
+            policy_kwargs: components["schemas"]["ARSKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The step size: a number, or a schedule such as `lin_0.02`.
+             * @default 0.02
+             */
+            learning_rate: unknown;
+            /**
+             * N Delta
+             * @description Random directions for each update. Each is tried both ways.
+             * @default 8
+             */
+            n_delta: number;
+            /**
+             * N Top
+             * @description The best directions, along which the update steps. By default, all.
+             */
+            n_top: number | null;
+            /**
+             * Delta Std
+             * @description The deviation of the noise on each weight: a number or a schedule.
+             * @default 0.05
+             */
+            delta_std: unknown;
+            /**
+             * Zero Policy
+             * @description Start with all weights at zero.
+             * @default true
+             */
+            zero_policy: boolean;
+            /**
+             * Alive Bonus Offset
+             * @description Added to each step's reward when candidates are compared, to cancel a bonus for staying alive.
+             * @default 0
+             */
+            alive_bonus_offset: number;
+            /**
+             * N Eval Episodes
+             * @description Episodes that score each candidate. The spec's field of this name is for evaluations.
+             * @default 1
+             */
+            n_eval_episodes: number;
+        };
+        /**
+         * ARSKwargs
+         * @description The network of ARS.
+         */
+        ARSKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default relu
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * With Bias
+             * @description The layers have biases. With LinearPolicy, false by default.
+             * @default true
+             */
+            with_bias: boolean;
+            /**
+             * Squash Output
+             * @description Squash continuous actions with tanh, and do not clip them. With LinearPolicy, false by default.
+             * @default true
+             */
+            squash_output: boolean;
+        };
+        /**
          * Across
          * @description Agents over the environments that they all have scores in.
          */
@@ -2449,7 +2579,7 @@ export interface components {
             use_expln: boolean;
             /**
              * Squash Output
-             * @description With gSDE, squash actions with tanh.
+             * @description Squash continuous actions with tanh. An actor-critic needs gSDE for that.
              * @default false
              */
             squash_output: boolean;
@@ -3046,6 +3176,260 @@ export interface components {
              * @description Items on all pages.
              */
             total: number;
+        };
+        /**
+         * CrossQHyperparams
+         * @description SAC with batch normalisation in place of target networks. Needs fewer samples, and wider critics.
+         */
+        CrossQHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["CrossQKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimisers' step size: a number, or a schedule such as `lin_1e-3`.
+             * @default 0.001
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * Buffer Size
+             * @description Transitions that the replay buffer holds, over all environments.
+             * @default 1000000
+             */
+            buffer_size: number;
+            /**
+             * Learning Starts
+             * @description Environment steps of random actions before the first update.
+             * @default 100
+             */
+            learning_starts: number;
+            /**
+             * Batch Size
+             * @description Transitions in each gradient step.
+             * @default 256
+             */
+            batch_size: number;
+            /**
+             * Train Freq
+             * @description Steps of each environment between updates, or `[n, episode]`.
+             * @default 1
+             */
+            train_freq: unknown;
+            /**
+             * Gradient Steps
+             * @description Gradient steps in each update; -1 for one per transition collected.
+             * @default 1
+             */
+            gradient_steps: number;
+            /**
+             * N Steps
+             * @description Rewards summed before bootstrapping (n-step returns).
+             * @default 1
+             */
+            n_steps: number;
+            /**
+             * Replay Buffer Class
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @default ReplayBuffer
+             * @enum {string}
+             */
+            replay_buffer_class: "ReplayBuffer" | "HerReplayBuffer" | "PrioritizedReplayBuffer";
+            /**
+             * Replay Buffer Kwargs
+             * @description The arguments of that buffer.
+             * @default {}
+             */
+            replay_buffer_kwargs: components["schemas"]["HerOptions"] | components["schemas"]["PrioritizedOptions"] | components["schemas"]["ReplayOptions"];
+            /**
+             * Optimize Memory Usage
+             * @description Store each observation once, not twice. Images always are.
+             * @default false
+             */
+            optimize_memory_usage: boolean;
+            /**
+             * Noise Type
+             * @description Noise added to actions during training.
+             */
+            noise_type: ("normal" | "ornstein-uhlenbeck") | null;
+            /**
+             * Noise Std
+             * @description The deviation of that noise, on actions scaled to [-1, 1].
+             * @default 0.1
+             */
+            noise_std: number;
+            /**
+             * Ent Coef
+             * @description The weight of entropy: a number, `auto` to learn it from 1, or `auto_0.1` to learn it from 0.1.
+             * @default auto
+             */
+            ent_coef: number | string;
+            /**
+             * Target Entropy
+             * @description The entropy that a learned weight aims for; `auto` is minus the number of action dimensions.
+             * @default auto
+             */
+            target_entropy: number | "auto";
+            /**
+             * Use Sde
+             * @description Explore with state-dependent noise (gSDE).
+             * @default false
+             */
+            use_sde: boolean;
+            /**
+             * Sde Sample Freq
+             * @description With gSDE, steps between new noise matrices; -1 for once a rollout.
+             * @default -1
+             */
+            sde_sample_freq: number;
+            /**
+             * Use Sde At Warmup
+             * @description Explore with gSDE, not uniformly, before learning starts.
+             * @default false
+             */
+            use_sde_at_warmup: boolean;
+            /**
+             * Policy Delay
+             * @description Critic updates for each update of the actor and of the entropy's weight.
+             * @default 3
+             */
+            policy_delay: number;
+        };
+        /**
+         * CrossQKwargs
+         * @description The networks of CrossQ.
+         */
+        CrossQKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default relu
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. If none is given, `betas` is 0.5 and 0.999. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+            /**
+             * N Critics
+             * @description Q-networks, of which the lowest estimate is the target.
+             * @default 2
+             */
+            n_critics: number;
+            /**
+             * Share Features Extractor
+             * @description The actor and the critics use one feature extractor.
+             * @default false
+             */
+            share_features_extractor: boolean;
+            /**
+             * Log Std Init
+             * @description With gSDE, the first log standard deviation.
+             * @default -3
+             */
+            log_std_init: number;
+            /**
+             * Use Expln
+             * @description With gSDE, let the deviation grow slowly above 1 (`expln` instead of `exp`).
+             * @default false
+             */
+            use_expln: boolean;
+            /**
+             * Clip Mean
+             * @description With gSDE, the bound on the mean action before squashing; 0 for none.
+             * @default 2
+             */
+            clip_mean: number;
+            /**
+             * Batch Norm
+             * @description Put batch renormalisation before every layer.
+             * @default true
+             */
+            batch_norm: boolean;
+            /**
+             * Batch Norm Momentum
+             * @description The share of a batch's statistics that the running ones take.
+             * @default 0.01
+             */
+            batch_norm_momentum: number;
+            /**
+             * Batch Norm Eps
+             * @description Added to its variances.
+             * @default 0.001
+             */
+            batch_norm_eps: number;
+            /**
+             * Renorm Warmup Steps
+             * @description Gradient steps of plain batch normalisation, before the running statistics correct it.
+             * @default 100000
+             */
+            renorm_warmup_steps: number;
         };
         /** Curve */
         Curve: {
@@ -6588,7 +6972,7 @@ export interface components {
             /** @description Filled in for a plugin's algorithm: the plugin, and the version of it that every run trains with. */
             plugin?: components["schemas"]["PluginVersion"] | null;
             /** @description Every hyperparameter of the algorithm. */
-            hyperparams: components["schemas"]["PPOHyperparams"] | components["schemas"]["A2CHyperparams"] | components["schemas"]["DQNHyperparams"] | components["schemas"]["DDPGHyperparams"] | components["schemas"]["TD3Hyperparams"] | components["schemas"]["SACHyperparams"] | components["schemas"]["TQCHyperparams"] | components["schemas"]["ESHyperparams"] | {
+            hyperparams: components["schemas"]["PPOHyperparams"] | components["schemas"]["A2CHyperparams"] | components["schemas"]["DQNHyperparams"] | components["schemas"]["DDPGHyperparams"] | components["schemas"]["TD3Hyperparams"] | components["schemas"]["SACHyperparams"] | components["schemas"]["TQCHyperparams"] | components["schemas"]["ESHyperparams"] | components["schemas"]["CrossQHyperparams"] | components["schemas"]["TRPOHyperparams"] | components["schemas"]["ARSHyperparams"] | {
                 [key: string]: unknown;
             };
             /**
@@ -7427,6 +7811,137 @@ export interface components {
              * @default 25
              */
             n_quantiles: number;
+        };
+        /**
+         * TRPOHyperparams
+         * @description On each rollout, the largest natural-gradient step that keeps the policy within a trust region.
+         */
+        TRPOHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["ActorCriticKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The step size of the critic's optimiser: a number, or a schedule such as `lin_1e-3`.
+             * @default 0.001
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * N Steps
+             * @description Steps of each environment in a rollout.
+             * @default 2048
+             */
+            n_steps: number;
+            /**
+             * Gae Lambda
+             * @description Trades bias (0) against variance (1) in the advantage estimate.
+             * @default 0.95
+             */
+            gae_lambda: number;
+            /**
+             * Normalize Advantage
+             * @description Standardise the advantages.
+             * @default true
+             */
+            normalize_advantage: boolean;
+            /**
+             * Use Sde
+             * @description Explore with state-dependent noise (gSDE). Needs Box actions.
+             * @default false
+             */
+            use_sde: boolean;
+            /**
+             * Sde Sample Freq
+             * @description With gSDE, steps between new noise matrices; -1 for once a rollout.
+             * @default -1
+             */
+            sde_sample_freq: number;
+            /**
+             * Batch Size
+             * @description Transitions in each of the critic's minibatches.
+             * @default 128
+             */
+            batch_size: number;
+            /**
+             * N Critic Updates
+             * @description The critic's passes over each rollout.
+             * @default 10
+             */
+            n_critic_updates: number;
+            /**
+             * Target Kl
+             * @description The bound on the KL divergence of an update. For Box and MultiBinary actions, per dimension.
+             * @default 0.01
+             */
+            target_kl: number;
+            /**
+             * Cg Max Steps
+             * @description Steps of conjugate gradients that solve for the natural gradient.
+             * @default 15
+             */
+            cg_max_steps: number;
+            /**
+             * Cg Damping
+             * @description Added to the diagonal of the Fisher matrix.
+             * @default 0.1
+             */
+            cg_damping: number;
+            /**
+             * Line Search Shrinking Factor
+             * @description What a step is multiplied by when it fails.
+             * @default 0.8
+             */
+            line_search_shrinking_factor: number;
+            /**
+             * Line Search Max Iter
+             * @description Steps that are tried before the policy is left as it was.
+             * @default 10
+             */
+            line_search_max_iter: number;
+            /**
+             * Sub Sampling Factor
+             * @description The policy's step uses one in so many of the rollout's transitions.
+             * @default 1
+             */
+            sub_sampling_factor: number;
         };
         /** Tag */
         Tag: {

@@ -156,8 +156,8 @@ class Family:
     def torch_networks(self, architecture: Architecture, hyperparams: Hyperparams) -> Any:
         raise NotImplementedError
 
-    def fused_obstacle(self) -> str | None:
-        """Why it has no `fused_learner`."""
+    def fused_obstacle(self, architecture: Architecture) -> str | None:
+        """Why it has no `fused_learner` for these networks."""
         return "the fused kernels do not cover a plugin's networks" if self.own_networks else None
 
     def fused_learner(self, architecture: Architecture, hyperparams: Hyperparams) -> Learner:

@@ -233,7 +233,7 @@ def fused_obstacle(architecture: Architecture, hyperparams: Hyperparams, device:
     """Why these networks need the torch learner, or None if they do not."""
     if device not in ("auto", "cpu"):
         return f"the fused kernels run on the CPU, and the spec asks for {device}"
-    if obstacle := architecture.kind.fused_obstacle():
+    if obstacle := architecture.kind.fused_obstacle(architecture):
         return obstacle
     if not architecture.is_flat:
         return f"the fused kernels cover MLP policies, and this one has a {architecture.extractor} extractor"

@@ -70,5 +70,5 @@ class RenormalizedSoftActorFamily(SoftActorFamily):
 
         return CrossQNetworks(architecture, hyperparams)
 
-    def fused_obstacle(self) -> str | None:
+    def fused_obstacle(self, architecture: Architecture) -> str | None:
         return "the fused kernels do not cover CrossQ's networks"

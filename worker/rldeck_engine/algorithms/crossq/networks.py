@@ -64,10 +64,10 @@ class NormalizedDense(Dense):
 
     def __init__(self, owner: nn.Module, plan: Perceptron, architecture: Architecture) -> None:
         super().__init__(owner, plan, architecture.activation)
-        self.norms = []
+        self.norms: list[Callable[[Tensor], Tensor]] = []
         for name, width in plan.norms.items() if isinstance(plan, NormalizedPerceptron) else ():
-            self.norms.append(BatchRenorm(width, architecture))
-            owner.set_submodule(name, self.norms[-1])
+            owner.set_submodule(name, norm := BatchRenorm(width, architecture))
+            self.norms.append(norm)
 
     def latent(self, features: Tensor) -> Tensor:
         if not self.norms:
