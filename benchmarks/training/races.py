@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from benchmarks.training.peers import run_peer
 from benchmarks.training.product import Json, finished, seconds_between
-from rldeck.spec import BUILT_IN_ALGORITHMS
+from rldeck.spec import load_spec
+from rldeck.spec.portability import loading_class
 from tests.support.server import Server
 
 SHORTEST_RUN = 5.0
@@ -66,6 +67,11 @@ RACES = {
         EXAMPLE | {"algo": "dqn"},
         {"fused": 400_000, "SB3": 20_000},
         [("DQN, CartPole-v1", "fused", "SB3", 15)],
+    ),
+    "masks": Race(
+        EXAMPLE | {"env_id": "Taxi-v4", "vec_env_type": "dummy"},
+        {"fused": 204_800, "SB3": 8_192},
+        [("Masked PPO, Gymnasium's Taxi-v4", "fused", "SB3", 20)],
     ),
     "sac": _pendulum("sac", {"fused": 2_000, "SB3": 700, "SBX": 1_200}),
     "td3": _pendulum("td3", {"fused": 2_800, "SB3": 1_100, "SBX": 1_800}),
@@ -160,7 +166,7 @@ class Track:
     def _run_peer(self, name: str, submission: Json, steps: int) -> tuple[int, float]:
         spec = self.server.post("/experiments/validate", submission | {"n_timesteps": steps})["spec"]
         python = self.jax_python if name == "SBX" and self.jax_python else sys.executable
-        library = "sbx" if name == "SBX" else BUILT_IN_ALGORITHMS[spec["algo"]].sb3_class
+        library = "sbx" if name == "SBX" else loading_class(load_spec(spec).hyperparams)
         result = run_peer("baselines", {"library": library, "spec": spec}, python)
         self.versions.update(result["versions"])
         return result["steps"], result["seconds"]

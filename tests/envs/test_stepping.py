@@ -108,9 +108,8 @@ def test_what_cannot_be_made_says_why(spec, message):
 
 
 def test_an_observation_that_does_not_fit_its_space_is_named():
-    env = make_vec_env(spec_for("Counter-v0", env_kwargs={"fault": "shape"}), 0)
     with pytest.raises(EnvError, match="does not fit its observation_space"):
-        env.reset()
+        make_vec_env(spec_for("Counter-v0", env_kwargs={"fault": "shape"}), 0).reset()
 
 
 def test_the_seed_also_decides_for_an_environment_that_uses_global_random_numbers():

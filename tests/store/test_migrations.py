@@ -2,12 +2,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from rldeck.errors import UserError
 from rldeck.store.database import Database
-from rldeck.store.migrate import migrate, require_current
-from rldeck.store.tables import Base
+from rldeck.store.migrate import alembic_config, migrate, require_current
+from rldeck.store.tables import Base, Experiment
 
 
 def test_migrations_make_the_tables_of_the_models(database):
@@ -47,3 +48,17 @@ def test_a_migration_that_rebuilds_a_table_keeps_the_rows_that_refer_to_it(datab
         assert session.scalar(text("SELECT count(*) FROM runs")) == 2
         session.execute(text("DELETE FROM experiments"))
         assert session.scalar(text("SELECT count(*) FROM runs")) == 0
+
+
+def test_specs_from_before_masks_say_that_they_have_none(database):
+    """Else running such an experiment again would mask, where its environment gives masks."""
+    specs = [{"algo": algo, "hyperparams": {"gamma": 0.5}} for algo in ("dqn", "sac")]
+    with database.write() as session:
+        session.add_all(rows := [Experiment(name="old", spec=spec) for spec in (*specs, None)])
+        session.flush()
+        scripts = ScriptDirectory.from_config(alembic_config(session.connection())).walk_revisions()
+        with Operations.context(MigrationContext.configure(session.connection())):
+            next(script for script in scripts if "unmasked" in script.doc).module.upgrade()
+        session.expire_all()
+        specs[0] = {"algo": "dqn", "hyperparams": {"gamma": 0.5, "action_masking": False}}
+        assert [row.spec for row in rows] == [*specs, None]

@@ -23,6 +23,7 @@ from rldeck.spec.documents import MAX_DOCUMENT_BYTES, parse_document
 from rldeck.spec.environments import check_env_kwargs, family_of
 from rldeck.spec.errors import FieldError, SpecError
 from rldeck.spec.hyperparams import (
+    ActionMasking,
     ContinuousHyperparams,
     GradientHyperparams,
     Hyperparams,
@@ -57,6 +58,7 @@ __all__ = [
     "EXTRACTORS",
     "MAX_DOCUMENT_BYTES",
     "WRAPPERS",
+    "ActionMasking",
     "Activation",
     "ActorCriticKwargs",
     "AlgorithmInfo",

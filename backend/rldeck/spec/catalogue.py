@@ -17,6 +17,7 @@ SPACE_NAMES = {
     "tuple": "Tuple",
 }
 VecEnvType = Literal["dummy", "subproc", "native", "envpool", "compiled"]
+MaskSource = Literal["method", "observation", "info", "none"]
 Family = Literal[
     "classic_control", "toy_text", "box2d", "atari", "mujoco", "pybullet", "highway", "minigrid", "other"
 ]
@@ -91,6 +92,11 @@ class EnvInfo(Record):  # type: ignore[no-redef]  # mypy's pydantic plugin adds 
     observation_space: SpaceInfo | None = None
     """Null where it is not known before the environment is made."""
     action_space: SpaceInfo | None = None
+    masks: MaskSource | None = None
+    """Where it says which actions are valid: in `action_masks()`, or under `action_mask` in its observation
+    or its info. Null where that is not known."""
+    native_masks: bool = False
+    """Whether its own vector form says so too."""
     max_episode_steps: int | None = None
     reward_threshold: float | None = None
     kwargs: tuple[str, ...] | None = None
@@ -138,6 +144,8 @@ class PluginAlgorithm(Record):
     """The JSON Schema of its hyperparameters, in which each class names the class of ours that it extends."""
     own_checks: tuple[str, ...] = ()
     """The plugin's validators. They are code, so they run on a worker, when a run starts."""
+    ignores_masks: str | None = None
+    """The method of the plugin's that keeps it from masking actions, though it has `action_masking`."""
 
 
 class Plugin(Record):
@@ -238,7 +246,7 @@ class Catalogue(Record):
             | {key: each for key, each in getattr(other, field).items() if f"{kind}:{key}" in taken}
             for field, kind in _KINDS.items()
         }
-        unknown = {"observation_space": None, "action_space": None, "default_failure": None}
+        unknown = {"observation_space": None, "action_space": None, "masks": None, "default_failure": None}
         for key in (*other.environments, *other.unavailable) if untried else ():
             if f"env:{key}" in taken:
                 info = other.environments.get(key) or EnvInfo(id=key)

@@ -35,6 +35,8 @@ class EnvReport(Record):
     observations: dict[str, Scale] = Field(default_factory=dict)
     """By the key that the policy sees, which is `obs` where there is no Dict."""
     rewards: Scale | None = None
+    valid_share: float | None = None
+    """The mean share of the actions that its masks allowed; null if it gives none."""
     episodes: int = 0
     returns: Scale | None = None
     mean_length: float | None = None

@@ -24,7 +24,20 @@ from rldeck.spec.replay import (
     TrainFreq,
 )
 from rldeck.spec.schedules import PositiveSchedule, Schedule
-from rldeck.spec.values import Count, Flag, Fraction, NonNegative, Positive, Real, Steps, choice, real, whole
+from rldeck.spec.values import (
+    Auto,
+    Count,
+    Flag,
+    Fraction,
+    NonNegative,
+    Positive,
+    Real,
+    Steps,
+    auto_or,
+    choice,
+    real,
+    whole,
+)
 
 MAX_ENVS = 4096
 ENTRY_KEYS = ("n_timesteps", "env_kwargs", "callback")
@@ -33,6 +46,12 @@ Policy = Literal["auto", "MlpPolicy", "CnnPolicy", "MultiInputPolicy"]
 NoiseType = Literal["normal", "ornstein-uhlenbeck"]
 ActionKind = Literal["discrete", "box", "multi_discrete", "multi_binary"]
 Tau = Annotated[float, real(gt=0, le=1)]
+ActionMasking = Annotated[
+    bool | Auto,
+    auto_or(Flag),
+    Field(description="Choose only among the valid actions. `auto` does where the environment gives masks."),
+]
+"""An algorithm can mask if its hyperparameters have `action_masking`, of this type."""
 ONE_TRANSITION = (
     "Advantages cannot be normalised over one transition. Raise it, or unset normalize_advantage."
 )
@@ -105,6 +124,7 @@ class Hyperparams(Model):
         "activation_fn": "It belongs under policy_kwargs.",
         "seed": "Set seeds, beside algo.",
         "device": "It belongs beside algo.",
+        "action_masking": "This algorithm cannot mask actions.",
         "action_noise": "Set noise_type and noise_std.",
         "prioritized_replay": "Set replay_buffer_class to PrioritizedReplayBuffer.",
         "tensorboard_log": "Metrics are always stored, and can be exported as TensorBoard files.",
@@ -140,6 +160,11 @@ class Hyperparams(Model):
     @property
     def uses_sde(self) -> bool:
         return False
+
+    @property
+    def masking(self) -> bool | Auto:
+        masking: bool | Auto = getattr(self, "action_masking", False)
+        return masking
 
     @property
     def rollout_size(self) -> int:

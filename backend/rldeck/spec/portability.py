@@ -2,9 +2,17 @@
 
 from collections.abc import Iterator
 
-from rldeck.spec.hyperparams import OffPolicyHyperparams
+from rldeck.spec.hyperparams import Hyperparams, OffPolicyHyperparams
 from rldeck.spec.policies import EXTRACTORS
 from rldeck.spec.submission import Spec
+
+_MASKED_CLASSES = {"stable_baselines3.PPO": "sb3_contrib.MaskablePPO"}
+
+
+def loading_class(hyperparams: Hyperparams) -> str | None:
+    """The class that loads such models as SB3 zips."""
+    plain = hyperparams.sb3_class
+    return _MASKED_CLASSES.get(plain or "") if hyperparams.masking is True else plain
 
 
 def sb3_obstacle(spec: Spec) -> str | None:
@@ -23,6 +31,8 @@ def _missing_from_sb3(spec: Spec) -> Iterator[str]:
         yield f"algorithm {spec.algo}, which comes from a plugin"
     elif hyperparams.sb3_class is None:
         yield hyperparams.title.lower()
+    elif loading_class(hyperparams) is None:
+        yield f"{spec.algo} with action masks"
     extractor = hyperparams.policy_kwargs.features_extractor_class
     if extractor is not None and extractor not in EXTRACTORS:
         yield f"extractor {extractor!r}, which comes from a plugin"

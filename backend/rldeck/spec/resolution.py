@@ -18,6 +18,7 @@ from rldeck.spec.environments import family_of
 from rldeck.spec.envpool import left_to_wrapper
 from rldeck.spec.errors import FieldError, SpecError, field_errors, show
 from rldeck.spec.hyperparams import Hyperparams
+from rldeck.spec.masking import settle_masking, without_needless_masking
 from rldeck.spec.memory import UNKNOWN_SPACE, memory_errors
 from rldeck.spec.observations import keeps_action_kind, keeps_spaces, observed_space, only_built_in
 from rldeck.spec.plugins.definition import DEFINED
@@ -69,7 +70,8 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
         raise SpecError([FieldError("algo", str(error)), *errors]) from None
 
     known_actions = info and "env_kwargs" not in faulty and keeps_action_kind(info, given.env_kwargs)
-    action = info.action_space if info and known_actions else None
+    acting = info if known_actions else None
+    action = acting.action_space if acting else None
     misfit = list(action_errors(algorithm.name, algorithm.model, given.env_id, action)) if action else []
     if info and ("env_kwargs" in faulty or not keeps_spaces(info, given.env_kwargs)):
         info = None
@@ -92,7 +94,8 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
         spec, not_compiled = _compiled_if_possible(spec, stepped, asked)
         if spec.vec_env_type == "compiled" and stepped.compile_error:
             errors.append(FieldError("env_id", stepped.compile_error))
-    errors += [*hyperparams_errors(hyperparams, catalogue), *spec_errors(spec, catalogue)]
+    spec, masking_errors, unmasked = settle_masking(spec, algorithm, acting, catalogue)
+    errors += [*masking_errors, *hyperparams_errors(hyperparams, catalogue), *spec_errors(spec, catalogue)]
     if not catalogue.allow_paths:
         errors += path_errors("hyperparams", algorithm.own_values(hyperparams))
     if only_built_in(hyperparams):  # a plugin's wrapper may change the actions
@@ -106,7 +109,7 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
     name = given.name or f"{spec.algo}-{given.env_id}"
     return Resolution(
         spec,
-        [*_other_version(given, spec), *not_compiled, *warnings_for(spec, preset)],
+        [*_other_version(given, spec), *not_compiled, *unmasked, *warnings_for(spec, preset)],
         name,
         given.project,
         list(given.labels),
@@ -154,7 +157,7 @@ def _lift_entry_keys(fields: dict[str, Any]) -> dict[str, Any]:
 def _read_hyperparams(algorithm: Definition, values: Mapping[str, Any]) -> Hyperparams:
     """A plugin's are read as the server reads them, and then by the plugin itself if it is loaded here."""
     try:
-        hyperparams = algorithm.model.model_validate(values)
+        hyperparams = algorithm.model.model_validate(without_needless_masking(algorithm, values))
     except ValidationError as error:
         raise SpecError(field_errors(error, "hyperparams")) from None
     loaded = DEFINED.get(algorithm.name)

@@ -258,6 +258,8 @@ class Spec(Settings):
     @classmethod
     def _read_hyperparams(cls, value: object, info: ValidationInfo) -> Hyperparams:
         if model := BUILT_IN_ALGORITHMS.get(info.data.get("algo", "")):
+            if isinstance(value, dict) and "action_masking" in model.model_fields:
+                value = {"action_masking": False} | value  # release 0.1.0 stored none, and never masked
             return model.model_validate(value)
         if info.data.get("plugin") is None:  # the algorithm has its own error
             return Hyperparams()

@@ -67,6 +67,8 @@ def _entry(spec: Spec) -> dict[str, Any]:
     entry: dict[str, Any] = {"n_timesteps": spec.n_timesteps} if spec.n_timesteps else {}
     entry |= changed | {"policy": "MlpPolicy" if hyperparams.policy == "auto" else hyperparams.policy}
     entry.pop("policy_kwargs", None)
+    if not (hyperparams.masking or spec.plugin):
+        entry.pop("action_masking", None)  # RL Zoo never masks
     if kwargs := values["policy_kwargs"] if spec.plugin else _policy_kwargs(spec):
         entry["policy_kwargs"] = _expression(kwargs)
     if normalize := hyperparams.normalize:
@@ -142,7 +144,7 @@ def _command(spec: Spec) -> str:
 def _warnings(spec: Spec, entry: dict[str, Any]) -> Iterator[str]:
     hyperparams = spec.hyperparams
     lacking = [] if hyperparams.sb3_class and not spec.plugin else [f"the algorithm {spec.algo}"]
-    lacking += [key for key in hyperparams.beyond_sb3 if key in entry]
+    lacking += [key for key in (*hyperparams.beyond_sb3, "action_masking") if key in entry]
     lacking += [
         f"this schedule of {key}"
         for key, value in hyperparams

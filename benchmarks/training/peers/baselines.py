@@ -11,6 +11,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 import torch
 from stable_baselines3 import HerReplayBuffer
@@ -25,6 +26,27 @@ _UNSEEN_SEEDS = 1_000_000
 _POLICY_KEYS = ("ortho_init", "log_std_init", "full_std", "use_expln", "squash_output", "n_critics")
 
 
+class _MasksFromInfo(gym.Wrapper[Any, Any, Any, Any]):
+    """sb3-contrib asks a method. This hands on what the step has worked out already."""
+
+    def reset(self, **options: Any) -> Any:
+        result = self.env.reset(**options)
+        self._info = result[1]
+        return result
+
+    def step(self, action: Any) -> Any:
+        result = self.env.step(action)
+        self._info = result[4]
+        return result
+
+    def action_masks(self) -> Any:
+        return self._info["action_mask"]
+
+
+def _is_masked(spec: Json) -> bool:
+    return spec["hyperparams"].get("action_masking") is True
+
+
 def make_env(spec: Json, seed: int, *, training: bool) -> VecEnv:
     hyperparams, env_id = spec["hyperparams"], spec["env_id"]
     n_envs = hyperparams["n_envs"] if training else 1
@@ -33,7 +55,7 @@ def make_env(spec: Json, seed: int, *, training: bool) -> VecEnv:
     if any("atari" in wrapper for wrapper in hyperparams["env_wrapper"]):
         import_module("ale_py")
         return VecFrameStack(make_atari_env(env_id, n_envs, seed), hyperparams["frame_stack"])
-    env = make_vec_env(env_id, n_envs, seed)
+    env = make_vec_env(env_id, n_envs, seed, wrapper_class=_MasksFromInfo if _is_masked(spec) else None)
     if hyperparams["normalize"]:
         return VecNormalize(
             env, training=training, **hyperparams["normalize"] | {"gamma": hyperparams.get("gamma", 0.99)}
@@ -58,6 +80,8 @@ def make_model(library: str, spec: Json, env: VecEnv, seed: int) -> Any:
     arguments["policy_kwargs"] = {"net_arch": policy["net_arch"]}
     if library != "sbx":  # SBX's default activation is already ReLU
         arguments["policy_kwargs"] |= {name: policy[name] for name in _POLICY_KEYS if name in policy}
+        if _is_masked(spec):  # its policy has no options for Box actions
+            arguments["policy_kwargs"] = {name: policy[name] for name in ("net_arch", "ortho_init")}
         activations = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
         arguments["policy_kwargs"]["activation_fn"] = activations[policy["activation_fn"]]
     if arguments["policy"] == "LinearPolicy":  # it takes no layers and no activation

@@ -118,7 +118,7 @@ def test_dqn_variants_follow_their_formulas(options, chooser, judge, huber, duel
     learner.set_weights({name: values for name, values in others.items() if "target" in name})
     weights = learner.get_weights()
     batches = transitions(learner, 0, steps=1)._replace(weights=np.linspace(0, 1, 10, dtype=np.float32)[None])
-    observations, actions, rewards, following, discounts, importance = (column[0] for column in batches)
+    observations, actions, rewards, following, discounts, importance = (column[0] for column in batches[:6])
 
     stats = learner.update_q(batches, 1e-3)
 

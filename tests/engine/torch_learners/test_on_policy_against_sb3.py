@@ -55,7 +55,7 @@ def share_rollout(model, learner):
         order = next(epochs) if batch_size else np.arange(SIZE)
         for start in range(0, SIZE, batch_size or SIZE):
             rows = order[start : start + (batch_size or SIZE)]
-            yield RolloutBufferSamples(*(as_tensors(column, rows) for column in rollout))
+            yield RolloutBufferSamples(*(as_tensors(column, rows) for column in rollout[:6]))
 
     model.rollout_buffer.get = get
     return rollout, orders

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rldeck.spec import BUILT_IN_ALGORITHMS, DefinitionError, Hyperparams, Spec, define_algorithm, fit_spaces
-from rldeck_engine.algorithms.refusals import guard_losses, refuse_mistakes
+from rldeck_engine.algorithms.refusals import guard_losses, ignores_masks, refuse_mistakes
 from rldeck_engine.algorithms.sb3 import SB3Form
 from rldeck_engine.collect.collector import Budget
 from rldeck_engine.envs import VecEnv, describe_space
@@ -117,7 +117,14 @@ def define(
         guard_losses(algorithm)
         parts: list[Any] = [part for part in (family.own_networks, fused) if part]
         try:
-            define_algorithm(name, hyperparams, algorithm, networks=family.name, parts=parts)
+            define_algorithm(
+                name,
+                hyperparams,
+                algorithm,
+                networks=family.name,
+                parts=parts,
+                ignores_masks=ignores_masks(algorithm, family.own_networks),
+            )
         except DefinitionError as error:
             raise PluginError(str(error)) from None
     FAMILIES[family.name] = family

@@ -12,6 +12,7 @@ from rldeck_engine.algorithms.base import Algorithm, Stats
 from rldeck_engine.algorithms.definition import Setup
 from rldeck_engine.buffers.rollout import Rollout
 from rldeck_engine.collect.rollouts import Critic, RolloutCollector
+from rldeck_engine.nets.batches import Samples
 from rldeck_engine.nets.deferred import torch
 from rldeck_engine.nets.learner import ActorCriticLearner
 
@@ -99,6 +100,12 @@ class ActorCriticAlgorithm(OnPolicyAlgorithm):
         rollout = self.collector.rollout
         rounds = min(rounds, rollout.n_steps - rollout.position - 1)
         return rounds and self.collector.leap(rounds, each_episode)[0]
+
+    def assess(self, batch: Samples[Tensor]) -> tuple[Distribution, Tensor]:
+        """The policy and the values as they are now. Actions that were invalid have no probability."""
+        masks = () if batch.masks is None else (batch.masks,)
+        assessment: tuple[Distribution, Tensor] = self.networks(batch.observations, *masks)
+        return assessment
 
     def normalized(self, advantages: Tensor) -> Tensor:
         """With `normalize_advantage`, the step's size does not depend on the scale of the rewards."""

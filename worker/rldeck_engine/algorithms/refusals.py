@@ -19,6 +19,17 @@ from rldeck_engine.plugins import PluginError
 
 _LIBRARIES = {"rldeck", "rldeck_engine", "pydantic", "torch", *sys.stdlib_module_names}
 _LOSSES = ("_loss", "_losses")
+# What chooses an action or judges one, and so has to mind the masks.
+_MASKING_METHODS = (
+    "explore",
+    "update",
+    "optimize",
+    "epoch",
+    "differentiate",
+    "assess",
+    "next_values",
+    "step",
+)
 _IN_SB3 = {"train": "update", "collect_rollouts": "step"}
 
 
@@ -142,6 +153,26 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield from _names_in(constant)
         elif isinstance(constant, str):
             yield constant
+
+
+def ignores_masks(algorithm: type[Any], networks: type[Any] | None) -> str | None:
+    """The first of a plugin's methods that would choose or learn as if every action were valid.
+
+    The networks' must take the masks. An algorithm's must name them, or hand over to a method that does.
+    """
+    for name in ("act", "forward") if networks is not None else ():
+        owner = next(base for base in (networks or object).__mro__ if name in vars(base))
+        if is_plugins(owner) and "masks" not in inspect.signature(vars(owner)[name]).parameters:
+            return f"{owner.__name__}.{name}"
+    handing_over = {*_MASKING_METHODS, "best_next_actions", "masks", "next_masks"}
+    for own in filter(is_plugins, algorithm.__mro__):
+        for name in _MASKING_METHODS:
+            for code in _code_of(vars(own).get(name)):
+                # An optimiser has a `step` too, and a target an `update`.
+                names = set(_names_in(code))
+                if not names & (handing_over - {"step", "update"}) and not {"super", name} <= names:
+                    return f"{own.__name__}.{name}"
+    return None
 
 
 def guard_losses(algorithm: type[Any]) -> None:

@@ -45,6 +45,10 @@ class SB3Form:
     variables: Mapping[str, str] = {}
     """The weights that SB3 keeps beside the policy, with the file of each one's default Adam."""
 
+    def __init__(self, masked: "SB3Form | None" = None) -> None:
+        self.masked = masked
+        """The form of its models under `action_masking`, which is another algorithm there."""
+
     def recognizes(self, attributes: Mapping[str, Any]) -> bool:
         """Whether a model with this policy module is this algorithm's. SB3 does not store which it was."""
         return True
@@ -96,7 +100,7 @@ class ActorCriticForm(SB3Form):
         "use_sde",
         "vf_coef",
     )
-    policy_options = (
+    policy_options: tuple[str, ...] = (
         "ortho_init",
         "log_std_init",
         "full_std",

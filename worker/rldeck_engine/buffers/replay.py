@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from rldeck_engine.arrays import Floats, Indices
+from rldeck_engine.arrays import Floats, Indices, Masks
 from rldeck_engine.buffers.observations import ChainedStore, PairedStore
 from rldeck_engine.buffers.stored import copy_rows
 from rldeck_engine.envs.base import VecEnv
@@ -27,6 +27,7 @@ class Sample(NamedTuple):
     discounts: Floats  # of the next observation's value; zero after a termination
     indices: Indices
     weights: Floats | None = None
+    next_masks: Masks | None = None
 
 
 class Columns(NamedTuple):
@@ -38,6 +39,7 @@ class Columns(NamedTuple):
     rewards: Floats
     terminated: Array
     ended: Array
+    next_masks: Masks
     gamma: float
     bootstrap_truncations: bool
 
@@ -89,6 +91,8 @@ class ReplayBuffer:
         self._rewards = np.zeros(shape, np.float32)
         self._terminated = np.zeros(shape, np.bool_)
         self._ended = np.zeros(shape, np.bool_)
+        self._next_masks = np.zeros((*shape, 0 if env.masks is None else env.masks.shape[1]), np.bool_)
+        self._flat_masks = self._next_masks.reshape(self._ended.size, self._next_masks.shape[2])
 
     def __len__(self) -> int:
         if self.in_step:
@@ -122,7 +126,9 @@ class ReplayBuffer:
             return None
         flags = (self._rewards.reshape(-1), self._terminated.reshape(-1), self._ended.reshape(-1))
         settings = (self._gamma, self._bootstrap_truncations)
-        return Columns(store.flat_before, store.flat_after, self._flat_actions, *flags, *settings)
+        return Columns(
+            store.flat_before, store.flat_after, self._flat_actions, *flags, self._flat_masks, *settings
+        )
 
     def begin(self, actions: Array) -> None:
         if self.env.active is not None or not self.in_step:
@@ -144,7 +150,21 @@ class ReplayBuffer:
         self._rewards[row] = env.raw_rewards
         self._ended[row] = env.terminated if ended is None else ended
         self._terminated[row] = env.terminated if self._bootstrap_truncations else self._ended[row]
+        if env.masks is not None:
+            self._next_masks[row] = env.masks
+            if ended is not None:
+                self._store_final_masks(self._begun()[ended], ended)
         self.rows_added += 1
+
+    def _store_final_masks(self, indices: Indices, envs: Array) -> None:
+        """Where no action is left, nothing can follow. That is stored as a termination, so every mask that
+        a learner sees has an action to choose."""
+        assert self.env.final_masks is not None
+        masks = self.env.final_masks[envs]
+        dead_ends = ~masks.any(axis=1)
+        masks[dead_ends] = True
+        self._flat_masks[indices] = masks
+        self._terminated.put(indices[dead_ends], True)
 
     def _begin_apart(self, actions: Array) -> None:
         self.in_step = False
@@ -165,6 +185,9 @@ class ReplayBuffer:
         self._rewards.put(indices, env.raw_rewards[active])
         self._ended.put(indices, ended)
         self._terminated.put(indices, terminated if self._bootstrap_truncations else ended)
+        if env.masks is not None:
+            self._flat_masks[indices] = env.masks[active]
+            self._store_final_masks(indices[ended], active[ended])
         self.rows_added += 1
         self._rows_behind += 1
         self._rows_behind[active] -= 1
@@ -197,16 +220,18 @@ class ReplayBuffer:
             after = {key: store.take_next(last) for key, store in self._stores.items()}
         else:
             before, after = self._stores["obs"].take(indices), self._stores["obs"].take_next(last)
-        return Sample(before, self._flat_actions.take(indices, axis=0), rewards, after, discounts, indices)
+        actions = self._flat_actions.take(indices, axis=0)
+        masks = self._flat_masks.take(last, axis=0) if self._flat_masks.size else None
+        return Sample(before, actions, rewards, after, discounts, indices, None, masks)
 
     def _normalized(self, raw: Sample, weights: Floats | None = None) -> Sample:
-        before, actions, rewards, after, discounts, indices, _ = raw
+        before, actions, rewards, after, discounts, indices, _, masks = raw
         normalizer = self.env.normalizer
         if normalizer is not None:
             before, after = normalizer.normalize_obs(before), normalizer.normalize_obs(after)
             rewards = normalizer.normalize_reward(rewards)
         rewards = rewards @ self._reward_discounts if self._n_steps > 1 else rewards.reshape(-1)
-        return Sample(before, actions, rewards, after, discounts, indices, weights)
+        return Sample(before, actions, rewards, after, discounts, indices, weights, masks)
 
     def _layout(self) -> State:
         # Bounds are left out: they may change with `env_kwargs`, and storage does not depend on them.
@@ -224,7 +249,7 @@ class ReplayBuffer:
             "rewards": self._rewards,
             "terminated": self._terminated,
             "ended": self._ended,
-        }
+        } | ({"next_masks": self._next_masks} if self._next_masks.size else {})
 
     def state_dict(self) -> State:
         filled = min(self.rows_added, self.n_rows)
@@ -245,6 +270,11 @@ class ReplayBuffer:
                     f"The replay buffer does not fit this run. Its {name}: {state['layout'][name]}; "
                     f"this run's: {ours}. Match them, or train on without the replay buffer."
                 )
+        if self._next_masks.size and "next_masks" not in state:
+            raise CheckpointError(
+                "The replay buffer was filled without action masks, and this run needs them. Set "
+                "action_masking to false, or train on without the replay buffer."
+            )
         if state["n_rows"] != self.n_rows and state["rows_added"] > min(state["n_rows"], self.n_rows):
             raise CheckpointError(
                 f"The replay buffer has the buffer_size {state['n_rows'] * self.n_envs:,} and does not "

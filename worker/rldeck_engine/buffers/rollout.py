@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from rldeck_engine.arrays import Array, Floats, Observations
+from rldeck_engine.arrays import Array, Floats, Masks, Observations
 from rldeck_engine.envs.spaces import State, map_obs, obs_parts
 from rldeck_engine.kernels.compiling import compiled
 from rldeck_engine.nets.batches import Samples
@@ -21,13 +21,17 @@ class Rollout:
     and `last_values`, and adds to the reward of a truncated step the discounted value of where it stopped.
     """
 
-    def __init__(self, n_steps: int, observations: Observations, actions: Array) -> None:
-        """`observations` and `actions` are one step's batches, which give the shapes and types."""
+    def __init__(
+        self, n_steps: int, observations: Observations, actions: Array, masks: Masks | None = None
+    ) -> None:
+        """The arrays are one step's batches, which give the shapes and types."""
         n_envs = len(actions)
         self.n_steps = n_steps
         self.position = 0
         self.observations = map_obs(lambda part: np.zeros((n_steps, *part.shape), part.dtype), observations)
         self.actions = np.zeros((n_steps, *actions.shape), actions.dtype)
+        self.masks = None if masks is None else np.ones((n_steps, *masks.shape), np.bool_)
+        """The actions that were valid, with `action_masking`."""
         self.rewards, self.values, self.log_probs, advantages, returns = (
             np.zeros((n_steps, n_envs), np.float32) for _ in range(5)
         )
@@ -41,7 +45,7 @@ class Rollout:
         self.samples = Samples(
             map_obs(_merge_axes, self.observations),
             *map(_merge_axes, (self.actions, self.values, self.log_probs, advantages, returns)),
-        )
+        )._replace(masks=None if self.masks is None else _merge_axes(self.masks))
         """The same memory, with steps and environments on one axis."""
 
     def store_observations(self, observations: Observations) -> None:
@@ -64,7 +68,10 @@ class Rollout:
         if not np.count_nonzero(self.idle):
             return self.samples, explained
         columns = (self.actions, self.values, self.log_probs, self._advantages, self._returns)
-        return Samples(self.flat(self.observations), *map(self.flat, columns)), explained
+        masks = None if self.masks is None else self.flat(self.masks)
+        return Samples(self.flat(self.observations), *map(self.flat, columns))._replace(
+            masks=masks
+        ), explained
 
     def clear(self) -> None:
         self.position = 0
@@ -73,6 +80,8 @@ class Rollout:
 
     def _arrays(self) -> dict[str, Array]:
         arrays = {f"observations.{key}": part for key, part in obs_parts(self.observations).items()}
+        if self.masks is not None:
+            arrays["masks"] = self.masks
         return arrays | {
             name: getattr(self, name) for name in ("actions", "rewards", "values", "log_probs", "ended")
         }

@@ -17,7 +17,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rldeck.spec import Catalogue, EnvInfo, PluginInfo, SpaceInfo
-from rldeck.spec.catalogue import VecEnvType
+from rldeck.spec.catalogue import MaskSource, VecEnvType
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck_engine import plugins
 from rldeck_engine.envs.base import EnvError
@@ -32,6 +32,7 @@ from rldeck_engine.envs.compiled.choice import (
 from rldeck_engine.envs.data_files import with_data_files
 from rldeck_engine.envs.explanation import explain
 from rldeck_engine.envs.families import FAMILIES, family_of, import_families, prepare_for
+from rldeck_engine.envs.masks import MaskError, MaskFinder, MaskFormat, choice_sizes, random_action
 from rldeck_engine.envs.pool_options import pool_honours, pool_task
 from rldeck_engine.envs.recipe import EnvRecipe
 from rldeck_engine.envs.spaces import describe_space
@@ -156,14 +157,45 @@ def _try_out(spec: EnvSpec, step: bool, kwargs: Mapping[str, Any]) -> dict[str, 
         else:
             env = check_beneath_limits(env, spec.id) if step and not family_of(spec) else env
             observation_space, action_space = env.observation_space, env.action_space
-        if step:
-            env.reset(seed=0)
-            env.step(_mild_action(env.action_space))
+        masks = _play_a_step(env) if step or _family_name(spec) == "toy_text" else None
+    has_both = masks not in (None, "none") and spec.entry_point and spec.vector_entry_point
     return {
+        "masks": masks or ("none" if family_of(spec) else None),
+        "native_masks": _vector_form_masks(spec, kwargs) if has_both else spec.entry_point is None,
         "observation_space": describe_space(observation_space),
         "action_space": describe_space(action_space),
         "renders": _renders(spec, env),
     }
+
+
+def _play_a_step(env: Any) -> MaskSource:
+    """With a valid action, since a strict environment raises on another. Returns where its masks are."""
+    obs, info = env.reset(seed=0)
+    copies = env.num_envs if isinstance(env, gym.vector.VectorEnv) else 0
+    finder = MaskFinder(env, env.single_observation_space if copies else env.observation_space)
+    space = env.single_action_space if copies else env.action_space
+    action = _mild_action(env.action_space)
+    if finder.finds_any(info) and choice_sizes(space):
+        given, form, rng = finder.find(obs, info), MaskFormat(space), np.random.default_rng(0)
+        try:
+            masks = form.many(finder.by_copy(given), copies) if copies else form.many([given], 1)
+        except MaskError:  # which is for a training to name: with `action_masking: false` it does no harm
+            return finder.source
+        if form.dead_ends(masks).any():
+            return finder.source
+        actions = [random_action(space, row, rng) for row in masks]
+        action = np.array(actions) if copies else actions[0]
+    later = env.step(action)[4]
+    return finder.source if finder.finds_any(info) or finder.finds_any(later) else "none"
+
+
+def _vector_form_masks(spec: EnvSpec, kwargs: Mapping[str, Any]) -> bool:
+    """A fault of that form is for a run that uses it to meet."""
+    try:
+        with closing(gym.make_vec(spec, 1, "vector_entry_point", **kwargs)) as env:
+            return _play_a_step(env) != "none"
+    except Exception:
+        return True
 
 
 def _with_compiled_form(info: EnvInfo, spec: EnvSpec, kwargs: Mapping[str, Any], submitted: bool) -> EnvInfo:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rldeck_engine.arrays import Floats, Observations
+from rldeck_engine.arrays import Floats, Masks, Observations
 from rldeck_engine.collect.randomness import Draws
 from rldeck_engine.envs.spaces import Array, Obs, Space, is_image
+from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.kernels.stepping import epsilon_greedy, fit_to_bounds, none_negative
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.learner import Learner
@@ -134,11 +135,10 @@ class Actor:
         elif rng is not None and architecture.kind.exploration == "sampling":
             self._noise = sampling_draws(learner, architecture, n_envs, rng)
 
-    def __call__(self, obs: Obs) -> Array | None:
+    def __call__(self, obs: Obs, masks: Masks | None = None) -> Array | None:
         """Actions for the environments, valid until the next call; None if the policy gives NaN."""
-        actions = self._act(self._encode(obs), self._noise.next() if self._noise else None)
+        actions = self._act(self._encode(obs), self._noise.next() if self._noise else None, masks)
         if self._exploration:
-            epsilon_greedy(
-                actions, self._exploration.next(), self._exploration_rate, self._n_actions, actions
-            )
+            draws, valid = self._exploration.next(), NO_MASKS if masks is None else masks
+            epsilon_greedy(actions, draws, self._exploration_rate, self._n_actions, valid, actions)
         return self._decode(actions)

@@ -62,6 +62,7 @@ class ReplayCollector(Collector):
             self._split(sample.next_observations, shape),
             sample.discounts.reshape(shape),
             None if sample.weights is None else sample.weights.reshape(shape),
+            None if sample.next_masks is None else sample.next_masks.reshape(*shape, -1),
         )
 
     def reprioritize(self, errors: Array) -> None:

@@ -15,6 +15,7 @@ from rldeck_engine.collect.compiled.rollouts import Filling, fill
 from rldeck_engine.collect.compiled.stepper import by_kind
 from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.spaces import State, map_obs
+from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.learner import ActorCriticLearner, EvaluatesWhileActing, Learner
 
@@ -43,7 +44,7 @@ class RolloutCollector(Collector):
         super().__init__(env, architecture, budget)
         self._learner, self._critic, self._noise_period = learner, critic, noise_period
         self._noise = sampling_draws(learner, architecture, env.n_envs, rng)
-        self.rollout = Rollout(n_steps, self.observations, learner.act(self.observations, None))
+        self.rollout = Rollout(n_steps, self.observations, learner.act(self.observations, None), env.masks)
         # For an MLP, one pass over the whole rollout is far cheaper than values at every step.
         self._act_and_evaluate = None
         if critic and not architecture.is_flat and isinstance(learner, EvaluatesWhileActing):
@@ -53,14 +54,18 @@ class RolloutCollector(Collector):
         """Add one step to the rollout, and return whether any episode ended."""
         rollout, env = self.rollout, self.env
         row = rollout.position
-        observations = self.encode(env.obs)
+        observations, masks = self.encode(env.obs), env.masks
         noise = self._noise.last() if row % self._noise_period else self._noise.next()
         if self._act_and_evaluate is None:
-            actions = self._learner.act(observations, noise)
+            actions = self._learner.act(observations, noise, masks)
         else:
-            actions, rollout.values[row], rollout.log_probs[row] = self._act_and_evaluate(observations, noise)
+            actions, rollout.values[row], rollout.log_probs[row] = self._act_and_evaluate(
+                observations, noise, masks
+            )
         rollout.store_observations(observations)
         rollout.actions[row] = actions
+        if rollout.masks is not None:
+            rollout.masks[row] = masks
         if env.active is not None:
             np.logical_not(env.active, out=rollout.idle[row])
 
@@ -100,8 +105,9 @@ class RolloutCollector(Collector):
         learner: Any = self._learner
         observations: Any = rollout.samples.observations
         controls, choices = by_kind(rollout.samples.actions, len(observations))
+        masks = NO_MASKS if rollout.samples.masks is None else rollout.samples.masks
         return Filling(
-            observations, controls, choices, rollout.rewards, rollout.ended,
+            observations, controls, choices, masks, rollout.rewards, rollout.ended,
             learner.head.layers, learner.head.distribution, learner.critic.layers, float(self._critic.gamma),
             np.zeros((1, 1), np.float32), block.reshape(*block.shape[:2], -1), self._noise_period,
         )  # fmt: skip
@@ -116,7 +122,9 @@ class RolloutCollector(Collector):
     def _evaluate(self, learner: ActorCriticLearner) -> None:
         samples = self.rollout.samples
         if self._act_and_evaluate is None:
-            samples.values[:], samples.log_probs[:] = learner.evaluate(samples.observations, samples.actions)
+            samples.values[:], samples.log_probs[:] = learner.evaluate(
+                samples.observations, samples.actions, samples.masks
+            )
         self.rollout.last_values = learner.values(self.encode(self.env.obs))
 
     def restart_episodes(self) -> None:

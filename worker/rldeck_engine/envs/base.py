@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from rldeck_engine.arrays import Masks
 from rldeck_engine.envs.infos import pack_info
 from rldeck_engine.envs.spaces import Array, Env, Obs, Space, State, allocate
 
@@ -58,6 +59,13 @@ class VecEnv(ABC):
 
     not_compiled: str | None = None
     """Why not, where it has one or the spec asks for one."""
+
+    masks: Masks | None = None
+    """With `action_masking`, the actions that are valid for `obs`. Each choice has at least one."""
+
+    final_masks: Masks | None = None
+    """Those for `final_obs`, where the learner has a replay buffer. After a termination they allow every
+    action, and after a truncation perhaps none."""
 
     active: Array | None
     """Which environments take part in the next step, or None if all do. At least one does.

@@ -27,11 +27,11 @@ def is_plain(env: Env) -> bool:
     return all(type(layer).__module__.startswith(_PLAIN_MODULES) for layer in layers(env))
 
 
-def reset_with_seed(env: Env, seed: int) -> Any:
-    """Begin the episode that a batch's environment begins with this seed, and return its observation."""
+def reset_with_seed(env: Env, seed: int) -> tuple[Any, dict[str, Any]]:
+    """Begin the episode that a batch's environment begins with this seed."""
     if not is_plain(env):
         seed_spaces(layers(env), seed)
-    return env.reset(seed=seed)[0]
+    return env.reset(seed=seed)
 
 
 class Carryover:

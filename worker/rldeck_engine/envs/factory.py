@@ -9,6 +9,7 @@ from rldeck_engine.envs.base import EnvError, VecEnv
 from rldeck_engine.envs.compiled.choice import NotCompiledError, compiled_model, has_compiled_form
 from rldeck_engine.envs.global_generators import OwnGenerators, seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
+from rldeck_engine.envs.masks import Masking
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
 from rldeck_engine.envs.pipeline import ObsPipeline
 from rldeck_engine.envs.pools import make_pool
@@ -50,14 +51,15 @@ def make_vec_env(
         env_kwargs = spec.evaluation_env_kwargs if evaluation else spec.env_kwargs
     if not evaluation:
         seed_global_generators(seed)
+    masking = Masking(spec.hyperparams.masking, of_final_obs=spec.hyperparams.replay and not evaluation)
     try:
         recipe = EnvRecipe.of(spec, env_kwargs, must_end=evaluation)
         # A constructor may draw too, and a score must not depend on what was drawn before.
         with OwnGenerators().in_place() if evaluation else nullcontext():
             compiled, obstacle = None, None
             if instance is None and (periodic or not evaluation):
-                compiled, obstacle = _try_compiled(spec, recipe, n_envs, seed)
-            source = compiled or _make_source(spec, recipe, n_envs, seed, evaluation, instance)
+                compiled, obstacle = _try_compiled(spec, recipe, n_envs, seed, masking)
+            source = compiled or _make_source(spec, recipe, n_envs, seed, masking, evaluation, instance)
     except ValueError as error:
         raise EnvError(f"{spec.env_id} cannot be used: {error}") from error
     try:
@@ -65,13 +67,19 @@ def make_vec_env(
     except ValueError as error:
         source.close()
         raise EnvError(f"{spec.env_id} cannot be used: {error}") from error
+    try:
+        with OwnGenerators(seed).in_place() if evaluation else nullcontext():
+            source.look_for_masks()
+    except BaseException:
+        source.close()
+        raise
     env = apply_pipeline(source, pipeline, training=not evaluation)
     env.is_compiled, env.not_compiled = compiled is not None, obstacle
     return env
 
 
 def _try_compiled(
-    spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int
+    spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int, masking: Masking
 ) -> tuple[SourceVecEnv | None, str | None]:
     """The compiled batch, or else why there is none, if that is worth saying."""
     kind = spec.vec_env_type
@@ -86,25 +94,33 @@ def _try_compiled(
         return None, None
     from rldeck_engine.envs.compiled.vec_env import CompiledVecEnv  # Importing numba takes a while.
 
-    return CompiledVecEnv(model, n_envs, seed, recipe.step_limit, spec.info_metrics), None
+    return CompiledVecEnv(model, n_envs, seed, recipe.step_limit, spec.info_metrics, masking), None
 
 
 def _make_source(
-    spec: Spec, recipe: EnvRecipe, n_envs: int, seed: int, evaluation: bool, instance: Env | None
+    spec: Spec,
+    recipe: EnvRecipe,
+    n_envs: int,
+    seed: int,
+    masking: Masking,
+    evaluation: bool,
+    instance: Env | None,
 ) -> SourceVecEnv:
     kind = spec.vec_env_type
     # A score is measured on the id's plain form if it has one, since that is where a model is used.
     if evaluation and (n_envs == 1 or kind != "subproc"):
         kind = "dummy"
     if instance is not None:
-        return InProcessVecEnv([instance], seed, spec.info_metrics)
+        return InProcessVecEnv([instance], seed, spec.info_metrics, masking)
     if kind == "native" or recipe.registration.entry_point is None:
-        return VectorAdapter(recipe.make_vector(n_envs), n_envs, seed, spec.info_metrics)
+        return VectorAdapter(recipe.make_vector(n_envs), n_envs, seed, spec.info_metrics, masking)
     if kind == "envpool":
+        if masking.wanted is True:
+            raise ValueError("EnvPool gives no action masks. Use another vec_env_type.")
         return make_pool(recipe, n_envs, seed, spec.info_metrics)
     if kind == "subproc":
-        return SubprocVecEnv(recipe.make, n_envs, seed, spec.info_metrics)
-    return InProcessVecEnv(recipe.make_copies(n_envs), seed, spec.info_metrics)
+        return SubprocVecEnv(recipe.make, n_envs, seed, spec.info_metrics, masking)
+    return InProcessVecEnv(recipe.make_copies(n_envs), seed, spec.info_metrics, masking)
 
 
 def _make_pipeline(

@@ -10,14 +10,21 @@ from rldeck_engine.envs.draw_watch import DrawWatch
 from rldeck_engine.envs.global_generators import load_global_generators, save_global_generators
 from rldeck_engine.envs.goals import goal_rewards
 from rldeck_engine.envs.info_metrics import InfoMeter
+from rldeck_engine.envs.masks import UNMASKED, Masking
 from rldeck_engine.envs.slot import Slot
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, Env, State
 
 
 class InProcessVecEnv(SourceVecEnv):
-    def __init__(self, envs: Sequence[Env], seed: int = 0, info_metrics: InfoMetrics = "auto") -> None:
-        super().__init__(len(envs), envs[0].observation_space, envs[0].action_space, seed)
+    def __init__(
+        self,
+        envs: Sequence[Env],
+        seed: int = 0,
+        info_metrics: InfoMetrics = "auto",
+        masking: Masking = UNMASKED,
+    ) -> None:
+        super().__init__(len(envs), envs[0].observation_space, envs[0].action_space, seed, masking)
         watch = DrawWatch()
         self._slots = [
             Slot(env, index, self, watch, InfoMeter(info_metrics)) for index, env in enumerate(envs)

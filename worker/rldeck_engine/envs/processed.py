@@ -22,6 +22,7 @@ class ProcessedVecEnv(VecEnv):
         self.terminated, self.truncated, self.episodes = source.terminated, source.truncated, source.episodes
         self.rewards, self.raw_rewards = source.rewards, source.raw_rewards
         self.final_returns, self.only_instance = source.final_returns, source.only_instance
+        self.masks, self.final_masks = source.masks, source.final_masks
         self.restarted: list[int] = []
         self.source, self._stack, self.training = source, pipeline.stack, training
         if self._stack is None:

@@ -17,6 +17,7 @@ from rldeck_engine.envs.carryover import FreshWorld, is_plain
 from rldeck_engine.envs.checked import Checked, check_beneath_limits
 from rldeck_engine.envs.data_files import with_data_files
 from rldeck_engine.envs.families import family_of, find_env, is_game, prepare_for
+from rldeck_engine.envs.masks import keeping_masks
 from rldeck_engine.envs.monitor import Monitor
 from rldeck_engine.envs.single import SingleEnv
 from rldeck_engine.envs.spaces import Env
@@ -49,6 +50,7 @@ class EnvRecipe:
     wrappers: tuple[tuple[str, Callable[..., Env], dict[str, Any]], ...]
     cut: int | None = None
     """The steps of the bare environment after which an episode ends, where training has no time limit."""
+    keeps_masks: bool = False
 
     @classmethod
     def of(cls, spec: Spec, env_kwargs: Mapping[str, Any], must_end: bool = False) -> Self:
@@ -68,7 +70,7 @@ class EnvRecipe:
         elif must_end:
             cut = default_cut(spec, env_kwargs)
         wrappers = tuple((wrapper.name, _find_wrapper(wrapper.name), wrapper.kwargs) for wrapper in named)
-        return cls(registration, kwargs, wrappers, cut)
+        return cls(registration, kwargs, wrappers, cut, bool(spec.hyperparams.masking))
 
     @property
     def step_limit(self) -> int | None:
@@ -106,7 +108,7 @@ class EnvRecipe:
             env = Monitor(env)
         for name, wrap, kwargs in self.wrappers:
             try:
-                env = wrap(env, **kwargs)
+                env = keeping_masks(partial(wrap, **kwargs), env) if self.keeps_masks else wrap(env, **kwargs)
             except Exception as error:
                 raise EnvError(f"The wrapper {name} does not fit {env_id}: {describe(error)}") from error
         return Checked(env, f"{env_id} under its wrappers") if from_plugins else env

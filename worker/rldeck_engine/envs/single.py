@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import batch_space, iterate
 
+from rldeck_engine.envs.masks import method_of
 from rldeck_engine.envs.vectorised import info_of
 
 
@@ -17,6 +18,8 @@ class SingleEnv(gym.Env[Any, Any]):
         self.observation_space = vector.single_observation_space
         self.action_space = vector.single_action_space
         self._batch_space = batch_space(self.observation_space)
+        if masks := method_of(vector):
+            self.action_masks = lambda: masks()[0]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

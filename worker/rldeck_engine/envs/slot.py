@@ -15,13 +15,15 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from rldeck_engine.envs.adapters import ObsAdapter
-from rldeck_engine.envs.base import EnvError, Episode, VecEnv
+from rldeck_engine.envs.base import EnvError, Episode
 from rldeck_engine.envs.carryover import Carryover, is_plain, layers, reset_with_seed
 from rldeck_engine.envs.draw_log import DrawLog
 from rldeck_engine.envs.draw_watch import DrawWatch
 from rldeck_engine.envs.info_metrics import InfoMeter
 from rldeck_engine.envs.infos import detached
+from rldeck_engine.envs.masks import KEY, MISSING, SOURCE_NAMES, MaskReader, mask_fault
 from rldeck_engine.envs.monitor import Monitor, success_of
+from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Env, Obs, State, map_obs, obs_parts, rows_of
 
 MAX_REPLAY_STEPS = 100_000
@@ -45,7 +47,7 @@ class _AdaptedRow:
 
 
 class Slot:
-    def __init__(self, env: Env, index: int, batch: VecEnv, watch: DrawWatch, meter: InfoMeter) -> None:
+    def __init__(self, env: Env, index: int, batch: SourceVecEnv, watch: DrawWatch, meter: InfoMeter) -> None:
         self.env, self.index = env, index
         self._batch = batch
         self._watch = None if is_plain(env) else watch
@@ -68,8 +70,9 @@ class Slot:
         if meter.stepwise:
             if self._monitor:  # which knows when an episode has ended, and saves what a lost life carries on
                 meter = self._monitor.meter = self._monitor.meter or meter  # batches may share an instance
-            self.step = self._step = meter.around(self._step)
+            self._step = meter.around(self._step)
         self._meter = meter
+        self._masks: MaskReader | None = None
 
         self._row = rows_of(batch.obs, index)
         self.obs: Any = self._writable(self._row)
@@ -102,11 +105,11 @@ class Slot:
         else:
             self._seed, self._before_reset = seed, None
         if self._watch is None:
-            obs = self._reset(seed)
+            obs, self.step = self._reset(seed), self._step
         else:
             self._draws = draws = DrawLog(self._watch, saved_draws)
-            self.step = draws.around(self._step)
             obs = draws.around(self._reset)(seed)
+            self.step = draws.around(self._step)
         if seed is not None:
             self._seeding_draws = self._draws.state_dict() if self._draws else None
             self._carryover.follow_generators()
@@ -117,7 +120,33 @@ class Slot:
         self.steps_to_check = min(self._time_limit, MAX_REPLAY_STEPS)
 
     def _reset(self, seed: int | None) -> Any:
-        return self._inner.reset(seed=None)[0] if seed is None else reset_with_seed(self._inner, seed)
+        obs, info = self._inner.reset(seed=None) if seed is None else reset_with_seed(self._inner, seed)
+        if self._batch.masks is not None and self._masks is None:
+            self._find_masks(info)
+        if self._masks is not None:
+            self._mask_row[:] = self._masks.read(obs, info, 0)
+        return obs
+
+    def _find_masks(self, first_info: dict[str, Any]) -> None:
+        """From now on reading a mask is part of a step, so that a replay makes the very same calls."""
+        batch, reader, step = self._batch, MaskReader(self.env), self._step
+        batch.settle_masking(reader.finds_any(first_info))
+        if batch.masks is None:
+            return
+        row = self._mask_row = batch.masks[self.index].view(np.uint8).data
+        needs_last = batch.final_masks is not None
+        everything = bytes([1] * len(row))
+
+        def masked_step(action: Any) -> Any:
+            obs, _, terminated, truncated, info = result = step(action)
+            length = self._dropped_steps + len(self.actions)
+            is_last = truncated or length >= self._time_limit
+            # An environment may have no answer once its episode is over, so it is asked only if need be.
+            is_needed = not terminated and (needs_last or not is_last)
+            row[:] = reader.read(obs, info, length, is_last) if is_needed else everything
+            return result
+
+        self._masks, self._step = reader, masked_step
 
     def _check(self, obs: Any) -> None:
         """An assignment would broadcast some wrong shapes silently, and name no cause for the others."""
@@ -148,8 +177,12 @@ class Slot:
         self._final_obs[...] = final_obs
         reward, length = self.reward, self._dropped_steps + len(self.actions)
         self._batch.final_returns[self.index] = reward
+        if self._batch.final_masks is not None:
+            self._batch.final_masks[self.index] = self._mask_row
         metrics = {}
         if self.info:
+            if KEY in self.info and self._batch.masking.wanted == "auto":
+                raise mask_fault(SOURCE_NAMES["info"], MISSING, 0)
             self.info, metrics = detached(self.info), self._meter.of_last(self.info)
         if self._meter.stepwise and self._monitor is None:
             metrics |= self._meter.pop_totals()

@@ -14,14 +14,16 @@ from typing import Any
 import cloudpickle
 
 from rldeck.spec.info_metrics import InfoMetrics
+from rldeck_engine.arrays import Masks
 from rldeck_engine.code.data import NotPinned
 from rldeck_engine.code.running import Pinned, pinned_here
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.global_generators import seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
 from rldeck_engine.envs.infos import LeftOutError
+from rldeck_engine.envs.masks import UNMASKED, Masking
 from rldeck_engine.envs.source import SourceVecEnv
-from rldeck_engine.envs.spaces import Array, Env, State, copy_obs, rows_of
+from rldeck_engine.envs.spaces import Array, Env, Obs, State, copy_obs, rows_of
 from rldeck_engine.plugins import load_plugins, loaded_plugins
 
 _CLOSE_SECONDS = 3.0
@@ -31,15 +33,20 @@ class SubprocVecEnv(SourceVecEnv):
     """Gives the same results as `InProcessVecEnv`, and takes the same saved state."""
 
     def __init__(
-        self, make: Callable[[], Env], n_envs: int, seed: int = 0, info_metrics: InfoMetrics = "auto"
+        self,
+        make: Callable[[], Env],
+        n_envs: int,
+        seed: int = 0,
+        info_metrics: InfoMetrics = "auto",
+        masking: Masking = UNMASKED,
     ) -> None:
         self._children: list[_Child] = []
         # Also runs on garbage collection, and at exit before multiprocessing waits for its children.
         self._stop = Finalize(self, _stop_all, (self._children,), exitpriority=0)
         try:
-            self._children.extend(_Child(index, make, info_metrics) for index in range(n_envs))
+            self._children.extend(_Child(index, make, info_metrics, masking) for index in range(n_envs))
             observation_space, action_space = self._gather()[0]
-            super().__init__(n_envs, observation_space, action_space, seed)
+            super().__init__(n_envs, observation_space, action_space, seed, masking)
         except BaseException:
             self.close()
             raise
@@ -57,18 +64,31 @@ class SubprocVecEnv(SourceVecEnv):
     def step(self, actions: Array) -> bool:
         ended = False
         for i, result in enumerate(self._ask_all("step", lambda i: actions[i : i + 1])):
-            obs, self.rewards[i], self.terminated[i], self.truncated[i], ending = result
-            copy_obs(self._rows[i], obs)
+            obs, masks, self.rewards[i], self.terminated[i], self.truncated[i], ending = result
+            self._show(i, obs, masks)
             if ending is not None:
                 ended = True
-                final_obs, self.final_returns[i], episodes = ending
+                final_obs, final_masks, self.final_returns[i], episodes = ending
                 copy_obs(self._final_rows[i], final_obs)
+                if self.final_masks is not None:
+                    self.final_masks[i] = final_masks[0]
                 self.episodes.extend(episode._replace(env=i) for episode in episodes)
         return ended
 
+    def _show(self, index: int, obs: Obs, masks: Masks | None) -> None:
+        copy_obs(self._rows[index], obs)
+        if self.masks is not None:
+            if masks is None:
+                raise EnvError(f"Environment {index} gives no action masks, and others do.")
+            self.masks[index] = masks[0]
+
+    def _show_first(self, results: list[Any]) -> None:
+        self.settle_masking(any(masks is not None for _, masks, *_ in results))
+        for i, (obs, masks, *_) in enumerate(results):
+            self._show(i, obs, masks)
+
     def _reset(self, seed: int | None) -> None:
-        for i, obs in enumerate(self._ask_all("reset", lambda i: None if seed is None else seed + i)):
-            copy_obs(self._rows[i], obs)
+        self._show_first(self._ask_all("reset", lambda i: None if seed is None else seed + i))
 
     def infos(self) -> list[dict[str, Any]]:
         return self._ask_all("info")
@@ -90,16 +110,17 @@ class SubprocVecEnv(SourceVecEnv):
 
     def _restore(self, state: State) -> list[int]:
         results = self._ask_all("restore", lambda i: state[str(i)])
-        for row, (obs, _) in zip(self._rows, results, strict=True):
-            copy_obs(row, obs)
-        return [i for i, (_, restarted) in enumerate(results) if restarted]
+        self._show_first(results)
+        return [i for i, (*_, restarted) in enumerate(results) if restarted]
 
     def close(self) -> None:
         self._stop()
 
 
 class _Child:
-    def __init__(self, index: int, make: Callable[[], Env], info_metrics: InfoMetrics) -> None:
+    def __init__(
+        self, index: int, make: Callable[[], Env], info_metrics: InfoMetrics, masking: Masking
+    ) -> None:
         self.index = index
         # A fork would copy the locks of this process's threads in whatever state they are in.
         context = multiprocessing.get_context("spawn")
@@ -110,6 +131,7 @@ class _Child:
             cloudpickle.dumps(make),
             random.getrandbits(32),
             info_metrics,
+            masking,
         )
         self.process = context.Process(target=_serve, args=arguments, name=f"env-{index}")
         self.process.start()
@@ -165,6 +187,7 @@ def _serve(
     pickled_make: bytes,
     seed: int,
     info_metrics: InfoMetrics,
+    masking: Masking,
 ) -> None:
     """Answer requests until the parent closes the pipe, or dies."""
     # These signals reach the whole process group, and the parent still needs this state for its checkpoint.
@@ -177,7 +200,7 @@ def _serve(
             load_plugins(plugins)
         make = cloudpickle.loads(pickled_make)
         seed_global_generators(seed)  # A constructor may draw too.
-        with InProcessVecEnv([make()], info_metrics=info_metrics) as env:
+        with InProcessVecEnv([make()], info_metrics=info_metrics, masking=masking) as env:
             connection.send((True, (env.pipeline.input_space, env.pipeline.actions.source)))
             while request := _next_request(connection):
                 connection.send((True, _answer(env, *request)))
@@ -199,13 +222,13 @@ def _answer(env: InProcessVecEnv, request: str, argument: Any) -> Any:
         case "step":
             ending = None
             if env.step(argument):
-                ending = env.final_obs, float(env.final_returns[0]), env.pop_episodes()
+                ending = env.final_obs, env.final_masks, float(env.final_returns[0]), env.pop_episodes()
             flags = bool(env.terminated[0]), bool(env.truncated[0])
-            return env.obs, float(env.rewards[0]), *flags, ending
+            return env.obs, env.masks, float(env.rewards[0]), *flags, ending
         case "reset":
             if argument is not None:
                 seed_global_generators(argument)
-            return env.reset(argument)
+            return env.reset(argument), env.masks
         case "info":
             return env.infos()[0]
         case "packed_info":
@@ -220,5 +243,5 @@ def _answer(env: InProcessVecEnv, request: str, argument: Any) -> Any:
             return state["0"] | {"shared": state["shared"]}
         case "restore":
             env.load_state_dict({"0": argument, "shared": argument.get("shared")})
-            return env.obs, bool(env.restarted)
+            return env.obs, env.masks, bool(env.restarted)
     raise ValueError(f"Unknown request {request!r}")

@@ -7,13 +7,23 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
 from rldeck.spec.info_metrics import InfoMetrics
-from rldeck_engine.envs.base import Episode
+from rldeck_engine.arrays import Masks
+from rldeck_engine.envs.base import EnvError, Episode
 from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.checked import read_batch
 from rldeck_engine.envs.goals import goal_rewards
 from rldeck_engine.envs.info_metrics import InfoMeter
 from rldeck_engine.envs.infos import detached
 from rldeck_engine.envs.local_generators import seed_spaces
+from rldeck_engine.envs.masks import (
+    KEY,
+    NO_VALID_ACTION,
+    UNMASKED,
+    MaskError,
+    MaskFinder,
+    MaskFormat,
+    Masking,
+)
 from rldeck_engine.envs.monitor import success_of
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, State, copy_obs, rows_of
@@ -28,8 +38,15 @@ class VectorAdapter(SourceVecEnv):
     The state of such environments is out of reach, so a resume starts new episodes.
     """
 
-    def __init__(self, env: Any, n_envs: int, seed: int = 0, info_metrics: InfoMetrics = "auto") -> None:
-        super().__init__(n_envs, env.single_observation_space, env.single_action_space, seed)
+    def __init__(
+        self,
+        env: Any,
+        n_envs: int,
+        seed: int = 0,
+        info_metrics: InfoMetrics = "auto",
+        masking: Masking = UNMASKED,
+    ) -> None:
+        super().__init__(n_envs, env.single_observation_space, env.single_action_space, seed, masking)
         self._env = env
         self._mode = self._reset_mode(env)
         self._returns, self._lengths = np.zeros(n_envs), np.zeros(n_envs, np.int64)
@@ -37,6 +54,7 @@ class VectorAdapter(SourceVecEnv):
         self._seed, self._steps = seed, 0
         self._meters = [InfoMeter(info_metrics) for _ in range(n_envs)]
         self._stepwise = self._meters[0].stepwise
+        self._mask_format = MaskFormat(self.action_space)
 
     @staticmethod
     def _reset_mode(env: Any) -> AutoresetMode:
@@ -56,6 +74,10 @@ class VectorAdapter(SourceVecEnv):
         self._returns[:], self._lengths[:], self.active = 0, 0, None
         for meter in self._meters:
             meter.pop_totals()
+        if self.masks is not None:
+            self._masks = MaskFinder(self._env, self.pipeline.input_space)
+            self.settle_masking(self._masks.finds_any(self._info))
+        self._take_masks(obs, self._info)
 
     def _write(self, obs: Any) -> None:
         copy_obs(self.obs, self.pipeline.adapter(obs, True))
@@ -78,19 +100,62 @@ class VectorAdapter(SourceVecEnv):
                 array[idle] = 0
         ended = self.terminated | self.truncated
         if not ended.any():
+            self._take_masks(obs, self._info)
             return False
+        if self.final_masks is not None:
+            self._take_final_masks(self.final_masks, obs)
         self._info = detached(self._info)
         self._record_episodes(ended)
         copy_obs(self.final_obs, self.obs, ended)
         if self._mode is AutoresetMode.DISABLED:
             self._reset_some(ended)
+            self._take_masks(obs, self._info, ~ended)
         elif self._mode is AutoresetMode.SAME_STEP:
             self._take_final_obs(ended)
+            self._take_masks(obs, self._info)
         elif ended.all():  # No copy has to wait for the idle step, so it is taken now.
-            self._write(self._env.step(actions)[0])
+            obs, *_, info = self._env.step(actions)
+            self._write(obs)
+            self._take_masks(obs, info)
         else:
             self.active = ~ended
+            self._take_masks(obs, self._info, self.active)
         return True
+
+    def _take_masks(self, obs: Any, info: dict[str, Any], copies: Array | None = None) -> None:
+        """Of these copies, and by default of all."""
+        if self.masks is None:
+            return
+        rows = np.arange(self.n_envs) if copies is None else np.flatnonzero(copies)
+        if len(rows):
+            self.masks[rows] = masks = self._read_masks(obs, info, rows)
+            for row in rows[self._mask_format.dead_ends(masks)]:
+                raise self._masks.blame(NO_VALID_ACTION, int(self._lengths[row]))
+
+    def _read_masks(self, obs: Any, info: dict[str, Any], rows: Array) -> Masks:
+        try:
+            return self._mask_format.many(self._masks.by_copy(self._masks.find(obs, info)), self.n_envs, rows)
+        except MaskError as fault:
+            raise self._masks.blame(fault, int(self._lengths[rows[0]])) from None
+
+    def _take_final_masks(self, final_masks: Masks, obs: Any) -> None:
+        final_masks[self.terminated] = True
+        rows, info = np.flatnonzero(self.truncated), self._info
+        if len(rows) and self._mode is AutoresetMode.SAME_STEP:
+            if self._masks.source == "method":
+                raise EnvError(
+                    "The vector environment resets in the same step, so action_masks() cannot tell what was "
+                    "valid where an episode was truncated. Give the masks in its info or its observations."
+                )
+            info = info.get("final_info", {})
+            obs = {
+                KEY: [
+                    each[KEY] if isinstance(each, dict) and KEY in each else None
+                    for each in self._info["final_obs"]
+                ]
+            }
+        if len(rows):
+            final_masks[rows] = self._read_masks(obs, info, rows)
 
     def _meter_step(self) -> None:
         last_info, ended = self._info.get("final_info", self._info), self.terminated | self.truncated
@@ -119,8 +184,9 @@ class VectorAdapter(SourceVecEnv):
             self._returns[i] = self._lengths[i] = 0
 
     def _reset_some(self, ended: Array) -> None:
-        obs, _ = self._env.reset(options={"reset_mask": ended})
+        obs, info = self._env.reset(options={"reset_mask": ended})
         copy_obs(self.obs, self.pipeline.adapter(obs, True), ended)
+        self._take_masks(obs, info, ended)
 
     def _take_final_obs(self, ended: Array) -> None:
         for i in np.flatnonzero(ended).tolist():

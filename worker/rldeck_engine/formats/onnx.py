@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from rldeck.extras import how_to_install
 from rldeck_engine.envs.adapters import ObsLeaf
+from rldeck_engine.envs.masks import choice_sizes
 from rldeck_engine.envs.spaces import Array, is_image
 from rldeck_engine.formats.bundle import Bundle, load_learner
 from rldeck_engine.formats.errors import InexpressibleError, MissingExtraError
@@ -22,11 +23,14 @@ from rldeck_engine.nets.torch.extractors import Encoder, is_plugin
 from rldeck_engine.nets.torch.learner import TorchLearner
 
 OPSET = 18
-STEP_INPUT = "episode_step"
+MASK_INPUT, STEP_INPUT = "action_masks", "episode_step"
 
 
 def write_onnx(bundle: Bundle, path: Path) -> None:
-    """The input is `obs`, or `obs.KEY` for each part of a Dict or Tuple; the output is `action`."""
+    """The input is `obs`, or `obs.KEY` for each part of a Dict or Tuple; the output is `action`.
+
+    A model that was trained with masks takes `action_masks` next.
+    """
     try:
         import onnxscript  # noqa: F401
     except ImportError:
@@ -56,6 +60,10 @@ def _export(player: "_Player") -> Any:
     names = [f"obs.{key}" if key else "obs" for key in player.adapter.leaves]
     batch = torch.export.Dim("batch")
     shapes = [{0: batch} for _ in examples]
+    if player.choice_sizes:
+        examples = (*examples, torch.ones((2, sum(player.choice_sizes)), dtype=torch.bool))
+        names.append(MASK_INPUT)
+        shapes.append({0: batch})
     if player.finds_padding:
         examples, names = (*examples, torch.zeros(3, dtype=torch.int64)), [*names, STEP_INPUT]
         shapes.append({0: torch.export.Dim("steps")})
@@ -167,16 +175,26 @@ class _Player(nn.Module):
         self.parts = [_Part(key, leaf, bundle) for key, leaf in self.adapter.leaves.items()]
         self.actions = bundle.pipeline.actions
         self.finds_padding = any(part.pads_otherwise for part in self.parts)
+        self.choice_sizes = (
+            choice_sizes(self.actions.space) if bundle.spec.hyperparams.masking is True else ()
+        )
 
     def forward(self, arrays: tuple[Tensor, ...]) -> Tensor:
-        played = self._played(arrays[:-1], arrays[-1]) if self.finds_padding else None
+        played = self._played(arrays[: len(self.parts)], arrays[-1]) if self.finds_padding else None
         keys = self.adapter.leaves
         parts = {key: self.parts[i](arrays[i], played) for i, key in enumerate(keys)}
         inputs: Inputs = self.encode(parts if self.adapter.nested else parts[""])
         if self.architecture.is_flat:
             encoded = inputs.values() if isinstance(inputs, dict) else [inputs]
             inputs = torch.cat([part.flatten(1) for part in encoded], dim=1)
-        return self._decode(self.networks.act(inputs, None))
+        masks = [arrays[len(self.parts)]] if self.choice_sizes else []
+        actions = self.networks.act(inputs, None, *masks)
+        return self._decode(self._if_any_valid(actions, *masks) if masks else actions)
+
+    def _if_any_valid(self, actions: Tensor, masks: Tensor) -> Tensor:
+        """A graph cannot raise, so a choice with no valid option gets the number below the lowest."""
+        counts = torch.stack([part.long().sum(1) for part in masks.split(list(self.choice_sizes), 1)], 1)
+        return torch.where(counts.reshape(actions.shape) > 0, actions, -1)
 
     def _played(self, arrays: tuple[Tensor, ...], step: Tensor) -> Tensor:
         """Which frames belong to the episode: by its step, or else all from the first that is no padding."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rldeck_engine.arrays import Floats, Indices
+from rldeck_engine.arrays import Floats, Indices, Masks
 
 from .jit import kernel, routine
 from .mlp import forward, load_rows
@@ -12,6 +12,18 @@ from .records import Boxed, Layers, Record
 from .simd import FLOAT_BYTES, floats
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
+RULED_OUT = np.float32(-1e30)
+"""An invalid action's logit or value. Minus infinity would make the entropy NaN."""
+NO_MASKS = np.zeros((0, 0), np.bool_)
+"""Allows every action, as do any masks without columns."""
+
+
+@routine
+def rule_out(address: int, masks: Masks, row: int) -> None:
+    """Of the logits or values at an address, lower those of the actions that this row of masks forbids."""
+    values = floats(address)
+    for choice in range(masks.shape[1]):
+        values[choice] = values[choice] if masks[row, choice] else RULED_OUT
 
 
 @routine
@@ -46,7 +58,9 @@ def _softmax(logit_address: int, probability_address: int, count: int) -> None:
 
 
 @kernel
-def choose(layers: Layers, boxed: Boxed, observations: Floats, noise: Floats, actions: Indices) -> None:
+def choose(
+    layers: Layers, boxed: Boxed, observations: Floats, noise: Floats, masks: Masks, actions: Indices
+) -> None:
     """Sample by the inverse of the cumulative sum; the most likely actions if `noise` has no rows."""
     head, distribution = layers[len(layers) - 1], boxed[0]
     sizes, probabilities = floats(distribution.sizes), floats(head.output_gradients)
@@ -55,6 +69,7 @@ def choose(layers: Layers, boxed: Boxed, observations: Floats, noise: Floats, ac
         forward(layers, rows)
         for row in range(rows):
             logits = head.outputs + row * head.width * FLOAT_BYTES
+            rule_out(logits, masks, start + row)
             for part in range(distribution.action_dim):
                 count = int(sizes[part])
                 if len(noise) == 0:
@@ -65,6 +80,8 @@ def choose(layers: Layers, boxed: Boxed, observations: Floats, noise: Floats, ac
                     while choice < count - 1 and bound <= noise[start + row, part]:
                         choice += 1
                         bound += probabilities[choice]
+                    while probabilities[choice] == 0:  # the sum has rounded to below the noise
+                        choice -= 1
                     choice = -1 if math.isnan(bound) else choice
                 actions[start + row, part] = choice
                 logits += count * FLOAT_BYTES
@@ -72,7 +89,7 @@ def choose(layers: Layers, boxed: Boxed, observations: Floats, noise: Floats, ac
 
 @routine
 def categorical_log_probs(
-    head: Record, distribution: Record, actions: Floats, samples: Indices, out: int
+    head: Record, distribution: Record, actions: Floats, masks: Masks, samples: Indices, out: int
 ) -> float:
     """Write each sample's log-probability at `out`, and return the sum of the entropies.
 
@@ -84,6 +101,7 @@ def categorical_log_probs(
     for row in range(len(samples)):
         first = row * head.width
         log_probs[row] = _ZERO
+        rule_out(head.outputs + first * FLOAT_BYTES, masks, samples[row])
         for part in range(distribution.action_dim):
             count, action = int(sizes[part]), int(actions[samples[row], part])
             _softmax(head.outputs + first * FLOAT_BYTES, head.output_gradients + first * FLOAT_BYTES, count)

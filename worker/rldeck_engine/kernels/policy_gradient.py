@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rldeck_engine.arrays import Floats, Indices
+from rldeck_engine.arrays import Floats, Indices, Masks
 
 from .categorical import categorical_gradients, categorical_log_probs
 from .gaussian import gaussian_gradients, gaussian_log_probs
@@ -15,34 +15,35 @@ from .records import CATEGORICAL, Boxed, Layers, Record
 from .simd import floats
 
 LossArguments = tuple[
-    Layers, Layers, Boxed, Boxed, Floats, Floats, Floats, Floats, Floats, Floats, float, float
+    Layers, Layers, Boxed, Boxed, Floats, Floats, Masks, Floats, Floats, Floats, Floats, float, float
 ]
 """What `differentiate_loss` and `descend_through` take before the samples' rows."""
 
 
 @routine
 def _log_probs(
-    actor: Layers, distribution: Record, observations: Floats, actions: Floats, samples: Indices, out: int
-) -> float:
+    actor: Layers, distribution: Record, observations: Floats, actions: Floats, masks: Masks,
+    samples: Indices, out: int,
+) -> float:  # fmt: skip
     gather_rows(actor, observations, samples)
     forward(actor, len(samples))
     head = actor[len(actor) - 1]
     if distribution.kind == CATEGORICAL:
-        return categorical_log_probs(head, distribution, actions, samples, out)
+        return categorical_log_probs(head, distribution, actions, masks, samples, out)
     return gaussian_log_probs(head, distribution, actions, samples, out)
 
 
 @kernel
 def evaluate_actions(
     actor: Layers, boxed_distribution: Boxed, boxed_loss: Boxed, observations: Floats, actions: Floats,
-    order: Indices, results: Floats,
+    masks: Masks, order: Indices, results: Floats,
 ) -> None:  # fmt: skip
     """The log-probabilities of the samples that `order` names."""
     distribution, loss = boxed_distribution[0], boxed_loss[0]
     log_probs, capacity = floats(loss.log_probs), actor[0].capacity
     for start in range(0, len(order), capacity):
         samples = order[start : start + capacity]
-        _log_probs(actor, distribution, observations, actions, samples, loss.log_probs)
+        _log_probs(actor, distribution, observations, actions, masks, samples, loss.log_probs)
         for row in range(len(samples)):
             results[start + row] = log_probs[row]
 
@@ -105,8 +106,8 @@ def _value_loss(
 @kernel
 def differentiate_loss(
     actor: Layers, critic: Layers, boxed_distribution: Boxed, boxed_loss: Boxed, observations: Floats,
-    actions: Floats, old_values: Floats, old_log_probs: Floats, advantages: Floats, returns: Floats,
-    clip_range: float, clip_range_vf: float, samples: Indices,
+    actions: Floats, masks: Masks, old_values: Floats, old_log_probs: Floats, advantages: Floats,
+    returns: Floats, clip_range: float, clip_range_vf: float, samples: Indices,
 ) -> tuple[float, float, float, float, float, float]:  # fmt: skip
     """Writes the gradient, and returns the loss, its policy, value and entropy terms, clipped share and KL.
 
@@ -114,7 +115,8 @@ def differentiate_loss(
     """
     distribution, loss = boxed_distribution[0], boxed_loss[0]
     head, value_head, rows = actor[len(actor) - 1], critic[len(critic) - 1], len(samples)
-    entropy_loss = -_log_probs(actor, distribution, observations, actions, samples, loss.log_probs) / rows
+    entropy = _log_probs(actor, distribution, observations, actions, masks, samples, loss.log_probs)
+    entropy_loss = -entropy / rows
     policy_loss, clip_fraction, kl = _policy_loss(loss, old_log_probs, advantages, samples, clip_range)
     slopes, entropy_slope = loss.log_prob_gradients, np.float32(-loss.ent_coef / rows)
     if distribution.kind == CATEGORICAL:
@@ -135,16 +137,16 @@ def differentiate_loss(
 @kernel
 def descend_through(
     actor: Layers, critic: Layers, distribution: Boxed, loss: Boxed, observations: Floats,
-    actions: Floats, old_values: Floats, old_log_probs: Floats, advantages: Floats, returns: Floats,
-    clip_range: float, clip_range_vf: float, order: Indices, batch_size: int, optimizer: Boxed,
-    learning_rate: float,
+    actions: Floats, masks: Masks, old_values: Floats, old_log_probs: Floats, advantages: Floats,
+    returns: Floats, clip_range: float, clip_range_vf: float, order: Indices, batch_size: int,
+    optimizer: Boxed, learning_rate: float,
 ) -> tuple[float, float, float, float, float, float]:  # fmt: skip
     """A gradient step for each minibatch. Returns the last one's loss, and the other figures' means."""
     total = policy = value = entropy = clipped = kl = count = 0.0
     for start in range(0, len(order), batch_size):
         stats = differentiate_loss(
-            actor, critic, distribution, loss, observations, actions, old_values, old_log_probs, advantages,
-            returns, clip_range, clip_range_vf, order[start : start + batch_size],
+            actor, critic, distribution, loss, observations, actions, masks, old_values, old_log_probs,
+            advantages, returns, clip_range, clip_range_vf, order[start : start + batch_size],
         )  # fmt: skip
         descend(optimizer, learning_rate)
         total, count = stats[0], count + 1

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 
-from rldeck_engine.arrays import Array, Floats, Indices
+from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.kernels.compiling import compiled
 
 
@@ -44,11 +44,21 @@ def fit_to_bounds(actions: Floats, low: Floats, high: Floats, squashed: bool, ou
 
 
 @compiled
-def epsilon_greedy(greedy: Indices, draws: Floats, epsilon: float, n_actions: int, out: Indices) -> None:
-    """`draws` is uniform, (n, 2): whether to explore, and which action to take then."""
+def epsilon_greedy(
+    greedy: Indices, draws: Floats, epsilon: float, n_actions: int, masks: Masks, out: Indices
+) -> None:
+    """`draws` is uniform, (n, 2): whether to explore, and which of the valid actions to take then."""
     for row in range(len(out)):
-        explores = draws[row, 0] < epsilon
-        out[row] = int(float(draws[row, 1]) * n_actions) if explores else greedy[row]
+        if draws[row, 0] >= epsilon:
+            out[row] = greedy[row]
+            continue
+        n_valid = n_actions
+        for action in range(masks.shape[1]):
+            n_valid -= not masks[row, action]
+        choice = int(float(draws[row, 1]) * n_valid)
+        for action in range(masks.shape[1]):
+            choice += action <= choice and not masks[row, action]
+        out[row] = choice
 
 
 @compiled

@@ -1,7 +1,7 @@
 """What goes into an update, as numpy arrays or as tensors on the learner's device.
 
-Arrays are C-contiguous and float32, except Discrete and MultiDiscrete actions (int64) and images (uint8). An
-update never writes to them.
+Arrays are C-contiguous and float32, except Discrete and MultiDiscrete actions (int64), images (uint8) and
+masks (bool). An update never writes to them.
 """
 
 from typing import Generic, NamedTuple, TypeVar
@@ -18,6 +18,7 @@ class Samples(NamedTuple, Generic[Column]):
     log_probs: Column  # (N,), likewise
     advantages: Column  # (N,), not normalised
     returns: Column  # (N,)
+    masks: Column | None = None  # (N, n_outputs), with `action_masking`: the actions that were valid
 
 
 class Transitions(NamedTuple, Generic[Column]):
@@ -29,3 +30,4 @@ class Transitions(NamedTuple, Generic[Column]):
     next_observations: Column | dict[str, Column]  # (B, ...)
     discounts: Column  # (B,): target = reward + discount * next value; zero after a termination
     weights: Column | None = None  # (B,), with prioritised replay: the factor on each sample's loss
+    next_masks: Column | None = None  # (B, n_actions), with `action_masking`: the valid next actions

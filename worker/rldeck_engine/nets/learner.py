@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self, runtime_checkable
 
 from rldeck.spec import Hyperparams, TrainedPolicyKwargs
-from rldeck_engine.arrays import Array, Floats, Observations
+from rldeck_engine.arrays import Array, Floats, Masks, Observations
 from rldeck_engine.nets.batches import Samples, Transitions
 
 
@@ -40,7 +40,7 @@ class OptimizerSettings:
 
 
 class Learner(Protocol):
-    def act(self, observations: Observations, noise: Floats | None) -> Array:
+    def act(self, observations: Observations, noise: Floats | None, masks: Masks | None = None) -> Array:
         """One action per row; the most likely one when `noise` is None. Valid until the next call.
 
         | actions       | noise                                       | result                  |
@@ -53,7 +53,7 @@ class Learner(Protocol):
 
         Box actions are in [-1, 1] if the architecture squashes them, and are otherwise not clipped. Networks
         that do not explore by sampling are always given None. Where logits or Q-values are NaN, a discrete
-        action is -1.
+        action is -1. `masks` rule actions out, and must leave at least one for each choice.
         """
         ...
 
@@ -107,7 +107,9 @@ class ActorCriticLearner(Learner, Protocol):
         """State values, shape (n,), in a new array."""
         ...
 
-    def evaluate(self, observations: Observations, actions: Array) -> tuple[Floats, Floats]:
+    def evaluate(
+        self, observations: Observations, actions: Array, masks: Masks | None = None
+    ) -> tuple[Floats, Floats]:
         """Values and log-probabilities of a whole rollout, each (n,), in new arrays."""
         ...
 
@@ -116,6 +118,8 @@ class ActorCriticLearner(Learner, Protocol):
 class EvaluatesWhileActing(Protocol):
     """Optional for an actor-critic learner: spares a convolutional network a second pass over the rollout."""
 
-    def act_and_evaluate(self, observations: Observations, noise: Floats) -> tuple[Array, Floats, Floats]:
+    def act_and_evaluate(
+        self, observations: Observations, noise: Floats, masks: Masks | None = None
+    ) -> tuple[Array, Floats, Floats]:
         """Actions, values and log-probabilities."""
         ...

@@ -35,7 +35,7 @@ class Video:
 def film(stage: Stage, agent: Agent, path: Path, options: VideoOptions, pause: Callable[[], None]) -> Video:
     # Unless a rate is asked for, a fast simulation keeps its pace and loses frames that nobody would see.
     stride = 1 if options.fps else math.ceil(stage.steps_per_second / MAX_GIF_FPS)
-    obs = reset_with_seed(stage.env, options.seed)
+    obs, _ = reset_with_seed(stage.env, options.seed)
     stage.monitor.pop_finished()
     first = stage.draw()
     wanted = wanted_size((first.shape[1], first.shape[0]), options.width, options.height)

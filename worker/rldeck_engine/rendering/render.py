@@ -5,10 +5,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rldeck.spec import Spec
 from rldeck.spec.video import VideoOptions
 from rldeck_engine.envs import ObsPipeline
 from rldeck_engine.envs.global_generators import OwnGenerators
+from rldeck_engine.envs.masks import offered_masks, random_action
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.formats.state_file import PathLike, replacing
 from rldeck_engine.nets.fitting import check_spaces
@@ -41,7 +44,13 @@ def render_video(
 def _random_agent(env: Env, seed: int) -> Agent:
     space = env.action_space  # Kept, since highway-env makes a new and unseeded one at each reset.
     space.seed(seed)
-    return lambda _obs, _starting: space.sample()
+    rng = np.random.default_rng(seed)
+
+    def act(_obs: Any, _starting: bool) -> Any:
+        masks = offered_masks(env)
+        return space.sample() if masks is None else random_action(space, masks, rng)
+
+    return act
 
 
 def _trained_agent(policy: Policy, env: Env, options: VideoOptions) -> Agent:
@@ -50,4 +59,4 @@ def _trained_agent(policy: Policy, env: Env, options: VideoOptions) -> Agent:
     check_spaces(policy.bundle.architecture, offered.observation_space, offered.actions.space, spec.env_id)
     deterministic = spec.deterministic_eval if options.deterministic is None else options.deterministic
     policy.seed(options.seed)
-    return lambda obs, starting: policy.predict(obs, deterministic, episode_start=starting)
+    return lambda obs, starting: policy.predict(obs, deterministic, starting, offered_masks(env))

@@ -15,6 +15,7 @@ from rldeck.spec import Spec
 from rldeck.spec.video import HOW_TO_RENDER
 from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.families import family_of, has_display, prepare_for
+from rldeck_engine.envs.masks import offering_masks
 from rldeck_engine.envs.monitor import Monitor
 from rldeck_engine.envs.recipe import EnvRecipe, describe
 
@@ -43,7 +44,7 @@ class Stage:
             quality.shadowsize = min(quality.shadowsize, 2048)
         monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
         self.monitor = monitor or Monitor(env)
-        self.env = env if monitor else self.monitor
+        self.env = offering_masks(env if monitor else self.monitor, spec)
         self.steps_per_second = float(env.metadata.get("render_fps") or _DEFAULT_FPS)
         for name, _, kwargs in recipe.wrappers:
             self.steps_per_second /= kwargs["skip"] if name == "frame_skip" else 1

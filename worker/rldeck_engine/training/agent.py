@@ -11,6 +11,7 @@ import numpy as np
 
 from rldeck.spec import Catalogue, Spec, resolve, with_plugin
 from rldeck.spec.envpool import as_pool_played
+from rldeck.spec.masking import with_masking
 from rldeck_engine.algorithms import Algorithm, Setup
 from rldeck_engine.algorithms.definition import architecture_of, definition_of, definitions, fitted
 from rldeck_engine.buffers.replay import ReplayBuffer
@@ -58,6 +59,8 @@ class Agent(HasParameters):
             self._note(f"The environment is stepped from Python, since {self.env.not_compiled}.")
         if spec.vec_env_type in ("auto", "compiled"):
             spec = spec.model_copy(update={"vec_env_type": "compiled" if self.env.is_compiled else "dummy"})
+        self._chose_masking = spec.hyperparams.masking == "auto"
+        spec = with_masking(spec, self.env.masks is not None)
         try:
             self.spec = fitted(spec, self.env.observation_space, self.env.action_space)
             self._build(architecture_of(self.spec, self.env.observation_space, self.env.action_space))
@@ -224,7 +227,9 @@ class Agent(HasParameters):
         }
 
     def load_state_dict(self, state: State) -> None:
-        identity = dict(state["identity"])
+        identity = {"action_masking": False, **state["identity"]}  # release 0.1.0 never masked
+        if self._chose_masking and identity["action_masking"] != self.spec.hyperparams.masking:
+            self._use_env_of(with_masking(self.spec, identity["action_masking"]))
         if self.spec.vec_env_type == "envpool":  # restated as its stored spec is
             wrappers = self.spec.hyperparams.env_wrapper
             identity["env_kwargs"] = as_pool_played(identity["env_id"], identity["env_kwargs"], wrappers)
@@ -244,8 +249,7 @@ class Agent(HasParameters):
         )
         if state.get("env_is_compiled", False) != self.env.is_compiled:
             self._change_env_form()
-            self._build(architecture)
-        elif architecture != self.architecture:
+        if architecture != self.architecture or self.algorithm.env is not self.env:
             self._build(architecture)
         self.notes[:] = state["notes"]
         if state["compute"] != self.compute:
@@ -271,16 +275,17 @@ class Agent(HasParameters):
 
     def _change_env_form(self) -> None:
         """A run goes on in the form of its environment that it began with, compiled or not."""
-        spec = self.spec.model_copy(update={"vec_env_type": "dummy" if self.env.is_compiled else "compiled"})
-        env = make_vec_env(spec, derive_seed(self.seed, "training"))
-        if env.is_compiled == self.env.is_compiled:
-            env.close()
+        kind = "dummy" if self.env.is_compiled else "compiled"
+        self._use_env_of(self.spec.model_copy(update={"vec_env_type": kind}))
+        if kind == "compiled" and not self.env.is_compiled:
             raise CheckpointError(
-                f"The run began in a compiled environment, but {env.not_compiled}. Resume it with the "
+                f"The run began in a compiled environment, but {self.env.not_compiled}. Resume it with the "
                 "packages that it began with, or start from its model instead."
             )
+
+    def _use_env_of(self, spec: Spec) -> None:
         self.env.close()
-        self.spec, self.env = spec, env
+        self.spec, self.env = spec, make_vec_env(spec, derive_seed(self.seed, "training"))
 
     def close(self) -> None:
         self.env.close()

@@ -89,7 +89,7 @@ def play_episodes(
         if stepper is not None:
             return stepper.play(learner, stepper.reach).outcome != NO_ACTION
         for _ in range(_STEPS_BETWEEN_PAUSES):
-            actions = actor(env.obs)
+            actions = actor(env.obs, env.masks)
             if actions is None:
                 return False
             if env.step(actions):

@@ -10,10 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rldeck.spec import Spec
+from rldeck.spec.definitions import find_definition
+from rldeck.spec.masking import action_obstacle, masking_obstacle
+from rldeck_engine.arrays import Masks
 from rldeck_engine.collect.acting import Actor
 from rldeck_engine.collect.randomness import derive_seed, generator
-from rldeck_engine.envs import make_env, make_vec_env, obs_parts
+from rldeck_engine.envs import describe_space, make_env, make_vec_env, obs_parts
 from rldeck_engine.envs.info_metrics import summed_keys
+from rldeck_engine.envs.masks import KEY, MaskError, MaskFormat, mask_entry, offering_masks, rows_in
 from rldeck_engine.envs.recipe import EnvRecipe
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.formats.bundle import Bundle, Score, load_learner, read_bundle, write_bundle
@@ -41,6 +45,7 @@ class Policy(HasParameters):
         """
         self.bundle = bundle
         self.seed(0)
+        self._mask_format = MaskFormat(bundle.pipeline.actions.source)
         self._learner = load_learner(bundle, compute, device) if learner is None else learner
 
     @property
@@ -61,19 +66,50 @@ class Policy(HasParameters):
         self._rng = generator(seed, "evaluation actions")
         self._actors: dict[bool, tuple[int, Actor]] = {}
 
-    def predict(self, obs: Any, deterministic: bool = True, episode_start: ArrayLike | None = None) -> Any:
+    def predict(
+        self,
+        obs: Any,
+        deterministic: bool = True,
+        episode_start: ArrayLike | None = None,
+        action_masks: Any = None,
+    ) -> Any:
         """The action for one observation of `make_env()`, or the actions for a batch of them.
 
         With frame stacking, pass `episode_start=True` (or a flag for each row) with an episode's first one.
+        A model that was trained with masks needs `action_masks`, unless the observation holds them.
         """
         pipeline = self.bundle.pipeline
         batch, single = pipeline(obs, episode_start)
         rows = len(next(iter(obs_parts(batch).values())))
-        actions = self._actor(rows, deterministic)(batch)
+        actions = self._actor(rows, deterministic)(batch, self._masks(action_masks, obs, rows, single))
         if actions is None:
             raise ValueError("The policy's action is not a number: the observation or the weights hold NaN.")
         converted = np.array(pipeline.actions(actions))
         return converted[0] if single else converted
+
+    def _masks(self, given: Any, obs: Any, rows: int, single: bool) -> Masks | None:
+        spec, pipeline = self.spec, self.bundle.pipeline
+        if given is None:
+            if not spec.hyperparams.masking:
+                return None
+            if mask_entry(pipeline.input_space) is None:
+                raise ValueError(
+                    "The model was trained with action masks, and has not learned to avoid invalid actions. "
+                    "Pass action_masks=env.action_masks(), where env is from policy.make_env()."
+                )
+            given = obs[KEY] if single else rows_in(obs[KEY])
+        elif not spec.hyperparams.masking and (
+            obstacle := masking_obstacle(find_definition(spec.algo))
+            or action_obstacle(describe_space(pipeline.actions.source))
+        ):
+            raise ValueError(f"{obstacle}. Leave action_masks out.")
+        try:
+            masks = self._mask_format.many([given] if single else given, rows)
+        except MaskError as fault:
+            raise ValueError(f"action_masks {fault}") from None
+        if self._mask_format.dead_ends(masks).any():
+            raise ValueError("action_masks allows no action.")
+        return masks
 
     def _actor(self, rows: int, deterministic: bool) -> Actor:
         known = self._actors.get(deterministic)
@@ -84,12 +120,16 @@ class Policy(HasParameters):
         return known[1]
 
     def make_env(self, **env_kwargs: Any) -> Env:
-        """One Gymnasium environment with the model's wrappers. The arguments are laid over the spec's."""
-        return make_env(self.spec, self.spec.evaluation_env_kwargs | env_kwargs)
+        """One Gymnasium environment with the model's wrappers. The arguments are laid over the spec's.
+
+        If the model was trained with masks, it has the method `action_masks`.
+        """
+        return offering_masks(make_env(self.spec, self.spec.evaluation_env_kwargs | env_kwargs), self.spec)
 
     def make_evaluation_env(self) -> Env:
         """As `make_env()`, but its episodes end where an evaluation's do, also with no time limit."""
-        return EnvRecipe.of(self.spec, self.spec.evaluation_env_kwargs, must_end=True).make()
+        recipe = EnvRecipe.of(self.spec, self.spec.evaluation_env_kwargs, must_end=True)
+        return offering_masks(recipe.make(), self.spec)
 
     def evaluate(
         self,

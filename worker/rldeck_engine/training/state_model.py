@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from rldeck.spec import Spec, with_plugin
+from rldeck.spec.masking import with_masking
 from rldeck_engine.algorithms.definition import fitted
 from rldeck_engine.envs import make_vec_env
 from rldeck_engine.formats.bundle import Bundle
@@ -21,6 +22,7 @@ def read_model_in_state(path: PathLike, spec: Spec) -> Bundle:
     spec = with_plugin(spec)
     state = read_state(path, "training state", only=_OF_THE_MODEL)
     seed = state["identity"]["seed"]
+    spec = with_masking(spec, state["identity"].get("action_masking", False))
     with closing(make_vec_env(spec, seed, n_envs=1)) as env:
         pipeline, spaces = env.pipeline, (env.observation_space, env.action_space)
     pipeline.load_state_dict(state["env"].get("pipeline", {}))

@@ -271,11 +271,17 @@ class Trainer(Agent):
         """The policy alone, as it is now: a copy that later training does not change."""
         return Policy(self.bundle(), device=self.spec.device)
 
-    def predict(self, obs: Any, deterministic: bool = True, episode_start: ArrayLike | None = None) -> Any:
+    def predict(
+        self,
+        obs: Any,
+        deterministic: bool = True,
+        episode_start: ArrayLike | None = None,
+        action_masks: Any = None,
+    ) -> Any:
         """The current policy's action for a raw observation, or its actions for a batch."""
         if self._policy is None or self._policy.bundle.step != self.step:
             self._policy = Policy(self.bundle(), learner=self.learner)
-        return self._policy.predict(obs, deterministic, episode_start)
+        return self._policy.predict(obs, deterministic, episode_start, action_masks)
 
     def save_model(self, path: PathLike, score: Evaluation | float | None = None) -> None:
         """Write the bundle. A score that an evaluation of this step gave is saved with its seed."""

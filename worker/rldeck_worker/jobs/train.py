@@ -61,6 +61,8 @@ def run(job: RunningJob) -> None:
         clock=lambda: recorder.stopwatch.seconds,
     )
     with started_trainer(job, row, start, make_trainer) as trainer:
+        if spec.hyperparams.masking == "auto":
+            _store_masking(job, trainer)
         say(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")
         supervisor = (TrialSupervisor if study else RunSupervisor)(job, recorder, trainer, row)
         job.stops_by_itself = True
@@ -76,6 +78,15 @@ def run(job: RunningJob) -> None:
         supervisor.finish(result.score, spec.save_replay_buffer)
     if study:  # before this process frees its slot, so that the next trial is there to take it
         advance(job.database, study.id)
+
+
+def _store_masking(job: RunningJob, trainer: Trainer) -> None:
+    """Where only the running environment could tell, as under a plugin's wrapper, its first run does."""
+    with job.write() as session:
+        experiment = session.get_one(Run, job.run_id).experiment
+        stored = experiment.spec or {}
+        hyperparams = stored["hyperparams"] | {"action_masking": trainer.spec.hyperparams.masking}
+        experiment.spec = stored | {"hyperparams": hyperparams}
 
 
 def _check_recovery_file(job: RunningJob) -> None:

@@ -101,6 +101,8 @@ def _figures(report: EnvReport) -> Iterator[tuple[str, str]]:
         yield "Observations" if key == "obs" else f"Observations: {key}", _scale(scale)
     if report.rewards:
         yield "Rewards", _scale(report.rewards)
+    if report.valid_share is not None:
+        yield "Action masks", f"allow {report.valid_share:.0%} of the actions on average"
     if returns := report.returns:
         episodes = f"{counted(report.episodes, 'episode')} of {number(report.mean_length)} steps"
         yield "Random return", f"{number(returns.mean)} ± {number(returns.std)} over {episodes}"

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from rldeck.spec.hyperparams import (
+    ActionMasking,
     OnPolicyHyperparams,
 )
 from rldeck.spec.schedules import PositiveSchedule, Schedule
@@ -36,6 +37,7 @@ class A2CHyperparams(OnPolicyHyperparams):
     """Use RMSprop, not Adam, where `policy_kwargs` names no optimiser."""
     rms_prop_eps: Positive = 1e-5
     """That RMSprop's `eps`."""
+    action_masking: ActionMasking = "auto"
 
     @model_validator(mode="after")
     def _settle_optimizer(self) -> Self:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rldeck.spec.hyperparams import (
+    ActionMasking,
     OffPolicyHyperparams,
     Tau,
 )
@@ -77,6 +78,7 @@ class DQNHyperparams(OffPolicyHyperparams):
     """The last chance of a random action."""
     max_grad_norm: Positive = 10.0
     """The gradient's norm is clipped to this."""
+    action_masking: ActionMasking = "auto"
 
     def unused(self) -> Iterator[tuple[list[str], str]]:
         yield from super().unused()

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from rldeck.spec.hyperparams import (
     ONE_TRANSITION,
+    ActionMasking,
     OnPolicyHyperparams,
 )
 from rldeck.spec.ranges import powers_of_two
@@ -45,6 +46,7 @@ class PPOHyperparams(OnPolicyHyperparams):
     """How far value predictions may move, in units of reward. By default they are not clipped."""
     target_kl: Positive | None = None
     """End an update early once the approximate KL divergence passes 1.5 times this."""
+    action_masking: ActionMasking = "auto"
 
     @property
     def largest_batch(self) -> tuple[str, int]:

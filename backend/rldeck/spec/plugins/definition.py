@@ -81,6 +81,7 @@ def define_algorithm(
     *,
     networks: str | None = None,
     parts: Sequence[Any] = (),
+    ignores_masks: str | None = None,
 ) -> None:
     """Lets the specs of this process name the algorithm, and its catalogue offer it.
 
@@ -95,7 +96,8 @@ def define_algorithm(
         )
     try:
         _check_class(hyperparams)
-        defined = Defined(hyperparams, _published(name, hyperparams, [implementation, *parts], networks))
+        published = _published(name, hyperparams, [implementation, *parts], networks)
+        defined = Defined(hyperparams, published.model_copy(update={"ignores_masks": ignores_masks}))
         hyperparams()
         defined.read(stand_in(defined.published.hyperparams)())
     except ValidationError as error:

@@ -85,6 +85,7 @@ export function EnvironmentPicker({
   const facts = only && [
     FAMILIES[only.family],
     describe(only),
+    only.masks && only.masks !== "none" && "gives action masks",
     only.required_kwargs.length > 0 && `needs ${only.required_kwargs.join(", ")} in env_kwargs`,
     only.reward_threshold !== null && `solved at ${only.reward_threshold}`,
   ];

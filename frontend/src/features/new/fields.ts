@@ -3,6 +3,7 @@ export interface JsonSchema {
   type?: string;
   description?: string;
   enum?: unknown[];
+  const?: unknown;
   anyOf?: JsonSchema[];
   properties?: Record<string, JsonSchema>;
   $ref?: string;
@@ -35,7 +36,7 @@ function choicesOf(schema: JsonSchema): string[] | undefined {
   if (schema.type === "null") return ["null"];
   const branches = schema.anyOf?.map(choicesOf);
   if (branches?.every(Boolean)) return branches.flatMap((choices) => choices ?? []);
-  return schema.enum?.map(String);
+  return (schema.const === undefined ? schema.enum : [schema.const])?.map(String);
 }
 
 export function fieldsOf(schema: JsonSchema | undefined, prefix = ""): FieldInfo[] {

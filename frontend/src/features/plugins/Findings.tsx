@@ -13,6 +13,7 @@ const yesOrNo = (answer: boolean | null) => answer !== null && (answer ? "Yes" :
 function figuresOf(report: Report) {
   const { observation_space, steps, steps_per_second, rewards, returns, episodes, mean_length } = report;
   const compiled = report.compiled_steps_per_second;
+  const valid = report.valid_share;
   const figures: [name: string, text: string | false | null][] = [
     [
       "Spaces",
@@ -32,6 +33,7 @@ function figuresOf(report: Report) {
       range(scale),
     ]),
     ["Rewards", rewards && range(rewards)],
+    ["Action masks", valid !== null && `Allow ${Math.round(100 * valid)}% of the actions on average`],
     [
       "Random return",
       returns &&

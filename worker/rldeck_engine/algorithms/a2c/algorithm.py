@@ -30,7 +30,7 @@ class A2C(ActorCriticAlgorithm):
     def differentiate(self, samples: Samples[Tensor]) -> Stats:
         """The gradient of the loss. The fused form replaces this method alone."""
         hyperparams, batch = self.hyperparams, self.torch_learner.select(samples)
-        distribution, values = self.networks(batch.observations)
+        distribution, values = self.assess(batch)
         log_probs = distribution.log_prob(batch.actions)
 
         # Make the actions that turned out well more likely.

@@ -12,6 +12,7 @@ from rldeck_engine.algorithms.definition import Setup
 from rldeck_engine.algorithms.off_policy import OffPolicyAlgorithm
 from rldeck_engine.arrays import Array
 from rldeck_engine.collect.randomness import Draws
+from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.kernels.stepping import epsilon_greedy
 from rldeck_engine.nets.batches import Transitions
 from rldeck_engine.nets.deferred import functional, torch
@@ -39,11 +40,12 @@ class DQN(OffPolicyAlgorithm):
 
     def explore(self, warming_up: bool) -> Array:
         """A random action with the chance epsilon, and otherwise the one of the highest value."""
-        if warming_up:
-            greedy, epsilon = self.actions, 1.0
-        else:
-            greedy, epsilon = self.learner.act(self.collector.observations, None), self.exploration_rate
-        epsilon_greedy(greedy, self.draws.next(), epsilon, self.n_actions, self.actions)
+        greedy, epsilon, masks = self.actions, 1.0, self.env.masks
+        if not warming_up:
+            greedy = self.learner.act(self.collector.observations, None, masks)
+            epsilon = self.exploration_rate
+        masks = NO_MASKS if masks is None else masks
+        epsilon_greedy(greedy, self.draws.next(), epsilon, self.n_actions, masks, self.actions)
         return self.actions
 
     @property
@@ -76,10 +78,16 @@ class DQN(OffPolicyAlgorithm):
         online = self.networks.q_net
         judge = self.networks.q_net_target if self.hyperparams.target_network else online
         values: Tensor = judge(batch.next_observations)
-        if not self.hyperparams.double_q or judge is online:
-            return values.amax(1)
-        # The maximum of noisy values is too high, so another network chooses (van Hasselt et al., 2016).
-        return values.gather(1, online(batch.next_observations).argmax(1, keepdim=True)).squeeze(1)
+        # The maximum of noisy values is too high, so another network may choose (van Hasselt et al., 2016).
+        double = self.hyperparams.double_q and judge is not online
+        best = self.best_next_actions(online(batch.next_observations) if double else values, batch)
+        return values.gather(1, best.unsqueeze(1)).squeeze(1)
+
+    def best_next_actions(self, values: Tensor, batch: Transitions[Tensor]) -> Tensor:
+        """Among the valid ones: the value of an action that is never taken is never corrected."""
+        if batch.next_masks is not None:
+            values = values.masked_fill(~batch.next_masks, -torch.inf)
+        return values.argmax(1)
 
     def td_losses(self, values: Tensor, targets: Tensor) -> Tensor:
         """One for each transition. Huber's is the paper's clipped error: no one target can pull too hard."""

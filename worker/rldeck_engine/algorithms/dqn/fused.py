@@ -10,6 +10,7 @@ from rldeck_engine.algorithms.dqn.algorithm import DQN
 from rldeck_engine.algorithms.dqn.kernels import QLearning, Rhythm, explore_and_learn, improve_q_values
 from rldeck_engine.collect.compiled.replay import minibatches_like, ring_of, uniform_source
 from rldeck_engine.collect.compiled.stepping import Batch
+from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.nets.fused.learner import NOTHING
 from rldeck_engine.nets.fused.q_network import FusedQNetwork
 
@@ -38,10 +39,11 @@ class FusedDQN(DQN):
             self._errors = np.empty_like(batches.rewards)
             online.reserve(self._errors.shape[1])
             self._judge.reserve(self._errors.shape[1])
-        observations, actions, rewards, next_observations, discounts, weights = batches
+        observations, actions, rewards, next_observations, discounts, weights, masks = batches
+        masks = NO_MASKS if masks is None else masks.reshape(rewards.size, -1)
         loss = improve_q_values(
             online.layers, self._judge.layers, self.optimizer.record, observations, actions, rewards,
-            next_observations, discounts, NOTHING if weights is None else weights, self._errors,
+            next_observations, masks, discounts, NOTHING if weights is None else weights, self._errors,
             float(self.learning_rate), *self._variant,
         )  # fmt: skip
         self.n_updates += len(rewards)
@@ -102,7 +104,7 @@ class FusedDQN(DQN):
         if self._q_learning is None or self._q_learning.errors.shape != shape:
             learner.online.reserve(shape[1])
             self._judge.reserve(shape[1])
-            drawn = minibatches_like(batch.now, count * shape[1])
+            drawn = minibatches_like(batch, count * shape[1])
             batches = (
                 drawn.before.inputs.reshape(*shape, -1),
                 drawn.actions.reshape(shape),

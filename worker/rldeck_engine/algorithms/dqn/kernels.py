@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rldeck_engine.arrays import Array, Floats, Indices
+from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.collect.compiled.caching import loop
 from rldeck_engine.collect.compiled.replay import Minibatches, Ring, begin, complete, sample
 from rldeck_engine.collect.compiled.stepping import NO_ACTION, NOT_FINITE, Batch, encode, must_return, step
-from rldeck_engine.kernels.categorical import argmax, choose
+from rldeck_engine.kernels.categorical import argmax, choose, rule_out
 from rldeck_engine.kernels.compiled_envs import RUNNING
 from rldeck_engine.kernels.jit import kernel, routine, variable
 from rldeck_engine.kernels.mlp import backward, forward, load_rows
@@ -39,12 +39,12 @@ def _q_values(layers: Layers, observations: Floats, dueling: bool) -> None:
 @kernel
 def improve_q_values(
     online: Layers, target: Layers, optimizer: Boxed, observations: Floats, actions: Indices,
-    rewards: Floats, next_observations: Floats, discounts: Floats, importance: Floats, errors: Floats,
-    learning_rate: float, dueling: bool, double_q: bool, huber: bool,
+    rewards: Floats, next_observations: Floats, next_masks: Masks, discounts: Floats, importance: Floats,
+    errors: Floats, learning_rate: float, dueling: bool, double_q: bool, huber: bool,
 ) -> float:  # fmt: skip
     """One gradient step for each minibatch. Writes the TD errors and returns the mean loss.
 
-    `importance` has no rows where all samples weigh the same.
+    `next_masks` has the rows of all minibatches, and `importance` has none where all samples weigh the same.
     """
     head, target_head = online[len(online) - 1], target[len(target) - 1]
     values, gradients, next_values = (
@@ -61,6 +61,7 @@ def improve_q_values(
         if double_q:
             _q_values(online, next_observations[turn], dueling)
         for row in range(rows):
+            rule_out(chooser + row * width * FLOAT_BYTES, next_masks, turn * rows + row)
             best = argmax(chooser + row * width * FLOAT_BYTES, n_actions)
             next_value = next_values[row * width + best] if best >= 0 else np.float32(np.nan)
             errors[turn, row] = -(rewards[turn, row] + discounts[turn, row] * next_value)
@@ -124,10 +125,10 @@ class Rhythm(NamedTuple):
 def _explore(batch: Batch, q: QLearning, draws: Floats, epsilon: float) -> None:
     for env in range(len(draws)):
         if draws[env, 0] >= epsilon:  # if none is greedy, the network is not asked
-            choose(q.online, q.distribution, batch.now.inputs, draws[:0], batch.choices)
+            choose(q.online, q.distribution, batch.now.inputs, draws[:0], batch.masks, batch.choices)
             break
-    actions = batch.choices[:, 0]
-    epsilon_greedy(actions, draws, epsilon, q.online[len(q.online) - 1].n_outputs - q.dueling, actions)
+    actions, n_actions = batch.choices[:, 0], q.online[len(q.online) - 1].n_outputs - q.dueling
+    epsilon_greedy(actions, draws, epsilon, n_actions, batch.masks, actions)
 
 
 @routine
@@ -176,8 +177,8 @@ def explore_and_learn(
             sample(ring, min(rows * n_envs, len(ring.rewards)), source, batch, q.drawn)
             before, actions, rewards, after, discounts = q.batches
             loss = improve_q_values(
-                q.online, q.judge, q.optimizer, before, actions, rewards, after, discounts, q.errors[:0],
-                q.errors, learning_rates[updates], q.dueling, q.double_q, q.huber,
+                q.online, q.judge, q.optimizer, before, actions, rewards, after, q.drawn.next_masks,
+                discounts, q.errors[:0], q.errors, learning_rates[updates], q.dueling, q.double_q, q.huber,
             )  # fmt: skip
             updates += 1
         rounds = episodes = 0

@@ -20,4 +20,11 @@ class PPOInSB3(ActorCriticForm):
         return "clip_range" in attributes
 
 
-register_algorithm("ppo", hyperparams=PPOHyperparams, fused=FusedPPO, sb3=PPOInSB3())(PPO)
+class MaskablePPOInSB3(PPOInSB3):
+    policy_module = "sb3_contrib.common.maskable.policies"
+    policy_classes = {extractor: f"Maskable{name}" for extractor, name in PPOInSB3.policy_classes.items()}
+    policy_options = ("ortho_init", "share_features_extractor")
+
+
+_IN_SB3 = PPOInSB3(masked=MaskablePPOInSB3())
+register_algorithm("ppo", hyperparams=PPOHyperparams, fused=FusedPPO, sb3=_IN_SB3)(PPO)

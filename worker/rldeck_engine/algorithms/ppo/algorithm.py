@@ -68,7 +68,7 @@ class PPO(ActorCriticAlgorithm):
     def differentiate(self, samples: Samples[Tensor], rows: Tensor) -> Stats:
         """The gradient of the loss on one minibatch (9)."""
         hyperparams, batch = self.hyperparams, self.torch_learner.select(samples, rows)
-        distribution, values = self.networks(batch.observations)
+        distribution, values = self.assess(batch)
         log_probs = distribution.log_prob(batch.actions)
         # How much likelier each action is now than when it was taken.
         log_ratio = log_probs - batch.log_probs

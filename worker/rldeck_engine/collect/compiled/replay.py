@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from rldeck_engine.arrays import Array, Floats, Indices
+from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.buffers.replay import Columns
 from rldeck_engine.collect.compiled.stepper import by_kind
 from rldeck_engine.collect.compiled.stepping import Batch, Seen, copy_row, encode, has_ended
@@ -26,6 +26,7 @@ class Ring(NamedTuple):
     rewards: Floats
     terminated: Array
     ended: Array
+    next_masks: Masks
     gamma: float
     bootstrap_truncations: bool
 
@@ -38,6 +39,7 @@ class Minibatches(NamedTuple):
     actions: Indices
     rewards: Floats
     discounts: Floats
+    next_masks: Masks
 
 
 def ring_of(columns: Columns) -> Ring:
@@ -46,14 +48,17 @@ def ring_of(columns: Columns) -> Ring:
     return Ring._make((*observed, *columns[2:]))
 
 
-def minibatches_like(seen: Seen, count: int) -> Minibatches:
+def minibatches_like(batch: Batch, count: int) -> Minibatches:
+    seen = batch.now
+
     def room() -> Seen:
         raw, inputs = (np.zeros((count, part.shape[1]), np.float32) for part in (seen.raw, seen.inputs))
         labels = np.zeros((count, seen.labels.shape[1]), np.int64)
         return Seen(raw, labels, raw if np.shares_memory(seen.raw, seen.inputs) else inputs)
 
     rewards, discounts = np.zeros((2, count), np.float32)
-    return Minibatches(room(), room(), np.zeros(count, np.int64), rewards, discounts)
+    masks = np.zeros((count, batch.masks.shape[1]), np.bool_)
+    return Minibatches(room(), room(), np.zeros(count, np.int64), rewards, discounts, masks)
 
 
 def uniform_source(rng: np.random.Generator) -> tuple[int, int]:
@@ -92,8 +97,21 @@ def complete(ring: Ring, first: int, batch: Batch) -> int:
         copy_row(ring.next_labels, index, after.labels, env)
         ring.rewards[index], ring.ended[index] = batch.raw_rewards[env], ended
         ring.terminated[index] = batch.terminated[env] if ring.bootstrap_truncations else ended
+        copy_row(ring.next_masks, index, batch.final_masks if ended else batch.masks, env)
+        ring.terminated[index] |= _is_dead_end(ring.next_masks, index)
         episodes += ended
     return episodes
+
+
+@routine
+def _is_dead_end(masks: Masks, row: int) -> bool:
+    """`ReplayBuffer._store_final_masks` says why such a row then allows everything."""
+    for action in range(masks.shape[1]):
+        if masks[row, action]:
+            return False
+    for action in range(masks.shape[1]):
+        masks[row, action] = True
+    return masks.shape[1] > 0
 
 
 @routine
@@ -106,6 +124,7 @@ def sample(ring: Ring, stored: int, source: tuple[int, int], batch: Batch, out: 
         copy_row(out.before.labels, row, ring.labels, index)
         copy_row(out.after.raw, row, ring.next_raw, index)
         copy_row(out.after.labels, row, ring.next_labels, index)
+        copy_row(out.next_masks, row, ring.next_masks, index)
         out.actions[row], out.rewards[row] = ring.actions[index], ring.rewards[index]
         out.discounts[row] = 0.0 if ring.terminated[index] else ring.gamma
         if len(encoding.return_stats):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rldeck_engine.arrays import Array, Floats, Indices
+from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.collect.compiled.caching import loop
 from rldeck_engine.collect.compiled.stepping import (
     NO_ACTION,
@@ -24,11 +24,12 @@ from rldeck_engine.kernels.records import Boxed, Layers
 
 
 class Filling(NamedTuple):
-    """A rollout's arrays, and what fills them. The first three have a row for each sample."""
+    """A rollout's arrays, and what fills them. The first four have a row for each sample."""
 
     observations: Floats
     controls: Floats
     choices: Indices
+    masks: Masks
     rewards: Floats
     ended: Array
     actor: Layers
@@ -61,6 +62,7 @@ def fill(
             copy_row(rollout.observations, row * n_envs + env, batch.now.inputs, env)
             copy_row(rollout.controls, row * n_envs + env, batch.controls, env)
             copy_row(rollout.choices, row * n_envs + env, batch.choices, env)
+            copy_row(rollout.masks, row * n_envs + env, batch.masks, env)
 
         outcome = step(batch)
         if outcome >= NOT_FINITE:

@@ -17,6 +17,7 @@ from rldeck_engine.envs.compiled.vec_env import CompiledVecEnv
 from rldeck_engine.envs.normalizer import NormalizerConfig
 from rldeck_engine.envs.processed import ProcessedVecEnv
 from rldeck_engine.envs.spaces import Space
+from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.kernels.compiled_envs import RUNNING
 from rldeck_engine.kernels.jit import variable
 from rldeck_engine.kernels.records import Boxed, Layers
@@ -136,6 +137,8 @@ def _batch_of(env: VecEnv, source: Source, architecture: Architecture) -> Batch:
         rewards=env.rewards,
         terminated=env.terminated,
         truncated=env.truncated,
+        masks=NO_MASKS if env.masks is None else env.masks,
+        final_masks=NO_MASKS if env.final_masks is None else env.final_masks,
         choices=choices,
         controls=np.zeros_like(fitted),
         fitted=fitted,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rldeck_engine.arrays import Array, Floats, Indices
+from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.envs.kernels import scale_obs, scale_rewards
 from rldeck_engine.kernels.categorical import choose
 from rldeck_engine.kernels.compiled_envs import LOG_FULL, RUNNING, step_copies
@@ -50,6 +50,9 @@ class Batch(NamedTuple):
     rewards: Floats
     terminated: Array
     truncated: Array
+    masks: Masks
+    """Like `final_masks`, it has no columns where the batch keeps none."""
+    final_masks: Masks
     choices: Indices
     controls: Floats
     """The policy's continuous actions, which `fitted` holds in the environment's bounds."""
@@ -80,7 +83,7 @@ def encode(seen: Seen, encoding: Encoding, update: bool) -> None:
 def act(batch: Batch, actor: Layers, distribution: Boxed, noise: Floats) -> None:
     """The policy's actions; its most likely ones if `noise` has no rows."""
     if distribution[0].kind == CATEGORICAL:
-        choose(actor, distribution, batch.now.inputs, noise, batch.choices)
+        choose(actor, distribution, batch.now.inputs, noise, batch.masks, batch.choices)
     else:
         draw(actor, distribution, batch.now.inputs, noise, batch.controls)
 

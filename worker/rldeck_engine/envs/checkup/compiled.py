@@ -1,14 +1,14 @@
 """The trial of a user's compiled environment: that it compiles, and then does what its Python does."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from rldeck.spec import Spec
-from rldeck_engine.envs.checkup.play import Play
+from rldeck_engine.envs.checkup.play import Play, is_valid, play_randomly
 from rldeck_engine.envs.compiled.vec_env import CompiledVecEnv
 from rldeck_engine.envs.factory import make_env, make_vec_env
 
@@ -22,15 +22,14 @@ def try_compiled(spec: Spec, play: Play, found: dict[str, Any]) -> Iterator[str]
         env.reset()
         with closing(make_env(spec)) as plain:
             yield from _differences(env, plain.unwrapped, play)
-        started = perf_counter()
-        for action in play.actions:
-            env.step(action)
-        found["compiled_steps_per_second"] = len(play.actions) / max(perf_counter() - started, 1e-9)
+        found["compiled_steps_per_second"] = play_randomly(env, len(play.actions), math.inf).steps_per_second
 
 
 def _differences(env: CompiledVecEnv, plain: Any, play: Play) -> Iterator[str]:
     """Each step begins in the same state, so that rounding does not add up."""
     for step, action in enumerate(play.actions, 1):
+        if not is_valid(env, action):
+            return
         state = env.state_dict()
         plain.load_state_dict({name: values[0] for name, values in state["compiled"].items()})
         plain.np_random.bit_generator.state = state["generators"][0]

@@ -10,7 +10,8 @@ from gymnasium import spaces
 
 from rldeck.spec.env_report import Scale
 from rldeck_engine.envs.base import EnvError, Episode, VecEnv
-from rldeck_engine.envs.spaces import Array, Space, describe_space, obs_parts, space_parts
+from rldeck_engine.envs.masks import MaskFormat, random_action
+from rldeck_engine.envs.spaces import Array, describe_space, obs_parts, space_parts
 
 _BLOCK_STEPS = 25
 
@@ -49,6 +50,8 @@ class Play:
     """Of each step, in the environment alone."""
     observations: dict[str, Tally] = field(default_factory=dict)
     rewards: Tally = field(default_factory=Tally)
+    valid: Tally = field(default_factory=Tally)
+    """The masks, if it gives any."""
     episodes: list[Episode] = field(default_factory=list)
     outside: dict[str, str] = field(default_factory=dict)
     """For each Box whose bounds were passed, the first value that did so."""
@@ -67,7 +70,9 @@ def play_randomly(env: VecEnv, steps: int, seconds: float) -> Play:
     env.reset()
     _note_observation(play, env)
     while len(play.actions) < steps and (not play.actions or perf_counter() < deadline):
-        play.actions.append(action := _random_action(env.action_space, rng))
+        play.actions.append(action := _random_action(env, rng))
+        if env.masks is not None:
+            play.valid.add(env.masks)
         play.seconds.append(_timed_step(env, action))
         play.digests.append(digest(env))
         play.episodes += env.pop_episodes()
@@ -75,7 +80,10 @@ def play_randomly(env: VecEnv, steps: int, seconds: float) -> Play:
         _require_finite(play, "a reward", env.rewards)
         play.rewards.add(env.rewards)
     if sum(play.seconds) < 1:  # The tallies between such quick steps leave the processor's caches cold.
-        play.seconds = [_timed_step(env, action) for action in play.actions]
+        play.seconds = [
+            _timed_step(env, _random_action(env, rng) if env.masks is not None else action)
+            for action in play.actions
+        ]
     return play
 
 
@@ -85,12 +93,22 @@ def _timed_step(env: VecEnv, action: Array) -> float:
     return perf_counter() - started
 
 
+def is_valid(env: VecEnv, action: Array) -> bool:
+    """One that was valid in another play need not be, if the two have gone apart."""
+    starts = [start for start, _ in MaskFormat(env.action_space).parts]
+    return env.masks is None or bool(env.masks[0, action.ravel() + starts].all())
+
+
 def digest(env: VecEnv) -> int:
-    arrays = (*obs_parts(env.obs).values(), env.rewards, env.terminated, env.truncated)
+    masks = [] if env.masks is None else [env.masks]
+    arrays = (*obs_parts(env.obs).values(), *masks, env.rewards, env.terminated, env.truncated)
     return zlib.crc32(b"".join(array.tobytes() for array in arrays))
 
 
-def _random_action(space: Space, rng: np.random.Generator) -> Array:
+def _random_action(env: VecEnv, rng: np.random.Generator) -> Array:
+    space = env.action_space
+    if env.masks is not None:
+        return np.array([random_action(space, env.masks[0], rng)])
     if isinstance(space, spaces.Box):
         info = describe_space(space)
         if info.bounded and not info.huge_bounds:

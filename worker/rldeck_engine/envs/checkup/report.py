@@ -15,11 +15,12 @@ from rldeck.spec import Catalogue, Spec, resolve
 from rldeck.spec.env_report import EnvReport, Scale
 from rldeck.spec.spaces import squashing_obstacle
 from rldeck_engine.envs.base import VecEnv
-from rldeck_engine.envs.checkup.play import Play, Tally, digest, play_randomly
+from rldeck_engine.envs.checkup.play import Play, Tally, digest, is_valid, play_randomly
 from rldeck_engine.envs.explanation import explain
 from rldeck_engine.envs.factory import make_env, make_vec_env
 from rldeck_engine.envs.families import find_env
 from rldeck_engine.envs.global_generators import OwnGenerators
+from rldeck_engine.envs.masks import OffersMasks, random_action
 from rldeck_engine.envs.recipe import ConstructorError, EnvRecipe, allows_one_instance, describe
 from rldeck_engine.envs.spaces import Array, describe_space, is_image, space_parts
 
@@ -73,7 +74,7 @@ def _trials(spec: Spec, steps: int, seconds: float, found: dict[str, Any]) -> It
             "method, and take it back in load_state_dict(state)."
         )
     if is_plain_form:
-        yield from _ask_gymnasium(spec)
+        yield from _ask_gymnasium(spec, is_masked=play.valid.scale is not None)
     if hasattr(find_env(spec.env_id).entry_point, "compiled_class"):
         from rldeck_engine.envs.checkup.compiled import try_compiled  # Importing numba takes a while.
 
@@ -89,6 +90,7 @@ def _figures(play: Play) -> dict[str, Any]:
         "steps_per_second": play.steps_per_second,
         "observations": {key: tally.scale for key, tally in play.observations.items()},
         "rewards": play.rewards.scale,
+        "valid_share": play.valid.scale and play.valid.scale.mean,
         "episodes": len(play.episodes),
         "returns": returns.scale,
         "mean_length": float(np.mean([each.length for each in play.episodes])) if play.episodes else None,
@@ -145,12 +147,21 @@ def _repeat(spec: Spec, play: Play) -> tuple[int | None, bool]:
 def _digests(env: VecEnv, actions: list[Array]) -> list[int]:
     digests = []
     for action in actions:
+        if not is_valid(env, action):
+            return digests + [-1] * (len(actions) - len(digests))
         env.step(action)
         digests.append(digest(env))
     return digests
 
 
-def _ask_gymnasium(spec: Spec) -> Iterator[str]:
+class _ValidActions(OffersMasks):
+    """Gymnasium's checker samples from all actions. This plays a valid one instead."""
+
+    def step(self, action: Any) -> Any:
+        return super().step(random_action(self.action_space, self.action_masks(), np.random.default_rng(0)))
+
+
+def _ask_gymnasium(spec: Spec, is_masked: bool) -> Iterator[str]:
     """Its checker is stricter than a training, which has just been tried, so what it finds is no fault."""
     recipe = EnvRecipe.of(spec, spec.env_kwargs)
     findings = []
@@ -158,10 +169,17 @@ def _ask_gymnasium(spec: Spec) -> Iterator[str]:
         warnings.simplefilter("always")
         try:
             # Its checks of rendering and closing would open windows, and a second instance.
-            check_with_gymnasium(env.unwrapped, skip_render_check=True, skip_close_check=True)
+            check_with_gymnasium(
+                _ValidActions(env.unwrapped) if is_masked else env.unwrapped,
+                skip_render_check=True,
+                skip_close_check=True,
+            )
         except Exception as error:
             findings.append(str(error) or describe(error))
     findings += [str(each.message) for each in caught if each.filename.startswith(_GYMNASIUM)]
+    findings = [
+        finding for finding in findings if _ValidActions.__name__ not in finding
+    ]  # that it is wrapped
     for finding in findings:
         text = " ".join(re.sub(r"\x1b\[\d+m|WARN: ", "", finding).split())
         yield f"Gymnasium's checker: {text[:400]}"

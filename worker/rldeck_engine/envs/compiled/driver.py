@@ -28,10 +28,11 @@ SELF = OBS_TYPE = OBS_SHAPE = GIVEN_TYPE = ACTION_TYPE = ACTION_SHAPE = IS_DISCR
 reset = step = action_masks = _LATER
 
 SETTINGS = ("code", "n_envs", "resetting", "time_limit", "obs_size", "is_whole", "action_size", "n_masks")
-COUNTS = ("n_numbers", "log_size", "logged", "calls")
+COUNTS = ("n_numbers", "log_size", "logged", "calls", "n_choices", "dead_end")
 ADDRESSES = (
     *("states", "final_states", "generators", "actions", "action", "obs", "final_obs", "obs_bounds", "masks"),
     *("rewards", "terminated", "truncated", "final_returns", "reductions", "running", "log"),
+    *("final_masks", "choice_stops"),
 )
 BATCH = np.dtype([(name, np.int64) for name in (*SETTINGS, *COUNTS, *ADDRESSES)], align=True)
 """What a handle points at. `code` comes first, where `step_copies` looks for it."""
@@ -92,6 +93,12 @@ def advance(handle: int) -> int:
             starts = answer[2] or answer[-1] or episode[LENGTH] >= batch.time_limit
             terminated[i], truncated[i] = answer[2], starts and not answer[2]
             _store(as_sequence(answer[0]), final_obs[i] if starts else obs[i], OBS_SHAPE, bounds)
+            if HAS_MASKS and starts and batch.final_masks:
+                final_mask = carray(pointer(batch.final_masks), (n, batch.n_masks), np.bool_)[i]
+                for j in range(batch.n_masks):
+                    final_mask[j] = True
+                if not answer[2]:
+                    _store_mask(as_sequence(action_masks(env)), final_mask)
             if starts:
                 copy_record(record_at(batch.final_states, i, SELF), env)
                 final_returns[i] = episode[RETURN]
@@ -105,9 +112,12 @@ def advance(handle: int) -> int:
         if starts:
             episode[RETURN] = episode[LENGTH] = 0
             _store(as_sequence(reset(env, rng)), obs[i], OBS_SHAPE, bounds)
-        if HAS_MASKS:
-            masks = carray(pointer(batch.masks), (n, batch.n_masks), np.bool_)
-            _store_mask(as_sequence(action_masks(env)), masks[i])
+        if HAS_MASKS and batch.n_masks:
+            mask = carray(pointer(batch.masks), (n, batch.n_masks), np.bool_)[i]
+            _store_mask(as_sequence(action_masks(env)), mask)
+            if not _allows_an_action(mask, carray(pointer(batch.choice_stops), batch.n_choices, np.int64)):
+                batch.dead_end = episode[LENGTH]
+                raise EnvError("The environment's action_masks allows no action.")
     return LOG_FULL if outcome == ENDED and batch.logged + n > batch.log_size else outcome
 
 
@@ -150,4 +160,20 @@ def _store_mask(values: Any, row: Array) -> None:
     if len(items) != len(row):
         raise EnvError("The environment's action_masks must give one truth value for each action.")
     for j in range(len(row)):
+        if items[j] != 0 and items[j] != 1:
+            raise EnvError(
+                "The environment's action_masks must give 1 or True for a valid action, and else 0."
+            )
         row[j] = items[j] != 0
+
+
+@numba.njit(**INNER)  # type: ignore[untyped-decorator]
+def _allows_an_action(mask: Array, choice_stops: Array) -> bool:
+    first = 0
+    for stop in choice_stops:
+        while first < stop and not mask[first]:
+            first += 1
+        if first == stop:
+            return False
+        first = stop
+    return True

@@ -7,6 +7,7 @@ import numpy as np
 
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.compiled.base import CompiledEnv, attributes_of, is_numeric, is_shared
+from rldeck_engine.envs.masks import KEY, METHOD
 from rldeck_engine.envs.spaces import Array
 
 _SCALARS = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
@@ -18,6 +19,8 @@ class Layout:
         numeric = {name: value for name, value in attributes.items() if is_numeric(value)}
         self.others = {name: value for name, value in attributes.items() if name not in numeric}
         """Methods, and values that only Python can use."""
+        if KEY in model.info_keys:
+            self.others.setdefault(METHOD, _mask_in_info)
         self.shared = {
             name: np.ascontiguousarray(value) for name, value in numeric.items() if is_shared(value)
         }
@@ -53,6 +56,10 @@ class Layout:
         """All that machine code depends on."""
         shared = [(name, array.dtype.str, array.ndim) for name, array in self.shared.items()]
         return repr((self.dtype.descr, shared, self.info_numbers))
+
+
+def _mask_in_info(self: Any) -> Any:
+    return self.action_mask
 
 
 def _stored(value: Any) -> Array:

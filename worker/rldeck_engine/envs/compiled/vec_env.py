@@ -17,6 +17,16 @@ from rldeck_engine.envs.compiled.compiler import compile_env
 from rldeck_engine.envs.compiled.layout import Layout
 from rldeck_engine.envs.compiled.pointers import GENERATOR_FIELDS
 from rldeck_engine.envs.info_metrics import InfoMeter
+from rldeck_engine.envs.masks import (
+    METHOD,
+    MISSING,
+    NO_VALID_ACTION,
+    SOURCE_NAMES,
+    UNMASKED,
+    Masking,
+    choice_sizes,
+    mask_fault,
+)
 from rldeck_engine.envs.monitor import success_of
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, Space, State
@@ -42,8 +52,9 @@ class CompiledVecEnv(SourceVecEnv):
         seed: int = 0,
         time_limit: int | None = None,
         info_metrics: InfoMetrics = "auto",
+        masking: Masking = UNMASKED,
     ) -> None:
-        super().__init__(n_envs, model.observation_space, model.action_space, seed)
+        super().__init__(n_envs, model.observation_space, model.action_space, seed, masking)
         self._name, self._layout = type(model).__name__, Layout(model)
         self._program = compile_env(model, self._layout, self.obs)
         self._meter = InfoMeter(info_metrics)
@@ -52,10 +63,9 @@ class CompiledVecEnv(SourceVecEnv):
         self.actions: Array = np.zeros(
             (n_envs, *(space.shape or ())), np.float32 if isinstance(space, spaces.Box) else np.int64
         )
-        self.masks: Array | None = None
-        """Which actions each copy allows now, if the environment says so."""
-        if hasattr(model, "action_masks"):
-            self.masks = np.ones((n_envs, _count_choices(space)), np.bool_)
+        self.settle_masking(METHOD in self._layout.others)
+        if self.masks is not None and METHOD not in self._layout.others:
+            raise mask_fault(SOURCE_NAMES["info"], MISSING, 0)
         self.states = self._layout.records(n_envs)
         """A record for each copy, with a field for each attribute."""
         self.generators = [np.random.default_rng(0) for _ in range(n_envs)]
@@ -76,6 +86,7 @@ class CompiledVecEnv(SourceVecEnv):
             "final_obs": self.final_obs,
             "obs_bounds": bounds,
             "masks": np.zeros(0) if self.masks is None else self.masks,
+            "choice_stops": np.cumsum(choice_sizes(space), dtype=np.int64),
             "rewards": self.rewards,
             "terminated": self.terminated,
             "truncated": self.truncated,
@@ -92,6 +103,9 @@ class CompiledVecEnv(SourceVecEnv):
             "is_whole": len(bounds) > 0,
             "action_size": self.actions[0].size,
             "n_masks": 0 if self.masks is None else self.masks.shape[1],
+            "final_masks": 0 if self.final_masks is None else self.final_masks.ctypes.data,
+            "n_choices": len(choice_sizes(space)),
+            "dead_end": -1,
             "n_numbers": len(keys),
             "log_size": len(self._log),
         }
@@ -117,6 +131,12 @@ class CompiledVecEnv(SourceVecEnv):
 
     def explain(self, error: Exception) -> None:
         """Add to an exception of the machine code, which has no traceback."""
+        if (step := int(self._batch["dead_end"][0])) >= 0:
+            error.args, self._batch["dead_end"] = (
+                mask_fault(SOURCE_NAMES["method"], NO_VALID_ACTION, step).args,
+                -1,
+            )
+            return
         error.add_note(
             f"That was in the compiled code of {self._name}. With vec_env_type: dummy it runs as Python, "
             "which gives the line, and so does rldeck check."
@@ -206,17 +226,6 @@ def _forms(state: State) -> dict[str, Any]:
 def _addresses(generator: np.random.Generator) -> list[int | None]:
     interface = generator.bit_generator.ctypes
     return [ctypes.cast(getattr(interface, name), ctypes.c_void_p).value for name in GENERATOR_FIELDS]
-
-
-def _count_choices(space: Space) -> int:
-    """As sb3-contrib lays masks out."""
-    if isinstance(space, spaces.Discrete):
-        return int(space.n)
-    if isinstance(space, spaces.MultiDiscrete):
-        return int(space.nvec.sum())
-    if isinstance(space, spaces.MultiBinary):
-        return 2 * math.prod(space.shape)
-    raise EnvError("action_masks is for discrete actions, and these are a Box.")
 
 
 def _whole_bounds(space: Space) -> Array:

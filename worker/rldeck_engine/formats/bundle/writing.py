@@ -70,6 +70,7 @@ def _card(bundle: Bundle) -> str:
         plugin = f"from rldeck_engine.plugins import load_plugins\n\nload_plugins({sources!r})"
     if bundle.architecture.kind.own_networks:
         names = ""
+    masks = ", action_masks=env.action_masks()" if spec.hyperparams.masking is True else ""
     return f"""# {spec.algo.upper()} on {spec.env_id}
 
 {lines}
@@ -80,7 +81,7 @@ from rldeck_engine import load_policy
 policy = load_policy("model.zip")
 env = policy.make_env()
 obs, _ = env.reset()
-obs, reward, terminated, truncated, info = env.step(policy.predict(obs))
+obs, reward, terminated, truncated, info = env.step(policy.predict(obs{masks}))
 print(policy.evaluate().mean)
 ```
 

@@ -17,9 +17,10 @@ def algorithm(saved: SavedModel) -> tuple[Definition, SB3Form]:
     """SB3 stores the policy's class but not the algorithm's, which shows in the hyperparameters."""
     module = saved.fields("policy_class").get("__module__")
     known = [(definition, definition.sb3) for definition in definitions() if definition.sb3]
-    for definition, form in known:
-        if form.policy_module == module and form.recognizes(saved.data):
-            return definition, form
+    for definition, plain in known:
+        for form in filter(None, (plain, plain.masked)):
+            if form.policy_module == module and form.recognizes(saved.data):
+                return definition, form
     ours = ", ".join(sorted(definition.name.upper() for definition, _ in known))
     raise ValueError(
         f"The model was trained with a policy class from {str(module)[:100]}. Models of {ours} can be "
@@ -37,6 +38,7 @@ def hyperparams(
         for key in data.keys() & {*names.PLAIN_HYPERPARAMS, *form.plain}
         if not saved.fields(key)
     }
+    found["action_masking"] = form is not definition.sb3
     found |= _noise(saved.get("action_noise")) | _replay(saved)
     found |= {key: config[key] for key in (*form.schedules, *_FROM_CONFIG) if config.get(key) is not None}
     if isinstance(episodes := data.get("n_episodes_rollout"), int) and episodes > 0:  # before version 1.0

@@ -33,6 +33,8 @@ def write_sb3(bundle: Bundle, path: Path) -> None:
     if obstacle := sb3_obstacle(bundle.spec):
         raise InexpressibleError(obstacle)
     form = definition_of(bundle.spec.algo).sb3
+    if form and bundle.spec.hyperparams.masking is True:
+        form = form.masked
     if form is None:
         raise InexpressibleError(refuse_sb3(bundle.spec.algo))
     # A run that trained on from a model has that model's network, whatever its own spec says.

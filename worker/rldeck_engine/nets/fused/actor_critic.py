@@ -7,8 +7,9 @@ import numpy as np
 from gymnasium import spaces
 
 from rldeck.spec import Hyperparams, OnPolicyHyperparams
-from rldeck_engine.arrays import Array, Floats, Indices
+from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.kernels import records
+from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.kernels.policy_gradient import LossArguments, evaluate_actions
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.batches import Samples
@@ -44,11 +45,13 @@ class FusedActorCritic(FusedLearner):
     def values(self, observations: Any) -> Floats:
         return self.critic.infer(observations).ravel()
 
-    def evaluate(self, observations: Any, actions: Array) -> tuple[Floats, Floats]:
+    def evaluate(
+        self, observations: Any, actions: Array, masks: Masks | None = None
+    ) -> tuple[Floats, Floats]:
         log_probs = np.empty(len(actions), np.float32)
         evaluate_actions(
             self._actor.layers, self.head.distribution, self._loss, observations, _as_matrix(actions),
-            self.all_rows(len(actions)), log_probs,
+            NO_MASKS if masks is None else masks, self.all_rows(len(actions)), log_probs,
         )  # fmt: skip
         return self.values(observations), log_probs
 
@@ -65,11 +68,11 @@ class FusedActorCritic(FusedLearner):
         if batch_size > self._actor.capacity:
             self._reserve(batch_size)
         observations: Any
-        observations, actions, values, log_probs, advantages, returns = samples
+        observations, actions, values, log_probs, advantages, returns, masks = samples
         return (
             self._actor.layers, self.critic.layers, self.head.distribution, self._loss,
-            observations, _as_matrix(actions), values, log_probs, advantages, returns,
-            clip_range, clip_range_vf,
+            observations, _as_matrix(actions), NO_MASKS if masks is None else masks,
+            values, log_probs, advantages, returns, clip_range, clip_range_vf,
         )  # fmt: skip
 
     def all_rows(self, count: int) -> Indices:

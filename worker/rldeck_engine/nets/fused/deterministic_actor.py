@@ -19,5 +19,5 @@ class FusedDeterministicActor(FusedLearner):
         self.actor_target = Network(self.targets["actor"], architecture.activation)
         self.critics = Critics(architecture, self.groups["critic"], self.targets["critic"])
 
-    def act(self, observations: Any, noise: Floats | None) -> Floats:
+    def act(self, observations: Any, noise: Floats | None, masks: object = None) -> Floats:
         return np.tanh(self.actor.infer(observations))

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rldeck_engine.arrays import Array, Floats
+from rldeck_engine.arrays import Array, Floats, Masks
 from rldeck_engine.kernels import records
-from rldeck_engine.kernels.categorical import choose
+from rldeck_engine.kernels.categorical import NO_MASKS, choose
 from rldeck_engine.kernels.gaussian import draw
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.fused.learner import NOTHING
@@ -33,7 +33,7 @@ class CategoricalHead:
     def reserve(self, rows: int) -> None:
         self._network.reserve(rows)
 
-    def act(self, observations: Any, noise: Floats | None) -> Array:
+    def act(self, observations: Any, noise: Floats | None, masks: Masks | None = None) -> Array:
         if len(observations) != len(self._matrix):
             self._resize(len(observations))
         choose(
@@ -41,6 +41,7 @@ class CategoricalHead:
             self.distribution,
             observations,
             NOTHING if noise is None else noise,
+            NO_MASKS if masks is None else masks,
             self._matrix,
         )
         return self._actions
@@ -71,7 +72,7 @@ class GaussianHead:
         self._variances = np.empty((self._network.capacity, self._actions.shape[1]), np.float32)
         self.distribution["variances"] = address(self._variances)
 
-    def act(self, observations: Any, noise: Floats | None) -> Array:
+    def act(self, observations: Any, noise: Floats | None, masks: Masks | None = None) -> Array:
         rows = len(observations)
         if rows != len(self._actions):
             self._actions = np.empty((rows, self._actions.shape[1]), np.float32)

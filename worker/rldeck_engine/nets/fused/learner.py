@@ -54,9 +54,8 @@ class FusedLearner:
         return array
 
     def minibatches(self, batches: Transitions[Array]) -> Iterator[Transitions[Any]]:
-        weights = repeat(None) if batches.weights is None else batches.weights
-        columns: tuple[Any, ...] = batches[:-1]
-        return map(Transitions, *columns, weights)
+        columns: list[Any] = [repeat(None) if column is None else column for column in batches]
+        return map(Transitions, *columns)
 
     def get_weights(self) -> dict[str, Floats]:
         return {name: view.copy() for name, view in self._named.items()}

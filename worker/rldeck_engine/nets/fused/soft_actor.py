@@ -137,5 +137,5 @@ class FusedSoftActor(FusedLearner):
         self.critics = Critics(architecture, self.groups["critic"], self.targets["critic"])
 
     @np.errstate(all="ignore")
-    def act(self, observations: Any, noise: Floats | None) -> Floats:
+    def act(self, observations: Any, noise: Floats | None, masks: object = None) -> Floats:
         return self.actor.act(observations, noise)

@@ -4,7 +4,14 @@ from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.torch.actor_critic import ActorCritic
 from rldeck_engine.nets.torch.deterministic_actor import DeterministicActorCritics
 from rldeck_engine.nets.torch.devices import Inputs
-from rldeck_engine.nets.torch.distributions import Categorical, Distribution, Gaussian, Squashed, over_choices
+from rldeck_engine.nets.torch.distributions import (
+    Categorical,
+    Distribution,
+    Gaussian,
+    Squashed,
+    only_valid,
+    over_choices,
+)
 from rldeck_engine.nets.torch.extractors import make_extractor
 from rldeck_engine.nets.torch.layers import mlp
 from rldeck_engine.nets.torch.networks import Networks
@@ -25,5 +32,6 @@ __all__ = [
     "Squashed",
     "make_extractor",
     "mlp",
+    "only_valid",
     "over_choices",
 ]

@@ -24,26 +24,28 @@ class ActorCritic(Networks):
         self.actor, self.critic = (Dense(self, plan, architecture.activation) for plan in group.perceptrons)
         add_arrays(self, group)
 
-    def act(self, inputs: Inputs, noise: Tensor | None) -> Tensor:
-        distribution = self._distribution(self.features_extractor(inputs))
+    def act(self, inputs: Inputs, noise: Tensor | None, masks: Tensor | None = None) -> Tensor:
+        distribution = self._distribution(self.features_extractor(inputs), masks)
         return distribution.mode() if noise is None else distribution.sample(noise)
 
     def values(self, inputs: Inputs) -> Tensor:
         separate = self.vf_features_extractor
         return self.critic((self.features_extractor if separate is None else separate)(inputs)).squeeze(1)
 
-    def forward(self, inputs: Inputs) -> tuple[distributions.Distribution, Tensor]:
+    def forward(
+        self, inputs: Inputs, masks: Tensor | None = None
+    ) -> tuple[distributions.Distribution, Tensor]:
         features = self.features_extractor(inputs)
         shared = self.vf_features_extractor is None
         values = self.critic(features).squeeze(1) if shared else self.values(inputs)
-        return self._distribution(features), values
+        return self._distribution(features, masks), values
 
-    def _distribution(self, features: Tensor) -> distributions.Distribution:
+    def _distribution(self, features: Tensor, masks: Tensor | None) -> distributions.Distribution:
         architecture = self.architecture
         latent = self.actor.latent(features)
         outputs = self.actor.heads[0](latent)
         if not architecture.is_continuous:
-            return distributions.over_choices(architecture.action_space, outputs)
+            return distributions.over_choices(architecture.action_space, outputs, masks)
         if not architecture.use_sde:
             return distributions.Gaussian(outputs, self.log_std)
         std = distributions.exploration_std(self.log_std, architecture.use_expln).expand(-1, outputs.shape[1])

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rldeck_engine.envs.spaces import Space
+from rldeck_engine.kernels.categorical import RULED_OUT
 
 HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 EPSILON = 1e-6
@@ -33,11 +34,16 @@ class Distribution(Protocol):
         """None where there is no closed form."""
 
 
+def only_valid(values: Tensor, masks: Tensor | None) -> Tensor:
+    """Logits or action values, with those of invalid actions so low that they have no chance."""
+    return values if masks is None else torch.where(masks, values, float(RULED_OUT))
+
+
 class Categorical:
     """One choice among `n`. The noise is one uniform number a row, read against the cumulative sum."""
 
-    def __init__(self, logits: Tensor) -> None:
-        self.log_probs = logits.log_softmax(-1)
+    def __init__(self, logits: Tensor, masks: Tensor | None = None) -> None:
+        self.log_probs, self.masks = only_valid(logits, masks).log_softmax(-1), masks
 
     def mode(self) -> Tensor:
         return self._checked(self.log_probs.argmax(-1))
@@ -45,7 +51,11 @@ class Categorical:
     def sample(self, noise: Tensor) -> Tensor:
         # Leaving out the last bound keeps the choice in range when the sum rounds to below one.
         bounds = self.log_probs[:, :-1].exp().cumsum(-1)
-        return self._checked((bounds <= noise.reshape(-1, 1)).sum(-1))
+        choices = (bounds <= noise.reshape(-1, 1)).sum(-1)
+        if self.masks is not None:  # rounding may then also lead to an invalid one: take the valid one before
+            order = torch.arange(self.masks.shape[1], device=choices.device)
+            choices = (order * (self.masks & (order <= choices.unsqueeze(1)))).amax(1)
+        return self._checked(choices)
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self.log_probs.gather(1, actions.long().reshape(-1, 1)).squeeze(1)
@@ -61,8 +71,9 @@ class Categorical:
 class MultiCategorical:
     """Independent choices. The noise is one uniform number for each."""
 
-    def __init__(self, logits: Tensor, sizes: Sequence[int]) -> None:
-        self.parts = [Categorical(part) for part in logits.split(list(sizes), dim=1)]
+    def __init__(self, logits: Tensor, sizes: Sequence[int], masks: Tensor | None = None) -> None:
+        shares = [None] * len(sizes) if masks is None else masks.split(list(sizes), dim=1)
+        self.parts = list(map(Categorical, logits.split(list(sizes), dim=1), shares))
 
     def mode(self) -> Tensor:
         return torch.stack([part.mode() for part in self.parts], dim=1)
@@ -99,11 +110,11 @@ class Bernoulli:
         return functional.binary_cross_entropy_with_logits(self.logits, targets, reduction="none").sum(-1)
 
 
-def over_choices(space: Space, logits: Tensor) -> Distribution:
+def over_choices(space: Space, logits: Tensor, masks: Tensor | None = None) -> Distribution:
     """The distribution that `logits` give over a Discrete, MultiDiscrete or MultiBinary space."""
     if isinstance(space, spaces.MultiDiscrete):
-        return MultiCategorical(logits, space.nvec.tolist())
-    return Bernoulli(logits) if isinstance(space, spaces.MultiBinary) else Categorical(logits)
+        return MultiCategorical(logits, space.nvec.tolist(), masks)
+    return Bernoulli(logits) if isinstance(space, spaces.MultiBinary) else Categorical(logits, masks)
 
 
 class Gaussian:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from rldeck.spec import Hyperparams
-from rldeck_engine.arrays import Array, Floats, Observations
+from rldeck_engine.arrays import Array, Floats, Masks, Observations
 from rldeck_engine.nets.answers import checked_actions, described
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.batches import Samples, Transitions
@@ -57,9 +58,9 @@ class TorchLearner:
         self._saved = set(networks.state_dict())
 
     @torch.no_grad()
-    def act(self, observations: Observations, noise: Floats | None) -> Array:
+    def act(self, observations: Observations, noise: Floats | None, masks: Masks | None = None) -> Array:
         drawn = None if noise is None else self.load(noise)
-        actions = self.networks.act(self.inputs(observations), drawn)
+        actions = self.networks.act(self.inputs(observations), drawn, *self._given(masks))
         if not self._has_own_networks:
             return to_array(actions)
         source = f"{type(self.networks).__name__}.act"
@@ -72,17 +73,25 @@ class TorchLearner:
         return self._column(self.networks.values(self.inputs(observations)), observations, "values")
 
     @torch.no_grad()
-    def evaluate(self, observations: Observations, actions: Array) -> tuple[Floats, Floats]:
-        distribution, values = self.networks(self.inputs(observations))
+    def evaluate(
+        self, observations: Observations, actions: Array, masks: Masks | None = None
+    ) -> tuple[Floats, Floats]:
+        distribution, values = self.networks(self.inputs(observations), *self._given(masks))
         return self._evaluated(values, distribution.log_prob(self.load(actions)), observations)
 
     @torch.no_grad()
-    def act_and_evaluate(self, observations: Observations, noise: Floats) -> tuple[Array, Floats, Floats]:
-        distribution, values = self.networks(self.inputs(observations))
+    def act_and_evaluate(
+        self, observations: Observations, noise: Floats, masks: Masks | None = None
+    ) -> tuple[Array, Floats, Floats]:
+        distribution, values = self.networks(self.inputs(observations), *self._given(masks))
         actions = distribution.sample(self.load(noise))
         # A diverged policy's discrete action is -1, which is no index.
         log_probs = distribution.log_prob(actions if actions.is_floating_point() else actions.clamp(min=0))
         return to_array(actions), *self._evaluated(values, log_probs, observations)
+
+    def _given(self, masks: Masks | None) -> tuple[Tensor, ...]:
+        """Networks that never mask need no argument for it."""
+        return () if masks is None else (self.load(masks),)
 
     def _evaluated(self, values: Tensor, log_probs: Tensor, rows: Observations) -> tuple[Floats, Floats]:
         return self._column(values, rows, "forward"), self._column(log_probs, rows, "forward(...).log_prob")
@@ -104,13 +113,14 @@ class TorchLearner:
 
     def load_samples(self, samples: Samples[Array]) -> Samples[Tensor]:
         """The whole rollout crosses to the device at once, images as bytes. `select` makes them floats."""
-        return Samples(to_inputs(samples.observations, self.device), *map(self.load, samples[1:]))
+        columns: list[Any] = [None if column is None else self.load(column) for column in samples[1:]]
+        return Samples(to_inputs(samples.observations, self.device), *columns)
 
     def select(self, samples: Samples[Tensor], rows: Tensor | None = None) -> Samples[Tensor]:
         """Some or all of the loaded samples, with their observations as the networks take them."""
         if rows is None:
             return samples._replace(observations=self._encode(samples.observations))
-        columns = (column.index_select(0, rows) for column in samples[1:])
+        columns: list[Any] = [None if each is None else each.index_select(0, rows) for each in samples[1:]]
         return Samples(self._encode(take(samples.observations, rows)), *columns)
 
     def minibatches(self, batches: Transitions[Array]) -> Iterator[Transitions[Tensor]]:
@@ -119,6 +129,7 @@ class TorchLearner:
         after = to_inputs(batches.next_observations, self.device)
         actions, rewards, discounts = map(self.load, (batches.actions, batches.rewards, batches.discounts))
         weights = None if batches.weights is None else self.load(batches.weights)
+        masks = None if batches.next_masks is None else self.load(batches.next_masks)
         for step in range(len(rewards)):
             yield Transitions(
                 self._encode(take(before, step)),
@@ -127,6 +138,7 @@ class TorchLearner:
                 self._encode(take(after, step)),
                 discounts[step],
                 None if weights is None else weights[step],
+                None if masks is None else masks[step],
             )
 
     def add_optimizer(

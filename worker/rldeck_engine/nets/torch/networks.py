@@ -28,7 +28,10 @@ class Networks(nn.Module):
         self.architecture, self.hyperparams = architecture, hyperparams
 
     def act(self, inputs: Inputs, noise: Tensor | None) -> Tensor:
-        """An action for each row: the best one if `noise` is None, else a sample. See `Learner.act`."""
+        """An action for each row: the best one if `noise` is None, else a sample. See `Learner.act`.
+
+        Networks that can mask take `masks` as a third argument, which is given only with `action_masking`.
+        """
         raise NotImplementedError(f"{type(self).__name__} lacks the method act(inputs, noise)")
 
     def values(self, inputs: Inputs) -> Tensor:

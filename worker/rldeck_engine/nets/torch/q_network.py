@@ -9,6 +9,7 @@ from rldeck.spec import Hyperparams
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.plan import Plan
 from rldeck_engine.nets.torch.devices import Inputs
+from rldeck_engine.nets.torch.distributions import only_valid
 from rldeck_engine.nets.torch.extractors import make_extractor
 from rldeck_engine.nets.torch.layers import Dense
 from rldeck_engine.nets.torch.networks import Networks
@@ -37,6 +38,6 @@ class QNetworks(Networks):
         self.q_net = QNetwork(architecture, self.plan)
         self.q_net_target = QNetwork(architecture, self.plan)
 
-    def act(self, inputs: Inputs, noise: Tensor | None) -> Tensor:
-        best, actions = torch.max(self.q_net(inputs), dim=1)
+    def act(self, inputs: Inputs, noise: Tensor | None, masks: Tensor | None = None) -> Tensor:
+        best, actions = torch.max(only_valid(self.q_net(inputs), masks), dim=1)
         return actions.masked_fill(best.isnan(), -1)

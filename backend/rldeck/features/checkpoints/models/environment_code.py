@@ -24,6 +24,7 @@ _REGISTERING_MODULES = {
 }
 _LIMIT = "max_episode_steps"
 _OWN_LIMIT = "limit"
+_MASKING = "env = masks = Masks(env)"
 
 
 @dataclass
@@ -46,7 +47,10 @@ def hides_the_score(spec: Spec) -> bool:
 
 
 def environment(spec: Spec, known: EnvInfo | None, *, with_sb3: bool) -> Code:
-    """It sets `env`, and `score` too where the wrappers hide it. `known` is what a worker says of the id."""
+    """It sets `env`, `masks` for a model that needs them, and `score` where the wrappers hide it.
+
+    `known` is what a worker says of the id.
+    """
     code = Code({"import gymnasium as gym"})
     family = known.family if known else family_of(spec.env_id)
     if module := _REGISTERING_MODULES.get(family):
@@ -64,15 +68,25 @@ def environment(spec: Spec, known: EnvInfo | None, *, with_sb3: bool) -> Code:
     if hides_the_score(spec):
         code.definitions.append(wrapper_code.SCORE)
         lines.append("env = score = Score(env)")
+    if spec.hyperparams.masking is True:
+        code.imports.add(NUMPY)
+        code.definitions.append(wrapper_code.MASKS)
+        lines.append(_MASKING)
     limit = _visible_limit(spec)
     for wrapper in spec.hyperparams.env_wrapper:
         lines.append(f"env = {_wrap(wrapper, code, limit, with_sb3)}")
         if wrapper.name == "time_limit":
             limit = str(wrapper.kwargs[_LIMIT])
+    if _MASKING in lines and not all(map(_is_ours_or_stock, spec.hyperparams.env_wrapper)):
+        lines.append(lines.pop(lines.index(_MASKING)))  # a plugin's wrapper may be what gives the masks
     if any(each.name == "time_feature" for each in spec.hyperparams.env_wrapper):
         code.statements.append(f"{_OWN_LIMIT} = gym.spec({spec.env_id!r}).{_LIMIT}")
     code.statements += lines
     return code
+
+
+def _is_ours_or_stock(wrapper: Wrapper) -> bool:
+    return wrapper.name in wrapper.built_in or find_stock_wrapper(wrapper.name) is not None
 
 
 def _cut(spec: Spec) -> list[str]:

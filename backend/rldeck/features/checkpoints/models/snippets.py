@@ -8,6 +8,7 @@ from rldeck.spec import EnvInfo, Spec
 from rldeck.spec.catalogue import Plugin, needed_plugins
 from rldeck.spec.code import environment_names, playing_names
 from rldeck.text import listed
+from rldeck.spec.portability import loading_class
 
 _EPISODE = """obs, _ = env.reset()
 total, step, done = 0.0, 0, False
@@ -28,14 +29,18 @@ while {unfinished}:
 print({result})"""
 _ONNX_FEED = """def feed(obs, step):
     # A graph that stacks frames may ask for the step, to tell them from the padding before the episode.
-    arrays = {entry.name: np.array([step], "int64") for entry in session.get_overridable_initializers()}
-    for entry in session.get_inputs():
+    arrays = {{entry.name: np.array([step], "int64") for entry in session.get_overridable_initializers()}}
+    for entry in session.get_inputs():{masks}
         part = obs
         for key in entry.name.split(".")[1:]:
             part = part[int(key) if isinstance(part, tuple) else key]
         arrays[entry.name] = np.array([part], "uint8" if entry.type == "tensor(uint8)" else "float32")
     return arrays
 """
+_FEED_MASKS = """
+        if entry.name == "action_masks":
+            arrays[entry.name] = masks.action_masks()[None]
+            continue"""
 
 
 def snippet(
@@ -67,9 +72,14 @@ def _advice(plugins: Sequence[Plugin]) -> str:
     )
 
 
+def _masks_of(holder: str, spec: Spec) -> str:
+    """The further argument of a `predict`."""
+    return f", action_masks={holder}.action_masks()" if spec.hyperparams.masking is True else ""
+
+
 def _bundle(spec: Spec, file_name: str, plugins: Sequence[Plugin]) -> Code:
     sampling = "" if spec.deterministic_eval else ", deterministic=False"
-    action = f"policy.predict(obs{sampling}, episode_start=step == 0)"
+    action = f"policy.predict(obs{sampling}, episode_start=step == 0{_masks_of('env', spec)})"
     statements = [f"policy = load_policy({file_name!r})", "env = policy.make_evaluation_env()"]
     names = "load_policy"
     if sources := [each.name for each in plugins] or ([spec.plugin.source] if spec.plugin else []):
@@ -87,7 +97,7 @@ def _bundle(spec: Spec, file_name: str, plugins: Sequence[Plugin]) -> Code:
 
 def _onnx(spec: Spec, file_name: str, code: Code) -> Code:
     code.imports |= {NUMPY, "import onnxruntime"}
-    code.definitions.append(_ONNX_FEED)
+    code.definitions.append(_ONNX_FEED.format(masks=_FEED_MASKS if spec.hyperparams.masking is True else ""))
     if (frames := spec.hyperparams.frame_stack) > 1:
         code.statements.append(
             f'env = gym.wrappers.FrameStackObservation(env, {frames}, padding_type="zero")'
@@ -103,7 +113,7 @@ def _onnx(spec: Spec, file_name: str, code: Code) -> Code:
 
 def _sb3(spec: Spec, file_name: str, code: Code) -> Code:
     hyperparams = spec.hyperparams
-    package, _, algorithm = str(hyperparams.sb3_class).rpartition(".")
+    package, _, algorithm = str(loading_class(hyperparams)).rpartition(".")
     layers = {"DummyVecEnv": "env = DummyVecEnv([lambda: env])"}
     stack = {"VecFrameStack": f"env = VecFrameStack(env, {hyperparams.frame_stack})"}
     if hyperparams.frame_stack == 1:
@@ -131,7 +141,8 @@ def _sb3(spec: Spec, file_name: str, code: Code) -> Code:
 
 
 def _sb3_episode(spec: Spec) -> list[str]:
-    acting = [f"    action, _ = model.predict(obs, deterministic={spec.deterministic_eval})"]
+    options = f"deterministic={spec.deterministic_eval}{_masks_of('masks', spec)}"
+    acting = [f"    action, _ = model.predict(obs, {options})"]
     if spec.hyperparams.uses_sde and not spec.deterministic_eval:
         acting.insert(0, "    model.policy.reset_noise()")
     if hides_the_score(spec):

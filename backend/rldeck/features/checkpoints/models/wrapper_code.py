@@ -26,16 +26,40 @@ SINGLE = '''class Single(gym.Env):
         self.vector = gym.make_vec(id, 1, "vector_entry_point", **kwargs)
         self.observation_space = self.vector.single_observation_space
         self.action_space = self.vector.single_action_space
+        if hasattr(self.vector, "action_masks"):
+            self.action_masks = lambda: self.vector.action_masks()[0]
 
     def only(self, obs):
         return next(gym.vector.utils.iterate(gym.vector.utils.batch_space(self.observation_space), obs))
 
     def reset(self, **options):
-        return self.only(self.vector.reset(**options)[0]), {}
+        obs, info = self.vector.reset(**options)
+        return self.only(obs), {key: info[key][0] for key in info if key == "action_mask"}
 
     def step(self, action):
-        obs, [reward], [terminated], [truncated], _ = self.vector.step(np.array([action]))
-        return self.only(obs), float(reward), bool(terminated), bool(truncated), {}
+        obs, [reward], [terminated], [truncated], info = self.vector.step(np.array([action]))
+        info = {key: info[key][0] for key in info if key == "action_mask"}
+        return self.only(obs), float(reward), bool(terminated), bool(truncated), info
+'''
+
+MASKS = '''class Masks(gym.Wrapper):
+    """Says which actions are valid, wherever the environment keeps that."""
+
+    def reset(self, **options):
+        self.obs, self.info = self.env.reset(**options)
+        return self.obs, self.info
+
+    def step(self, action):
+        self.obs, reward, terminated, truncated, self.info = self.env.step(action)
+        return self.obs, reward, terminated, truncated, self.info
+
+    def action_masks(self):
+        if self.env.has_wrapper_attr("action_masks"):
+            mask = self.env.get_wrapper_attr("action_masks")
+        else:
+            in_obs = isinstance(self.obs, dict) and "action_mask" in self.obs
+            mask = (self.obs if in_obs else self.info)["action_mask"]
+        return np.concatenate(list(mask() if callable(mask) else mask), axis=None).astype(bool)
 '''
 
 FRAME_SKIP = """class FrameSkip(gym.Wrapper):

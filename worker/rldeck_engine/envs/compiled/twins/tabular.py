@@ -80,6 +80,3 @@ class Taxi(Tabular):
             self.action_mask[action] = self.masks[state, action]
         self.state = state
         return state
-
-    def action_masks(self) -> Array:
-        return self.action_mask

@@ -1,0 +1,90 @@
+"""Settling `action_masking`, from what the algorithm can do and what the environment gives."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
+from rldeck.spec.catalogue import Catalogue, EnvInfo, SpaceInfo
+from rldeck.spec.definitions import Definition
+from rldeck.spec.errors import FieldError
+from rldeck.spec.submission import Spec
+
+NAME = "action_masking"
+FIELD = f"hyperparams.{NAME}"
+_REPEATING_WRAPPERS = ("frame_skip", "FrameSkip", "MaxAndSkipObservation", "RepeatAction", "StickyAction")
+
+
+class Settled(NamedTuple):
+    spec: Spec
+    errors: list[FieldError]
+    warnings: list[str]
+
+
+def with_masking(spec: Spec, masking: bool) -> Spec:
+    if NAME not in type(spec.hyperparams).model_fields:
+        return spec
+    return spec.model_copy(update={"hyperparams": spec.hyperparams.model_copy(update={NAME: masking})})
+
+
+def masking_obstacle(algorithm: Definition) -> str | None:
+    """Why it cannot mask, as the start of a sentence."""
+    if NAME not in algorithm.model.model_fields:
+        return f"{algorithm.name} cannot mask actions"
+    if algorithm.plugin and algorithm.plugin.ignores_masks:
+        return (
+            f"{algorithm.name} cannot mask actions, since {algorithm.plugin.ignores_masks} ignores the masks"
+        )
+    return None
+
+
+def action_obstacle(action: SpaceInfo) -> str | None:
+    if action.kind in ("discrete", "multi_discrete"):
+        return None
+    return f"Only Discrete and MultiDiscrete actions can be masked, and these are {action}"
+
+
+def without_needless_masking(algorithm: Definition, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """One that lacks the setting is unmasked anyway, so a grid may say that of all its algorithms."""
+    if NAME in algorithm.model.model_fields or not (values.get(NAME) is False or values.get(NAME) == "auto"):
+        return values
+    return {key: value for key, value in values.items() if key != NAME}
+
+
+def settle_masking(spec: Spec, algorithm: Definition, info: EnvInfo | None, catalogue: Catalogue) -> Settled:
+    """`info` describes the environment under the spec's arguments. Where nothing does, `auto` stays."""
+    wrappers = [wrapper.name for wrapper in spec.hyperparams.env_wrapper]
+    if any(name in catalogue.wrappers for name in wrappers):  # it may add masks, or change the actions
+        info = None
+    action = info.action_space if info else None
+    gives = info.masks != "none" if info and info.masks and action else None
+    obstacle = masking_obstacle(algorithm)
+    advice = f" These can: {_able()}." if obstacle else ""
+    if info and action and gives is not None:
+        obstacle = action_obstacle(action) or obstacle or _environment_obstacle(spec, info)
+
+    asked = spec.hyperparams.masking if NAME in algorithm.model.model_fields else "auto"
+    if obstacle and asked is True:
+        return Settled(spec, [FieldError(FIELD, f"{obstacle}.{advice}")], [])
+    if asked is False:
+        return Settled(spec, [], [])
+    if obstacle:
+        warning = f"{spec.env_id} gives action masks, and invalid actions will be taken. {obstacle}.{advice}"
+        return Settled(with_masking(spec, False), [], [warning] if gives else [])
+    repeating = [name for name in wrappers if gives and name.rpartition(".")[2] in _REPEATING_WRAPPERS]
+    warnings = [f"{name} repeats an action without asking whether it is still valid." for name in repeating]
+    return Settled(with_masking(spec, True) if gives else spec, [], warnings)
+
+
+def _environment_obstacle(spec: Spec, info: EnvInfo) -> str | None:
+    if info.masks == "none":
+        return (
+            f"{info.id} gives no masks. Give it the method action_masks(), or an action_mask entry in its "
+            "info or its Dict observation"
+        )
+    if spec.vec_env_type == "envpool" or (spec.vec_env_type == "native" and not info.native_masks):
+        return f"Its {spec.vec_env_type} form gives none, so use another vec_env_type"
+    return None
+
+
+def _able() -> str:
+    return ", ".join(name for name, model in BUILT_IN_ALGORITHMS.items() if NAME in model.model_fields)
