@@ -2279,6 +2279,12 @@ export interface components {
              * @default 0.00001
              */
             rms_prop_eps: number;
+            /**
+             * Action Masking
+             * @description Choose only among the valid actions. `auto` does where the environment gives masks.
+             * @default auto
+             */
+            action_masking: boolean | "auto";
         };
         /** Ablation */
         Ablation: {
@@ -3821,6 +3827,12 @@ export interface components {
              * @default 10
              */
             max_grad_norm: number;
+            /**
+             * Action Masking
+             * @description Choose only among the valid actions. `auto` does where the environment gives masks.
+             * @default auto
+             */
+            action_masking: boolean | "auto";
         };
         /**
          * DQNKwargs
@@ -4050,6 +4062,18 @@ export interface components {
             /** @description Null where it is not known before the environment is made. */
             observation_space: components["schemas"]["SpaceInfo"] | null;
             action_space: components["schemas"]["SpaceInfo"] | null;
+            /**
+             * Masks
+             * @description Where it says which actions are valid: in `action_masks()`, or under `action_mask` in its observation
+             *     or its info. Null where that is not known.
+             */
+            masks: ("method" | "observation" | "info" | "none") | null;
+            /**
+             * Native Masks
+             * @description Whether its own vector form says so too.
+             * @default false
+             */
+            native_masks: boolean;
             /** Max Episode Steps */
             max_episode_steps: number | null;
             /** Reward Threshold */
@@ -4164,6 +4188,11 @@ export interface components {
                 [key: string]: components["schemas"]["Scale"];
             };
             rewards: components["schemas"]["Scale"] | null;
+            /**
+             * Valid Share
+             * @description The mean share of the actions that its masks allowed; null if it gives none.
+             */
+            valid_share: number | null;
             /**
              * Episodes
              * @default 0
@@ -5365,6 +5394,12 @@ export interface components {
              * @description End an update early once the approximate KL divergence passes 1.5 times this.
              */
             target_kl: number | null;
+            /**
+             * Action Masking
+             * @description Choose only among the valid actions. `auto` does where the environment gives masks.
+             * @default auto
+             */
+            action_masking: boolean | "auto";
         };
         /** Page[AlgorithmInfo] */
         Page_AlgorithmInfo_: {

@@ -57,6 +57,23 @@ def check_passes_against_numpy():
         )
 
 
+def test_leaving_out_the_zeros_of_sparse_inputs_changes_no_bit():
+    """A dense row with no gradient sends the same batch through the plain product."""
+    rng = np.random.default_rng(0)
+    network, weights = make_network([500, 70, 3], "tanh")
+    for view in weights.named.values():
+        view[...] = rng.standard_normal(view.shape)
+    inputs, slopes = np.zeros((12, 500), np.float32), rng.standard_normal((12, 3), dtype=np.float32)
+    inputs[np.arange(12)[:, None], rng.choice([0, 15, 16, 250, 499], (12, 2))] = rng.normal(size=(12, 2))
+    inputs[10:], slopes[10:] = 1, 0
+    results = []
+    for rows in (12, 10):
+        outputs = network.forward(inputs[:rows])[:10].copy()
+        network.backward(slopes[:rows])
+        results.append(np.concatenate([outputs.ravel(), weights.gradients]))
+    np.testing.assert_array_equal(*results)
+
+
 def run_python(code, *, cwd=None, **env):
     done = subprocess.run(
         [sys.executable, "-c", code], env=os.environ | env, cwd=cwd, capture_output=True, text=True

@@ -155,13 +155,13 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield constant
 
 
-def ignores_masks(algorithm: type[Any], networks: type[Any] | None) -> str | None:
+def ignores_masks(algorithm: type[Any], networks: Any) -> str | None:
     """The first of a plugin's methods that would choose or learn as if every action were valid.
 
     The networks' must take the masks. An algorithm's must name them, or hand over to a method that does.
     """
     for name in ("act", "forward") if networks is not None else ():
-        owner = next(base for base in (networks or object).__mro__ if name in vars(base))
+        owner = next(base for base in networks.__mro__ if name in vars(base))
         if is_plugins(owner) and "masks" not in inspect.signature(vars(owner)[name]).parameters:
             return f"{owner.__name__}.{name}"
     handing_over = {*_MASKING_METHODS, "best_next_actions", "masks", "next_masks"}

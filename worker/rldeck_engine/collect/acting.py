@@ -13,7 +13,7 @@ from rldeck_engine.arrays import Floats, Masks, Observations
 from rldeck_engine.collect.randomness import Draws
 from rldeck_engine.envs.spaces import Array, Obs, Space, is_image
 from rldeck_engine.kernels.categorical import NO_MASKS
-from rldeck_engine.kernels.stepping import epsilon_greedy, fit_to_bounds, none_negative
+from rldeck_engine.kernels.stepping import epsilon_greedy, fit_to_bounds, none_negative, one_hot
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.learner import Learner
 
@@ -27,7 +27,7 @@ def make_encoder(architecture: Architecture) -> Encoder:
         return lambda obs: obs
     if isinstance(space, spaces.Dict) and all(map(_is_vector, space.values())):
         return partial(_join, list(space.keys()))
-    return partial(_flatten, space, architecture.normalize_images)
+    return _flattener(space, architecture.normalize_images)
 
 
 def _is_vector(space: Space) -> bool:
@@ -38,20 +38,19 @@ def _join(keys: list[str], obs: Any) -> Floats:
     return np.concatenate([obs[key] for key in keys], axis=1, dtype=np.float32)
 
 
-def _flatten(space: Space, normalize_images: bool, obs: Obs) -> Floats:
-    if isinstance(obs, dict):
-        assert isinstance(space, spaces.Dict)
-        parts = [_flatten(part, normalize_images, obs[key]) for key, part in space.spaces.items()]
-        return np.concatenate(parts, axis=1)
-    count = len(obs)
+def _flattener(space: Space, normalize_images: bool) -> Callable[[Any], Floats]:
+    if isinstance(space, spaces.Dict):
+        parts = {key: _flattener(part, normalize_images) for key, part in space.spaces.items()}
+        return lambda obs: np.concatenate([flatten(obs[key]) for key, flatten in parts.items()], axis=1)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-        ends = sizes.cumsum()
-        one_hot = np.zeros((count, ends[-1]), np.float32)
-        one_hot[np.arange(count)[:, None], obs.reshape(count, -1) + (ends - sizes)] = 1
-        return one_hot
-    flat = np.ascontiguousarray(obs.reshape(count, -1), np.float32)
-    return flat / np.float32(255) if normalize_images and is_image(space) else flat
+        sizes = np.array(space.n if isinstance(space, spaces.Discrete) else space.nvec, np.int64).ravel()
+        return lambda obs: one_hot(np.ascontiguousarray(obs.reshape(len(obs), len(sizes)), np.int64), sizes)
+    return partial(_flatten, normalize_images and is_image(space))
+
+
+def _flatten(scales: bool, obs: Array) -> Floats:
+    flat = np.ascontiguousarray(obs.reshape(len(obs), -1), np.float32)
+    return flat / np.float32(255) if scales else flat
 
 
 def sampling_draws(

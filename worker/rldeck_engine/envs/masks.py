@@ -81,9 +81,7 @@ class MaskFormat:
         if isinstance(masks, np.ndarray) and masks.dtype.kind in "biuf" and masks.size == count * self.width:
             if masks.ndim == 1 or len(masks) == count:
                 return self._truths(masks.reshape(count, -1)[rows], masks, len(rows))
-        elif (
-            isinstance(masks, list | tuple | np.ndarray) and getattr(masks, "ndim", 1) and len(masks) == count
-        ):
+        elif _has_rows(masks) and len(masks) == count:
             packed = b"".join(self.one(masks[row]) for row in rows.tolist())
             return np.frombuffer(packed, np.bool_).reshape(len(rows), self.width).copy()
         raise MaskError(f"is {shown(masks)}. It must have {count} rows, one for each observation.")
@@ -91,8 +89,7 @@ class MaskFormat:
     def dead_ends(self, masks: Masks) -> Array:
         """Which rows leave some choice without an option."""
         starts = [start for start, _ in self.parts]
-        dead: Array = ~np.logical_or.reduceat(masks, starts, axis=1).all(axis=1)
-        return dead
+        return ~np.asarray(np.logical_or.reduceat(masks, starts, axis=1).all(axis=1))
 
     def _truths(self, numbers: Array | None, given: Any, count: int) -> Masks:
         if numbers is None or numbers.size != count * self.width:
@@ -107,6 +104,10 @@ class MaskFormat:
                 f"is {shown(given)}. It must hold 1 or True for a valid action, and else 0 or False."
             )
         return truths.reshape(count, self.width)
+
+
+def _has_rows(masks: Any) -> bool:
+    return masks.ndim > 0 if isinstance(masks, np.ndarray) else isinstance(masks, list | tuple)
 
 
 def _numbers(mask: Any) -> Array | None:

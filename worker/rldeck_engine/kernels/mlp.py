@@ -8,6 +8,7 @@ from .jit import kernel, routine, variable
 from .matrix import product, transpose
 from .records import RELU, TANH, Layers, Record
 from .simd import FLOAT_BYTES, floats, multiply_add
+from .sparse import is_sparse, sparse_outputs, sparse_weight_gradients
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
@@ -56,19 +57,24 @@ def forward(layers: Layers, rows: int) -> None:
     for index in range(len(layers)):
         layer = layers[index]
         bias = layer.weights + layer.n_inputs * layer.width * FLOAT_BYTES
-        product(
-            layer.outputs, layer.inputs, layer.input_width, variable(1), layer.weights, bias,
-            rows, layer.n_inputs, layer.width,
-        )  # fmt: skip
+        if index == 0 and is_sparse(layer, rows):
+            sparse_outputs(layer, rows, bias)
+        else:
+            product(
+                layer.outputs, layer.inputs, layer.input_width, variable(1), layer.weights, bias,
+                rows, layer.n_inputs, layer.width,
+            )  # fmt: skip
         _activate(layer.activation, layer.outputs, rows * layer.width)
 
 
 @routine
-def _weight_gradients(layer: Record, rows: int) -> None:
+def _weight_gradients(layer: Record, rows: int, is_first: bool) -> None:
     inputs, slopes, gradients = layer.inputs, layer.output_gradients, layer.weight_gradients
     n_inputs, n_outputs, width, input_width = layer.n_inputs, layer.n_outputs, layer.width, layer.input_width
     unit, still = variable(1), variable(0)
-    if 2 * n_outputs * input_width < n_inputs * width:
+    if is_first and is_sparse(layer, rows):
+        sparse_weight_gradients(layer, rows)
+    elif 2 * n_outputs * input_width < n_inputs * width:
         # A head of a few outputs is mostly padding, which the transposed product leaves out.
         product(layer.transposed, slopes, unit, width, inputs, layer.zeros, n_outputs, rows, input_width)
         transpose(gradients, width, layer.transposed, input_width, n_outputs, n_inputs)
@@ -86,7 +92,7 @@ def backward(layers: Layers, rows: int, to_inputs: bool) -> None:
         layer = layers[index]
         width, input_width = layer.width, layer.input_width
         if not to_inputs:
-            _weight_gradients(layer, rows)
+            _weight_gradients(layer, rows, index == 0)
         if index > 0 or to_inputs:
             transpose(layer.transposed, input_width, layer.weights, width, layer.n_inputs, layer.n_outputs)
             product(

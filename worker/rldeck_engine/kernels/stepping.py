@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.kernels.compiling import compiled
 
@@ -27,6 +29,19 @@ def none_negative(actions: Array) -> bool:
     for value in actions.flat:
         valid &= value >= 0
     return valid
+
+
+@compiled
+def one_hot(labels: Indices, sizes: Indices) -> Floats:
+    """`labels` has a column for each of `sizes`, whose encodings lie side by side."""
+    encoded, first = np.zeros((len(labels), sizes.sum()), np.float32), 0
+    for part, size in enumerate(sizes):
+        for row in range(len(labels)):
+            if not 0 <= labels[row, part] < size:
+                raise ValueError("An observation lies outside its observation space")
+            encoded[row, first + labels[row, part]] = 1
+        first += size
+    return encoded
 
 
 @compiled

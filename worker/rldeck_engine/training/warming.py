@@ -42,6 +42,7 @@ def warm_up() -> None:
     stepping.both_finite(vector, vector)
     for actions in (indices.reshape(1, 1), matrix):
         stepping.none_negative(actions)
+    stepping.one_hot(indices.reshape(1, 1), indices + 1)
     stepping.add_noise(matrix, matrix, matrix, 0.0, 0.0, matrix)
     set_priorities(tree, indices, np.ones(1))
     draw_by_priority(tree, np.zeros(1), 1.0)

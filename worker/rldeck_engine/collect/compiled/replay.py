@@ -111,7 +111,7 @@ def _is_dead_end(masks: Masks, row: int) -> bool:
             return False
     for action in range(masks.shape[1]):
         masks[row, action] = True
-    return masks.shape[1] > 0
+    return bool(masks.shape[1])
 
 
 @routine

@@ -145,7 +145,7 @@ def _repeat(spec: Spec, play: Play) -> tuple[int | None, bool]:
 
 
 def _digests(env: VecEnv, actions: list[Array]) -> list[int]:
-    digests = []
+    digests: list[int] = []
     for action in actions:
         if not is_valid(env, action):
             return digests + [-1] * (len(actions) - len(digests))

@@ -7,8 +7,8 @@ from rldeck.schemas.vocabulary import ModelFormat
 from rldeck.spec import EnvInfo, Spec
 from rldeck.spec.catalogue import Plugin, needed_plugins
 from rldeck.spec.code import environment_names, playing_names
-from rldeck.text import listed
 from rldeck.spec.portability import loading_class
+from rldeck.text import listed
 
 _EPISODE = """obs, _ = env.reset()
 total, step, done = 0.0, 0, False
