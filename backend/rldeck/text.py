@@ -20,6 +20,12 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
+def as_on_screen(output: str) -> str:
+    """A program's output without its colours, and with each progress bar as it was last drawn."""
+    plain = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output)
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in plain.split("\n"))
+
+
 def file_name(*parts: object, suffix: str) -> str:
     """A name that is safe in a header, a shell and any file system, from users' text."""
     words = (re.sub(r"[^A-Za-z0-9._]+", "-", str(part)).strip("-.")[:80] for part in parts)

@@ -41,7 +41,7 @@ EXAMPLES = [
 def reader(tmp_path_factory):
     """The folder and the environment of someone who has trained a little."""
     home = tmp_path_factory.mktemp("home")
-    with Server(home / ".rldeck") as server:
+    with Server(home / ".rldeck", plugins=[ROOT / "examples" / "sb3_script.py"]) as server:
         pendulum = {"env_id": "Pendulum-v1", "env_kwargs": {"max_episode_steps": 10}}  # it is slow to draw
         ppo = server.train(name="ppo", hyperparams={"normalize": True}, **pendulum)
         dqn = server.train(name="dqn", algo="dqn", n_timesteps=2048)
@@ -73,7 +73,7 @@ def test_a_pages_examples_run(reader, tmp_path, language, code):
         strict_curl = f'curl() {{ {require_program("curl")} --fail-with-body "$@"; }}'
         command = ["bash", "-euo", "pipefail", "-c", f"{strict_curl}\n{code}"]
     else:
-        command = [sys.executable, "-c", code]
+        command = [sys.executable, "-c", code.replace("n_timesteps=5e4", "n_timesteps=64, video=False")]
     result = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
 

@@ -1,4 +1,4 @@
-"""Users' own algorithms, environments, wrappers, callbacks and feature extractors, which a spec then names.
+"""Users' own algorithms, scripts, environments, wrappers, callbacks and extractors, which a spec names.
 
 A plugin is a module or file that calls the `register_` functions when it is imported.
 """
@@ -7,10 +7,13 @@ import difflib
 import hashlib
 import importlib
 import importlib.util
+import inspect
+import os
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -55,6 +58,14 @@ class Registry:
         raise PluginError(f"No {self.kind} is registered as {name!r}. {hint}")
 
 
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    env: Mapping[str, str]
+    folder: Path
+    """That of the file that registered it."""
+
+
 def _origin(factory: Callable[..., Any]) -> str:
     return f"{factory.__module__}.{getattr(factory, '__qualname__', type(factory).__qualname__)}"
 
@@ -64,6 +75,7 @@ CALLBACKS = Registry("callback")
 EXTRACTORS = Registry("extractor")
 ALGORITHMS: dict[str, Any] = {}
 """Definitions by name. The built-in ones are here once `rldeck_engine.algorithms` is imported."""
+SCRIPTS: dict[str, Callable[..., Any] | Command] = {}
 
 register_wrapper = WRAPPERS.register
 register_callback = CALLBACKS.register
@@ -94,6 +106,8 @@ def register_algorithm(
     def add(algorithm: Class) -> Class:
         if not (isinstance(algorithm, type) and hasattr(algorithm, "define")):
             raise PluginError(f"The algorithm {name!r} must subclass rldeck_engine.algorithms.Algorithm.")
+        if name in SCRIPTS:
+            raise PluginError(f"A script is already registered as {name!r}.")
         known = ALGORITHMS[name].algorithm if name in ALGORITHMS else algorithm
         if _origin(known) != _origin(algorithm):
             raise PluginError(f"The algorithm {name!r} is already registered by {_origin(known)}")
@@ -101,6 +115,81 @@ def register_algorithm(
         return algorithm
 
     return add
+
+
+def register_script(
+    name: str,
+    hyperparams: Mapping[str, Any] = {},
+    *,
+    search_space: Mapping[str, Any] = {},
+    return_tag: str | None = None,
+) -> Callable[[Factory], Factory]:
+    """A decorator that makes a function `train(run)` available as `algo: name`.
+
+    It gets a `rldeck_engine.scripts.Run`, and may return `predict(obs) -> action` to be scored and filmed.
+    `hyperparams` has the defaults, whose types are those of the values.
+    """
+    if not isinstance(name, str):
+        raise PluginError('register_script takes a name, as in @register_script("my_name")')
+
+    def add(train: Factory) -> Factory:
+        try:
+            inspect.signature(train).bind("run")
+        except TypeError:
+            raise PluginError(f"The script {name!r} must be a function of one argument, the run.") from None
+        known = SCRIPTS.get(name)
+        if callable(known) and _origin(known) == _origin(train):
+            del SCRIPTS[name]
+        described = {
+            "search_space": search_space,
+            "return_tag": return_tag,
+            "description": train.__doc__ or "",
+        }
+        _add_script(name, train, train.__module__, argv=None, hyperparams=hyperparams, **described)
+        return train
+
+    return add
+
+
+def register_command(
+    name: str,
+    argv: Sequence[str | os.PathLike[str]],
+    hyperparams: Mapping[str, Any] = {},
+    *,
+    env: Mapping[str, str] = {},
+    search_space: Mapping[str, Any] = {},
+    return_tag: str | None = None,
+    description: str = "",
+) -> None:
+    """Makes a program available as `algo: name`. No shell reads `argv`.
+
+    `{seed}`, `{env_id}`, `{n_timesteps}`, `{folder}` and the names of `hyperparams` are filled in. Of the
+    worker's environment variables it gets only those known to hold no secret; `env` has further ones.
+    """
+    if isinstance(argv, str) or not argv or not all(isinstance(each, str | os.PathLike) for each in argv):
+        raise PluginError(f'The command {name!r} needs a list of texts, as in ["python", "train.py"].')
+    if not all(isinstance(each, str) for each in (*env, *env.values())):
+        raise PluginError(f"The variables in env= of the command {name!r} must be text.")
+    caller = sys._getframe(1).f_globals
+    folder = Path(caller["__file__"]).parent if "__file__" in caller else Path()
+    command = Command(tuple(os.fspath(each) for each in argv), dict(env), folder.absolute())
+    if SCRIPTS.get(name) == command:
+        del SCRIPTS[name]
+    described = {"search_space": search_space, "return_tag": return_tag, "description": description}
+    _add_script(name, command, caller["__name__"], argv=command.argv, hyperparams=hyperparams, **described)
+
+
+def _add_script(name: str, script: Callable[..., Any] | Command, module: str, **described: Any) -> None:
+    from rldeck.spec import BUILT_IN_ALGORITHMS, DefinitionError
+    from rldeck.spec.scripts.definition import define_script
+
+    if name in SCRIPTS or (name in ALGORITHMS and name not in BUILT_IN_ALGORITHMS):
+        raise PluginError(f"An algorithm or a script is already registered as {name!r}.")
+    try:
+        define_script(name, module, **described)
+    except DefinitionError as error:
+        raise PluginError(str(error)) from None
+    SCRIPTS[name] = script
 
 
 def register_env(env_id: str, factory: Callable[..., Any], **options: Any) -> None:

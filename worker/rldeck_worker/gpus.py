@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from rldeck.store.tables.experiments import script_in
+
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
@@ -24,11 +26,14 @@ class Gpus:
         """The GPU that the spec names, else the least busy one, which is then the only one the job sees."""
         device = spec["device"] if spec else "cpu"
         if device.startswith("cuda:"):
-            return GpuChoice(int(device.removeprefix("cuda:")))
+            index = int(device.removeprefix("cuda:"))
+            return GpuChoice(index, {_VISIBLE: self._names[index].strip()} if script_in(spec) else {})
+        if device == "cpu" and script_in(spec):  # a script knows its device only by what it can see
+            return GpuChoice(None, {_VISIBLE: ""})
         if spec is None or not self._names or device not in ("auto", "cuda"):
             return GpuChoice()
         index = min(range(len(self._names)), key=in_use.count)
         # Left to itself, a plain MLP trains on the CPU. A plugin's algorithm is taken to need torch.
-        is_fused = spec["hyperparams"]["policy"] == "MlpPolicy" and spec["compute"] != "torch"
+        is_fused = spec["hyperparams"].get("policy") == "MlpPolicy" and spec["compute"] != "torch"
         stays_on_cpu = device == "auto" and is_fused and not spec.get("plugin")
         return GpuChoice(None if stays_on_cpu else index, {_VISIBLE: self._names[index].strip()})

@@ -34,19 +34,27 @@ _UPLOAD_PINNED = (
 
 
 def load_pinned(job: RunningJob) -> None:
+    if pinned := find_pinned(job):
+        pinned.load()
+
+
+def find_pinned(job: RunningJob) -> Pinned | None:
+    """None where the job needs no plugin."""
     if job.experiment_id is None:
-        return
+        return None
     with job.database.read() as session:
         experiment = session.get_one(Experiment, job.experiment_id)
         if experiment.spec is None:
-            return
+            return None
         code = snapshots.code_to_run(experiment, job.kind, job.payload)
     if code is None:
         code = _pin_late(job, experiment)
-    if code.plugins:
-        _pinned(job, code).load()
-        say(f"Running {', '.join(each.name for each in code.plugins)} as pinned: {code.digest[:12]}.")
-        _note_other_packages(job, code)
+    if not code.plugins:
+        return None
+    pinned = _pinned(job, code)
+    say(f"Running {', '.join(each.name for each in code.plugins)} as pinned: {code.digest[:12]}.")
+    _note_other_packages(job, code)
+    return pinned
 
 
 def load_as_saved(job: RunningJob) -> None:

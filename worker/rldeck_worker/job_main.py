@@ -16,18 +16,14 @@ from pathlib import Path
 
 from sqlalchemy.exc import OperationalError
 
-from rldeck.errors import UserError
 from rldeck.settings import Settings
 from rldeck.store import jobs, needed_files
-from rldeck.text import storable
 from rldeck_engine.catalogue.trial import carry_out
 from rldeck_engine.code.data import NotPinned
+from rldeck_worker.failures import account_of
 from rldeck_worker.follow_ups import after_training
 from rldeck_worker.job_code import load_pinned
 from rldeck_worker.running_job import Assignment, JobStopped, RunningJob
-
-_MAX_ERROR_LENGTH = 2000
-_MAX_TRACEBACK_LENGTH = 20_000
 
 
 def main(assignment: Assignment) -> None:
@@ -75,8 +71,12 @@ def _clearing_up(job: RunningJob) -> Iterator[RunningJob]:
 
 def _run(job: RunningJob, assignment: Assignment) -> None:
     try:
-        load_pinned(job)
-        result = importlib.import_module(f"rldeck_worker.jobs.{assignment.kind}").run(job)
+        if assignment.is_script:
+            module = "scripts.job"
+        else:
+            load_pinned(job)
+            module = f"jobs.{assignment.kind}"
+        result = importlib.import_module(f"rldeck_worker.{module}").run(job)
     except (jobs.FencedError, OperationalError):
         raise  # not the job's fault, so it is not failed for them
     except (Exception, SystemExit, NotPinned) as error:
@@ -90,15 +90,10 @@ def _run(job: RunningJob, assignment: Assignment) -> None:
 
 
 def _fail(job: RunningJob, error: BaseException) -> None:
-    if isinstance(error, UserError | NotPinned):
-        message, trace = str(error), None
-    else:
-        message = "".join(traceback.format_exception_only(error)).strip()
-        message = message.removeprefix(f"{type(error).__module__}.")
-        trace = storable("".join(traceback.format_exception(error))[-_MAX_TRACEBACK_LENGTH:])
+    message, trace = account_of(error)
     print(trace or message)
     with job.ending() as (session, row):
-        jobs.fail(session, row, storable(message[:_MAX_ERROR_LENGTH]), trace)
+        jobs.fail(session, row, message, trace)
         if row.kind == jobs.TRAIN and row.run_id:
             after_training(session, row.run_id)
 

@@ -19,6 +19,7 @@ with loading():
 
     import rldeck_engine.nets.torch.learner
     import rldeck_engine.training.trainer
+    import rldeck_worker.scripts.job  # noqa: F401
     from rldeck.store.database import Database
     from rldeck_worker import job_main, jobs  # noqa: F401
 

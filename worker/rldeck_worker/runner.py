@@ -19,6 +19,7 @@ from rldeck.settings import Settings
 from rldeck.store import jobs
 from rldeck.store.database import Database
 from rldeck.store.tables import Experiment, Job
+from rldeck.store.tables.experiments import script_in
 from rldeck_engine.code.running import remove_old_copies
 from rldeck_worker.claimer import Claimer
 from rldeck_worker.gpus import Gpus
@@ -139,6 +140,7 @@ class Runner:
             plugins=self._presence.catalogue.plugins,
             created_by=job.created_by,
             environment=gpu.environment,
+            is_script=bool(script_in(spec)),
         )
         return JobProcess(assignment, gpu.index)
 

@@ -44,6 +44,7 @@ class Assignment:
     plugins: tuple[Plugin, ...]
     created_by: str | None
     environment: dict[str, str]
+    is_script: bool = False
 
     @property
     def log_file(self) -> Path:
@@ -67,6 +68,7 @@ class RunningJob:
         self.worker_id = assignment.worker_id
         self.plugins = assignment.plugins  # those that the worker was started with
         self.scratch = assignment.scratch  # a folder that is removed when the attempt ends
+        self.log_file = assignment.log_file
         self.database = Database(self.settings.database).acting_as(assignment.created_by)
         self.artifacts = Artifacts(self.settings.artifacts)
         self.stop_requested = False

@@ -136,6 +136,7 @@ def _add_search(group: argparse._ActionsContainer, *, tuning: bool) -> None:
     add("--n-evaluations", "in each trial (default: 5)", **whole)
     add("--space", "a search space in YAML or JSON (default: the algorithm's)", type=Path, metavar="FILE")
     add("--metric", "judge trials by this key of info (default: by the return)", metavar="KEY")
+    add("--tag", "for a script: judge and prune trials by this tag that it logs", metavar="TAG")
     add("--lower-is-better", "for a cost", action="store_const", const=True)
     add("--n-finalists", "top trials to run again on new seeds (default: 3)", **whole)
     add("--n-confirmation-seeds", "those new seeds (default: 5)", **whole)

@@ -18,10 +18,11 @@ from rldeck.cli.session import Session
 from rldeck.cli.terminal import warn
 from rldeck.cli.values import given
 from rldeck.errors import UserError
-from rldeck.spec import SpecError, parse_document
+from rldeck.spec import BUILT_IN_ALGORITHMS, SpecError, parse_document
 from rldeck.spec.documents import MAX_DOCUMENT_BYTES
 from rldeck.spec.presets import overlay, read_options
 from rldeck.spec.submission import MAX_SEED, MAX_SEEDS
+from rldeck.spec.values import fold
 from rldeck.zoo.entries import read_entry
 
 Fields = dict[str, Any]
@@ -88,9 +89,12 @@ def build(session: Session, args: argparse.Namespace, document: Fields) -> Field
 
 def with_flags(args: argparse.Namespace, fields: Fields, document: Fields) -> Fields:
     """With those that need no server to be understood."""
-    with _about("-params"):
-        entry, warnings = read_entry(_nested(args.hyperparams))
-    warn(warnings)
+    params = _nested(args.hyperparams)
+    entry = {"hyperparams": params}  # a plugin may have a `device` or a `verbose` of its own
+    if fold(str(args.algo or fields.get("algo") or _ZOO_DEFAULTS["algo"])) in map(fold, BUILT_IN_ALGORITHMS):
+        with _about("-params"):
+            entry, warnings = read_entry(params)
+        warn(warnings)
     return _lay(_lay(fields, entry), _flags(args, document))
 
 

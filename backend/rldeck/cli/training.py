@@ -19,7 +19,7 @@ from rldeck.schemas.answers.studies import StudyView
 _DEFAULT_TRIALS = 500
 _SEARCH_FLAGS = (
     "n_trials", "max_total_trials", "n_jobs", "sampler", "pruner", "n_startup_trials", "n_evaluations",
-    "space", "n_finalists", "n_confirmation_seeds", "metric", "lower_is_better",
+    "space", "n_finalists", "n_confirmation_seeds", "metric", "tag", "lower_is_better",
 )  # fmt: skip
 
 
@@ -162,9 +162,9 @@ def _study_to_continue(session: Session, args: argparse.Namespace) -> StudyView 
         return None
     if args.algo not in (None, study.algo) or args.env not in (None, study.env_id):
         raise UserError(f"The study {study.name} tunes {study.algo} on {study.env_id}. Choose another name.")
-    if args.metric not in (None, study.metric) or (args.lower_is_better and study.higher_is_better):
-        aim = f"{'highest' if study.higher_is_better else 'lowest'} {study.metric or 'return'}"
-        raise UserError(f"The study {study.name} seeks the {aim}. Choose another name.")
+    seeks_another = args.metric not in (None, study.metric) or args.tag not in (None, study.tag)
+    if seeks_another or (args.lower_is_better and study.higher_is_better):
+        raise UserError(f"The study {study.name} seeks the {study.aim}. Choose another name.")
     return study
 
 

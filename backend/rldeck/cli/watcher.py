@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from statistics import fmean
+from typing import Any
 
 from rldeck.cli.progress import Followed, Whole, follow
 from rldeck.cli.session import Session, Thing, activity, path_of
@@ -29,10 +30,16 @@ def watch(session: Session, thing: Followed, args: argparse.Namespace, *, own: b
         return follow(session, thing, args)
     except KeyboardInterrupt:
         say()
-        if session.is_embedded and own:
+        if session.is_embedded and own and isinstance(thing, ExperimentView) and thing.script:
+            steer(session, thing, "cancel")
+            say(f"A script cannot be paused. `{session.command('retry', thing.id)}` starts it again.")
+        elif session.is_embedded and own:
             status = steer(session, thing, "pause").status
             resume = f" `{session.command('resume', thing.id)}` carries on from here."
-            say(f"It does not go on: it is {status}." + (resume if status == "paused" else ""))
+            if status == "running":
+                say(f"It does not go on.{resume} The scripts that were running then start again.")
+            else:
+                say(f"It does not go on: it is {status}." + (resume if status == "paused" else ""))
         else:
             lasts = " as long as the command that started the server" if session.is_embedded else ""
             follows, stops = (session.command(verb, thing.id) for verb in ("watch", "cancel"))
@@ -56,10 +63,16 @@ def steer(session: Session, thing: Thing, action: Action) -> Thing:
     deadline = time.monotonic() + _SETTLE_SECONDS
     if action in ("pause", "cancel"):
         with activity("Saving its state"):
-            while answer["status"] == "running" and time.monotonic() < deadline:
+            while _is_stopping(answer, action) and time.monotonic() < deadline:
                 time.sleep(0.1)
                 answer = session.request("GET", path_of(thing))
     return type(thing).read(answer)
+
+
+def _is_stopping(answer: dict[str, Any], action: Action) -> bool:
+    if action == "pause" and (going_on := answer.get("running_scripts")):
+        return bool(answer["runs"]["running"] > going_on)
+    return bool(answer["status"] == "running")
 
 
 def report(session: Session, thing: Whole, args: argparse.Namespace, **added: object) -> Exit:
@@ -141,8 +154,8 @@ def _show_metrics(scores: list[RunScore]) -> None:
 def _show_study(session: Session, study: StudyView) -> None:
     counts = ", ".join(f"{count} {state}" for state, count in study.counts.items() if count)
     show(f"{study.name}: {study.status}; trials: {counts or 'none'}")
-    if study.metric or not study.higher_is_better:
-        show(f"It seeks the {'highest' if study.higher_is_better else 'lowest'} {study.metric or 'return'}.")
+    if study.metric or study.tag or not study.higher_is_better:
+        show(f"It seeks the {study.aim}.")
     in_search = {trial.number: trial.value for trial in study.trials}
     rows = [
         (

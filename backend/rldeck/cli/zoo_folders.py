@@ -23,8 +23,16 @@ from rldeck.schemas.vocabulary import ModelFormat
 def write_models(
     client: Client, experiment: ExperimentView, root: Path, suffix: str, periodic: bool
 ) -> list[Path]:
-    """A folder `ALGO/ENV_N` for each run, with SB3 zips where SB3 can express the model, else bundles."""
+    """A folder `ALGO/ENV_N` for each run, with SB3 zips where SB3 can express the model, else bundles.
+
+    A script's gets the files that the script wrote.
+    """
     spec, env = experiment.spec or {}, _env_name(experiment)
+    if experiment.script:
+        folders = [_numbered(root / spec["algo"], env, suffix) for _ in experiment.runs]
+        for run, folder in zip(experiment.runs, folders, strict=True):
+            client.download_files(run.id, folder)
+        return folders
     [entry] = yaml.safe_load(client.request("POST", "/specs/to-zoo", json=spec)["yaml"]).values()
     format_: ModelFormat = "sb3"
     folders = []

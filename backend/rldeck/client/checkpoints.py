@@ -1,8 +1,8 @@
-"""What can be done with a run's checkpoints."""
+"""What can be done with a run's checkpoints, and with a script's files."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from rldeck.client.connection import ApiError, route
@@ -10,6 +10,7 @@ from rldeck.client.experiments import ExperimentCalls
 from rldeck.errors import UserError
 from rldeck.logs.paths import StrPath
 from rldeck.schemas.answers.checkpoints import CheckpointView, EvaluationView, RolloutView
+from rldeck.schemas.answers.experiments import FileView
 from rldeck.schemas.vocabulary import ModelFormat
 
 _CONVERSION_TRIES = 5
@@ -43,6 +44,20 @@ class CheckpointCalls(ExperimentCalls):
                 ):
                     raise
 
+    def files(self, run_id: str) -> list[FileView]:
+        """What a script has written in its run's folder."""
+        return list(map(FileView.read, self.items(route("runs", run_id, "files"))))
+
+    def download_files(self, run_id: str, folder: StrPath) -> list[Path]:
+        """All of them, each at its own path under the folder. The digests are checked."""
+        saved = []
+        for file in self.files(run_id):
+            path = PurePath(file.path)
+            if path.anchor or ".." in path.parts:
+                raise UserError(f"The server names a file outside the run's folder: {file.path!r}.")
+            saved.append(self.download(route("runs", run_id, "files", file.path), Path(folder, path)))
+        return saved
+
     def evaluate(self, run_id: str, **options: Any) -> EvaluationView:
         """Plays whole episodes, and waits. The options are those of `POST /runs/{id}/evaluations`."""
         return EvaluationView.read(self._job_result(run_id, "evaluations", options))
@@ -50,6 +65,10 @@ class CheckpointCalls(ExperimentCalls):
     def render(self, run_id: str, **options: Any) -> RolloutView:
         """Makes a video, and waits. The options are those of `POST /runs/{id}/rollouts`."""
         return RolloutView.read(self._job_result(run_id, "rollouts", options))
+
+    def rollouts(self, run_id: str) -> list[RolloutView]:
+        """The run's videos, newest first."""
+        return list(map(RolloutView.read, self.items(route("runs", run_id, "rollouts"))))
 
     def download_video(self, rollout_id: str, target: StrPath = ".") -> Path:
         return self.download(route("rollouts", rollout_id, "video"), Path(target))

@@ -6,6 +6,7 @@ import secrets
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, SupportsFloat, SupportsInt
 
@@ -13,6 +14,8 @@ import pydantic_core
 
 from rldeck.client import termination
 from rldeck.client.delivery import Delivery
+from rldeck.client.joined import JoinedRun
+from rldeck.journal import own_journal
 from rldeck.logs.limits import Limits
 from rldeck.text import storable
 
@@ -24,11 +27,13 @@ class Writer:
     `rldeck import` gives back to the run if the script ends first. The run ends at `close`, or when the
     script does; either waits up to `close_timeout` seconds for the server. A run that the server does not
     hear from for `silence_timeout` seconds is marked failed, until it is heard from again.
+
+    Inside a script that a worker runs, it needs no arguments, and joins that run unless it is given a `url`.
     """
 
     def __init__(
         self,
-        experiment: str,
+        experiment: str | None = None,
         seed: SupportsInt | None = None,
         config: Mapping[str, Any] | None = None,
         *,
@@ -39,6 +44,16 @@ class Writer:
         close_timeout: float = 60,
         silence_timeout: float = 30,
     ) -> None:
+        self._tags: set[str] = set()
+        self._is_closed = False
+        self._delivery: Delivery | None = None
+        """None in a forked copy, until that logs."""
+        self._points: JoinedRun | deque[tuple[str, int, float, float]]
+        if url is None and (journal := own_journal()):
+            self._points = JoinedRun(journal)
+            return
+        if experiment is None:
+            raise TypeError("Outside a script that a worker runs, a Writer needs the name of an experiment.")
         new_run = {
             "experiment": experiment,
             "seed": None if seed is None else int(seed),
@@ -53,16 +68,14 @@ class Writer:
         self._close_timeout = close_timeout
         self._start_time = time.time()
         self._earlier_error = getattr(sys, "last_value", None)
-        self._tags: set[str] = set()
-        self._is_closed = False
         self._starting = threading.RLock()
-        self._delivery: Delivery | None = None
-        """None in a forked copy, until that logs."""
         self._original = self._start(ends_run=True)
 
     @property
     def run_id(self) -> str | None:
         """Known once the server has answered; `flush` waits for that."""
+        if isinstance(self._points, JoinedRun):
+            return self._points.run_id
         return (self._delivery or self._original).run_id
 
     def add_scalar(
@@ -106,6 +119,8 @@ class Writer:
         if self._is_closed:
             return
         self._is_closed = True
+        if isinstance(self._points, JoinedRun):
+            return
         self._at_exit.cancel()
         if self._delivery:
             self._delivery.close(_ending_for(error), self._close_timeout)
@@ -124,7 +139,8 @@ class Writer:
             )
         if len(self._tags) >= Limits.tags_per_run:
             raise ValueError(f"A run has at most {Limits.tags_per_run:,} tags.")
-        self._deliver_from_here()
+        if not isinstance(self._points, JoinedRun):
+            self._deliver_from_here()
         self._tags.add(tag)
 
     def _close_at_exit(self) -> None:

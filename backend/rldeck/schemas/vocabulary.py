@@ -8,6 +8,7 @@ ENDED: tuple[Status, ...] = ("finished", "failed", "cancelled")
 
 Action = Literal["pause", "resume", "cancel", "retry"]
 
+ScriptKind = Literal["function", "command"]
 Source = Literal["trained", "imported", "logged"]
 CheckpointKind = Literal["periodic", "best", "best_training", "final"]
 # `latest` is the recovery checkpoint of a run that has not finished.

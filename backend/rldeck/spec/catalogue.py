@@ -18,6 +18,7 @@ SPACE_NAMES = {
 }
 VecEnvType = Literal["dummy", "subproc", "native", "envpool", "compiled"]
 MaskSource = Literal["method", "observation", "info", "none"]
+ScriptKind = Literal["function", "command"]
 Family = Literal[
     "classic_control", "toy_text", "box2d", "atari", "mujoco", "pybullet", "highway", "minigrid", "other"
 ]
@@ -138,6 +139,10 @@ class PluginAlgorithm(Record):
     """Of the files that define it. Two workers have the same algorithm if they have the same digest."""
     networks: str
     """The kind of networks that it trains."""
+    script: ScriptKind | None = None
+    """Set where it does its own training."""
+    return_tag: str | None = None
+    """The tag under which a script says that it logs its return."""
     title: str
     description: str
     hyperparams: dict[str, Any]

@@ -3,6 +3,7 @@
 import inspect
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Literal, get_origin
@@ -10,12 +11,13 @@ from typing import Any, Literal, get_origin
 from pydantic import BaseModel
 
 from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
-from rldeck.spec.catalogue import Catalogue, PluginAlgorithm
+from rldeck.spec.catalogue import Catalogue, PluginAlgorithm, ScriptKind
 from rldeck.spec.errors import closest
 from rldeck.spec.hyperparams import Hyperparams
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck.spec.plugins.schema import OWN_DEFAULTS, our_class
 from rldeck.spec.plugins.stand_in import stand_in
+from rldeck.spec.scripts.hyperparams import ScriptHyperparams
 from rldeck.spec.values import chooser
 
 logger = logging.getLogger(__name__)
@@ -37,6 +39,10 @@ class Definition:
         return self.plugin.description if self.plugin else inspect.getdoc(self.model) or ""
 
     @property
+    def script(self) -> ScriptKind | None:
+        return self.plugin.script if self.plugin else None
+
+    @property
     def ancestor(self) -> str:
         """The built-in algorithm that it is or extends; empty if there is none."""
         names: dict[type, str] = {model: name for name, model in BUILT_IN_ALGORITHMS.items()}
@@ -49,6 +55,8 @@ class Definition:
 
     def own_values(self, hyperparams: Hyperparams) -> dict[str, Any]:
         """The values of the fields that a plugin adds, where they are not its defaults."""
+        if isinstance(hyperparams, ScriptHyperparams):
+            return hyperparams.changed
         return _added(hyperparams, self.model()) if self.plugin else {}
 
 
@@ -88,6 +96,12 @@ def find_definition(name: str, catalogue: Catalogue | None = None) -> Definition
     if name in BUILT_IN_ALGORITHMS:
         return Definition(name, BUILT_IN_ALGORITHMS[name])
     return _of_plugin(name, plugins[name])
+
+
+def is_command(name: str, catalogue: Catalogue) -> bool:
+    with suppress(ValueError):
+        return find_definition(name, catalogue).script == "command"
+    return False
 
 
 def _plugins(catalogue: Catalogue | None) -> Mapping[str, PluginAlgorithm]:

@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rldeck.spec.catalogue import Catalogue, Record
+from rldeck.spec.catalogue import Catalogue, Record, ScriptKind
 from rldeck.spec.components import CALLBACKS, WRAPPERS
 from rldeck.spec.definitions import list_definitions
 from rldeck.spec.hyperparams import ActionKind
+from rldeck.spec.scripts.settings import unused_settings
 
 
 class AlgorithmInfo(Record):
@@ -26,6 +27,10 @@ class AlgorithmInfo(Record):
     """What a study searches if it is given no space. Where this is empty, a study needs one."""
     plugin: str | None
     """The file or module of the plugin that it comes from."""
+    script: ScriptKind | None
+    """Set where it is a function or a command that does its own training."""
+    unused_settings: list[str]
+    """The fields of a spec that do not apply to it."""
     own_checks: tuple[str, ...]
     """The plugin's validators, which run when a run starts and not at submission."""
     hyperparams: dict[str, Any]
@@ -54,6 +59,8 @@ def describe_algorithms(catalogue: Catalogue | None = None) -> list[AlgorithmInf
             rollouts=each.model().rollout_size > 0,
             search_space=dict(each.model.search_space),
             plugin=each.plugin.source if each.plugin else None,
+            script=each.script,
+            unused_settings=unused_settings(each.script),
             own_checks=each.plugin.own_checks if each.plugin else (),
             hyperparams=each.model.model_json_schema(),
             defaults=each.model().model_dump(mode="json"),

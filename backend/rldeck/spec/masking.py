@@ -45,7 +45,8 @@ def action_obstacle(action: SpaceInfo) -> str | None:
 
 def without_needless_masking(algorithm: Definition, values: Mapping[str, Any]) -> Mapping[str, Any]:
     """One that lacks the setting is unmasked anyway, so a grid may say that of all its algorithms."""
-    if NAME in algorithm.model.model_fields or not (values.get(NAME) is False or values.get(NAME) == "auto"):
+    own = getattr(algorithm.model, "declared", None) or algorithm.model.model_fields  # a script may have one
+    if NAME in own or not (values.get(NAME) is False or values.get(NAME) == "auto"):
         return values
     return {key: value for key, value in values.items() if key != NAME}
 

@@ -13,7 +13,7 @@ from rldeck.spec.checks import environment_errors, hyperparams_errors, settings_
 from rldeck.spec.code import Code
 from rldeck.spec.compiled import compiled_obstacle
 from rldeck.spec.components import as_list
-from rldeck.spec.definitions import Definition, find_definition
+from rldeck.spec.definitions import Definition, find_definition, is_command
 from rldeck.spec.environments import family_of
 from rldeck.spec.envpool import left_to_wrapper
 from rldeck.spec.errors import FieldError, SpecError, field_errors, show
@@ -23,6 +23,7 @@ from rldeck.spec.memory import UNKNOWN_SPACE, memory_errors
 from rldeck.spec.observations import keeps_action_kind, keeps_spaces, observed_space, only_built_in
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck.spec.presets import PresetInfo, find_preset, overlay, read_options
+from rldeck.spec.scripts.settings import fit_to_script
 from rldeck.spec.spaces import action_errors, fit_spaces, with_policy
 from rldeck.spec.submission import PluginVersion, Spec, Submission
 
@@ -60,7 +61,7 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
     if info and asked in ("auto", "compiled", "dummy"):  # the wrappers, which are read later, have a say too
         given = given.model_copy(update={"vec_env_type": info.vec_env_types[0]})
     errors += settings_errors(given, catalogue)
-    if "env_id" not in faulty:
+    if "env_id" not in faulty and not is_command(given.algo, catalogue):  # that makes its own
         errors += environment_errors(given, catalogue)
     if "algo" in faulty:
         raise SpecError(errors)
@@ -68,6 +69,10 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
         algorithm = find_definition(given.algo, catalogue)
     except ValueError as error:
         raise SpecError([FieldError("algo", str(error)), *errors]) from None
+    if algorithm.script:  # it chooses its own networks, and steps its own environments
+        info = stepped = None
+    given, refused, cautions = fit_to_script(given, algorithm, catalogue)
+    errors += refused
 
     known_actions = info and "env_kwargs" not in faulty and keeps_action_kind(info, given.env_kwargs)
     acting = info if known_actions else None
@@ -109,7 +114,7 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
     name = given.name or f"{spec.algo}-{given.env_id}"
     return Resolution(
         spec,
-        [*_other_version(given, spec), *not_compiled, *unmasked, *warnings_for(spec, preset)],
+        [*_other_version(given, spec), *cautions, *not_compiled, *unmasked, *warnings_for(spec, preset)],
         name,
         given.project,
         list(given.labels),

@@ -23,7 +23,7 @@ from pydantic_core.core_schema import definitions_schema
 from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS, read_built_in
 from rldeck.spec.arguments import Kwargs, PlainData, null_as_empty
 from rldeck.spec.base import Model, located
-from rldeck.spec.catalogue import VecEnvType
+from rldeck.spec.catalogue import ScriptKind, VecEnvType
 from rldeck.spec.components import MAX_EPISODES, Callbacks, as_list
 from rldeck.spec.envpool import played_fields
 from rldeck.spec.errors import FieldError, SpecError, field_errors, show, suggest
@@ -31,6 +31,7 @@ from rldeck.spec.hyperparams import MAX_ENVS, Hyperparams
 from rldeck.spec.info_metrics import InfoMetricsField
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck.spec.plugins.stand_in import UnreadHyperparams
+from rldeck.spec.scripts.hyperparams import ScriptHyperparams
 from rldeck.spec.values import Auto, Count, Flag, Line, Steps, auto_or, choice, read_whole, whole
 
 MAX_SEEDS = 1000
@@ -131,6 +132,10 @@ class PluginVersion(Model):
     """A digest of the files that define the algorithm."""
     networks: Line
     """The kind of networks that the algorithm trains: a built-in one's, or its own."""
+    script: ScriptKind | None = Field(None, exclude_if=operator.not_)
+    """`function` or `command`, where it is a script."""
+    return_tag: Line | None = Field(None, exclude_if=operator.not_)
+    """The tag of a script's return, where that is not to be guessed."""
 
 
 VecEnvChoice = Literal["auto", VecEnvType]
@@ -250,6 +255,10 @@ class Spec(Settings):
         return self.env_kwargs if self.eval_env_kwargs is None else self.eval_env_kwargs
 
     @property
+    def script(self) -> ScriptKind | None:
+        return self.plugin.script if self.plugin else None
+
+    @property
     def networks(self) -> str:
         """The kind of networks that it trains."""
         return self.plugin.networks if self.plugin else self.hyperparams.networks or self.algo
@@ -263,7 +272,8 @@ class Spec(Settings):
             return model.model_validate(value)
         if info.data.get("plugin") is None:  # the algorithm has its own error
             return Hyperparams()
-        return value if isinstance(value, Hyperparams) else UnreadHyperparams.model_validate(value)
+        unread = ScriptHyperparams if info.data["plugin"].script else UnreadHyperparams
+        return value if isinstance(value, Hyperparams) else unread.model_validate(value)
 
     @model_validator(mode="after")
     def _known_algorithm(self) -> Self:

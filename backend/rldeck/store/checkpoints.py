@@ -15,6 +15,10 @@ from rldeck.store.artifacts import StoredFile
 from rldeck.store.needed_files import may_lock
 from rldeck.store.tables import Checkpoint, Run
 
+NO_MODEL_OF_SCRIPT = (
+    "A script's run has no checkpoint that rldeck could play or train on from. "
+    "What the script has saved is among the run's files."
+)
 _NAMED: tuple[CheckpointKind, ...] = ("final", "best", "best_training")
 
 
@@ -40,6 +44,8 @@ def find(session: Session, run_id: str, name: str | int | None = None) -> Checkp
     """By kind or step; with no name the final one, else the best, else the latest."""
     rows = of_run(session, run_id)
     if not rows:
+        if session.get_one(Run, run_id).experiment.script:
+            raise NotFoundError(NO_MODEL_OF_SCRIPT)
         raise NotFoundError("This run has no checkpoint.")
     by_name = {str(row.step): row for row in rows}
     by_name |= {key: row for row in rows if row.kind in _NAMED for key in (row.kind, str(row.step))}

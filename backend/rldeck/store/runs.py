@@ -108,6 +108,11 @@ def finite_means(scores: Iterable[dict[str, Any] | None]) -> list[float]:
     return [mean for mean in means if math.isfinite(mean)]
 
 
+def is_scored_by_evaluation(experiment: Experiment, scores: Iterable[dict[str, Any] | None]) -> bool:
+    """Whether a script returns a `predict` shows only in its runs' `scores`."""
+    return any(scores) if experiment.script else experiment.source == "trained"
+
+
 def means_per_seed(from_elsewhere: Iterable[Run]) -> list[float]:
     """A repeated seed is not a second sample."""
     scored = (run for run in from_elsewhere if finite_means([run.last_tenth]))
@@ -132,7 +137,7 @@ def _refresh(session: Session, experiments: list[Experiment]) -> None:
         statuses[key].append(status)
         scores[key].append(score)
     for experiment in experiments:
-        if experiment.source == "trained":
+        if is_scored_by_evaluation(experiment, scores[experiment.id]):
             means = finite_means(scores[experiment.id])
         else:
             _score_by_last_tenth(session, experiment)

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from rldeck.spec import Schedule, Spec, TrainedPolicyKwargs, Wrapper
+from rldeck.spec import FieldError, Schedule, Spec, SpecError, TrainedPolicyKwargs, Wrapper
 from rldeck.spec.spaces import with_policy
 from rldeck.spec.stock_wrappers import find_stock_wrapper
 
@@ -49,6 +49,8 @@ class ZooFile:
 
 def to_zoo(spec: Spec) -> ZooFile:
     """One entry, with what differs from SB3's defaults. What RL Zoo lacks is kept, and warned of."""
+    if spec.script:
+        raise SpecError([FieldError("algo", f"{spec.algo} is a script, which RL Zoo cannot run.")])
     entry = _entry(spec)
     warnings = list(_warnings(spec, entry))
     comments = "".join(f"# {line}\n" for line in (_command(spec), *warnings))

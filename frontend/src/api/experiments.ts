@@ -16,6 +16,9 @@ export function addSeeds(id: string, count: number) {
   );
 }
 
+/** A script keeps its own model, among its files. */
+export const hasModels = ({ spec, script }: Experiment) => spec !== null && !script;
+
 /** Whether it has work left to do. */
 export const isActive = ({ status }: { status: Status }) => ["queued", "running", "paused"].includes(status);
 
@@ -65,8 +68,11 @@ export function checkpointsQuery(runId: string) {
 /** What the run adds to its experiment's score. One from elsewhere has no closing evaluation. */
 export const scoreOf = ({ score, last_tenth }: Run) => last_tenth ?? score?.mean;
 
-/** The run with the highest closing score; before there is one, the run that has come furthest. */
+/** The run with the highest score; before there is one, the run that has come furthest. */
 export function bestRun({ runs }: Experiment): Run | undefined {
-  const merit = ({ score }: Run) => (typeof score?.mean === "number" ? score.mean : -Number.MAX_VALUE);
+  const merit = (run: Run) => {
+    const score = run.score?.mean ?? run.last_tenth;
+    return typeof score === "number" ? score : -Number.MAX_VALUE;
+  };
   return runs.toSorted((a, b) => merit(b) - merit(a) || b.progress - a.progress)[0];
 }

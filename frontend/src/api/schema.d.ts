@@ -754,6 +754,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run_id}/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Run Files
+         * @description What a script has written in its folder, by path. Other runs have none.
+         */
+        get: operations["list_run_files"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/files/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Run File
+         * @description The file, with its SHA-256 in `ETag` and `Repr-Digest`.
+         */
+        get: operations["download_run_file"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/experiments/grid": {
         parameters: {
             query?: never;
@@ -2286,89 +2326,6 @@ export interface components {
              */
             action_masking: boolean | "auto";
         };
-        /** Ablation */
-        Ablation: {
-            /**
-             * Settings
-             * @description Those that can be `x` or `y`.
-             */
-            settings: string[];
-            /** @description Null, with no panels, where no setting was varied. */
-            x: components["schemas"]["Axis"] | null;
-            /** @description The second setting, of a heat map. */
-            y: components["schemas"]["Axis"] | null;
-            /**
-             * Lines
-             * @description An algorithm, with any other settings that tell its runs apart.
-             */
-            lines: string[];
-            /** Panels */
-            panels: components["schemas"]["Panel"][];
-            /**
-             * Measure
-             * @description What the scores are of, as the title of an axis.
-             */
-            measure: string;
-            /**
-             * Metrics
-             * @description The keys that any of the closing evaluations have.
-             */
-            metrics: string[];
-            /**
-             * Scoring
-             * @description Where the scores came from, in words.
-             */
-            scoring: string;
-            /** Warnings */
-            warnings: string[];
-        };
-        /** AblationRequest */
-        AblationRequest: {
-            /**
-             * Tag
-             * @description Scores every run by the mean of the last tenth of this tag. By default runs are scored by their closing evaluations if all have one, or else by a return that all have logged.
-             */
-            tag?: string | null;
-            /**
-             * Metric
-             * @description Scores every run by this key of `info` in its closing evaluation, instead of the return. Experiments whose environments differ can then be compared.
-             */
-            metric?: string | null;
-            /**
-             * Under
-             * @description The id of one of the experiments. Scores every run by an evaluation of its final model under that one's environment: its code, data and arguments. `POST /comparisons/evaluations` queues these for a comparison, and a sequential test queues its own.
-             */
-            under?: string | null;
-            /**
-             * Ignore Code
-             * @description Takes your word that the differences in code and data leave the environment the same.
-             * @default false
-             */
-            ignore_code?: boolean;
-            /** Experiments */
-            experiments?: string[];
-            /**
-             * Grid
-             * @description The id of a grid, in place of `experiments`.
-             */
-            grid?: string | null;
-            /**
-             * X
-             * @description The setting to plot against. By default the one with most values, and as `y` one that is crossed with it.
-             */
-            x?: string | null;
-            /**
-             * Y
-             * @description A second setting, for a heat map.
-             */
-            y?: string | null;
-            /**
-             * Own Tags
-             * @description As in a comparison.
-             * @default false
-             */
-            own_tags?: boolean;
-        };
         /**
          * ARSHyperparams
          * @description Tries random directions in the policy's weights, and steps along the best. Needs no gradients.
@@ -2498,6 +2455,89 @@ export interface components {
              * @default true
              */
             squash_output: boolean;
+        };
+        /** Ablation */
+        Ablation: {
+            /**
+             * Settings
+             * @description Those that can be `x` or `y`.
+             */
+            settings: string[];
+            /** @description Null, with no panels, where no setting was varied. */
+            x: components["schemas"]["Axis"] | null;
+            /** @description The second setting, of a heat map. */
+            y: components["schemas"]["Axis"] | null;
+            /**
+             * Lines
+             * @description An algorithm, with any other settings that tell its runs apart.
+             */
+            lines: string[];
+            /** Panels */
+            panels: components["schemas"]["Panel"][];
+            /**
+             * Measure
+             * @description What the scores are of, as the title of an axis.
+             */
+            measure: string;
+            /**
+             * Metrics
+             * @description The keys that any of the closing evaluations have.
+             */
+            metrics: string[];
+            /**
+             * Scoring
+             * @description Where the scores came from, in words.
+             */
+            scoring: string;
+            /** Warnings */
+            warnings: string[];
+        };
+        /** AblationRequest */
+        AblationRequest: {
+            /**
+             * Tag
+             * @description Scores every run by the mean of the last tenth of this tag. By default runs are scored by their closing evaluations if all have one, or else by a return that all have logged.
+             */
+            tag?: string | null;
+            /**
+             * Metric
+             * @description Scores every run by this key of `info` in its closing evaluation, instead of the return. Experiments whose environments differ can then be compared.
+             */
+            metric?: string | null;
+            /**
+             * Under
+             * @description The id of one of the experiments. Scores every run by an evaluation of its final model under that one's environment: its code, data and arguments. `POST /comparisons/evaluations` queues these for a comparison, and a sequential test queues its own.
+             */
+            under?: string | null;
+            /**
+             * Ignore Code
+             * @description Takes your word that the differences in code and data leave the environment the same.
+             * @default false
+             */
+            ignore_code?: boolean;
+            /** Experiments */
+            experiments?: string[];
+            /**
+             * Grid
+             * @description The id of a grid, in place of `experiments`.
+             */
+            grid?: string | null;
+            /**
+             * X
+             * @description The setting to plot against. By default the one with most values, and as `y` one that is crossed with it.
+             */
+            x?: string | null;
+            /**
+             * Y
+             * @description A second setting, for a heat map.
+             */
+            y?: string | null;
+            /**
+             * Own Tags
+             * @description As in a comparison.
+             * @default false
+             */
+            own_tags?: boolean;
         };
         /**
          * Across
@@ -2694,6 +2734,16 @@ export interface components {
              * @description The file or module of the plugin that it comes from.
              */
             plugin: string | null;
+            /**
+             * Script
+             * @description Set where it is a function or a command that does its own training.
+             */
+            script: ("function" | "command") | null;
+            /**
+             * Unused Settings
+             * @description The fields of a spec that do not apply to it.
+             */
+            unused_settings: string[];
             /**
              * Own Checks
              * @description The plugin's validators, which run when a run starts and not at submission.
@@ -3054,7 +3104,7 @@ export interface components {
             score: components["schemas"]["ExperimentScore"] | null;
             /**
              * Scores
-             * @description The closing evaluation of each seed that has one.
+             * @description The score of each seed that has one.
              */
             scores: number[];
             /** Failed Seeds */
@@ -3082,6 +3132,21 @@ export interface components {
         CountedPage_EvaluationView_: {
             /** Items */
             items: components["schemas"]["EvaluationView"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+            /**
+             * Total
+             * @description Items on all pages.
+             */
+            total: number;
+        };
+        /** CountedPage[FileView] */
+        CountedPage_FileView_: {
+            /** Items */
+            items: components["schemas"]["FileView"][];
             /**
              * Next
              * @description The `cursor` of the next page, if there is one.
@@ -4399,7 +4464,7 @@ export interface components {
             n: number;
             /**
              * Basis
-             * @description A run that was trained elsewhere scores the mean of the last tenth of the return tag.
+             * @description A run that was trained elsewhere, or by a script that returned no `predict`, scores the mean of the last tenth of the return tag.
              * @enum {string}
              */
             basis: "closing_evaluation" | "last_tenth";
@@ -4449,6 +4514,11 @@ export interface components {
              * @enum {string}
              */
             source: "trained" | "imported" | "logged";
+            /**
+             * Script
+             * @description Set where its algorithm is a user's function or command, which cannot be paused.
+             */
+            script: ("function" | "command") | null;
             /**
              * Status
              * @enum {string}
@@ -4564,6 +4634,18 @@ export interface components {
              * @description In the unified format.
              */
             diff: string;
+        };
+        /** FileView */
+        FileView: {
+            /**
+             * Path
+             * @description From the run's folder.
+             */
+            path: string;
+            /** Size */
+            size: number;
+            /** Sha256 */
+            sha256: string;
         };
         /** Finding */
         Finding: {
@@ -4768,6 +4850,11 @@ export interface components {
              * @description Why its queued runs have not started, while none is training.
              */
             waiting: string | null;
+            /**
+             * Running Scripts
+             * @description Runs that a pause lets go on, since they could not resume.
+             */
+            running_scripts: number;
             /** Cells */
             cells: components["schemas"]["CellView"][];
             /**
@@ -5767,6 +5854,16 @@ export interface components {
              * @description The kind of networks that the algorithm trains: a built-in one's, or its own.
              */
             networks: string;
+            /**
+             * Script
+             * @description `function` or `command`, where it is a script.
+             */
+            script?: ("function" | "command") | null;
+            /**
+             * Return Tag
+             * @description The tag of a script's return, where that is not to be guessed.
+             */
+            return_tag?: string | null;
         };
         /** PluginView */
         PluginView: {
@@ -6350,7 +6447,7 @@ export interface components {
             score: components["schemas"]["RunScore"] | null;
             /**
              * Last Tenth
-             * @description The score of a finished run from elsewhere: the mean of the last tenth of its return.
+             * @description The score of a finished run from elsewhere, or of a script's with no closing evaluation: the mean of the last tenth of its return.
              */
             last_tenth: number | ("NaN" | "Infinity" | "-Infinity") | null;
             /** Notes */
@@ -6654,6 +6751,13 @@ export interface components {
             scores: {
                 [key: string]: (number | ("NaN" | "Infinity" | "-Infinity"))[];
             } | null;
+            /**
+             * Tags
+             * @description In the first batch of a test of scripts: the tags that score the experiments, by id.
+             */
+            tags: {
+                [key: string]: string;
+            };
             /**
              * Decisions
              * @description Made at the look after it.
@@ -7211,6 +7315,11 @@ export interface components {
              */
             metric: string | null;
             /**
+             * Tag
+             * @description The tag that a script's values are of; null for its return.
+             */
+            tag: string | null;
+            /**
              * Higher Is Better
              * @default true
              */
@@ -7286,6 +7395,11 @@ export interface components {
              * @description The key of `info` that all values are of; null for the return.
              */
             metric: string | null;
+            /**
+             * Tag
+             * @description The tag that a script's values are of; null for its return.
+             */
+            tag: string | null;
             /**
              * Higher Is Better
              * @default true
@@ -10447,6 +10561,91 @@ export interface operations {
             };
         };
     };
+    list_run_files: {
+        parameters: {
+            query?: {
+                /** @description A page's `next`. */
+                cursor?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CountedPage_FileView_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_run_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     create_grid: {
         parameters: {
             query?: {
@@ -12262,6 +12461,11 @@ export interface operations {
                      */
                     metric?: string | null;
                     /**
+                     * Tag
+                     * @description For a script: judge and prune trials by this tag that it logs. By default, by that of its return.
+                     */
+                    tag?: string | null;
+                    /**
                      * Higher Is Better
                      * @description False for a cost.
                      * @default true
@@ -12351,6 +12555,11 @@ export interface operations {
                      * @description Judge trials by this key of `info` in their evaluations, instead of the return.
                      */
                     metric?: string | null;
+                    /**
+                     * Tag
+                     * @description For a script: judge and prune trials by this tag that it logs. By default, by that of its return.
+                     */
+                    tag?: string | null;
                     /**
                      * Higher Is Better
                      * @description False for a cost.
@@ -12483,6 +12692,11 @@ export interface operations {
                      */
                     metric?: string | null;
                     /**
+                     * Tag
+                     * @description For a script: judge and prune trials by this tag that it logs. By default, by that of its return.
+                     */
+                    tag?: string | null;
+                    /**
                      * Higher Is Better
                      * @description False for a cost.
                      * @default true
@@ -12572,6 +12786,11 @@ export interface operations {
                      * @description Judge trials by this key of `info` in their evaluations, instead of the return.
                      */
                     metric?: string | null;
+                    /**
+                     * Tag
+                     * @description For a script: judge and prune trials by this tag that it logs. By default, by that of its return.
+                     */
+                    tag?: string | null;
                     /**
                      * Higher Is Better
                      * @description False for a cost.

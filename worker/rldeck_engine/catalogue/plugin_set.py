@@ -14,7 +14,7 @@ from rldeck_engine.catalogue.listing import Listing, WatchedPlugin
 from rldeck_engine.catalogue.trial import Launch, Report, Trial, in_subprocess, run_trial
 from rldeck_engine.code.data import Expected
 from rldeck_engine.code.git import git_state
-from rldeck_engine.code.places import distributions_of, locate
+from rldeck_engine.code.places import absolute, distributions_of, locate
 from rldeck_engine.code.sources import Seen, Sources, read_sources
 from rldeck_engine.plugins import PluginError
 
@@ -90,10 +90,7 @@ class PluginSet:
             return Inspection(refusal=str(error)), []
         if report.refusal:
             return Inspection(refusal=report.refusal, field=report.stage), []
-        pinned = [
-            _pinned(each, report.files if index == main else Expected())
-            for index, each in enumerate(listings)
-        ]
+        pinned = list(map(_pinned, listings, _shares(report.files, listings, main)))
         environment = report.catalogue.environments.get(question.env_id or "")
         if environment:
             environment = environment.model_copy(
@@ -134,6 +131,19 @@ def _with_more(listing: Listing, seen: Seen) -> Listing:
     fresh = read_sources(listing.sources.place, listing.seen | seen)
     sources = replace(fresh, files=fresh.files | listing.sources.files, saved_at=listing.sources.saved_at)
     return replace(listing, sources=sources, seen=listing.seen | seen)
+
+
+def _shares(files: Expected, listings: Sequence[Listing], main: int) -> list[Expected]:
+    """A file that only another plugin names, such as a script's config, is no data of the environment."""
+    names = [
+        {absolute(start / text) for folder, text in each.sources.texts() for start in (folder, Path.cwd())}
+        for each in listings
+    ]
+    named: list[dict[Path, str]] = [{} for _ in listings]
+    for path, digest in files.named.items():
+        owner = next((index for index in (main, *range(len(names))) if path in names[index]), main)
+        named[owner][path] = digest
+    return [Expected(files.data if index == main else {}, own) for index, own in enumerate(named)]
 
 
 def _pinned(listing: Listing, files: Expected) -> PinnedPlugin:

@@ -17,6 +17,7 @@ from rldeck.spec import Catalogue
 from rldeck.spec.env_report import EnvReport
 from rldeck_engine.code.data import Expected, Reads
 from rldeck_engine.code.places import absolute, is_own
+from rldeck_engine.code.programs import registered_programs
 from rldeck_engine.code.running import Copy, Importer, write_copy
 from rldeck_engine.code.sources import Seen, Sources
 from rldeck_engine.plugins import load_plugins
@@ -156,7 +157,7 @@ class _Attempt:
         self._checkup = EnvReport.model_validate_json(document.replace(str(self._copy.folder), ""))
 
     def _report(self, **found: Any) -> None:
-        files = self._reads.of(self._trial.plugins, self._importer.loaded)
+        files = self._reads.of(self._trial.plugins, self._importer.loaded | registered_programs())
         report = Report(seen=self._seen(), files=files, checkup=self._checkup, stage=self._stage, **found)
         draft = self._folder / f"{_REPORT}.part"
         draft.write_bytes(pickle.dumps(report))
@@ -171,4 +172,4 @@ class _Attempt:
             for entry, root in roots.items()
             if entry not in self._usual_path or any(path.is_relative_to(root) for path in strays)
         )
-        return Seen(frozenset(strays), frozenset(filter(is_own, used)))
+        return Seen(frozenset(strays), frozenset(filter(is_own, used)), frozenset(registered_programs()))

@@ -147,7 +147,10 @@ class Reads:
             and not any(path.is_relative_to(folder) for path in code)
         }
         named |= {path for folder in folders for path in _files_under(folder) if is_file(path)}
-        return Expected(_digests_of(read | folders), _digests_of(_smallest(named - read)))
+        others = set(self._read_by_others)
+        expected = Expected(_digests_of(read | folders), _digests_of(_smallest(named - read)))
+        self._read_by_others = others  # taking a file's digest does not make it one that the plugin reads
+        return expected
 
     def _note_opening(self, path: Path, writing: bool) -> None:
         (self._written if writing else self._read if self._is_plugins_call() else self._read_by_others).add(

@@ -23,6 +23,7 @@ class Mentions(ast.NodeVisitor):
     """What is known of the names that are put together at run time: their beginnings."""
     texts: set[str] = field(default_factory=set)
     fault: SyntaxError | None = None
+    as_program: bool = False
 
     def visit_Import(self, node: ast.Import) -> None:
         self.imports.update(alias.name for alias in node.names)
@@ -36,7 +37,7 @@ class Mentions(ast.NodeVisitor):
 
     def visit_If(self, node: ast.If) -> None:
         """A plugin is never the main program, and so never imports what it would only then."""
-        is_for_scripts = ast.unparse(node.test) == "__name__ == '__main__'"
+        is_for_scripts = not self.as_program and ast.unparse(node.test) == "__name__ == '__main__'"
         for child in node.orelse if is_for_scripts else ast.iter_child_nodes(node):
             self.visit(child)
 
@@ -61,8 +62,8 @@ class Mentions(ast.NodeVisitor):
 
 
 @functools.lru_cache(maxsize=4096)
-def mentions_in(source: str) -> Mentions:
-    found = Mentions()
+def mentions_in(source: str, as_program: bool = False) -> Mentions:
+    found = Mentions(as_program=as_program)
     try:
         with warnings.catch_warnings(action="ignore"):
             found.visit(ast.parse(source))

@@ -23,9 +23,11 @@ class Seen:
     """The sources that it loaded."""
     folders: frozenset[Path] = frozenset()
     """Those of users' own that were on its import path."""
+    programs: frozenset[Path] = frozenset()
+    """The Python files that its commands run."""
 
     def __or__(self, other: "Seen") -> "Seen":
-        return Seen(self.files | other.files, self.folders | other.folders)
+        return Seen(self.files | other.files, self.folders | other.folders, self.programs | other.programs)
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Sources:
     """The top-level modules that it imports from elsewhere."""
     scripts: set[Path] = field(default_factory=set)
     """The Python files that it names by their path, and may run without importing them."""
+    programs: frozenset[Path] = frozenset()
 
     @property
     def digest(self) -> str:
@@ -54,27 +57,27 @@ class Sources:
     def texts(self) -> Iterator[tuple[Path, str]]:
         """Every short text in the code, with the folder of the file that holds it."""
         for path, source in zip(self.paths, self.files.values(), strict=True):
-            yield from ((path.parent, text) for text in mentions_in(source).texts)
+            yield from ((path.parent, text) for text in mentions_in(source, path in self.programs).texts)
 
 
 def read_sources(place: Place, seen: Seen) -> Sources:
     """Raises `PluginError` if it is gone, or a file that it imports does not parse."""
     if place.version:
         return Sources(place, libraries={place.name.partition(".")[0]})
-    reader = _Reader(place, [place.folder, *sorted(seen.folders - {place.folder})])
+    reader = _Reader(place, [place.folder, *sorted(seen.folders - {place.folder})], seen.programs)
     entry = place.folder / place.entry
     reader.add(entry, imported=True)
     if place.module:
         reader.add_module(place.module, entry, imported=True)
     if entry.name == "__init__.py":
         reader.add_all(_modules_under(entry.parent))
-    reader.add_all(filter(Path.is_file, sorted(seen.files)))
+    reader.add_all(filter(Path.is_file, sorted(seen.files | seen.programs)))
     return reader.finish()
 
 
 class _Reader:
-    def __init__(self, place: Place, roots: list[Path]) -> None:
-        self._sources = Sources(place)
+    def __init__(self, place: Place, roots: list[Path], programs: frozenset[Path]) -> None:
+        self._sources = Sources(place, programs=programs)
         self._roots = roots
         self._texts: dict[Path, str] = {}
         self._imported: set[Path] = set()
@@ -113,7 +116,7 @@ class _Reader:
     def _follow(self, path: Path, imported: bool) -> None:
         if path not in self._texts:
             self._texts[path] = self._read(path)
-        mentions = mentions_in(self._texts[path])
+        mentions = mentions_in(self._texts[path], path in self._sources.programs)
         if imported:
             self._imported.add(path)
             if fault := mentions.fault:
@@ -152,7 +155,9 @@ class _Reader:
         """The folders in which an import looks, and the path from there."""
         bare = name.lstrip(".")
         levels = len(name) - len(bare)
-        folders = [absolute(importer.joinpath(*[".."] * levels))] if levels else self._roots
+        beside = {each.parent for each in self._sources.programs if importer.is_relative_to(each.parent)}
+        roots = [*sorted(beside, reverse=True), *self._roots]  # a program's folder comes first for it
+        folders = [absolute(importer.joinpath(*[".."] * levels))] if levels else roots
         return folders, bare.split(".")
 
     def _modules_beginning(self, start: str, importer: Path) -> Iterator[Path]:

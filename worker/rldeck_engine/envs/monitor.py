@@ -37,12 +37,15 @@ class Monitor(gym.Wrapper[Any, Any, Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        self.finish()
+        return self.env.reset(seed=seed, options=options)
+
+    def finish(self) -> None:
         totals = self.meter.pop_totals() if self.meter else {}
         # A wrapper may reset twice in a row; the first total is the episode that the agent played.
         if self.length and self._finished is None:
             self._finished, self.finished_totals = (self.reward, self.length), totals
         self.reward, self.length = 0.0, 0
-        return self.env.reset(seed=seed, options=options)
 
     def pop_finished(self) -> tuple[float, int] | None:
         finished, self._finished = self._finished, None

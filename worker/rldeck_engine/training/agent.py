@@ -44,6 +44,8 @@ class Agent(HasParameters):
         if not isinstance(spec, Spec):
             spec = resolve(spec, Catalogue(allow_paths=True)).spec
         spec = with_plugin(spec)
+        if spec.script:
+            raise ValueError(f"{spec.algo} is a script, which a worker runs. Use `rldeck train` or a Client.")
         if not 0 <= seed <= _MAX_SEED:
             raise ValueError(f"The seed must be from 0 to {_MAX_SEED}, not {seed}")
         self.seed = seed

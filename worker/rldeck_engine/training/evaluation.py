@@ -112,6 +112,10 @@ def play_episodes(
                     played.append(episode)
             if pause is not None:
                 pause()
+    return evaluation_of(played, seed, deterministic, summed)
+
+
+def evaluation_of(played: list[Episode], seed: int, deterministic: bool, summed: Iterable[str]) -> Evaluation:
     successes = [episode.success for episode in played if episode.success is not None]
     metrics, gaps = means_of([episode.metrics for episode in played], summed)
     return Evaluation(

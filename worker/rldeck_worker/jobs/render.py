@@ -1,11 +1,10 @@
 """Makes one video of a checkpoint, or of a random agent."""
 
-import math
 from dataclasses import asdict
 from typing import Any
 
 from rldeck.errors import UserError
-from rldeck.features.checkpoints.videos.service import Order
+from rldeck.features.checkpoints.videos.service import Order, result_of
 from rldeck.spec import Spec, load_spec
 from rldeck.store.tables import Run
 from rldeck_engine import Policy
@@ -24,10 +23,7 @@ def run(job: RunningJob) -> dict[str, Any]:
         video = render_video(_agent(job, order), path, pause=job.pulse, **order.options.model_dump())
     except (BundleError, EnvError, MismatchError, PluginError, RenderError) as error:
         raise UserError(str(error)) from error
-    stored = job.artifacts.put(path, job.key(path.name))
-    # A JSON column cannot hold a number that is not finite.
-    returns = [value if math.isfinite(value) else str(value) for value in video.returns]
-    return {**asdict(video), **asdict(stored), "returns": returns}
+    return result_of(asdict(video), job.artifacts.put(path, job.key(path.name)))
 
 
 def _agent(job: RunningJob, order: Order) -> Policy | Spec:

@@ -28,12 +28,16 @@ class ReportToStudy(Callback):
         if not math.isfinite(evaluation.mean):
             raise UserError(f"The evaluation at step {trainer.step:,} gave a return of {evaluation.mean}.")
         stage = min(trainer.step // evaluation_interval(self._study), self._study.n_evaluations)
-        trial = self._record(trainer.seed, stage, self._value(evaluation, trainer.step))
-        if trial and (trial.doomed or self._prune(trial, stage)):
+        if self.report(trainer.seed, stage, self._value(evaluation, trainer.step)):
             trainer.stop("the study pruned this trial")
         elif stage == self._study.n_evaluations:
             # The rest of a rollout, and the update on it, could not change the trial's value.
             trainer.stop("the trial's last evaluation is done")
+
+    def report(self, seed: int, stage: int, value: float) -> bool:
+        """Whether the trial is pruned."""
+        trial = self._record(seed, stage, value)
+        return trial is not None and (trial.doomed or self._prune(trial, stage))
 
     def _value(self, evaluation: Evaluation, step: int) -> float:
         """A mean over only the episodes that give the metric could favour a trial that seldom gives it."""

@@ -31,12 +31,15 @@ def run(args: argparse.Namespace) -> None:
         fps=args.fps,
         width=args.width,
         height=args.height,
-        overlay=args.overlay,
+        overlay=args.overlay or None,
     )
     with connection_flags.connect(args, worker=True) as session:
-        _, chosen = agents.choose_run(session, args.agent, args.run_seed)
+        experiment, chosen = agents.choose_run(session, args.agent, args.run_seed)
         with activity("Rendering"):
-            rollout = session.render(chosen.id, **options)
+            # A script's own video was made as it ended, and no other can be.
+            listed = session.rollouts(chosen.id) if experiment.script and options == {"format": "mp4"} else []
+            rollout = next((each for each in listed if each.automatic), None)
+            rollout = rollout or session.render(chosen.id, **options)
             file = session.download_video(rollout.id, output)
     if args.json:
         show_json(rollout, file=str(file))

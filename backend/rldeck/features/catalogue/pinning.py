@@ -74,9 +74,8 @@ class Pinner:
 
     def _current(self, spec: Spec, names: Names, variants: Arguments) -> Code | None:
         def is_known() -> bool:
-            return spec.env_id in self._merged.environments or bool(
-                self._merged.plugin_of(f"env:{spec.env_id}")
-            )
+            is_listed = spec.env_id in self._merged.environments or spec.script == "command"
+            return is_listed or bool(self._merged.plugin_of(f"env:{spec.env_id}"))
 
         self._look(names)
         if not is_known():

@@ -26,6 +26,9 @@ def find_host(experiments: Sequence[Experiment], under: str) -> Experiment:
         if each.source != "trained":
             message = f"{quoted(each.name)} was not trained here, so it has no final models to evaluate."
             raise InvalidFieldError("under", message)
+        if each.script:
+            message = f"{quoted(each.name)} is a script, whose models cannot be evaluated again."
+            raise InvalidFieldError("under", message)
         if each.env_id != host.env_id:
             message = f"{quoted(each.name)} plays {each.env_id}, and cannot be evaluated on {host.env_id}."
             raise InvalidFieldError("under", message)
@@ -38,7 +41,7 @@ def find_host(experiments: Sequence[Experiment], under: str) -> Experiment:
 
 def hosts(sides: Sequence[Side]) -> list[str]:
     """The newest experiment of each version, newest first, where all could be evaluated under one."""
-    if any(side.experiment.source != "trained" for side in sides):
+    if any(side.experiment.source != "trained" or side.experiment.script for side in sides):
         return []
     if len({side.experiment.env_id for side in sides}) > 1:
         return []

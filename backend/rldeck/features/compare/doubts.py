@@ -59,7 +59,7 @@ def no_verdict(leader: Side, other: Side, doubt: Doubt) -> str:
 def _trained_longer(leader: Side, other: Side) -> bool:
     """Not where the budget is all that differs: whether more training helps is then the question."""
     experiments = leader.experiment, other.experiment
-    if all(each.source == "trained" for each in experiments):
+    if all(each.source == "trained" and not each.script for each in experiments):  # it may ignore its budget
         first, second = (
             [(each.spec or {}).get(key) for key in ("n_timesteps", "n_episodes")] for each in experiments
         )

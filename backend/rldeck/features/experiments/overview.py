@@ -11,7 +11,7 @@ from rldeck.schemas.answers.experiments import (
     ExperimentScore,
     ExperimentView,
 )
-from rldeck.store.runs import finite_means, means_per_seed
+from rldeck.store.runs import finite_means, is_scored_by_evaluation, means_per_seed
 from rldeck.store.tables import ACTIVE, Experiment, Run
 
 
@@ -34,14 +34,14 @@ def progress_of(experiment: Experiment) -> float:
 
 
 def score_of(experiment: Experiment) -> ExperimentScore | None:
-    trained = experiment.source == "trained"
     runs = experiment.runs
-    means = finite_means(run.score for run in runs) if trained else means_per_seed(runs)
+    evaluated = is_scored_by_evaluation(experiment, (run.score for run in runs))
+    means = finite_means(run.score for run in runs) if evaluated else means_per_seed(runs)
     if not means:
         return None
     summary = summarise(np.array(means)[:, np.newaxis], "mean", "ci95")
     low, high = (summary.low[0], summary.high[0]) if len(means) > 1 else (None, None)
-    basis: Literal["closing_evaluation", "last_tenth"] = "closing_evaluation" if trained else "last_tenth"
+    basis: Literal["closing_evaluation", "last_tenth"] = "closing_evaluation" if evaluated else "last_tenth"
     return ExperimentScore(mean=summary.center[0], low=low, high=high, n=len(means), basis=basis)
 
 

@@ -19,6 +19,7 @@ from rldeck.spec import Catalogue, Resolution
 from rldeck.store import bulk, jobs, runs
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Job, Run
+from rldeck.text import as_on_screen
 
 _ON_JOB: dict[Action, bulk.Change] = {
     "pause": partial(jobs.request_stop, request="paused"),
@@ -85,7 +86,8 @@ def starting_points(session: Session, run_id: str) -> list[StartingPoint]:
 
 def log_of(session: Session, run_id: str) -> Log:
     runs.get_run(session, run_id)
-    return Log(text=session.scalar(select(Job.log).filter_by(run_id=run_id, kind=jobs.TRAIN)) or "")
+    output = session.scalar(select(Job.log).filter_by(run_id=run_id, kind=jobs.TRAIN))
+    return Log(text=as_on_screen(output or ""))
 
 
 def steer_experiment(session: Session, experiment_id: str, action: Action) -> ExperimentView:
@@ -100,10 +102,22 @@ def steer_run(session: Session, run_id: str, action: Action) -> RunView:
     return RunView.of(run)
 
 
+def hold_back(session: Session, experiment: Experiment) -> None:
+    """Pauses the runs that wait. A script's that have begun could not resume, and go on to their end."""
+    runs.take_experiment(session, experiment)
+    waiting = Job.kind == jobs.TRAIN, Job.experiment_id == experiment.id, Job.status == "queued"
+    bulk.stop_jobs(session, "paused", *waiting)
+
+
 def steer(session: Session, experiment: Experiment, chosen: Sequence[Run], action: Action) -> None:
     """Runs that the action does not apply to stay as they are, since any of them may have just ended."""
     runs.take_experiment(session, experiment)
     run_ids = [run.id for run in chosen]
+    if action == "pause" and experiment.script:
+        raise ConflictError(
+            f"{experiment.algo} is a script, which cannot resume, so it cannot be paused. "
+            "After a cancel, a retry starts it from the beginning."
+        )
     if experiment.source == "trained":
         bulk.change_jobs(session, _ON_JOB[action], Job.kind == jobs.TRAIN, Job.run_id.in_(run_ids))
     elif action == "cancel":

@@ -64,7 +64,7 @@ def create(
         algo=spec.algo,
         env_id=spec.env_id,
         reward_threshold=environment.reward_threshold if environment else None,
-        return_tag=TRAINING_RETURN_TAG,
+        return_tag=(spec.plugin and spec.plugin.return_tag) or TRAINING_RETURN_TAG,
         warnings=resolution.warnings,
         priority=resolution.priority,
     )

@@ -26,7 +26,7 @@ from rldeck.spec.presets import overlay
 from rldeck.store import checkpoints, runs, snapshots
 from rldeck.store.needed_files import may_lock
 from rldeck.store.tables import Checkpoint, Experiment, Run, Study
-from rldeck.store.tables.experiments import StartingModel
+from rldeck.store.tables.experiments import StartingModel, script_in
 from rldeck.text import listed
 
 # A model understands only observations that are prepared as its own were.
@@ -44,6 +44,8 @@ def with_inherited(session: Session, submission: Mapping[str, Any]) -> Mapping[s
     source = _spec_of_source(session, str(agent.get("run")))
     if source is None:
         return submission
+    if script_in(source):
+        raise SpecError([FieldError("trained_agent.run", checkpoints.NO_MODEL_OF_SCRIPT)])
     inherited = {name: source["hyperparams"][name] for name in _INHERITED}
     spelled_out = {**submission, "hyperparams": overlay(inherited, own)}
     # An Atari model's actions last for as many frames as they did in its training.

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Literal
 
 from pydantic import BaseModel
 from sqlalchemy import select
@@ -26,6 +27,7 @@ class Standing(BaseModel):
     progress: float
     scores: list[float]
     failed_seeds: int
+    basis: Literal["closing_evaluation", "last_tenth"] = "closing_evaluation"
 
     @property
     def mean(self) -> float | None:
@@ -56,7 +58,8 @@ def standings_of(session: Session, study: Study) -> list[Standing]:
 
 def _standing(confirmation: Confirmation, seeds: set[int], metric: str | None) -> Standing:
     runs = [run for run in confirmation.experiment.runs if run.seed in seeds]
-    statuses, scores = [run.status for run in runs], finite_means(run.score for run in runs)
+    results = [run.score or run.last_tenth for run in runs]  # a script may have no closing evaluation
+    statuses, scores = [run.status for run in runs], finite_means(results)
     if metric:
         scores = [value for run in runs if (value := whole_value(run.score or {}, metric)) is not None]
     pressing: tuple[Status, ...] = (*ACTIVE, "failed", "cancelled")
@@ -66,7 +69,8 @@ def _standing(confirmation: Confirmation, seeds: set[int], metric: str | None) -
         status=next((status for status in pressing if status in statuses), "finished"),
         progress=fmean([run.progress if run.status in ACTIVE else 1.0 for run in runs] or [1.0]),
         scores=scores,
-        failed_seeds=statuses.count("failed") + sum(run.score is not None for run in runs) - len(scores),
+        basis="last_tenth" if any(run.last_tenth for run in runs) else "closing_evaluation",
+        failed_seeds=statuses.count("failed") + sum(each is not None for each in results) - len(scores),
     )
 
 
@@ -80,6 +84,7 @@ def queue_missing(session: Session, study: Study) -> None:
         return
     finalists = trials.ranked(study, trials.trials_of(session, study.id))[: study.n_finalists]
     done = {each.number for each in confirmations_of(session, study.id)}
+    is_by_tag = study.tag or study.script == "command"
     for number, params in [*((trial.number, trial.params) for trial in finalists), (None, {})]:
         if number in done:
             continue
@@ -88,7 +93,7 @@ def queue_missing(session: Session, study: Study) -> None:
             params,
             name=trials.name_for(study, "untuned" if number is None else f"trial {number}, new seeds"),
             seeds=new_seeds(study),
-            n_final_episodes=study.spec["n_final_episodes"] or _EPISODES,
+            n_final_episodes=0 if is_by_tag else study.spec["n_final_episodes"] or _EPISODES,
         )
         experiment = trials.queue(session, study, resolution)
         session.add(Confirmation(study_id=study.id, number=number, experiment_id=experiment.id))

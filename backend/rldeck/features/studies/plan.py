@@ -107,9 +107,14 @@ def _within_spec() -> Iterator[None]:
 def _for_searched_arguments(request: StudyRequest, spec: Spec) -> tuple[dict[str, Any], list[str]]:
     """Fields to state, and warnings. By returns of their own, the trial that pays itself most would win."""
     fields = {"env_kwargs": spec.env_kwargs}
+    if spec.script and not (request.metric or request.tag):
+        message = (
+            "A script's trials are judged as they train, each with its own rewards. Give a tag or a metric."
+        )
+        raise SpecError([FieldError("space", message)])
     if spec.eval_env_kwargs is not None:
         return fields, []
-    if request.metric:
+    if request.metric or request.tag:
         return fields, [
             "Each trial is evaluated with its own env_kwargs, so one that makes the task easier will win. "
             "If they change more than the reward, give eval_env_kwargs."
@@ -136,7 +141,11 @@ def _spec_errors(request: StudyRequest, untuned: Resolution) -> Iterator[FieldEr
         yield FieldError("spec.n_episodes", "Trials are compared at equal steps. Give n_timesteps instead.")
     elif request.n_evaluations > spec.n_timesteps:
         yield FieldError("n_evaluations", f"Must be at most the budget of {spec.n_timesteps} steps.")
-    if request.metric and reduction_of(spec.info_metrics, request.metric) is None:
+    if request.tag and not spec.script:
+        yield FieldError("tag", f"It is for scripts. Trials of {spec.algo} are judged by their evaluations.")
+    if request.metric and (request.tag or spec.script == "command"):
+        yield FieldError("metric", "A script that is judged by a tag, as every command is, takes no metric.")
+    elif request.metric and reduction_of(spec.info_metrics, request.metric) is None:
         yield FieldError("metric", f"The spec's info_metrics leave {show(request.metric)} out.")
     if len(untuned.seeds) > MAX_SEEDS_PER_TRIAL:
         yield FieldError("spec.seeds", f"A trial has at most {MAX_SEEDS_PER_TRIAL} seeds.")

@@ -127,9 +127,7 @@ def _confirmation_view(standing: Standing, added_seeds: int) -> ConfirmationView
     if standing.scores:
         mean, interval = center_and_interval(np.array(standing.scores), "mean")
         low, high = interval or (None, None)
-        score = ExperimentScore(
-            mean=mean, low=low, high=high, n=len(standing.scores), basis="closing_evaluation"
-        )
+        score = ExperimentScore(mean=mean, low=low, high=high, n=len(standing.scores), basis=standing.basis)
     return ConfirmationView.of(standing, score=score, added_seeds=added_seeds)
 
 

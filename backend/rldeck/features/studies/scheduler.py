@@ -103,7 +103,7 @@ def _propose(session: Session, study: Study) -> Move:
             study,
             params,
             name=trials.name_for(study, f"trial {number}"),
-            eval_freq=trials.evaluation_interval(study),
+            eval_freq=0 if study.script else trials.evaluation_interval(study),
             n_final_episodes=0,
         )
     except SpecError as error:

@@ -88,7 +88,9 @@ def reserve_name(session: Session, name: str) -> None:
 def pause(session: Session, study: Study) -> None:
     if study.status in ACTIVE:
         study.status = "paused"
-        bulk.stop_jobs(session, "paused", _active_trainings(study))
+        # A script cannot resume, so those that have begun go on to their end.
+        pausable = [Job.status == "queued"] if study.script else []
+        bulk.stop_jobs(session, "paused", _active_trainings(study), *pausable)
 
 
 def resume(session: Session, study: Study) -> None:

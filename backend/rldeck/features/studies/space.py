@@ -68,9 +68,7 @@ def built_in_space(spec: Spec, submission: Mapping[str, Any], catalogue: Catalog
     if spec.trained_agent:  # it brings its own network
         space = {name: each for name, each in space.items() if not name.startswith("policy_kwargs.")}
     if not space:
-        message = (
-            f"{spec.algo} has no search space. Give one here, or set search_space on its hyperparameters."
-        )
+        message = f"{spec.algo} has no search space. Give one here, or give its plugin a search_space."
         raise SpecError([FieldError("space", message)])
     if spec.plugin is None:
         return load_space(space)

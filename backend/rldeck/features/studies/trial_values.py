@@ -94,6 +94,6 @@ def _hyperparams_of(study: Study, trial: Trial) -> dict[str, Any]:
     except SpecError as error:
         raise ConflictError(f"The values of trial {trial.number} make no valid spec. {error}") from None
     defaults = type(spec.hyperparams)().model_dump(mode="json")
-    del defaults["policy_kwargs"]  # whose defaults depend on other fields
+    defaults.pop("policy_kwargs", None)  # whose defaults depend on other fields
     values = spec.hyperparams.model_dump(mode="json")
     return {key: value for key, value in values.items() if key not in defaults or value != defaults[key]}

@@ -111,5 +111,8 @@ def resolve_for_search(study: Study, params: Mapping[str, Any], **fields: Any) -
 
 def queue(session: Session, study: Study, resolution: Resolution) -> Experiment:
     start = training_on.of_study(session, study.id)
-    resolution = replace(resolution, code=load_code(study.code))
+    spec = resolution.spec
+    if study.tag and spec.plugin:  # so that the score of each of its runs is that tag's
+        spec = spec.model_copy(update={"plugin": spec.plugin.model_copy(update={"return_tag": study.tag})})
+    resolution = replace(resolution, spec=spec, code=load_code(study.code))
     return submissions.create(session, resolution, Catalogue.model_validate(study.catalogue), start)

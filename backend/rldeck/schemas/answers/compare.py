@@ -217,6 +217,10 @@ class SeedBatch(View):
     scores: dict[str, list[Number]] | None = Field(
         default=None, description="Of the runs that gave one. Null until all have ended."
     )
+    tags: dict[str, str] = Field(
+        default_factory=dict,
+        description="In the first batch of a test of scripts: the tags that score the experiments, by id.",
+    )
     decisions: list[Decision] = Field(default_factory=list, description="Made at the look after it.")
 
 

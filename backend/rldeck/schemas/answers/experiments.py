@@ -13,6 +13,7 @@ from rldeck.schemas.base import (
     View,
 )
 from rldeck.schemas.vocabulary import (
+    ScriptKind,
     Source,
     StartKind,
     Status,
@@ -61,7 +62,8 @@ class RunView(View):
     traceback: str | None
     score: RunScore | None = Field(description="The closing evaluation, on unseen seeds.")
     last_tenth: _StoredMean = Field(
-        description="The score of a finished run from elsewhere: the mean of the last tenth of its return."
+        description="The score of a finished run from elsewhere, or of a script's with no closing "
+        "evaluation: the mean of the last tenth of its return."
     )
     notes: list[str]
     versions: dict[str, str] | None
@@ -82,7 +84,8 @@ class ExperimentScore(View):
     high: float | None
     n: int
     basis: Open[Literal["closing_evaluation", "last_tenth"]] = Field(
-        description="A run that was trained elsewhere scores the mean of the last tenth of the return tag."
+        description="A run that was trained elsewhere, or by a script that returned no `predict`, scores "
+        "the mean of the last tenth of the return tag."
     )
 
 
@@ -119,6 +122,9 @@ class ExperimentView(View):
     labels: list[str]
     notes: str
     source: Open[Source]
+    script: Open[ScriptKind] | None = Field(
+        description="Set where its algorithm is a user's function or command, which cannot be paused."
+    )
     status: Status
     algo: str | None
     env_id: str | None
@@ -145,10 +151,10 @@ class ExperimentView(View):
 
     @property
     def best_run(self) -> RunView:
-        """By the closing evaluation; without any, the run that has come furthest."""
+        """By its score; without any, the run that has come furthest."""
 
         def merit(run: RunView) -> tuple[float, int]:
-            mean = run.score.mean if run.score else math.nan
+            mean = run.score.mean if run.score else math.nan if run.last_tenth is None else run.last_tenth
             return -math.inf if math.isnan(mean) else mean, run.step
 
         return max(self.runs, key=merit)
@@ -161,6 +167,12 @@ class Validation(View):
 
 class Log(View):
     text: str = Field(description="The end of what the training process printed, over all attempts.")
+
+
+class FileView(View):
+    path: str = Field(description="From the run's folder.")
+    size: int
+    sha256: str
 
 
 class Project(View):

@@ -44,6 +44,7 @@ class CellView(View):
 
 class GridView(GridSummary):
     waiting: str | None = Field(description="Why its queued runs have not started, while none is training.")
+    running_scripts: int = Field(description="Runs that a pause lets go on, since they could not resume.")
     cells: list[CellView]
     document: dict[str, Any] = Field(description="What its file holds: `base` and `grid`.")
 

@@ -38,7 +38,7 @@ class ConfirmationView(View):
     status: Status
     progress: float
     score: ExperimentScore | None
-    scores: list[float] = Field(description="The closing evaluation of each seed that has one.")
+    scores: list[float] = Field(description="The score of each seed that has one.")
     failed_seeds: int
     added_seeds: int = Field(description="Seeds that a user has added to it, which the study does not count.")
 
@@ -65,6 +65,7 @@ class StudySummary(View):
     algo: str
     env_id: str
     metric: str | None = Field(description="The key of `info` that all values are of; null for the return.")
+    tag: str | None = Field(description="The tag that a script's values are of; null for its return.")
     higher_is_better: bool = True
     sampler: Open[Sampler]
     pruner: Open[Pruner]
@@ -77,6 +78,10 @@ class StudySummary(View):
     created_at: Time
     searched_at: Time | None = Field(description="When the search ended, and the confirmation began.")
     finished_at: Time | None
+
+    @property
+    def aim(self) -> str:
+        return f"{'highest' if self.higher_is_better else 'lowest'} {self.metric or self.tag or 'return'}"
 
 
 class StudyView(StudySummary):

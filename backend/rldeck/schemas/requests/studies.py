@@ -43,6 +43,8 @@ class StudyRequest(Model):
     the built-in space."""
     metric: Line | None = None
     """Judge trials by this key of `info` in their evaluations, instead of the return."""
+    tag: Line | None = None
+    """For a script: judge and prune trials by this tag that it logs. By default, by that of its return."""
     higher_is_better: Flag = True
     """False for a cost."""
     sampler: Annotated[Sampler, choice("sampler", Sampler)] = "tpe"

@@ -88,7 +88,7 @@ def define_algorithm(
     `networks` names their kind, where the implementation brings others than its hyperparameters say.
     `parts` are its other classes, whose files count towards its version too.
     """
-    _check_name(name)
+    check_name(name)
     if not (isinstance(hyperparams, type) and issubclass(hyperparams, Hyperparams)):
         raise DefinitionError(
             f"The hyperparameters of {name} must be a subclass of rldeck.spec.Hyperparams, which has the "
@@ -113,7 +113,7 @@ def forget_algorithm(name: str) -> None:
     DEFINED.pop(name, None)
 
 
-def _check_name(name: str) -> None:
+def check_name(name: str) -> None:
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise DefinitionError(
             f"An algorithm's name is up to 50 small letters, digits, _ and -, and begins with a letter. "
@@ -156,7 +156,7 @@ def _published(
     words = (each.__doc__ for each in (model, code[0]) if each in classes and each.__doc__)
     titles = (vars(each)["title"] for each in model.__mro__ if not is_ours(each) and "title" in vars(each))
     return PluginAlgorithm(
-        source=_source(classes[0]) if classes else name,
+        source=source_of(classes[0].__module__) if classes else name,
         digest=_digest([*code, model], classes),
         networks=networks or model.networks or name,
         title=next(titles, ""),
@@ -166,25 +166,25 @@ def _published(
     )
 
 
-def _file(kind: type) -> Path | None:
+def _file(name: str) -> Path | None:
     """The one that ran. Under a snapshot, `__file__` is the original, which may have changed."""
-    module = sys.modules.get(kind.__module__)
+    module = sys.modules.get(name)
     found = getattr(module, "__spec__", None)
     file = found.origin if found and found.has_location else getattr(module, "__file__", None)
     return Path(file) if file else None
 
 
-def _source(kind: type) -> str:
+def source_of(module: str) -> str:
     """What `--plugin` is given for it, less the folder, which differs between machines."""
-    file = _file(kind)
-    if file is None or ("." in kind.__module__ and not kind.__module__.startswith("rldeck_plugin_")):
-        return kind.__module__
+    file = _file(module)
+    if file is None or ("." in module and not module.startswith("rldeck_plugin_")):
+        return module
     return file.parent.name if file.name == "__init__.py" else file.name
 
 
 def _digest(registered: list[type], classes: list[type]) -> str:
     digest = hashlib.sha256(repr([each.__qualname__ for each in registered]).encode())
-    for file in dict.fromkeys(filter(None, map(_file, classes))):
+    for file in dict.fromkeys(filter(None, (_file(each.__module__) for each in classes))):
         with suppress(OSError):
             digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:16]

@@ -27,6 +27,7 @@ from rldeck.spec.plugins.schema import BOUNDS, CLASS_VARIABLES, DECLARED, EXTEND
 from rldeck.spec.policies import ActivationName, NetArch, OptimizerName, PolicyKwargs
 from rldeck.spec.replay import TrainFreq
 from rldeck.spec.schedules import PositiveSchedule, Schedule
+from rldeck.spec.scripts.hyperparams import SCRIPT, script_class
 from rldeck.spec.values import read_float, read_whole
 
 Schema = Mapping[str, Any]
@@ -80,6 +81,8 @@ def stand_in(schema: Schema) -> type[Hyperparams]:
 @lru_cache(maxsize=256)
 def _built(text: str) -> type[Hyperparams]:
     schema = json.loads(text)
+    if SCRIPT in schema:
+        return script_class(schema[SCRIPT])
     model: type[Hyperparams] = _Translator(schema.get("$defs", {})).kind(schema, "")
     return model
 

@@ -4,7 +4,7 @@ from rldeck.schemas.vocabulary import ACTIVE, Source, Status
 from rldeck.store.tables.base import Base, UtcTime, new_id, utc_now
 from rldeck.store.tables.clients import Event, IdempotencyKey, Token
 from rldeck.store.tables.code import Question, Snapshot
-from rldeck.store.tables.experiments import Checkpoint, Experiment, Run
+from rldeck.store.tables.experiments import Checkpoint, Experiment, Run, RunFile
 from rldeck.store.tables.grids import Grid
 from rldeck.store.tables.jobs import Job, Worker, WorkerCatalogue
 from rldeck.store.tables.notices import Notice
@@ -40,6 +40,7 @@ __all__ = [
     "Question",
     "ReplacedPoints",
     "Run",
+    "RunFile",
     "SavedPreset",
     "SequentialTest",
     "Series",

@@ -1,13 +1,19 @@
 """Experiments, their runs, the runs' kept checkpoints, and the models that they start from."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from rldeck.schemas.vocabulary import CheckpointKind, Source, StartKind, Status
+from rldeck.schemas.vocabulary import CheckpointKind, ScriptKind, Source, StartKind, Status
 from rldeck.store.tables.base import Base, new_id, utc_now
+
+
+def script_in(spec: Mapping[str, Any] | None) -> ScriptKind | None:
+    kind: ScriptKind | None = ((spec or {}).get("plugin") or {}).get("script")
+    return kind
 
 
 class Experiment(Base):
@@ -43,6 +49,11 @@ class Experiment(Base):
         back_populates="experiment", order_by="(Run.seed, Run.created_at)", passive_deletes="all"
     )
     starting_model: Mapped["StartingModel | None"] = relationship(passive_deletes="all")
+
+    @property
+    def script(self) -> ScriptKind | None:
+        """Set where its algorithm is a user's function or command."""
+        return script_in(self.spec)
 
 
 class Run(Base):
@@ -94,6 +105,18 @@ class Checkpoint(Base):
     size: Mapped[int]
     sha256: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
+class RunFile(Base):
+    """A file that a script has written in its folder."""
+
+    __tablename__ = "run_files"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
+    path: Mapped[str]  # from the folder, and never part of a key
+    size: Mapped[int]
+    sha256: Mapped[str]
 
 
 class StartingModel(Base):

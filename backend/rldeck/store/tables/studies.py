@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import JSON, ForeignKey, true
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from rldeck.schemas.vocabulary import Outcome, Phase, Pruner, Sampler, Status
+from rldeck.schemas.vocabulary import Outcome, Phase, Pruner, Sampler, ScriptKind, Status
 from rldeck.store.tables.base import Base, new_id, utc_now
-from rldeck.store.tables.experiments import Experiment
+from rldeck.store.tables.experiments import Experiment, script_in
 
 
 class Study(Base):
@@ -27,6 +27,7 @@ class Study(Base):
     catalogue: Mapped[dict[str, Any]]
     space: Mapped[dict[str, Any]]
     metric: Mapped[str | None]
+    tag: Mapped[str | None]
     higher_is_better: Mapped[bool] = mapped_column(server_default=true())
     seeds: Mapped[list[int]] = mapped_column(JSON)
     priority: Mapped[int]
@@ -49,6 +50,10 @@ class Study(Base):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     searched_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+    @property
+    def script(self) -> ScriptKind | None:
+        return script_in(self.spec)
 
 
 class Trial(Base):

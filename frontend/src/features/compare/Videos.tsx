@@ -13,7 +13,7 @@ function BestVideo({ side }: { side: Side }) {
     <Loaded query={useQuery(experimentQuery(side.experiment_id))}>
       {(experiment) => {
         const run = bestRun(experiment);
-        return run && experiment.spec ? (
+        return run && experiment.spec && experiment.script !== "command" ? (
           <VideoCard title={side.name} experiment={experiment} run={run} />
         ) : (
           <p className="card card-body muted wrap">“{side.name}” has no model to play.</p>

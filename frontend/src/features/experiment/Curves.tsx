@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { tagsQuery } from "@/api/curves";
-import { bestRun, type Experiment, isActive, type Run } from "@/api/experiments";
+import { bestRun, type Experiment, hasModels, isActive, type Run } from "@/api/experiments";
 import { ChartToolbar } from "@/charts/ChartToolbar";
 import { CurveChart } from "@/charts/CurveChart";
 import { TagFilter, TagSections } from "@/charts/TagSections";
@@ -39,7 +39,8 @@ function Highlights({ experiment, run, tags }: CurvesProps & { tags: readonly st
   const [{ x }] = useChartView();
   const [playing, setPlaying] = useState<number | null>(null);
   const player = spec ? (run ?? bestRun(experiment)) : undefined;
-  const playable = player && x === "step";
+  const playable = player && hasModels(experiment) && x === "step";
+  const filmed = experiment.script !== "command";
   const active = isActive(run ?? experiment);
   const chart = (tag: string) => ({
     large: true,
@@ -69,9 +70,9 @@ function Highlights({ experiment, run, tags }: CurvesProps & { tags: readonly st
           />
         )}
       </div>
-      {player && (
+      {player && (filmed || !run) && (
         <div className="stack">
-          <VideoCard title={run ? "Video" : "Best run"} experiment={experiment} run={player} />
+          {filmed && <VideoCard title={run ? "Video" : "Best run"} experiment={experiment} run={player} />}
           {!run && <SeedList experiment={experiment} />}
         </div>
       )}

@@ -20,7 +20,7 @@ function FactsCard({ title, fields, actions }: { title: string; fields: unknown;
   );
 }
 
-function CopySpec({ spec }: { spec: Fields }) {
+function CopySpec({ spec, forZoo }: { spec: Fields; forZoo: boolean }) {
   const zoo = useMutation({
     mutationFn: () => unwrap(api.POST("/api/v1/specs/to-zoo", { body: spec as Schemas["Submission"] })),
     onSuccess: ({ yaml, warnings }) => {
@@ -33,9 +33,11 @@ function CopySpec({ spec }: { spec: Fields }) {
       <Button icon={Copy} onClick={() => copyText(JSON.stringify(spec, null, 2))}>
         As JSON
       </Button>
-      <Button icon={Copy} busy={zoo.isPending} onClick={() => zoo.mutate()}>
-        For RL Zoo
-      </Button>
+      {forZoo && (
+        <Button icon={Copy} busy={zoo.isPending} onClick={() => zoo.mutate()}>
+          For RL Zoo
+        </Button>
+      )}
     </>
   );
 }
@@ -66,7 +68,7 @@ export function Details({ experiment, run }: { experiment: Experiment; run?: Run
         <FactsCard
           title="Resolved spec"
           fields={settings}
-          actions={experiment.spec && <CopySpec spec={experiment.spec} />}
+          actions={experiment.spec && <CopySpec spec={experiment.spec} forZoo={!experiment.script} />}
         />
         <FactsCard
           title="Run"

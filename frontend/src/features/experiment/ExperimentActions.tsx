@@ -11,7 +11,7 @@ import {
 } from "lucide-react";
 import { useState } from "react";
 import { useNavigate } from "react-router";
-import { bestRun, type Experiment } from "@/api/experiments";
+import { bestRun, type Experiment, hasModels } from "@/api/experiments";
 import { RunAgainButton } from "@/features/code/Actions";
 import { useTrash } from "@/features/experiments/actions";
 import { ExportDialog } from "@/features/imports/ExportDialog";
@@ -28,7 +28,7 @@ export function ExperimentActions({ experiment }: { experiment: Experiment }) {
   const trash = useTrash();
   const [dialog, setDialog] = useState<"edit" | "seeds" | "model" | "export" | null>(null);
   const close = () => setDialog(null);
-  const best = spec && bestRun(experiment);
+  const best = hasModels(experiment) && bestRun(experiment);
   return (
     <>
       <Steering experiment={experiment} />
@@ -57,15 +57,15 @@ export function ExperimentActions({ experiment }: { experiment: Experiment }) {
         <MenuItem icon={GitCompareArrows} onSelect={() => navigate(`/compare?experiments=${id}`)}>
           Compare with others
         </MenuItem>
+        {spec && (
+          <MenuItem icon={Copy} onSelect={() => navigate(`/new?clone=${id}`)}>
+            Clone
+          </MenuItem>
+        )}
         {best && (
-          <>
-            <MenuItem icon={Copy} onSelect={() => navigate(`/new?clone=${id}`)}>
-              Clone
-            </MenuItem>
-            <MenuItem icon={FastForward} onSelect={() => navigate(`/new?clone=${id}&from_run=${best.id}`)}>
-              Train on from seed {best.seed}
-            </MenuItem>
-          </>
+          <MenuItem icon={FastForward} onSelect={() => navigate(`/new?clone=${id}&from_run=${best.id}`)}>
+            Train on from seed {best.seed}
+          </MenuItem>
         )}
         <MenuItem icon={FileDown} onSelect={() => setDialog("export")}>
           Export data

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useParams } from "react-router";
-import { bestRun, type Experiment, experimentQuery, type Run } from "@/api/experiments";
+import { bestRun, type Experiment, experimentQuery, hasModels, type Run } from "@/api/experiments";
 import { CodeTab } from "@/features/code/CodeTab";
 import { short } from "@/features/code/queries";
 import { Models } from "@/features/models/Models";
@@ -16,6 +16,7 @@ import { Breadcrumb } from "./Breadcrumb";
 import { Curves } from "./Curves";
 import { Details } from "./Details";
 import { ExperimentActions } from "./ExperimentActions";
+import { Files } from "./Files";
 import { Found } from "./Found";
 import { MetricStats } from "./MetricStats";
 import { Notices } from "./Notices";
@@ -44,7 +45,7 @@ function PerRun({ experiment, children }: { experiment: Experiment; children: (r
 }
 
 function ExperimentView({ experiment }: { experiment: Experiment }) {
-  const { name, status, algo, env_id, source, created_at, created_by, labels, notes, spec, code } =
+  const { name, status, algo, env_id, source, created_at, created_by, labels, notes, script, code } =
     experiment;
   const perRun = (content: (run: Run) => ReactNode) => <PerRun experiment={experiment}>{content}</PerRun>;
   const facts = (
@@ -80,12 +81,17 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
         tabs={[
           { key: "curves", label: "Curves", content: <Curves experiment={experiment} /> },
           { key: "runs", label: "Runs", content: <RunsTable experiment={experiment} /> },
-          spec !== null && {
+          hasModels(experiment) && {
             key: "models",
             label: "Models",
             content: perRun((run) => <Models run={run} />),
           },
-          spec !== null && { key: "videos", label: "Videos", content: perRun((run) => <Videos run={run} />) },
+          hasModels(experiment) && {
+            key: "videos",
+            label: "Videos",
+            content: perRun((run) => <Videos run={run} />),
+          },
+          Boolean(script) && { key: "files", label: "Files", content: perRun((run) => <Files run={run} />) },
           code !== null && { key: "code", label: "Code", content: <CodeTab experiment={experiment} /> },
           { key: "spec", label: "Spec", content: <Details experiment={experiment} /> },
         ]}

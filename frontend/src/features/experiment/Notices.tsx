@@ -11,7 +11,7 @@ import { Notice, Warnings } from "@/ui/Notice";
 const MAX_FAILURES = 3;
 
 /** One notice for each cause, since seeds mostly fail alike. */
-function Failures({ runs }: { runs: readonly Run[] }) {
+function Failures({ runs, ofCommand }: { runs: readonly Run[]; ofCommand: boolean }) {
   const failed = runs.filter((run) => run.status === "failed");
   const causes = [...new Set(failed.map((run) => run.error))].slice(0, MAX_FAILURES);
   return causes.map((cause, index) => {
@@ -23,11 +23,11 @@ function Failures({ runs }: { runs: readonly Run[] }) {
         tone="bad"
         title={`${alike.length > 1 ? "Seeds" : "Seed"} ${alike.map((run) => run.seed).join(", ")} failed`}
       >
-        <p>{cause}</p>
+        <p className="cause">{cause}</p>
         {traceback && (
           <details className="disclosure traceback" open={index === 0}>
             <summary>
-              <ChevronRight /> Traceback
+              <ChevronRight /> {ofCommand ? "The end of its output" : "Traceback"}
             </summary>
             <Code tail label="the traceback">
               {traceback}
@@ -65,7 +65,7 @@ export function Notices({ experiment, run }: { experiment: Experiment; run?: Run
   const runs = run ? [run] : experiment.runs;
   return (
     <>
-      <Failures runs={runs} />
+      <Failures runs={runs} ofCommand={experiment.script === "command"} />
       <Warnings
         tone={runs.some(({ status }) => status === "running") ? "info" : "warn"}
         messages={runs.flatMap(({ waiting }) => waiting ?? [])}

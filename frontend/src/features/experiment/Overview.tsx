@@ -72,8 +72,10 @@ function StepsStat({ experiment, runs }: { experiment: Experiment; runs: readonl
   );
 }
 
-const noScore = (subject: Experiment | Run) =>
-  isActive(subject) ? "Comes with the closing evaluation" : "No closing evaluation";
+function noScore({ script }: Experiment, subject: Experiment | Run): string {
+  if (script) return isActive(subject) ? "Comes when the script ends" : "The script gave none";
+  return isActive(subject) ? "Comes with the closing evaluation" : "No closing evaluation";
+}
 
 function noReturn(return_tag: string | null, runs: readonly Run[]): string {
   if (!return_tag) return "No return tag is chosen";
@@ -96,7 +98,8 @@ export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
         label={score?.basis === "last_tenth" ? "Score, from the last tenth of the return" : "Score"}
         value={formatNumber(score?.mean)}
         detail={
-          interval ?? (source === "trained" ? noScore(experiment) : noReturn(experiment.return_tag, runs))
+          interval ??
+          (source === "trained" ? noScore(experiment, experiment) : noReturn(experiment.return_tag, runs))
         }
       />
       {source === "trained" && <ProgressStat subject={experiment} />}
@@ -112,7 +115,7 @@ export function RunOverview({ experiment, run }: { experiment: Experiment; run: 
   const trained = experiment.source === "trained";
   const spread = score && `± ${formatNumber(score.std)} over ${plural(score.episodes, "episode")}`;
   const basis = run.last_tenth === null ? spread : "From the last tenth of the return";
-  const lack = trained ? noScore(run) : noReturn(experiment.return_tag, [run]);
+  const lack = trained ? noScore(experiment, run) : noReturn(experiment.return_tag, [run]);
   return (
     <Stats>
       <Stat label="Score" value={formatNumber(scoreOf(run))} detail={basis ?? lack} />

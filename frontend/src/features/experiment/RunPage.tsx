@@ -3,7 +3,7 @@ import { Download, FastForward, FileDown, ScrollText } from "lucide-react";
 import { useState } from "react";
 import { useParams } from "react-router";
 import { api, unwrap } from "@/api/client";
-import { type Experiment, experimentQuery, onRun, type Run, runQuery } from "@/api/experiments";
+import { type Experiment, experimentQuery, hasModels, onRun, type Run, runQuery } from "@/api/experiments";
 import { ExportDialog } from "@/features/imports/ExportDialog";
 import { Resumes } from "@/features/imports/Resumes";
 import { ModelDialog } from "@/features/models/ModelDialog";
@@ -18,6 +18,7 @@ import { Tabs } from "@/ui/Tabs";
 import { Breadcrumb } from "./Breadcrumb";
 import { Curves } from "./Curves";
 import { Details } from "./Details";
+import { Files } from "./Files";
 import { Found } from "./Found";
 import { MetricStats } from "./MetricStats";
 import { Notices } from "./Notices";
@@ -53,7 +54,8 @@ function Log({ runId }: { runId: string }) {
 function RunView({ experiment, run }: { experiment: Experiment; run: Run }) {
   const [dialog, setDialog] = useState<"model" | "export" | null>(null);
   const close = () => setDialog(null);
-  const hasModels = experiment.spec !== null;
+  const { script, source } = experiment;
+  const models = hasModels(experiment);
   const title = `${experiment.name}, seed ${run.seed}`;
   const actions = (
     <>
@@ -61,7 +63,7 @@ function RunView({ experiment, run }: { experiment: Experiment; run: Run }) {
       <Button icon={FileDown} onClick={() => setDialog("export")}>
         Export data
       </Button>
-      {hasModels && (
+      {models && (
         <>
           <LinkButton icon={FastForward} to={`/new?clone=${experiment.id}&from_run=${run.id}`}>
             Train on
@@ -93,10 +95,15 @@ function RunView({ experiment, run }: { experiment: Experiment; run: Run }) {
         label="Views of the run"
         tabs={[
           { key: "curves", label: "Curves", content: <Curves experiment={experiment} run={run} /> },
-          hasModels && { key: "models", label: "Models", content: <Models run={run} /> },
-          hasModels && { key: "videos", label: "Videos", content: <Videos run={run} /> },
+          models && { key: "models", label: "Models", content: <Models run={run} /> },
+          models && { key: "videos", label: "Videos", content: <Videos run={run} /> },
+          Boolean(script) && { key: "files", label: "Files", content: <Files run={run} /> },
           { key: "spec", label: "Spec", content: <Details experiment={experiment} run={run} /> },
-          experiment.source === "trained" && { key: "log", label: "Log", content: <Log runId={run.id} /> },
+          source === "trained" && {
+            key: "log",
+            label: script ? "Output" : "Log",
+            content: <Log runId={run.id} />,
+          },
         ]}
       />
       {dialog === "model" && <ModelDialog runs={[run]} run={run} onClose={close} />}

@@ -24,7 +24,7 @@ interface SteeringProps {
   iconsOnly?: boolean;
 }
 
-/** Whichever of pause, resume, cancel and retry apply. */
+/** Whichever of pause, resume, cancel and retry apply. A script cannot resume, so it has no pause. */
 export function Steering({ experiment, run, iconsOnly }: SteeringProps) {
   const steer = useMutation({
     mutationFn: (action: Action): Promise<unknown> =>
@@ -34,6 +34,7 @@ export function Steering({ experiment, run, iconsOnly }: SteeringProps) {
   });
   return actionsFor((run ? [run] : experiment.runs).map(({ status }) => status))
     .filter(({ action }) => experiment.source === "trained" || action === "cancel")
+    .filter(({ action }) => !(experiment.script && action === "pause"))
     .map(({ action, label, icon }) => {
       const props = {
         icon,

@@ -41,7 +41,7 @@ export function AlgorithmPicker({ algorithms, chosen, error, onChange }: Algorit
     <fieldset className="field">
       <legend className="field-label">Algorithm</legend>
       <div className="algorithms">
-        {algorithms.map(({ name, title, plugin }) => (
+        {algorithms.map(({ name, title, plugin, script }) => (
           <label key={name} className="algorithm">
             <input
               type="checkbox"
@@ -49,7 +49,7 @@ export function AlgorithmPicker({ algorithms, chosen, error, onChange }: Algorit
               onChange={() => onChange(toggled(chosen, name))}
             />
             <strong>{name.toUpperCase()}</strong>{" "}
-            <span className="muted small">{title || `From ${plugin}`}</span>
+            <span className="muted small">{title || `${script ? "A script in" : "From"} ${plugin}`}</span>
           </label>
         ))}
       </div>

@@ -100,7 +100,13 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
         .map((algorithm) => algorithm.hyperparams),
     );
   const { learning, network } = fieldsFor(algos);
-  const settings = fieldsOf(catalogue.submission).filter(({ path }) => !PLACED.includes(path));
+  const chosen = catalogue.algorithms.filter(({ name }) => algos.includes(name));
+  // One that is filled in stays in sight, beside its refusal or its warning.
+  const applies = (path: string) =>
+    path in draft || chosen.length === 0 || chosen.some((each) => !each.unused_settings.includes(path));
+  const settings = fieldsOf(catalogue.submission).filter(
+    ({ path }) => !PLACED.includes(path) && applies(path),
+  );
 
   /** Also drops algorithms that no longer fit, and hyperparameters that the remaining ones lack. */
   function choose(ids: string[], names: string[]) {

@@ -63,7 +63,7 @@ export function hyperparamFields(schemas: JsonSchema[]): { learning: FieldInfo[]
     schema.$defs?.[schema.properties?.policy_kwargs?.$ref?.split("/").at(-1) ?? ""];
   return {
     learning: shared(schemas.map((schema) => fieldsOf(schema, "hyperparams."))).filter(
-      ({ path }) => path !== "hyperparams.policy_kwargs",
+      ({ path }) => path !== "hyperparams.policy_kwargs" || !schemas.some(network),
     ),
     network: shared(schemas.map((schema) => fieldsOf(network(schema), "hyperparams.policy_kwargs."))),
   };

@@ -45,6 +45,17 @@ export function VideoCard({ title, experiment, run }: VideoCardProps) {
     );
   }
 
+  if (experiment.script) {
+    const lack = isActive(run)
+      ? "The agent plays here when training ends, if the script returns a predict."
+      : "This run has no video. A script is filmed as it ends, if it returns a predict.";
+    return (
+      <Card title={title}>
+        {shown ? <Player rollout={shown} /> : !isPending && <p className="muted wrap">{lack}</p>}
+      </Card>
+    );
+  }
+
   const formats = (
     <Segmented
       label="Format"

@@ -20,6 +20,7 @@ const START = {
   n_finalists: "3",
   n_confirmation_seeds: "5",
   metric: "",
+  tag: "",
   better: "higher",
   space: "",
 };
@@ -29,10 +30,16 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
   const navigate = useNavigate();
   const { environments = [], algorithms = [] } = useQuery(catalogueQuery).data ?? {};
   const [draft, bound] = useTexts(START);
+  const algorithm = algorithms.find(({ name }) => name === draft.algo);
+  const script = algorithm?.script;
   const create = async () => {
-    const { name, project, env_id, algo, n_timesteps, seeds, space, metric, better, ...rest } = draft;
+    const { name, project, env_id, algo, n_timesteps, seeds, space, metric, tag, better, ...rest } = draft;
     const spec = { env_id, algo, n_timesteps: n_timesteps || null, seeds, project: project || undefined };
-    const aim = { metric: metric || null, higher_is_better: better === "higher" };
+    const aim = {
+      metric: metric || null,
+      tag: (script && tag) || null,
+      higher_is_better: better === "higher",
+    };
     return createStudy({ ...rest, ...aim, name: name || null, spec, space: readYaml(space) });
   };
   const inSpec = (key: keyof typeof START) => ({ ...bound(key), path: `spec.${key}` });
@@ -41,7 +48,7 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
     environments.filter(({ id }) => id === draft.env_id),
   );
   const algos = new Set([draft.algo, ...fitting.map(({ name }) => name)]);
-  const searched = Object.keys(algorithms.find(({ name }) => name === draft.algo)?.search_space ?? {});
+  const searched = Object.keys(algorithm?.search_space ?? {});
   const withoutSpace =
     searched.length > 0
       ? `Leave it empty for the algorithm’s built-in space: ${searched.join(", ")}.`
@@ -97,6 +104,14 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
           placeholder="the return"
           {...bound("metric")}
         />
+        {script && (
+          <TextField
+            label="Tag"
+            help="One that the script logs. Trials are judged and pruned by it."
+            placeholder="the return"
+            {...bound("tag")}
+          />
+        )}
         <SelectField
           label="Direction"
           options={[

@@ -50,5 +50,9 @@ export function createStudy(request: Fields): Promise<Study> {
 /** Multiplies a value so that more is better. */
 export const signOf = ({ higher_is_better }: Pick<Study, "higher_is_better">) => (higher_is_better ? 1 : -1);
 
-export const aimOf = ({ higher_is_better, metric }: Pick<Study, "higher_is_better" | "metric">) =>
-  `${higher_is_better ? "Highest" : "Lowest"} ${metric ?? "return"}`;
+export const aimOf = ({
+  higher_is_better,
+  metric,
+  tag,
+}: Pick<Study, "higher_is_better" | "metric" | "tag">) =>
+  `${higher_is_better ? "Highest" : "Lowest"} ${metric ?? tag ?? "return"}`;

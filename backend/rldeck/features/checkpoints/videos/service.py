@@ -2,7 +2,8 @@
 
 import json
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
@@ -16,16 +17,16 @@ from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.spec import Catalogue, SpecError, check_env_kwargs
 from rldeck.spec.video import HOW_TO_RENDER, VideoOptions
 from rldeck.store import checkpoints, events, jobs, runs, snapshots, workers
-from rldeck.store.artifacts import Artifacts, run_folder
+from rldeck.store.artifacts import Artifacts, StoredFile, run_folder
 from rldeck.store.database import Database, page_of
 from rldeck.store.locks import take_turn
-from rldeck.store.tables import ACTIVE, Checkpoint, Experiment, Job, Run, WorkerCatalogue
+from rldeck.store.tables import ACTIVE, Checkpoint, Experiment, Job, Run, WorkerCatalogue, utc_now
 from rldeck.text import file_name
 
 RENDER = "render"
 
 # The limit keeps an Atari game that a good agent plays for half an hour from holding a slot.
-_AUTOMATIC = {"episodes": 1, "steps": 3_000, "overlay": True}
+AUTOMATIC = VideoOptions(episodes=1, steps=3_000, overlay=True)
 
 
 class Played(BaseModel):
@@ -109,6 +110,10 @@ def _check(session: Session, run: Run, options: VideoOptions, catalogue: Catalog
     env_id = run.experiment.env_id
     if env_id is None or run.experiment.spec is None:
         raise ConflictError("This run has metrics only. Import its model to render it.")
+    if run.experiment.script == "command":
+        raise ConflictError(
+            "A command makes its own environment and keeps its own model, so it has no videos."
+        )
     catalogue = snapshots.catalogue_under(session, snapshots.code_of(run.experiment), catalogue)
     info = catalogue.environments.get(env_id)
     if info is None:
@@ -160,10 +165,26 @@ def order_automatic(session: Session, experiment: Experiment) -> None:
         return
     finished = session.scalars(select(Run).filter_by(experiment_id=experiment.id, status="finished")).all()
     kept = {run: rows for run in finished if (rows := checkpoints.of_run(session, run.id))}
-    if not kept or not _renders(session, experiment):
+    if not kept or not renders(session, experiment):
         return
     best = max(kept, key=lambda run: (_merit(run, kept[run]), -run.seed))
-    _order(session, best, checkpoints.find(session, best.id), VideoOptions.model_validate(_AUTOMATIC), True)
+    _order(session, best, checkpoints.find(session, best.id), AUTOMATIC, True)
+
+
+def result_of(video: Mapping[str, Any], file: StoredFile) -> dict[str, Any]:
+    """A job's result. A JSON column cannot hold a number that is not finite."""
+    returns = [value if math.isfinite(value) else str(value) for value in video["returns"]]
+    return {**video, **vars(file), "returns": returns}
+
+
+def add_made(session: Session, run: Run, rollout_id: str, result: dict[str, Any]) -> None:
+    """The video that a script's own job has made, since its model lives only there."""
+    order = Order(options=AUTOMATIC, model=Played(kind="final", step=run.step, key=""), automatic=True)
+    job = Job(id=rollout_id, kind=RENDER, run_id=run.id, experiment_id=run.experiment_id, attempt=1)
+    job.payload, job.result = order.model_dump(mode="json"), result
+    job.status, job.finished_at = "finished", utc_now()
+    session.add(job)
+    events.announce_job(session, job)
 
 
 def _rollout_view(job: Job, run: Run) -> RolloutView:
@@ -195,7 +216,7 @@ def _merit(run: Run, kept: list[Checkpoint]) -> float:
     return -math.inf if math.isnan(score) else score
 
 
-def _renders(session: Session, experiment: Experiment) -> bool:
+def renders(session: Session, experiment: Experiment) -> bool:
     if (code := snapshots.code_of(experiment)) and code.environment:
         return code.environment.renders
     env_id = experiment.env_id

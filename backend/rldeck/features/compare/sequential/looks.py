@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError, UserError
 from rldeck.features.compare.common_code import order_missing, shortfall, state_of
-from rldeck.features.compare.measures import planned_measure
+from rldeck.features.compare.measures import choose_measures
 from rldeck.features.compare.metrics import gaps_in
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.sequential import service
-from rldeck.features.compare.sequential.fairness import unfairness
+from rldeck.features.compare.sequential.fairness import chooses_tags, measures_in, unfairness
 from rldeck.features.compare.sequential.records import (
     batches_of,
     get_test,
@@ -107,16 +107,21 @@ def _look(session: Session, test: SequentialTest) -> _Outcome | None:
         members.append((experiment, runs))
     if test.under and ((host := session.get(Experiment, test.under)) is None or host.deleted_at):
         return _Stop("cancelled", f"{names[test.under]} was deleted.", test.under)
-    if unfair := unfairness([experiment for experiment, _ in members], test):
+    experiments = [experiment for experiment, _ in members]
+    if unfair := unfairness(experiments, test):
         return _Stop("failed", unfair)
     if any(run.status in ACTIVE for _, runs in members for run in runs):
         return None
 
+    if chooses_tags(experiments, test):
+        counted = {each.id: [run for run in runs if run.status == "finished"] for each, runs in members}
+        chosen = choose_measures(session, experiments, counted)
+        batch.tags = {key: each.tag for key, each in chosen.items() if each.tag and not each.closing}
     batch.scores = {}
-    for experiment, runs in members:
-        scorer = Scorer(
-            session, experiment.id, planned_measure(experiment, test.tag, test.metric, test.under)
-        )
+    for (experiment, runs), measure in zip(
+        members, measures_in(test, experiments, batches[0].tags), strict=True
+    ):
+        scorer = Scorer(session, experiment.id, measure)
         finished = [run for run in runs if run.status == "finished"]
         if test.under and (cause := shortfall(experiment.name, finished, scorer.evaluations)):
             states = {state_of(scorer.evaluations.get(run.id)) for run in finished}
@@ -130,6 +135,8 @@ def _look(session: Session, test: SequentialTest) -> _Outcome | None:
         if not scores and len(batches) == 1:
             cause = next((run.error for run in runs if run.error), "")
             return _Stop("failed", f"No run of {names[experiment.id]} gave a score. {cause}".strip())
+    if unfair := unfairness(experiments, test, batches[0].tags):
+        return _Stop("failed", unfair)
     batch.decisions = list(_decisions(test, batches))
     return batches
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rldeck.features.compare.groups import Side
-from rldeck.features.compare.measures import planned_measure
+from rldeck.features.compare.measures import Measure, planned_measure
 from rldeck.features.compare.sequential.records import pair_sentence
 from rldeck.features.compare.wording import quoted
 from rldeck.schemas.answers.compare import Pair, Reason, SequentialPair, SequentialView, Verdict
 from rldeck.schemas.requests.compare import Question
+from rldeck.store.tables import Experiment
 
 
 class Ruling(NamedTuple):
@@ -28,12 +29,14 @@ def ruling_on(a: Side, b: Side, tests: Sequence[SequentialView]) -> Ruling | Non
         for pair in test.pairs
         if {pair.a, pair.b} == {a.experiment.id, b.experiment.id}
         and (pair.seeds or test.status == "running")  # one that was stopped before a look has no say
-        and all(
-            planned_measure(side.experiment, test.tag, test.metric, test.under) == side.measure
-            for side in (a, b)
-        )
+        and all(side.measure == _measure_in(test, side.experiment) for side in (a, b))
     ]
     return max(rulings, key=lambda ruling: ruling.is_final, default=None)
+
+
+def _measure_in(test: SequentialView, experiment: Experiment) -> Measure:
+    tag = test.batches[0].tags.get(experiment.id, test.tag)
+    return planned_measure(experiment, tag, test.metric, test.under)
 
 
 def overrule(pair: Pair, a: Side, b: Side, ruling: Ruling, question: Question) -> Pair:

@@ -103,7 +103,10 @@ def file_of(session: Session, grid_id: str) -> tuple[str, str]:
 def steer(session: Session, grid_id: str, action: Action) -> GridView:
     with runs.refreshing_once(session):
         for experiment in _taken(session, grid_id):
-            experiments.steer(session, experiment, experiment.runs, action)
+            if action == "pause" and experiment.script:
+                experiments.hold_back(session, experiment)
+            else:
+                experiments.steer(session, experiment, experiment.runs, action)
     return get(session, grid_id)
 
 

@@ -77,6 +77,7 @@ def grid_view(session: Session, grid: Grid) -> GridView:
     return GridView(
         **dict(summaries(session, [grid.id])[0]),
         waiting=None if is_training else next((run.waiting for run in runs if run.waiting), None),
+        running_scripts=sum(run.status == "running" for run in runs if run.experiment.script),
         cells=[_cell(values, members.get(place)) for place, values in enumerate(values_by_position(grid))],
         document=grid.document,
     )

@@ -86,7 +86,7 @@ def obstacle(session: Session, need: Need, experiment: Experiment | None, catalo
         if catalogue.guest and not needed:
             return _ONLY_GUESTS
         catalogue = snapshots.catalogue_under(session, code, catalogue)
-        if experiment.env_id not in catalogue.environments:
+        if experiment.env_id not in catalogue.environments and spec.script != "command":
             return f"No worker has the environment {experiment.env_id}."
         if missing := missing_plugin(spec, catalogue):
             return missing

@@ -1,0 +1,1 @@
+"""The files that a script has written in its run's folder."""

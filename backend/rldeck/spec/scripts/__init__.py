@@ -1,0 +1,1 @@
+"""Specs of users' scripts: functions and commands that do their own training."""
