@@ -36,4 +36,4 @@ def test_a_grid_is_one_row_whose_page_plots_it_and_gives_its_file_back(page, ser
     assert '"ppo, gamma=0.9",2,4.0' in table
 
     page.get_by_role("link", name="Compare").last.click()
-    expect(page.get_by_role("region", name="Return in the closing evaluation, by")).to_be_visible()
+    expect(page.get_by_role("region", name="Final evaluation return, by")).to_be_visible()

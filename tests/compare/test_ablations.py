@@ -78,7 +78,7 @@ def test_two_crossed_settings_make_a_heat_map_or_further_lines(lab):
     assert placed(both)["CartPole-v1", "ppo", "0.9", "64"] == 154
     assert ablate(lab, keys)["y"] is not None
     assert placed(ablate(lab, keys, x="gamma"))["CartPole-v1", "ppo, n_steps=128", "0.5"] == 178
-    assert ">± 2.5<" in lab.post(f"{PATH}/figure", keys, params={"format": "svg"}).text
+    assert ">± 2<" in lab.post(f"{PATH}/figure", keys, params={"format": "svg"}).text
     assert "Did you mean 'gamma'" in ablate(lab, keys, expect=422, x="gama")["errors"][0]["message"]
     assert ablate(lab, keys[:3])["y"] is None  # one at a time, around a baseline
 
@@ -124,7 +124,11 @@ def test_lost_seeds_are_marked_in_every_form(lab):
         (0, 3, 0),
         (2, 3, 1),
     ]
-    assert "3 runs have not finished yet." in ablation["warnings"]
+    assert ablation["warnings"] == [
+        "3 runs have not finished yet.",
+        "The means leave out 2 seeds that failed, stopped or gave no finite score, which may flatter "
+        "“0.5” and “0.9”.",
+    ]
     assert "(2 of 3 seeds)" in lab.post(f"{PATH}/table", keys).text
     assert (
         "Hollow: some seeds have no score." in lab.post(f"{PATH}/figure", keys, params={"format": "svg"}).text

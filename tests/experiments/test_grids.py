@@ -125,6 +125,7 @@ def test_what_the_file_no_longer_makes_leaves_the_grid_and_can_rejoin(lab, run):
     assert longer["grid"]["id"] == first["grid"]["id"]
     assert set(ids(longer)).isdisjoint(ids(first))
     assert "no longer makes 4 experiments" in longer["plan"]["warnings"][0]
+    assert "differs in log_interval, n_timesteps" in longer["plan"]["warnings"][0]
     assert lab.api.get(f"/experiments/{ids(first)[0]}").json()["grid_id"] is None
     back = run(named)
     assert (ids(back), back["grid"]["status"]) == (ids(first), "finished")

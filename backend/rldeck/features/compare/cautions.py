@@ -40,16 +40,9 @@ def cautions(
 
 
 def on_runs(side: Side) -> Iterator[Caution]:
-    """What is amiss with the runs that have ended."""
-    left_out = (each for each in _missing_runs(side) if each.kind == "runs_left_out" or side.unfinished)
-    for found in (
-        left_out,
-        _metric_gaps(side),
-        _uneven_runs(side),
-        _repeated_seeds(side),
-        _mixed_settings(side),
-    ):
-        yield from found
+    """What is amiss with the runs that have a score."""
+    for check in (_metric_gaps, _uneven_runs, _repeated_seeds, _mixed_settings):
+        yield from check(side)
 
 
 def _code(sides: Sequence[Side], difference: str | None, across: Across | None) -> Iterator[Caution]:

@@ -1,11 +1,13 @@
 """Turns notices into messages. Any number of processes may do so at once, and one of them gets each."""
 
+import logging
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from rldeck.features.notifications.reports import Report, report_on
@@ -14,6 +16,8 @@ from rldeck.features.notifications.subjects import Subject, subject_of
 from rldeck.store import notices
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Notice, utc_now
+
+logger = logging.getLogger(__name__)
 
 _LISTEN_SECONDS = 3600
 # A script that logs its seeds one after another ends its experiment with each of them.
@@ -47,7 +51,7 @@ class Notifier:
             for notice in notices.pending(session):
                 if _is_due(session, notice):
                     by_subject[subject_of(session, notice)].append(notice)
-            reports = {subject: report_on(session, subject) for subject in by_subject}
+            reports = {subject: _report_if_any(session, subject) for subject in by_subject}
         if not reports:
             return []
         with self._database.write() as session:
@@ -80,6 +84,16 @@ class Notifier:
         body = [*(_harmless(line) for line in lines if line), self._address + report.page]
         tone = "failure" if report.status == "failed" else "warning"
         return Message(_harmless(title), "\n".join(body), "success" if report.status == "finished" else tone)
+
+
+def _report_if_any(session: Session, subject: Subject) -> Report | None:
+    try:
+        return report_on(session, subject)
+    except DBAPIError:
+        raise
+    except Exception:  # or its notice would stay, and hold up all others
+        logger.exception("No message could be written about the %s %s.", *subject)
+        return None
 
 
 def _is_due(session: Session, notice: Notice) -> bool:

@@ -1,5 +1,7 @@
+import { List } from "lucide-react";
 import { Link } from "react-router";
 import { formatInterval, formatNumber, formatPercent, formatSetting, MISSING } from "@/lib/format";
+import { LinkButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { Table } from "@/ui/Data";
 import { StatusBadge } from "@/ui/Status";
@@ -38,7 +40,15 @@ function Row({ cell, varied }: { cell: Grid["cells"][number]; varied: readonly s
 
 export function CellsTable({ grid: { id, cells, varied } }: { grid: Grid }) {
   return (
-    <Card title="Experiments" actions={<Link to={`/?grid=${id}`}>Show them in the list</Link>} flush>
+    <Card
+      title="Experiments"
+      actions={
+        <LinkButton icon={List} to={`/?grid=${id}`}>
+          Show in the list
+        </LinkButton>
+      }
+      flush
+    >
       <Table label="The grid's experiments">
         <thead>
           <tr>

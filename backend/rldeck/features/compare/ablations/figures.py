@@ -118,7 +118,7 @@ def _draw_heat_maps(figure: Figure, ablation: Ablation, x: Axis, y: Axis) -> Non
                 axes.set_ylabel(label(y.setting))
         if len(known):
             band.colorbar(axes.collections[0], ax=band.axes, aspect=14 * rows).outline.set_visible(False)
-    _add_caption(figure, ablation, label(x.setting), f"{label(ablation.measure)}.", "*:")
+    _add_caption(figure, ablation, label(x.setting), f"{label(ablation.measure)}.", "Starred:")
     figure.set_size_inches(paper.WIDTH, 0.7 + sum(heights) * (0.75 + 0.36 * len(y.labels)))
 
 
@@ -129,12 +129,17 @@ def _draw_heat_map(axes: Axes, points: Sequence[Point], x: Axis, y: Axis, scale:
             means[point.y, point.x] = paper.drawable(point.mean)
     edges = (np.arange(len(axis.labels) + 1) - 0.5 for axis in (x, y))
     axes.pcolormesh(*edges, means, norm=scale, cmap="viridis", edgecolors="white", linewidth=1)
+    span = float(scale.vmax or 0) - float(scale.vmin or 0)  # so that all maps of a panel are rounded alike
     for point in points:
         text, ink = "–", "black"
         if point.mean is not None:
             half = point.ci and (point.ci[1] - point.ci[0]) / 2
-            mean, *rest = aligned([point.mean, *filter(None, [half])], half)
-            text = mean + "*" * _is_partial(point) + (f"\n± {rest[0] if rest else 0}" if point.ci else "")
+            mean, *rest = aligned([point.mean, *filter(None, [half])], span or half)
+            text = (
+                mean.replace("-", "−")
+                + "*" * _is_partial(point)
+                + (f"\n± {rest[0] if rest else 0}" if point.ci else "")
+            )
             ink = "white" if scale(means[point.y, point.x]) < 0.55 else "black"
         axes.text(point.x, point.y or 0, text, color=ink, size=7, ha="center", va="center")
     axes.set_yticks(range(len(y.labels)), [label(each) for each in y.labels])

@@ -171,7 +171,7 @@ def _measure(sides: Sequence[Side], request: AblationRequest) -> str:
         return request.metric
     tags = {None if side.measure.closing else side.measure.tag for side in sides if side.group.n}
     if tags <= {None}:
-        return "Return in the closing evaluation"
+        return "Final evaluation return"
     return f"Last tenth of {tags.pop()}" if len(tags) == 1 else "Score"
 
 
@@ -200,8 +200,7 @@ def _warnings(
     placed = {each.side.experiment.id for each in entries}
     if unknown := [quoted(side.group.name) for side in sides if side.experiment.id not in placed]:
         yield f"No settings are on record for {listed(unknown)}, which cannot be placed."
-    if active := sum(run.status in ACTIVE for side in sides for run in side.experiment.runs):
-        yield f"{counted(active, 'run')} {'have' if active > 1 else 'has'} not finished yet."
+    yield from _on_missing_scores(sides)
     pairs = [
         (a.side, b.side)
         for a, b in combinations(entries, 2)
@@ -212,3 +211,20 @@ def _warnings(
     yield from (each.message for each in found[:_CAUTIONS_SHOWN])
     if more := found[_CAUTIONS_SHOWN:]:
         yield f"There {'are' if more[1:] else 'is'} {len(more):,} more like these."
+
+
+def _on_missing_scores(sides: Sequence[Side]) -> Iterator[str]:
+    if early := [quoted(side.group.name) for side in sides if side.unfinished and side.group.n]:
+        yield f"No run of {listed(early)} has finished, so the scores are of what has been logged so far."
+    elif active := sum(run.status in ACTIVE for side in sides for run in side.experiment.runs):
+        yield f"{counted(active, 'run')} {'have' if active > 1 else 'has'} not finished yet."
+    lost = {
+        quoted(side.group.name): count
+        for side in sides
+        if (count := len(one_per_seed(side.experiment.runs)) - side.group.seeds) > 0
+    }
+    if lost:
+        yield (
+            f"The means leave out {counted(sum(lost.values()), 'seed')} that failed, stopped or gave no "
+            f"finite score, which may flatter {listed(list(lost))}."
+        )

@@ -13,8 +13,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from rldeck.errors import ConflictError
-from rldeck.features.experiments.code.changes import data_of
+from rldeck.features.experiments.code.changes import data_of, differing
 from rldeck.features.experiments.grids.cells import Cell, GridFile, own_name
+from rldeck.logs.configs import dotted
 from rldeck.schemas.answers.grids import GridPlan, PlannedCell, Step
 from rldeck.schemas.requests.grids import GridRequest
 from rldeck.spec import SpecError, load_spec
@@ -211,7 +212,8 @@ def _of_leftovers(matching: Matching) -> Iterator[str]:
     if dropped := [each for each in leaving if each.id not in outdated]:
         yield (
             f"The file no longer makes {counted(len(dropped), 'experiment')} of this grid, such as "
-            f"“{dropped[0].name}”. What it no longer makes leaves the grid, and stays on the list."
+            f"“{dropped[0].name}”{_since(dropped[0], matching.matches)}. "
+            "Such an experiment leaves the grid, and stays on the list."
         )
     if active := sum(each.status in ACTIVE for each in leaving):
         yield f"Of the experiments that leave the grid, {active:,} will go on unless you cancel them."
@@ -221,3 +223,12 @@ def _of_leftovers(matching: Matching) -> Iterator[str]:
         for run in (match.kept.runs if match.kept else ())
     ):
         yield f"The grid has {counted(further, 'run')} on seeds that the file does not name. They count too."
+
+
+def _since(dropped: Experiment, matches: Sequence[Match]) -> str:
+    """A preset or a default may have changed, of which the file shows nothing."""
+    name = (dropped.grid_origin or {})["name"]
+    heir = next((each.cell.resolution for each in matches if each.cell.resolution.name == name), None)
+    specs = (dropped.spec or {}, heir.spec.model_dump(mode="json")) if heir else ()
+    paths = differing([{path: repr(value) for path, value in dotted(spec)} for spec in specs])
+    return f", which differs in {listed(paths)}" if paths else ""
