@@ -31,11 +31,13 @@ def test_no_request_gets_a_500_or_an_answer_that_breaks_the_schema(tmp_path):
         (worker,) = server.get("/workers")["items"]
         server.post(f"/workers/{worker['id']}/drain")  # so that what is generated is never trained
         study = server.post("/studies", {"spec": QUICK_SPEC, "n_trials": 2})
+        grid = server.post("/experiments/grid", {"base": QUICK_SPEC, "grid": {"eval_freq": [0, 99]}})
         # Real values most of the time, or the routes would answer little but 404 and 422.
         real = {
             "experiment_id": [first["id"]],
             "run_id": [first["runs"][0]["id"]],
             "study_id": [study["id"]],
+            "grid_id": [grid["grid"]["id"]],
             "tag": ["eval/mean_reward"],
             "body.experiments[*]": [first["id"], second["id"]],
             "body.env_id": ["CartPole-v1", "Pendulum-v1"],
@@ -58,7 +60,7 @@ def test_no_request_gets_a_500_or_an_answer_that_breaks_the_schema(tmp_path):
         ]
         # The stream never ends, and has tests of its own. A deleted experiment would leave only 404s, and a
         # resumed worker would train.
-        last = "delete_experiment|resume_worker"
+        last = "delete_experiment|delete_grid|resume_worker"
         for operations in (
             [f"--exclude-operation-id-regex=^(stream_events|{last})$"],
             [f"--include-operation-id-regex=^({last})$"],
