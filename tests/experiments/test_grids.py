@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
+from rldeck.store.tables import Experiment
 from tests.compare.lab import open_lab
 from tests.support.catalogues import offer_cartpole
 
@@ -107,6 +108,15 @@ def test_stopped_runs_go_on_and_deleted_experiments_are_trained_afresh(lab, run,
     assert again["grid"]["runs"] == {"finished": 1, "queued": 7}
     assert lab.api.post(f"/experiments/{deleted}/restore").json()["grid_id"] is None
     assert lab.api.get(path).json()["experiments"] == ids(again)
+
+
+def test_what_a_first_run_settles_in_the_spec_does_not_make_it_another(lab, run):
+    first = run()
+    with lab.database.write() as session:
+        experiment = session.get_one(Experiment, ids(first)[0])
+        settled = experiment.spec["hyperparams"] | {"action_masking": True}
+        experiment.spec = experiment.spec | {"hyperparams": settled}
+    assert ids(run()) == ids(first)
 
 
 def test_requests_that_meet_make_one_grid(lab, run, project):

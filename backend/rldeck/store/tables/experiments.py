@@ -40,7 +40,7 @@ class Experiment(Base):
     # The grid that made it, and its combination's number there, for as long as the grid's file makes it.
     grid_id: Mapped[str | None] = mapped_column(index=True)
     grid_position: Mapped[int | None]
-    grid_origin: Mapped[dict[str, Any] | None]  # what the file gave it, and its spec does not say
+    grid_origin: Mapped[dict[str, Any] | None]  # its name and spec as the file resolved them
     # Both follow from the runs, and are stored so that the list can filter and sort by them.
     status: Mapped[Status] = mapped_column(default="queued")
     score: Mapped[float | None]

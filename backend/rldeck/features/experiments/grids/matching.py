@@ -84,9 +84,14 @@ def match_file(session: Session, file: GridFile) -> Matching:
 
 
 def origin_of(cell: Cell) -> dict[str, Any]:
-    """An experiment's `grid_origin`. Its spec names the step of a trained agent, which the file may not."""
+    """An experiment's `grid_origin`."""
     spec, beside = _identity(cell)
-    return {"name": cell.resolution.name, "trained_agent": spec["trained_agent"], "beside": beside}
+    return {"name": cell.resolution.name, "spec": spec, "beside": beside}
+
+
+def agent_asked_for(experiment: Experiment) -> Any:
+    """Its `trained_agent` as the file gave it. The spec names the step that this meant."""
+    return (experiment.grid_origin or {})["spec"]["trained_agent"]
 
 
 def plan_of(file: GridFile, matching: Matching) -> GridPlan:
@@ -132,17 +137,19 @@ def _against(session: Session, grid: Grid, cells: Sequence[Cell], keys: Sequence
         .order_by(Experiment.grid_position.nulls_last(), Experiment.created_at.desc())
     )
     earlier = list(session.scalars(query.options(selectinload(Experiment.runs))))
-    free = defaultdict(list)
+    by_key = defaultdict(list)
     for each in earlier:
         origin = each.grid_origin or {}
-        spec = {**(each.spec or {}), "trained_agent": origin["trained_agent"]}
-        free[_key(spec, origin["beside"])].append(each)
-    matches = []
+        # A first run settles what depends on the environment, which a later submission may or may not know.
+        settled = {**(each.spec or {}), "trained_agent": agent_asked_for(each)}
+        for key in {_key(spec, origin["beside"]) for spec in (origin["spec"], settled)}:
+            by_key[key].append(each)
+    matches, taken = [], set()
     for cell, key in zip(cells, keys, strict=True):
-        kept = next((each for each in free[key] if _same_code(cell.resolution.code, each)), None)
-        if kept:
-            free[key].remove(kept)
-        matches.append(Match(cell, kept, None if kept else next(iter(free[key]), None)))
+        free = [each for each in by_key[key] if each not in taken]
+        kept = next((each for each in free if _same_code(cell.resolution.code, each)), None)
+        taken.add(kept)
+        matches.append(Match(cell, kept, None if kept else next(iter(free), None)))
     return Matching(grid, matches, earlier)
 
 
@@ -227,8 +234,10 @@ def _of_leftovers(matching: Matching) -> Iterator[str]:
 
 def _since(dropped: Experiment, matches: Sequence[Match]) -> str:
     """A preset or a default may have changed, of which the file shows nothing."""
-    name = (dropped.grid_origin or {})["name"]
-    heir = next((each.cell.resolution for each in matches if each.cell.resolution.name == name), None)
-    specs = (dropped.spec or {}, heir.spec.model_dump(mode="json")) if heir else ()
+    origin = dropped.grid_origin or {}
+    heir = next(
+        (each.cell.resolution for each in matches if each.cell.resolution.name == origin["name"]), None
+    )
+    specs = (origin["spec"], heir.spec.model_dump(mode="json")) if heir else ()
     paths = differing([{path: repr(value) for path, value in dotted(spec)} for spec in specs])
     return f", which differs in {listed(paths)}" if paths else ""

@@ -7,7 +7,14 @@ from rldeck.features.experiments import service as experiments
 from rldeck.features.experiments import submissions, trash
 from rldeck.features.experiments.grids import views
 from rldeck.features.experiments.grids.cells import GridFile
-from rldeck.features.experiments.grids.matching import Match, Matching, match_file, origin_of, plan_of
+from rldeck.features.experiments.grids.matching import (
+    Match,
+    Matching,
+    agent_asked_for,
+    match_file,
+    origin_of,
+    plan_of,
+)
 from rldeck.features.experiments.overview import experiment_view
 from rldeck.schemas.answers.grids import GridSummary, GridView, StartedGrid
 from rldeck.schemas.base import CountedPage
@@ -45,7 +52,7 @@ def start(session: Session, file: GridFile) -> StartedGrid:
     for position, match in enumerate(matching.matches):
         resolution, origin = match.cell.resolution, origin_of(match.cell)
         experiment = match.kept or submissions.create(
-            session, resolution, file.catalogue, _start_of(matching, origin["trained_agent"])
+            session, resolution, file.catalogue, _start_of(matching, origin["spec"]["trained_agent"])
         )
         if experiment.name == (experiment.grid_origin or {}).get("name"):  # unless a user has renamed it
             experiment.name = resolution.name
@@ -76,7 +83,7 @@ def _complete(session: Session, match: Match) -> None:
 
 def _start_of(matching: Matching, agent: object) -> StartingModel | None:
     """Experiments that are added start from the same model as the earlier ones, wherever its run is now."""
-    alike = (each for each in matching.earlier if (each.grid_origin or {})["trained_agent"] == agent)
+    alike = (each for each in matching.earlier if agent_asked_for(each) == agent)
     return next((each.starting_model for each in alike), None) if agent else None
 
 
