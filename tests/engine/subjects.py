@@ -80,7 +80,7 @@ class Subject:
         algorithm, draws = self.algorithm, iter(noise)
 
         def standard_normal(shape, dtype):
-            drawn = next(draws)
+            drawn = noise if self.algorithm.networks is None else next(draws)  # kernels take all at once
             assert (drawn.shape, drawn.dtype) == (tuple(shape), dtype)
             return drawn
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from rldeck_engine.kernels import jit
+from rldeck_engine.kernels import jit, mlp
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.batches import Samples, Transitions
 from rldeck_engine.nets.fused.network import Network
@@ -29,6 +29,19 @@ def make_network(widths, activation):
     return Network(weights, activation), weights
 
 
+def forward(network, inputs):
+    network.reserve(len(inputs))
+    return network.infer(inputs)
+
+
+def backward(network, slopes, to_inputs):
+    """For the first rows of the last `forward`. Returns the inputs' gradients."""
+    rows, n_outputs = slopes.shape
+    network._gradients[-1][:rows, :n_outputs] = slopes
+    mlp.backward(network.layers, rows, to_inputs)
+    return network._gradients[0][:rows]
+
+
 def check_passes_against_numpy():
     """Widths and batches on both sides of every tile's size, and of the limits on packing."""
     rng = np.random.default_rng(0)
@@ -44,13 +57,14 @@ def check_passes_against_numpy():
         hidden = np.tanh(inputs @ first.T + bias)
         back = slopes @ second * (1 - hidden**2)
 
-        np.testing.assert_allclose(network.forward(inputs), hidden @ second.T + head_bias, atol=1e-5)
-        network.backward(slopes)
+        np.testing.assert_allclose(forward(network, inputs), hidden @ second.T + head_bias, atol=1e-5)
+        backward(network, slopes, to_inputs=False)
         expected = (back.T @ inputs, back.sum(0), slopes.T @ hidden, slopes.sum(0))
         for ours, theirs in zip(weights.named_gradients.values(), expected, strict=True):
             np.testing.assert_allclose(ours, theirs, atol=3e-4)
-        some = np.flatnonzero(rng.random(rows) < 0.7)
-        np.testing.assert_allclose(network.input_gradients(slopes[some], some), back[some] @ first, atol=1e-4)
+        some = rng.integers(rows + 1)
+        by_inputs = backward(network, slopes[:some], to_inputs=True)[:, :n_inputs]
+        np.testing.assert_allclose(by_inputs, back[:some] @ first, atol=1e-4)
         # Anything in the padding would count towards the gradient's norm.
         assert np.count_nonzero(weights.gradients) == sum(
             map(np.count_nonzero, weights.named_gradients.values())

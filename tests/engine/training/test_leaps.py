@@ -84,6 +84,25 @@ CASES = {
     ),
     "dqn-episodes": ("dqn", {"learning_rate": "lin_1e-2", "exploration_fraction": 0.5}, EPISODES),
     "ars": ("ars", {"delta_std": "lin_0.3", "normalize": True}, PENDULUM | SHORT),
+    "sac": ("sac", {"learning_rate": "lin_1e-2"}, PENDULUM | SHORT),
+    "sac-sde": (
+        "sac",
+        {"use_sde": True, "sde_sample_freq": 3, "use_sde_at_warmup": True, "normalize": True, "n_envs": 2}
+        | {"train_freq": 8, "gradient_steps": 5, "target_update_interval": 2, "ent_coef": 0.1},
+        PENDULUM | SHORT,
+    ),
+    "tqc-long-updates": ("tqc", {"use_sde": True, "train_freq": 64, "gradient_steps": 40}, PENDULUM),
+    "td3": (
+        "td3",
+        {"noise_type": "ornstein-uhlenbeck", "noise_std": 0.5, "n_envs": 3, "gradient_steps": -1}
+        | {"policy_delay": 4},
+        PENDULUM | SHORT,
+    ),
+    "ddpg-by-episodes": (
+        "ddpg",
+        {"train_freq": [1, "episode"], "n_steps": 3, "noise_type": "normal"},
+        PENDULUM | SHORT | EPISODES,
+    ),
     "es": ("es", {"noise_std": "lin_0.3", "normalize": True}, {}),
     "es-batched": ("es", {"n_envs": 2, "n_candidate_episodes": 3}, PENDULUM | SHORT),
 }
@@ -146,7 +165,9 @@ def test_leaps_give_the_bits_of_single_steps(case, leaps, monkeypatch):
     assert not leaps
 
 
-@pytest.mark.parametrize("case", ["ppo-sde", "a2c-sde", "a2c-episodes", "dqn-variants", "dqn-labels", "es"])
+@pytest.mark.parametrize(
+    "case", ["ppo-sde", "a2c-sde", "a2c-episodes", "dqn-variants", "dqn-labels", "sac-sde", "td3", "es"]
+)
 def test_where_a_run_pauses_and_resumes_changes_nothing(case, tmp_path):
     whole, trainer = outcome(build(*CASES[case])), build(*CASES[case])
     for steps in (7, 26, 1, 301):
@@ -225,6 +246,7 @@ def failure(trainer):
         ],
         ("a2c", {"learning_rate": 1e30}, PENDULUM, "diverged"),
         ("dqn", {"learning_rate": 1e30}, {}, "diverged"),
+        ("sac", {"learning_rate": 1e30}, PENDULUM, "diverged"),
     ],
 )
 def test_a_run_diverges_at_the_same_step(algo, hyperparams, fields, named, monkeypatch):
@@ -264,7 +286,7 @@ def test_the_environments_own_error_comes_through():
         ("ppo", {}, {"compute": "torch"}),
         ("dqn", {"replay_buffer_class": "PrioritizedReplayBuffer"}, {}),
         ("dqn", {"optimize_memory_usage": True}, {}),
-        ("sac", {}, PENDULUM),
+        ("sac", {"optimize_memory_usage": True}, PENDULUM),
     ],
 )
 def test_what_no_loop_covers_is_collected_in_python(algo, hyperparams, fields, leaps):

@@ -18,24 +18,24 @@ class ActionNoise:
     """Gaussian noise, either independent at each step or an Ornstein-Uhlenbeck process."""
 
     def __init__(self, kind: str, std: float, shape: tuple[int, int], rng: np.random.Generator) -> None:
-        self._persistence, self._scale = 0.0, float(std)
+        self.persistence, self.scale = 0.0, float(std)
         if kind == "ornstein-uhlenbeck":
-            self._persistence, self._scale = 1 - _OU_THETA * _OU_DT, std * math.sqrt(_OU_DT)
-        self._draws = Draws(rng, "normal", shape)
-        self._noise = np.zeros(shape, np.float32)
+            self.persistence, self.scale = 1 - _OU_THETA * _OU_DT, std * math.sqrt(_OU_DT)
+        self.draws = Draws(rng, "normal", shape)
+        self.values = np.zeros(shape, np.float32)
         self._noisy = np.empty(shape, np.float32)
 
     def add_to(self, actions: Floats) -> Floats:
         """The noisy actions, clipped to [-1, 1] and valid until the next call."""
-        add_noise(actions, self._draws.next(), self._noise, self._persistence, self._scale, self._noisy)
+        add_noise(actions, self.draws.next(), self.values, self.persistence, self.scale, self._noisy)
         return self._noisy
 
     def reset(self, ended: Array) -> None:
-        self._noise[ended] = 0
+        self.values[ended] = 0
 
     def state_dict(self) -> State:
-        return {"draws": self._draws.state_dict(), "noise": self._noise}
+        return {"draws": self.draws.state_dict(), "noise": self.values}
 
     def load_state_dict(self, state: State) -> None:
-        self._draws.load_state_dict(state["draws"])
-        self._noise[:] = state["noise"]
+        self.draws.load_state_dict(state["draws"])
+        self.values[:] = state["noise"]

@@ -7,7 +7,7 @@ from typing import Any
 
 from numba import types
 
-from rldeck_engine.kernels.jit import intrinsic, kernel
+from rldeck_engine.kernels.jit import call_code, intrinsic, kernel
 
 RUNNING, ENDED, LOG_FULL = range(3)
 """After a step: no episode has ended; some have; some have, and their log must be emptied before the next."""
@@ -18,14 +18,8 @@ def step_copies(typing_context: Any, handle: Any) -> Any:
     """Step all copies of a `CompiledVecEnv`. Its `handle` points at the address of the code that does so."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        # By numba's own convention rather than C's, so that an exception reaches Python.
-        convention = context.call_conv
-        function = convention.get_function_type(types.int64, [types.int64])
-        code = builder.load(builder.inttoptr(arguments[0], function.as_pointer().as_pointer()))
-        status, outcome = convention.call_function(builder, code, types.int64, [types.int64], arguments)
-        with builder.if_then(status.is_error, likely=False):
-            convention.return_status_propagate(builder, status)
-        return outcome
+        code = builder.load(builder.inttoptr(arguments[0], arguments[0].type.as_pointer()))
+        return call_code(context, builder, code, [types.int64], arguments)
 
     return types.int64(types.int64), generate
 

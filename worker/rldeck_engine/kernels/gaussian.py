@@ -1,7 +1,7 @@
-"""Box actions of an actor-critic: a diagonal Gaussian, or state-dependent exploration (gSDE).
+"""Box actions: a diagonal Gaussian, or state-dependent exploration (gSDE).
 
-With gSDE an action's variance is the sum of (latent * std) squared over the head's inputs, and no gradient
-flows through it into the latent features.
+With gSDE an action's variance is the sum of (latent * std) squared over the head's inputs. `draw` acts
+for all networks. The rest is an actor-critic's, whose gSDE sends no gradient into the latent features.
 """
 
 import math
@@ -13,26 +13,33 @@ from rldeck_engine.arrays import Floats, Indices
 
 from .jit import kernel, routine
 from .mlp import forward, load_rows
-from .records import GAUSSIAN, Boxed, Layers, Record
+from .records import GAUSSIAN, STATE_DEPENDENT, TWO_HEADS, Boxed, Layers, Record
 from .simd import floats
 
 EPSILON = np.float32(1e-6)
 HALF_LOG_TWO_PI = np.float32(0.5 * math.log(2 * math.pi))
+LOG_STD_MIN, LOG_STD_MAX = np.float32(-20), np.float32(2)
 LARGEST_TANH = np.float32(1) - np.finfo(np.float32).eps
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
 @routine
-def _std_count(head: Record, distribution: Record) -> int:
+def clamp(value: np.float32, low: np.float32, high: np.float32) -> np.float32:
+    """Unlike min and max, it lets a NaN through."""
+    return low if value < low else high if value > high else value
+
+
+@routine
+def std_count(head: Record, distribution: Record) -> int:
     if distribution.kind == GAUSSIAN:
         return int(distribution.action_dim)
     return int(head.n_inputs * (distribution.action_dim if distribution.full_std else 1))
 
 
 @routine
-def _refresh_std(head: Record, distribution: Record) -> None:
+def refresh_std(head: Record, distribution: Record) -> None:
     log_std, std = floats(distribution.log_std), floats(distribution.std)
-    for i in range(_std_count(head, distribution)):
+    for i in range(std_count(head, distribution)):
         slow_growth = distribution.use_expln and log_std[i] > 0
         std[i] = np.log1p(log_std[i] + EPSILON) + _ONE if slow_growth else np.exp(log_std[i])
 
@@ -49,18 +56,21 @@ def draw(layers: Layers, boxed: Boxed, observations: Floats, noise: Floats, acti
     """Sample with one flattened row of noise for each observation; the means if `noise` has no rows."""
     head, distribution = layers[len(layers) - 1], boxed[0]
     means, latent, std = floats(head.outputs), floats(head.inputs), floats(distribution.std)
-    action_dim = distribution.action_dim
-    if len(noise):
-        _refresh_std(head, distribution)
+    action_dim, limit = distribution.action_dim, distribution.mean_limit
+    if len(noise) and distribution.log_std:
+        refresh_std(head, distribution)
     for start in range(0, len(observations), head.capacity):
         rows = load_rows(layers, observations, start)
         forward(layers, rows)
         for row in range(rows):
             for part in range(action_dim):
-                action = means[row * head.width + part]
+                action = clamp(means[row * head.width + part], -limit, limit)
                 if len(noise) and distribution.kind == GAUSSIAN:
                     action += std[part] * noise[start + row, part]
-                elif len(noise):
+                elif len(noise) and distribution.kind == TWO_HEADS:
+                    log_std = clamp(means[row * head.width + action_dim + part], LOG_STD_MIN, LOG_STD_MAX)
+                    action += np.exp(log_std) * noise[start + row, part]
+                elif len(noise) and distribution.kind == STATE_DEPENDENT:
                     first = part * head.n_inputs if distribution.full_std else 0
                     for i in range(head.n_inputs):
                         spread = latent[row * head.input_width + i] * std[first + i]
@@ -76,7 +86,7 @@ def gaussian_log_probs(
 
     A squashed Gaussian's entropy has no closed form, and is estimated by minus the log-probability.
     """
-    _refresh_std(head, distribution)
+    refresh_std(head, distribution)
     means, latent, log_probs = floats(head.outputs), floats(head.inputs), floats(out)
     log_std, std = floats(distribution.log_std), floats(distribution.std)
     variances, action_dim = floats(distribution.variances), distribution.action_dim
@@ -121,7 +131,7 @@ def gaussian_gradients(
     means, mean_gradients, latent = floats(head.outputs), floats(head.output_gradients), floats(head.inputs)
     log_std, gradients = floats(distribution.log_std), floats(distribution.log_std_gradients)
     std, variances, log_prob_slopes = floats(distribution.std), floats(distribution.variances), floats(slopes)
-    count, action_dim = _std_count(head, distribution), distribution.action_dim
+    count, action_dim = std_count(head, distribution), distribution.action_dim
     estimated = entropy_slope if distribution.squashed else _ZERO
     for i in range(count):
         gradients[i] = _ZERO

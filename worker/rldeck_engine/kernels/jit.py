@@ -4,7 +4,7 @@ import functools
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -75,3 +75,21 @@ def variable(typing_context: Any, constant: Any) -> Any:
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as part of them."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def code_of(function: Any, argument_types: tuple[Any, ...]) -> int:
+    """The address of a kernel's machine code for these numba types. It must return an integer."""
+    function.compile(argument_types)
+    compiled = function.overloads[argument_types]
+    assert numba.types.unliteral(compiled.signature.return_type) == numba.int64
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def call_code(context: Any, builder: Any, code: Any, argument_types: Sequence[Any], arguments: Any) -> Any:
+    """For an intrinsic: call such code, by numba's convention rather than C's, so that it may raise."""
+    convention = context.call_conv
+    function = builder.inttoptr(code, convention.get_function_type(numba.int64, argument_types).as_pointer())
+    status, result = convention.call_function(builder, function, numba.int64, argument_types, arguments)
+    with builder.if_then(status.is_error, likely=False):
+        convention.return_status_propagate(builder, status)
+    return result

@@ -6,9 +6,11 @@ from rldeck_engine.arrays import Floats, Indices
 
 from .jit import kernel, routine, variable
 from .matrix import product, transpose
-from .records import RELU, TANH, Layers, Record
-from .simd import FLOAT_BYTES, floats, multiply_add
+from .records import LAYER, RELU, TANH, Layers, Record
+from .simd import FLOAT_BYTES, arrays_of, floats, multiply_add
 from .sparse import is_sparse, sparse_outputs, sparse_weight_gradients
+
+layers_at = arrays_of(LAYER)
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 

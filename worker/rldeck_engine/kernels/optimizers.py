@@ -7,8 +7,10 @@ import numpy as np
 from rldeck_engine.arrays import Floats
 
 from .jit import kernel, routine
-from .records import ADAM, ADAMW, RMSPROP_TF, SGD, Boxed, Record
-from .simd import floats, sum_of_squares
+from .records import ADAM, ADAMW, OPTIMIZER, RMSPROP_TF, SGD, Boxed, Record
+from .simd import array_at, arrays_of, dot, floats
+
+optimizer_at = arrays_of(OPTIMIZER)
 
 _ZERO = np.float32(0)
 # The moments of a dead ReLU's weights decay into denormals, on which some processors are 100 times slower.
@@ -19,7 +21,7 @@ _NEGLIGIBLE = np.float32(1e-30)
 def _clipping_factor(optimizer: Record) -> float:
     if optimizer.max_grad_norm == math.inf:
         return 1.0
-    norm = math.sqrt(sum_of_squares(optimizer.gradients, optimizer.size))
+    norm = math.sqrt(dot(optimizer.gradients, optimizer.gradients, optimizer.size))
     factor: float = optimizer.max_grad_norm / (norm + 1e-6)
     return 1.0 if factor > 1.0 else factor
 
@@ -90,3 +92,10 @@ def polyak(target: Floats, online: Floats, tau: float) -> None:
     keep, take = np.float32(1 - tau), np.float32(tau)
     for i in range(len(target)):
         target[i] = keep * target[i] + take * online[i]
+
+
+@routine
+def follow(target: int, boxed: Boxed, tau: float) -> None:
+    """`polyak` for the target, at this address, of an optimiser's weights."""
+    size = boxed[0].size
+    polyak(array_at(target, size), array_at(boxed[0].weights, size), tau)

@@ -58,7 +58,8 @@ OPTIMIZER = np.dtype(
     align=True,
 )
 
-CATEGORICAL, GAUSSIAN, STATE_DEPENDENT = range(3)
+CATEGORICAL, GAUSSIAN, STATE_DEPENDENT, TWO_HEADS, DETERMINISTIC = range(5)
+"""With `TWO_HEADS`, the outputs after the means are the logarithms of the deviations."""
 DISTRIBUTION = np.dtype(
     [
         ("kind", np.int64),
@@ -68,6 +69,7 @@ DISTRIBUTION = np.dtype(
         ("log_std_gradients", ADDRESS),
         ("std", ADDRESS),  # scratch for gSDE, shaped like log_std
         ("variances", ADDRESS),  # scratch, (capacity, action_dim)
+        ("mean_limit", np.float32),
         ("full_std", np.bool_),
         ("use_expln", np.bool_),
         ("squashed", np.bool_),
@@ -82,6 +84,44 @@ ACTOR_CRITIC_LOSS = np.dtype(
         ("log_probs", ADDRESS),  # scratch, (capacity,)
         ("log_prob_gradients", ADDRESS),
         ("normalize_advantage", np.bool_),
+    ],
+    align=True,
+)
+
+ACTOR = np.dtype(
+    [
+        ("layers", ADDRESS),  # `depth` records
+        ("depth", np.int64),
+        ("actions", ADDRESS),  # scratch, (rows, action_dim)
+        ("action_gradients", ADDRESS),
+    ],
+    align=True,
+)
+
+SOFT_SAMPLE = np.dtype(
+    [
+        ("distribution", DISTRIBUTION),
+        ("offsets", ADDRESS),  # from the means, (rows, action_dim)
+        ("variances", ADDRESS),  # for gSDE, likewise
+        ("noise", ADDRESS),  # for gSDE, a padded row for each part of an action
+        ("spread", ADDRESS),  # scratch for gSDE, one such row
+    ],
+    align=True,
+)
+
+CRITICS = np.dtype(
+    [
+        ("count", np.int64),
+        ("depth", np.int64),
+        ("n_outputs", np.int64),  # of each critic
+        ("rows", np.int64),
+        ("layers", ADDRESS),  # (count, depth) records
+        ("target_layers", ADDRESS),
+        ("target_weights", ADDRESS),
+        ("values", ADDRESS),  # (count * n_outputs, rows)
+        ("targets", ADDRESS),  # at most as many
+        ("slopes", ADDRESS),  # of the loss in the values
+        ("by_row", ADDRESS),  # scratch, (rows,)
     ],
     align=True,
 )

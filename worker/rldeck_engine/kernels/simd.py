@@ -4,11 +4,13 @@ Matrices are passed by address (an integer), row-major, with rows padded to a mu
 """
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import config, types
+from numba import config, from_dtype, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 
@@ -56,6 +58,33 @@ def floats(typing_context: Any, address: Any) -> Any:
     return types.CPointer(types.float32)(types.int64), generate
 
 
+def arrays_of(dtype: np.dtype[Any]) -> Callable[[int, int | tuple[int, ...]], Any]:
+    """Make `at(address, shape)`, which gives the array at an address. numba's `carray` counts references."""
+
+    def at(typing_context: Any, address: Any, shape: Any) -> Any:
+        is_tuple = isinstance(shape, types.BaseTuple)
+        kind = types.Array(from_dtype(dtype), len(shape) if is_tuple else 1, "C")
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            array, size = context.make_array(kind)(context, builder), _INDEX(dtype.itemsize)
+            data = builder.bitcast(_as_pointer(builder, arguments[0]), array.data.type)
+            sides = cgutils.unpack_tuple(builder, arguments[1]) if is_tuple else [arguments[1]]
+            strides = list(itertools.accumulate(sides[:0:-1], builder.mul, initial=size))[::-1]
+            context.populate_array(
+                array, data=data, shape=sides, strides=strides, itemsize=size, meminfo=None
+            )
+            return array._getvalue()
+
+        return kind(
+            types.int64, types.UniTuple(types.int64, kind.ndim) if is_tuple else types.int64
+        ), generate
+
+    return intrinsic(at)
+
+
+array_at = arrays_of(np.dtype(np.float32))
+
+
 def stack_floats(count: int) -> Callable[[], int]:
     """Make a function that gives the address of `count` floats, which last until its caller returns."""
 
@@ -79,20 +108,20 @@ def multiply_add(typing_context: Any, left: Any, right: Any, addend: Any) -> Any
 
 
 @intrinsic
-def sum_of_squares(typing_context: Any, address: Any, count: Any) -> Any:
+def dot(typing_context: Any, left: Any, right: Any, count: Any) -> Any:
     """Over `count` values, a multiple of `PADDING`, in an order that is the same on every processor."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         block = ir.VectorType(_FLOAT, PADDING)
-        blocks = builder.bitcast(_as_pointer(builder, arguments[0]), block.as_pointer())
+        sides = [builder.bitcast(_as_pointer(builder, side), block.as_pointer()) for side in arguments[:2]]
         sums = cgutils.alloca_once_value(builder, block(None))
-        with cgutils.for_range(builder, builder.sdiv(arguments[1], _INDEX(PADDING))) as loop:
-            values = builder.load(builder.gep(blocks, [loop.index]), align=FLOAT_BYTES)
-            builder.store(_multiply_add(builder, values, values, builder.load(sums)), sums)
+        with cgutils.for_range(builder, builder.sdiv(arguments[2], _INDEX(PADDING))) as loop:
+            left, right = (builder.load(builder.gep(side, [loop.index]), align=FLOAT_BYTES) for side in sides)
+            builder.store(_multiply_add(builder, left, right, builder.load(sums)), sums)
         lanes = [builder.extract_element(builder.load(sums), _LANE(lane)) for lane in range(PADDING)]
         return functools.reduce(builder.fadd, lanes)
 
-    return types.float32(types.int64, types.int64), generate
+    return types.float32(*[types.int64] * 3), generate
 
 
 def copy_floats(count: int) -> Callable[[int, int], None]:

@@ -8,18 +8,16 @@ from rldeck_engine.algorithms.base import Stats
 from rldeck_engine.algorithms.definition import Setup
 from rldeck_engine.algorithms.dqn.algorithm import DQN
 from rldeck_engine.algorithms.dqn.kernels import QLearning, Rhythm, explore_and_learn, improve_q_values
-from rldeck_engine.collect.compiled.replay import minibatches_like, ring_of, uniform_source
+from rldeck_engine.algorithms.fused_off_policy import FusedOffPolicy
+from rldeck_engine.collect.compiled.replay import minibatches_like, uniform_source
 from rldeck_engine.collect.compiled.stepping import Batch
 from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.nets.fused.learner import NOTHING
 from rldeck_engine.nets.fused.q_network import FusedQNetwork
 
-# In weights times samples. The stepper's reach alone would not do: it grows while warming up, with no update.
-_WORK_PER_LEAP = 1 << 27
 
-
-class FusedDQN(DQN):
-    unsaved = ["_judge", "_variant", "_errors", "_ring", "_q_learning"]
+class FusedDQN(FusedOffPolicy, DQN):
+    unsaved = ["_judge", "_variant", "_errors", "_q_learning"]
     learner: FusedQNetwork
     optimizer: Any
 
@@ -29,8 +27,6 @@ class FusedDQN(DQN):
         self._judge = self.learner.target if hyperparams.target_network else self.learner.online
         self._variant = (self.architecture.dueling, hyperparams.double_q, hyperparams.loss == "huber")
         self._errors = NOTHING
-        columns = self.buffer.columns()
-        self._ring = columns and ring_of(columns)
         self._q_learning: QLearning | None = None
 
     def learn(self, batches: Any) -> Stats:
@@ -55,47 +51,31 @@ class FusedDQN(DQN):
     def leap(self, rounds: int, each_episode: bool) -> int:
         hyperparams, collector, buffer, draws = self.hyperparams, self.collector, self.buffer, self.draws
         assert collector.stepper is not None
-        n_envs, steps, period = self.env.n_envs, self.budget.steps, hyperparams.train_freq.n
-        warming_up = steps < hyperparams.learning_starts
-        if warming_up:
-            rounds = min(rounds, (hyperparams.learning_starts - steps) // n_envs)
-        rounds = min(rounds, len(draws.block) - draws.taken)
-        if not (rounds and self._ring and buffer.in_step):
+        plan = self.plan_leap(min(rounds, len(draws.block) - draws.taken))
+        if plan is None:
             return 0
 
-        # Updates that are long, or whose returns span several steps, are left to `_update_if_due`.
-        count = hyperparams.gradient_steps if hyperparams.gradient_steps >= 0 else period * n_envs
-        inside = 0 < count <= self._steps_per_call and hyperparams.n_steps == 1 and not self._counts_episodes
-        q = self._room_for(count if inside else 1, collector.stepper.batch)
-        due = range(
-            steps + (period - collector.rounds) * n_envs, steps + rounds * n_envs + 1, period * n_envs
-        )
-        due = due[: _WORK_PER_LEAP // (q.weights.size * q.errors.size) if inside and not warming_up else 0]
-        schedule = hyperparams.learning_rate
-        learning_rates = self.budget.foresee(schedule.at, due, schedule.kind == "constant")
+        n_envs, steps, warming_up = self.env.n_envs, self.budget.steps, plan.warming_up
+        q = self._room_for(plan.gradient_steps, collector.stepper.batch)
         epsilons = self.budget.foresee(
             (lambda progress: 1.0) if warming_up else self.epsilon_at,
-            range(steps, steps + rounds * n_envs, n_envs),
+            range(steps, steps + plan.rounds * n_envs, n_envs),
             warming_up or self.budget.progress >= hyperparams.exploration_fraction,
         )
         rhythm = Rhythm(
-            period, self._counts_episodes, self.target_period, self.target_counts_episodes,
+            hyperparams.train_freq.n, self._counts_episodes, self.target_period, self.target_counts_episodes,
             float(hyperparams.tau), not warming_up,
         )  # fmt: skip
 
         counts = (buffer.rows_added, self.target_age, collector.rounds, collector.episodes)
         leap = collector.stepper.leap(
-            explore_and_learn, self._ring, q, rhythm, draws.block[draws.taken :], epsilons, learning_rates,
-            uniform_source(self.rng), counts, each_episode,
+            explore_and_learn, self._ring, q, rhythm, draws.block[draws.taken :], epsilons,
+            plan.learning_rates, uniform_source(self.rng), counts, each_episode,
         )  # fmt: skip
         counts, updates, loss = leap.results
         buffer.rows_added, self.target_age, collector.rounds, collector.episodes = counts
         draws.taken += collector.count(leap)
-        if updates:
-            self.n_updates, self.gradient_step = self.n_updates + updates * count, count
-            self.learning_rate = self._metrics["learning_rate"] = float(learning_rates[updates - 1])
-            self.record({"loss": loss})
-        self._update_if_due()
+        self.end_leap(plan, updates, {"loss": loss})
         return leap.rounds
 
     def _room_for(self, count: int, batch: Batch) -> QLearning:

@@ -67,7 +67,7 @@ class SAC(ContinuousAlgorithm):
         return stats
 
     def improve(self, batch: Transitions[Tensor], noise: Floats, next_noise: Floats) -> Stats:
-        """A step each for the critics, the actor and the temperature. The fused form replaces this method."""
+        """A step each for the critics, the actor and the temperature."""
         actor, critic, ent_coef = self.networks.actor, self.networks.critic, self.temperature()
         actions, log_probs = actor(batch.observations).sample_with_log_prob(self.tensor(noise))
 

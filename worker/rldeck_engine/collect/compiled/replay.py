@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.buffers.replay import Columns
@@ -16,12 +17,14 @@ from rldeck_engine.kernels.jit import intrinsic, routine, variable
 
 
 class Ring(NamedTuple):
-    """A buffer of discrete actions, with a row for each transition. Observations are split as in `Seen`."""
+    """A buffer, with a row for each transition. Observations are split as in `Seen`."""
 
     raw: Floats
     labels: Indices
     next_raw: Floats
     next_labels: Indices
+    controls: Floats
+    """Continuous actions. Discrete ones leave it with no columns, and these leave `actions` empty."""
     actions: Indices
     rewards: Floats
     terminated: Array
@@ -36,6 +39,7 @@ class Minibatches(NamedTuple):
 
     before: Seen
     after: Seen
+    controls: Floats
     actions: Indices
     rewards: Floats
     discounts: Floats
@@ -44,12 +48,12 @@ class Minibatches(NamedTuple):
 
 def ring_of(columns: Columns) -> Ring:
     size = len(columns.rewards)
-    observed = (*by_kind(columns.observations, size), *by_kind(columns.next_observations, size))
-    return Ring._make((*observed, *columns[2:]))
+    before, after, (controls, choices) = (by_kind(column, size) for column in columns[:3])
+    return Ring._make((*before, *after, controls, choices.reshape(-1), *columns[3:]))
 
 
 def minibatches_like(batch: Batch, count: int) -> Minibatches:
-    seen = batch.now
+    seen, controls = batch.now, np.zeros((count, batch.controls.shape[1]), np.float32)
 
     def room() -> Seen:
         raw, inputs = (np.zeros((count, part.shape[1]), np.float32) for part in (seen.raw, seen.inputs))
@@ -58,7 +62,7 @@ def minibatches_like(batch: Batch, count: int) -> Minibatches:
 
     rewards, discounts = np.zeros((2, count), np.float32)
     masks = np.zeros((count, batch.masks.shape[1]), np.bool_)
-    return Minibatches(room(), room(), np.zeros(count, np.int64), rewards, discounts, masks)
+    return Minibatches(room(), room(), controls, np.zeros(count, np.int64), rewards, discounts, masks)
 
 
 def uniform_source(rng: np.random.Generator) -> tuple[int, int]:
@@ -77,13 +81,35 @@ def _uniform(typing_context: Any, code: Any, state: Any) -> Any:
     return types.float64(types.int64, types.int64), generate
 
 
+def normal_source(rng: np.random.Generator) -> tuple[int, int]:
+    """Likewise for `rng.standard_normal` in float32. It is numpy's own C function, as its manual loads it."""
+    interface: Any = rng.bit_generator.ctypes
+    function = ctypes.CDLL(np.random._generator.__file__).random_standard_normal_fill_f
+    return ctypes.cast(function, ctypes.c_void_p).value or 0, interface.bit_generator.value
+
+
+@intrinsic
+def fill_normal(typing_context: Any, source: Any, out: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        code, generator = cgutils.unpack_tuple(builder, arguments[0])
+        array = context.make_array(out)(context, builder, arguments[1])
+        values = [builder.inttoptr(generator, cgutils.voidptr_t), array.nitems, array.data]
+        function = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.inttoptr(code, function.as_pointer()), values)
+        return context.get_dummy_value()
+
+    return types.void(source, types.float32[:, ::1]), generate
+
+
 @routine
 def begin(ring: Ring, first: int, batch: Batch) -> None:
     """Before the step whose transitions lie from `first` on."""
     for env in range(len(batch.rewards)):
         copy_row(ring.raw, first + env, batch.now.raw, env)
         copy_row(ring.labels, first + env, batch.now.labels, env)
-        ring.actions[first + env] = batch.choices[env, 0]
+        copy_row(ring.controls, first + env, batch.controls, env)
+        if len(ring.actions):
+            ring.actions[first + env] = batch.choices[env, 0]
 
 
 @routine
@@ -125,7 +151,10 @@ def sample(ring: Ring, stored: int, source: tuple[int, int], batch: Batch, out: 
         copy_row(out.after.raw, row, ring.next_raw, index)
         copy_row(out.after.labels, row, ring.next_labels, index)
         copy_row(out.next_masks, row, ring.next_masks, index)
-        out.actions[row], out.rewards[row] = ring.actions[index], ring.rewards[index]
+        copy_row(out.controls, row, ring.controls, index)
+        if len(ring.actions):
+            out.actions[row] = ring.actions[index]
+        out.rewards[row] = ring.rewards[index]
         out.discounts[row] = 0.0 if ring.terminated[index] else ring.gamma
         if len(encoding.return_stats):
             deviation = np.sqrt(encoding.return_stats[1] + encoding.epsilon)

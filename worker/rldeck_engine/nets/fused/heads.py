@@ -1,5 +1,6 @@
 """Turn an actor's outputs into actions, with one kernel call and no allocation for each environment step."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.fused.learner import NOTHING
 from rldeck_engine.nets.fused.network import Network
 from rldeck_engine.nets.fused.parameters import TrainedWeights, address
+from rldeck_engine.nets.plan import full_name
 
 
 class CategoricalHead:
@@ -48,24 +50,33 @@ class CategoricalHead:
 
 
 class GaussianHead:
-    """Box actions of an actor-critic, with or without gSDE."""
+    """Box actions. `kind` is that of the distribution without gSDE."""
 
-    def __init__(self, network: Network, weights: TrainedWeights, architecture: Architecture) -> None:
+    def __init__(
+        self,
+        network: Network,
+        weights: TrainedWeights,
+        architecture: Architecture,
+        kind: int = records.GAUSSIAN,
+        mean_limit: float = math.inf,
+    ) -> None:
         self._network, self._use_sde, self.layers = network, architecture.use_sde, network.layers
-        self._std = np.zeros(weights.named["log_std"].size, np.float32)
         self._actions = np.empty((1, architecture.action_dim), np.float32)
         self._variances = np.empty((0, architecture.action_dim), np.float32)
         self.distribution = records.make_record(
             records.DISTRIBUTION,
-            kind=records.STATE_DEPENDENT if architecture.use_sde else records.GAUSSIAN,
+            kind=records.STATE_DEPENDENT if architecture.use_sde else kind,
             action_dim=architecture.action_dim,
-            log_std=address(weights.named["log_std"]),
-            log_std_gradients=address(weights.named_gradients["log_std"]),
-            std=address(self._std),
+            mean_limit=mean_limit,
             full_std=architecture.full_std,
             use_expln=architecture.use_sde and architecture.use_expln,
-            squashed=architecture.squash_output,
+            squashed=architecture.squashes_actions,
         )
+        if (name := full_name(weights.group, "log_std")) in weights.named:
+            self._std = np.zeros(weights.named[name].size, np.float32)
+            self.distribution["std"] = address(self._std)
+            self.distribution["log_std"] = address(weights.named[name])
+            self.distribution["log_std_gradients"] = address(weights.named_gradients[name])
 
     def reserve(self, rows: int) -> None:
         self._network.reserve(rows)

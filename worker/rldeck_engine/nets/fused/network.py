@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from rldeck_engine.arrays import Floats, Indices
+from rldeck_engine.arrays import Floats
 from rldeck_engine.kernels import mlp, records
 from rldeck_engine.nets.fused.parameters import TrainedWeights, Weights, address, aligned_zeros, padded
 
@@ -14,7 +14,7 @@ _ONE = np.ones(1, np.float32)
 
 
 class Network:
-    """`latent` is what the last layer reads. With `side_gradients`, a loss may depend on it directly."""
+    """With `side_gradients`, a loss may depend directly on what the last layer reads."""
 
     def __init__(
         self, weights: Weights, activation: str, index: int = 0, *, side_gradients: bool = False
@@ -34,7 +34,7 @@ class Network:
                 layer["weight_gradients"] = address(weights.gradients[linear.offset :])
             layer["transposed"], layer["zeros"], layer["one"] = map(address, (transposed, self._zeros, _ONE))
         self.layers["activation"][:-1] = ACTIVATIONS[activation]
-        self.capacity = self._rows = 0
+        self.capacity = 0
         self.reserve(_FIRST_CAPACITY)
 
     def __reduce__(self) -> NoReturn:
@@ -59,32 +59,3 @@ class Network:
         results = np.empty((len(observations), self._sizes[-1]), np.float32)
         mlp.infer(self.layers, observations, results)
         return results
-
-    def forward(self, *parts: Floats) -> Floats:
-        """The outputs for the parts side by side, as a view that the next pass overwrites."""
-        self._rows = rows = len(parts[0])
-        self.reserve(rows)
-        np.concatenate(parts, axis=1, out=self._values[0][:rows, : self._sizes[0]])
-        mlp.forward(self.layers, rows)
-        return self._values[-1][:rows, : self._sizes[-1]]
-
-    @property
-    def latent(self) -> Floats:
-        return self._values[-2][: self._rows, : self._sizes[-2]]
-
-    def backward(self, output_gradients: Floats, latent_gradients: Floats | None = None) -> None:
-        """Overwrite the weights' gradients, for the batch of the last `forward`."""
-        self._gradients[-1][: self._rows, : self._sizes[-1]] = output_gradients
-        if latent_gradients is not None:
-            self._side_gradients[: self._rows, : self._sizes[-2]] = latent_gradients
-        mlp.backward(self.layers, self._rows, False)
-
-    def input_gradients(self, output_gradients: Floats | float, rows: Indices) -> Floats:
-        """The inputs' gradients for some rows of the last `forward`, whose hidden values this uses up."""
-        count = len(rows)
-        if count < self._rows:
-            for hidden in self._values[1:-1]:
-                hidden[:count] = hidden[rows]
-        self._gradients[-1][:count, : self._sizes[-1]] = output_gradients
-        mlp.backward(self.layers, count, True)
-        return self._gradients[0][:count, : self._sizes[0]]
