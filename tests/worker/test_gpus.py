@@ -1,10 +1,12 @@
+from rldeck.spec import resolve
 from rldeck_worker.gpus import GpuChoice, Gpus
 
 DEVICES = ("cpu", "cuda:0", "cuda:1")
 
 
 def spec(device, policy="CnnPolicy"):
-    return {"device": device, "compute": "auto", "hyperparams": {"policy": policy}}
+    submission = {"algo": "ppo", "env_id": "Any-v0", "device": device, "hyperparams": {"policy": policy}}
+    return resolve(submission).spec.model_dump(mode="json")
 
 
 def test_jobs_spread_over_the_gpus_that_the_operator_left_visible():

@@ -10,7 +10,7 @@ from rldeck.store import broker, jobs, workers
 from rldeck.store.database import Database, clock
 from rldeck.store.migrate import migrate
 from rldeck.store.tables import Experiment, Job, Run, Worker
-from rldeck_worker.claimer import Claimer
+from rldeck_worker.claimer import Claimer, NoCoresError
 from tests.support import faults
 from tests.support.services import Redis
 from tests.support.skipping import require_program
@@ -25,17 +25,23 @@ class Line:
         self.tickets = Tickets(settings, self.database)
         self.reasons = WaitingReasons(self.database, self.tickets)
 
-    def add_worker(self, name, *env_ids):
+    def add_worker(self, name, *env_ids, slots=1, cores=()):
         """Returns its own queue."""
-        catalogue = Catalogue(environments={each: EnvInfo(id=each) for each in env_ids})
+        catalogue = Catalogue(environments={each: EnvInfo(id=each) for each in env_ids}, cores=cores)
         with self.database.write() as session:
             digest = workers.publish_catalogue(session, catalogue.model_dump_json())
-            row = {"host": "here", "slots": 1, "version": "", "state": "ready", "catalogue_digest": digest}
+            row = {
+                "host": "here",
+                "slots": slots,
+                "version": "",
+                "state": "ready",
+                "catalogue_digest": digest,
+            }
             session.add(Worker(id=name, alive_until=clock(session) + 3600, **row))
         return broker.catalogue_queue(jobs.TRAIN, digest)
 
-    def submit(self, env_id, seeds=1, priority=0):
-        spec = resolve({"algo": "ppo", "env_id": env_id}).spec.model_dump(mode="json")
+    def submit(self, env_id, seeds=1, priority=0, **fields):
+        spec = resolve({"algo": "ppo", "env_id": env_id, **fields}).spec.model_dump(mode="json")
         runs = [Run(seed=seed) for seed in range(seeds)]
         with self.database.write() as session:
             session.add(Experiment(name="test", env_id=env_id, spec=spec, priority=priority, runs=runs))
@@ -140,3 +146,30 @@ def test_a_reason_for_waiting_follows_the_workers_and_holds_between_two_jobs(lin
     assert line.reason(third) == "Every slot for trainings is busy."
     assert line.claim("fitting") == second
     assert line.reason(second) is None
+
+
+def test_a_worker_keeps_no_more_threads_busy_than_it_has_cores(line):
+    line.add_worker("worker", CARTPOLE, slots=4, cores=(3,))
+    (too_wide,) = line.submit(CARTPOLE, threads=4)
+    narrow, (wide,), later = (
+        line.submit(CARTPOLE, 2),
+        line.submit(CARTPOLE, threads=2),
+        line.submit(CARTPOLE, 5),
+    )
+    with line.database.write() as session:  # as 0.1.0 stored it
+        old = session.get_one(Experiment, session.get_one(Job, narrow[0]).experiment_id)
+        old.spec = {key: value for key, value in old.spec.items() if key != "threads"}
+    assert [line.claim("worker") for _ in narrow] == narrow
+    assert "No worker has 4 cores" in line.reason(too_wide)
+
+    with pytest.raises(NoCoresError):  # and the free core does not go to a later one
+        line.claim("worker")
+    assert "needs more cores" in line.reason(wide)
+    assert "needs more cores" in line.reason(later[0])
+    line.change(narrow[:1], jobs.finish)
+    assert line.claim("worker") == wide
+    with pytest.raises(NoCoresError):
+        line.claim("worker")
+
+    line.change([wide], jobs.finish)
+    assert [line.claim("worker") for _ in range(3)] == later[:3]  # the operator asked for a fourth slot

@@ -14,7 +14,7 @@ from pathlib import Path
 
 def main() -> int:
     args = _parse_arguments()
-    # A slot is one core, unless the operator says otherwise. Set before numpy or torch load anywhere.
+    # A job has one thread, until a training's spec gives torch more. Set before numpy or torch load.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     if args.plugin:
@@ -42,10 +42,9 @@ def _start_fork_server() -> None:
 
 
 def _parse_arguments() -> argparse.Namespace:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     parser = argparse.ArgumentParser(prog="rldeck worker")
     parser.add_argument("--id", default=f"{socket.gethostname()}-{secrets.token_hex(3)}")
-    parser.add_argument("--slots", type=int, default=cores)
+    parser.add_argument("--slots", type=int)
     parser.add_argument("--plugin", action="append", default=[])
     parser.add_argument("--allow-folder", action="append", default=[])
     parser.add_argument("--guest", action="store_true")

@@ -2,10 +2,15 @@
 
 from collections import defaultdict
 
+from rldeck.features.operations.workers.cores import lacks_cores
 from rldeck.features.operations.workers.fit import Fits, Need, waiting_needs
 from rldeck.store import jobs, workers
 from rldeck.store.database import Database
 from rldeck.store.tables import Job, Worker
+
+
+class NoCoresError(Exception):
+    """The first job in line waits for cores. None may pass it, or a steady stream of small ones would."""
 
 
 class Claimer:
@@ -28,5 +33,8 @@ class Claimer:
         # Looked at before any lock is taken, so that a ticket with no job behind it costs no write.
         if (need := self.first_in_line(kind)) is None:
             return None
+        with self._database.read() as session:
+            if lacks_cores(session, session.get_one(Worker, self._worker_id), need):
+                raise NoCoresError
         with self._database.write() as session:
             return jobs.claim(session, self._worker_id, self._lease_seconds, *need.conditions())

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from rldeck.spec import BUILT_IN_ALGORITHMS
 from rldeck.store.tables.experiments import script_in
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
@@ -34,6 +35,12 @@ class Gpus:
             return GpuChoice()
         index = min(range(len(self._names)), key=in_use.count)
         # Left to itself, a plain MLP trains on the CPU. A plugin's algorithm is taken to need torch.
-        is_fused = spec["hyperparams"].get("policy") == "MlpPolicy" and spec["compute"] != "torch"
-        stays_on_cpu = device == "auto" and is_fused and not spec.get("plugin")
+        built_in = BUILT_IN_ALGORITHMS.get(spec["algo"])
+        stays_on_cpu = (
+            built_in is not None
+            and built_in.has_fused_update
+            and spec["hyperparams"]["policy_kwargs"]["features_extractor_class"] == "flatten"
+            and spec["compute"] != "torch"
+            and device == "auto"
+        )
         return GpuChoice(None if stays_on_cpu else index, {_VISIBLE: self._names[index].strip()})

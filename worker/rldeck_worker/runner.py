@@ -21,7 +21,7 @@ from rldeck.store.database import Database
 from rldeck.store.tables import Experiment, Job
 from rldeck.store.tables.experiments import script_in
 from rldeck_engine.code.running import remove_old_copies
-from rldeck_worker.claimer import Claimer
+from rldeck_worker.claimer import Claimer, NoCoresError
 from rldeck_worker.gpus import Gpus
 from rldeck_worker.job_process import MAX_LOG_LENGTH, JobProcess
 from rldeck_worker.presence import Presence
@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 Done = TypeVar("Done")
 
 _RENEW_SECONDS = 0.5
+_LOOK_FOR_CORES_SECONDS = 1
 
 
 class Runner:
@@ -52,6 +53,7 @@ class Runner:
         self._gpus = Gpus(presence.catalogue.devices, os.environ)
         # A claimed job is listed before anyone else looks, and multiprocessing's handles are not thread-safe.
         self.lock = threading.Lock()
+        self._one_ended = threading.Condition(self.lock)
         self._processes: list[JobProcess] = []
         self._last_end = time.monotonic()
         self._renewed = -math.inf
@@ -69,6 +71,7 @@ class Runner:
             with self.lock:
                 self._processes.remove(process)
                 self._last_end = time.monotonic()
+                self._one_ended.notify_all()
                 process.close()
                 if not self._processes:
                     remove_old_copies(self._scratch)
@@ -108,8 +111,18 @@ class Runner:
                     return None
                 time.sleep(1)
 
+    def _claim(self, kind: str) -> Job | None:
+        """It waits for cores with its ticket in hand, since one that it gave back would return at once."""
+        while not self.stopping:
+            try:
+                return self._claimer.claim(kind)
+            except NoCoresError:
+                self._database.queue_changed.set()  # so that other workers are offered the job
+                self._one_ended.wait(_LOOK_FOR_CORES_SECONDS)
+        return None
+
     def _start(self, kind: str) -> JobProcess | None:
-        if self.stopping or (job := self._claimer.claim(kind)) is None:
+        if (job := self._claim(kind)) is None:
             return None
         try:
             process = self._spawn(job)

@@ -16,7 +16,7 @@ from rldeck.process import configure_logging, stop_with_launcher
 from rldeck.server.launcher.guest import Stay
 from rldeck.settings import Settings
 from rldeck.store.database import Database
-from rldeck_engine.catalogue import open_plugins
+from rldeck_engine.catalogue import open_plugins, usable_cores
 from rldeck_engine.plugins import PluginError
 from rldeck_worker.chores import chores
 from rldeck_worker.job_process import process_context
@@ -39,7 +39,7 @@ def serve(args: argparse.Namespace) -> int:
     stop_with_launcher()
     with own_scratch(settings.scratch_dir, args.id) as scratch:
         database = Database(settings.database)
-        presence = Presence(database, args.id, args.slots)
+        presence = Presence(database, args.id, args.slots or usable_cores())
         presence.arrive()
         try:
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # until there are jobs to hand over

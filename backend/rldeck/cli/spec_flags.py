@@ -11,7 +11,6 @@ ALGOS = [each.name for each in pkgutil.iter_modules([str(Path(__file__).parents[
 
 _TRACKING = "every run is tracked here, and `rldeck export` writes its points for other tools"
 _INSTEAD = {
-    "--num-threads": "a run has one thread, unless OMP_NUM_THREADS is set where the worker starts",
     "--storage": "studies are kept by the server; share one with --url and --study-name",
     "--optimization-log-path": "every trial's curves are kept with its study; -f writes the table of trials",
     "--no-optim-plots": "no window opens; the plots are on the study's page",
@@ -92,6 +91,13 @@ def _add_training(group: argparse._ActionsContainer) -> None:
     add("--vec-env", metavar="TYPE", help="dummy (the default), auto, compiled, subproc, native or envpool")
     add("--device", help="auto (the default), cpu, cuda, cuda:N or mps")
     add("--compute", choices=["auto", "fused", "torch"], help="the learner (default: auto)")
+    add(
+        "--threads",
+        "--num-threads",
+        type=lambda text: "auto" if text in ("auto", "-1") else values.count(text),
+        metavar="N",
+        help="for each run on torch; auto (the default) gives a large network the free cores",
+    )
 
 
 def _add_evaluation(group: argparse._ActionsContainer) -> None:

@@ -136,6 +136,7 @@ def _flags(args: argparse.Namespace, document: Fields) -> Fields:
         vec_env_type=args.vec_env,
         device=args.device,
         compute=args.compute,
+        threads=args.threads,
         video=args.video,
     )
 

@@ -223,6 +223,8 @@ class Catalogue(Record):
     """Such as `cpu`, `cuda:0` and `mps`."""
     memory: int | None = None
     """Bytes of memory; null where unknown."""
+    cores: tuple[int, ...] = ()
+    """How many cores it may use; for several workers, each number once. Empty where unknown."""
     allow_paths: bool = False
     """Whether the operator lets environment arguments name files."""
     writes_onnx: bool = True
@@ -289,6 +291,7 @@ def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
         extractors={name: info for part in parts for name, info in part.extractors.items()},
         devices=tuple(sorted({"cpu", *(device for part in parts for device in part.devices)})),
         memory=max((part.memory for part in parts if part.memory is not None), default=None),
+        cores=tuple(sorted({count for part in parts for count in part.cores})),
         allow_paths=bool(parts) and all(part.allow_paths for part in hosts),
         guest=bool(parts) and all(part.guest for part in parts),
         writes_onnx=not parts or any(part.writes_onnx for part in parts),

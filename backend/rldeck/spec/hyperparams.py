@@ -109,6 +109,8 @@ class Hyperparams(Model):
     replay: ClassVar[bool] = False
     """It learns from a replay buffer, which can be kept and handed on."""
     takes_priorities: ClassVar[bool] = False
+    has_fused_update: ClassVar[bool] = True
+    """Without one it always trains on torch. So does a plugin's algorithm, whatever its parent."""
     paced_by_budget: ClassVar[tuple[str, ...]] = ()
     """The fields that are shares of the budget, beside schedules."""
     sb3_class: ClassVar[str | None] = None

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from rldeck.spec.advice import warnings_for
 from rldeck.spec.arguments import path_errors
-from rldeck.spec.catalogue import Catalogue, EnvInfo
+from rldeck.spec.catalogue import Catalogue, EnvInfo, SpaceInfo
 from rldeck.spec.checks import environment_errors, hyperparams_errors, settings_errors, spec_errors
 from rldeck.spec.code import Code
 from rldeck.spec.compiled import compiled_obstacle
@@ -26,6 +26,7 @@ from rldeck.spec.presets import PresetInfo, find_preset, overlay, read_options
 from rldeck.spec.scripts.settings import fit_to_script
 from rldeck.spec.spaces import action_errors, fit_spaces, with_policy
 from rldeck.spec.submission import PluginVersion, Spec, Submission
+from rldeck.spec.threads import automatic_threads, free_cores, thread_errors
 
 DEFAULT_TIMESTEPS = 100_000
 KEPT_CHECKPOINTS = 10
@@ -106,11 +107,14 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
     if only_built_in(hyperparams):  # a plugin's wrapper may change the actions
         errors += misfit
     try:
-        spec = _fit(spec, info, catalogue.memory)
+        spec, observation = _fit(spec, info, catalogue.memory)
     except SpecError as error:
         errors += error.errors
-    if errors:
+    if errors := [*errors, *thread_errors(spec.threads, catalogue)]:
         raise SpecError(errors)
+    if given.threads == "auto":
+        threads = automatic_threads(spec, observation, free_cores(spec, catalogue, len(given.seeds)))
+        spec = spec.model_copy(update={"threads": threads})
     name = given.name or f"{spec.algo}-{given.env_id}"
     return Resolution(
         spec,
@@ -213,6 +217,8 @@ def _assemble(
             fields["save_freq"] = max(1, steps // KEPT_CHECKPOINTS)
     else:
         steps = given.n_episodes * 10  # few environments have shorter episodes
+    if given.threads == "auto":  # until the network is known
+        fields["threads"] = 1
     if given.log_interval == "auto":
         fields["log_interval"] = max(1, min(MAX_LOG_INTERVAL, steps // 100))
     if given.deterministic_eval == "auto":
@@ -233,8 +239,8 @@ def _assemble(
     return Spec.model_validate(fields)
 
 
-def _fit(spec: Spec, info: EnvInfo | None, memory: int | None) -> Spec:
-    """Fit the spec to its spaces, where they can be known, and to the workers' memory."""
+def _fit(spec: Spec, info: EnvInfo | None, memory: int | None) -> tuple[Spec, SpaceInfo]:
+    """Fit it to its spaces, where they can be known, and to the workers' memory. Also gives what it sees."""
     observation = action = UNKNOWN_SPACE
     if info and info.observation_space and info.action_space and only_built_in(spec.hyperparams):
         action = info.action_space
@@ -244,4 +250,4 @@ def _fit(spec: Spec, info: EnvInfo | None, memory: int | None) -> Spec:
         spec = with_policy(spec, spec.hyperparams.policy)
     if memory and (errors := list(memory_errors(spec.hyperparams, observation, action, memory))):
         raise SpecError(errors)
-    return spec
+    return spec, observation

@@ -37,10 +37,12 @@ from rldeck.spec.values import Auto, Count, Flag, Line, Steps, auto_or, choice, 
 MAX_SEEDS = 1000
 MAX_SEED = 2**32 - 1
 MAX_LABELS = 50
+MAX_THREADS = 1024
 
 Compute = Literal["auto", "fused", "torch"]
 CheckpointName = Literal["final", "best", "best_training"]
 Seed = Annotated[int, whole(0, MAX_SEED)]
+Threads = Annotated[int, whole(1, MAX_THREADS)]
 
 _SEED_COUNT: TypeAdapter[int] = TypeAdapter(Annotated[int, whole(1, MAX_SEEDS)])
 _SEED_LIST: TypeAdapter[list[int]] = TypeAdapter(
@@ -220,6 +222,9 @@ class Submission(Settings):
     """Environment steps between kept checkpoints, beside best and final; `auto` keeps ten; 0 for none."""
     log_interval: Annotated[int | Auto, auto_or(Count)] = "auto"
     """Environment steps between logged points; `auto` is a hundredth of the budget, and at most 1,000."""
+    threads: Annotated[int | Auto, auto_or(Threads)] = "auto"
+    """Threads for each run on the torch learner. `auto` gives a large network the cores that the seeds leave
+    free, and any other one."""
 
     @classmethod
     def advise(cls, key: str) -> str:
@@ -249,6 +254,8 @@ class Spec(Settings):
     episodes, where it means each tenth of them."""
     log_interval: Count
     """Environment steps between logged points."""
+    threads: Threads = 1
+    """Threads for each run on the torch learner."""
 
     @property
     def evaluation_env_kwargs(self) -> dict[str, Any]:

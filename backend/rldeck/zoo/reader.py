@@ -150,5 +150,5 @@ def resolve_anywhere(submission: Mapping[str, Any], catalogue: Catalogue) -> tup
     try:
         return resolve(submission, catalogue), []
     except SpecError as error:
-        anywhere = catalogue.model_copy(update={"environments": {}, "memory": None})
+        anywhere = catalogue.model_copy(update={"environments": {}, "memory": None, "cores": ()})
         return resolve(submission, anywhere), [f"It cannot run here yet. {fault}" for fault in error.errors]

@@ -140,6 +140,7 @@ def _command(spec: Spec) -> str:
     flags += ["--save-replay-buffer"] if spec.save_replay_buffer else []
     flags += ["--vec-env subproc"] if spec.vec_env_type == "subproc" else []
     flags += [f"--device {spec.device}"] if spec.device != "auto" else []
+    flags += [f"--num-threads {spec.threads}"] if spec.threads > 1 else []
     return f"python -m rl_zoo3.train {' '.join(flags)}"
 
 

@@ -27,6 +27,7 @@ from rldeck_engine.plugins import PluginError, loaded_plugins
 
 logger = logging.getLogger(__name__)
 
+_CGROUP = Path("/sys/fs/cgroup")
 _PROBE_SECONDS = 600
 _GYMNASIUM = ["classic_control", "toy_text", "box2d", "mujoco", "other"]
 _PACKAGED = {
@@ -81,7 +82,8 @@ def open_plugins(
         parts.append(_optional("devices", [], None, cache_dir))
     writes_onnx = importlib.util.find_spec("onnxscript") is not None
     stock = merge_catalogues(parts).model_copy(
-        update={"memory": _memory(), "allow_paths": allow_paths, "writes_onnx": writes_onnx, "guest": guest}
+        update={"memory": _memory(), "cores": (usable_cores(),)}
+        | {"allow_paths": allow_paths, "writes_onnx": writes_onnx, "guest": guest}
     )
     # A plugin may use any package, and its algorithm is described by what it inherits, too.
     around = [installed(), _digest(Path(rldeck.spec.__file__).parent.rglob("*.py"))] if names else []
@@ -164,10 +166,20 @@ def _may_have_accelerator() -> bool:
     return True
 
 
+def usable_cores() -> int:
+    """The cores that this process may run on, or the container's share of their time."""
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError):  # "max" is no limit, and nor is -1
+            quota, period = map(int, " ".join((_CGROUP / name).read_text() for name in names).split())
+            limits += [max(quota // period, 1)] if quota > 0 else []
+    return min(limits)
+
+
 def _memory() -> int:
     """The machine's memory, or the container's share of it."""
     limits = [psutil.virtual_memory().total]
-    for file in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
         with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(file).read_text()))
+            limits.append(int((_CGROUP / name).read_text()))
     return min(limits)

@@ -63,8 +63,8 @@ def check_finite(weights: Mapping[str, Floats]) -> None:
 def adopt_spec(submission: dict[str, Any], catalogue: Catalogue, warnings: list[str]) -> Spec:
     """Resolves `submission`, from which it removes the training settings that cannot be had here."""
     submission["env_id"] = _current_id(submission["env_id"], catalogue, warnings)
-    # The replay buffer is allocated only by training on, which is checked when it is submitted.
-    catalogue = catalogue.model_copy(update={"memory": None})
+    # A replay buffer and cores are taken only by training on, which is checked when it is submitted.
+    catalogue = catalogue.model_copy(update={"memory": None, "cores": ()})
     while True:
         try:
             return resolve(submission, catalogue).spec

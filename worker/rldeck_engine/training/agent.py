@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -12,12 +13,13 @@ import numpy as np
 from rldeck.spec import Catalogue, Spec, resolve, with_plugin
 from rldeck.spec.envpool import as_pool_played
 from rldeck.spec.masking import with_masking
+from rldeck.spec.threads import automatic_threads
 from rldeck_engine.algorithms import Algorithm, Setup
 from rldeck_engine.algorithms.definition import architecture_of, definition_of, definitions, fitted
 from rldeck_engine.buffers.replay import ReplayBuffer
 from rldeck_engine.collect.collector import Budget
 from rldeck_engine.collect.randomness import derive_seed
-from rldeck_engine.envs import ObsPipeline, make_vec_env
+from rldeck_engine.envs import ObsPipeline, describe_space, make_vec_env
 from rldeck_engine.envs.global_generators import (
     OwnGenerators,
     load_global_generators,
@@ -29,9 +31,11 @@ from rldeck_engine.errors import CheckpointError, MismatchError
 from rldeck_engine.formats.bundle import Bundle, Score, read_bundle
 from rldeck_engine.formats.state_file import PathLike, read_replay_buffer, read_state, write_state
 from rldeck_engine.nets.architecture import Architecture
+from rldeck_engine.nets.deferred import torch
 from rldeck_engine.nets.families import build_learner
 from rldeck_engine.nets.fitting import check_spaces
 from rldeck_engine.nets.learner import Learner
+from rldeck_engine.nets.threads import torch_threads
 from rldeck_engine.training.parameters import HasParameters
 
 _MAX_SEED = 2**32 - 1
@@ -41,6 +45,7 @@ class Agent(HasParameters):
     """The part of a `Trainer` that does not depend on its loop."""
 
     def __init__(self, spec: Spec | Mapping[str, Any], seed: int = 0) -> None:
+        finds_threads = not isinstance(spec, Spec) and str(spec.get("threads", "auto")).lower() == "auto"
         if not isinstance(spec, Spec):
             spec = resolve(spec, Catalogue(allow_paths=True)).spec
         spec = with_plugin(spec)
@@ -66,6 +71,9 @@ class Agent(HasParameters):
         try:
             self.spec = fitted(spec, self.env.observation_space, self.env.action_space)
             self._build(architecture_of(self.spec, self.env.observation_space, self.env.action_space))
+            if finds_threads and self.compute == "torch":
+                seen = describe_space(self.env.observation_space)
+                self._set_threads(automatic_threads(self.spec, seen, torch.get_num_threads()))
         except BaseException:
             self.env.close()
             raise
@@ -78,6 +86,8 @@ class Agent(HasParameters):
         )
         if spec.compute == "fused" and self.compute != "fused":
             self._note(f"The spec asks for the fused learner, but torch is used: {self.compute_reason}.")
+        if spec.threads > 1 and self.compute == "fused":
+            self._note(f"The spec asks for {spec.threads} threads, but the fused learner uses one.")
         make = partial(
             build_learner, architecture, hyperparams, self.compute, device=spec.device, seed=self.seed
         )
@@ -85,6 +95,12 @@ class Agent(HasParameters):
         with self._generators.in_place():  # a plugin may draw from them
             self.algorithm: Algorithm = definition.implementation(self.compute)(setup)
             self.algorithm.check_built()
+
+    def _set_threads(self, threads: int) -> None:
+        self.spec = self.spec.model_copy(update={"threads": threads})
+
+    def _on_threads(self, count: int) -> AbstractContextManager[None]:
+        return torch_threads(count) if self.compute == "torch" else nullcontext()
 
     def _note(self, note: str) -> None:
         if note not in self.notes:
@@ -213,6 +229,7 @@ class Agent(HasParameters):
         return {
             "identity": self._identity(),
             "compute": self.compute,
+            "threads": spec.threads,
             "architecture": self.architecture.to_json(),
             "notes": self.notes,
             "steps": budget.steps,
@@ -258,6 +275,7 @@ class Agent(HasParameters):
             self._note(
                 f"The run began on the {state['compute']} learner, and resumed on the {self.compute} one."
             )
+        self._set_threads(state.get("threads", self.spec.threads))
         budget, spec = self.budget, self.spec
         budget.steps, budget.episodes = state["steps"], state["episodes"]
         budget.max_steps = spec.n_timesteps and spec.n_timesteps + state["steps_inherited"]

@@ -104,6 +104,7 @@ class Trainer(Agent):
         self._supervisor, self._next_poll, self._kept_final = supervisor, 0.0, False
         with ExitStack() as stack:
             stack.enter_context(self._generators.in_place())
+            stack.enter_context(self._on_threads(self.spec.threads))
             if progress_bar:
                 from rldeck_engine.training.progress_bar import show_progress
 
@@ -213,7 +214,8 @@ class Trainer(Agent):
             self._kept_final = True
             self.keep("final")  # before the simulator has a chance to fail, crash or hang
         try:
-            with self._playing(env_kwargs) as env:
+            # On one thread, as a worker's later evaluations are, so that they give the same episodes.
+            with self._playing(env_kwargs) as env, self._on_threads(1):
                 evaluation = play_episodes(
                     self.learner,
                     self.architecture,

@@ -10,8 +10,8 @@ from rldeck.schemas.answers.compare import Difference
 from rldeck.store import snapshots
 from rldeck.store.tables import Experiment
 
-# They change what is kept of a run, not the run; or, as the seed, they belong to one run alone.
-_BOOKKEEPING = {"video", "save_freq", "save_replay_buffer", "log_interval", "seed"}
+# They change what is kept of a run, or only its rounding; or, as the seed, they belong to one run alone.
+_BOOKKEEPING = {"video", "save_freq", "save_replay_buffer", "log_interval", "seed", "threads"}
 _NOT_CHOSEN = _BOOKKEEPING | {"plugin"}
 _LEADING = ("algo", "env_id", "n_timesteps", "n_episodes", "preset")
 _BUDGET = re.compile(r"(n|num|total|max)_(timesteps|episodes)|total_(steps|frames)|trained_agent(\..+)?")

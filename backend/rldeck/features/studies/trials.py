@@ -104,8 +104,10 @@ def resolve_with(study: Study, params: Mapping[str, Any], **fields: Any) -> Reso
 
 
 def resolve_for_search(study: Study, params: Mapping[str, Any], **fields: Any) -> Resolution:
-    """An experiment that is run for its score alone."""
+    """An experiment that is run for its score alone. Others fill the cores beside it."""
     lean = {"video": False, "save_freq": 0, "save_replay_buffer": False, "priority": study.priority}
+    if str(study.submission.get("threads", "auto")).lower() == "auto":
+        lean["threads"] = 1
     return resolve_with(study, params, **lean, **fields)
 
 

@@ -58,6 +58,7 @@ class WorkerView(View):
     busy: int = Field(description="Trainings now.")
     devices: list[str]
     memory: int | None = Field(description="In bytes.")
+    cores: int | None = Field(default=None, description="Those that its trainings' threads share.")
     environments: int
     guest: bool = Field(default=False, description="Whether a command started it, for its plugins alone.")
     started_at: Time

@@ -73,7 +73,8 @@ export function cloneQuery(id: string, runId: string | null) {
     );
     if (!spec) throw new Error("Only an experiment with a spec can be cloned; this one has only logs.");
     const kept = { ...presetKeyOf(spec), n_timesteps: spec.n_timesteps, n_episodes: spec.n_episodes };
-    const preset = (await validate(kept).catch(() => null))?.texts ?? {};
+    // The seeds decide what `threads: auto` gives.
+    const preset = (await validate({ ...kept, seeds: runs.length }).catch(() => null))?.texts ?? {};
     const changed = Object.entries(textsOf(spec)).filter(([path, text]) =>
       path in kept ? text !== "null" : text !== preset[path],
     );

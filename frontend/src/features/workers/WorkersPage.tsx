@@ -37,6 +37,7 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
         State: "",
         "Training slots": "",
         Devices: "optional",
+        Cores: "optional right",
         Memory: "optional right",
         Environments: "optional right",
         Version: "optional",
@@ -64,6 +65,7 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
             </div>
           </td>
           <td className="optional">{worker.devices.join(", ")}</td>
+          <td className="optional right number">{worker.cores ?? MISSING}</td>
           <td className="optional right number">{worker.memory ? formatBytes(worker.memory) : MISSING}</td>
           <td className="optional right number">{formatCount(worker.environments)}</td>
           <td className="optional">{worker.version}</td>

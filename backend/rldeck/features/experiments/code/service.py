@@ -74,6 +74,7 @@ def run_again(
             raise ConflictError("This experiment was not trained here, so it has no spec to run again.")
         start = old.starting_model if old.starting_model and not old.starting_model.presumed else None
         submission = old.spec | {
+            "threads": old.spec.get("threads", 1),
             "name": request.name or old.name,
             "project": old.project,
             "labels": old.labels,

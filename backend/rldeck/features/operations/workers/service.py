@@ -49,6 +49,7 @@ def _view(session: Session, worker: Worker) -> WorkerView:
         busy=session.scalar(training),
         devices=catalogue.devices,
         memory=catalogue.memory,
+        cores=max(catalogue.cores, default=None),
         environments=len(catalogue.environments),
         guest=catalogue.guest,
     )
