@@ -190,22 +190,24 @@ assert "torch" not in sys.modules and psutil.Process().num_threads() <= threads
 
 digest = hashlib.sha256()
 short = {"learning_starts": 50, "batch_size": 16, "policy_kwargs": {"net_arch": [70]}}
-with event.install_recorder("numba:compile") as while_training:
-    for algo, env_id, hyperparams in [
-        ("ppo", "CartPole-v1", {"n_steps": 64}),
-        ("a2c", "Pendulum-v1", {"use_sde": True, "normalize": True, "n_envs": 2}),
-        ("dqn", "CartPole-v1", short),
-        ("td3", "Pendulum-v1", short),
-        ("sac", "Pendulum-v1", short),
-        ("tqc", "Pendulum-v1", short),
-    ]:
-        spec = {"algo": algo, "env_id": env_id, "preset": "defaults", "hyperparams": hyperparams}
+compiled = []
+for algo, env_id, hyperparams in [
+    ("ppo", "CartPole-v1", {"n_steps": 64}),
+    ("a2c", "Pendulum-v1", {"use_sde": True, "normalize": True, "n_envs": 2}),
+    ("dqn", "CartPole-v1", short),
+    ("sac", "Pendulum-v1", short),
+    ("tqc", "Pendulum-v1", short | {"use_sde": True}),
+    ("td3", "Pendulum-v1", short),
+]:
+    spec = {"algo": algo, "env_id": env_id, "preset": "defaults", "hyperparams": hyperparams}
+    with event.install_recorder("numba:compile") as while_training:
         trainer = rldeck_engine.Trainer(spec | {"n_timesteps": 256, "n_final_episodes": 1})
         trainer.learn()
-        assert trainer.compute == "fused"
-        for values in trainer.learner.get_weights().values():
-            digest.update(values.tobytes())
-print(len(while_warming.buffer), len(while_training.buffer), digest.hexdigest())
+    assert trainer.compute == "fused"
+    compiled += [algo] if while_training.buffer else []
+    for values in trainer.learner.get_weights().values():
+        digest.update(values.tobytes())
+print(len(while_warming.buffer), ",".join(compiled) or "none", digest.hexdigest())
 """
 
 
@@ -216,8 +218,8 @@ def test_a_second_start_compiles_nothing_and_gives_the_same_bits(tmp_path):
         for _ in "12"
     )
     assert int(first[0]) > 0
-    assert first[1] == "0"
-    assert second == ["0", "0", first[2]]
+    assert first[1] == "sac,td3"  # which the warm-up leaves to their first runs
+    assert second == ["0", "none", first[2]]
 
 
 @pytest.fixture

@@ -64,6 +64,8 @@ class Algorithm(ABC):
     networks: Any
     """The torch networks. A fused form has none, and reaches its kernels through `learner`."""
     buffer: ReplayBuffer | None = None
+    is_warmed_up: ClassVar[bool] = True
+    """Whether a worker compiles a fused form's kernels as it starts. Otherwise its first run does."""
     updating = False
     """Whether the next `step` continues a long update instead of stepping the environments."""
 
@@ -103,8 +105,8 @@ class Algorithm(ABC):
         With `each_episode`, no step follows an episode's end. Where a call ends never changes a result.
         """
         step, budget, stepper = self.step, self.budget, self.collector.stepper
-        if stepper is not None and not self.updating:
-            rounds = min(-((budget.steps - until) // self.env.n_envs), stepper.reach)
+        if stepper is not None:
+            rounds = 0 if self.updating else min(-((budget.steps - until) // self.env.n_envs), stepper.reach)
             return bool(self.env.episodes) if rounds > 1 and self.leap(rounds, each_episode) else step()
         while not (ended := step()) and budget.steps < until and perf_counter() < deadline:
             pass

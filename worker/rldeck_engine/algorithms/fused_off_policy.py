@@ -79,6 +79,8 @@ class FusedContinuous(FusedOffPolicy, ContinuousAlgorithm):
     actor_optimizer: Any
     critic_optimizer: Any
 
+    is_warmed_up = False  # it would keep every first start waiting for a third longer
+
     step_kernel: ClassVar[GradientStep]
     statistics: ClassVar[tuple[str, ...]]
     """The names of what it reports, in its order."""

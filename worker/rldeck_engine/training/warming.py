@@ -50,7 +50,7 @@ def warm_up() -> None:
 
 
 def _train_briefly(definition: Definition, action_space: Space) -> None:
-    if definition.fused is None:
+    if definition.fused is None or not definition.fused.is_warmed_up:
         return
     fields = definition.hyperparams.model_fields
     hyperparams = definition.hyperparams.model_validate({key: _HASTY[key] for key in _HASTY.keys() & fields})
