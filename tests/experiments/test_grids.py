@@ -206,3 +206,11 @@ def test_a_mistake_is_named(run, written, instead, field, cause):
     (error,) = run(FILE.replace(written, instead), expect=422)["errors"]
     assert error["field"] == field
     assert cause in error["message"]
+
+
+@pytest.mark.parametrize(("asked", "threads"), [("auto", 2), (3, 3)])
+def test_a_grids_runs_share_the_cores(run, project, asked, threads):
+    wide = {"compute": "torch", "hyperparams": {"policy_kwargs": {"net_arch": [1024, 1024]}}}
+    base = {"algo": "ppo", "env_id": "CartPole-v1", "project": f"{project}{asked}", "threads": asked} | wide
+    made = run(json.dumps({"base": base, "grid": {"hyperparams.gamma": [0.9, 0.99]}}))
+    assert [each["spec"]["threads"] for each in made["items"]] == [threads, threads]

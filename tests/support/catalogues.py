@@ -14,7 +14,7 @@ def offer_cartpole(database: Database) -> None:
         observation_space=SpaceInfo(kind="box", shape=(4,)),
         action_space=SpaceInfo(kind="discrete", dtype="int64", n=2),
     )
-    document = Catalogue(environments={cartpole.id: cartpole}).model_dump_json()
+    document = Catalogue(environments={cartpole.id: cartpole}, cores=(4,)).model_dump_json()
     with database.write() as session:
         worker = Worker(id="gone", host="", slots=1, version="", state="stopped", alive_until=0)
         worker.catalogue_digest = workers.publish_catalogue(session, document)

@@ -1,7 +1,8 @@
 """How many threads a run gets. Only torch on the CPU uses more than one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from typing import Any
 
 from rldeck.spec.catalogue import Catalogue, SpaceInfo
 from rldeck.spec.errors import FieldError
@@ -11,6 +12,10 @@ from rldeck.spec.submission import Spec
 MOST_AUTOMATIC_THREADS = 8
 # In multiplications for one layer of a minibatch. With fewer, torch's time goes on dispatch.
 _LARGE_PRODUCT = 1 << 24
+
+
+def leaves_threads_open(submission: Mapping[str, Any]) -> bool:
+    return str(submission.get("threads", "auto")).lower() == "auto"
 
 
 def automatic_threads(spec: Spec, observation: SpaceInfo, free_cores: int) -> int:

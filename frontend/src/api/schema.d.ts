@@ -7130,6 +7130,12 @@ export interface components {
              * @description Environment steps between logged points.
              */
             log_interval: number;
+            /**
+             * Threads
+             * @description Threads for each run on the torch learner.
+             * @default 1
+             */
+            threads: number;
         };
         /** Split */
         Split: {
@@ -8495,6 +8501,11 @@ export interface components {
              * @description In bytes.
              */
             memory: number | null;
+            /**
+             * Cores
+             * @description Those that its trainings' threads share.
+             */
+            cores: number | null;
             /** Environments */
             environments: number;
             /**
@@ -8787,6 +8798,13 @@ export interface components {
              * @default auto
              */
             log_interval?: number | "auto";
+            /**
+             * Threads
+             * @description Threads for each run on the torch learner. `auto` gives a large network the cores that the seeds leave
+             *     free, and any other one.
+             * @default auto
+             */
+            threads?: number | "auto";
         };
     };
     responses: never;

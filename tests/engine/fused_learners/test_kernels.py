@@ -82,8 +82,8 @@ def test_leaving_out_the_zeros_of_sparse_inputs_changes_no_bit():
     inputs[10:], slopes[10:] = 1, 0
     results = []
     for rows in (12, 10):
-        outputs = network.forward(inputs[:rows])[:10].copy()
-        network.backward(slopes[:rows])
+        outputs = forward(network, inputs[:rows])[:10]
+        backward(network, slopes[:rows], to_inputs=False)
         results.append(np.concatenate([outputs.ravel(), weights.gradients]))
     np.testing.assert_array_equal(*results)
 

@@ -13,7 +13,7 @@ import numpy as np
 from rldeck.spec import Catalogue, Spec, resolve, with_plugin
 from rldeck.spec.envpool import as_pool_played
 from rldeck.spec.masking import with_masking
-from rldeck.spec.threads import automatic_threads
+from rldeck.spec.threads import automatic_threads, leaves_threads_open
 from rldeck_engine.algorithms import Algorithm, Setup
 from rldeck_engine.algorithms.definition import architecture_of, definition_of, definitions, fitted
 from rldeck_engine.buffers.replay import ReplayBuffer
@@ -45,7 +45,7 @@ class Agent(HasParameters):
     """The part of a `Trainer` that does not depend on its loop."""
 
     def __init__(self, spec: Spec | Mapping[str, Any], seed: int = 0) -> None:
-        finds_threads = not isinstance(spec, Spec) and str(spec.get("threads", "auto")).lower() == "auto"
+        finds_threads = not isinstance(spec, Spec) and leaves_threads_open(spec)
         if not isinstance(spec, Spec):
             spec = resolve(spec, Catalogue(allow_paths=True)).spec
         spec = with_plugin(spec)

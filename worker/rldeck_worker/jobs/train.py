@@ -16,6 +16,7 @@ from rldeck_engine import Trainer
 from rldeck_engine.formats.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.stopwatch import stopwatch_for
+from rldeck_worker.training.heap import keep_freed_memory
 from rldeck_worker.training.plugin_spec import spec_to_train
 from rldeck_worker.training.recorder import Recorder
 from rldeck_worker.training.start import started_trainer
@@ -64,6 +65,8 @@ def run(job: RunningJob) -> None:
         if spec.hyperparams.masking == "auto":
             _store_masking(job, trainer)
         say(f"Attempt {job.attempt}: training from step {trainer.step:,} on the {trainer.compute} learner.")
+        if trainer.compute == "torch":
+            keep_freed_memory()
         supervisor = (TrialSupervisor if study else RunSupervisor)(job, recorder, trainer, row)
         job.stops_by_itself = True
         try:

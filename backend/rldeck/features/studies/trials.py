@@ -17,6 +17,7 @@ from rldeck.schemas.requests.studies import MAX_TRIALS
 from rldeck.schemas.vocabulary import Outcome
 from rldeck.spec import Catalogue, Resolution, resolve
 from rldeck.spec.code import load_code
+from rldeck.spec.threads import leaves_threads_open
 from rldeck.store.tables import Experiment, Study, Trial
 
 Tally = Counter[Outcome | None]
@@ -106,7 +107,7 @@ def resolve_with(study: Study, params: Mapping[str, Any], **fields: Any) -> Reso
 def resolve_for_search(study: Study, params: Mapping[str, Any], **fields: Any) -> Resolution:
     """An experiment that is run for its score alone. Others fill the cores beside it."""
     lean = {"video": False, "save_freq": 0, "save_replay_buffer": False, "priority": study.priority}
-    if str(study.submission.get("threads", "auto")).lower() == "auto":
+    if leaves_threads_open(study.submission):
         lean["threads"] = 1
     return resolve_with(study, params, **lean, **fields)
 

@@ -39,6 +39,7 @@ class CrossQHyperparams(SACHyperparams):
     """SAC with batch normalisation in place of target networks. Needs fewer samples, and wider critics."""
 
     title = "CrossQ"
+    has_fused_update = False
     position = 10
     networks = "renormalized_soft_actor"
     sb3_class = "sb3_contrib.CrossQ"

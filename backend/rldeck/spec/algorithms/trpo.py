@@ -15,6 +15,7 @@ class TRPOHyperparams(OnPolicyHyperparams):
     """On each rollout, the largest natural-gradient step that keeps the policy within a trust region."""
 
     title = "Trust Region Policy Optimization"
+    has_fused_update = False
     position = 11
     sb3_class = "sb3_contrib.TRPO"
     search_space = {

@@ -15,8 +15,6 @@ from rldeck_engine.plugins import EXTRACTORS, PluginError
 
 _CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # channels, kernel, stride
 _SMALLEST_IMAGE = 36
-# From about this batch size, faster convolutions repay the copy into the layout that they prefer.
-_CHANNELS_LAST_BATCH = 64
 
 
 class Encoder:
@@ -25,7 +23,13 @@ class Encoder:
     def __init__(self, architecture: Architecture) -> None:
         space = architecture.observation_space
         parts = space.spaces if isinstance(space, spaces.Dict) else {"": space}
-        self._parts = {key: _encoder(part, architecture.normalize_images) for key, part in parts.items()}
+        # A plugin's modules may take views, which need the usual layout.
+        is_ours = not (is_plugin(architecture) or architecture.is_flat or architecture.kind.own_networks)
+        scale = _scaled_for_convolutions if is_ours else _scaled
+        self._parts = {
+            key: scale if architecture.normalize_images and is_image(part) else _encoder(part)
+            for key, part in parts.items()
+        }
 
     def __call__(self, observations: Inputs) -> Inputs:
         if isinstance(observations, dict):
@@ -33,13 +37,22 @@ class Encoder:
         return self._parts[""](observations)
 
 
-def _encoder(space: Space, normalize_images: bool) -> Callable[[Tensor], Tensor]:
+def _scaled(images: Tensor) -> Tensor:
+    return images.to(torch.float32, copy=True).div_(255)
+
+
+def _scaled_for_convolutions(images: Tensor) -> Tensor:
+    """The layout changes in the same pass as the type."""
+    if torch.compiler.is_exporting():
+        return _scaled(images)
+    return images.to(torch.float32, copy=True, memory_format=torch.channels_last).div_(255)
+
+
+def _encoder(space: Space) -> Callable[[Tensor], Tensor]:
     if isinstance(space, spaces.Discrete):
         return lambda batch: one_hot(batch.reshape(-1, 1), [int(space.n)])
     if isinstance(space, spaces.MultiDiscrete):
         return lambda batch: one_hot(batch, space.nvec.tolist())
-    if normalize_images and is_image(space):
-        return lambda batch: batch.to(torch.float32, copy=True).div_(255)
     return lambda batch: batch.float()
 
 
@@ -73,7 +86,7 @@ class NatureCNN(nn.Module):
         self.features_dim = features_dim
 
     def forward(self, images: Tensor) -> Tensor:
-        if not torch.compiler.is_exporting() and len(images) >= _CHANNELS_LAST_BATCH:
+        if not torch.compiler.is_exporting():  # the first layer's gradient is several times as quick so
             images = images.contiguous(memory_format=torch.channels_last)
         features: Tensor = self.linear(self.cnn(images).flatten(1))
         return features

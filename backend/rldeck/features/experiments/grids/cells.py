@@ -13,6 +13,7 @@ from rldeck.features.experiments import submissions
 from rldeck.schemas.requests.grids import GridRequest
 from rldeck.spec import Catalogue, FieldError, Resolution, SpecError, parse_document
 from rldeck.spec.errors import field_errors
+from rldeck.spec.threads import free_cores, leaves_threads_open
 from rldeck.store.database import Database
 
 MAX_EXPERIMENTS = 200
@@ -57,6 +58,9 @@ def read(database: Database, raw: bytes) -> GridFile:
     cells = [_cell(pinner, request, chosen) for chosen in request.combinations()]
     if (count := sum(len(cell.resolution.seeds) for cell in cells)) > MAX_RUNS:
         raise _refusal(f"This makes {count:,} runs; the limit is {MAX_RUNS:,}.")
+    for index, chosen in enumerate(request.combinations()):
+        if leaves_threads_open(request.base | chosen):
+            cells[index] = _sharing_cores(cells[index], pinner.catalogue, count)
     return GridFile(raw.decode(json.detect_encoding(raw)), request, cells, pinner.catalogue)
 
 
@@ -72,6 +76,15 @@ def short_name(path: str) -> str:
 def shown(value: Any) -> str:
     plain = isinstance(value, str) and value.isprintable()
     return str(value) if plain else json.dumps(value, separators=(",", ":"))
+
+
+def _sharing_cores(cell: Cell, catalogue: Catalogue, runs: int) -> Cell:
+    """Its threads were found for its own seeds, and all the grid's runs want cores."""
+    spec = cell.resolution.spec
+    threads = min(spec.threads, max(free_cores(spec, catalogue, runs), 1))
+    return replace(
+        cell, resolution=replace(cell.resolution, spec=spec.model_copy(update={"threads": threads}))
+    )
 
 
 def _refusal(message: str) -> SpecError:
