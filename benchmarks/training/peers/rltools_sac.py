@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 import gymnasium
+import numpy as np
 import rltools
 
 
@@ -17,7 +18,7 @@ def main() -> None:
     assert set(others) <= {width}, "its layers are all equally wide"
 
     def make_env() -> Any:
-        env = gymnasium.wrappers.RescaleAction(gymnasium.make(spec["env_id"]), -1, 1)
+        env = gymnasium.wrappers.RescaleAction(gymnasium.make(spec["env_id"]), np.float32(-1), np.float32(1))
         env.reset(seed=0)
         return env
 

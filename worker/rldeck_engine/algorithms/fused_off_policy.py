@@ -81,7 +81,7 @@ class FusedContinuous(FusedOffPolicy, ContinuousAlgorithm):
 
     is_warmed_up = False  # it would keep every first start waiting for a third longer
 
-    step_kernel: ClassVar[GradientStep]
+    step_kernel: GradientStep
     statistics: ClassVar[tuple[str, ...]]
     """The names of what it reports, in its order."""
 
@@ -170,7 +170,7 @@ class FusedContinuous(FusedOffPolicy, ContinuousAlgorithm):
     def _update_for(self, rows: int) -> Update:
         if rows != self._rows:
             self._rows, self._record, self._learning = rows, self.describe(rows), None
-            code = code_of(type(self).step_kernel, STEP_ARGUMENTS)
+            code = code_of(self.step_kernel, STEP_ARGUMENTS)
             self._update: Update = Update(code, address(self._record), *np.zeros((3, MOST_STATISTICS)))
         return self._update
 
