@@ -32,6 +32,8 @@ def free_cores(spec: Spec, catalogue: Catalogue, runs: int) -> int:
 
 def is_large(spec: Spec, observation: SpaceInfo) -> bool:
     """Whether torch would spend its time on convolutions or on large products."""
+    if spec.script:  # whose networks are its own affair
+        return False
     hyperparams = spec.hyperparams
     is_flat = hyperparams.policy_kwargs.features_extractor_class == "flatten"
     sees_images = not is_flat and any(leaf.is_image for leaf in observation.leaves)
