@@ -124,6 +124,19 @@ def dot(typing_context: Any, left: Any, right: Any, count: Any) -> Any:
     return types.float32(*[types.int64] * 3), generate
 
 
+@intrinsic
+def nonzero_bits(typing_context: Any, address: Any) -> Any:
+    """A bit for each of the next `PADDING` values, the lowest for the first, that is set unless it is 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block = ir.VectorType(_FLOAT, PADDING)
+        start = builder.bitcast(_as_pointer(builder, arguments[0]), block.as_pointer())
+        differs = builder.fcmp_unordered("!=", builder.load(start, align=FLOAT_BYTES), block(None))
+        return builder.zext(builder.bitcast(differs, ir.IntType(PADDING)), _INDEX)
+
+    return types.int64(types.int64), generate
+
+
 def copy_floats(count: int) -> Callable[[int, int], None]:
     """Make `copy(target, source)`, for `count` floats."""
 
