@@ -13,7 +13,7 @@ from rldeck_engine.catalogue.probe import describe_env
 from rldeck_engine.envs import EnvError
 from rldeck_engine.envs.checkup import check_env
 from rldeck_engine.nets.torch import ActorCritic
-from rldeck_engine.plugins import register_algorithm
+from rldeck_engine.plugins import PluginError, register_algorithm
 from tests.engine.own_algorithms.plugin import forget
 from tests.masks.subjects import spec_for
 from tests.support.plugins.strict import Strict
@@ -51,7 +51,8 @@ def submit(catalogue, algo, env_id, hyperparams, **fields):
     [
         ("ppo", "Taxi-v4", {}, {}, True, ""),
         ("dqn", "Taxi-v4", {}, {"env_kwargs": {"is_rainy": True}}, True, ""),
-        ("a2c", "Taxi-v4", {"action_masking": False}, {}, False, ""),
+        ("a2c", "Taxi-v4", {"action_masking": False}, {}, False, "Leave out action_masking: false"),
+        ("es", "Taxi-v4", {"env_wrapper": "mine"}, {}, False, "es cannot mask"),
         ("ppo", "CartPole-v1", {}, {}, False, ""),
         ("ppo", "Pendulum-v1", {}, {}, False, ""),
         ("sac", "Pendulum-v1", {"action_masking": False}, {}, False, ""),
@@ -151,6 +152,23 @@ def test_a_plugin_masks_unless_its_own_code_would_ignore_the_masks(catalogue, al
     assert f"since {culprit} ignores" in resolution.warnings[0] if culprit else not resolution.warnings
 
 
+class Careless(DQN):
+    def explore(self, warming_up):
+        return self.env.masks.argmin(axis=1)
+
+
+def test_a_plugins_invalid_action_never_reaches_the_environment():
+    register_algorithm("mine")(Careless)
+    try:
+        with (
+            Trainer(spec_for("dqn") | {"algo": "mine"}) as trainer,
+            pytest.raises(PluginError, match="rules out"),
+        ):
+            trainer.learn()
+    finally:
+        forget("mine")
+
+
 def test_a_server_trains_scores_and_films_a_strict_environment(server):
     small = spec_for("ppo", env_kwargs={"source": "info"}, project="masks")
     experiment = server.train(**small)
@@ -162,4 +180,7 @@ def test_a_server_trains_scores_and_films_a_strict_environment(server):
 
 def test_the_first_run_settles_what_only_a_plugins_wrapper_can_tell(server):
     spec = spec_for("ppo", "CartPole-v1", {"env_wrapper": "hidden_masks"}, project="masks")
-    assert server.train(**spec)["spec"]["hyperparams"]["action_masking"] is True
+    grid = {"base": spec | {"video": False}, "grid": {"hyperparams.gamma": [0.5]}}
+    (made,) = server.post("/experiments/grid", grid)["items"]
+    assert server.wait(f"/experiments/{made['id']}")["spec"]["hyperparams"]["action_masking"] is True
+    assert [each["id"] for each in server.post("/experiments/grid", grid)["items"]] == [made["id"]]

@@ -9,6 +9,7 @@ from rldeck_engine.algorithms import base
 from rldeck_engine.envs import EnvError
 from rldeck_engine.training import evaluation
 from tests.masks.subjects import MASKING, spec_for
+from tests.support.plugins.strict import Strict
 
 PAIR = {"sizes": [3, 4]}
 VECTOR, COMPILED = "StrictVector-v0", "CompiledStrict-v0"
@@ -162,6 +163,19 @@ def test_nothing_follows_a_truncation_that_leaves_no_action():
 def test_masks_that_are_asked_for_must_be_there(env_id, fields, said):
     with pytest.raises((EnvError, SpecError), match=said):
         train(spec_for("ppo", env_id, {"action_masking": True}, **fields))
+
+
+def test_a_resume_replays_no_action_that_has_become_invalid(monkeypatch):
+    spec = spec_for("ppo", env_kwargs={"stuck_at": 99})
+    with Trainer(spec) as trainer:
+        trainer.learn(steps=16)
+        state = trainer.state_dict()
+    reset = Strict.reset
+    monkeypatch.setattr(Strict, "reset", lambda self, **_: reset(self, seed=123))
+    with Trainer(spec) as resumed:
+        resumed.load_state_dict(state)
+        resumed.learn()
+    assert "The resume is not exact" in resumed.notes[0]
 
 
 def test_a_state_of_the_first_release_resumes_unmasked():

@@ -63,6 +63,8 @@ def test_a_trial_becomes_an_experiment_and_a_preset(server, study):
     submission = {"algo": "PPO", "env_id": "CartPole-v1", "preset": "my-best"}
     spec = server.post("/experiments/validate", submission | {"hyperparams": {"n_epochs": 7}})["spec"]
     assert (spec["hyperparams"], spec["n_timesteps"]) == (tried["hyperparams"] | {"n_epochs": 7}, 500)
+    on_taxi = server.post("/experiments/validate", submission | {"env_id": "Taxi-v4"})["spec"]
+    assert on_taxi["hyperparams"]["action_masking"] is True  # which CartPole's study had off
     assert "n_steps: 128" in server.post("/specs/to-zoo", submission)["yaml"]
     for name, status in (("my-best", 409), ("tuned", 409), ("a/b", 422)):
         assert server.api.post(f"{path}/preset", json={"name": name}).status_code == status

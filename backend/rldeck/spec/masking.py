@@ -45,35 +45,36 @@ def action_obstacle(action: SpaceInfo) -> str | None:
 
 def without_needless_masking(algorithm: Definition, values: Mapping[str, Any]) -> Mapping[str, Any]:
     """One that lacks the setting is unmasked anyway, so a grid may say that of all its algorithms."""
-    own = getattr(algorithm.model, "declared", None) or algorithm.model.model_fields  # a script may have one
-    if NAME in own or not (values.get(NAME) is False or values.get(NAME) == "auto"):
+    is_needless = values.get(NAME) is False or values.get(NAME) == "auto"
+    if not is_needless or NAME in algorithm.model.model_fields or algorithm.script:
         return values
     return {key: value for key, value in values.items() if key != NAME}
 
 
 def settle_masking(spec: Spec, algorithm: Definition, info: EnvInfo | None, catalogue: Catalogue) -> Settled:
     """`info` describes the environment under the spec's arguments. Where nothing does, `auto` stays."""
-    wrappers = [wrapper.name for wrapper in spec.hyperparams.env_wrapper]
-    if any(name in catalogue.wrappers for name in wrappers):  # it may add masks, or change the actions
-        info = None
-    action = info.action_space if info else None
-    gives = info.masks != "none" if info and info.masks and action else None
-    obstacle = masking_obstacle(algorithm)
-    advice = f" These can: {_able()}." if obstacle else ""
-    if info and action and gives is not None:
-        obstacle = action_obstacle(action) or obstacle or _environment_obstacle(spec, info)
-
     asked = spec.hyperparams.masking if NAME in algorithm.model.model_fields else "auto"
+    if obstacle := masking_obstacle(algorithm):
+        obstacle += f". These can: {_able()}"
+    wrappers = [wrapper.name for wrapper in spec.hyperparams.env_wrapper]
+    # A plugin's wrapper may add masks, or change the actions.
+    is_wrapped = any(name in catalogue.wrappers for name in wrappers)
+    gives = False
+    if info and info.masks and info.action_space:
+        gives = info.masks != "none"
+        if not is_wrapped:
+            obstacle = action_obstacle(info.action_space) or obstacle or _environment_obstacle(spec, info)
+
     if obstacle and asked is True:
-        return Settled(spec, [FieldError(FIELD, f"{obstacle}.{advice}")], [])
-    if asked is False:
-        return Settled(spec, [], [])
-    if obstacle:
-        warning = f"{spec.env_id} gives action masks, and invalid actions will be taken. {obstacle}.{advice}"
+        return Settled(spec, [FieldError(FIELD, f"{obstacle}.")], [])
+    if obstacle or asked is False:
+        # `false` is named too, since a copy of a stored spec brings it along to another environment.
+        cause = obstacle or f"Leave out {NAME}: false to use them"
+        warning = f"{spec.env_id} gives action masks, but they are not used. {cause}."
         return Settled(with_masking(spec, False), [], [warning] if gives else [])
     repeating = [name for name in wrappers if gives and name.rpartition(".")[2] in _REPEATING_WRAPPERS]
     warnings = [f"{name} repeats an action without asking whether it is still valid." for name in repeating]
-    return Settled(with_masking(spec, True) if gives else spec, [], warnings)
+    return Settled(with_masking(spec, True) if gives and not is_wrapped else spec, [], warnings)
 
 
 def _environment_obstacle(spec: Spec, info: EnvInfo) -> str | None:

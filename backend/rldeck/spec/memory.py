@@ -53,6 +53,7 @@ def _needs(
     yield field, f"A network of {weights:,} weights", weights * copies * FLOAT
 
     seen, step = _stored(observation), _stored(action) + FLOAT
+    step += action.flat_size if hyperparams.masking is True else 0
     if isinstance(hyperparams, OffPolicyHyperparams):
         count = hyperparams.buffer_size
         vectors = sum(_stored(leaf) for leaf in observation.leaves if not leaf.is_image)

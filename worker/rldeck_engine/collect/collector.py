@@ -13,11 +13,13 @@ from rldeck_engine.collect.acting import ActionDecoder, make_encoder
 from rldeck_engine.collect.compiled.stepper import Leap, Stepper
 from rldeck_engine.collect.compiled.stepping import NOT_FINITE
 from rldeck_engine.envs.base import VecEnv
+from rldeck_engine.envs.masks import MaskFormat
 from rldeck_engine.envs.spaces import State, obs_parts
 from rldeck_engine.errors import DivergenceError
 from rldeck_engine.kernels.stepping import both_finite
 from rldeck_engine.nets.answers import checked_actions
 from rldeck_engine.nets.architecture import Architecture
+from rldeck_engine.plugins import PluginError
 
 
 @dataclass(slots=True)
@@ -55,6 +57,7 @@ class Collector:
         self.stepper: Stepper | None = None
         """Set where the run can leap: see `collect.compiled`."""
         self._action_space = architecture.action_space
+        self._mask_format = MaskFormat(architecture.action_space)
         self.encode = make_encoder(architecture)
         self._decode = ActionDecoder(architecture, env.n_envs).decode
         floats = [part for part in obs_parts(env.raw_obs).values() if part.dtype.kind == "f"]
@@ -99,7 +102,15 @@ class Collector:
                     self._blame_env("an observation", part)
 
     def checked(self, actions: Array, method: str) -> Array:
-        return checked_actions(actions, self._action_space, self.env.n_envs, f"{self.author}.{method}")
+        source, masks = f"{self.author}.{method}", self.env.masks
+        actions = checked_actions(actions, self._action_space, self.env.n_envs, source)
+        if (
+            masks is not None
+            and not all(map(self._mask_format.allows, masks, actions))
+            and actions.min() >= 0
+        ):
+            raise PluginError(f"{source} gave an action that self.env.masks rules out.")
+        return actions
 
     def restart_episodes(self) -> None:
         """Called when the environments could not continue the episodes that were in progress."""

@@ -75,6 +75,10 @@ class MaskFormat:
             return 1 in packed
         return all(1 in packed[start:stop] for start, stop in self.parts)
 
+    def allows(self, mask: Any, action: Any) -> bool:
+        choices = np.ravel(action - getattr(self._space, "start", 0)).tolist()
+        return all(mask[start + choice] for (start, _), choice in zip(self.parts, choices, strict=True))
+
     def many(self, masks: Any, count: int, rows: Array | None = None) -> Masks:
         """Of a batch of `count`, those in `rows`, and by default all. Only these need to be sound."""
         rows = np.arange(count) if rows is None else rows
@@ -181,14 +185,14 @@ class MaskReader(MaskFinder):
 
     def __init__(self, env: Env) -> None:
         super().__init__(env, env.observation_space)
-        self._format = MaskFormat(env.action_space)
+        self.format = MaskFormat(env.action_space)
 
     def read(self, obs: Any, info: Any, step: int, is_last: bool = False) -> bytes:
         try:
-            packed = self._format.one(self.find(obs, info))
+            packed = self.format.one(self.find(obs, info))
         except MaskError as fault:
             raise self.blame(fault, step) from None
-        if is_last or self._format.allows_an_action(packed):
+        if is_last or self.format.allows_an_action(packed):
             return packed
         raise self.blame(NO_VALID_ACTION, step)
 

@@ -225,6 +225,8 @@ class Slot:
         adapter = self._batch.pipeline.actions
         plain = isinstance(adapter.space, gym.spaces.Discrete) and adapter.identity
         for action in actions.tolist() if plain else actions.copy():
+            if self._masks and not self._masks.format.allows(self._mask_row, action):
+                return False  # the episode has gone another way this time
             self.actions.append(action)
             obs, reward, terminated, truncated, self.info = self.step(action)
             self.obs[...] = obs

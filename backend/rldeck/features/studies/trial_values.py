@@ -96,4 +96,8 @@ def _hyperparams_of(study: Study, trial: Trial) -> dict[str, Any]:
     defaults = type(spec.hyperparams)().model_dump(mode="json")
     defaults.pop("policy_kwargs", None)  # whose defaults depend on other fields
     values = spec.hyperparams.model_dump(mode="json")
+    if "action_masking" not in (_submission_of(study, trial).get("hyperparams") or {}) and not spec.script:
+        values.pop(
+            "action_masking", None
+        )  # it followed from the study's environment, and not from its values
     return {key: value for key, value in values.items() if key not in defaults or value != defaults[key]}

@@ -95,8 +95,7 @@ def _timed_step(env: VecEnv, action: Array) -> float:
 
 def is_valid(env: VecEnv, action: Array) -> bool:
     """One that was valid in another play need not be, if the two have gone apart."""
-    starts = [start for start, _ in MaskFormat(env.action_space).parts]
-    return env.masks is None or bool(env.masks[0].take(action.ravel() + np.array(starts)).all())
+    return env.masks is None or MaskFormat(env.action_space).allows(env.masks[0], action[0])
 
 
 def digest(env: VecEnv) -> int:
