@@ -4,7 +4,6 @@ python -m benchmarks.job_latency [CHECKOUT...] [--redis] [--rounds 7]
 """
 
 import argparse
-import os
 import shutil
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
-from benchmarks.training.product import Json, finished
+from benchmarks.training.product import Json, finished, running
 from tests.support.server import Server
 from tests.support.services import Redis
 
@@ -42,7 +41,7 @@ def between_jobs(server: Server) -> list[float]:
 
 
 def serve(stack: ExitStack, checkout: Path, on_redis: bool) -> Server:
-    env = {"PYTHONPATH": os.pathsep.join(str(checkout.resolve() / each) for each in ("backend", "worker"))}
+    env = running(checkout)
     if on_redis:
         program = shutil.which("redis-server") or sys.exit("This needs Redis installed.")
         env["RLDECK_BROKER_URL"] = stack.enter_context(Redis(program)).url

@@ -32,15 +32,20 @@ def pinned(cores: Set[int]) -> Iterator[None]:
 
 
 @contextmanager
-def serve(slots: int, data_dir: Path | None = None) -> Iterator[Server]:
+def serve(slots: int, data_dir: Path | None = None, **options: Any) -> Iterator[Server]:
     """A server whose worker is ready; in a temporary folder unless one is given."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server is stopped with us
     with (
         tempfile.TemporaryDirectory(prefix="rldeck-benchmark-") as scratch,
-        Server((data_dir or Path(scratch, "data")).resolve(), slots=slots) as server,
+        Server((data_dir or Path(scratch, "data")).resolve(), slots=slots, **options) as server,
     ):
         wait_until(lambda: server.get("/health")["workers"], "a worker", timeout=900)
         yield server
+
+
+def running(checkout: Path) -> dict[str, str]:
+    """The variables with which a server runs another checkout's code."""
+    return {"PYTHONPATH": os.pathsep.join(str(checkout.resolve() / each) for each in ("backend", "worker"))}
 
 
 def has_ended(thing: Json) -> bool:

@@ -1,7 +1,7 @@
 """rldeck against a peer, on one core each, with the same resolved spec."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from statistics import median
@@ -13,10 +13,18 @@ from rldeck.spec import load_spec
 from rldeck.spec.portability import loading_class
 from tests.support.server import Server
 
-SHORTEST_RUN = 5.0
+USUAL_SECONDS = 5.0
+RELEASE = "0.1.0"
 TRAINING_ONLY = {"eval_freq": 0, "n_final_episodes": 0, "video": False}
 EXAMPLE = {"algo": "ppo", "env_id": "CartPole-v1", "preset": "defaults", "n_timesteps": 50_000}
-_PEERS = ("SB3", "SBX")
+
+_OURS = {
+    "compiled": {"compute": "fused", "vec_env_type": "compiled"},
+    "fused": {"compute": "fused", "vec_env_type": "dummy"},
+    "torch": {"compute": "torch", "vec_env_type": "dummy"},
+}
+_PEERS = {"SB3": "baselines", "SBX": "baselines", "Rejax": "rejax_ppo"}
+_ON_JAX = ("SBX", "Rejax")
 
 
 class Verdict(NamedTuple):
@@ -32,68 +40,83 @@ class Verdict(NamedTuple):
 class Race(NamedTuple):
     submission: Json
     steps: dict[str, int]
-    """Each contestant's first budget, which grows until a run lasts `SHORTEST_RUN` seconds."""
+    """Each contestant's first budget for a run of `USUAL_SECONDS`. It grows until a run lasts that long."""
     targets: list[tuple[str, str, str, float]]
-    """The work's title, one of our learners, a peer, and the least ratio of their speeds."""
+    """The work's title, one of `_OURS`, what it is held against, and the least ratio of their speeds."""
+
+
+def _cartpole(algo: str, steps: dict[str, int], compiled: float, plain: float) -> Race:
+    title = f"{algo.upper()}, CartPole-v1"
+    targets = [(f"{title}, compiled", "compiled", "SB3", compiled), (title, "fused", "SB3", plain)]
+    return Race(EXAMPLE | {"algo": algo}, steps, [*targets, (title, "fused", RELEASE, 1)])
 
 
 def _pendulum(algo: str, steps: dict[str, int]) -> Race:
     networks = {"policy_kwargs": {"net_arch": [256, 256]}}
     submission = {"algo": algo, "env_id": "Pendulum-v1", "preset": "defaults", "hyperparams": networks}
     title = f"{algo.upper()}, Pendulum-v1, two layers of 256"
-    return Race(submission, steps, [(title, "fused", "SB3", 2.2), (title, "fused", "SBX", 1)])
+    least = {"SB3": 2.2, "SBX": 1, RELEASE: 1}
+    return Race(submission, steps, [(title, "fused", *each) for each in least.items()])
 
 
 RACES = {
-    "ppo": Race(
+    "ppo": _cartpole("ppo", {"compiled": 800_000, "fused": 300_000, "SB3": 8_192}, 70, 30),
+    "torch": Race(
         EXAMPLE,
-        {"fused": 500_000, "torch": 40_960, "SB3": 16_384},
+        {"torch": 24_576, "SB3": 8_192},
+        [("PPO, CartPole-v1, `compute: torch`", "torch", *each) for each in (("SB3", 1.5), (RELEASE, 1))],
+    ),
+    "jax": Race(
+        EXAMPLE,
+        {"compiled": 800_000, "Rejax": 350_000},
+        [("PPO, CartPole-v1, compiled", "compiled", "Rejax", 1.5)],
+    ),
+    "a2c": _cartpole("a2c", {"compiled": 1_500_000, "fused": 250_000, "SB3": 8_000}, 100, 15),
+    "dqn": _cartpole("dqn", {"compiled": 1_000_000, "fused": 160_000, "SB3": 12_000}, 60, 15),
+    "acrobot": Race(
+        {"algo": "ppo", "env_id": "Acrobot-v1"},
+        {"compiled": 1_800_000, "fused": 120_000},
         [
-            ("PPO, CartPole-v1", "fused", "SB3", 30),
-            ("PPO, CartPole-v1, `compute: torch`", "torch", "SB3", 1.5),
+            ("PPO, Acrobot-v1, preset, compiled", "compiled", RELEASE, 8),
+            ("PPO, Acrobot-v1, preset", "fused", RELEASE, 1),
         ],
+    ),
+    "warehouse": Race(
+        EXAMPLE | {"env_id": "Warehouse-v0"},
+        {"compiled": 800_000, "fused": 200_000},
+        [("PPO, `examples/compiled_env.py`, compiled", "compiled", "fused", 2.5)],
     ),
     "lunarlander": Race(
         {"algo": "ppo", "env_id": "LunarLander-v3"},
         {"fused": 163_840, "SB3": 32_768},
-        [("PPO, LunarLander-v3, preset", "fused", "SB3", 6)],
-    ),
-    "a2c": Race(
-        EXAMPLE | {"algo": "a2c"},
-        {"fused": 450_000, "SB3": 14_000},
-        [("A2C, CartPole-v1", "fused", "SB3", 15)],
-    ),
-    "dqn": Race(
-        EXAMPLE | {"algo": "dqn"},
-        {"fused": 400_000, "SB3": 20_000},
-        [("DQN, CartPole-v1", "fused", "SB3", 15)],
+        [("PPO, LunarLander-v3, preset", "fused", *each) for each in (("SB3", 6), (RELEASE, 1))],
     ),
     "masks": Race(
-        EXAMPLE | {"env_id": "Taxi-v4", "vec_env_type": "dummy"},
+        EXAMPLE | {"env_id": "Taxi-v4"},
         {"fused": 204_800, "SB3": 8_192},
         [("Masked PPO, Gymnasium's Taxi-v4", "fused", "SB3", 20)],
     ),
     "sac": _pendulum("sac", {"fused": 2_000, "SB3": 700, "SBX": 1_200}),
     "td3": _pendulum("td3", {"fused": 2_800, "SB3": 1_100, "SBX": 1_800}),
     "crossq": Race(
-        {"algo": "crossq", "env_id": "Pendulum-v1", "vec_env_type": "dummy"},
+        {"algo": "crossq", "env_id": "Pendulum-v1"},
         {"torch": 700, "SB3": 600},
         [("CrossQ, Pendulum-v1, preset", "torch", "SB3", 1)],
     ),
     "trpo": Race(
-        EXAMPLE | {"algo": "trpo", "vec_env_type": "dummy"},
+        EXAMPLE | {"algo": "trpo"},
         {"torch": 40_960, "SB3": 20_480},
         [("TRPO, CartPole-v1", "torch", "SB3", 1)],
     ),
     "ars": Race(
-        EXAMPLE | {"algo": "ars", "vec_env_type": "dummy"},
+        EXAMPLE | {"algo": "ars"},
         {"fused": 500_000, "SB3": 40_000},
         [("ARS, CartPole-v1", "fused", "SB3", 10)],
     ),
     "pong": Race(
         {"algo": "ppo", "env_id": "PongNoFrameskip-v4"},
         {"torch": 2_048, "SB3": 2_048},
-        [("PPO, Pong, `CnnPolicy`", "torch", "SB3", 1)],
+        [("PPO, Pong, `CnnPolicy`", "torch", peer, 1) for peer in ("SB3", RELEASE)],
     ),
 }
 
@@ -102,33 +125,47 @@ RACES = {
 class Track:
     server: Server
     repeats: int
+    seconds: float
+    """How long a run lasts at least."""
     jax_python: str | None
+    release: Server | None
     versions: dict[str, str]
 
-    def race(self, race: Race) -> list[Verdict]:
-        budgets = {name: steps for name, steps in race.steps.items() if name != "SBX" or self.jax_python}
-        speeds: dict[str, list[float]] = {name: [] for name in budgets}
+    def race(self, race: Race) -> Iterator[Verdict]:
+        absent = {*(() if self.jax_python else _ON_JAX), *(() if self.release else [RELEASE])}
+        targets = [target for target in race.targets if target[2] not in absent]
+        runs: dict[str, Callable[[int], tuple[int, float]]] = {}
+        budgets: dict[str, int] = {}
+        for name in dict.fromkeys(name for target in targets for name in target[1:3]):
+            form = name
+            if name == RELEASE:  # which has no compiled environments
+                assert self.release is not None
+                form = "torch" if "torch" in race.steps else "fused"
+                runs[name] = partial(_run_ours, self.release, form, race.submission)
+            elif name in _OURS:
+                runs[name] = partial(_run_ours, self.server, name, race.submission)
+                if name == "compiled":  # an environment's first run compiles it
+                    runs[name](1)
+            else:
+                runs[name] = partial(self._run_peer, name, race.submission)
+            budgets[name] = int(race.steps[form] * self.seconds / USUAL_SECONDS)
+
+        speeds: dict[str, list[float]] = {name: [] for name in runs}
         for _ in range(self.repeats):
-            for name in budgets:
-                run = partial(self._run_peer if name in _PEERS else self._run_ours, name, race.submission)
-                budgets[name], speed = _long_enough(run, budgets[name])
+            for name, run in runs.items():
+                budgets[name], speed = _long_enough(run, budgets[name], self.seconds)
                 speeds[name].append(speed)
-        verdicts = []
-        for title, learner, peer, least in race.targets:
-            if peer in speeds:
-                ours, theirs = median(speeds[learner]), median(speeds[peer])
-                verdicts.append(
-                    Verdict(
-                        title,
-                        f"{ours:,.0f} steps/s",
-                        f"{peer}: {theirs:,.0f} steps/s",
-                        f"{ours / theirs:.2f}×",
-                        f"{least:g}×",
-                        ours / theirs >= least,
-                        {name: speeds[name] for name in (learner, peer)},
-                    )
-                )
-        return verdicts
+        for title, form, peer, least in targets:
+            ours, theirs = median(speeds[form]), median(speeds[peer])
+            yield Verdict(
+                title,
+                f"{ours:,.0f} steps/s",
+                f"{'stepped from Python' if peer in _OURS else peer}: {theirs:,.0f} steps/s",
+                f"{ours / theirs:.2f}×",
+                f"{least:g}×",
+                ours / theirs >= least,
+                {name: speeds[name] for name in (form, peer)},
+            )
 
     def race_rejax(self) -> Verdict:
         """From the submission to the end, against Rejax's compilation and training."""
@@ -140,7 +177,7 @@ class Track:
             )
             result = run_peer("rejax_ppo", {"spec": experiment["spec"]}, self.jax_python or sys.executable)
             self.versions.update(result["versions"])
-            seconds["Rejax"].append(result["seconds"])
+            seconds["Rejax"].append(result["compilation"] + result["seconds"])
         ours, theirs = map(median, seconds.values())
         title = "PPO, CartPole-v1, 50,000 steps from submission"
         return Verdict(
@@ -153,29 +190,32 @@ class Track:
             seconds,
         )
 
-    def _run_ours(self, compute: str, submission: Json, steps: int) -> tuple[int, float]:
-        body = submission | TRAINING_ONLY | {"n_timesteps": steps, "compute": compute, "device": "cpu"}
-        experiment = finished(self.server, self.server.post("/experiments", body))
-        (run,) = experiment["runs"]
-        if run["compute"] != compute:
-            raise SystemExit(f"The run did not use the {compute} learner: {run['compute_reason']}")
-        # The steps before learning starts are nearly free, and the peers are timed without them.
-        free = experiment["spec"]["hyperparams"].get("learning_starts", 0)
-        return run["step"] - free, seconds_between(run["started_at"], run["finished_at"])
-
     def _run_peer(self, name: str, submission: Json, steps: int) -> tuple[int, float]:
         spec = self.server.post("/experiments/validate", submission | {"n_timesteps": steps})["spec"]
-        python = self.jax_python if name == "SBX" and self.jax_python else sys.executable
+        python = self.jax_python if name in _ON_JAX and self.jax_python else sys.executable
         library = "sbx" if name == "SBX" else loading_class(load_spec(spec).hyperparams)
-        result = run_peer("baselines", {"library": library, "spec": spec}, python)
+        result = run_peer(_PEERS[name], {"library": library, "spec": spec}, python)
         self.versions.update(result["versions"])
         return result["steps"], result["seconds"]
 
 
-def _long_enough(run: Callable[[int], tuple[int, float]], budget: int) -> tuple[int, float]:
-    """A budget whose run lasts long enough, and that run's steps a second."""
+def _run_ours(server: Server, form: str, submission: Json, steps: int) -> tuple[int, float]:
+    body = submission | TRAINING_ONLY | _OURS[form] | {"n_timesteps": steps, "device": "cpu"}
+    experiment = finished(server, server.post("/experiments", body))
+    spec, (run,) = experiment["spec"], experiment["runs"]
+    if run["compute"] != body["compute"]:
+        raise SystemExit(f"The run did not use the {body['compute']} learner: {run['compute_reason']}")
+    if spec["vec_env_type"] != body["vec_env_type"] or any("from Python" in note for note in run["notes"]):
+        raise SystemExit(f"The run's environment was not {body['vec_env_type']}: {run['notes']}")
+    # The steps before learning starts are nearly free, and the peers are timed without them.
+    free = spec["hyperparams"].get("learning_starts", 0)
+    return run["step"] - free, seconds_between(run["started_at"], run["finished_at"])
+
+
+def _long_enough(run: Callable[[int], tuple[int, float]], budget: int, least: float) -> tuple[int, float]:
+    """A budget whose run lasts `least` seconds, and that run's steps a second."""
     while True:
         steps, seconds = run(budget)
-        if seconds >= SHORTEST_RUN:
+        if seconds >= least:
             return budget, steps / seconds
-        budget = int(steps * 1.2 * SHORTEST_RUN / seconds)
+        budget = int(max(steps, budget) * 1.2 * least / seconds)

@@ -1,19 +1,23 @@
-"""rldeck against itself: with a second slot, and with ten times the steps."""
+"""rldeck against itself: with a second slot, with ten times the steps, and at its first start."""
 
+import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
 
 import psutil
 
-from benchmarks.training.product import Json, finished, has_ended, seconds_between, serve
-from benchmarks.training.races import EXAMPLE, TRAINING_ONLY, Verdict
+from benchmarks.training.product import Json, finished, has_ended, running, seconds_between, serve
+from benchmarks.training.races import EXAMPLE, RELEASE, TRAINING_ONLY, Verdict
 from tests.support.server import Server
 from tests.support.waiting import wait_until
 
 _SEEDS = 20
-_SHORT_RUN = 100_000
+_SHORT_RUNS = {"compiled": 300_000, "dummy": 100_000}
+_MORE_AT_FIRST_START = 20
 _MEGABYTE = 1e6
 # What counts as "the same", given the noise of a measurement.
 _TOLERANCE = 1.1
@@ -25,7 +29,7 @@ def measure_slots(repeats: int) -> Iterator[Verdict]:
     with serve(slots=2) as two, serve(slots=1) as one:
         for _ in range(repeats):
             for server, times in zip((two, one), seconds.values(), strict=True):
-                submission = EXAMPLE | TRAINING_ONLY | {"seeds": _SEEDS}
+                submission = EXAMPLE | TRAINING_ONLY | {"seeds": _SEEDS, "vec_env_type": "dummy"}
                 experiment = finished(server, server.post("/experiments", submission))
                 times.append(
                     max(
@@ -56,20 +60,23 @@ def _mean_gap(server: Server, runs: list[Json]) -> float:
     return float(sum(later[0] - earlier[-1] for earlier, later in pairwise(times)) / (len(times) - 1))
 
 
-def measure_length(server: Server, repeats: int) -> Iterator[Verdict]:
+def measure_length(server: Server, repeats: int, form: str) -> Iterator[Verdict]:
     """DQN, with a replay buffer that the shorter run already fills."""
-    submission = EXAMPLE | TRAINING_ONLY | {"algo": "dqn", "hyperparams": {"buffer_size": _SHORT_RUN // 2}}
+    tenth = _SHORT_RUNS[form]
+    submission = EXAMPLE | TRAINING_ONLY | {"algo": "dqn", "vec_env_type": form}
+    submission["hyperparams"] = {"buffer_size": tenth // 2}
+    _watch(server, submission | {"n_timesteps": 1})  # an environment's first run compiles it
     seconds: dict[str, list[float]] = {"long": [], "short": []}
     megabytes: dict[str, list[float]] = {"long": [], "short": []}
     for _ in range(repeats):
-        for name, steps in (("long", 10 * _SHORT_RUN), ("short", _SHORT_RUN)):
+        for name, steps in (("long", 10 * tenth), ("short", tenth)):
             duration, peak = _watch(server, submission | {"n_timesteps": steps})
             seconds[name].append(duration)
             megabytes[name].append(peak / _MEGABYTE)
     for title, runs, unit, expected in (("time", seconds, "s", 10), ("peak memory", megabytes, "MB", 1)):
         long, short = map(median, runs.values())
         yield Verdict(
-            f"DQN, ten times {_SHORT_RUN:,} steps: {title}",
+            f"DQN, `{form}`, ten times {tenth:,} steps: {title}",
             f"{long:.1f} {unit}",
             f"a tenth: {short:.1f} {unit}",
             f"{long / short:.2f}×",
@@ -96,3 +103,42 @@ def _watch(server: Server, submission: Json) -> tuple[float, int]:
     wait_until(job_has_ended, "the run to end", timeout=3600, every=0.1)
     run = server.wait(path)
     return seconds_between(run["started_at"], run["finished_at"]), peak
+
+
+def measure_starts(release: Path | None) -> Iterator[Verdict]:
+    """From `rldeck up` to the end of a tiny run of the example, with nothing in any cache and again."""
+    (first, _), (second, compiled) = _starts(Path(__file__).parents[2])
+    if release:
+        (before, _), _ = _starts(release)
+        yield Verdict(
+            "A first start",
+            f"{first:.1f} s",
+            f"{RELEASE}: {before:.1f} s",
+            f"{first - before:+.1f} s",
+            f"+{_MORE_AT_FIRST_START} s",
+            first - before <= _MORE_AT_FIRST_START,
+            {"ours": [first], RELEASE: [before]},
+        )
+    yield Verdict(
+        "A second start",
+        f"{second:.1f} s",
+        f"the first: {first:.1f} s",
+        f"{compiled} compiled",
+        "none",
+        not compiled,
+        {"first": [first], "second": [second]},
+    )
+
+
+def _starts(checkout: Path) -> list[tuple[float, int]]:
+    """Two starts' seconds, and how many files of machine code each wrote."""
+    starts = []
+    with tempfile.TemporaryDirectory() as cache:
+        env = running(checkout) | {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache}
+        for _ in range(2):
+            began = time.time()
+            with serve(slots=1, env=env, fresh=True) as server:
+                server.train(n_timesteps=2048)
+                seconds = time.time() - began
+            starts.append((seconds, sum(file.stat().st_mtime > began for file in Path(cache).rglob("*.nbc"))))
+    return starts

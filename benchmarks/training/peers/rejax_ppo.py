@@ -31,10 +31,12 @@ def main() -> None:
     key = jax.random.PRNGKey(0)
 
     started = time.perf_counter()
-    state, _ = jax.block_until_ready(jax.jit(algorithm.train)(key))
-    seconds = time.perf_counter() - started
+    train = jax.jit(algorithm.train).lower(key).compile()
+    compiled = time.perf_counter()
+    state, _ = jax.block_until_ready(train(key))
+    times = {"compilation": compiled - started, "seconds": time.perf_counter() - compiled}
     versions = {name: version(name) for name in ("rejax", "jax")}
-    print(json.dumps({"steps": int(state.global_step), "seconds": seconds, "versions": versions}))
+    print(json.dumps(times | {"steps": int(state.global_step), "versions": versions}))
 
 
 if __name__ == "__main__":
