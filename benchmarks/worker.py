@@ -16,7 +16,11 @@ from tests.support.waiting import wait_until
 
 NO_EXTRAS = {"eval_freq": 0, "save_freq": 0, "n_final_episodes": 0}
 TRAININGS: dict[str, dict[str, Any]] = {
-    "DQN on CartPole, 1,000,000 steps": {"env_id": "CartPole-v1", "n_timesteps": 1_000_000},
+    "DQN on CartPole, 1,000,000 steps": {
+        "env_id": "CartPole-v1",
+        "vec_env_type": "dummy",
+        "n_timesteps": 1_000_000,
+    },
     # It only collects, so that the buffer grows as fast as it can.
     "DQN filling a buffer with 20,000 steps of Pong": {
         "env_id": "PongNoFrameskip-v4",

@@ -25,6 +25,7 @@ class TalkativeCartPole(CartPoleEnv):
 def costs(env_id: str) -> dict[str, float]:
     """The trainings take turns on the same slices of work, so that a busy machine slows all alike."""
     spec = {"algo": "ppo", "env_id": env_id, "preset": "defaults", "n_timesteps": 2 * STEPS}
+    spec["vec_env_type"] = "dummy"
     trainers = {name: Trainer(spec | {"info_metrics": setting}) for name, setting in SETTINGS.items()}
     seconds: dict[str, list[float]] = {name: [] for name in trainers}
     names = list(trainers)

@@ -117,9 +117,9 @@ for toy in (Counter, Unruly, Noisy, Curriculum, EverySpace):
     register_env(f"{toy.__name__}-v0", toy)
 
 
-def spec_for(env_id, hyperparams=None, **fields):
+def spec_for(env_id, hyperparams=None, vec_env_type="dummy", **fields):
     data = {"algo": "ppo", "env_id": env_id, "preset": "defaults", "hyperparams": hyperparams or {}}
-    return resolve({**data, **fields}).spec
+    return resolve({**data, "vec_env_type": vec_env_type, **fields}).spec
 
 
 def random_actions(env, steps, seed=0):

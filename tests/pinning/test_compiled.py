@@ -23,7 +23,7 @@ class Till(CompiledEnv):
 
 register_env("Till-v0", Till)
 """
-SPEC = TINY | {"env_id": "Till-v0", "vec_env_type": "auto"}
+SPEC = TINY | {"env_id": "Till-v0"}
 
 
 @pytest.mark.slow

@@ -145,4 +145,4 @@ def test_its_data_folder_opens_whole_and_its_paused_run_goes_on(release, tmp_pat
         assert stop_after(server, paused["id"], paused["step"] + 5000)["notes"] == []
         log = f"/runs/{paused['id']}/log"
         wait_until(lambda: f"from step {paused['step']:,}" in server.get(log)["text"], "the log")
-        server.train(preset="mine")
+        assert server.train(preset="mine")["spec"]["vec_env_type"] == "compiled"

@@ -88,7 +88,7 @@ def _add_training(group: argparse._ActionsContainer) -> None:
         metavar="BOOL",
         help="always so: a replay buffer's unfinished episodes end when it is loaded",
     )
-    add("--vec-env", metavar="TYPE", help="dummy (the default), auto, compiled, subproc, native or envpool")
+    add("--vec-env", metavar="TYPE", help="auto (the default), compiled, dummy, subproc, native or envpool")
     add("--device", help="auto (the default), cpu, cuda, cuda:N or mps")
     add("--compute", choices=["auto", "fused", "torch"], help="the learner (default: auto)")
     add(

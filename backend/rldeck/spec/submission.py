@@ -173,7 +173,7 @@ class Settings(Model):
     key, one of `last`, `sum`, `mean`, `min` and `max` over an episode's steps."""
     save_replay_buffer: Flag = False
     """Keep the replay buffer with the final checkpoint."""
-    vec_env_type: Annotated[VecEnvChoice, choice("vec_env_type", VecEnvChoice)] = "dummy"
+    vec_env_type: Annotated[VecEnvChoice, choice("vec_env_type", VecEnvChoice)] = "auto"
     """`compiled` steps the environment's compiled form, `dummy` steps in process, `subproc` in subprocesses,
     `native` through its own Gymnasium vector form, and `envpool` through EnvPool. `auto` is `compiled` where
     that is the same task, and else `dummy`."""

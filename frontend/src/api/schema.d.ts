@@ -7077,7 +7077,7 @@ export interface components {
              * @description `compiled` steps the environment's compiled form, `dummy` steps in process, `subproc` in subprocesses,
              *     `native` through its own Gymnasium vector form, and `envpool` through EnvPool. `auto` is `compiled` where
              *     that is the same task, and else `dummy`.
-             * @default dummy
+             * @default auto
              * @enum {string}
              */
             vec_env_type: "auto" | "dummy" | "subproc" | "native" | "envpool" | "compiled";
@@ -8698,7 +8698,7 @@ export interface components {
              * @description `compiled` steps the environment's compiled form, `dummy` steps in process, `subproc` in subprocesses,
              *     `native` through its own Gymnasium vector form, and `envpool` through EnvPool. `auto` is `compiled` where
              *     that is the same task, and else `dummy`.
-             * @default dummy
+             * @default auto
              * @enum {string}
              */
             vec_env_type?: "auto" | "dummy" | "subproc" | "native" | "envpool" | "compiled";

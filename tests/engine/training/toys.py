@@ -11,7 +11,8 @@ N_CUES = 3
 
 
 def make_spec(algo, env_id="CartPole-v1", steps=1000, *, hyperparams=None, **fields):
-    quiet = {"eval_freq": 0, "n_final_episodes": 0, "save_freq": 0}
+    """Stepped from Python unless it says otherwise. `test_leaps.py` holds compiled collection to that."""
+    quiet = {"eval_freq": 0, "n_final_episodes": 0, "save_freq": 0, "vec_env_type": "dummy"}
     budget = {} if "n_episodes" in fields else {"n_timesteps": steps}
     spec = {"algo": algo, "env_id": env_id, "preset": "defaults", "hyperparams": hyperparams or {}}
     return spec | budget | quiet | fields

@@ -27,7 +27,7 @@ def catalogue_with(env_id):
 
 @pytest.mark.parametrize(("env_id", "fields", "obstacle"), CHOICES)
 def test_a_twin_is_used_only_for_the_same_task_and_the_run_says_why_not(env_id, fields, obstacle):
-    submission = SHORT | fields | {"env_id": env_id, "vec_env_type": "auto"}
+    submission = SHORT | fields | {"env_id": env_id}
     stored = resolve(submission, catalogue_with(env_id)).spec
     assert stored.vec_env_type == ("dummy" if obstacle else "compiled")
     for spec in (stored, submission):  # from a server, and in a script
@@ -37,7 +37,7 @@ def test_a_twin_is_used_only_for_the_same_task_and_the_run_says_why_not(env_id, 
 
 
 def test_a_stored_spec_can_be_changed_to_one_that_has_no_twin():
-    stored = resolve(CARTPOLE | {"vec_env_type": "auto"}, catalogue_with("CartPole-v1")).spec
+    stored = resolve(CARTPOLE, catalogue_with("CartPole-v1")).spec
     changed = stored.model_dump(mode="json") | {"env_id": "Blackjack-v1"}
     changed["hyperparams"]["policy"] = "auto"
     resolution = resolve(changed, catalogue_with("Blackjack-v1"))

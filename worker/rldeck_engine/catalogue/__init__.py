@@ -152,7 +152,7 @@ def _digest(files: Iterable[Path]) -> str:
 
 def _own_sources() -> str:
     here = Path(__file__).parent
-    return _digest([*here.glob("*.py"), *here.with_name("envs").glob("*.py")])
+    return _digest([*here.glob("*.py"), *here.with_name("envs").rglob("*.py")])
 
 
 def _may_have_accelerator() -> bool:

@@ -119,6 +119,7 @@ def _submission(
         "algo": definition.name,
         "env_id": env_id,
         "preset": "defaults",
+        "vec_env_type": "dummy",  # SB3 has no other form of the environment
         "n_timesteps": _count(saved.data.get("_total_timesteps"), 2**62) or saved.spec.get("n_timesteps"),
         "env_kwargs": around.env_kwargs or saved.spec.get("env_kwargs"),
         "hyperparams": hyperparams(saved, definition, form, config, warnings),
