@@ -11,8 +11,17 @@ from rldeck.spec.policies import OptimizerKwargs
 from rldeck_engine.algorithms import Setup
 from rldeck_engine.algorithms.definition import definition_of
 from rldeck_engine.collect.collector import Budget
+from rldeck_engine.envs import VecEnv
 from rldeck_engine.nets.families import build_learner
-from rldeck_engine.training.warming import StillEnv
+
+
+class StillEnv(VecEnv):
+    """It has spaces, and is never played."""
+
+    reset = step = infos = compute_reward = state_dict = load_state_dict = close = None
+
+    def __init__(self, observation_space, action_space):
+        super().__init__(1, observation_space, action_space)
 
 
 class Settings(NamedTuple):

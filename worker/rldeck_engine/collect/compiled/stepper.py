@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from time import perf_counter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -38,21 +38,10 @@ class Leap(NamedTuple):
     """Whatever else the loop returned."""
 
 
-class Source(Protocol):
-    """What a leap needs of a `CompiledVecEnv`."""
-
-    handle: int
-    actions: Array
-
-    def flush_episodes(self) -> object: ...
-
-    def explain(self, error: Exception) -> None: ...
-
-
 class Stepper:
     """Runs loops over one batch of compiled environments."""
 
-    def __init__(self, env: VecEnv, source: Source, architecture: Architecture) -> None:
+    def __init__(self, env: VecEnv, source: CompiledVecEnv, architecture: Architecture) -> None:
         """`env` is `source`, or normalises it."""
         self.batch, self._source = _batch_of(env, source, architecture), source
         self.reach = _SHORTEST_REACH
@@ -104,7 +93,7 @@ def _is_plain(space: Space) -> bool:
     return isinstance(space, _LABELS) or (isinstance(space, spaces.Box) and space.dtype == np.float32)
 
 
-def _batch_of(env: VecEnv, source: Source, architecture: Architecture) -> Batch:
+def _batch_of(env: VecEnv, source: CompiledVecEnv, architecture: Architecture) -> Batch:
     space, action_space, n_envs = env.observation_space, env.action_space, env.n_envs
     config = env.normalizer.config if env.normalizer else NormalizerConfig()
     sizes = np.zeros(0, np.int64)

@@ -28,7 +28,7 @@ SELF = OBS_TYPE = OBS_SHAPE = GIVEN_TYPE = ACTION_TYPE = ACTION_SHAPE = IS_DISCR
 reset = step = action_masks = _LATER
 
 SETTINGS = ("code", "n_envs", "resetting", "time_limit", "obs_size", "is_whole", "action_size", "n_masks")
-COUNTS = ("n_numbers", "log_size", "logged", "calls", "n_choices", "dead_end")
+COUNTS = ("n_numbers", "log_size", "logged", "n_choices", "dead_end")
 ADDRESSES = (
     *("states", "final_states", "generators", "actions", "action", "obs", "final_obs", "obs_bounds", "masks"),
     *("rewards", "terminated", "truncated", "final_returns", "reductions", "running", "log"),
@@ -41,7 +41,7 @@ _BATCH = numba.from_dtype(BATCH)
 INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 """For what only compiled code calls, which then compiles sooner."""
 
-COPY, CALL, RETURN, LENGTH, NUMBERS = range(5)
+COPY, RETURN, LENGTH, NUMBERS = range(4)
 """The columns of an episode's row. From `NUMBERS` on come those of `info`, and then their totals."""
 LAST, SUM, MIN, MAX = range(4)
 
@@ -62,7 +62,6 @@ def advance(handle: int) -> int:
     reductions = carray(pointer(batch.reductions), batch.n_numbers, np.int64)
 
     outcome = RUNNING
-    batch.calls += 1
     for i in range(n):
         env, rng, episode = record_at(batch.states, i, SELF), generator_at(batch.generators, i), running[i]
         starts = batch.resetting == 1
@@ -102,7 +101,7 @@ def advance(handle: int) -> int:
             if starts:
                 copy_record(record_at(batch.final_states, i, SELF), env)
                 final_returns[i] = episode[RETURN]
-                episode[COPY], episode[CALL] = i, batch.calls
+                episode[COPY] = i
                 if batch.logged == batch.log_size:
                     raise EnvError("The log of episodes was not emptied in time.")
                 for j in range(width):

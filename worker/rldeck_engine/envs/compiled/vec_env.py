@@ -113,7 +113,7 @@ class CompiledVecEnv(SourceVecEnv):
         for name, value in fields.items():
             self._batch[name] = value
         self.handle: int = self._batch.ctypes.data
-        self.logged, self._calls = self._batch["logged"], self._batch["calls"]
+        self._logged = self._batch["logged"]
 
     def step(self, actions: Array) -> bool:
         self.actions[...] = actions
@@ -142,12 +142,10 @@ class CompiledVecEnv(SourceVecEnv):
             "which gives the line, and so does rldeck check."
         )
 
-    def flush_episodes(self) -> list[int]:
-        """Move the log to `episodes`. Returns at which step since the last flush each ended, from 1."""
-        rows = self._log[: self.logged[0]].tolist()
-        self.logged[0] = self._calls[0] = 0
-        self.episodes.extend(map(self._episode, rows))
-        return [int(row[driver.CALL]) for row in rows]
+    def flush_episodes(self) -> None:
+        """Move the log to `episodes`."""
+        self.episodes.extend(map(self._episode, self._log[: self._logged[0]].tolist()))
+        self._logged[0] = 0
 
     def _episode(self, row: list[float]) -> Episode:
         copy, reward, length = int(row[driver.COPY]), row[driver.RETURN], int(row[driver.LENGTH])
@@ -171,7 +169,7 @@ class CompiledVecEnv(SourceVecEnv):
         try:
             self._advance()
         finally:
-            self._batch["resetting"] = self.logged[0] = self._calls[0] = 0
+            self._batch["resetting"] = self._logged[0] = 0
 
     def infos(self) -> list[dict[str, Any]]:
         ended = self.terminated | self.truncated
@@ -188,12 +186,10 @@ class CompiledVecEnv(SourceVecEnv):
         raise EnvError(f"{self._name} is compiled, and so has no goals for hindsight replay.")
 
     def state_dict(self) -> State:
-        running = self._running.copy()
-        running[:, driver.CALL] = 0  # which depends on where calls ended
         return {
             "compiled": {name: self.states[name].copy() for name in self._layout.state},
             "generators": [generator.bit_generator.state for generator in self.generators],
-            "running": running,
+            "running": self._running.copy(),
             "obs": self.obs.copy(),
             "masks": None if self.masks is None else self.masks.copy(),
         }
@@ -210,7 +206,7 @@ class CompiledVecEnv(SourceVecEnv):
         self._running[:], self.obs[:] = state["running"], state["obs"]
         if self.masks is not None:
             self.masks[:] = state["masks"]
-        self.logged[0] = self._calls[0] = 0
+        self._logged[0] = 0
         return []
 
     def close(self) -> None:
