@@ -61,7 +61,7 @@ def as_csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
 
 def _facts(experiment: ExperimentView, name: str, run: RunView) -> dict[str, Any]:
     score, basis = run.last_tenth, "last_tenth"
-    if score is None and run.score:
+    if run.score and (score is None or (experiment.score and experiment.score.basis != basis)):
         score, basis = run.score.mean, "closing_evaluation"
     return {
         "experiment": name,

@@ -102,7 +102,7 @@ def test_seeds_are_added_until_there_is_a_verdict(page, train):
     ids = [train("sound", n_timesteps=6144), train("broken", hyperparams={"learning_rate": 1.0})]
     page.goto(f"/compare?experiments={','.join(ids)}")
     expect(verdict(page)).to_contain_text("1 seed each is too few for a verdict")
-    expect(page.get_by_role("note")).to_contain_text("The budgets differ")
+    expect(page.get_by_role("note")).to_contain_text(["The budgets differ", "so does learning_rate"])
 
     button(page, "Add seeds").click()
     total = page.get_by_label("Seeds for each experiment")

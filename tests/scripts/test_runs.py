@@ -284,8 +284,12 @@ def test_the_sb3_example_and_our_ppo_get_one_verdict_scored_alike(site, client):
 
 def test_the_single_file_example_learns_in_a_grid(site, client):
     base = SHORT | {"algo": "linear_pg", "n_timesteps": 8000}
-    grid = site.post("/experiments/grid", {"base": base, "grid": {"hyperparams.learning_rate": [0, 0.02]}})
+    file = {"base": base, "grid": {"hyperparams.learning_rate": [0, 0.02]}}
+    grid = site.post("/experiments/grid", file)
     idle, learning = (ended(site, experiment) for experiment in grid["items"])
+    assert client.submit_grid(file).plan.summary.endswith("None is missing.")
+    points = client.ablation(grid["grid"]["id"]).panels[0].points
+    assert [point.mean for point in points] == pytest.approx([idle["last_tenth"], learning["last_tenth"]])
     assert learning["last_tenth"] > 2 * idle["last_tenth"]
     assert learning["step"] >= 8000
     assert [file.path for file in client.files(learning["id"])] == ["progress.csv", "weights.npy"]
