@@ -93,3 +93,14 @@ def call_code(context: Any, builder: Any, code: Any, argument_types: Sequence[An
     with builder.if_then(status.is_error, likely=False):
         convention.return_status_propagate(builder, status)
     return result
+
+
+def caller(argument_types: tuple[Any, ...]) -> Callable[[int, tuple[Any, ...]], int]:
+    """Make `call(code, arguments)`, by which a kernel calls what `code_of` gave for these types."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        unpacked = [builder.extract_value(values[1], index) for index in range(len(argument_types))]
+        return call_code(context, builder, values[0], argument_types, unpacked)
+
+    signature = numba.int64(numba.int64, numba.types.Tuple(argument_types))
+    return intrinsic(lambda typing_context, code, arguments: (signature, generate))

@@ -1,10 +1,13 @@
 """The forward and backward passes of a multi-layer perceptron of any depth and width."""
 
+import functools
+
+import numba
 import numpy as np
 
 from rldeck_engine.arrays import Floats, Indices
 
-from .jit import kernel, routine, variable
+from .jit import caller, code_of, kernel, routine, variable
 from .matrix import product, transpose
 from .records import LAYER, RELU, TANH, Layers, Record
 from .simd import FLOAT_BYTES, arrays_of, floats, multiply_add
@@ -54,8 +57,7 @@ def _differentiate(activation: int, gradient_address: int, output_address: int, 
 
 
 @kernel
-def forward(layers: Layers, rows: int) -> None:
-    """From the first layer's inputs to the last layer's outputs."""
+def _forward(layers: Layers, rows: int) -> int:
     for index in range(len(layers)):
         layer = layers[index]
         bias = layer.weights + layer.n_inputs * layer.width * FLOAT_BYTES
@@ -67,6 +69,7 @@ def forward(layers: Layers, rows: int) -> None:
                 rows, layer.n_inputs, layer.width,
             )  # fmt: skip
         _activate(layer.activation, layer.outputs, rows * layer.width)
+    return 0
 
 
 @routine
@@ -88,8 +91,7 @@ def _weight_gradients(layer: Record, rows: int, is_first: bool) -> None:
 
 
 @kernel
-def backward(layers: Layers, rows: int, to_inputs: bool) -> None:
-    """From the last layer's output gradients to those of all the weights, or else of the inputs."""
+def _backward(layers: Layers, rows: int, to_inputs: bool) -> int:
     for index in range(len(layers) - 1, -1, -1):
         layer = layers[index]
         width, input_width = layer.width, layer.input_width
@@ -109,6 +111,31 @@ def backward(layers: Layers, rows: int, to_inputs: bool) -> None:
             _differentiate(
                 layers[index - 1].activation, layer.input_gradients, layer.inputs, rows * input_width
             )
+    return 0
+
+
+# The passes are called by address. Otherwise every kernel above them would compile a copy of its own.
+_FORWARD_ARGUMENTS = (numba.from_dtype(LAYER)[::1], numba.int64)
+_BACKWARD_ARGUMENTS = (*_FORWARD_ARGUMENTS, numba.boolean)
+_call_forward, _call_backward = caller(_FORWARD_ARGUMENTS), caller(_BACKWARD_ARGUMENTS)
+
+
+@functools.cache
+def passes() -> tuple[int, int]:
+    """The `forward` and `backward` of every layer's record."""
+    return code_of(_forward, _FORWARD_ARGUMENTS), code_of(_backward, _BACKWARD_ARGUMENTS)
+
+
+@kernel
+def forward(layers: Layers, rows: int) -> None:
+    """From the first layer's inputs to the last layer's outputs."""
+    _call_forward(layers[0].forward, (layers, rows))
+
+
+@kernel
+def backward(layers: Layers, rows: int, to_inputs: bool) -> None:
+    """From the last layer's output gradients to those of all the weights, or else of the inputs."""
+    _call_backward(layers[0].backward, (layers, rows, to_inputs))
 
 
 @routine

@@ -35,6 +35,8 @@ LAYER = np.dtype(
         ("side_gradients", ADDRESS),  # what reaches the inputs by another way than this layer; 0 for none
         ("outputs", ADDRESS),
         ("output_gradients", ADDRESS),  # before the activation
+        ("forward", np.int64),  # the addresses of the passes' machine code
+        ("backward", np.int64),
     ],
     align=True,
 )

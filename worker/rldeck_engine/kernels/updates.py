@@ -4,13 +4,13 @@ An algorithm's step is called through its address, so one loop serves them all a
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numba import types
 
 from rldeck_engine.arrays import Array, Floats
 
-from .jit import call_code, intrinsic, kernel
+from .jit import caller, kernel
 
 MOST_STATISTICS = 4
 
@@ -23,6 +23,7 @@ STEP_ARGUMENTS = (
     types.int64, _MATRIX, _MATRIX, _VECTOR, _MATRIX, _VECTOR, _VECTOR,
     types.float64, types.int64, types.int64, types.float64[::1],
 )  # fmt: skip
+_step = caller(STEP_ARGUMENTS)
 
 
 class Update(NamedTuple):
@@ -34,15 +35,6 @@ class Update(NamedTuple):
     counts: Array
     means: Array
     """Of each statistic, over the steps of the latest update that gave it."""
-
-
-@intrinsic
-def _step(typing_context: Any, code: Any, arguments: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        unpacked = [builder.extract_value(values[1], index) for index in range(len(STEP_ARGUMENTS))]
-        return call_code(context, builder, values[0], STEP_ARGUMENTS, unpacked)
-
-    return types.int64(types.int64, types.Tuple(STEP_ARGUMENTS)), generate
 
 
 @kernel

@@ -17,7 +17,7 @@ def loop(function: Function) -> Function:
     """
     compiled: Any = kernel(function)
     if folder := cache_folder():
-        digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in sorted(_files(function))))
+        digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in _files(function)))
         previous = numba.config.CACHE_DIR
         numba.config.CACHE_DIR = str(folder / f"loop-{digest.hexdigest()[:16]}")
         try:
@@ -28,7 +28,10 @@ def loop(function: Function) -> Function:
     return result
 
 
-def _files(function: Any) -> set[str]:
-    named = map(function.__globals__.get, function.__code__.co_names)
-    callees = [_files(callee.py_func) for callee in named if is_jitted(callee)]
-    return {function.__code__.co_filename}.union(*callees)
+def _files(function: Any) -> list[str]:
+    reached = [function]
+    for each in reached:  # which grows as it is read
+        for named in map(each.__globals__.get, each.__code__.co_names):
+            if is_jitted(named) and named.py_func not in reached:
+                reached.append(named.py_func)
+    return sorted({each.__code__.co_filename for each in reached})

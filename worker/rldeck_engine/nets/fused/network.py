@@ -33,6 +33,7 @@ class Network:
             if isinstance(weights, TrainedWeights):
                 layer["weight_gradients"] = address(weights.gradients[linear.offset :])
             layer["transposed"], layer["zeros"], layer["one"] = map(address, (transposed, self._zeros, _ONE))
+        self.layers["forward"], self.layers["backward"] = mlp.passes()
         self.layers["activation"][:-1] = ACTIVATIONS[activation]
         self.capacity = 0
         self.reserve(_FIRST_CAPACITY)
