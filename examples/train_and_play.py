@@ -17,8 +17,9 @@ print(f"Mean return: {evaluation.mean:.1f} ± {evaluation.std:.1f}")
 
 env = policy.make_env()  # render_mode="human" opens a window
 obs, _ = env.reset(seed=1)
-total, ended = 0.0, False
+total, step, ended = 0.0, 0, False
 while not ended:
-    obs, reward, terminated, truncated, _ = env.step(policy.predict(obs))
-    total, ended = total + float(reward), terminated or truncated
+    action = policy.predict(obs, episode_start=step == 0)  # it matters with a memory or stacked frames
+    obs, reward, terminated, truncated, _ = env.step(action)
+    total, step, ended = total + float(reward), step + 1, terminated or truncated
 print(f"Return of one episode: {total:.0f}")

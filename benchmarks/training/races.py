@@ -113,6 +113,16 @@ RACES = {
         {"fused": 500_000, "SB3": 40_000},
         [("ARS, CartPole-v1", "fused", "SB3", 10)],
     ),
+    "ppo_lstm": Race(
+        {"algo": "ppo_lstm", "env_id": "CartPoleNoVel-v1"},
+        {"fused": 51_200, "SB3": 4_096},
+        [("Recurrent PPO, CartPoleNoVel-v1, preset", "fused", "SB3", 2)],
+    ),
+    "ppo_lstm_defaults": Race(
+        {"algo": "ppo_lstm", "env_id": "CartPoleNoVel-v1", "preset": "defaults"},
+        {"fused": 10_240, "SB3": 1_280},
+        [("Recurrent PPO, CartPoleNoVel-v1, defaults", "fused", "SB3", 2)],
+    ),
     "pong": Race(
         {"algo": "ppo", "env_id": "PongNoFrameskip-v4"},
         {"torch": 2_048, "SB3": 2_048},

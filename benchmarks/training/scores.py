@@ -50,6 +50,8 @@ ROWS = (
     Row("CartPole-v1", "dqn", 50_000, "500", 475),
     Row("CartPole-v1", "trpo", 100_000, "", 475),
     Row("CartPole-v1", "ars", 50_000, "500", 475),
+    Row("CartPoleNoVel-v1", "ppo_lstm", 100_000, "", 400),
+    Row("CartPoleNoVel-v1", "ppo", 100_000, "", None),
     Row("Acrobot-v1", "ppo", 1_000_000, "-74", -95),
     Row("Acrobot-v1", "a2c", 500_000, "-83", -95),
     Row("Acrobot-v1", "dqn", 100_000, "-77", -95),

@@ -23,6 +23,7 @@ SPACES = {
         ),
         LOPSIDED,
     ),
+    "Sights": (spaces.Dict(camera=PLANES, gear=spaces.Discrete(3), speed=VECTOR), LOPSIDED),
     "Parts": (spaces.Dict(lamps=spaces.MultiBinary(2), speed=VECTOR), spaces.MultiDiscrete([3, 4])),
     "Unsorted": (spaces.Dict([("speed", VECTOR), ("angle", spaces.Box(-1, 1, (3,)))]), LOPSIDED),
     "Shelves": (VECTOR, spaces.Box(np.array([0, -3]), np.array([4, 3]), dtype=np.int32)),
@@ -76,6 +77,7 @@ def case(algo, kind, policy_kwargs=(), **hyperparams):
     small = {"ppo": {"n_steps": 16, "batch_size": 8, "n_epochs": 1}, "a2c": {}, "es": {"population_size": 2}}
     small["ars"] = {"n_delta": 2, "zero_policy": False}
     small["trpo"] = {"n_steps": 16, "batch_size": 8, "n_critic_updates": 1}
+    small["ppo_lstm"] = small["ppo"]
     hyperparams = small.get(algo, {"buffer_size": 100, "learning_starts": 10, "batch_size": 8}) | hyperparams
     hyperparams["policy_kwargs"] = {"net_arch": [16, 8], **dict(policy_kwargs)}
     spec = {"algo": algo, "env_id": f"Noise{kind}-v0", "preset": "defaults", "hyperparams": hyperparams}

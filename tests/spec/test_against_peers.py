@@ -34,7 +34,7 @@ def test_names_and_defaults_are_sb3s(algo):
     theirs = {name: parameters[name].default for name in parameters.keys() - NO_HYPERPARAMETERS}
     assert {name: ours[name] for name in theirs} == theirs
 
-    policy, kwargs = model("MlpPolicy", env, device="cpu").policy, ours["policy_kwargs"]
+    policy, kwargs = model(ours["policy"], env, device="cpu").policy, ours["policy_kwargs"]
     assert kwargs["net_arch"] == (policy.net_arch["pi"] if spec.hyperparams.rollout_size else policy.net_arch)
     assert kwargs["activation_fn"] == policy.activation_fn.__name__.lower()
     if "optimizer_class" not in kwargs:

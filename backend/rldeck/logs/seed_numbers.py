@@ -11,7 +11,8 @@ _SETTING = re.compile(
     re.IGNORECASE,
 )
 _COUNTED = re.compile(
-    r"a2c|acer|acktr|ars|crossq|ddpg|(qr)?dqn|her|(maskable|recurrent)?ppo[12]?|sac|td3|tqc|trpo|.+-v\d+",
+    r"a2c|acer|acktr|ars|crossq|ddpg|(qr)?dqn|her|(maskable|recurrent)?ppo([12]|_lstm)?|sac|td3|tqc|trpo"
+    r"|.+-v\d+",
     re.IGNORECASE,
 )
 """SB3 and RL Zoo count the trainings of an algorithm or an environment, however many there have been."""

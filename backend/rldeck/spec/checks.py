@@ -20,7 +20,7 @@ from rldeck.spec.submission import Settings, Spec
 
 MAX_CHECKPOINTS = 10_000
 MAX_SUBPROCESSES = 256
-_BUILT_IN_NETWORKS = {model.networks for model in BUILT_IN_ALGORITHMS.values()}
+_BUILT_IN_NETWORKS = {model.networks for model in BUILT_IN_ALGORITHMS.values() if not model.remembers}
 
 
 def environment_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldError]:

@@ -13,7 +13,8 @@ from rldeck.spec.errors import FieldError, closest, dotted, field_errors, show
 
 # The current ids of the optional packages, for advice on a machine that lacks them.
 _OPTIONAL: dict[Family, str] = {
-    "box2d": "LunarLander-v3 LunarLanderContinuous-v3 BipedalWalker-v3 BipedalWalkerHardcore-v3 CarRacing-v3",
+    "box2d": "LunarLander-v3 LunarLanderContinuous-v3 BipedalWalker-v3 BipedalWalkerHardcore-v3 CarRacing-v3 "
+    "LunarLanderNoVel-v3 LunarLanderContinuousNoVel-v3",
     "mujoco": "Ant-v5 HalfCheetah-v5 Hopper-v5 Humanoid-v5 HumanoidStandup-v5 InvertedDoublePendulum-v5 "
     "InvertedPendulum-v5 Pusher-v5 Reacher-v5 Swimmer-v5 Walker2d-v5",
     "highway": "exit-v0 highway-v0 highway-fast-v0 intersection-v0 merge-v0 parking-v0 racetrack-v0 "

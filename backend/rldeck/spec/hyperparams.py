@@ -105,9 +105,11 @@ class Hyperparams(Model):
     networks: ClassVar[str] = ""
     """Algorithms with one kind of networks take each other's models. Empty for a kind of its own."""
     takes_any_networks: ClassVar[bool] = False
-    """It starts from a model of any built-in kind, and hands on whichever it started from."""
+    """It starts from a model of any built-in kind without memory, and hands on whichever it started from."""
     replay: ClassVar[bool] = False
     """It learns from a replay buffer, which can be kept and handed on."""
+    remembers: ClassVar[bool] = False
+    """Its policy carries a state from each step of an episode to the next."""
     takes_priorities: ClassVar[bool] = False
     has_fused_update: ClassVar[bool] = True
     """Without one it always trains on torch. So does a plugin's algorithm, whatever its parent."""

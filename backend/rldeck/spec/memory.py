@@ -42,13 +42,15 @@ def _needs(
     kwargs = hyperparams.policy_kwargs
     layers = kwargs.net_arch or NetArch((), ())
     extractor, features = _extractor(kwargs, observation)
+    recurrent = kwargs.recurrence(features)
+    features = recurrent.outputs
     weights = _mlp(features, *layers.actor, action.flat_size)
     if isinstance(kwargs, ContinuousCriticKwargs):
         weights += kwargs.n_critics * _mlp(features + action.flat_size, *layers.critic, kwargs.critic_outputs)
     elif kwargs.critic_key:
         weights += _mlp(features, *layers.critic, 1)
-    field = "policy_kwargs.net_arch" if weights >= extractor else "policy_kwargs.features_extractor_kwargs"
-    weights += extractor
+    parts = {"net_arch": weights, "features_extractor_kwargs": extractor, recurrent.field: recurrent.weights}
+    field, weights = f"policy_kwargs.{max(parts, key=parts.__getitem__)}", sum(parts.values())
     copies = 4 if isinstance(kwargs, TrainedPolicyKwargs) else 2  # with gradients and the optimiser's moments
     yield field, f"A network of {weights:,} weights", weights * copies * FLOAT
 
@@ -62,7 +64,11 @@ def _needs(
         yield "buffer_size", f"A replay buffer of {count:,} transitions", size
         batch, field = hyperparams.batch_size, "batch_size"
     elif count := hyperparams.rollout_size:
-        yield "n_steps", f"A rollout of {count:,} steps", count * (seen + step + 4 * FLOAT)
+        yield (
+            "n_steps",
+            f"A rollout of {count:,} steps",
+            count * (seen + step + (4 + recurrent.state) * FLOAT),
+        )
         if not isinstance(hyperparams, OnPolicyHyperparams):  # its batches are not known
             return
         field, batch = hyperparams.largest_batch

@@ -1,7 +1,7 @@
 """`policy_kwargs`: the networks and their optimiser."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
     BeforeValidator,
@@ -118,6 +118,17 @@ class ExtractorKwargs(Model):
     """The features that `combined` gives for each image."""
 
 
+class Recurrence(NamedTuple):
+    """The size of a policy's recurrent layers, which lie between its extractor and its hidden layers."""
+
+    weights: int
+    outputs: int
+    state: int
+    """The numbers that a rollout keeps of them for each step."""
+    field: str = ""
+    """The one that decides their size."""
+
+
 class PolicyKwargs(Model):
     """What every policy has."""
 
@@ -151,6 +162,9 @@ class PolicyKwargs(Model):
     def squashes_actions(self) -> bool:
         """Whether one of these options stretches continuous actions over their bounds."""
         return False
+
+    def recurrence(self, features: int) -> Recurrence:
+        return Recurrence(0, features, 0)
 
     @model_validator(mode="after")
     def _settle_extractor(self) -> Self:

@@ -67,7 +67,7 @@ def _entry(spec: Spec) -> dict[str, Any]:
     # A plugin's defaults are not SB3's, and may change, so nothing is left to them.
     changed = values if spec.plugin else _differences(values, type(hyperparams)().model_dump(mode="json"))
     entry: dict[str, Any] = {"n_timesteps": spec.n_timesteps} if spec.n_timesteps else {}
-    entry |= changed | {"policy": "MlpPolicy" if hyperparams.policy == "auto" else hyperparams.policy}
+    entry |= changed | {"policy": _policy(spec)}
     entry.pop("policy_kwargs", None)
     if not (hyperparams.masking or spec.plugin):
         entry.pop("action_masking", None)  # RL Zoo never masks
@@ -91,6 +91,12 @@ def _entry(spec: Spec) -> dict[str, Any]:
     if spec.callbacks:
         entry["callback"] = [callback.written() for callback in spec.callbacks]
     return entry
+
+
+def _policy(spec: Spec) -> str:
+    """By the algorithm's own name for it."""
+    chosen = with_policy(spec, "MlpPolicy") if spec.hyperparams.policy == "auto" else spec
+    return str(chosen.hyperparams.model_dump()["policy"])
 
 
 def _named_metrics(spec: Spec) -> Mapping[str, str]:
@@ -167,7 +173,8 @@ def _warnings(spec: Spec, entry: dict[str, Any]) -> Iterator[str]:
     if lacking:
         yield f"RL Zoo does not know {', '.join(lacking)}. The file has them as rldeck reads them."
     if hyperparams.policy == "auto":
-        yield "The observations are not known, so MlpPolicy is written. Change it for images or a Dict."
+        policy = entry["policy"]
+        yield f"The observations are not known, so {policy} is written. Change it for images or a Dict."
     if isinstance(skip := spec.env_kwargs.get("frameskip"), list):
         yield f"YAML has no tuples. Give RL Zoo --env-kwargs 'frameskip:{tuple(skip)}'."
     if spec.n_episodes:

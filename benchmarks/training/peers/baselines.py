@@ -23,7 +23,15 @@ from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize
 Json = dict[str, Any]
 
 _UNSEEN_SEEDS = 1_000_000
-_POLICY_KEYS = ("ortho_init", "log_std_init", "full_std", "use_expln", "squash_output", "n_critics")
+_POLICY_KEYS: tuple[str, ...] = (
+    "ortho_init",
+    "log_std_init",
+    "full_std",
+    "use_expln",
+    "squash_output",
+    "n_critics",
+)
+_POLICY_KEYS += ("lstm_hidden_size", "n_lstm_layers", "shared_lstm", "enable_critic_lstm")
 
 
 class _MasksFromInfo(gym.Wrapper[Any, Any, Any, Any]):
@@ -52,6 +60,8 @@ def make_env(spec: Json, seed: int, *, training: bool) -> VecEnv:
     n_envs = hyperparams["n_envs"] if training else 1
     if env_id == "parking-v0":
         import_module("highway_env")
+    if "NoVel" in env_id:
+        import_module("rldeck_engine.envs")  # the same wrapper around Gymnasium's environment
     if any("atari" in wrapper for wrapper in hyperparams["env_wrapper"]):
         import_module("ale_py")
         return VecFrameStack(make_atari_env(env_id, n_envs, seed), hyperparams["frame_stack"])

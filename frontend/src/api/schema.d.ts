@@ -5131,6 +5131,131 @@ export interface components {
              */
             text: string;
         };
+        /**
+         * LstmKwargs
+         * @description The networks of PPO, with an LSTM between the extractor and the hidden layers.
+         */
+        LstmKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default tanh
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+            /**
+             * Ortho Init
+             * @description Start from orthogonal weights.
+             * @default true
+             */
+            ortho_init: boolean;
+            /**
+             * Log Std Init
+             * @description The first log standard deviation of continuous actions.
+             * @default 0
+             */
+            log_std_init: number;
+            /**
+             * Full Std
+             * @description With gSDE, learn a deviation per feature and action, not one per feature.
+             * @default true
+             */
+            full_std: boolean;
+            /**
+             * Use Expln
+             * @description With gSDE, let the deviation grow slowly above 1 (`expln` instead of `exp`).
+             * @default false
+             */
+            use_expln: boolean;
+            /**
+             * Squash Output
+             * @description Squash continuous actions with tanh. An actor-critic needs gSDE for that.
+             * @default false
+             */
+            squash_output: boolean;
+            /**
+             * Share Features Extractor
+             * @description The actor and the critic use one feature extractor.
+             * @default true
+             */
+            share_features_extractor: boolean;
+            /**
+             * Lstm Hidden Size
+             * @description The units of each LSTM layer.
+             * @default 256
+             */
+            lstm_hidden_size: number;
+            /**
+             * N Lstm Layers
+             * @description LSTM layers, one on top of the other.
+             * @default 1
+             */
+            n_lstm_layers: number;
+            /**
+             * Shared Lstm
+             * @description The critic reads the actor's LSTM, and does not train it.
+             * @default false
+             */
+            shared_lstm: boolean;
+            /**
+             * Enable Critic Lstm
+             * @description The critic has an LSTM of its own. With neither, it has a linear layer there, and no memory.
+             * @default true
+             */
+            enable_critic_lstm: boolean;
+            /** @description Further arguments of the LSTMs. */
+            lstm_kwargs: components["schemas"]["LstmOptions"];
+        };
+        /**
+         * LstmOptions
+         * @description Further arguments of torch's LSTM.
+         */
+        LstmOptions: {
+            /**
+             * Bias
+             * @description The gates have biases.
+             * @default true
+             */
+            bias: boolean;
+            /**
+             * Dropout
+             * @description The share of outputs that an update drops between two layers.
+             * @default 0
+             */
+            dropout: number;
+        };
         /** Metrics */
         Metrics: {
             /** Series */
@@ -5457,6 +5582,142 @@ export interface components {
              * Batch Size
              * @description Transitions in each minibatch.
              * @default 64
+             */
+            batch_size: number;
+            /**
+             * N Epochs
+             * @description Passes over each rollout.
+             * @default 10
+             */
+            n_epochs: number;
+            /**
+             * Clip Range
+             * @description How far the probability ratio may move from 1: a number or a schedule.
+             * @default 0.2
+             */
+            clip_range: unknown;
+            /**
+             * Clip Range Vf
+             * @description How far value predictions may move, in units of reward. By default they are not clipped.
+             */
+            clip_range_vf: unknown | null;
+            /**
+             * Target Kl
+             * @description End an update early once the approximate KL divergence passes 1.5 times this.
+             */
+            target_kl: number | null;
+            /**
+             * Action Masking
+             * @description Choose only among the valid actions. `auto` does where the environment gives masks.
+             * @default auto
+             */
+            action_masking: boolean | "auto";
+        };
+        /**
+         * PPOLSTMHyperparams
+         * @description PPO whose policy remembers the episode so far. For tasks where one observation does not tell enough.
+         */
+        PPOLSTMHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnLstmPolicy for images, MultiInputLstmPolicy for Dict and Tuple observations, else
+             *     MlpLstmPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpLstmPolicy" | "CnnLstmPolicy" | "MultiInputLstmPolicy";
+            /** @description The networks and their optimiser. */
+            policy_kwargs: components["schemas"]["LstmKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimiser's step size: a number, or a schedule such as `lin_3e-4`.
+             * @default 0.0003
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * N Steps
+             * @description Steps of each environment in a rollout.
+             * @default 128
+             */
+            n_steps: number;
+            /**
+             * Gae Lambda
+             * @description Trades bias (0) against variance (1) in the advantage estimate.
+             * @default 0.95
+             */
+            gae_lambda: number;
+            /**
+             * Normalize Advantage
+             * @description Standardise the advantages of each minibatch.
+             * @default true
+             */
+            normalize_advantage: boolean;
+            /**
+             * Ent Coef
+             * @description The weight of the entropy bonus.
+             * @default 0
+             */
+            ent_coef: number;
+            /**
+             * Vf Coef
+             * @description The weight of the value loss.
+             * @default 0.5
+             */
+            vf_coef: number;
+            /**
+             * Max Grad Norm
+             * @description The gradient's norm is clipped to this.
+             * @default 0.5
+             */
+            max_grad_norm: number;
+            /**
+             * Use Sde
+             * @description Explore with state-dependent noise (gSDE). Needs Box actions.
+             * @default false
+             */
+            use_sde: boolean;
+            /**
+             * Sde Sample Freq
+             * @description With gSDE, steps between new noise matrices; -1 for once a rollout.
+             * @default -1
+             */
+            sde_sample_freq: number;
+            /**
+             * Batch Size
+             * @description Consecutive transitions in each minibatch. No gradient reaches further back in time.
+             * @default 128
              */
             batch_size: number;
             /**
@@ -7111,7 +7372,7 @@ export interface components {
             /** @description Filled in for a plugin's algorithm: the plugin, and the version of it that every run trains with. */
             plugin?: components["schemas"]["PluginVersion"] | null;
             /** @description Every hyperparameter of the algorithm. */
-            hyperparams: components["schemas"]["PPOHyperparams"] | components["schemas"]["A2CHyperparams"] | components["schemas"]["DQNHyperparams"] | components["schemas"]["DDPGHyperparams"] | components["schemas"]["TD3Hyperparams"] | components["schemas"]["SACHyperparams"] | components["schemas"]["TQCHyperparams"] | components["schemas"]["ESHyperparams"] | components["schemas"]["CrossQHyperparams"] | components["schemas"]["TRPOHyperparams"] | components["schemas"]["ARSHyperparams"] | {
+            hyperparams: components["schemas"]["PPOHyperparams"] | components["schemas"]["A2CHyperparams"] | components["schemas"]["DQNHyperparams"] | components["schemas"]["DDPGHyperparams"] | components["schemas"]["TD3Hyperparams"] | components["schemas"]["SACHyperparams"] | components["schemas"]["TQCHyperparams"] | components["schemas"]["ESHyperparams"] | components["schemas"]["CrossQHyperparams"] | components["schemas"]["TRPOHyperparams"] | components["schemas"]["ARSHyperparams"] | components["schemas"]["PPOLSTMHyperparams"] | {
                 [key: string]: unknown;
             };
             /**

@@ -17,6 +17,7 @@ PRESETS = [
         id=f"{preset.algo}-{preset.env_id}-{preset.name}",
     )
     for preset in list_presets()
+    if definition_of(preset.algo).fused
     if (preset.env_id is None and preset.algo == "dqn")
     or (preset.env_id or "").startswith(
         ("Acrobot", "CartPole", "MountainCar", "Pendulum", "LunarLander", "parking")
@@ -30,15 +31,17 @@ def test_the_presets_under_test_span_the_algorithms():
 
 @pytest.mark.parametrize(("algo", "env_id", "preset"), PRESETS)
 def test_presets_train_fused(algo, env_id, preset):
+    model = definition_of(algo).hyperparams
+    if not (model.replay or model().rollout_size):  # it learns from whole episodes, which take too long here
+        with Trainer({"algo": algo, "env_id": env_id, "preset": preset}) as trainer:
+            assert trainer.compute == "fused"
+        return
     shortened = (
-        {"n_steps": 8}
-        if algo in ("ppo", "a2c")
-        else {"learning_starts": 0, "train_freq": 4, "gradient_steps": 1}
+        {"learning_starts": 0, "train_freq": 4, "gradient_steps": 1} if model.replay else {"n_steps": 8}
     )
-    spec = {"algo": algo, "env_id": env_id, "preset": preset, "hyperparams": shortened}
+    trainer = Trainer({"algo": algo, "env_id": env_id, "preset": preset, "hyperparams": shortened})
     # Hindsight replay has nothing to learn from until an episode has ended.
-    steps = 110 if env_id == "parking-v0" else 128 if "n_steps" in shortened else 16
-    trainer = Trainer(spec)
+    steps = 110 if env_id == "parking-v0" else trainer.spec.hyperparams.rollout_size or 16
     before = trainer.learner.get_weights()
     trainer.learn(steps=steps)
     trainer.close()
@@ -47,12 +50,17 @@ def test_presets_train_fused(algo, env_id, preset):
 
 
 @pytest.mark.parametrize(
-    ("policy_kwargs", "reason"),
-    [({"activation_fn": "gelu"}, "uses gelu"), ({"optimizer_kwargs": {"momentum": 0.9}}, "momentum")],
+    ("algo", "policy_kwargs", "reason"),
+    [
+        ("a2c", {"activation_fn": "gelu"}, "uses gelu"),
+        ("a2c", {"optimizer_kwargs": {"momentum": 0.9}}, "momentum"),
+        ("ppo_lstm", {"lstm_hidden_size": 6}, "multiple of 4"),
+        ("ppo_lstm", {"lstm_hidden_size": 8, "n_lstm_layers": 2, "lstm_kwargs": {"dropout": 0.1}}, "dropout"),
+    ],
 )
-def test_other_policies_fall_back_to_torch_and_say_why(policy_kwargs, reason):
+def test_other_policies_fall_back_to_torch_and_say_why(algo, policy_kwargs, reason):
     trainer = Trainer(
-        {"algo": "a2c", "env_id": "CartPole-v1", "hyperparams": {"policy_kwargs": policy_kwargs}}
+        {"algo": algo, "env_id": "CartPole-v1", "hyperparams": {"policy_kwargs": policy_kwargs}}
     )
     trainer.close()
     assert trainer.compute == "torch"

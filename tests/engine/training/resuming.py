@@ -10,9 +10,11 @@ from tests.engine.training.toys import curves, small_trainer
 STEPS, PAUSE_AT = 300, 151
 POINT = {"env_id": "toys/Point-v0"}
 SDE = {"use_sde": True, "sde_sample_freq": 5}
+DROPOUT = {"n_lstm_layers": 2, "lstm_kwargs": {"dropout": 0.2}}
 CASES = {
     "ppo": ("ppo", {"n_envs": 3, "learning_rate": "lin_1e-3", "clip_range": "cos_0.2"}, {}),
     "ppo-sde": ("ppo", {**SDE, "normalize": True, "frame_stack": 2}, POINT),
+    "ppo_lstm": ("ppo_lstm", {"n_envs": 3, "normalize": True}, {"env_id": "CartPoleNoVel-v1"}),
     "a2c": ("a2c", {"n_envs": 2, "normalize": True}, {"deterministic_eval": False}),
     "a2c-episodes": ("a2c", {}, {**POINT, "n_episodes": 20, "save_freq": "auto"}),
     "dqn": ("dqn", {"n_envs": 2, "n_steps": 3, "optimize_memory_usage": True}, {}),
@@ -43,6 +45,7 @@ PICTURES = {"env_id": "toys/Cue-v0", "env_kwargs": {"obs": "dict_image"}}
 TORCH_ONLY = {
     "ppo-images": ("ppo", {}, PICTURES),
     "dqn-images": ("dqn", {"train_freq": 16}, PICTURES),
+    "ppo_lstm-dropout": ("ppo_lstm", {"policy_kwargs": DROPOUT}, POINT),
     "crossq": ("crossq", {"policy_kwargs": {"renorm_warmup_steps": 9}}, {}),
     "trpo": ("trpo", {**SDE, "n_envs": 2, "sub_sampling_factor": 2}, POINT),
 }

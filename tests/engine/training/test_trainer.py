@@ -26,6 +26,7 @@ TAGS = {
     "ars": "delta_std return_std step_size",
     "es": "fitness_mean fitness_max elite_fitness_mean noise_std",
 }
+TAGS["ppo_lstm"] = TAGS["ppo"]
 
 
 class Recorder:

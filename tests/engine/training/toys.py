@@ -30,6 +30,9 @@ def small(algo, **hyperparams):
         "ars": {"n_delta": 2},
         "es": {"population_size": 4, "elite_fraction": 0.5},
     }
+    if algo == "ppo_lstm":
+        common["policy_kwargs"] = {"lstm_hidden_size": 8} | common["policy_kwargs"]
+        own[algo] = own["ppo"]
     return common | own.get(algo, off_policy) | hyperparams
 
 

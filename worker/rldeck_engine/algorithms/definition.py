@@ -69,7 +69,8 @@ class Definition:
         if architecture.family == self.family.name:
             return True
         other = FAMILIES.get(architecture.family)
-        return self.hyperparams.takes_any_networks and other is not None and not other.own_networks
+        is_plain = other is not None and not other.own_networks and not architecture.state_size
+        return self.hyperparams.takes_any_networks and is_plain
 
 
 def define(

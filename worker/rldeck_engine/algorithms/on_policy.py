@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -26,12 +26,13 @@ if TYPE_CHECKING:
 class OnPolicyAlgorithm(Algorithm):
     hyperparams: RolloutHyperparams
     collector: RolloutCollector
+    collector_class: ClassVar[type[RolloutCollector]] = RolloutCollector
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.learning_rate = self.scheduled(self.hyperparams.learning_rate)
         """What the schedule gives for the update in progress."""
-        self.collector = RolloutCollector(
+        self.collector = self.collector_class(
             self.env,
             self.architecture,
             self.budget,
@@ -101,8 +102,11 @@ class ActorCriticAlgorithm(OnPolicyAlgorithm):
         rounds = min(rounds, rollout.n_steps - rollout.position - 1)
         return rounds and self.collector.leap(rounds, each_episode)[0]
 
-    def assess(self, batch: Samples[Tensor]) -> tuple[Distribution, Tensor]:
-        """The policy and the values as they are now. Actions that were invalid have no probability."""
+    def assess(self, batch: Samples[Tensor], rows: Tensor | None = None) -> tuple[Distribution, Tensor]:
+        """The policy and the values as they are now. Actions that were invalid have no probability.
+
+        `rows` are the batch's places in the rollout, if it is not the whole.
+        """
         masks = () if batch.masks is None else (batch.masks,)
         assessment: tuple[Distribution, Tensor] = self.networks(batch.observations, *masks)
         return assessment

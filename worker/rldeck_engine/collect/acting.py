@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rldeck_engine.arrays import Floats, Masks, Observations
+from rldeck_engine.collect.memory import Memory
 from rldeck_engine.collect.randomness import Draws
 from rldeck_engine.envs.spaces import Array, Obs, Space, is_image
 from rldeck_engine.kernels.categorical import NO_MASKS
@@ -121,8 +122,12 @@ class Actor:
         n_envs: int,
         rng: np.random.Generator | None = None,
         exploration_rate: float = 0.0,
+        memory: Memory | None = None,
     ) -> None:
-        self._act = learner.act
+        """Networks with a state need a `memory`, which its owner clears when an episode ends."""
+        assert bool(memory) == bool(architecture.state_size)
+        act: Any = learner.act
+        self._act: Callable[..., Array] = partial(act, state=memory.state) if memory else act
         self._encode = make_encoder(architecture)
         self._decode = ActionDecoder(architecture, n_envs).decode
         self._n_actions = architecture.n_outputs

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rldeck_engine.arrays import Array, Floats, Indices
 from rldeck_engine.buffers.rollout import Rollout
 from rldeck_engine.collect.acting import sampling_draws
 from rldeck_engine.collect.collector import Budget, Collector
 from rldeck_engine.collect.compiled.rollouts import Filling, fill
 from rldeck_engine.collect.compiled.stepper import by_kind
 from rldeck_engine.envs.base import VecEnv
-from rldeck_engine.envs.spaces import State, map_obs
+from rldeck_engine.envs.spaces import Obs, State, map_obs
 from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.learner import ActorCriticLearner, EvaluatesWhileActing, Learner
@@ -44,11 +45,15 @@ class RolloutCollector(Collector):
         super().__init__(env, architecture, budget)
         self._learner, self._critic, self._noise_period = learner, critic, noise_period
         self._noise = sampling_draws(learner, architecture, env.n_envs, rng)
-        self.rollout = Rollout(n_steps, self.observations, learner.act(self.observations, None), env.masks)
+        self.rollout = Rollout(n_steps, self.observations, self._example_actions(), env.masks)
         # For an MLP, one pass over the whole rollout is far cheaper than values at every step.
         self._act_and_evaluate = None
         if critic and not architecture.is_flat and isinstance(learner, EvaluatesWhileActing):
             self._act_and_evaluate = learner.act_and_evaluate
+
+    def _example_actions(self) -> Array:
+        """For their shape and type."""
+        return self._learner.act(self.observations, None)
 
     def collect(self) -> bool:
         """Add one step to the rollout, and return whether any episode ended."""
@@ -116,7 +121,7 @@ class RolloutCollector(Collector):
         """The task would have gone on, so the value of where it stopped is still owed."""
         cut = self.env.truncated.nonzero()[0]
         if len(cut):
-            values = critic.learner.values(self.encode(map_obs(lambda part: part[cut], self.env.final_obs)))
+            values = self._values(self.env.final_obs, cut)
             self.rollout.rewards[row, cut] += critic.gamma * values
 
     def _evaluate(self, learner: ActorCriticLearner) -> None:
@@ -125,7 +130,12 @@ class RolloutCollector(Collector):
             samples.values[:], samples.log_probs[:] = learner.evaluate(
                 samples.observations, samples.actions, samples.masks
             )
-        self.rollout.last_values = learner.values(self.encode(self.env.obs))
+        self.rollout.last_values = self._values(self.env.obs, slice(None))
+
+    def _values(self, obs: Obs, envs: Indices | slice) -> Floats:
+        """Of what these environments showed after their latest step."""
+        assert self._critic is not None
+        return self._critic.learner.values(self.encode(map_obs(lambda part: part[envs], obs)))
 
     def restart_episodes(self) -> None:
         self.rollout.clear()

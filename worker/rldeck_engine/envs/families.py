@@ -14,6 +14,9 @@ from gymnasium.envs.registration import EnvSpec
 from rldeck.extras import how_to_install
 from rldeck.spec import Family
 from rldeck_engine.envs.base import EnvError
+from rldeck_engine.envs.no_velocity import register_ids
+
+register_ids()
 
 
 @dataclass(frozen=True)

@@ -6,21 +6,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from gymnasium.wrappers import TransformObservation
 
 from rldeck.spec.stock_wrappers import GYMNASIUM, StockWrapper
 from rldeck_engine.envs.goals import find_compute_reward
+from rldeck_engine.envs.no_velocity import NoVelocity
 from rldeck_engine.envs.spaces import Array, Env
 from rldeck_engine.envs.wrappers import Reset, Step
-
-_SPEEDS = {
-    "CartPole": [1, 3],
-    "Pendulum": [2],
-    "MountainCar": [1],
-    "MountainCarContinuous": [1],
-    "LunarLander": [2, 3, 5],
-    "LunarLanderContinuous": [2, 3, 5],
-}
 
 
 def _box_actions(env: Env) -> spaces.Box:
@@ -101,21 +92,11 @@ class CutOnSuccess(gym.Wrapper[Any, Any, Any, Any]):
         return rewards + self._offset
 
 
-def _without_speeds(env: Env) -> Env:
-    """Zeros the velocities, so that a policy needs a memory."""
-    registration, space = env.unwrapped.spec, env.observation_space
-    if registration is None or registration.name not in _SPEEDS:
-        raise ValueError(f"it knows the velocities of {', '.join(_SPEEDS)} only")
-    mask = np.ones(space.shape or (), space.dtype)
-    mask[_SPEEDS[registration.name]] = 0
-    return TransformObservation(env, lambda obs: obs * mask, space)
-
-
 _OF_RL_ZOO: dict[str, Callable[..., Env]] = {
     "ActionNoiseWrapper": NoisyActions,
     "ActionSmoothingWrapper": SmoothedActions,
     "DelayedRewardWrapper": DelayedRewards,
-    "MaskVelocityWrapper": _without_speeds,
+    "MaskVelocityWrapper": NoVelocity,
     "TruncatedOnSuccessWrapper": CutOnSuccess,
 }
 

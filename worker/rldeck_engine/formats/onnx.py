@@ -23,13 +23,14 @@ from rldeck_engine.nets.torch.extractors import Encoder, is_plugin
 from rldeck_engine.nets.torch.learner import TorchLearner
 
 OPSET = 18
-MASK_INPUT, STEP_INPUT = "action_masks", "episode_step"
+MASK_INPUT, STATE_INPUT, STEP_INPUT = "action_masks", "state", "episode_step"
 
 
 def write_onnx(bundle: Bundle, path: Path) -> None:
     """The input is `obs`, or `obs.KEY` for each part of a Dict or Tuple; the output is `action`.
 
-    A model that was trained with masks takes `action_masks` next.
+    A model that was trained with masks takes `action_masks` next. One with a memory then takes `state`, and
+    also gives `next_state`.
     """
     try:
         import onnxscript  # noqa: F401
@@ -64,6 +65,9 @@ def _export(player: "_Player") -> Any:
         examples = (*examples, torch.ones((2, sum(player.choice_sizes)), dtype=torch.bool))
         names.append(MASK_INPUT)
         shapes.append({0: batch})
+    if state_size := player.architecture.state_size:
+        examples, names = (*examples, torch.zeros((2, state_size))), [*names, STATE_INPUT]
+        shapes.append({0: batch})
     if player.finds_padding:
         examples, names = (*examples, torch.zeros(3, dtype=torch.int64)), [*names, STEP_INPUT]
         shapes.append({0: torch.export.Dim("steps")})
@@ -73,7 +77,7 @@ def _export(player: "_Player") -> Any:
             player,
             (examples,),
             input_names=names,
-            output_names=["action"],
+            output_names=["action", "next_state"] if state_size else ["action"],
             dynamic_shapes=(tuple(shapes),),
             opset_version=OPSET,
             verbose=False,
@@ -179,7 +183,7 @@ class _Player(nn.Module):
             choice_sizes(self.actions.space) if bundle.spec.hyperparams.masking is True else ()
         )
 
-    def forward(self, arrays: tuple[Tensor, ...]) -> Tensor:
+    def forward(self, arrays: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         played = self._played(arrays[: len(self.parts)], arrays[-1]) if self.finds_padding else None
         keys = self.adapter.leaves
         parts = {key: self.parts[i](arrays[i], played) for i, key in enumerate(keys)}
@@ -188,8 +192,11 @@ class _Player(nn.Module):
             encoded = inputs.values() if isinstance(inputs, dict) else [inputs]
             inputs = torch.cat([part.flatten(1) for part in encoded], dim=1)
         masks = [arrays[len(self.parts)]] if self.choice_sizes else []
+        next_state: list[Tensor] = []
+        if self.architecture.state_size:
+            inputs, *next_state = self.networks.recall(inputs, arrays[len(self.parts) + len(masks)])
         actions = self.networks.act(inputs, None, *masks)
-        return self._decode(self._if_any_valid(actions, *masks) if masks else actions)
+        return self._decode(self._if_any_valid(actions, *masks) if masks else actions), *next_state
 
     def _if_any_valid(self, actions: Tensor, masks: Tensor) -> Tensor:
         """A graph cannot raise, so a choice with no valid option gets the number below the lowest."""

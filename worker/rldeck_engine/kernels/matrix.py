@@ -10,6 +10,7 @@ from .simd import (
     REGISTERS,
     copy_floats,
     floats,
+    multiply_add,
     product_tile,
     stack_floats,
     transpose_tile,
@@ -93,6 +94,23 @@ def product(
             else:
                 _narrow_row(out, left, a_row, a_column, panel, width, start, depth, width)
         column += _WIDE_COLUMNS if wide else LANES
+
+
+@routine
+def thin_product(c: int, a: int, a_row: int, b: int, bias: int, rows: int, depth: int, width: int) -> None:
+    """`product` for too few rows to fill a tile, and a depth that 4 divides. It reads B once, in order."""
+    row_bytes = width * FLOAT_BYTES
+    for k in range(0, depth, 4):
+        b0, b1 = floats(b + k * row_bytes), floats(b + (k + 1) * row_bytes)
+        b2, b3 = floats(b + (k + 2) * row_bytes), floats(b + (k + 3) * row_bytes)
+        for row in range(rows):
+            out, left = floats(c + row * row_bytes), floats(a + (row * a_row + k) * FLOAT_BYTES)
+            for i in range(0 if k else width):
+                out[i] = floats(bias)[i]
+            a0, a1, a2, a3 = left[0], left[1], left[2], left[3]
+            for i in range(width):
+                half = multiply_add(a1, b1[i], multiply_add(a0, b0[i], out[i]))
+                out[i] = multiply_add(a3, b3[i], multiply_add(a2, b2[i], half))
 
 
 @routine

@@ -24,7 +24,7 @@ _Q1, _Q2, _Q3, _Q4 = np.array([0.46749186, 0.0260344923, 0.000335377291, 8.17189
 
 
 @routine
-def _activate(activation: int, address: int, count: int) -> None:
+def activate(activation: int, address: int, count: int) -> None:
     """In place. The comparisons are written so that NaN passes through."""
     values = floats(address)
     if activation == RELU:
@@ -68,7 +68,7 @@ def _forward(layers: Layers, rows: int) -> int:
                 layer.outputs, layer.inputs, layer.input_width, variable(1), layer.weights, bias,
                 rows, layer.n_inputs, layer.width,
             )  # fmt: skip
-        _activate(layer.activation, layer.outputs, rows * layer.width)
+        activate(layer.activation, layer.outputs, rows * layer.width)
     return 0
 
 
@@ -154,7 +154,9 @@ def load_rows(layers: Layers, observations: Floats, start: int) -> int:
 
 @routine
 def gather_rows(layers: Layers, observations: Floats, samples: Indices) -> None:
-    """Make the chosen rows the inputs."""
+    """Make the chosen rows the inputs. Without any observations, the inputs stay as they are."""
+    if not len(observations):
+        return
     first = layers[0]
     if observations.shape[1] != first.n_inputs or len(samples) > first.capacity:
         raise ValueError("The observations do not fit the network's input")

@@ -114,6 +114,11 @@ class Architecture:
         return self.squash_output or self.kind.squashes_actions
 
     @property
+    def state_size(self) -> int:
+        """The numbers that acting carries from each step of an episode to the next; 0 without a memory."""
+        return self.kind.state_size(self)
+
+    @property
     def kind(self) -> Family:
         if self.family not in FAMILIES:
             raise PluginError(f"No algorithm has networks called {self.family!r}. Load the plugin that does.")
@@ -142,6 +147,9 @@ class Family:
     def options(self, hyperparams: Any) -> dict[str, Any]:
         """The fields of `Architecture` that only this family reads."""
         return {}
+
+    def state_size(self, architecture: Architecture) -> int:
+        return 0
 
     def plan(self, architecture: Architecture, hyperparams: Hyperparams, n_features: int) -> Plan:
         """The weights after an extractor whose output is `n_features` wide."""

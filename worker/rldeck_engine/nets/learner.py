@@ -53,7 +53,8 @@ class Learner(Protocol):
 
         Box actions are in [-1, 1] if the architecture squashes them, and are otherwise not clipped. Networks
         that do not explore by sampling are always given None. Where logits or Q-values are NaN, a discrete
-        action is -1. `masks` rule actions out, and must leave at least one for each choice.
+        action is -1. `masks` rule actions out, and must leave at least one for each choice. Networks with
+        a memory also take `state`, and advance it in place.
         """
         ...
 

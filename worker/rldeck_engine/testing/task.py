@@ -80,7 +80,8 @@ def task_spec(
     if "delta_std" in kind.model_fields:  # a random search takes few steps, so they must be long
         small |= {"delta_std": 0.2, "learning_rate": 0.1}
     fitting = {name: value for name, value in small.items() if name in kind.model_fields}
-    networks = {"net_arch": [32], **hyperparams.get("policy_kwargs", {})}
+    memory = {width: 16} if (width := kind().policy_kwargs.recurrence(1).field) else {}
+    networks = {"net_arch": [32], **memory, **hyperparams.get("policy_kwargs", {})}
     return {
         "algo": algo,
         "env_id": ENV_ID,

@@ -11,6 +11,7 @@ import numpy as np
 from rldeck_engine.collect.acting import Actor
 from rldeck_engine.collect.compiled.stepper import stepper_for
 from rldeck_engine.collect.compiled.stepping import NO_ACTION
+from rldeck_engine.collect.memory import memory_for
 from rldeck_engine.collect.randomness import generator
 from rldeck_engine.envs.base import Episode, VecEnv
 from rldeck_engine.envs.global_generators import OwnGenerators
@@ -81,7 +82,8 @@ def play_episodes(
     if episodes < 1:
         raise ValueError(f"An evaluation needs at least one episode, not {episodes}")
     rng = None if deterministic else generator(seed, "evaluation actions")
-    actor = Actor(learner, architecture, env.n_envs, rng, exploration_rate)
+    memory = memory_for(architecture, env.n_envs)
+    actor = Actor(learner, architecture, env.n_envs, rng, exploration_rate, memory)
     stepper = stepper_for(env, architecture, learner) if deterministic else None
 
     def play_on() -> bool:
@@ -92,7 +94,10 @@ def play_episodes(
             actions = actor(env.obs, env.masks)
             if actions is None:
                 return False
-            if env.step(actions):
+            ended = env.step(actions)
+            if memory:
+                memory.follow(env, ended)
+            if ended:
                 break
         return True
 

@@ -14,6 +14,7 @@ from rldeck.spec.definitions import find_definition
 from rldeck.spec.masking import action_obstacle, masking_obstacle
 from rldeck_engine.arrays import Masks
 from rldeck_engine.collect.acting import Actor
+from rldeck_engine.collect.memory import memory_for
 from rldeck_engine.collect.randomness import derive_seed, generator
 from rldeck_engine.envs import describe_space, make_env, make_vec_env, obs_parts
 from rldeck_engine.envs.info_metrics import summed_keys
@@ -45,6 +46,7 @@ class Policy(HasParameters):
         """
         self.bundle = bundle
         self.seed(0)
+        self._memory = memory_for(bundle.architecture, 0)
         self._mask_format = MaskFormat(bundle.pipeline.actions.source)
         self._learner = load_learner(bundle, compute, device) if learner is None else learner
 
@@ -75,12 +77,17 @@ class Policy(HasParameters):
     ) -> Any:
         """The action for one observation of `make_env()`, or the actions for a batch of them.
 
-        With frame stacking, pass `episode_start=True` (or a flag for each row) with an episode's first one.
+        With frame stacking or a memory, calls must follow the episode: pass `episode_start=True` (or a flag
+        for each row) with its first observation.
         A model that was trained with masks needs `action_masks`, unless the observation holds them.
         """
         pipeline = self.bundle.pipeline
         batch, single = pipeline(obs, episode_start)
         rows = len(next(iter(obs_parts(batch).values())))
+        if self._memory and len(self._memory.state) != rows:
+            self._memory, self._actors = memory_for(self.bundle.architecture, rows), {}
+        elif self._memory and episode_start is not None:
+            self._memory.clear(episode_start)
         actions = self._actor(rows, deterministic)(batch, self._masks(action_masks, obs, rows, single))
         if actions is None:
             raise ValueError("The policy's action is not a number: the observation or the weights hold NaN.")
@@ -115,7 +122,9 @@ class Policy(HasParameters):
         known = self._actors.get(deterministic)
         if known is None or known[0] != rows:
             rng = None if deterministic else self._rng
-            actor = Actor(self._learner, self.bundle.architecture, rows, rng, self.bundle.exploration_rate)
+            actor = Actor(
+                self._learner, self.bundle.architecture, rows, rng, self.bundle.exploration_rate, self._memory
+            )
             known = self._actors[deterministic] = (rows, actor)
         return known[1]
 

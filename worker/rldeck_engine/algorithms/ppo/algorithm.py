@@ -34,10 +34,12 @@ class PPO(ActorCriticAlgorithm):
         hyperparams = self.hyperparams
         # How much better each action turned out than the critic expected (11, 12).
         samples, explained = rollout.estimate_advantages(hyperparams.gamma, hyperparams.gae_lambda)
-        # Each epoch goes through the samples in an order of its own.
-        orders = np.tile(np.arange(len(samples.returns)), (hyperparams.n_epochs, 1))
-        self.rng.permuted(orders, axis=1, out=orders)
-        return self.optimize(samples, orders) | {"explained_variance": explained}
+        return self.optimize(samples, self.orders(len(samples.returns))) | {"explained_variance": explained}
+
+    def orders(self, n_samples: int) -> Indices:
+        """Each epoch goes through the samples in an order of its own."""
+        orders = np.tile(np.arange(n_samples), (self.hyperparams.n_epochs, 1))
+        return self.rng.permuted(orders, axis=1, out=orders)
 
     def optimize(self, samples: Samples[Array], orders: Indices) -> Stats:
         """One epoch for each order, unless the policy moves too far."""
@@ -68,7 +70,7 @@ class PPO(ActorCriticAlgorithm):
     def differentiate(self, samples: Samples[Tensor], rows: Tensor) -> Stats:
         """The gradient of the loss on one minibatch (9)."""
         hyperparams, batch = self.hyperparams, self.torch_learner.select(samples, rows)
-        distribution, values = self.assess(batch)
+        distribution, values = self.assess(batch, rows)
         log_probs = distribution.log_prob(batch.actions)
         # How much likelier each action is now than when it was taken.
         log_ratio = log_probs - batch.log_probs

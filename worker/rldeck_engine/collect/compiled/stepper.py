@@ -84,6 +84,8 @@ def stepper_for(env: VecEnv, architecture: Architecture, learner: Learner) -> St
     source = env.source if isinstance(env, ProcessedVecEnv) else env
     if not isinstance(source, CompiledVecEnv) or env.pipeline.stack or getattr(learner, "head", None) is None:
         return None
+    if architecture.state_size:  # the loops carry no memory
+        return None
     if not (_is_plain(env.observation_space) and _is_plain(env.action_space)):
         return None
     return Stepper(env, source, architecture)

@@ -81,7 +81,7 @@ from rldeck_engine import load_policy
 policy = load_policy("model.zip")
 env = policy.make_env()
 obs, _ = env.reset()
-obs, reward, terminated, truncated, info = env.step(policy.predict(obs{masks}))
+obs, reward, terminated, truncated, info = env.step(policy.predict(obs, episode_start=True{masks}))
 print(policy.evaluate().mean)
 ```
 

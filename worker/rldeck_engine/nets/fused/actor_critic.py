@@ -48,12 +48,15 @@ class FusedActorCritic(FusedLearner):
     def evaluate(
         self, observations: Any, actions: Array, masks: Masks | None = None
     ) -> tuple[Floats, Floats]:
+        return self.values(observations), self.log_probs(observations, actions, masks)
+
+    def log_probs(self, observations: Any, actions: Array, masks: Masks | None) -> Floats:
         log_probs = np.empty(len(actions), np.float32)
         evaluate_actions(
             self._actor.layers, self.head.distribution, self._loss, observations, _as_matrix(actions),
             NO_MASKS if masks is None else masks, self.all_rows(len(actions)), log_probs,
         )  # fmt: skip
-        return self.values(observations), log_probs
+        return log_probs
 
     def load_samples(self, samples: Samples[Array]) -> Samples[Array]:
         return samples

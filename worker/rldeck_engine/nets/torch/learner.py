@@ -26,6 +26,7 @@ from rldeck_engine.nets.torch.devices import (
     to_inputs,
     to_tensor,
 )
+from rldeck_engine.nets.torch.distributions import Distribution
 from rldeck_engine.nets.torch.extractors import Encoder, is_plugin
 from rldeck_engine.nets.torch.layers import Target
 from rldeck_engine.nets.torch.networks import Networks, check_weights_are_held
@@ -41,6 +42,7 @@ class TorchLearner:
         with seeded(seed, torch.device("cpu")):
             networks: Networks = (family.own_networks or family.torch_networks)(architecture, hyperparams)
         self.networks = networks.to(self.device).eval()
+        self._state_size = architecture.state_size
         self._has_own_networks = family.own_networks is not None
         if self._has_own_networks:
             check_weights_are_held(networks)
@@ -58,9 +60,23 @@ class TorchLearner:
         self._saved = set(networks.state_dict())
 
     @torch.no_grad()
-    def act(self, observations: Observations, noise: Floats | None, masks: Masks | None = None) -> Array:
-        drawn = None if noise is None else self.load(noise)
-        actions = self.networks.act(self.inputs(observations), drawn, *self._given(masks))
+    def act(
+        self,
+        observations: Observations,
+        noise: Floats | None,
+        masks: Masks | None = None,
+        state: Floats | None = None,
+    ) -> Array:
+        """Networks with a memory need a `state`, which this advances in place."""
+        inputs, drawn = self.inputs(observations), None if noise is None else self.load(noise)
+        if self._state_size:
+            if state is None:
+                raise PluginError(
+                    "These networks have a memory, so acting needs its state. Extend RecurrentPPO."
+                )
+            inputs, after = self.networks.recall(inputs, self.load(state))
+            state[:] = to_array(after)
+        actions = self.networks.act(inputs, drawn, *self._given(masks))
         if not self._has_own_networks:
             return to_array(actions)
         source = f"{type(self.networks).__name__}.act"
@@ -84,6 +100,12 @@ class TorchLearner:
         self, observations: Observations, noise: Floats, masks: Masks | None = None
     ) -> tuple[Array, Floats, Floats]:
         distribution, values = self.networks(self.inputs(observations), *self._given(masks))
+        return self.sampled(distribution, values, noise, observations)
+
+    def sampled(
+        self, distribution: Distribution, values: Tensor, noise: Floats, observations: Observations
+    ) -> tuple[Array, Floats, Floats]:
+        """Actions, values and log-probabilities."""
         actions = distribution.sample(self.load(noise))
         # A diverged policy's discrete action is -1, which is no index.
         log_probs = distribution.log_prob(actions if actions.is_floating_point() else actions.clamp(min=0))
@@ -170,9 +192,11 @@ class TorchLearner:
 
     @contextmanager
     def training(self) -> Iterator[None]:
-        """Only a plugin's modules can hold dropout or batch normalisation, which need to know."""
+        """Dropout and batch normalisation need to know, and any plugin's modules may hold them."""
         with torch.enable_grad():
-            if not (self._has_own_networks or is_plugin(self.architecture)):
+            if not (
+                self.networks.has_training_mode or self._has_own_networks or is_plugin(self.architecture)
+            ):
                 yield
                 return
             self.networks.train()

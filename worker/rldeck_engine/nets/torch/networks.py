@@ -20,6 +20,8 @@ class Networks(nn.Module):
     """For Box actions: True if `act` answers in [-1, 1], and False if in the action space's own units."""
     exploration: ClassVar[Exploration | None] = None
     """By default `act` samples from noise. With "epsilon" or "none" it is never given any."""
+    has_training_mode: ClassVar[bool] = False
+    """Whether built-in networks compute otherwise in an update. A plugin's are always taken to."""
     family: ClassVar[str] = ""
     """The built-in family that these networks are, or extend."""
 
@@ -33,6 +35,10 @@ class Networks(nn.Module):
         Networks that can mask take `masks` as a third argument, which is given only with `action_masking`.
         """
         raise NotImplementedError(f"{type(self).__name__} lacks the method act(inputs, noise)")
+
+    def recall(self, inputs: Inputs, state: Tensor) -> tuple[Tensor, Tensor]:
+        """In a family with a memory: what `act` is given in place of the inputs, and the next state."""
+        raise NotImplementedError(f"{type(self).__name__} lacks the method recall(inputs, state)")
 
     def values(self, inputs: Inputs) -> Tensor:
         """For an actor-critic: a state value for each row. Calling it gives a distribution and these."""

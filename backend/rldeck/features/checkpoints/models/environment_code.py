@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from rldeck.features.checkpoints.models import wrapper_code
 from rldeck.spec import EnvInfo, Spec, Wrapper, family_of
 from rldeck.spec.stock_wrappers import find_stock_wrapper
+from rldeck.spec.velocities import NO_VELOCITY, VELOCITIES
 
 EVALUATION_STEP_LIMIT = 10_000
 NUMPY = "import numpy as np"
@@ -58,13 +59,18 @@ def environment(spec: Spec, known: EnvInfo | None, *, with_sb3: bool) -> Code:
     kwargs = dict(spec.evaluation_env_kwargs)
     if family == "atari" and isinstance(kwargs.get("frameskip"), list):
         kwargs["frameskip"] = tuple(kwargs["frameskip"])
-    arguments = f"{spec.env_id!r}{f', **{kwargs!r}' if kwargs else ''}"
+    env_id = NO_VELOCITY.get(spec.env_id, spec.env_id)
+    arguments = f"{env_id!r}{f', **{kwargs!r}' if kwargs else ''}"
     if known and "dummy" not in known.vec_env_types:
         code.imports.add(NUMPY)
         code.definitions.append(wrapper_code.SINGLE)
         lines = [f"env = Single({arguments})"]
     else:
         lines = [f"env = gym.make({arguments})", *([] if family == "atari" else _cut(spec))]
+    if env_id != spec.env_id:
+        code.imports.add(NUMPY)
+        code.definitions.append(wrapper_code.NO_VELOCITY)
+        lines.append(f"env = NoVelocity(env, {list(VELOCITIES[env_id])})")
     if hides_the_score(spec):
         code.definitions.append(wrapper_code.SCORE)
         lines.append("env = score = Score(env)")
@@ -80,7 +86,7 @@ def environment(spec: Spec, known: EnvInfo | None, *, with_sb3: bool) -> Code:
     if _MASKING in lines and not all(map(_is_ours_or_stock, spec.hyperparams.env_wrapper)):
         lines.append(lines.pop(lines.index(_MASKING)))  # a plugin's wrapper may be what gives the masks
     if any(each.name == "time_feature" for each in spec.hyperparams.env_wrapper):
-        code.statements.append(f"{_OWN_LIMIT} = gym.spec({spec.env_id!r}).{_LIMIT}")
+        code.statements.append(f"{_OWN_LIMIT} = gym.spec({env_id!r}).{_LIMIT}")
     code.statements += lines
     return code
 

@@ -13,14 +13,14 @@ from rldeck.text import listed
 _EPISODE = """obs, _ = env.reset()
 total, step, done = 0.0, 0, False
 while not done:
-    action = {action}
+    {acting}
     obs, reward, terminated, truncated, _ = env.step(action)
     total, step, done = total + reward, step + 1, terminated or truncated
 print(total)"""
 _WHOLE_GAME = """obs, _ = env.reset()
 step = 0
 while {unfinished}:
-    action = {action}
+    {acting}
     obs, _, terminated, truncated, _ = env.step(action)
     step += 1
     if terminated or truncated:  # for a wrapper, which is not always the environment's end
@@ -30,7 +30,7 @@ print({result})"""
 _ONNX_FEED = """def feed(obs, step):
     # A graph that stacks frames may ask for the step, to tell them from the padding before the episode.
     arrays = {{entry.name: np.array([step], "int64") for entry in session.get_overridable_initializers()}}
-    for entry in session.get_inputs():{masks}
+    for entry in session.get_inputs():{others}
         part = obs
         for key in entry.name.split(".")[1:]:
             part = part[int(key) if isinstance(part, tuple) else key]
@@ -40,6 +40,10 @@ _ONNX_FEED = """def feed(obs, step):
 _FEED_MASKS = """
         if entry.name == "action_masks":
             arrays[entry.name] = masks.action_masks()[None]
+            continue"""
+_FEED_STATE = """
+        if entry.name == "state":  # the policy's memory, which is empty when an episode begins
+            arrays[entry.name] = state if step else np.zeros((1, entry.shape[1]), "float32")
             continue"""
 
 
@@ -79,7 +83,7 @@ def _masks_of(holder: str, spec: Spec) -> str:
 
 def _bundle(spec: Spec, file_name: str, plugins: Sequence[Plugin]) -> Code:
     sampling = "" if spec.deterministic_eval else ", deterministic=False"
-    action = f"policy.predict(obs{sampling}, episode_start=step == 0{_masks_of('env', spec)})"
+    acting = f"action = policy.predict(obs{sampling}, episode_start=step == 0{_masks_of('env', spec)})"
     statements = [f"policy = load_policy({file_name!r})", "env = policy.make_evaluation_env()"]
     names = "load_policy"
     if sources := [each.name for each in plugins] or ([spec.plugin.source] if spec.plugin else []):
@@ -89,24 +93,27 @@ def _bundle(spec: Spec, file_name: str, plugins: Sequence[Plugin]) -> Code:
         statements.insert(0, _advice(plugins))
     if hides_the_score(spec):
         unfinished = '(episode := env.get_wrapper_attr("pop_finished")()) is None'
-        statements.append(_WHOLE_GAME.format(action=action, unfinished=unfinished, result="episode[0]"))
+        statements.append(_WHOLE_GAME.format(acting=acting, unfinished=unfinished, result="episode[0]"))
     else:
-        statements.append(_EPISODE.format(action=action))
+        statements.append(_EPISODE.format(acting=acting))
     return Code({f"from rldeck_engine import {names}"}, statements=statements)
 
 
 def _onnx(spec: Spec, file_name: str, code: Code) -> Code:
     code.imports |= {NUMPY, "import onnxruntime"}
-    code.definitions.append(_ONNX_FEED.format(masks=_FEED_MASKS if spec.hyperparams.masking is True else ""))
+    others = _FEED_MASKS if spec.hyperparams.masking is True else ""
+    acting = "action = session.run(None, feed(obs, step))[0][0]"
+    if spec.hyperparams.remembers:
+        others, acting = others + _FEED_STATE, "[action], state = session.run(None, feed(obs, step))"
+    code.definitions.append(_ONNX_FEED.format(others=others))
     if (frames := spec.hyperparams.frame_stack) > 1:
         code.statements.append(
             f'env = gym.wrappers.FrameStackObservation(env, {frames}, padding_type="zero")'
         )
     loop = _WHOLE_GAME if hides_the_score(spec) else _EPISODE
-    action = "session.run(None, feed(obs, step))[0][0]"
     code.statements += [
         f"session = onnxruntime.InferenceSession({file_name!r})",
-        loop.format(action=action, unfinished="score.final is None", result="score.final"),
+        loop.format(acting=acting, unfinished="score.final is None", result="score.final"),
     ]
     return code
 
@@ -143,16 +150,15 @@ def _sb3(spec: Spec, file_name: str, code: Code) -> Code:
 def _sb3_episode(spec: Spec) -> list[str]:
     options = f"deterministic={spec.deterministic_eval}{_masks_of('masks', spec)}"
     acting = [f"    action, _ = model.predict(obs, {options})"]
+    memory = []
+    if spec.hyperparams.remembers:
+        memory = ["state = None  # the policy's memory"]
+        acting = [f"    action, state = model.predict(obs, None if done else state, {options})"]
     if spec.hyperparams.uses_sde and not spec.deterministic_eval:
         acting.insert(0, "    model.policy.reset_noise()")
     if hides_the_score(spec):
-        stepping = "    obs = env.step(action)[0]"
-        return ["obs = env.reset()", "while score.final is None:", *acting, stepping, "print(score.final)"]
+        start, stepping = "obs, done = env.reset(), False", "    obs, _, [done], _ = env.step(action)"
+        return [start, *memory, "while score.final is None:", *acting, stepping, "print(score.final)"]
+    start = "obs, total, done = env.reset(), 0.0, False"
     stepping = "    obs, [reward], [done], _ = env.step(action)\n    total += float(reward)"
-    return [
-        "obs, total, done = env.reset(), 0.0, False",
-        "while not done:",
-        *acting,
-        stepping,
-        "print(total)",
-    ]
+    return [start, *memory, "while not done:", *acting, stepping, "print(total)"]

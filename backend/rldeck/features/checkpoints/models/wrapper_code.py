@@ -62,6 +62,16 @@ MASKS = '''class Masks(gym.Wrapper):
         return np.concatenate(list(mask() if callable(mask) else mask), axis=None).astype(bool)
 '''
 
+NO_VELOCITY = """class NoVelocity(gym.ObservationWrapper):
+    def __init__(self, env, places):
+        super().__init__(env)
+        self.mask = np.ones(env.observation_space.shape, env.observation_space.dtype)
+        self.mask[places] = 0
+
+    def observation(self, obs):
+        return obs * self.mask
+"""
+
 FRAME_SKIP = """class FrameSkip(gym.Wrapper):
     def __init__(self, env, skip):
         super().__init__(env)
