@@ -124,6 +124,7 @@ def test_our_zip_reads_back_as_the_same_model(name, tmp_path):
     ("reason", "spec"),
     [
         *NOT_FOR_SB3.items(),
+        ("infinite bounds", case("a2c", "Vector", env_wrapper="gymnasium.wrappers.ClipAction")),
         ("double Q-learning", case("dqn", "Choice", double_q=True)),
         ("prioritised replay", case("dqn", "Choice", replay_buffer_class="prioritized")),
         ("n-step returns for Dict", case("td3", "Mixed", n_steps=2, learning_starts=99)),

@@ -43,6 +43,8 @@ def action_space(bundle: Bundle) -> Call:
     space = bundle.pipeline.actions.source
     if is_integer_box(space):
         raise InexpressibleError(refuse_sb3("whole-number Box actions: its model would give fractions"))
+    if isinstance(space, spaces.Box) and not space.is_bounded():
+        raise InexpressibleError(refuse_sb3("actions with infinite bounds"))
     return describe(space)
 
 
