@@ -3,12 +3,13 @@
 rldeck train --plugin examples/sb3_script.py --algo sb3 --env CartPole-v1 -params algo_cls:A2C
 """
 
-import importlib.util
 import inspect
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import stable_baselines3
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import KVWriter, Logger, make_output_format
 from stable_baselines3.common.monitor import Monitor
@@ -32,15 +33,14 @@ class Losses(KVWriter):
 
 
 def algorithm_named(name: str) -> Any:
-    for package in ("stable_baselines3", "sb3_contrib"):
-        if importlib.util.find_spec(package):
-            for key, found in vars(importlib.import_module(package)).items():
-                if (
-                    key.lower() == name.lower()
-                    and isinstance(found, type)
-                    and issubclass(found, BaseAlgorithm)
-                ):
-                    return found
+    offered = dict(vars(stable_baselines3))
+    with suppress(ImportError):
+        import sb3_contrib
+
+        offered |= vars(sb3_contrib)
+    for key, found in offered.items():
+        if key.lower() == name.lower() and isinstance(found, type) and issubclass(found, BaseAlgorithm):
+            return found
     raise ValueError(f"Neither Stable-Baselines3 nor an installed sb3-contrib has the algorithm {name!r}.")
 
 

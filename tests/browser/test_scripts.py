@@ -16,7 +16,7 @@ def test_a_command_is_started_from_the_form_and_shows_its_output_and_files(open_
         page.get_by_role("link", name="New experiment").first.click()
         page.get_by_role("combobox", name="Environment").fill("cartpole")
         page.get_by_role("option", name=re.compile("^CartPole-v1")).click()
-        page.get_by_role("checkbox", name="DOER").check()
+        page.get_by_role("checkbox", name=re.compile("^DOER")).check()
         word = page.get_by_label("word", exact=True)
         expect(word).to_have_value("plain")
         expect(page.get_by_label("eval_freq", exact=True)).to_have_count(0)

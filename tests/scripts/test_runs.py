@@ -142,6 +142,13 @@ def test_a_command_shows_live_takes_no_pause_and_a_cancel_ends_all_its_processes
     assert [file.path for file in client.files(run["id"])] == ["pids", "progress.csv"]
 
 
+def test_a_script_that_ends_well_on_a_cancel_has_not_finished(site):
+    [run] = submit(site, "graceful", n_final_episodes=1)["runs"]
+    output(site, run, "listening")
+    site.post(f"/runs/{run['id']}/cancel")
+    assert site.wait(f"/runs/{run['id']}", "cancelled")["score"] is None
+
+
 def test_a_command_dies_with_its_job_and_starts_again(site):
     [run] = submit(site, "doer", {"task": "linger"})["runs"]
     processes = [psutil.Process(int(pid)) for pid in output(site, run, r"pids (\d+) (\d+)").groups()]

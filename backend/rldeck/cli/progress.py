@@ -125,7 +125,8 @@ def _run_rows(experiment: ExperimentView, returns: _Returns, room: int) -> list[
             value = f"score {number(run.score.mean)}"
         remark = run.waiting or run.status
         if run.status == "running":
-            remark = "closing evaluation" if run.progress >= 1 else _left(run.seconds_left)
+            last_part = "ending" if experiment.script else "closing evaluation"
+            remark = last_part if run.progress >= 1 else _left(run.seconds_left)
         rows.append(Row(f"seed {run.seed}", run.status, run.progress, f"{run.step:,} steps", value, remark))
     if len(experiment.runs) > 1:
         finished = sum(run.status == "finished" for run in experiment.runs)

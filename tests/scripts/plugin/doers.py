@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -47,6 +48,15 @@ def climb(run):
         run.writer.add_scalar("height", run.hyperparams["height"] * step, step)
         if run.hyperparams["height"] < 0 and step == 80:
             time.sleep(600)
+
+
+@register_script("graceful")
+def end_early_if_asked(run):
+    asked = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: asked.set())
+    print("listening")
+    asked.wait(600)
+    return lambda obs: 0
 
 
 @register_script("fragile")

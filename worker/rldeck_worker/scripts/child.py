@@ -35,7 +35,7 @@ from rldeck_worker.training.plugin_spec import checked_by_plugin
 # What a program needs to find its interpreter, libraries and devices. No list of secrets could be complete.
 _INHERITED = re.compile(
     r"(?!.*(KEY|TOKEN|SECRET|PASSWORD))"
-    r"(PATH|HOME|USER|LOGNAME|SHELL|TZ|LANG|LANGUAGE|DISPLAY|XAUTHORITY|VIRTUAL_ENV|SSL_CERT_(FILE|DIR)"
+    r"(PATH|HOME|TMPDIR|USER|LOGNAME|SHELL|TZ|LANG|LANGUAGE|DISPLAY|XAUTHORITY|VIRTUAL_ENV|SSL_CERT_(FILE|DIR)"
     r"|(DY)?LD_(LIBRARY_PATH|PRELOAD)|(CONDA|MAMBA)_(ROOT_)?(PREFIX|EXE|DEFAULT_ENV)|\w+_NUM_THREADS"
     r"|(PYTHON|PYOPENGL_|PYTORCH_|LC_|XDG_|CUDA_|NVIDIA_|ROCM_|HIP_|MUJOCO_|SDL_|XLA_|JAX_|TF_CPP_|NUMBA_)\w+)"
 )
@@ -142,7 +142,7 @@ def _run_command(command: Command, spec: Spec, launch: Launch, joining: dict[str
 
     env = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
     # With no data folder, a Client in it finds neither the server nor its token.
-    env |= {"PYTHONUNBUFFERED": "1", "TMPDIR": str(launch.scratch), "RLDECK_DATA_DIR": str(copy.folder)}
+    env |= {"PYTHONUNBUFFERED": "1", "RLDECK_DATA_DIR": str(copy.folder)}
     env |= {**command.env, **joining, "PWD": str(launch.folder)}
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(copy.of(command.folder)), env.get("PYTHONPATH")]))
     try:

@@ -53,15 +53,17 @@ def run(job: RunningJob) -> None:
     output_start = job.log_file.stat().st_size
     job.stops_by_itself = True
     status, is_pruned = _see_through(job, launch, supervisor, stages)
+    # A script may answer SIGTERM by ending early and well, which is no finished training.
+    was_stopped = job.stop_requested and not is_pruned
     supervisor.gather()
+    if was_stopped:
+        say("It was stopped.")
+        raise JobStopped
     outcome = supervisor.outcome
     if "score" in outcome:  # whatever became of the video
         status = 0
-    elif "exit" in outcome and not is_pruned:
+    elif "exit" in outcome:
         [status] = outcome["exit"]
-    if job.stop_requested and (status != 0 or "error" in outcome):
-        say("It was stopped.")
-        raise JobStopped
 
     if is_pruned:
         _finish(job, launch, supervisor, "The study pruned this trial.")

@@ -152,7 +152,10 @@ def _has_failed(run: Run, scorer: Scorer) -> bool:
 
 
 def _length(run: Run, scorer: Scorer) -> int:
-    return scorer.extents[run.id].last_step if run.id in scorer.extents else run.step
+    if run.id in scorer.extents:
+        return scorer.extents[run.id].last_step
+    # A script that makes its own environment and logs nothing is taken at its word.
+    return run.step or ((run.experiment.spec or {})["n_timesteps"] if run.experiment.script else 0)
 
 
 def _estimates(scores: Floats) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Copy } from "lucide-react";
 import { useState } from "react";
-import { bestRun, type Experiment, experimentsQuery } from "@/api/experiments";
+import { bestRun, type Experiment, experimentsQuery, hasModels } from "@/api/experiments";
 import { useAddress } from "@/lib/address";
 import { IconButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
@@ -114,7 +114,7 @@ function Changes({ experiment }: { experiment: Experiment }) {
 function ChangedSince({ experiment, code }: { experiment: Experiment; code: PinnedCode }) {
   const [, update] = useAddress();
   const changed = code.plugins.filter(({ changed_since }) => changed_since).map(({ name }) => name);
-  const best = bestRun(experiment);
+  const best = hasModels(experiment) ? bestRun(experiment) : undefined;
   if (changed.length === 0) return null;
   return (
     <Notice tone="info" title={`Changed since: ${changed.join(", ")}`}>

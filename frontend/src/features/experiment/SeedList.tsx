@@ -1,5 +1,5 @@
 import { Link } from "react-router";
-import { type Experiment, isActive } from "@/api/experiments";
+import { type Experiment, isActive, scoreOf } from "@/api/experiments";
 import { formatNumber, formatPercent } from "@/lib/format";
 import { Card } from "@/ui/Card";
 import { Progress, StatusBadge } from "@/ui/Status";
@@ -20,10 +20,10 @@ export function SeedList({ experiment }: { experiment: Experiment }) {
                   <span className="seed-figure muted">{formatPercent(run.progress)}</span>
                 </>
               ) : (
-                run.score && (
+                scoreOf(run) !== undefined && (
                   <span className="push">
-                    {formatNumber(run.score.mean)}{" "}
-                    <span className="muted small">± {formatNumber(run.score.std)}</span>
+                    {formatNumber(scoreOf(run))}{" "}
+                    {run.score && <span className="muted small">± {formatNumber(run.score.std)}</span>}
                   </span>
                 )
               )}
