@@ -351,7 +351,7 @@ def test_a_grid_that_is_run_again_after_an_edit_mixes_no_versions(site):
     site.set_price(11)
     steps, scores, warnings = run(0.5, 0.9)
     assert (steps, scores) == (["start_again", "start"], [[11], [11]])
-    assert "stall.py changed" in warnings
+    assert "was last run (stall.py)" in warnings
     site.set_price(10)
     assert run(0.5)[:2] == (["none"], [[10]])
     write_files(site.folder, {"demand.csv": "2"})

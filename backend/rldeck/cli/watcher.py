@@ -103,12 +103,13 @@ def _show_grid(session: Session, grid: GridView) -> None:
     show(
         f"{grid.name}: {grid.status}; runs: {', '.join(f'{n:,} {status}' for status, n in grid.runs.items())}"
     )
+    by_training = [cell for cell in grid.cells if cell.score and cell.score.basis == "last_tenth"]
     rows = [
         (
             cell.name,
             cell.status,
             f"{cell.runs.get('finished', 0)} of {sum(cell.runs.values())}",
-            number(cell.score.mean if cell.score else None),
+            "≈ " * (cell in by_training) + number(cell.score.mean if cell.score else None),
             interval(cell.score.low, cell.score.high) if cell.score else "-",
         )
         for cell in grid.cells
@@ -116,6 +117,8 @@ def _show_grid(session: Session, grid: GridView) -> None:
     ]
     header = ("EXPERIMENT", "STATUS", "SEEDS", "SCORE", "95% INTERVAL")
     show_table(header, rows, right=("SEEDS", "SCORE"), whole=header)
+    if by_training:
+        show("≈ marks the last tenth of the training return, where there is no closing evaluation.")
     if set(grid.varied) - {"algo", "env_id"}:
         show(f"Plot it: {session.command('plot', grid.id, '-o', 'figure.pdf')}")
 

@@ -22,6 +22,8 @@ from rldeck.text import counted, listed
 
 _MOST_LINES = 6
 _LONGEST_ERROR = 300
+# A grid may have both, which cannot be ranked together.
+_BASES = {"closing_evaluation": "score", "last_tenth": "training return"}
 
 
 class Report(NamedTuple):
@@ -56,11 +58,11 @@ def _of_grid(session: Session, grid_id: str) -> Report | None:
     scored = defaultdict(list)
     for each in members:
         if score := score_of(each):
-            scored[each.env_id].append((score, each.name))
+            scored[each.env_id, score.basis].append((score, each.name))
     results = list(_tally(runs))
-    for env_id, scores in list(scored.items())[:_MOST_LINES]:
+    for (env_id, basis), scores in list(scored.items())[:_MOST_LINES]:
         score, name = max(scores, key=lambda each: each[0].mean)
-        results.append(f"Highest score on {env_id}: {_score(score)}, by {quoted(name)}.")
+        results.append(f"Highest {_BASES[basis]} on {env_id}: {_score(score)}, by {quoted(name)}.")
     status = grids.status_of(each.status for each in members)
     name = f"Grid {quoted(session.get_one(Grid, grid_id).name)}"
     return Report(name, status, results, _first_failure(runs), f"/grids/{grid_id}")

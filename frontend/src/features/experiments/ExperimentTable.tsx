@@ -5,27 +5,15 @@ import { type Experiment, isActive } from "@/api/experiments";
 import { Sparkline } from "@/charts/Sparkline";
 import { type GridSummary, runCount } from "@/features/grids/queries";
 import { useAddress } from "@/lib/address";
-import {
-  formatDuration,
-  formatInterval,
-  formatNumber,
-  formatPercent,
-  formatSetting,
-  MISSING,
-  plural,
-} from "@/lib/format";
+import { formatDuration, formatPercent, formatSetting, MISSING, plural } from "@/lib/format";
 import { useHotkeys } from "@/lib/hooks";
 import { Ago, Chips, Table } from "@/ui/Data";
 import { Progress, StatusBadge } from "@/ui/Status";
 import { filtersOf, settingsOf } from "./listView";
+import { ScoreCell } from "./ScoreCell";
 
 /** Scores and dates start from the highest. */
 const DESCENDING_FIRST = ["score", "created_at"];
-
-const SCORE_BASES = {
-  closing_evaluation: "The closing evaluation",
-  last_tenth: "The mean of the last tenth of the return",
-};
 
 function SortHeader({
   field,
@@ -160,17 +148,7 @@ const Row = memo(function Row({
       </td>
       <td className="optional truncate">{experiment.env_id ?? <span className="muted">{MISSING}</span>}</td>
       <td className="optional right number">{experiment.runs.length}</td>
-      <td className="list-score right number">
-        {score ? (
-          <strong title={SCORE_BASES[score.basis]}>
-            {score.basis === "last_tenth" && "≈ "}
-            {formatNumber(score.mean)}
-          </strong>
-        ) : (
-          <span className="muted">{MISSING}</span>
-        )}
-        <div className="muted optional">{formatInterval(score?.low, score?.high)}</div>
-      </td>
+      <ScoreCell score={score} />
       {!deleted_at && (
         <td className="optional">{return_tag && <Sparkline experimentId={id} tag={return_tag} />}</td>
       )}

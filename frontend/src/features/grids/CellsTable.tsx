@@ -1,6 +1,7 @@
 import { List } from "lucide-react";
 import { Link } from "react-router";
-import { formatInterval, formatNumber, formatPercent, formatSetting, MISSING } from "@/lib/format";
+import { ScoreCell } from "@/features/experiments/ScoreCell";
+import { formatPercent, formatSetting } from "@/lib/format";
 import { LinkButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { Table } from "@/ui/Data";
@@ -30,10 +31,7 @@ function Row({ cell, varied }: { cell: Grid["cells"][number]; varied: readonly s
         </div>
       </td>
       <td className="optional right number">{status && `${runs.finished ?? 0} of ${runCount(runs)}`}</td>
-      <td className="list-score right number">
-        {score ? <strong>{formatNumber(score.mean)}</strong> : <span className="muted">{MISSING}</span>}
-        <div className="muted optional">{formatInterval(score?.low, score?.high)}</div>
-      </td>
+      <ScoreCell score={score} />
     </tr>
   );
 }

@@ -195,16 +195,16 @@ def _of_code(matches: Sequence[Match]) -> Iterator[str]:
         if today is None:
             yield "No worker with its plugins is running, so it is not known whether their code has changed."
         elif match.outdated:
-            changed.update(today.changed_since(theirs) or ["the plugins"])
+            changed.update(today.changed_since(theirs) or ["another plugin"])
         else:
             now, then = data_of(today) | today.packages, data_of(theirs) | theirs.packages
             doubtful.update(name for name in now.keys() & then.keys() if now[name] != then[name])
     if changed:
         count = sum(match.step == "start_again" for match in matches)
         yield (
-            f"Since this grid was last run, {listed(sorted(changed))} changed. So as to mix no versions, "
-            f"it trains {counted(count, 'experiment')} again on today's code. The earlier ones stay on the "
-            "list, and rejoin the grid if you put their code back and run the file."
+            f"Its plugins' code or data changed since this grid was last run ({listed(sorted(changed))}). "
+            f"So as to mix no versions, it trains {counted(count, 'experiment')} again on today's. The "
+            "earlier ones stay on the list, and rejoin the grid if you put their code back and run the file."
         )
     if doubtful:
         yield (
