@@ -35,7 +35,8 @@ def main(assignment: Assignment) -> None:
     status = 0
     try:
         with suppress(JobStopped), _clearing_up(RunningJob(assignment)) as job:
-            _run(job, assignment)
+            job.listen_for_stop()
+            run(job, assignment)
     except jobs.FencedError as error:
         print(error)
     except Exception:
@@ -69,7 +70,8 @@ def _clearing_up(job: RunningJob) -> Iterator[RunningJob]:
             needed_files.clear_if_gone(job.database, job.artifacts, job.id, job.run_id)
 
 
-def _run(job: RunningJob, assignment: Assignment) -> None:
+def run(job: RunningJob, assignment: Assignment) -> None:
+    """Does the work, and records its end or its failure."""
     try:
         if assignment.is_script:
             module = "scripts.job"

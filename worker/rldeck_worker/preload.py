@@ -5,6 +5,7 @@ Nothing here may run a parallel torch operation or touch CUDA: neither survives 
 
 import gc
 import importlib
+import logging
 import pkgutil
 from contextlib import suppress
 
@@ -15,13 +16,13 @@ with loading():
     import fsspec
     import gymnasium.envs.classic_control  # noqa: F401
     from sqlalchemy.exc import ArgumentError
-    from sqlalchemy.orm import configure_mappers
 
     import rldeck_engine.nets.torch.learner
     import rldeck_engine.training.trainer
     import rldeck_worker.scripts.job  # noqa: F401
     from rldeck.store.database import Database
-    from rldeck_worker import job_main, jobs  # noqa: F401
+    from rldeck_worker import jobs
+    from rldeck_worker.rehearsal import rehearse
 
     # S3's library would take each job a second to load. Only its class, since a client has a thread.
     with suppress(ImportError, ValueError):  # the worker reports a wrong setting
@@ -33,6 +34,11 @@ with loading():
 rldeck_engine.warm_up()
 for found in pkgutil.iter_modules(jobs.__path__, f"{jobs.__name__}."):
     getattr(importlib.import_module(found.name), "warm_up", lambda: None)()
-configure_mappers()
+try:
+    rehearse()
+except Exception as error:  # jobs do not depend on it
+    logging.getLogger(__name__).warning(
+        "Jobs will start more slowly, since their rehearsal failed: %r", error
+    )
 # Otherwise a job's first collection would visit, and so copy, every page that it shares with this process.
 gc.freeze()

@@ -76,6 +76,8 @@ class RunningJob:
         self.ended = False
         self._pulse_file = assignment.pulse_file
         self._next_pulse = 0.0
+
+    def listen_for_stop(self) -> None:
         signal.signal(signal.SIGTERM, self._on_stop_signal)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])  # the fork server holds it back
 

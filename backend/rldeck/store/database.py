@@ -10,6 +10,7 @@ from typing import Any, Self
 import pydantic_core
 from sqlalchemy import (
     Connection,
+    Dialect,
     Engine,
     ExceptionContext,
     Executable,
@@ -23,6 +24,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
+from sqlalchemy.util import LRUCache
 
 from rldeck.store import events, notices
 from rldeck.store.tables import Base
@@ -30,6 +32,7 @@ from rldeck.store.tables import Base
 _QUEUE_CHANGED = "queue_changed"
 _ACTOR = "actor"
 _SQLITE_BUSY_SECONDS = 60
+_SQLITE_STATEMENTS: LRUCache[Any, Any] = LRUCache(500)
 _CLOCKS = {
     "sqlite": "SELECT (julianday('now') - 2440587.5) * 86400",
     "postgresql": "SELECT extract(epoch FROM clock_timestamp())",
@@ -153,7 +156,19 @@ def _create_engine(address: str) -> Engine:
     engine = create_engine(url, connect_args={"timeout": _SQLITE_BUSY_SECONDS}, **options)
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
+    # SQLAlchemy keeps compiled statements by the dialect's instance. With one for all files, a job finds
+    # those that its fork server has compiled.
+    engine.dialect = _sqlite_dialect()
+    engine.update_execution_options(compiled_cache=_SQLITE_STATEMENTS)
     return engine
+
+
+@cache
+def _sqlite_dialect() -> Dialect:
+    engine = create_engine("sqlite://", json_serializer=_to_json)
+    engine.connect().close()  # which tells the dialect what this SQLite can do
+    engine.dispose()
+    return engine.dialect
 
 
 def _to_json(value: Any) -> str:

@@ -8,7 +8,6 @@ from sqlalchemy.orm import Session
 from rldeck.errors import UserError
 from rldeck.features.studies.reports import study_of
 from rldeck.features.studies.scheduler import advance
-from rldeck.spec import resolve
 from rldeck.store import checkpoints, needed_files, series
 from rldeck.store.jobs import MAX_CRASHES
 from rldeck.store.tables import Checkpoint, Run
@@ -22,11 +21,6 @@ from rldeck_worker.training.recorder import Recorder
 from rldeck_worker.training.start import started_trainer
 from rldeck_worker.training.supervisor import RunSupervisor
 from rldeck_worker.training.trial import TrialSupervisor, callbacks_for
-
-
-def warm_up() -> None:
-    """The spec's models are built on first use, which would cost each of a study's short trials."""
-    resolve({"algo": "ppo", "env_id": "CartPole-v1"})
 
 
 def run(job: RunningJob) -> None:
