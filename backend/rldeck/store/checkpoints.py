@@ -5,6 +5,8 @@ crash before then makes it the best again.
 """
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -22,15 +24,32 @@ NO_MODEL_OF_SCRIPT = (
 _NAMED: tuple[CheckpointKind, ...] = ("final", "best", "best_training")
 
 
+class KeptModel(NamedTuple):
+    kind: CheckpointKind
+    step: int
+    bundle: StoredFile
+    score: float | None
+
+
 def add(
     session: Session, run_id: str, kind: CheckpointKind, step: int, bundle: StoredFile, score: float | None
 ) -> Checkpoint:
-    same = select(Checkpoint).filter_by(run_id=run_id, kind=kind, step=step)
-    checkpoint = session.scalar(same) or Checkpoint(run_id=run_id, kind=kind, step=step)
-    checkpoint.key, checkpoint.size, checkpoint.sha256 = bundle.key, bundle.size, bundle.sha256
-    checkpoint.score = score if score is not None and math.isfinite(score) else None
-    session.add(checkpoint)
-    return checkpoint
+    return add_all(session, run_id, [KeptModel(kind, step, bundle, score)])[0]
+
+
+def add_all(session: Session, run_id: str, models: Sequence[KeptModel]) -> list[Checkpoint]:
+    """With one query and one insert. Each replaces an earlier one of its kind and step."""
+    if not models:
+        return []
+    first = min(model.step for model in models)
+    earlier = session.scalars(select(Checkpoint).where(Checkpoint.run_id == run_id, Checkpoint.step >= first))
+    rows = {(row.kind, row.step): row for row in earlier}
+    for kind, step, bundle, score in models:
+        row = rows[kind, step] = rows.get((kind, step)) or Checkpoint(run_id=run_id, kind=kind, step=step)
+        row.key, row.size, row.sha256 = bundle.key, bundle.size, bundle.sha256
+        row.score = score if score is not None and math.isfinite(score) else None
+        session.add(row)
+    return [rows[model.kind, model.step] for model in models]
 
 
 def of_run(session: Session, run_id: str) -> list[Checkpoint]:

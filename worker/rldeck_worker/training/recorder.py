@@ -3,16 +3,14 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from rldeck.points import POINT
-from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.store import checkpoints, events, series
-from rldeck.store.artifacts import StoredFile
+from rldeck.store.checkpoints import KeptModel
 from rldeck.store.tables import Run
 from rldeck_worker.running_job import RunningJob, say
 from rldeck_worker.stopwatch import Stopwatch
@@ -20,14 +18,6 @@ from rldeck_worker.stopwatch import Stopwatch
 Addition = Callable[[Session, Run], None]
 
 PATIENCE_SECONDS = 600
-
-
-@dataclass(frozen=True)
-class KeptModel:
-    kind: CheckpointKind
-    step: int
-    bundle: StoredFile
-    score: float | None
 
 
 class Recorder:
@@ -84,5 +74,4 @@ class Recorder:
             series.truncate(session, run, {tag: self._stored_counts.get(tag, 0) for tag in self._points})
         series.append(session, run, {tag: np.array(held, POINT) for tag, held in self._points.items()})
         run.clock, run.training_seconds = self.stopwatch.marks, self.stopwatch.seconds
-        for model in self._models:
-            checkpoints.add(session, run.id, model.kind, model.step, model.bundle, model.score)
+        checkpoints.add_all(session, run.id, self._models)

@@ -13,13 +13,14 @@ from sqlalchemy.orm import Session
 from rldeck.schemas.answers.experiments import RunScore
 from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.store import checkpoints, jobs, needed_files
+from rldeck.store.checkpoints import KeptModel
 from rldeck.store.tables import Job, Run
 from rldeck_engine import Evaluation, Trainer
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.formats.state_file import write_state
 from rldeck_worker.follow_ups import after_training
 from rldeck_worker.running_job import JobStopped, RunningJob, say
-from rldeck_worker.training.recorder import PATIENCE_SECONDS, Addition, KeptModel, Recorder
+from rldeck_worker.training.recorder import PATIENCE_SECONDS, Addition, Recorder
 
 Stored = TypeVar("Stored")
 

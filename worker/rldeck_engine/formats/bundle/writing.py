@@ -6,6 +6,7 @@ import json
 from dataclasses import asdict
 
 import numpy as np
+import pydantic_core
 from safetensors.numpy import save
 
 from rldeck_engine.envs.normalizer import Normalizer, RunningStats
@@ -30,7 +31,7 @@ def write_bundle(path: PathLike, bundle: Bundle) -> None:
     }
     weights = {name: np.asarray(values, np.float32, order="C") for name, values in bundle.weights.items()}
     files = {
-        MODEL: json.dumps(model, indent=2).encode(),
+        MODEL: pydantic_core.to_json(model, indent=2, ensure_ascii=True),  # json would indent in Python
         WEIGHTS: save(weights),
         CARD: _card(bundle).encode(),
     }
