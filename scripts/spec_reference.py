@@ -98,7 +98,7 @@ def components(models: Mapping[str, type[BaseModel]]) -> str:
 
 def tuned() -> str:
     presets = sorted(
-        (preset for preset in list_presets() if preset.env_id), key=lambda p: str(p.env_id).lower()
+        (preset for preset in list_presets() if preset.name == "tuned"), key=lambda p: str(p.env_id).lower()
     )
     rows: dict[str, list[str]] = {}
     for env_id, group in groupby(presets, lambda preset: str(preset.env_id)):
@@ -109,7 +109,7 @@ def tuned() -> str:
 
 
 def variants() -> str:
-    named = [preset for preset in list_presets() if preset.name not in ("tuned", "defaults")]
+    named = [preset for preset in list_presets() if preset.name not in ("tuned", "fast", "defaults")]
     return table(["preset", "is"], ([code(preset.name), preset.description] for preset in named))
 
 

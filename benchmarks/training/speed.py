@@ -14,13 +14,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from benchmarks.training.many_seeds import measure_many_seeds
 from benchmarks.training.product import describe_machine, pinned, running, serve
 from benchmarks.training.races import RACES, USUAL_SECONDS, Track, Verdict
 from benchmarks.training.scaling import measure_length, measure_slots, measure_starts
 
 _LENGTHS = {"length": "compiled", "length-dummy": "dummy"}
 _ON_ONE_CORE = (*RACES, "rejax", *_LENGTHS)
-ROWS = (*_ON_ONE_CORE, "slots", "starts")
+ROWS = (*_ON_ONE_CORE, "slots", "seeds", "starts")
 _WAREHOUSE = Path(__file__).parents[2] / "examples" / "compiled_env.py"
 
 
@@ -44,6 +45,8 @@ def measure(rows: list[str], options: argparse.Namespace, versions: dict[str, st
     with pinned(set(cores[:2])):
         if "slots" in rows:
             yield from measure_slots(repeats)
+        if "seeds" in rows:
+            yield from measure_many_seeds(repeats, versions)
         if "starts" in rows:
             yield from measure_starts(options.release)
 

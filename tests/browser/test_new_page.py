@@ -124,3 +124,14 @@ def test_an_rl_zoo_entry_fills_in_the_form(page):
     expect(button(page, "Remove Acrobot-v1")).to_be_visible()
     expect(field(page, "Steps")).to_have_value("200000")
     expect(field(page, "learning_rate")).to_have_value(re.compile("^lin_"))
+
+
+def test_the_fast_preset_is_offered_where_there_is_one_and_its_lack_is_told(page):
+    page.goto("/new")
+    field(page, "YAML").fill("algo: ppo\nenv_id: CartPole-v1")
+    field(page, "YAML").blur()
+    field(page, "Preset").select_option("fast")
+    expect(field(page, "n_envs")).to_have_value("32")
+    field(page, "YAML").fill("algo: dqn\nenv_id: CartPole-v1\npreset: fast")
+    field(page, "YAML").blur()
+    expect(field(page, "Preset")).to_have_accessible_description(re.compile("no fast preset, so “tuned”"))

@@ -14,6 +14,17 @@ def test_every_preset_resolves_without_a_warning_and_can_be_cloned():
         assert resolve(result.spec.model_dump(mode="json")).spec == result.spec
 
 
+@pytest.mark.parametrize(
+    ("algo", "env_id", "instead"), [("dqn", "CartPole-v1", "tuned"), ("ppo", "FrozenLake-v1", "defaults")]
+)
+def test_without_a_fast_preset_the_spec_is_the_usual_one_and_a_warning_says_so(algo, env_id, instead):
+    usual, asked = (resolve({"algo": algo, "env_id": env_id, "preset": name}) for name in ("tuned", "Fast"))
+    assert asked.spec == usual.spec
+    (warning,) = asked.warnings
+    assert f"no fast preset for {algo} on {env_id}, so the preset is {instead}" in warning
+    assert "There is one for ppo on CartPole-v1" in warning
+
+
 def test_hyperparameters_are_laid_over_the_preset():
     given = {
         "algo": "ppo",

@@ -69,7 +69,8 @@ def test_no_key_is_lost(accepted):
 
 
 def test_the_tuned_presets_are_these_entries(accepted):
-    presets = [preset for preset in list_presets() if (preset.algo, preset.env_id) in accepted]
+    tuned = [preset for preset in list_presets() if preset.name == "tuned"]
+    presets = [preset for preset in tuned if (preset.algo, preset.env_id) in accepted]
     assert len(presets) > 100
     for preset in presets:
         theirs = accepted[preset.algo, preset.env_id][1].spec

@@ -71,7 +71,7 @@ def _add_training(group: argparse._ActionsContainer) -> None:
     budget.add_argument("--n-episodes", type=values.count, metavar="N", help="a budget in episodes instead")
     add("--seeds", type=values.seeds, metavar="N", help="how many runs, or their seeds, as in 1,2,3")
     add("--seed", type=values.count, metavar="N", help="the first seed (default: 0); -1 draws one")
-    add("--preset", metavar="NAME", help="tuned (the default), defaults, or another preset")
+    add("--preset", metavar="NAME", help="tuned (the default), fast, defaults, or another preset")
     values.add_pairs(group, "-params", "--hyperparams", help="as in learning_rate:lin_3e-4 n_steps:256")
     add(
         "-conf",

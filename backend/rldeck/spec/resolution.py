@@ -22,7 +22,7 @@ from rldeck.spec.masking import settle_masking, without_needless_masking
 from rldeck.spec.memory import UNKNOWN_SPACE, memory_errors
 from rldeck.spec.observations import keeps_action_kind, keeps_spaces, observed_space, only_built_in
 from rldeck.spec.plugins.definition import DEFINED
-from rldeck.spec.presets import PresetInfo, find_preset, overlay, read_options
+from rldeck.spec.presets import FAST, PresetInfo, find_preset, overlay, read_options, where_fast
 from rldeck.spec.scripts.settings import fit_to_script
 from rldeck.spec.spaces import action_errors, fit_spaces, with_policy
 from rldeck.spec.submission import PluginVersion, Spec, Submission
@@ -116,9 +116,10 @@ def resolve(data: Mapping[str, Any], catalogue: Catalogue | None = None) -> Reso
         threads = automatic_threads(spec, observation, free_cores(spec, catalogue, len(given.seeds)))
         spec = spec.model_copy(update={"threads": threads})
     name = given.name or f"{spec.algo}-{given.env_id}"
+    not_as_given = [*_other_version(given, spec), *_not_fast(given, spec)]
     return Resolution(
         spec,
-        [*_other_version(given, spec), *cautions, *not_compiled, *unmasked, *warnings_for(spec, preset)],
+        [*not_as_given, *cautions, *not_compiled, *unmasked, *warnings_for(spec, preset)],
         name,
         given.project,
         list(given.labels),
@@ -190,6 +191,14 @@ def _compiled_if_possible(spec: Spec, info: EnvInfo, asked: str) -> tuple[Spec, 
 def _other_version(given: Submission, spec: Spec) -> Iterator[str]:
     if given.plugin and spec.plugin and given.plugin.digest != spec.plugin.digest:
         yield f"This spec was made with another version of {spec.plugin.source}. It will run on today's."
+
+
+def _not_fast(given: Submission, spec: Spec) -> Iterator[str]:
+    if given.preset.lower() == FAST and spec.preset != FAST:
+        yield (
+            f"There is no fast preset for {spec.algo} on {spec.env_id}, so the preset is {spec.preset}. "
+            f"There is one for {where_fast()}."
+        )
 
 
 def _find_preset(given: Submission, algorithm: Definition, catalogue: Catalogue) -> PresetInfo:

@@ -155,7 +155,8 @@ class Settings(Model):
     n_episodes: Count | None = None
     """The budget in training episodes, instead of steps."""
     preset: Line = "tuned"
-    """`tuned` (SB3's defaults where nothing is tuned), `defaults`, or a named variant such as `double`."""
+    """`tuned` (SB3's defaults where nothing is tuned), `fast` (the least time to a solved task),
+    `defaults`, or a named variant such as `double`."""
     env_kwargs: Kwargs = Field(default_factory=dict)
     """Arguments for the environment."""
     eval_env_kwargs: PlainData | None = None

@@ -7276,7 +7276,8 @@ export interface components {
             n_episodes: number | null;
             /**
              * Preset
-             * @description `tuned` (SB3's defaults where nothing is tuned), `defaults`, or a named variant such as `double`.
+             * @description `tuned` (SB3's defaults where nothing is tuned), `fast` (the least time to a solved task),
+             *     `defaults`, or a named variant such as `double`.
              * @default tuned
              */
             preset: string;
@@ -8896,7 +8897,8 @@ export interface components {
             n_episodes?: number | null;
             /**
              * Preset
-             * @description `tuned` (SB3's defaults where nothing is tuned), `defaults`, or a named variant such as `double`.
+             * @description `tuned` (SB3's defaults where nothing is tuned), `fast` (the least time to a solved task),
+             *     `defaults`, or a named variant such as `double`.
              * @default tuned
              */
             preset?: string;

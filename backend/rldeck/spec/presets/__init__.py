@@ -1,4 +1,4 @@
-"""Tuned hyperparameters and named variants, read from the YAML files beside this module.
+"""Tuned and fast hyperparameters, and named variants, read from the YAML files beside this module.
 
 A plugin's algorithm has those of the built-in one that it extends, under the defaults that it changes.
 """
@@ -11,12 +11,16 @@ from typing import Any
 import yaml
 from pydantic import Field
 
+from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.catalogue import Catalogue, Family, Record
 from rldeck.spec.definitions import Definition, list_definitions
 from rldeck.spec.errors import show, suggest
 from rldeck.spec.expressions import read_expression
+from rldeck.text import listed
 
 FORMAT = 1
+FAST = "fast"
+_DESCRIPTIONS = {"tuned": "Tuned by RL Baselines3 Zoo.", FAST: "The least time to a solved task."}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MAY_BE_EXPRESSIONS = ("policy_kwargs", "optimizer_kwargs", "replay_buffer_kwargs", "normalize", "env_kwargs")
 # Mappings that are one value. So is a schedule, and each argument of an environment.
@@ -48,17 +52,17 @@ def _entries(stem: str) -> list[dict[str, Any]]:
 
 
 @cache
-def _tuned(algo: str) -> dict[str, PresetInfo]:
+def _by_environment(algo: str, name: str) -> dict[str, PresetInfo]:
     return {
         env_id: PresetInfo(
-            name="tuned",
+            name=name,
             algo=algo,
             env_id=env_id,
-            description=entry.get("description", "Tuned by RL Baselines3 Zoo."),
+            description=entry.get("description", _DESCRIPTIONS[name]),
             n_timesteps=entry["n_timesteps"],
             hyperparams=entry["hyperparams"],
         )
-        for entry in _entries(algo)
+        for entry in _entries(f"{algo}_{name}" if name == FAST else algo)
         for env_id in entry["envs"]
     }
 
@@ -74,19 +78,27 @@ def list_presets(catalogue: Catalogue | None = None) -> list[PresetInfo]:
     return [
         _for(algorithm, preset).model_copy(deep=True)
         for algorithm in list_definitions(catalogue)
-        for preset in (*_named(algorithm.ancestor).values(), *_tuned(algorithm.ancestor).values())
+        for presets in (
+            _named(algorithm.ancestor),
+            _by_environment(algorithm.ancestor, FAST),
+            _by_environment(algorithm.ancestor, "tuned"),
+        )
+        for preset in presets.values()
     ]
 
 
 def find_preset(name: str, algorithm: Definition, env_id: str, family: Family) -> PresetInfo:
-    """The preset by that name. `tuned` gives `defaults` where nothing was tuned for the environment."""
+    """The preset by that name. For an environment that has none, `fast` is `tuned`, and that `defaults`."""
     named = _named(algorithm.ancestor)
     key = name.lower().replace("_", "-").replace("prioritised", "prioritized")
-    if key != "tuned" and key not in named:
-        raise ValueError(
-            f"Unknown preset {show(name)} for {algorithm.name}.{suggest(name, ['tuned', *named])}"
-        )
-    tuned = _tuned(algorithm.ancestor).get(env_id) or _tuned(algorithm.ancestor).get(family)
+    if key not in (known := [*_DESCRIPTIONS, *named]):
+        raise ValueError(f"Unknown preset {show(name)} for {algorithm.name}.{suggest(name, known)}")
+    if key == FAST:
+        if fast := _by_environment(algorithm.ancestor, FAST).get(env_id):
+            return _for(algorithm, fast)
+        key = "tuned"
+    every_tuned = _by_environment(algorithm.ancestor, "tuned")
+    tuned = every_tuned.get(env_id) or every_tuned.get(family)
     if tuned is None or key == "defaults":
         return _for(algorithm, named.get(key, named["defaults"]))
     tuned = _for(algorithm, tuned)
@@ -94,6 +106,12 @@ def find_preset(name: str, algorithm: Definition, env_id: str, family: Family) -
         return tuned
     hyperparams = overlay(tuned.hyperparams, named[key].hyperparams)
     return tuned.model_copy(update={"name": key, "hyperparams": hyperparams})
+
+
+def where_fast() -> str:
+    """The algorithms and environments that have a fast preset, in words."""
+    found = {algo: list(_by_environment(algo, FAST)) for algo in BUILT_IN_ALGORITHMS}
+    return "; ".join(f"{algo} on {listed(env_ids, most=10)}" for algo, env_ids in found.items() if env_ids)
 
 
 def _for(algorithm: Definition, preset: PresetInfo) -> PresetInfo:

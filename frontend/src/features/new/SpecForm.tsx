@@ -62,15 +62,24 @@ function PresetField({ catalogue, algos, form }: { catalogue: Catalogue; algos: 
     ({ algo, env_id }) => env_id === null && algos.length > 0 && algos.every((name) => name === algo),
   );
   const value = form.draft.preset ?? "tuned";
-  const names = new Set(["tuned", "defaults", ...named.map(({ name }) => name), value]);
-  const untuned = form.preset.preset === "defaults";
-  const tuned = untuned
-    ? "Nothing is tuned for this pair, so the defaults apply."
-    : "Tuned for the environment.";
+  const fast = catalogue.presets.filter(({ name, algo }) => name === "fast" && algos.includes(algo));
+  const offered = fast.some(({ env_id }) => env_id === form.draft.env_id) ? ["fast"] : [];
+  const names = new Set(["tuned", ...offered, "defaults", ...named.map(({ name }) => name), value]);
+  const applied = form.preset.preset ?? value;
+  const builtIn: Record<string, string> = {
+    tuned:
+      applied === "defaults"
+        ? "Nothing is tuned for this pair, so the defaults apply."
+        : "Tuned for the environment.",
+    fast:
+      applied === "fast"
+        ? "The least time to a solved task."
+        : `This pair has no fast preset, so “${applied}” applies.`,
+  };
   return (
     <SelectField
       label="Preset"
-      help={value === "tuned" ? tuned : named.find(({ name }) => name === value)?.description}
+      help={named.find(({ name }) => name === value)?.description ?? builtIn[value]}
       error={form.errorAt("preset")}
       value={value}
       options={[...names].map((name) => [name, name])}
