@@ -12,7 +12,8 @@ from tests.support.waiting import wait_until
 _REPEATS = 5
 _WATCH_SECONDS = 15
 
-_LAST_STEP = """() => document.querySelector("[aria-label=Return] .js-plotly-plot")
+_LAST_STEP = """() => document
+  .querySelector(":is([aria-label=Return], [aria-label=CartPole-v1]) .js-plotly-plot")
   ?.data?.find((trace) => trace.showlegend)?.x.at(-1)"""
 
 _CLICK_AND_WAIT = f"""async (button) => {{
@@ -46,7 +47,8 @@ def first_point(browser: Browser, server: Server) -> None:
             button.wait_for()
             page.wait_for_timeout(2000)  # reading the page
             seconds.append(button.evaluate(_CLICK_AND_WAIT))
-            server.api.delete(f"/experiments/{page.url.rpartition('/')[2]}")
+            for experiment in server.get("/experiments")["items"]:
+                server.api.delete(f"/experiments/{experiment['id']}")
     report("From “Try an example” to the first point", seconds, 2)
 
 

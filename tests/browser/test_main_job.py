@@ -16,7 +16,7 @@ from tests.support.waiting import wait_until
 RETURN_TAG = "rollout/ep_rew_mean"
 
 
-def test_the_example_trains_plays_and_outlives_a_restart(open_page, tmp_path):
+def test_the_example_ends_in_a_verdict_plays_and_outlives_a_restart(open_page, tmp_path):
     with Server(tmp_path / "data") as server:
         page = open_page(server)
         example = _try_the_example(page, server)
@@ -24,7 +24,7 @@ def test_the_example_trains_plays_and_outlives_a_restart(open_page, tmp_path):
         _interrupt_a_run_and_start_again(page, server)
 
         page.goto(f"/experiments/{example}")
-        expect(chart(page, "Return").get_by_text("Mean of 3 seeds")).to_be_visible()
+        expect(chart(page, "Return").get_by_text("Mean of 6 seeds")).to_be_visible()
         expect(page.get_by_label(re.compile("^MP4 of Seed"))).to_be_visible()
 
 
@@ -35,17 +35,21 @@ def _try_the_example(page, server):
     check_accessibility(page)
 
     button(page, "Try an example").click()
-    expect(page.get_by_role("heading", name="ppo-cartpole")).to_be_visible()
-    example = page.url.rpartition("/")[2]
-    server.wait(f"/experiments/{example}")
-    expect(page.get_by_text("3 finished")).to_be_visible()
+    expect(page.get_by_role("heading", name="Compare")).to_be_visible()
+    example, rival = page.url.rpartition("=")[2].split(",")
+    server.wait(f"/experiments/{rival}")
+    verdict = "“cartpole gamma=0.99” is better than “cartpole gamma=0.5”"
+    expect(page.get_by_role("region", name="Verdict")).to_contain_text(verdict)
+
+    page.get_by_role("link", name="cartpole gamma=0.99").first.click()
+    expect(page.get_by_text("6 finished")).to_be_visible()
 
     curve = server.get(f"/experiments/{example}/curve", tag=RETURN_TAG)
     mean = dict(zip(curve["step"], curve["center"], strict=True))
     wait_until(lambda: main_line(chart(page, "Return")) == mean, "the whole mean curve")
     assert curve["center"][-1] > 300
     # The seeds' lines are one trace, with a gap after each.
-    assert any(trace["y"].count(None) == 3 for trace in drawn(chart(page, "Return")))
+    assert any(trace["y"].count(None) == 6 for trace in drawn(chart(page, "Return")))
     return example
 
 

@@ -26,7 +26,6 @@ SUBMISSION = {
     "env_id": "CartPole-v1",
     "preset": "defaults",
     "hyperparams": {"n_envs": 2, "n_steps": 16, "batch_size": 32, "n_epochs": 1},
-    "vec_env_type": "auto",
     "device": "cpu",
     "n_timesteps": 64,
     "eval_freq": 32,

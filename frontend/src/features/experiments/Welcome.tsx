@@ -1,18 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { Play, Upload } from "lucide-react";
 import { useNavigate } from "react-router";
-import { api, queryClient, unwrap } from "@/api/client";
-import { experimentQuery } from "@/api/experiments";
+import { api, unwrap } from "@/api/client";
 import { Button, LinkButton } from "@/ui/Button";
 
 const EXAMPLE = {
-  name: "ppo-cartpole",
-  algo: "ppo",
-  env_id: "CartPole-v1",
-  preset: "defaults",
-  seeds: 3,
-  n_timesteps: 50_000,
-} as const;
+  base: { name: "cartpole", algo: "ppo", env_id: "CartPole-v1", preset: "fast", seeds: 6 },
+  grid: { "hyperparams.gamma": [0.99, 0.5] },
+};
 
 function Illustration() {
   return (
@@ -28,19 +23,16 @@ function Illustration() {
 export function Welcome() {
   const navigate = useNavigate();
   const example = useMutation({
-    mutationFn: () => unwrap(api.POST("/api/v1/experiments", { body: EXAMPLE })),
-    onSuccess: (experiment) => {
-      queryClient.setQueryData(experimentQuery(experiment.id).queryKey, experiment);
-      void navigate(`/experiments/${experiment.id}`);
-    },
+    mutationFn: () => unwrap(api.POST("/api/v1/experiments/grid", { body: EXAMPLE })),
+    onSuccess: ({ items }) => void navigate(`/compare?experiments=${items.map(({ id }) => id).join(",")}`),
   });
   return (
     <div className="welcome empty card">
       <Illustration />
       <h2>Train your first agent</h2>
       <p>
-        The example teaches PPO to balance CartPole, with 3 seeds of 50,000 steps. You see the curves grow,
-        then the agent play.
+        Does it pay to look ahead? The example teaches PPO to balance CartPole with a long and a short
+        horizon, on 6 seeds each. You see the curves grow, and get a verdict in seconds.
       </p>
       <div className="row">
         <Button variant="primary" icon={Play} busy={example.isPending} onClick={() => example.mutate()}>
