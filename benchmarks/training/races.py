@@ -98,19 +98,24 @@ RACES = {
     ),
     "sac": _pendulum("sac", {"fused": 2_000, "SB3": 700, "SBX": 1_200}),
     "td3": _pendulum("td3", {"fused": 2_800, "SB3": 1_100, "SBX": 1_800}),
+    "qrdqn": Race(
+        EXAMPLE | {"algo": "qrdqn"},
+        {"fused": 40_000, "SB3": 1_000},
+        [("QR-DQN, CartPole-v1", "fused", "SB3", 10)],
+    ),
     "crossq": Race(
         {"algo": "crossq", "env_id": "Pendulum-v1"},
-        {"torch": 700, "SB3": 600},
+        {"torch": 400, "SB3": 300},
         [("CrossQ, Pendulum-v1, preset", "torch", "SB3", 1)],
     ),
     "trpo": Race(
         EXAMPLE | {"algo": "trpo"},
-        {"torch": 40_960, "SB3": 20_480},
+        {"torch": 32_768, "SB3": 8_192},
         [("TRPO, CartPole-v1", "torch", "SB3", 1)],
     ),
     "ars": Race(
         EXAMPLE | {"algo": "ars"},
-        {"fused": 500_000, "SB3": 40_000},
+        {"fused": 350_000, "SB3": 30_000},
         [("ARS, CartPole-v1", "fused", "SB3", 10)],
     ),
     "ppo_lstm": Race(

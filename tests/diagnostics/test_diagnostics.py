@@ -82,6 +82,13 @@ def test_seeds_far_off(lab, scores, far_off):
     assert [run["seed"] for finding in found for run in finding["runs"]] == far_off
 
 
+@pytest.mark.parametrize(("loss", "kinds"), [(500, []), (50_000, ["value_divergence"])])
+def test_a_sum_over_quantiles_may_be_larger(lab, loss, kinds):
+    log = {RETURN: FLAT, "train/loss": switching(0.1, loss), "rollout/exploration_rate": [1]}
+    found = findings(lab, lab.trained("quantiles", [9], logs=[log], algo="qrdqn"))
+    assert [each["kind"] for each in found] == kinds
+
+
 def test_one_run_can_be_asked_about(lab):
     experiment = lab.trained("seeds", [500, 500, 9])
     first, _, last = lab.api.get(f"/experiments/{experiment}").json()["runs"]

@@ -102,6 +102,7 @@ PORTABLE = {
     "dqn-stacked": case(
         "dqn", "Choice", {"activation_fn": "leaky_relu"}, frame_stack=3, normalize=True, n_steps=2
     ),
+    "qrdqn": case("qrdqn", "Choice", {"n_quantiles": 3, "activation_fn": "tanh"}, normalize=True),
     "ddpg": case(
         "ddpg", "Vector", noise_type="ornstein-uhlenbeck", normalize=True, train_freq=[1, "episode"]
     ),

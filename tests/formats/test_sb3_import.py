@@ -73,6 +73,7 @@ def cartpole(tmp_path):
         ("ars", "Linear", "Vector", {}),
         ("ars", "Linear", "Choice", {"policy_kwargs": {"with_bias": True}}),
         ("dqn", "Mlp", "Choice", {"train_freq": (2, "episode"), "learning_rate": 0.002}),
+        ("qrdqn", "Mlp", "Choice", {"policy_kwargs": {"n_quantiles": 5}, "max_grad_norm": 3}),
         ("ddpg", "Mlp", "Vector", {"policy_kwargs": {"net_arch": [9]}}),
         ("td3", "MultiInput", "Mixed", {"policy_kwargs": SHARED_CNN | {"net_arch": [9]}}),
         (
@@ -261,8 +262,8 @@ def test_what_cannot_be_rebuilt_is_named(tmp_path):
         sb3.A2C("MlpPolicy", "CartPole-v1", policy_kwargs=policy_kwargs).save(path)
         with pytest.raises(ValueError, match=message):
             convert(path, "CartPole-v1")
-    change_data(path, policy_class={"__module__": "sb3_contrib.qrdqn.policies"})
-    with pytest.raises(ValueError, match=r"sb3_contrib\.qrdqn"):
+    change_data(path, policy_class={"__module__": "my_lab.policies"})
+    with pytest.raises(ValueError, match=r"my_lab\.policies"):
         convert(path, "CartPole-v1")
 
 

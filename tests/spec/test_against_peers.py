@@ -47,7 +47,7 @@ def test_names_and_defaults_are_sb3s(algo):
     }
     assert tuple(kwargs["optimizer_kwargs"]["betas"]) == optimizer.defaults.get("betas", (0.9, 0.999))
     for name in kwargs.keys() & {"n_critics", "n_quantiles"}:
-        assert kwargs[name] == getattr(policy.critic, name)
+        assert kwargs[name] == getattr(getattr(policy, "critic", policy), name)
 
 
 @pytest.mark.parametrize(

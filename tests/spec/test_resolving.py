@@ -55,7 +55,7 @@ def test_a_budget_of_episodes_replaces_the_presets_steps():
 def test_a_resolved_spec_round_trips_and_can_be_submitted_again(algo, catalogue):
     given = {
         "algo": algo,
-        "env_id": "CartPole-v1" if algo == "dqn" else "Pendulum-v1",
+        "env_id": "Pendulum-v1" if "box" in BUILT_IN_ALGORITHMS[algo].action_spaces else "CartPole-v1",
         "callbacks": [{"evaluate": {"tag": "eval_again"}}, "best_training_return"],
         "trained_agent": {"run": "abc", "checkpoint": 5000},
         "hyperparams": {"normalize": True, "env_wrapper": "time_feature", "frame_stack": 2},

@@ -39,7 +39,11 @@ def test_only_entries_that_name_foreign_code_are_refused(converted, accepted):
     refused = {key: str(error) for key, (_, error) in converted.items() if key not in accepted}
     assert list(refused) == [("sac", "CarRacing-v3"), ("tqc", "CarRacing-v0")]
     assert all("'ae.wrapper.AutoencoderWrapper' names code" in reason for reason in refused.values())
-    assert len(converted) >= 173
+    assert len(converted) >= 276
+
+
+def test_no_file_is_left_out(zoo_folder):
+    assert {path.stem for path in zoo_folder.glob("*.yml")} == {*SB3_ALGOS, "her"}
 
 
 def test_the_file_of_hindsight_replay_gives_the_algorithms_that_it_wraps(zoo_folder):
@@ -54,7 +58,7 @@ def test_the_file_of_hindsight_replay_gives_the_algorithms_that_it_wraps(zoo_fol
 
 def test_whole_files_give_the_same(zoo_files, accepted):
     for algo, raw in zoo_files.items():
-        for key in ("default", "atari" if algo in ("ppo", "a2c", "dqn") else "AntBulletEnv-v0"):
+        for key in ("default", "atari" if algo in ("ppo", "a2c", "dqn", "qrdqn") else "AntBulletEnv-v0"):
             assert from_zoo(raw, algo, STANDS_FOR.get(key, key)).spec == accepted[algo, key][1].spec
 
 

@@ -316,7 +316,7 @@ class OffPolicyHyperparams(GradientHyperparams):
     replay_buffer_class: Annotated[BufferName, BeforeValidator(lambda name: name or "ReplayBuffer")] = (
         "ReplayBuffer"
     )
-    """Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only)."""
+    """Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN)."""
     replay_buffer_kwargs: HerOptions | PrioritizedOptions | ReplayOptions = Field({}, validate_default=True)
     """The arguments of that buffer."""
     optimize_memory_usage: Flag = False

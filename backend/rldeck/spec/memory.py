@@ -44,7 +44,7 @@ def _needs(
     extractor, features = _extractor(kwargs, observation)
     recurrent = kwargs.recurrence(features)
     features = recurrent.outputs
-    weights = _mlp(features, *layers.actor, action.flat_size)
+    weights = _mlp(features, *layers.actor, action.flat_size * kwargs.outputs_per_action)
     if isinstance(kwargs, ContinuousCriticKwargs):
         weights += kwargs.n_critics * _mlp(features + action.flat_size, *layers.critic, kwargs.critic_outputs)
     elif kwargs.critic_key:

@@ -159,6 +159,10 @@ class PolicyKwargs(Model):
         return NetArch(layers, layers)
 
     @property
+    def outputs_per_action(self) -> int:
+        return 1
+
+    @property
     def squashes_actions(self) -> bool:
         """Whether one of these options stretches continuous actions over their bounds."""
         return False

@@ -30,6 +30,7 @@ _POLICY_KEYS: tuple[str, ...] = (
     "use_expln",
     "squash_output",
     "n_critics",
+    "n_quantiles",
 )
 _POLICY_KEYS += ("lstm_hidden_size", "n_lstm_layers", "shared_lstm", "enable_critic_lstm")
 

@@ -3338,7 +3338,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -3631,7 +3631,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -3813,7 +3813,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -6320,6 +6320,225 @@ export interface components {
             /** Older Than Days */
             older_than_days: number;
         };
+        /**
+         * QRDQNHyperparams
+         * @description DQN that learns quantiles of each action's return, and acts on their mean.
+         */
+        QRDQNHyperparams: {
+            /**
+             * Policy
+             * @description `auto` takes CnnPolicy for images, MultiInputPolicy for Dict and Tuple observations, else MlpPolicy.
+             * @default auto
+             * @enum {string}
+             */
+            policy: "auto" | "MlpPolicy" | "CnnPolicy" | "MultiInputPolicy";
+            /** @description The network and its optimiser. If none is named, Adam with an `eps` of 0.01 / `batch_size`. */
+            policy_kwargs: components["schemas"]["QRDQNKwargs"];
+            /**
+             * N Envs
+             * @description Copies of the environment that are stepped together.
+             * @default 1
+             */
+            n_envs: number;
+            /** @description Normalise observations and rewards by running statistics: true, or a mapping of options. */
+            normalize: components["schemas"]["Normalize"] | null;
+            /**
+             * Frame Stack
+             * @description Observations stacked along the channel axis, or the last one, after the wrappers.
+             * @default 1
+             */
+            frame_stack: number;
+            /**
+             * Env Wrapper
+             * @description Wrappers around each environment, innermost first: names, or `{name: arguments}`.
+             * @default []
+             */
+            env_wrapper: unknown[];
+            /**
+             * Stats Window Size
+             * @description Episodes averaged in `rollout/ep_rew_mean` and `rollout/ep_len_mean`.
+             * @default 100
+             */
+            stats_window_size: number;
+            /**
+             * Learning Rate
+             * @description The optimiser's step size: a number, or a schedule such as `lin_5e-5`.
+             * @default 0.00005
+             */
+            learning_rate: unknown;
+            /**
+             * Gamma
+             * @description The discount of future rewards.
+             * @default 0.99
+             */
+            gamma: number;
+            /**
+             * Buffer Size
+             * @description Transitions that the replay buffer holds, over all environments.
+             * @default 1000000
+             */
+            buffer_size: number;
+            /**
+             * Learning Starts
+             * @description Environment steps of random actions before the first update.
+             * @default 100
+             */
+            learning_starts: number;
+            /**
+             * Batch Size
+             * @description Transitions in each gradient step.
+             * @default 32
+             */
+            batch_size: number;
+            /**
+             * Tau
+             * @description The share of the online weights that a target update takes; 1 copies them.
+             * @default 1
+             */
+            tau: number;
+            /**
+             * Train Freq
+             * @description Steps of each environment between updates, or `[n, episode]`.
+             * @default 4
+             */
+            train_freq: unknown;
+            /**
+             * Gradient Steps
+             * @description Gradient steps in each update; -1 for one per transition collected.
+             * @default 1
+             */
+            gradient_steps: number;
+            /**
+             * N Steps
+             * @description Rewards summed before bootstrapping (n-step returns).
+             * @default 1
+             */
+            n_steps: number;
+            /**
+             * Replay Buffer Class
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
+             * @default ReplayBuffer
+             * @enum {string}
+             */
+            replay_buffer_class: "ReplayBuffer" | "HerReplayBuffer" | "PrioritizedReplayBuffer";
+            /**
+             * Replay Buffer Kwargs
+             * @description The arguments of that buffer.
+             * @default {}
+             */
+            replay_buffer_kwargs: components["schemas"]["HerOptions"] | components["schemas"]["PrioritizedOptions"] | components["schemas"]["ReplayOptions"];
+            /**
+             * Optimize Memory Usage
+             * @description Store each observation once, not twice. Images always are.
+             * @default false
+             */
+            optimize_memory_usage: boolean;
+            /**
+             * Target Network
+             * @description Bootstrap from a target network. Without it, from the online network (the 2013 paper).
+             * @default true
+             */
+            target_network: boolean;
+            /**
+             * Target Update Interval
+             * @description Environment steps, or episodes, between target updates.
+             * @default 10000
+             */
+            target_update_interval: number;
+            /**
+             * Target Update Unit
+             * @description What `target_update_interval` counts.
+             * @default step
+             * @enum {string}
+             */
+            target_update_unit: "step" | "episode";
+            /**
+             * Double Q
+             * @description Let the online network choose the next action, and the target network value it.
+             * @default false
+             */
+            double_q: boolean;
+            /**
+             * Exploration Fraction
+             * @description The fraction of the budget over which epsilon falls.
+             * @default 0.005
+             */
+            exploration_fraction: number;
+            /**
+             * Exploration Initial Eps
+             * @description The first chance of a random action.
+             * @default 1
+             */
+            exploration_initial_eps: number;
+            /**
+             * Exploration Final Eps
+             * @description The last chance of a random action.
+             * @default 0.01
+             */
+            exploration_final_eps: number;
+            /**
+             * Max Grad Norm
+             * @description The gradient's norm is clipped to this. By default it is not clipped.
+             */
+            max_grad_norm: number | null;
+            /**
+             * Action Masking
+             * @description Choose only among the valid actions. `auto` does where the environment gives masks.
+             * @default auto
+             */
+            action_masking: boolean | "auto";
+        };
+        /**
+         * QRDQNKwargs
+         * @description The network of QR-DQN.
+         */
+        QRDQNKwargs: {
+            /**
+             * Net Arch
+             * @description Hidden layer widths: a list, or `pi` with `vf` or `qf`. By default, SB3's for the policy.
+             */
+            net_arch: unknown | null;
+            /**
+             * Activation Fn
+             * @description The activation after each hidden layer.
+             * @default relu
+             * @enum {string}
+             */
+            activation_fn: "tanh" | "relu" | "elu" | "gelu" | "leaky_relu" | "silu";
+            /**
+             * Features Extractor Class
+             * @description `flatten`, `nature_cnn`, `combined` or a plugin's extractor. By default, the policy's own.
+             */
+            features_extractor_class: string | null;
+            /**
+             * Features Extractor Kwargs
+             * @description The extractor's arguments: `features_dim` for `nature_cnn`, `cnn_output_dim` for `combined`.
+             */
+            features_extractor_kwargs: {
+                [key: string]: unknown;
+            };
+            /**
+             * Normalize Images
+             * @description Divide image observations by 255.
+             * @default true
+             */
+            normalize_images: boolean;
+            /**
+             * Optimizer Class
+             * @description The optimiser. `rmsprop_tf` is RMSprop as TensorFlow has it (SB3's `RMSpropTFLike`).
+             * @default adam
+             * @enum {string}
+             */
+            optimizer_class: "adam" | "adamw" | "rmsprop" | "rmsprop_tf" | "sgd";
+            /** @description The optimiser's arguments. */
+            optimizer_kwargs: components["schemas"]["OptimizerKwargs"];
+            /**
+             * N Quantiles
+             * @description Quantiles of the return that each Q-network gives.
+             * @default 200
+             */
+            n_quantiles: number;
+        };
         /** QueuedJob */
         QueuedJob: {
             /** Id */
@@ -6826,7 +7045,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -7373,7 +7592,7 @@ export interface components {
             /** @description Filled in for a plugin's algorithm: the plugin, and the version of it that every run trains with. */
             plugin?: components["schemas"]["PluginVersion"] | null;
             /** @description Every hyperparameter of the algorithm. */
-            hyperparams: components["schemas"]["PPOHyperparams"] | components["schemas"]["A2CHyperparams"] | components["schemas"]["DQNHyperparams"] | components["schemas"]["DDPGHyperparams"] | components["schemas"]["TD3Hyperparams"] | components["schemas"]["SACHyperparams"] | components["schemas"]["TQCHyperparams"] | components["schemas"]["ESHyperparams"] | components["schemas"]["CrossQHyperparams"] | components["schemas"]["TRPOHyperparams"] | components["schemas"]["ARSHyperparams"] | components["schemas"]["PPOLSTMHyperparams"] | {
+            hyperparams: components["schemas"]["PPOHyperparams"] | components["schemas"]["A2CHyperparams"] | components["schemas"]["DQNHyperparams"] | components["schemas"]["DDPGHyperparams"] | components["schemas"]["TD3Hyperparams"] | components["schemas"]["SACHyperparams"] | components["schemas"]["TQCHyperparams"] | components["schemas"]["ESHyperparams"] | components["schemas"]["QRDQNHyperparams"] | components["schemas"]["CrossQHyperparams"] | components["schemas"]["TRPOHyperparams"] | components["schemas"]["ARSHyperparams"] | components["schemas"]["PPOLSTMHyperparams"] | {
                 [key: string]: unknown;
             };
             /**
@@ -7877,7 +8096,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -8077,7 +8296,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN only).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
              * @default ReplayBuffer
              * @enum {string}
              */

@@ -201,6 +201,30 @@ def test_dqn(rng, variant, dueling):
         assert_same_update(fused, reference, update)
 
 
+@pytest.mark.parametrize("variant", [{}, {"double_q": True}, {"target_network": False}], ids=str)
+def test_qrdqn(rng, variant):
+    settings = settings_of("qrdqn", optimizer=ADAM, **variant)
+    architecture, fused, reference = make_pair(
+        rng, "quantile_network", settings, action_space=spaces.Discrete(3), activation="relu", n_quantiles=11
+    )
+    for steps, rows in ((1, 32), (3, 100)):
+        batches = make_transitions(rng, architecture, steps, rows)
+        if steps == 3:  # with masks and priorities
+            masks = (rng.random((steps, rows, 3)) < 0.5) | np.eye(3, dtype=bool)[rng.integers(3, size=rows)]
+            batches = batches._replace(weights=rng.random((steps, rows), dtype=np.float32), next_masks=masks)
+
+        def update(learner, batches=batches):
+            priorities = []
+            learner.algorithm.collector.reprioritize = priorities.append
+            stats = learner.update(batches, (), 1e-2)
+            stats.priorities = np.ravel(priorities)
+            assert stats.priorities.size == np.size(() if batches.weights is None else batches.weights)
+            return stats
+
+        assert_same_update(fused, reference, update)
+        assert_same_actions(rng, architecture, fused, reference, stochastic=False)
+
+
 @pytest.mark.parametrize("activation", ["relu", "tanh"])
 @pytest.mark.parametrize("algorithm", ["td3", "ddpg"])
 def test_td3(rng, algorithm, activation):

@@ -61,7 +61,8 @@ def make_pair(
     ours, policy, policy_kwargs = extractor_options(observation_space, plugin)
     ours["options"] = shared.pop("family_options", {})
     on_policy = family == "actor_critic"
-    layers = [16, 8] if family == "q_network" else {"pi": [16, 8], "vf" if on_policy else "qf": [12, 10]}
+    critic = "vf" if on_policy else "qf"
+    layers = [16, 8] if family.endswith("_network") else {"pi": [16, 8], critic: [12, 10]}
     policy_kwargs |= {"net_arch": layers, **shared, **options.pop("policy_kwargs", {})}
     if policy_kwargs.pop("use_sde", False):
         options["use_sde"] = True
@@ -88,8 +89,13 @@ def make_pair(
     return model, learner
 
 
+def our_name(name):
+    return name.replace("quantile_net", "q_net")
+
+
 def sb3_weights(model):
-    weights = {name: value.numpy().astype(np.float32) for name, value in model.policy.state_dict().items()}
+    state = model.policy.state_dict()
+    weights = {our_name(name): value.numpy().astype(np.float32) for name, value in state.items()}
     if getattr(model, "log_ent_coef", None) is not None:
         weights["log_ent_coef"] = model.log_ent_coef.detach().numpy().copy()
     return weights
@@ -98,7 +104,7 @@ def sb3_weights(model):
 def assert_same_weights(model, learner, before):
     """Every weight that SB3 holds is ours too, and moved as ours did, to a thousandth of the movement."""
     ours, theirs = learner.get_weights(), sb3_weights(model)
-    assert {name for name, _ in model.policy.named_parameters()} <= ours.keys()
+    assert {our_name(name) for name, _ in model.policy.named_parameters()} <= ours.keys()
     moved = 0
     for name, values in ours.items():
         if name.endswith("num_batches_tracked"):

@@ -1,4 +1,4 @@
-"""From SB3's weights, batches and noise, DQN, DDPG, TD3, SAC, TQC and CrossQ reach SB3's new weights."""
+"""From SB3's weights, batches and noise, the off-policy algorithms reach SB3's new weights."""
 
 import numpy as np
 import pytest
@@ -83,6 +83,30 @@ def test_dqn_update(inputs, tau, max_grad_norm):
 
     stats = learner.update_q(batches, RATE)
     learner.update_target(tau)
+    model.train(STEPS, BATCH)
+    model._on_step()
+
+    assert_same_weights(model, learner, before)
+    assert_same_stats(model, stats, ["loss"])
+
+
+@pytest.mark.parametrize(("inputs", "max_grad_norm"), [("vector", None), ("image", 0.05)])
+def test_qrdqn_update(inputs, max_grad_norm):
+    theirs = options(tau=0.3, max_grad_norm=max_grad_norm, target_update_interval=1)
+    theirs["policy_kwargs"]["optimizer_class"] = torch.optim.Adam
+    model, learner = make_pair(
+        sb3_class("qrdqn"),
+        "quantile_network",
+        settings_of("qrdqn", optimizer=ADAM, max_grad_norm=max_grad_norm),
+        INPUTS[inputs],
+        CHOICE,
+        options=theirs,
+        n_quantiles=7,
+    )
+    batches, before = share_batches(model), learner.get_weights()
+
+    stats = learner.update(batches, (), RATE)
+    learner.update_target(0.3)
     model.train(STEPS, BATCH)
     model._on_step()
 

@@ -32,6 +32,7 @@ CASES = {
         {"callbacks": [{"best_training_return": {"check_freq": 40}}, "stop_on_no_improvement"]},
     ),
     "dqn-hindsight": ("dqn", {"replay_buffer_class": "HerReplayBuffer"}, {"env_id": "toys/BitFlip-v0"}),
+    "qrdqn": ("qrdqn", {"policy_kwargs": {"n_quantiles": 9}, "double_q": True, "n_envs": 2}, {}),
     "ddpg": ("ddpg", {"noise_type": "ornstein-uhlenbeck", "n_envs": 2, "normalize": True}, {}),
     "td3": ("td3", {"noise_type": "normal", "train_freq": [1, "episode"], "gradient_steps": 3}, {}),
     "sac": ("sac", {"target_update_interval": 2, "gradient_steps": 2, "train_freq": 8}, {}),

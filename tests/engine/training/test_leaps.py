@@ -83,6 +83,7 @@ CASES = {
         {},
     ),
     "dqn-episodes": ("dqn", {"learning_rate": "lin_1e-2", "exploration_fraction": 0.5}, EPISODES),
+    "qrdqn": ("qrdqn", {"policy_kwargs": {"n_quantiles": 9}, "learning_rate": 0.01, "n_envs": 2}, SHORT),
     "ars": ("ars", {"delta_std": "lin_0.3", "normalize": True}, PENDULUM | SHORT),
     "sac": ("sac", {"learning_rate": "lin_1e-2"}, PENDULUM | SHORT),
     "sac-sde": (

@@ -23,6 +23,7 @@ TAGS = {
     "sac": "actor_loss critic_loss ent_coef ent_coef_loss",
     "tqc": "actor_loss critic_loss ent_coef ent_coef_loss",
     "crossq": "actor_loss critic_loss ent_coef ent_coef_loss",
+    "qrdqn": "loss",
     "ars": "delta_std return_std step_size",
     "es": "fitness_mean fitness_max elite_fitness_mean noise_std",
 }
@@ -57,7 +58,7 @@ def test_tags_and_the_density_of_curves(algo):
         "time/fps",
     }
     expected |= set() if algo == "es" else {"train/learning_rate"}
-    expected |= {"rollout/exploration_rate"} if algo == "dqn" else set()
+    expected |= {"rollout/exploration_rate"} if algo.endswith("dqn") else set()
     assert set(series) == expected
     steps = [step for step, _ in series["rollout/ep_rew_mean"]]
     assert len(steps) >= 50

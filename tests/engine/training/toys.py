@@ -27,6 +27,7 @@ def small(algo, **hyperparams):
         "a2c": {},
         "trpo": {"n_steps": 32, "batch_size": 16, "n_critic_updates": 2, "cg_max_steps": 4},
         "dqn": off_policy | {"target_update_interval": 50},
+        "qrdqn": off_policy | {"target_update_interval": 50},
         "ars": {"n_delta": 2},
         "es": {"population_size": 4, "elite_fraction": 0.5},
     }

@@ -57,6 +57,9 @@ class SB3Form:
         """Of SB3's weights by this name."""
         return name
 
+    def their_name(self, name: str) -> str:
+        return name
+
     def read_networks(self, weights: Weights) -> dict[str, Any]:
         """The `policy_kwargs` that the weights show."""
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,7 +31,8 @@ class DQN(OffPolicyAlgorithm):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         hyperparams, n_envs = self.hyperparams, self.env.n_envs
-        self.optimizer = self.add_optimizer("policy", "q_net", max_grad_norm=hyperparams.max_grad_norm)
+        largest_norm = hyperparams.max_grad_norm or math.inf
+        self.optimizer = self.add_optimizer("policy", "q_net", max_grad_norm=largest_norm)
         self.draws = Draws(self.generator("actions"), "uniform", (n_envs, 2))
         self.actions, self.n_actions = np.zeros(n_envs, np.int64), self.architecture.n_outputs
         self.target, self.target_age = self.add_target("q_net"), 0

@@ -20,27 +20,37 @@ class FusedDQN(FusedOffPolicy, DQN):
     unsaved = ["_judge", "_variant", "_errors", "_q_learning"]
     learner: FusedQNetwork
     optimizer: Any
+    # A subclass may take other gradient steps, alone and inside the loop.
+    _improve: Any = staticmethod(improve_q_values)
+    _loop: Any = staticmethod(explore_and_learn)
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         hyperparams = self.hyperparams
         self._judge = self.learner.target if hyperparams.target_network else self.learner.online
-        self._variant = (self.architecture.dueling, hyperparams.double_q, hyperparams.loss == "huber")
         self._errors = NOTHING
         self._q_learning: QLearning | None = None
+
+    def _variant_for(self, rows: int) -> Any:
+        """The last argument of `_improve`, for minibatches of `rows`."""
+        return self.architecture.dueling, self.hyperparams.double_q, self.hyperparams.loss == "huber"
+
+    def _reserve(self, rows: int) -> None:
+        self.learner.online.reserve(rows)
+        self._judge.reserve(rows)
+        self._variant = self._variant_for(rows)
 
     def learn(self, batches: Any) -> Stats:
         online = self.learner.online
         if self._errors.shape != batches.rewards.shape:
             self._errors = np.empty_like(batches.rewards)
-            online.reserve(self._errors.shape[1])
-            self._judge.reserve(self._errors.shape[1])
+            self._reserve(self._errors.shape[1])
         observations, actions, rewards, next_observations, discounts, weights, masks = batches
         masks = NO_MASKS if masks is None else masks.reshape(rewards.size, -1)
-        loss = improve_q_values(
+        loss = self._improve(
             online.layers, self._judge.layers, self.optimizer.record, observations, actions, rewards,
             next_observations, masks, discounts, NOTHING if weights is None else weights, self._errors,
-            float(self.learning_rate), *self._variant,
+            float(self.learning_rate), self._variant,
         )  # fmt: skip
         self.n_updates += len(rewards)
         self.gradient_step += len(rewards)
@@ -69,7 +79,7 @@ class FusedDQN(FusedOffPolicy, DQN):
 
         counts = (buffer.rows_added, self.target_age, collector.rounds, collector.episodes)
         leap = collector.stepper.leap(
-            explore_and_learn, self._ring, q, rhythm, draws.block[draws.taken :], epsilons,
+            self._loop, self._ring, q, rhythm, draws.block[draws.taken :], epsilons,
             plan.learning_rates, uniform_source(self.rng), counts, each_episode,
         )  # fmt: skip
         counts, updates, loss = leap.results
@@ -82,8 +92,7 @@ class FusedDQN(FusedOffPolicy, DQN):
         """For updates of `count` gradient steps."""
         learner, shape = self.learner, (count, self.hyperparams.batch_size)
         if self._q_learning is None or self._q_learning.errors.shape != shape:
-            learner.online.reserve(shape[1])
-            self._judge.reserve(shape[1])
+            self._reserve(shape[1])
             drawn = minibatches_like(batch, count * shape[1])
             batches = (
                 drawn.before.inputs.reshape(*shape, -1),
@@ -93,8 +102,8 @@ class FusedDQN(FusedOffPolicy, DQN):
                 drawn.discounts.reshape(shape),
             )
             self._q_learning = QLearning(
-                learner.online.layers, learner.head.distribution, self._judge.layers, self.optimizer.record,
-                learner.groups["q_net"].flat, learner.targets["q_net"].flat, *self._variant, drawn, batches,
-                np.empty(shape, np.float32),
+                learner.head.layers, learner.head.distribution, self.n_actions, learner.online.layers,
+                self._judge.layers, self.optimizer.record, learner.groups["q_net"].flat,
+                learner.targets["q_net"].flat, self._variant, drawn, batches, np.empty(shape, np.float32),
             )  # fmt: skip
         return self._q_learning

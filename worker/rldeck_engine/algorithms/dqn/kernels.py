@@ -1,7 +1,7 @@
 """DQN's gradient steps, with double Q-learning, dueling heads and importance weights; and its whole loop."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,12 +40,13 @@ def _q_values(layers: Layers, observations: Floats, dueling: bool) -> None:
 def improve_q_values(
     online: Layers, target: Layers, optimizer: Boxed, observations: Floats, actions: Indices,
     rewards: Floats, next_observations: Floats, next_masks: Masks, discounts: Floats, importance: Floats,
-    errors: Floats, learning_rate: float, dueling: bool, double_q: bool, huber: bool,
+    errors: Floats, learning_rate: float, variant: tuple[bool, bool, bool],
 ) -> float:  # fmt: skip
     """One gradient step for each minibatch. Writes the TD errors and returns the mean loss.
 
     `next_masks` has the rows of all minibatches, and `importance` has none where all samples weigh the same.
     """
+    dueling, double_q, huber = variant
     head, target_head = online[len(online) - 1], target[len(target) - 1]
     values, gradients, next_values = (
         floats(head.outputs),
@@ -94,15 +95,16 @@ def improve_q_values(
 class QLearning(NamedTuple):
     """The networks, and the room for an update of `len(errors)` gradient steps."""
 
-    online: Layers
+    actor: Layers
     distribution: Boxed
+    n_actions: int
+    online: Layers
     judge: Layers
     optimizer: Boxed
     weights: Floats
     target_weights: Floats
-    dueling: bool
-    double_q: bool
-    huber: bool
+    variant: Any
+    """The last argument of the gradient steps."""
     drawn: Minibatches
     batches: tuple[Floats, Indices, Floats, Floats, Floats]
     """The same memory, as `improve_q_values` takes it."""
@@ -125,10 +127,10 @@ class Rhythm(NamedTuple):
 def _explore(batch: Batch, q: QLearning, draws: Floats, epsilon: float) -> None:
     for env in range(len(draws)):
         if draws[env, 0] >= epsilon:  # if none is greedy, the network is not asked
-            choose(q.online, q.distribution, batch.now.inputs, draws[:0], batch.masks, batch.choices)
+            choose(q.actor, q.distribution, batch.now.inputs, draws[:0], batch.masks, batch.choices)
             break
-    actions, n_actions = batch.choices[:, 0], q.online[len(q.online) - 1].n_outputs - q.dueling
-    epsilon_greedy(actions, draws, epsilon, n_actions, batch.masks, actions)
+    actions = batch.choices[:, 0]
+    epsilon_greedy(actions, draws, epsilon, q.n_actions, batch.masks, actions)
 
 
 @routine
@@ -178,7 +180,7 @@ def explore_and_learn(
             before, actions, rewards, after, discounts = q.batches
             loss = improve_q_values(
                 q.online, q.judge, q.optimizer, before, actions, rewards, after, q.drawn.next_masks,
-                discounts, q.errors[:0], q.errors, learning_rates[updates], q.dueling, q.double_q, q.huber,
+                discounts, q.errors[:0], q.errors, learning_rates[updates], q.variant,
             )  # fmt: skip
             updates += 1
         rounds = episodes = 0

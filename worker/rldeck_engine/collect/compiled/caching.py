@@ -2,7 +2,8 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
+from types import FunctionType
+from typing import Any, cast
 
 import numba
 from numba.extending import is_jitted
@@ -26,6 +27,14 @@ def loop(function: Function) -> Function:
             numba.config.CACHE_DIR = previous
     result: Function = compiled
     return result
+
+
+def loop_like(original: Function, **callees: Any) -> Function:
+    """The same loop, calling other compiled functions by some of its names. It is compiled and kept apart."""
+    source = cast(Any, original).py_func
+    function = FunctionType(source.__code__, source.__globals__ | callees)
+    function.__qualname__ += "".join(f"_{callee.__name__}" for callee in callees.values())
+    return cast(Function, loop(function))
 
 
 def _files(function: Any) -> list[str]:

@@ -169,6 +169,7 @@ def _tensors(bundle: Bundle, form: SB3Form) -> dict[str, Any]:
         files[file] = _fresh_optimizer(kind, arguments, trained)
     files |= {form.variables[name]: _fresh_optimizer(torch.optim.Adam, {}, 1) for name in variables}
     variables |= {name: torch.tensor(each) for name, each in form.derived_variables(bundle.weights).items()}
+    files["policy"] = {form.their_name(name): values for name, values in files["policy"].items()}
     return files | ({"pytorch_variables": variables} if variables else {})
 
 

@@ -32,11 +32,12 @@ class QNetwork(nn.Module):
 
 class QNetworks(Networks):
     family = "q_network"
+    network_class = QNetwork
 
     def __init__(self, architecture: Architecture, hyperparams: Hyperparams) -> None:
         super().__init__(architecture, hyperparams)
-        self.q_net = QNetwork(architecture, self.plan)
-        self.q_net_target = QNetwork(architecture, self.plan)
+        self.q_net = self.network_class(architecture, self.plan)
+        self.q_net_target = self.network_class(architecture, self.plan)
 
     def act(self, inputs: Inputs, noise: Tensor | None, masks: Tensor | None = None) -> Tensor:
         best, actions = torch.max(only_valid(self.q_net(inputs), masks), dim=1)
