@@ -38,7 +38,7 @@ def test_it_plays_as_rl_zoos_wrapper_does(wrapper, env_id):
 
 def test_no_faster_form_shows_the_velocities():
     described = describe_env(find_env("CartPoleNoVel-v1"), step=False)
-    assert described.vec_env_types == ("dummy", "subproc")
+    assert (described.vec_env_types, described.not_compiled) == (("dummy", "subproc"), None)
     assert (described.family, described.max_episode_steps, described.renders) == (
         "classic_control",
         500,

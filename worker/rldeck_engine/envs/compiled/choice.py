@@ -23,7 +23,9 @@ class NotCompiledError(EnvError):
 
 
 def twin_of(registration: EnvSpec) -> type[Twin] | None:
-    return TWINS.get(registration.entry_point) if isinstance(registration.entry_point, str) else None
+    """An id that is registered with wrappers is another task than the environment beneath them."""
+    is_bare = isinstance(registration.entry_point, str) and not registration.additional_wrappers
+    return TWINS.get(str(registration.entry_point)) if is_bare else None
 
 
 def has_compiled_form(registration: EnvSpec) -> bool:
