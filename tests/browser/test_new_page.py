@@ -41,7 +41,7 @@ def test_an_experiment_is_composed_started_and_cloned(page, server, project):
     page.get_by_role("option", name=re.compile("^CartPole-v1")).click()
     expect(algorithms(page)).to_have_text(["PPO", "DQN"])
 
-    page.get_by_role("checkbox", name="PPO").check()
+    page.get_by_role("checkbox", name="PPO Proximal").check()
     tuned = server.post("/experiments/validate", {"algo": "ppo", "env_id": "CartPole-v1"})["spec"]
     expect(field(page, "gamma")).to_have_value(str(tuned["hyperparams"]["gamma"]))
     expect(field(page, "gamma")).to_have_accessible_description(re.compile("discount"))
@@ -91,7 +91,7 @@ def test_several_values_make_a_grid_in_one_request(page, server, project):
     typed = field(page, "YAML").input_value()
     field(page, "YAML").blur()
     expect(field(page, "YAML")).to_have_value(typed)  # or the buttons below would move under a click
-    page.get_by_role("checkbox", name="PPO").check()
+    page.get_by_role("checkbox", name="PPO Proximal").check()
     expect(field(page, "YAML")).to_have_value(re.compile("ppo"))
     field(page, "gamma").fill("0.9, 0.95")
     with page.expect_request("**/experiments/grid"):
