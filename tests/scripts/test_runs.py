@@ -194,7 +194,11 @@ def test_a_commands_code_is_pinned_and_its_data_is_checked(site, client, folder)
         output(site, ended(site, submit(site, "doer")), "well howdy festina")
         added = client.add_seeds(first["id"], 1).runs[-1]
         output(site, site.wait(f"/runs/{added.id}"), r"\nhello festina")
+        grid = {"base": SHORT | {"algo": "doer", "name": "mottos"}, "grid": {"hyperparams.level": [1]}}
+        ended(site, site.post("/experiments/grid", grid)["items"][0])
         motto.write_text("carpe diem")
+        [cell] = site.post("/experiments/grid?dry_run=true", grid)["plan"]["cells"]
+        assert cell["step"] == "start_again"
         added = client.add_seeds(first["id"], 1).runs[-1]
         assert "motto.txt has changed" in site.wait(f"/runs/{added.id}", "failed")["error"]
     finally:

@@ -143,7 +143,13 @@ def _shares(files: Expected, listings: Sequence[Listing], main: int) -> list[Exp
     for path, digest in files.named.items():
         owner = next((index for index in (main, *range(len(names))) if path in names[index]), main)
         named[owner][path] = digest
-    return [Expected(files.data if index == main else {}, own) for index, own in enumerate(named)]
+    shares = []
+    for index, (listing, own) in enumerate(zip(listings, named, strict=True)):
+        read = dict(files.data) if index == main else {}
+        # There is no seeing which of them a command opens, so all count as read.
+        has_command = any(each.script == "command" for each in listing.catalogue.algorithms.values())
+        shares.append(Expected(read | own) if has_command else Expected(read, own))
+    return shares
 
 
 def _pinned(listing: Listing, files: Expected) -> PinnedPlugin:

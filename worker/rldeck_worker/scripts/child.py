@@ -21,7 +21,6 @@ from rldeck.spec import Spec
 from rldeck.spec.scripts.arguments import filled
 from rldeck.spec.scripts.hyperparams import ScriptHyperparams
 from rldeck.spec.video import VideoOptions
-from rldeck_engine.code import data
 from rldeck_engine.code.programs import arguments_to_run, lay_out
 from rldeck_engine.code.running import Pinned
 from rldeck_engine.collect.randomness import derive_seed
@@ -132,8 +131,6 @@ def _measure(predict: Predict, spec: Spec, launch: Launch, journal: Journal) -> 
 
 
 def _run_command(command: Command, spec: Spec, launch: Launch, joining: dict[str, str]) -> int:
-    for path in list(launch.pinned.files.named):  # there is no seeing which of them another program opens
-        data.uses(path)
     copy = lay_out(launch.pinned.copy, launch.scratch / "code")
     assert isinstance(spec.hyperparams, ScriptHyperparams)
     given = {"seed": launch.seed, "env_id": spec.env_id, "n_timesteps": spec.n_timesteps}

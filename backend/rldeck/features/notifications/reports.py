@@ -74,9 +74,8 @@ def _of_study(session: Session, study_id: str) -> Report | None:
     study, results = study_view(session, row), []
     if best := study.best:
         values = ", ".join(f"{key}={json.dumps(value)}" for key, value in best.params.items())
-        results.append(
-            f"The winner is trial {best.number}, with a {study.metric or 'score'} of {number(best.value)}."
-        )
+        measure = study.metric or study.tag or "score"
+        results.append(f"The winner is trial {best.number}, with a {measure} of {number(best.value)}.")
         if best.untuned_value is not None:
             verdict = "better than" if best.shown_better else "not shown to be better than"
             results.append(f"It is {verdict} the untuned spec, which has {number(best.untuned_value)}.")
