@@ -1,4 +1,4 @@
-"""rldeck against a peer, on one core each, with the same resolved spec."""
+"""rldeck against a peer, on the same number of cores, with the same resolved spec."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -15,6 +15,7 @@ from tests.support.server import Server
 
 USUAL_SECONDS = 5.0
 RELEASE = "0.1.0"
+_FIRST_STEPS = 128
 TRAINING_ONLY = {"eval_freq": 0, "n_final_episodes": 0, "video": False}
 EXAMPLE = {"algo": "ppo", "env_id": "CartPole-v1", "preset": "defaults", "n_timesteps": 50_000}
 
@@ -23,8 +24,11 @@ _OURS = {
     "fused": {"compute": "fused", "vec_env_type": "dummy"},
     "torch": {"compute": "torch", "vec_env_type": "dummy"},
 }
-_PEERS = {"SB3": "baselines", "SBX": "baselines", "Rejax": "rejax_ppo"}
-_ON_JAX = ("SBX", "Rejax")
+_THREADED = "SB3 with its default threads"
+_PEERS = dict.fromkeys(("SB3", _THREADED, "SBX"), "baselines") | {
+    "Rejax": "rejax_ppo",
+    "RLtools": "rltools_sac",
+}
 
 
 class Verdict(NamedTuple):
@@ -97,6 +101,16 @@ RACES = {
         [("Masked PPO, Gymnasium's Taxi-v4", "fused", "SB3", 20)],
     ),
     "sac": _pendulum("sac", {"fused": 2_000, "SB3": 700, "SBX": 1_200}),
+    "rltools": Race(
+        EXAMPLE
+        | {"algo": "sac", "env_id": "Pendulum-v1"}
+        | {"hyperparams": {"batch_size": 100, "policy_kwargs": {"net_arch": [64, 64]}}},
+        {"compiled": 50_000, "fused": 35_000, "RLtools": 18_000},
+        [
+            ("SAC, Pendulum-v1, two layers of 64, compiled", "compiled", "RLtools", 1.5),
+            ("SAC, Pendulum-v1, two layers of 64", "fused", "RLtools", 1.5),
+        ],
+    ),
     "td3": _pendulum("td3", {"fused": 2_800, "SB3": 1_100, "SBX": 1_800}),
     "qrdqn": Race(
         EXAMPLE | {"algo": "qrdqn"},
@@ -135,6 +149,11 @@ RACES = {
     ),
 }
 
+PIXELS = RACES["pong"]._replace(
+    steps={"torch": 3_072, _THREADED: 2_048},
+    targets=[("PPO, Pong, `CnnPolicy`, two cores", "torch", _THREADED, 1.7)],
+)
+
 
 @dataclass
 class Track:
@@ -142,12 +161,13 @@ class Track:
     repeats: int
     seconds: float
     """How long a run lasts at least."""
-    jax_python: str | None
+    pythons: dict[str, str | None]
+    """The interpreters of the peers that have their own. Those with None are left out."""
     release: Server | None
     versions: dict[str, str]
 
     def race(self, race: Race) -> Iterator[Verdict]:
-        absent = {*(() if self.jax_python else _ON_JAX), *(() if self.release else [RELEASE])}
+        absent = {name for name, there in (*self.pythons.items(), (RELEASE, self.release)) if not there}
         targets = [target for target in race.targets if target[2] not in absent]
         runs: dict[str, Callable[[int], tuple[int, float]]] = {}
         budgets: dict[str, int] = {}
@@ -159,8 +179,8 @@ class Track:
                 runs[name] = partial(_run_ours, self.release, form, race.submission)
             elif name in _OURS:
                 runs[name] = partial(_run_ours, self.server, name, race.submission)
-                if name == "compiled":  # an environment's first run compiles it
-                    runs[name](1)
+                if name != "torch":  # a first run compiles its environment, and some updates
+                    runs[name](_FIRST_STEPS)
             else:
                 runs[name] = partial(self._run_peer, name, race.submission)
             budgets[name] = int(race.steps[form] * self.seconds / USUAL_SECONDS)
@@ -190,7 +210,9 @@ class Track:
             seconds["fused"].append(
                 seconds_between(experiment["created_at"], experiment["runs"][0]["finished_at"])
             )
-            result = run_peer("rejax_ppo", {"spec": experiment["spec"]}, self.jax_python or sys.executable)
+            result = run_peer(
+                "rejax_ppo", {"spec": experiment["spec"]}, self.pythons["Rejax"] or sys.executable
+            )
             self.versions.update(result["versions"])
             seconds["Rejax"].append(result["compilation"] + result["seconds"])
         ours, theirs = map(median, seconds.values())
@@ -207,9 +229,11 @@ class Track:
 
     def _run_peer(self, name: str, submission: Json, steps: int) -> tuple[int, float]:
         spec = self.server.post("/experiments/validate", submission | {"n_timesteps": steps})["spec"]
-        python = self.jax_python if name in _ON_JAX and self.jax_python else sys.executable
+        python = self.pythons.get(name) or sys.executable
         library = "sbx" if name == "SBX" else loading_class(load_spec(spec).hyperparams)
-        result = run_peer(_PEERS[name], {"library": library, "spec": spec}, python)
+        result = run_peer(
+            _PEERS[name], {"library": library, "spec": spec}, python, one_thread=name != _THREADED
+        )
         self.versions.update(result["versions"])
         return result["steps"], result["seconds"]
 

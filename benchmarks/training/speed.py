@@ -1,10 +1,10 @@
-"""Training speed through the API, beside SB3, SBX and Rejax. Needs Linux, two cores and a quiet machine.
+"""Training speed through the API, beside other libraries. Needs Linux, two cores and a quiet machine.
 
     python -m benchmarks.training.speed --jax-python ../jax-peers/bin/python --release ../rldeck-0.1.0
     python -m benchmarks.training.speed ppo sac --seconds 1 --repeats 1
 
-The JAX peers are left out unless an interpreter that has `sbx-rl` and `rejax` is named, and release 0.1.0
-unless a checkout of it is. The exit status is 1 when a target is missed.
+The JAX peers are left out unless an interpreter that has `sbx-rl` and `rejax` is named, RLtools likewise,
+and release 0.1.0 unless a checkout of it is. The exit status is 1 when a target is missed.
 """
 
 import argparse
@@ -16,17 +16,18 @@ from pathlib import Path
 
 from benchmarks.training.many_seeds import measure_many_seeds
 from benchmarks.training.product import describe_machine, pinned, running, serve
-from benchmarks.training.races import RACES, USUAL_SECONDS, Track, Verdict
+from benchmarks.training.races import PIXELS, RACES, USUAL_SECONDS, Track, Verdict
 from benchmarks.training.scaling import measure_length, measure_slots, measure_starts
 
 _LENGTHS = {"length": "compiled", "length-dummy": "dummy"}
 _ON_ONE_CORE = (*RACES, "rejax", *_LENGTHS)
-ROWS = (*_ON_ONE_CORE, "slots", "seeds", "starts")
+ROWS = (*_ON_ONE_CORE, "pixels", "slots", "seeds", "starts")
 _WAREHOUSE = Path(__file__).parents[2] / "examples" / "compiled_env.py"
 
 
 def measure(rows: list[str], options: argparse.Namespace, versions: dict[str, str]) -> Iterator[Verdict]:
     cores, repeats = sorted(os.sched_getaffinity(0)), options.repeats
+    pythons = dict.fromkeys(("SBX", "Rejax"), options.jax_python) | {"RLtools": options.rltools_python}
     if set(rows) & set(_ON_ONE_CORE):
         with ExitStack() as stack:
             # The API, the worker and the job share one core. The peers take turns with them on another.
@@ -34,7 +35,7 @@ def measure(rows: list[str], options: argparse.Namespace, versions: dict[str, st
                 server = stack.enter_context(serve(1, plugins=[_WAREHOUSE] if "warehouse" in rows else []))
             stack.enter_context(pinned({cores[-1]}))
             release = options.release and stack.enter_context(serve(1, env=running(options.release)))
-            track = Track(server, repeats, options.seconds, options.jax_python, release, versions)
+            track = Track(server, repeats, options.seconds, pythons, release, versions)
             for row in rows:
                 if row in RACES:
                     yield from track.race(RACES[row])
@@ -43,6 +44,9 @@ def measure(rows: list[str], options: argparse.Namespace, versions: dict[str, st
                 elif row in _LENGTHS:
                     yield from measure_length(server, repeats, _LENGTHS[row])
     with pinned(set(cores[:2])):
+        if "pixels" in rows:
+            with serve(2) as server:
+                yield from Track(server, repeats, options.seconds, pythons, None, versions).race(PIXELS)
         if "slots" in rows:
             yield from measure_slots(repeats)
         if "seeds" in rows:
@@ -57,6 +61,7 @@ def main() -> None:
     )
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; default: all")
     parser.add_argument("--jax-python", help="the interpreter of a virtual environment with sbx-rl and rejax")
+    parser.add_argument("--rltools-python", help="the interpreter of one with rltools and gymnasium")
     parser.add_argument("--release", type=Path, help="a checkout of release 0.1.0")
     parser.add_argument(
         "--seconds", type=float, default=USUAL_SECONDS, help="the least that a race's run lasts"

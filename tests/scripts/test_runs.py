@@ -108,13 +108,15 @@ def test_a_wrong_predict_fails_with_advice_and_the_files_stay(site, client):
 def test_a_command_gets_single_arguments_and_no_secret(site, client, tmp_path):
     word = "a b; $(touch x) {seed}"
     values = {"task": "tell", "word": word, "level": -1e-5}
-    experiment = submit(site, "doer", values, seeds=[5], env_id="OnlyItKnows-v0")
+    cores = min(worker["cores"] for worker in site.get("/workers")["items"])
+    experiment = submit(site, "doer", values, seeds=[5], env_id="OnlyItKnows-v0", threads=cores)
     run = ended(site, experiment)
     saved = client.download_files(run["id"], tmp_path)
     assert saved == [tmp_path / "a folder" / "told ü.json", tmp_path / "progress.csv"]
     told = json.loads(saved[0].read_text())
     assert told["argv"] == ["tell", word, "--level=-0.00001", "5", "OnlyItKnows-v0", "100"]
     assert (told["leads"], told["run"], told["env"]["GIVEN"]) == (True, run["id"], "yes")
+    assert told["env"]["OMP_NUM_THREADS"] == str(cores)
     assert "hush" not in saved[0].read_text()
     assert points(client, run, "joined") == {4: 3}
     assert client.experiment(experiment["id"]).return_tag == "charts/episodic_return"

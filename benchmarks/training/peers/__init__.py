@@ -16,15 +16,18 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THRE
 _ROOT = Path(__file__).parents[3]
 
 
-def run_peer(module: str, request: Mapping[str, Any], python: str = sys.executable) -> Any:
-    """The peer inherits this process's cores."""
+def run_peer(
+    module: str, request: Mapping[str, Any], python: str = sys.executable, *, one_thread: bool = True
+) -> Any:
+    """The peer inherits this process's cores. Without `one_thread` it chooses its own number."""
+    env = {name: value for name, value in os.environ.items() if name not in ONE_THREAD}
     done = subprocess.run(
         [python, "-m", f"{__name__}.{module}"],
         input=json.dumps(request),
         capture_output=True,
         text=True,
         cwd=_ROOT,
-        env=os.environ | ONE_THREAD | {"JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""},
+        env=env | (ONE_THREAD if one_thread else {}) | {"JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""},
     )
     if done.returncode:
         raise SystemExit(f"The peer {module} failed under {python}:\n{done.stderr[-3000:]}")

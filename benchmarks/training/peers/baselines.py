@@ -146,7 +146,6 @@ def measure_score(library: str, spec: Json, seed: int) -> Json:
 
 def main() -> None:
     request = json.load(sys.stdin)
-    torch.set_num_threads(1)
     library, spec = request["library"], request["spec"]
     result = (
         measure_score(library, spec, request["seed"]) if "seed" in request else measure_speed(library, spec)

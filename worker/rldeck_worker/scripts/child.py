@@ -25,6 +25,7 @@ from rldeck_engine.code.programs import arguments_to_run, lay_out
 from rldeck_engine.code.running import Pinned
 from rldeck_engine.collect.randomness import derive_seed
 from rldeck_engine.envs.global_generators import seed_global_generators
+from rldeck_engine.nets.deferred import torch
 from rldeck_engine.plugins import SCRIPTS, Command
 from rldeck_engine.scripts import Predict, Run, playing
 from rldeck_worker.failures import account_of
@@ -93,6 +94,8 @@ def _run(launch: Launch, journal: Journal) -> int:
     launch.pinned.load()
     spec = checked_by_plugin(launch.spec)
     joining = {PATH_VARIABLE: str(launch.journal_file), RUN_VARIABLE: launch.run_id}
+    if spec.threads > 1:
+        _use_threads(spec.threads)
     if isinstance(script := SCRIPTS[spec.algo], Command):
         return _run_command(script, spec, launch, joining)
     os.environ.update(joining)
@@ -110,6 +113,14 @@ def _run(launch: Launch, journal: Journal) -> int:
     if predict is not None:
         _measure(predict, spec, launch, journal)
     return 0
+
+
+def _use_threads(count: int) -> None:
+    """For the programs that it starts, and for torch, which is loaded already."""
+    os.environ.update(
+        dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(count))
+    )
+    torch.set_num_threads(count)
 
 
 def _measure(predict: Predict, spec: Spec, launch: Launch, journal: Journal) -> None:
