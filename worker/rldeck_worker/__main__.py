@@ -17,6 +17,8 @@ def main() -> int:
     # A job has one thread, until a training's spec gives torch more. Set before numpy or torch load.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # A waiting thread would spin for milliseconds, which cripples a run whose cores another program shares.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     if args.plugin:
         sys.path.append(str(Path.cwd()))  # where a user expects `--plugin my_envs` to be found
     # Through the environment, which reaches every process that runs a plugin, however it is started.
