@@ -67,7 +67,7 @@ def test_predict_never_guesses_a_mask(masks, said):
 
 
 @pytest.mark.usefixtures("one_table_of_operators")
-@pytest.mark.parametrize(("algo", "env_kwargs"), [("ppo", PAIR), ("dqn", {"start": 3})], ids=str)
+@pytest.mark.parametrize(("algo", "env_kwargs"), [("ppo", PAIR), ("qrdqn", {"start": 3})], ids=str)
 def test_onnx_takes_the_masks_as_a_second_input(algo, env_kwargs, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     write_onnx(bundle := trained_bundle(algo, **env_kwargs), tmp_path / "model.onnx")
