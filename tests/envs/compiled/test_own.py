@@ -281,3 +281,12 @@ def test_machine_code_is_kept_but_never_for_another_version(tmp_path, monkeypatc
         "112 1",
         "111 1",
     ]
+
+
+def test_an_integer_to_a_negative_power_is_never_taken_for_zero(write):
+    env = compiled(write(answer="self.cells, 2 ** (1 - 2 * action) + 3.0**-1 + (self.cells**2).sum(), False"))
+    env.reset()
+    env.step(np.array([0]))
+    assert env.rewards[0] == pytest.approx(2 + 1 / 3)
+    with pytest.raises(EnvError, match="negative power"):
+        env.step(np.array([1]))

@@ -13,13 +13,14 @@ import numba
 import numpy as np
 from gymnasium import spaces
 from numba import types
-from numba.core import compiler, compiler_machinery, errors, ir, typed_passes
+from numba.core import compiler, compiler_machinery, errors, ir, typed_passes, untyped_passes
 from numba.core.ir_utils import get_definition, guard
 
 from rldeck_engine.envs.compiled import driver
 from rldeck_engine.envs.compiled.base import STEP_RETURNS, CompiledEnv, action_dtype
 from rldeck_engine.envs.compiled.freezing import Freezer
 from rldeck_engine.envs.compiled.layout import Layout
+from rldeck_engine.envs.compiled.powers import CheckPowers
 from rldeck_engine.envs.compiled.refusal import CompileError
 from rldeck_engine.envs.compiled.self_type import SelfType, make_self_type
 from rldeck_engine.envs.spaces import Array
@@ -181,6 +182,7 @@ def _answer_fault(role: str | None, answer: Any) -> str | None:
 class _Compiler(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(CheckPowers, untyped_passes.InlineClosureLikes)
         passes.add_pass_after(_Rules, typed_passes.NopythonTypeInference)
         passes.finalize()
         return [passes]
