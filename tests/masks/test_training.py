@@ -199,3 +199,16 @@ def test_a_replay_buffer_without_masks_is_refused(tmp_path):
     masked = Trainer(spec_for("dqn", "Taxi-v4", vec_env_type="dummy"))
     with masked, pytest.raises(CheckpointError, match="filled without action masks"):
         masked.load_replay_buffer(tmp_path / "buffer")
+
+
+def test_qrdqns_targets_follow_the_masks_alike_on_both_learners():
+    losses = {}
+    for compute in ("fused", "torch"):
+        with Trainer(spec_for("qrdqn", compute=compute)) as trainer:
+            trainer.learn(steps=36)  # before any update
+            qrdqn = trainer.algorithm
+            qrdqn.learning_rate, batches = 0.0, qrdqn.collector.sample(np.random.default_rng(0), 2, 32)
+            unmasked = batches._replace(next_masks=None)
+            losses[compute] = [float(qrdqn.learn(each)["loss"]) for each in (batches, unmasked)]
+    assert losses["fused"] == pytest.approx(losses["torch"], rel=1e-5)
+    assert losses["fused"][0] != pytest.approx(losses["fused"][1], rel=1e-4)
