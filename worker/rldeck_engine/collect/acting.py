@@ -89,7 +89,8 @@ class ActionDecoder:
             self.decode = self._check_binary
 
     def _check_discrete(self, actions: Array) -> Array | None:
-        return actions if none_negative(actions) else None
+        is_valid = actions.item() >= 0 if actions.size == 1 else none_negative(actions)  # which costs more
+        return actions if is_valid else None
 
     def _check_binary(self, actions: Array) -> Array | None:
         return actions.astype(np.int8) if none_negative(actions) else None

@@ -26,6 +26,7 @@ class Critic(NamedTuple):
 
     learner: ActorCriticLearner
     gamma: float
+    gives_log_probs: bool = True
 
 
 class RolloutCollector(Collector):
@@ -126,7 +127,9 @@ class RolloutCollector(Collector):
 
     def _evaluate(self, learner: ActorCriticLearner) -> None:
         samples = self.rollout.samples
-        if self._act_and_evaluate is None:
+        if self._critic and not self._critic.gives_log_probs:
+            samples.values[:] = learner.values(samples.observations)
+        elif self._act_and_evaluate is None:
             samples.values[:], samples.log_probs[:] = learner.evaluate(
                 samples.observations, samples.actions, samples.masks
             )

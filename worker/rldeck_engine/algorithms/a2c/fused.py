@@ -39,6 +39,11 @@ class FusedA2C(A2C):
     learner: FusedActorCritic
     optimizer: Any
 
+    def _collection(self) -> dict[str, Any]:
+        """The loss needs no log-probabilities of the collecting policy."""
+        options = super()._collection()
+        return options | {"critic": options["critic"]._replace(gives_log_probs=False)}
+
     def differentiate(self, samples: Samples[Any]) -> Stats:
         learner, count = self.learner, len(samples.returns)
         loss = learner.loss_on(samples, count)

@@ -46,8 +46,12 @@ class DQN(OffPolicyAlgorithm):
         if not warming_up:
             greedy = self.learner.act(self.collector.observations, None, masks)
             epsilon = self.exploration_rate
-        masks = NO_MASKS if masks is None else masks
-        epsilon_greedy(greedy, self.draws.next(), epsilon, self.n_actions, masks, self.actions)
+        draws = self.draws.next()
+        if len(draws) == 1 and draws.item(0) >= epsilon:  # most steps, which are spared a kernel's call
+            self.actions[0] = greedy.item(0)
+        else:
+            masks = NO_MASKS if masks is None else masks
+            epsilon_greedy(greedy, draws, epsilon, self.n_actions, masks, self.actions)
         return self.actions
 
     @property
