@@ -232,6 +232,11 @@ def test_an_observation_that_does_not_fit_raises(write, space, cause):
         compiled(write(init=f"self.observation_space = spaces.{space}", first="(1, 2)")).reset()
 
 
+def test_masks_that_are_no_method_are_refused(write):
+    with pytest.raises(EnvError, match="action_masks must be a method"):
+        compiled(write(init="self.action_masks = np.ones(2, bool)"))
+
+
 def test_a_space_that_only_python_can_fill_is_stepped_from_python(write):
     env_id = write(
         init="self.observation_space = spaces.Dict(a=self.observation_space)", first="dict(a=self.cells)"

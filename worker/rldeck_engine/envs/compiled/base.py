@@ -92,6 +92,8 @@ def check_declarations(model: CompiledEnv) -> None:
     if isinstance(model.info_keys, str):
         raise EnvError(f"{name}.info_keys must be a tuple of names, such as ({model.info_keys!r},).")
     attributes = attributes_of(model)
+    if "action_masks" in attributes and not callable(attributes["action_masks"]):
+        raise EnvError(f"{name}.action_masks must be a method, and not a property or an array.")
     for key in model.info_keys:
         if not is_numeric(attributes.get(key)):
             raise EnvError(
