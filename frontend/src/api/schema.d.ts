@@ -6480,7 +6480,7 @@ export interface components {
              * Max Grad Norm
              * @description The gradient's norm is clipped to this. By default it is not clipped.
              */
-            max_grad_norm: number | null;
+            max_grad_norm?: number;
             /**
              * Action Masking
              * @description Choose only among the valid actions. `auto` does where the environment gives masks.

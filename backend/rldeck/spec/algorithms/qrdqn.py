@@ -1,8 +1,9 @@
 """QR-DQN (Dabney et al. 2018)."""
 
+import operator
 from typing import Annotated, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, WithJsonSchema, model_validator
 
 from rldeck.spec.algorithms.dqn import DQNHyperparams, DQNKwargs, Loss
 from rldeck.spec.ranges import whole_numbers
@@ -10,6 +11,8 @@ from rldeck.spec.schedules import PositiveSchedule, Schedule
 from rldeck.spec.values import Fraction, Positive, whole
 
 _EPS_TIMES_BATCH = 0.01
+# Answers never hold a null here, since programs take every other algorithm's for a number.
+_NumberOrAbsent = Annotated[Positive | None, WithJsonSchema({"type": "number"}, mode="serialization")]
 
 
 class QRDQNKwargs(DQNKwargs):
@@ -47,7 +50,7 @@ class QRDQNHyperparams(DQNHyperparams):
     """The fraction of the budget over which epsilon falls."""
     exploration_final_eps: Fraction = 0.01
     """The last chance of a random action."""
-    max_grad_norm: Positive | None = None  # type: ignore[assignment]
+    max_grad_norm: _NumberOrAbsent = Field(None, exclude_if=operator.not_)  # type: ignore[assignment]
     """The gradient's norm is clipped to this. By default it is not clipped."""
 
     @model_validator(mode="after")
