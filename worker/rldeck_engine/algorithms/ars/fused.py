@@ -25,6 +25,7 @@ class _MeanHead:
             records.DISTRIBUTION,
             kind=records.GAUSSIAN,
             action_dim=architecture.action_dim,
+            mean_limit=np.inf,
             squashed=architecture.squash_output,
         )
 
