@@ -40,12 +40,12 @@ class Strict(gym.Env):
         return np.zeros(1, np.float32), 0.0, False, False, {}
 
 
-register_env("Strict-v0", Strict, max_episode_steps=4)
+register_env("Typed-v0", Strict, max_episode_steps=4)
 
 
 def trainer_for(algo, dtype):
     fields = {"n_timesteps": 16, "n_final_episodes": 2, "hyperparams": HYPERPARAMS[algo]}
-    return Trainer({"algo": algo, "env_id": "Strict-v0", "env_kwargs": {"dtype": dtype}, **fields})
+    return Trainer({"algo": algo, "env_id": "Typed-v0", "env_kwargs": {"dtype": dtype}, **fields})
 
 
 @pytest.mark.parametrize("dtype", BOUNDS)
