@@ -124,7 +124,9 @@ def test_rl_zoo_plays_our_config_and_zip_with_our_actions(algo, normalize, tmp_p
     env = wrap_as_rl_zoo(bundle.spec.env_id, yaml.safe_load(written)[bundle.spec.env_id], statistics)
 
     assert_same_actions(Policy(bundle), getattr(sb3, algo.upper()).load(tmp_path / "model.zip"), env)
-    assert from_zoo(written.encode(), algo).spec.hyperparams == bundle.spec.hyperparams
+    # RL Zoo's files have no word for masks, so the environment settles that again.
+    with Trainer(from_zoo(written.encode(), algo).spec) as trainer:
+        assert trainer.spec.hyperparams == bundle.spec.hyperparams
 
 
 def test_a_config_of_rl_zoo_trains_in_its_order():

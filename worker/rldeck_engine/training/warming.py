@@ -35,7 +35,7 @@ def warm_up() -> None:
     vector, matrix = np.zeros(1, np.float32), np.zeros((1, 2), np.float32)
     indices, tree = np.zeros(1, np.int64), np.ones(2)
     stepping.both_finite(vector, vector)
-    for actions in (indices.reshape(1, 1), matrix):
+    for actions in (indices, indices.reshape(1, 1), matrix):
         stepping.none_negative(actions)
     stepping.one_hot(indices.reshape(1, 1), indices + 1)
     stepping.add_noise(matrix, matrix, matrix, 0.0, 0.0, matrix)
