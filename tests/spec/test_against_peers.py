@@ -28,7 +28,7 @@ def test_names_and_defaults_are_sb3s(algo):
     env = gym.make("Pendulum-v1" if "box" in BUILT_IN_ALGORITHMS[algo].action_spaces else "CartPole-v1")
     spec = resolve({"algo": algo, "env_id": env.spec.id, "preset": "defaults"}).spec
     spec = fit_spaces(spec, describe_space(env.observation_space), describe_space(env.action_space))
-    ours = spec.hyperparams.model_dump(mode="json")
+    ours = dict(spec.hyperparams) | spec.hyperparams.model_dump(mode="json")
     model = sb3_class(algo)
     parameters = inspect.signature(model).parameters
     theirs = {name: parameters[name].default for name in parameters.keys() - NO_HYPERPARAMETERS}

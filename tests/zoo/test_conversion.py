@@ -170,3 +170,9 @@ def test_the_routes(server):
     assert "cannot run here yet" in absent["warnings"][-1]
     refused = post("from-zoo", yaml="a: [", algo="ppo", env_id="CartPole-v1")
     assert (refused.status_code, refused.json()["errors"][0]["field"]) == (422, "yaml")
+
+
+@pytest.mark.parametrize("limit", [3, None])
+def test_a_gradient_limit_that_may_be_unset_is_written_and_read_back(limit):
+    spec = resolve({"algo": "qrdqn", "env_id": "CartPole-v1", "hyperparams": {"max_grad_norm": limit}}).spec
+    assert from_zoo(to_zoo(spec).yaml.encode(), "qrdqn").spec.hyperparams.max_grad_norm == limit

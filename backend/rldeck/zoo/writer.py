@@ -58,7 +58,7 @@ def to_zoo(spec: Spec) -> ZooFile:
 
 
 def _differences(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value != defaults[key]}
+    return {key: value for key, value in values.items() if value != defaults.get(key)}
 
 
 def _entry(spec: Spec) -> dict[str, Any]:
