@@ -16,7 +16,7 @@ import traceback
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from multiprocessing import forkserver, resource_tracker, util
 from pathlib import Path
 from typing import Any, NoReturn
@@ -94,7 +94,8 @@ def _start_over(command: Sequence[str], env: Mapping[str, str], kept: Sequence[i
 def _become(command: Sequence[str], env: Mapping[str, str]) -> NoReturn:
     os.environ.clear()
     os.environ.update(env)
-    arguments = [word for word in command[1:] if word != "-P"]
+    # Without the interpreter's own flags, such as the -B that multiprocessing passes on.
+    arguments = list(dropwhile(lambda word: word not in ("-m", "-c"), command))
     Path("/proc/self/comm").write_text(arguments[1] if arguments[0] == "-m" else "python")
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
