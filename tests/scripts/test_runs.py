@@ -228,7 +228,7 @@ def test_a_sequential_test_scores_each_by_its_own_tag_of_the_return(site, client
     ids = [submit(site, "doer", {"level": 500})["id"], submit(site, "wanderer")["id"]]
     test = site.post("/sequential-tests", {"experiments": ids, "batch_size": 4, "max_seeds": 4})
     test = site.wait(f"/sequential-tests/{test['id']}")
-    assert list(test["batches"][0]["tags"].values()) == ["charts/episodic_return", "rollout/ep_rew_mean"]
+    assert test["batches"][0]["tags"] == {ids[0]: "charts/episodic_return", ids[1]: "rollout/ep_rew_mean"}
     assert test["pairs"][0]["verdict"] == client.compare(ids).pairs[0].verdict == "a"
 
 
