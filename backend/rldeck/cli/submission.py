@@ -19,7 +19,7 @@ from rldeck.cli.terminal import warn
 from rldeck.cli.values import given
 from rldeck.errors import UserError
 from rldeck.spec import BUILT_IN_ALGORITHMS, SpecError, parse_document
-from rldeck.spec.documents import MAX_DOCUMENT_BYTES
+from rldeck.spec.documents import MAX_DOCUMENT_BYTES, document_text
 from rldeck.spec.presets import overlay, read_options
 from rldeck.spec.submission import MAX_SEED, MAX_SEEDS
 from rldeck.spec.values import fold
@@ -262,7 +262,7 @@ def _text(file: Path) -> str:
     raw = _read(file)
     with _about(file):
         parse_document(raw, python_tags=True)  # here, so that a fault is told with the file's name
-    return raw.decode(json.detect_encoding(raw))
+    return document_text(raw)
 
 
 @contextmanager

@@ -14,6 +14,14 @@ MAX_DOCUMENT_BYTES = 256 * 1024
 _FENCED = re.compile(r"```[a-z]*(\s.*)```", re.DOTALL)
 
 
+def document_text(raw: bytes) -> str:
+    try:
+        return raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise _refusal(f"The text on line {line} is not UTF-8. Save the file as UTF-8.") from None
+
+
 def parse_document(raw: bytes, *, python_tags: bool = False) -> dict[str, Any]:
     """The mapping that `raw` holds. Raises `SpecError`, naming the line where there is one.
 
@@ -21,11 +29,7 @@ def parse_document(raw: bytes, *, python_tags: bool = False) -> dict[str, Any]:
     """
     if len(raw) > MAX_DOCUMENT_BYTES:
         raise _refusal(f"The document is larger than the limit of {MAX_DOCUMENT_BYTES // 1024} KiB.")
-    try:
-        text = raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise _refusal(f"The text on line {line} is not UTF-8. Save the file as UTF-8.") from None
+    text = document_text(raw)
     if fenced := _FENCED.fullmatch(text.strip()):  # pasted from a page; the lines keep their numbers
         text = fenced[1]
     document = _read_json(text)

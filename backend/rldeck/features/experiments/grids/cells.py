@@ -12,6 +12,7 @@ from rldeck.features.catalogue.pinning import Pinner
 from rldeck.features.experiments import submissions
 from rldeck.schemas.requests.grids import GridRequest
 from rldeck.spec import Catalogue, FieldError, Resolution, SpecError, parse_document
+from rldeck.spec.documents import document_text
 from rldeck.spec.errors import field_errors
 from rldeck.spec.threads import free_cores, leaves_threads_open
 from rldeck.store.database import Database
@@ -61,7 +62,7 @@ def read(database: Database, raw: bytes) -> GridFile:
     for index, chosen in enumerate(request.combinations()):
         if leaves_threads_open(request.base | chosen):
             cells[index] = _sharing_cores(cells[index], pinner.catalogue, count)
-    return GridFile(raw.decode(json.detect_encoding(raw)), request, cells, pinner.catalogue)
+    return GridFile(document_text(raw), request, cells, pinner.catalogue)
 
 
 def own_name(request: GridRequest) -> str | None:
