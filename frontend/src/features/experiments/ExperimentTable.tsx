@@ -68,18 +68,19 @@ interface RowProps {
   onSelect: OnSelect;
 }
 
+function SelectCell({ name, selected, onToggle }: { name: string; selected: boolean; onToggle: () => void }) {
+  return (
+    <td className="list-check">
+      <input type="checkbox" aria-label={`Select ${name}`} checked={selected} onChange={onToggle} />
+    </td>
+  );
+}
+
 function GridRow({ grid, columns, selected, onSelect }: RowProps & { grid: GridSummary }) {
   const { id, name, experiments, algos, env_ids, runs } = grid;
   return (
     <tr data-selected={selected}>
-      <td className="list-check">
-        <input
-          type="checkbox"
-          aria-label={`Select ${name}`}
-          checked={selected}
-          onChange={() => onSelect(experiments, !selected)}
-        />
-      </td>
+      <SelectCell name={name} selected={selected} onToggle={() => onSelect(experiments, !selected)} />
       <th scope="row" className="list-name">
         <div className="row">
           <Link to={`/grids/${id}`}>{name}</Link>
@@ -121,14 +122,7 @@ const Row = memo(function Row({
   const settings = columns.length > 0 ? settingsOf(experiment) : {};
   return (
     <tr data-selected={selected}>
-      <td className="list-check">
-        <input
-          type="checkbox"
-          aria-label={`Select ${name}`}
-          checked={selected}
-          onChange={() => onSelect([id], !selected)}
-        />
-      </td>
+      <SelectCell name={name} selected={selected} onToggle={() => onSelect([id], !selected)} />
       <th scope="row" className="list-name">
         <div className="row">
           {deleted_at ? name : <Link to={`/experiments/${id}`}>{name}</Link>}
