@@ -341,8 +341,12 @@ def test_modules_that_only_the_arguments_name_are_pinned_for_a_grid_and_a_study(
 
 
 def test_a_grid_that_is_run_again_after_an_edit_mixes_no_versions(site):
+    # Only the first worker has this id. The other's data file is not edited, so it would refuse the last job.
+    site.save(stall=STALL.replace("Stall-v0", "Kiosk-v0"))
+    base = QUICK_SPEC | SPEC | {"name": "edited", "env_id": "Kiosk-v0"}
+
     def run(*gammas):
-        file = {"base": QUICK_SPEC | SPEC | {"name": "edited"}, "grid": {"hyperparams.gamma": gammas}}
+        file = {"base": base, "grid": {"hyperparams.gamma": gammas}}
         started = site.post("/experiments/grid", file)
         steps = [cell["step"] for cell in started["plan"]["cells"]]
         return steps, [site.scores(each) for each in started["items"]], " ".join(started["plan"]["warnings"])
