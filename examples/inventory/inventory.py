@@ -1,4 +1,4 @@
-"""A shop that orders fresh goods each day, for the tutorial in docs/tutorial.md.
+"""A shop that orders fresh goods each day, for the walk-through in docs/own-environment.md.
 
 The demand in synthetic_demand.csv is made up. Each day's is a Poisson draw around its weekday's
 level, from 14 on Monday to 36 on Saturday, times a random factor with a spread of 25%.
@@ -16,13 +16,20 @@ from gymnasium import spaces
 from rldeck_engine.plugins import register_env
 
 PRICE, COST = 3.0, 2.0
-CRATE, SHELF = 6, 100
+CRATE, SHELF = 6, 60
 SPOILS_OVERNIGHT = 0.5
 DAYS = 28
 
 
 class Inventory(gym.Env[np.ndarray, np.int64]):
     """Order up to nine crates each morning, for four weeks that start on a random day of the file."""
+
+    metadata = {  # noqa: RUF012
+        "render_modes": [],
+        # The episode inspector shows these in place of numbers.
+        "observation_names": ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", "shelf"],
+        "action_names": [f"order {CRATE * crates}" for crates in range(10)],
+    }
 
     def __init__(self, demand: str) -> None:
         with Path(demand).open(encoding="utf-8-sig", newline="") as file:
@@ -57,6 +64,10 @@ class Inventory(gym.Env[np.ndarray, np.int64]):
         # An episode's last `info` is logged, so these are its totals.
         info = {"fill_rate": self.sold / max(self.asked, 1), "profit": self.profit}
         return self._observe(), reward, False, False, info
+
+    def action_masks(self) -> np.ndarray:
+        """An order must fit on the shelf."""
+        return self.stock + CRATE * np.arange(10) <= SHELF
 
     def _observe(self) -> np.ndarray:
         """The weekday, one-hot, and how full the shelf is."""

@@ -1,7 +1,6 @@
 """Runs the `sh` and `python` blocks of the manual, in a folder that has what they name."""
 
 import io
-import os
 import re
 import shutil
 import subprocess
@@ -12,28 +11,22 @@ from pathlib import Path
 
 import pytest
 
+from tests.manual.pages import ROOT, blocks, with_commands
 from tests.support.server import Server
 from tests.support.skipping import require_program
 
-ROOT = Path(__file__).resolve().parents[2]
-RUN_ELSEWHERE = {
-    "engine.md",
-    "bundles.md",
-    "own-algorithm.md",
-    "tutorial.md",
-}  # the tutorial has a test of its own; the others need no server, and run in tests/engine
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(text, language):
-    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.M))
-
+WALK_THROUGHS = {"tutorial.md", "own-environment.md", "own-method.md"}  # each has a test of its own
+WITHOUT_SERVER = {"engine.md", "bundles.md", "own-algorithm.md"}  # these run in tests/engine
+INDEX = ROOT / "docs" / "README.md"
+MANUAL = sorted(INDEX.parent.glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 
 EXAMPLES = [
     pytest.param(language, code, id=f"{page.name}-{language}")
     for page in PAGES
     for language in ("sh", "python")
-    if page.name not in RUN_ELSEWHERE and (code := blocks(page.read_text(encoding="utf-8"), language))
+    if page.name not in WALK_THROUGHS | WITHOUT_SERVER
+    and (code := blocks(page.read_text(encoding="utf-8"), language))
 ]
 
 
@@ -59,9 +52,8 @@ def reader(tmp_path_factory):
         shutil.make_archive(home / "logs", "gztar", home / "tb_logs")
         shutil.copytree(Path(find_spec("rl_zoo3").origin).with_name("hyperparams"), home / "hyperparams")
 
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        names = {"HOME": str(home), "PATH": path, "RUN": run, "FIRST_ID": ppo["id"], "SECOND_ID": dqn["id"]}
-        yield home, server.client_env | names
+        names = {"HOME": str(home), "RUN": run, "FIRST_ID": ppo["id"], "SECOND_ID": dqn["id"]}
+        yield home, with_commands(server.client_env) | names
 
 
 @pytest.mark.parametrize(("language", "code"), EXAMPLES)
@@ -78,7 +70,7 @@ def test_a_pages_examples_run(reader, tmp_path, language, code):
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         linked = page.parent / target if target else page
@@ -88,5 +80,6 @@ def test_links_lead_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+def test_the_index_lists_every_page():
+    listed = INDEX.read_text(encoding="utf-8")
+    assert [page.name for page in MANUAL if page != INDEX and f"({page.name})" not in listed] == []
