@@ -33,12 +33,15 @@ from rldeck.spec import (
     resolve,
     with_plugin,
 )
+from rldeck.spec.algorithms.ars import ARSHyperparams
 from rldeck.spec.algorithms.dqn import DQNHyperparams
 from rldeck.spec.algorithms.ppo import PPOHyperparams
+from rldeck.spec.algorithms.qrdqn import QRDQNHyperparams
 from rldeck.spec.catalogue import Plugin
 from rldeck.spec.checks import hyperparams_errors, missing_plugin, networks_errors
 from rldeck.spec.plugins.definition import DEFINED
 from rldeck.spec.portability import sb3_obstacle
+from rldeck.spec.submission import built_in_reading
 from rldeck.zoo import from_zoo, to_zoo
 
 
@@ -371,6 +374,25 @@ def test_a_study_inherits_a_space_or_asks_for_one(served, catalogue):
         "n_epochs: Must be at most 2"
         in errors_of(space, "narrow", offering(catalogue, narrow=Narrow))["space"]
     )
+
+
+def test_a_plugin_has_the_policies_and_ties_of_its_parent(catalogue):
+    class Search(ARSHyperparams):
+        momentum: float = 0.9
+
+    known, given = offering(catalogue, search=Search), submission("search", policy="LinearPolicy")
+    trial = with_params(given, {"n_delta": 8, "top_frac_size": 0.3}, known)
+    stored = load_spec(resolve(trial, known).spec.model_dump(mode="json")).hyperparams
+    assert (stored.n_top, stored.policy) == (2, "LinearPolicy")
+
+
+def test_a_stored_plugins_loss_is_judged_as_its_parents(catalogue):
+    class Risky(QRDQNHyperparams):
+        caution: float = 0.5
+
+    known = offering(catalogue, risky=Risky)
+    spec = resolve(submission("risky", policy_kwargs={"n_quantiles": 7}), known).spec
+    assert built_in_reading(load_spec(spec.model_dump(mode="json"))).value_loss_at(30) == 210
 
 
 def test_a_trials_value_keeps_its_neighbours():

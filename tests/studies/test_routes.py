@@ -125,7 +125,12 @@ def test_only_a_spec_and_a_count_are_required(server):
         ({"space": {"n_steps": {"low": 8, "high": 99, "type": "float"}}}, "space.n_steps", "whole number"),
         ({"space": {"n_timesteps": [10, 20]}}, "space.n_timesteps", "budget"),
         ({"space": {"normalize": [True], "normalize.clip_obs": [5]}}, "space.normalize.clip_obs", "overlaps"),
-        ({"space": {"subsample_steps": [2]}}, "space.subsample_steps", "train_freq"),
+        (
+            {"spec": {"algo": "dqn", "hyperparams": {}}, "space": {"subsample_steps": [2]}},
+            "space.subsample_steps",
+            "train_freq",
+        ),
+        ({"space": {"top_frac_size": [0.5]}}, "space.top_frac_size", "Unknown"),
         ({"sampler": "grid"}, "space.learning_rate", "a step"),
         ({"sampler": "grid", "space": {"n_steps": {"low": 2, "high": 5000}}}, "space", "the limit is"),
     ],

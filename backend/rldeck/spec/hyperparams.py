@@ -14,7 +14,7 @@ from rldeck.spec.components import Wrappers
 from rldeck.spec.errors import show
 from rldeck.spec.expressions import read_expression
 from rldeck.spec.policies import ActorCriticKwargs, OptimizerKwargs, PolicyKwargs, TrainedPolicyKwargs
-from rldeck.spec.ranges import between, powers_of_two, whole_numbers
+from rldeck.spec.ranges import Tie, between, is_count, powers_of_two, whole_numbers
 from rldeck.spec.replay import (
     BUFFER_OPTIONS,
     BufferName,
@@ -121,6 +121,12 @@ class Hyperparams(Model):
     """The fields that SB3 lacks, each with the name of what it switches on."""
     search_space: ClassVar[Mapping[str, Any]] = {}
     """What a study searches if it is given no space."""
+    policy_extractors: ClassVar[Mapping[str, str]] = {
+        "MlpPolicy": "flatten",
+        "CnnPolicy": "nature_cnn",
+        "MultiInputPolicy": "combined",
+    }
+    """The feature extractor that each `policy` has, unless `policy_kwargs` names another."""
     hints: ClassVar[Mapping[str, str]] = {
         "lr": "Did you mean 'learning_rate'?",
         "discount": "Did you mean 'gamma'?",
@@ -178,6 +184,15 @@ class Hyperparams(Model):
     def searched(self) -> Mapping[str, Any]:
         """`search_space`, with what these values bring into play."""
         return self.search_space
+
+    @classmethod
+    def ties(cls) -> Mapping[str, Tie]:
+        """What a search space may have beside the fields."""
+        return {}
+
+    def value_loss_at(self, error: float) -> float:
+        """The value loss that it logs when its estimates are far off, by `error`."""
+        return error * error
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         """The faults that lie between fields: the field to change, and a message."""
@@ -316,7 +331,7 @@ class OffPolicyHyperparams(GradientHyperparams):
     replay_buffer_class: Annotated[BufferName, BeforeValidator(lambda name: name or "ReplayBuffer")] = (
         "ReplayBuffer"
     )
-    """Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN)."""
+    """Uniform replay, hindsight replay for goal environments, or prioritised replay (discrete actions)."""
     replay_buffer_kwargs: HerOptions | PrioritizedOptions | ReplayOptions = Field({}, validate_default=True)
     """The arguments of that buffer."""
     optimize_memory_usage: Flag = False
@@ -337,6 +352,11 @@ class OffPolicyHyperparams(GradientHyperparams):
             "replay_buffer_kwargs.goal_selection_strategy": ["final", "episode", "future"],
         }
         return {**super().searched(), **(hindsight if self.her else {})}
+
+    @classmethod
+    def ties(cls) -> Mapping[str, Tie]:
+        rule = "It and train_freq must both be in the space, as whole numbers from 1 up."
+        return {"subsample_steps": Tie("train_freq", "gradient_steps", is_count, operator.floordiv, rule)}
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()

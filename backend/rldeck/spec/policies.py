@@ -56,9 +56,9 @@ class SeparateLayers(Model):
     pi: Layers = ()
     """The actor's layers."""
     vf: Layers | None = None
-    """The value network's layers (PPO, A2C, TRPO)."""
+    """The value network's layers, in an on-policy algorithm."""
     qf: Layers | None = None
-    """The Q-networks' layers (DDPG, TD3, SAC, TQC, CrossQ)."""
+    """The Q-networks' layers, in an off-policy algorithm."""
 
 
 @dataclass(frozen=True)

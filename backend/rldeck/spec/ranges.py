@@ -1,12 +1,23 @@
 """The ranges of a search space, written as a study's request has them."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-# Not hyperparameters: as in RL Zoo's search spaces, each ties one of them to another.
-SUBSAMPLE = "subsample_steps"
-"""Sets `gradient_steps` from `train_freq`."""
-TOP_SHARE = "top_frac_size"
-"""Sets `n_top` from `n_delta`."""
+
+class Tie(NamedTuple):
+    """A dimension that is no hyperparameter. As in RL Zoo's spaces, it derives one count from another."""
+
+    source: str
+    target: str
+    accepts: Callable[[Any], bool]
+    derive: Callable[[int, Any], int]
+    """From the source's value and the dimension's. The target gets at least 1."""
+    rule: str
+    """Said where its value or the source's does not do."""
+
+
+def is_count(value: object) -> bool:
+    return type(value) is int and value >= 1
 
 
 def between(low: float, high: float, scale: str = "linear") -> dict[str, Any]:

@@ -11,12 +11,6 @@ from rldeck.spec.submission import Spec
 
 MIN_IMAGE_SIDE = 36  # what the three convolutions of `nature_cnn` reduce to one pixel
 GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
-_EXTRACTOR_OF = {
-    "LinearPolicy": "flatten",
-    "MlpPolicy": "flatten",
-    "CnnPolicy": "nature_cnn",
-    "MultiInputPolicy": "combined",
-}
 
 
 def fit_spaces(spec: Spec, observation: SpaceInfo, action: SpaceInfo) -> Spec:
@@ -42,7 +36,7 @@ def fit_spaces(spec: Spec, observation: SpaceInfo, action: SpaceInfo) -> Spec:
 def with_policy(spec: Spec, policy: Policy) -> Spec:
     """The spec with this policy, and with its extractor and layers where none are given."""
     kwargs = spec.hyperparams.policy_kwargs
-    extractor = kwargs.features_extractor_class or _EXTRACTOR_OF[policy]
+    extractor = kwargs.features_extractor_class or spec.hyperparams.policy_extractors[policy]
     net_arch = kwargs.net_arch or kwargs.default_net_arch(extractor)
     kwargs = kwargs.model_copy(update={"features_extractor_class": extractor, "net_arch": net_arch})
     hyperparams = spec.hyperparams.model_copy(update={"policy": policy, "policy_kwargs": kwargs})
@@ -111,7 +105,7 @@ def _policy_errors(spec: Spec, observation: SpaceInfo) -> Iterator[FieldError]:
     policy, kwargs = spec.hyperparams.policy, spec.hyperparams.policy_kwargs
     extractor = kwargs.features_extractor_class
     field = "hyperparams.policy"
-    if extractor != _EXTRACTOR_OF[policy]:
+    if extractor != spec.hyperparams.policy_extractors[policy]:
         field = "hyperparams.policy_kwargs.features_extractor_class"
     if extractor not in EXTRACTORS:
         return

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
@@ -314,6 +315,18 @@ def load_spec(data: Mapping[str, Any]) -> Spec:
         return spec
     played = played_fields(spec.env_id, spec.env_kwargs, spec.eval_env_kwargs, spec.hyperparams.env_wrapper)
     return spec.model_copy(update=played)
+
+
+def built_in_reading(spec: Spec) -> Hyperparams | None:
+    """Its hyperparameters; for a plugin's, as a built-in algorithm with the same networks reads them."""
+    if spec.plugin is None:
+        return spec.hyperparams
+    values = spec.hyperparams.model_dump(mode="json")
+    for model in BUILT_IN_ALGORITHMS.values():
+        if model.networks == spec.networks:
+            with suppress(ValidationError):
+                return model.model_validate(values, extra="ignore")
+    return None
 
 
 def with_plugin(spec: Spec) -> Spec:

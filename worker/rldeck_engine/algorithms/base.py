@@ -51,6 +51,7 @@ class Algorithm(ABC):
         "budget",
         "buffer",
         "env",
+        "for_small_tasks",
         "hyperparams",
         "learner",
         "networks",
@@ -66,6 +67,8 @@ class Algorithm(ABC):
     buffer: ReplayBuffer | None = None
     is_warmed_up: ClassVar[bool] = True
     """Whether a worker compiles a fused form's kernels as it starts. Otherwise its first run does."""
+    for_small_tasks: ClassVar[Mapping[str, Any]] = {}
+    """The hyperparameters with which `check_algorithm` can see it learn, beside those that all get."""
     updating = False
     """Whether the next `step` continues a long update instead of stepping the environments."""
 

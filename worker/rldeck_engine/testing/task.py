@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rldeck.spec import Hyperparams
+from rldeck_engine.algorithms.definition import definition_of
 from rldeck_engine.arrays import Floats
 from rldeck_engine.plugins import register_env
 
@@ -27,13 +28,11 @@ _TO_SCALE = {
     "buffer_size": 10_000,
     "train_freq": 2,
     "n_epochs": 4,
-    "population_size": 20,
     "tau": 0.1,
     "target_update_interval": 1,
     "exploration_fraction": 0.02,
     "noise_type": "normal",
     "policy_delay": 2,
-    "zero_policy": False,
 }
 
 
@@ -77,8 +76,7 @@ def task_spec(
         register_env(ENV_ID, Cues, max_episode_steps=N_CUES + 1)
     small = _TO_SCALE | ({"n_steps": 32} if kind().rollout_size else {})
     small["noise_std"] = 0.1 if actions == "box" else 0.5  # a small one would seldom change a choice
-    if "delta_std" in kind.model_fields:  # a random search takes few steps, so they must be long
-        small |= {"delta_std": 0.2, "learning_rate": 0.1}
+    small |= definition_of(algo).algorithm.for_small_tasks
     fitting = {name: value for name, value in small.items() if name in kind.model_fields}
     memory = {width: 16} if (width := kind().policy_kwargs.recurrence(1).field) else {}
     networks = {"net_arch": [32], **memory, **hyperparams.get("policy_kwargs", {})}

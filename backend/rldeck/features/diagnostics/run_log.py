@@ -9,6 +9,8 @@ from sqlalchemy.orm import Session
 
 from rldeck.features.curves.statistics import Floats
 from rldeck.points import Points
+from rldeck.spec import Hyperparams, load_spec
+from rldeck.spec.submission import built_in_reading
 from rldeck.store import series
 from rldeck.store.tables import Run, Series
 
@@ -38,6 +40,12 @@ class RunLog:
         """The last tenth, and at least three values if there are that many."""
         start = max(min(logged.count * 9 // 10, logged.count - 3), 0)
         return series.read(self._session, self.run.id, logged.tag, start)["value"]
+
+    @property
+    def hyperparams(self) -> Hyperparams | None:
+        """None where the algorithm is not known here, as for imported logs or a script."""
+        stored = self.run.experiment.spec
+        return built_in_reading(load_spec(stored)) if stored else None
 
     @property
     def return_range(self) -> tuple[float, float] | None:

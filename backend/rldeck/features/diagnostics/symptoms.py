@@ -77,10 +77,9 @@ def value_divergence(log: RunLog) -> Symptom | None:
     returns = log.return_range
     scale = max(*map(abs, returns), _SMALLEST_RETURN_SCALE) if returns else _UNKNOWN_RETURN_SCALE
     error = _ERROR_OVER_RETURN * scale
-    hyperparams = (log.run.experiment.spec or {}).get("hyperparams", {})
-    limit = error * error
-    if logged.tag == _DQN_LOSS and hyperparams.get("loss") != "mse":  # Huber's, summed over any quantiles
-        limit = error * hyperparams.get("policy_kwargs", {}).get("n_quantiles", 1)
+    limit = error if logged.tag == _DQN_LOSS else error * error  # SB3's DQN logs Huber's loss
+    if hyperparams := log.hyperparams:
+        limit = hyperparams.value_loss_at(error)
     now = float(np.median(finite(recent)))
     if now <= limit or logged.minimum is None or now < _LOSS_GROWTH * logged.minimum:
         return None

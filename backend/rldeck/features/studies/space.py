@@ -9,10 +9,11 @@ from pydantic import ValidationError
 from rldeck.schemas.requests.dimensions import Dimension, Space, load_space
 from rldeck.spec import Catalogue, FieldError, Spec, SpecError, resolve
 from rldeck.spec.code import names_in
+from rldeck.spec.definitions import find_definition
 from rldeck.spec.errors import dotted, field_errors
 from rldeck.spec.hyperparams import ENTRY_KEYS
 from rldeck.spec.presets import overlay
-from rldeck.spec.ranges import SUBSAMPLE, TOP_SHARE
+from rldeck.spec.ranges import Tie, is_count
 
 MAX_DIMENSIONS = 30
 ARGUMENT = "env_kwargs."
@@ -20,7 +21,9 @@ ARGUMENT = "env_kwargs."
 _NAME = re.compile(r"\w{1,100}(\.\w{1,100}){0,3}", re.ASCII)
 
 
-def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
+def with_params(
+    submission: Mapping[str, Any], params: Mapping[str, Any], catalogue: Catalogue | None = None
+) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for name, value in params.items():
         if name.startswith(ARGUMENT):
@@ -31,19 +34,20 @@ def with_params(submission: Mapping[str, Any], params: Mapping[str, Any]) -> dic
         for parent in parents:
             holder = holder.setdefault(parent, {})
         holder[key] = value
-    if SUBSAMPLE in changes:
-        divisor, train_freq = changes.pop(SUBSAMPLE), changes.get("train_freq")
-        if not (_is_count(divisor) and _is_count(train_freq)):
-            message = "It and train_freq must both be in the space, as whole numbers from 1 up."
-            raise SpecError([FieldError(f"hyperparams.{SUBSAMPLE}", message)])
-        changes["gradient_steps"] = max(train_freq // divisor, 1)
-    if TOP_SHARE in changes:
-        share, n_delta = changes.pop(TOP_SHARE), changes.get("n_delta")
-        if not (type(share) in (int, float) and 0 <= share <= 1 and _is_count(n_delta)):
-            message = "It must be from 0 to 1, and n_delta must be in the space too."
-            raise SpecError([FieldError(f"hyperparams.{TOP_SHARE}", message)])
-        changes["n_top"] = max(int(share * n_delta), 1)
+    for name, tie in _ties_of(submission, catalogue).items():
+        if name in changes:
+            value, source = changes.pop(name), changes.get(tie.source, 0)
+            if not (tie.accepts(value) and is_count(source)):
+                raise SpecError([FieldError(f"hyperparams.{name}", tie.rule)])
+            changes[tie.target] = max(tie.derive(source, value), 1)
     return {**submission, "hyperparams": overlay(submission.get("hyperparams") or {}, changes)}
+
+
+def _ties_of(submission: Mapping[str, Any], catalogue: Catalogue | None) -> Mapping[str, Tie]:
+    try:
+        return find_definition(str(submission.get("algo")), catalogue).model.ties()
+    except ValueError:  # resolving the submission says why
+        return {}
 
 
 def argument_variants(spec: Spec, space: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -86,7 +90,7 @@ def read_space(given: Mapping[str, Any], submission: Mapping[str, Any], catalogu
 
     def faults_with(name: str, value: Any) -> list[FieldError]:
         try:
-            resolve(with_params(submission, first | {name: value}), catalogue)
+            resolve(with_params(submission, first | {name: value}, catalogue), catalogue)
         except SpecError as error:
             return error.errors
         return []
@@ -162,7 +166,3 @@ def _concerns(fault: FieldError, name: str) -> bool:
 
 def _overlap(path: str, other: str) -> bool:
     return f"{path}.".startswith(f"{other}.") or f"{other}.".startswith(f"{path}.")
-
-
-def _is_count(value: object) -> bool:
-    return type(value) is int and value >= 1

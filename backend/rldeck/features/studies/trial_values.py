@@ -85,7 +85,8 @@ def _find(session: Session, study_id: str, which: str) -> tuple[Study, Trial]:
 
 def _submission_of(study: Study, trial: Trial) -> dict[str, Any]:
     name = trials.name_for(study, f"trial {trial.number}")
-    return with_params(study.submission, trial.params) | {"name": name}
+    catalogue = Catalogue.model_validate(study.catalogue)
+    return with_params(study.submission, trial.params, catalogue) | {"name": name}
 
 
 def _hyperparams_of(study: Study, trial: Trial) -> dict[str, Any]:
@@ -97,7 +98,5 @@ def _hyperparams_of(study: Study, trial: Trial) -> dict[str, Any]:
     defaults.pop("policy_kwargs", None)  # whose defaults depend on other fields
     values = spec.hyperparams.model_dump(mode="json")
     if "action_masking" not in (_submission_of(study, trial).get("hyperparams") or {}) and not spec.script:
-        values.pop(
-            "action_masking", None
-        )  # it followed from the study's environment, and not from its values
+        values.pop("action_masking", None)  # it followed from the environment, and not from the values
     return {key: value for key, value in values.items() if key not in defaults or value != defaults[key]}

@@ -101,7 +101,8 @@ def name_for(study: Study, what: str) -> str:
 
 
 def resolve_with(study: Study, params: Mapping[str, Any], **fields: Any) -> Resolution:
-    return resolve(with_params(study.submission, params) | fields, Catalogue.model_validate(study.catalogue))
+    catalogue = Catalogue.model_validate(study.catalogue)
+    return resolve(with_params(study.submission, params, catalogue) | fields, catalogue)
 
 
 def resolve_for_search(study: Study, params: Mapping[str, Any], **fields: Any) -> Resolution:

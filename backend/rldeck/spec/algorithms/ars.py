@@ -1,19 +1,23 @@
 """ARS (Mania et al. 2018)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from rldeck.spec.hyperparams import Hyperparams
 from rldeck.spec.policies import NetArch, PolicyKwargs
-from rldeck.spec.ranges import TOP_SHARE, between, powers_of_two
+from rldeck.spec.ranges import Tie, between, powers_of_two
 from rldeck.spec.schedules import PositiveSchedule, Schedule
 from rldeck.spec.values import Flag, Real, choice, whole
 
 ARSPolicy = Literal["auto", "LinearPolicy", "MlpPolicy", "CnnPolicy", "MultiInputPolicy"]
 Directions = Annotated[int, whole(1, 100_000)]
 _LINEAR = {"net_arch": NetArch((), ()), "with_bias": False, "squash_output": False}
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1
 
 
 class ARSKwargs(PolicyKwargs):
@@ -39,10 +43,11 @@ class ARSHyperparams(Hyperparams):
     action_spaces = ("discrete", "box")
     search_space = {
         "n_delta": powers_of_two(4, 64),
-        TOP_SHARE: between(0.05, 1),
+        "top_frac_size": between(0.05, 1),
         "learning_rate": between(1e-5, 0.1, "log"),
         "delta_std": between(0.01, 0.3),
     }
+    policy_extractors = {**Hyperparams.policy_extractors, "LinearPolicy": "flatten"}
 
     policy: Annotated[ARSPolicy, choice("policy", ARSPolicy)] = "auto"  # type: ignore[assignment]
     """As for the other algorithms, or LinearPolicy: one matrix from observations to actions."""
@@ -62,6 +67,11 @@ class ARSHyperparams(Hyperparams):
     """Added to each step's reward when candidates are compared, to cancel a bonus for staying alive."""
     n_eval_episodes: Annotated[int, whole(1, 10_000)] = 1
     """Episodes that score each candidate. The spec's field of this name is for evaluations."""
+
+    @classmethod
+    def ties(cls) -> Mapping[str, Tie]:
+        rule = "It must be from 0 to 1, and n_delta must be in the space too."
+        return {"top_frac_size": Tie("n_delta", "n_top", _is_share, lambda n, share: int(share * n), rule)}
 
     @property
     def n_followed(self) -> int:

@@ -80,6 +80,10 @@ class DQNHyperparams(OffPolicyHyperparams):
     """The gradient's norm is clipped to this."""
     action_masking: ActionMasking = "auto"
 
+    def value_loss_at(self, error: float) -> float:
+        """Huber's grows only linearly, and is summed over each action's outputs."""
+        return error * (error if self.loss == "mse" else self.policy_kwargs.outputs_per_action)
+
     def unused(self) -> Iterator[tuple[list[str], str]]:
         yield from super().unused()
         if not self.target_network:

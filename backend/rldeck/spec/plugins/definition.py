@@ -18,7 +18,6 @@ from rldeck.spec.errors import FieldError, SpecError, field_errors, show
 from rldeck.spec.hyperparams import ENTRY_KEYS, ActionKind, Hyperparams
 from rldeck.spec.plugins.schema import is_ours, own_checks, publish
 from rldeck.spec.plugins.stand_in import stand_in
-from rldeck.spec.ranges import SUBSAMPLE, TOP_SHARE
 
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,49}")
 _LIBRARIES = {"rldeck", "rldeck_engine", "pydantic", "torch", *sys.stdlib_module_names}
@@ -138,7 +137,7 @@ def _check_class(model: type[Hyperparams]) -> None:
     if not model.action_spaces or not set(model.action_spaces) <= set(kinds):
         raise ValueError(f"{model.__name__}.action_spaces must be a tuple of some of: {', '.join(kinds)}.")
     for name in model.search_space:
-        if name.partition(".")[0] not in {*model.model_fields, SUBSAMPLE, TOP_SHARE}:
+        if name.partition(".")[0] not in {*model.model_fields, *model.ties()}:
             raise ValueError(f"{model.__name__}.search_space has {name!r}, which is not one of its fields.")
 
 

@@ -66,6 +66,7 @@ class UnreadHyperparams(Hyperparams):
 
     model_config = ConfigDict(extra="allow")
 
+    policy: str = "auto"  # type: ignore[assignment]  # the algorithm that it extends may have others
     policy_kwargs: _UnreadKwargs = Field(default_factory=_UnreadKwargs)
 
     def conflicts(self) -> Iterator[tuple[str, str]]:

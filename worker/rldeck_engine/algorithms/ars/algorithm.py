@@ -18,6 +18,8 @@ from rldeck_engine.envs.base import Episode
 
 class ARS(SearchAlgorithm):
     hyperparams: ARSHyperparams
+    # It takes few steps there, so they must be long.
+    for_small_tasks = {"delta_std": 0.2, "learning_rate": 0.1, "zero_policy": False}
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

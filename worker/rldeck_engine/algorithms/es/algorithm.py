@@ -13,6 +13,7 @@ from rldeck_engine.arrays import Array, Floats
 
 class ES(SearchAlgorithm):
     hyperparams: ESHyperparams
+    for_small_tasks = {"population_size": 20}
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
