@@ -85,8 +85,8 @@ def test_onnx_takes_the_masks_as_a_second_input(algo, env_kwargs, tmp_path):
 @pytest.mark.parametrize(
     ("env_kwargs", "hyperparams"),
     [
-        ({"source": "info", **PAIR}, {"frame_stack": 2}),
-        ({"source": "observation"}, {"env_wrapper": "flat_obs"}),
+        ({"source": "info", **PAIR}, {"frame_stack": 2, "env_wrapper": "frame_skip"}),
+        ({"source": "observation"}, {"env_wrapper": ["flat_obs", "frame_skip"]}),
     ],
     ids=str,
 )

@@ -59,7 +59,7 @@ def submit(catalogue, algo, env_id, hyperparams, **fields):
         ("ppo", "CartPole-v1", {"env_wrapper": "mine"}, {}, "auto", ""),
         ("es", "Taxi-v4", {}, {}, False, "es cannot mask actions. These can: ppo, a2c, dqn"),
         ("ppo", "Taxi-v4", {}, {"vec_env_type": "envpool"}, False, "Its envpool form gives none"),
-        ("ppo", "Taxi-v4", {"env_wrapper": "frame_skip"}, {}, True, "frame_skip repeats an action"),
+        ("ppo", "Taxi-v4", {"env_wrapper": "frame_skip"}, {}, True, ""),
     ],
 )
 def test_it_is_stored_resolved(catalogue, algo, env_id, hyperparams, fields, stored, warning):
@@ -80,6 +80,14 @@ def test_masks_that_cannot_be_had_are_refused(catalogue, algo, env_id, said):
     with pytest.raises(SpecError, match=said) as refusal:
         submit(catalogue, algo, env_id, {"action_masking": True})
     assert [error.field for error in refusal.value.errors] == ["hyperparams.action_masking"]
+
+
+def test_a_wrapper_that_would_repeat_an_invalid_action_is_refused(catalogue):
+    sticky = {"env_wrapper": {"gymnasium.wrappers.StickyAction": {"repeat_action_probability": 0.5}}}
+    with pytest.raises(SpecError, match=r"env_wrapper: StickyAction would repeat an action"):
+        submit(catalogue, "ppo", "Taxi-v4", sticky)
+    submit(catalogue, "ppo", "Taxi-v4", sticky | {"action_masking": False})
+    submit(catalogue, "ppo", "CartPole-v1", sticky)
 
 
 def test_rl_zoos_file_names_masks_only_where_there_are_any(catalogue):
@@ -176,6 +184,12 @@ def test_a_server_trains_scores_and_films_a_strict_environment(server):
     run = experiment["runs"][0]["id"]
     server.wait(f"/evaluations/{server.post(f'/runs/{run}/evaluations', {'episodes': 3})['id']}")
     server.wait(f"/rollouts/{server.post(f'/runs/{run}/rollouts', {'episodes': 2})['id']}")
+
+
+def test_a_server_says_at_submission_that_an_algorithm_cannot_mask(server):
+    spec = {"algo": "trpo", "env_id": "Strict-v0", "env_kwargs": {"source": "info"}}
+    (warning,) = server.post("/experiments/validate", spec)["warnings"]
+    assert "Strict-v0 gives action masks, but they are not used. trpo cannot mask" in warning
 
 
 def test_the_first_run_settles_what_only_a_plugins_wrapper_can_tell(server):

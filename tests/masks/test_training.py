@@ -53,12 +53,36 @@ def test_the_environment_is_strict():
         ({"source": "observation"}, {"frame_stack": 2, "normalize": True}, "fused"),
         ({"source": "observation"}, {"env_wrapper": {"select_key": {"key": "observation"}}}, "fused"),
         ({"source": "observation", **PAIR}, {"env_wrapper": "flat_obs"}, "fused"),
+        ({"source": "info", **PAIR}, {"env_wrapper": "frame_skip"}, "fused"),
+        ({"source": "observation", "start": 3}, {"env_wrapper": ["flat_obs", "frame_skip"]}, "fused"),
     ],
     ids=str,
 )
 def test_masks_come_from_any_source_and_through_wrappers(env_kwargs, hyperparams, compute, tmp_path):
     spec = spec_for("ppo", hyperparams=hyperparams, env_kwargs=env_kwargs, compute=compute)
     np.testing.assert_array_equal(train(spec, tmp_path), train(spec))
+
+
+@pytest.mark.parametrize(("masking", "steps"), [(True, 2), (False, 9)])
+def test_a_skip_ends_where_its_action_becomes_invalid(masking, steps):
+    hyperparams = {"env_wrapper": {"frame_skip": {"skip": 9}}, "action_masking": masking}
+    with Trainer(spec_for("ppo", "Taxi-v4", hyperparams)) as trainer:
+        env = trainer.policy().make_env()
+    env.reset(seed=0)
+    env.unwrapped.s = env.unwrapped.encode(2, 2, 0, 1)  # two rows from the southern wall
+    assert env.step(0)[1] == -steps
+
+
+@pytest.mark.parametrize(
+    ("env_id", "wrappers", "said"),
+    [
+        ("Strict-v0", "gymnasium.wrappers.MaxAndSkipObservation", "MaxAndSkipObservation would repeat"),
+        ("CartPole-v1", ["frame_skip", "hidden_masks"], "put that before frame_skip"),
+    ],
+)
+def test_a_repetition_that_cannot_see_the_masks_is_refused(env_id, wrappers, said):
+    with pytest.raises(EnvError, match=said):
+        train(spec_for("ppo", env_id, {"env_wrapper": wrappers}))
 
 
 def stored_transitions(spec):

@@ -37,7 +37,7 @@ class Atari(Model):
 
 
 class FrameSkip(Model):
-    """Repeat each action, and sum the rewards."""
+    """Repeat each action, and sum the rewards. With action masks, only while the action is valid."""
 
     skip: Repeats = 4
     """Steps for which each action is repeated."""

@@ -7,11 +7,11 @@ from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.catalogue import Catalogue, EnvInfo, SpaceInfo
 from rldeck.spec.definitions import Definition
 from rldeck.spec.errors import FieldError
+from rldeck.spec.stock_wrappers import GYMNASIUM, REPEATING_WRAPPERS, class_in
 from rldeck.spec.submission import Spec
 
 NAME = "action_masking"
 FIELD = f"hyperparams.{NAME}"
-_REPEATING_WRAPPERS = ("frame_skip", "FrameSkip", "MaxAndSkipObservation", "RepeatAction", "StickyAction")
 
 
 class Settled(NamedTuple):
@@ -72,9 +72,18 @@ def settle_masking(spec: Spec, algorithm: Definition, info: EnvInfo | None, cata
         cause = obstacle or f"Leave out {NAME}: false to use them"
         warning = f"{spec.env_id} gives action masks, but they are not used. {cause}."
         return Settled(with_masking(spec, False), [], [warning] if gives else [])
-    repeating = [name for name in wrappers if gives and name.rpartition(".")[2] in _REPEATING_WRAPPERS]
-    warnings = [f"{name} repeats an action without asking whether it is still valid." for name in repeating]
-    return Settled(with_masking(spec, True) if gives and not is_wrapped else spec, [], warnings)
+    if is_wrapped or not gives:
+        return Settled(spec, [], [])
+    repeating = [each for name in wrappers if (each := class_in(GYMNASIUM, name)) in REPEATING_WRAPPERS]
+    errors = [FieldError("hyperparams.env_wrapper", blind_repetition(str(name))) for name in repeating]
+    return Settled(with_masking(spec, True), errors, [])
+
+
+def blind_repetition(wrapper: str) -> str:
+    return (
+        f"{wrapper} would repeat an action that the masks have since ruled out. Use frame_skip, which stops "
+        f"there, or set {NAME} to false."
+    )
 
 
 def _environment_obstacle(spec: Spec, info: EnvInfo) -> str | None:

@@ -137,6 +137,8 @@ STOCK_WRAPPERS: Mapping[str, Mapping[str, type[Model]]] = {
         "TruncatedOnSuccessWrapper": TruncatedOnSuccess,
     },
 }
+REPEATING_WRAPPERS = ("MaxAndSkipObservation", "RepeatAction", "StickyAction")
+"""Those of Gymnasium that take an action again, whether or not it is still valid."""
 _INSTEAD = {
     "NormalizeObservation": "Its statistics would not be saved with the model. Set normalize instead.",
     "NormalizeReward": "Its statistics would be lost on a resume. Set normalize instead.",

@@ -9,6 +9,7 @@ from rldeck_engine.envs.base import EnvError, VecEnv
 from rldeck_engine.envs.compiled.choice import NotCompiledError, compiled_model, has_compiled_form
 from rldeck_engine.envs.global_generators import OwnGenerators, seed_global_generators
 from rldeck_engine.envs.in_process import InProcessVecEnv
+from rldeck_engine.envs.masked_play import offering_masks
 from rldeck_engine.envs.masks import Masking
 from rldeck_engine.envs.normalizer import Normalizer, NormalizerConfig
 from rldeck_engine.envs.pipeline import ObsPipeline
@@ -23,7 +24,8 @@ from rldeck_engine.envs.vectorised import VectorAdapter
 
 def make_env(spec: Spec, env_kwargs: Mapping[str, Any] | None = None) -> Env:
     """One Gymnasium environment with the spec's wrappers, whose observations a policy's `predict` takes."""
-    return EnvRecipe.of(spec, spec.env_kwargs if env_kwargs is None else env_kwargs).make()
+    recipe = EnvRecipe.of(spec, spec.env_kwargs if env_kwargs is None else env_kwargs)
+    return offering_masks(recipe.make(), spec)
 
 
 def make_vec_env(

@@ -11,7 +11,6 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from rldeck.spec import Spec
 from rldeck.spec.catalogue import MaskSource
 from rldeck_engine.arrays import Masks
 from rldeck_engine.envs.answers import shown
@@ -225,15 +224,6 @@ class OffersMasks(gym.Wrapper[Any, Any, Any, Any]):
             raise EnvError(f"Call reset() before {METHOD}().")
         packed = self._reader.read(*self._seen, self._steps, is_last=True)
         return np.frombuffer(packed, np.bool_).copy()
-
-
-def offering_masks(env: Env, spec: Spec) -> Env:
-    return OffersMasks(env) if spec.hyperparams.masking is True else env
-
-
-def offered_masks(env: Env) -> Masks | None:
-    """Those of an environment from `offering_masks`."""
-    return env.action_masks() if isinstance(env, OffersMasks) else None
 
 
 def keeping_masks(wrap: Callable[[Env], Env], env: Env) -> Env:

@@ -21,6 +21,7 @@ from rldeck_engine.envs.draw_log import DrawLog
 from rldeck_engine.envs.draw_watch import DrawWatch
 from rldeck_engine.envs.info_metrics import InfoMeter
 from rldeck_engine.envs.infos import detached
+from rldeck_engine.envs.masked_play import heed_masks
 from rldeck_engine.envs.masks import KEY, MISSING, SOURCE_NAMES, MaskReader, mask_fault
 from rldeck_engine.envs.monitor import Monitor, success_of
 from rldeck_engine.envs.source import SourceVecEnv
@@ -133,6 +134,7 @@ class Slot:
         batch.settle_masking(reader.finds_any(first_info))
         if batch.masks is None:
             return
+        heed_masks(self.env)
         row = self._mask_row = batch.masks[self.index].view(np.uint8).data
         needs_last = batch.final_masks is not None
         everything = bytes([1] * len(row))

@@ -26,13 +26,15 @@ class FrameSkip(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Env, skip: int) -> None:
         super().__init__(env)
         self._skip = skip
+        self.is_valid: Callable[[Any, Any, dict[str, Any]], bool] | None = None
+        """Whether an action may follow an observation and its info. Set where masks are used."""
 
     def step(self, action: Any) -> Step:
         total = 0.0
-        for _ in range(self._skip):
+        for left in reversed(range(self._skip)):
             obs, reward, terminated, truncated, info = self.env.step(action)
             total += float(reward)
-            if terminated or truncated:
+            if terminated or truncated or (left and self.is_valid and not self.is_valid(action, obs, info)):
                 break
         return obs, total, terminated, truncated, info
 

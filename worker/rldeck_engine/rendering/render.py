@@ -11,7 +11,8 @@ from rldeck.spec import Spec
 from rldeck.spec.video import VideoOptions
 from rldeck_engine.envs import ObsPipeline
 from rldeck_engine.envs.global_generators import OwnGenerators
-from rldeck_engine.envs.masks import offered_masks, random_action
+from rldeck_engine.envs.masked_play import offered_masks
+from rldeck_engine.envs.masks import random_action
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.formats.state_file import PathLike, replacing
 from rldeck_engine.nets.fitting import check_spaces

@@ -15,7 +15,7 @@ from rldeck.spec import Spec
 from rldeck.spec.video import HOW_TO_RENDER
 from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.families import family_of, has_display, prepare_for
-from rldeck_engine.envs.masks import offering_masks
+from rldeck_engine.envs.masked_play import offering_masks
 from rldeck_engine.envs.monitor import Monitor
 from rldeck_engine.envs.recipe import EnvRecipe, describe
 

@@ -18,7 +18,8 @@ from rldeck_engine.collect.memory import memory_for
 from rldeck_engine.collect.randomness import derive_seed, generator
 from rldeck_engine.envs import describe_space, make_env, make_vec_env, obs_parts
 from rldeck_engine.envs.info_metrics import summed_keys
-from rldeck_engine.envs.masks import KEY, MaskError, MaskFormat, mask_entry, offering_masks, rows_in
+from rldeck_engine.envs.masked_play import offering_masks
+from rldeck_engine.envs.masks import KEY, MaskError, MaskFormat, mask_entry, rows_in
 from rldeck_engine.envs.recipe import EnvRecipe
 from rldeck_engine.envs.spaces import Env
 from rldeck_engine.formats.bundle import Bundle, Score, load_learner, read_bundle, write_bundle
@@ -133,7 +134,7 @@ class Policy(HasParameters):
 
         If the model was trained with masks, it has the method `action_masks`.
         """
-        return offering_masks(make_env(self.spec, self.spec.evaluation_env_kwargs | env_kwargs), self.spec)
+        return make_env(self.spec, self.spec.evaluation_env_kwargs | env_kwargs)
 
     def make_evaluation_env(self) -> Env:
         """As `make_env()`, but its episodes end where an evaluation's do, also with no time limit."""

@@ -126,7 +126,8 @@ def _wrap(wrapper: Wrapper, code: Code, limit: str, with_sb3: bool) -> str:
             code.definitions.append(wrapper_code.ATARI)
             return _call("Atari", {key: value for key, value in kwargs.items() if key != "clip_reward"})
         case "frame_skip":
-            code.definitions.append(wrapper_code.FRAME_SKIP)
+            is_masked = wrapper_code.MASKS in code.definitions
+            code.definitions.append(wrapper_code.MASKED_FRAME_SKIP if is_masked else wrapper_code.FRAME_SKIP)
             return _call("FrameSkip", kwargs)
         case "history":
             code.imports.add(NUMPY)

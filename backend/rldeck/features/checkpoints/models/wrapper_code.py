@@ -42,9 +42,16 @@ SINGLE = '''class Single(gym.Env):
         return self.only(obs), float(reward), bool(terminated), bool(truncated), info
 '''
 
-MASKS = '''class Masks(gym.Wrapper):
-    """Says which actions are valid, wherever the environment keeps that."""
+MASKS = '''def masks_of(env, obs, info):
+    """Which actions are valid, wherever the environment keeps that."""
+    if env.has_wrapper_attr("action_masks"):
+        mask = env.get_wrapper_attr("action_masks")
+    else:
+        mask = (obs if isinstance(obs, dict) and "action_mask" in obs else info)["action_mask"]
+    return np.concatenate(list(mask() if callable(mask) else mask), axis=None).astype(bool)
 
+
+class Masks(gym.Wrapper):
     def reset(self, **options):
         self.obs, self.info = self.env.reset(**options)
         return self.obs, self.info
@@ -54,12 +61,7 @@ MASKS = '''class Masks(gym.Wrapper):
         return self.obs, reward, terminated, truncated, self.info
 
     def action_masks(self):
-        if self.env.has_wrapper_attr("action_masks"):
-            mask = self.env.get_wrapper_attr("action_masks")
-        else:
-            in_obs = isinstance(self.obs, dict) and "action_mask" in self.obs
-            mask = (self.obs if in_obs else self.info)["action_mask"]
-        return np.concatenate(list(mask() if callable(mask) else mask), axis=None).astype(bool)
+        return masks_of(self.env, self.obs, self.info)
 '''
 
 NO_VELOCITY = """class NoVelocity(gym.ObservationWrapper):
@@ -86,6 +88,16 @@ FRAME_SKIP = """class FrameSkip(gym.Wrapper):
                 break
         return obs, total, terminated, truncated, info
 """
+
+MASKED_FRAME_SKIP = (
+    FRAME_SKIP.replace("or truncated:", "or truncated or not self.is_valid(action, obs, info):")
+    + """
+    def is_valid(self, action, obs, info):
+        space = self.action_space
+        sizes = np.ravel(space.nvec if hasattr(space, "nvec") else space.n)
+        return masks_of(self.env, obs, info)[sizes.cumsum() - sizes + np.ravel(action - space.start)].all()
+"""
+)
 
 VECTORS = """def vector_of(obs):
     return obs["observation"] if isinstance(obs, dict | gym.spaces.Dict) else obs
