@@ -1,7 +1,10 @@
 """Small helpers for text that every layer needs."""
 
+import io
 import re
+import tokenize
 from collections.abc import Sequence
+from pathlib import Path
 
 
 def counted(count: int, noun: str) -> str:
@@ -30,3 +33,10 @@ def file_name(*parts: object, suffix: str) -> str:
     """A name that is safe in a header, a shell and any file system, from users' text."""
     words = (re.sub(r"[^A-Za-z0-9._]+", "-", str(part)).strip("-.")[:80] for part in parts)
     return ("-".join(word for word in words if word) or "rldeck") + suffix
+
+
+def write_source(file: Path, text: str) -> None:
+    """In the encoding that the source declares, by which Python will read it. Its folder is made."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode()).readline)
+    file.write_text(text, encoding)

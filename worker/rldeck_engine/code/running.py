@@ -7,20 +7,19 @@ Modules are compiled from a copy, so tracebacks, bytecode and numba's cache belo
 import hashlib
 import importlib.util
 import inspect
-import io
 import json
 import os
 import shutil
 import sys
 import tempfile
 import time
-import tokenize
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
+from rldeck.text import write_source
 from rldeck_engine.code import data
 from rldeck_engine.code.data import NotPinned
 from rldeck_engine.code.mentions import mentions_in
@@ -59,9 +58,7 @@ def write_copy(parent: Path, plugins: Sequence[tuple[Place, Mapping[str, str]]])
     except FileNotFoundError:
         draft = Path(tempfile.mkdtemp(dir=parent))
         for original, text in texts.items():
-            file = draft / original.relative_to(original.anchor)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text, tokenize.detect_encoding(io.BytesIO(text.encode()).readline)[0])
+            write_source(draft / original.relative_to(original.anchor), text)
         try:
             draft.rename(copy.folder)
         except OSError:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import io
 import sys
-import tokenize
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rldeck.cli import connection_flags
 from rldeck.cli.terminal import say, show, show_json, show_table, warn
 from rldeck.errors import NotFoundError, UserError
-from rldeck.text import listed
+from rldeck.text import listed, write_source
 
 if TYPE_CHECKING:
     from rldeck.schemas.answers.code import CodeDifference, PinnedCode
@@ -57,9 +55,7 @@ def _save(code: PinnedCode, folder: Path) -> None:
         if Path(name).is_absolute() or ".." in Path(name).parts:
             warn([f"{name} lies outside the plugin's folder, and is left out. --file prints it."])
             continue
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode()).readline)
-        (folder / name).write_text(text, encoding)
+        write_source(folder / name, text)
     say(f"Saved the sources in {folder}. Data files are not copied.")
 
 
