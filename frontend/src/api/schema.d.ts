@@ -3338,7 +3338,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (discrete actions).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -3631,7 +3631,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (discrete actions).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -3813,7 +3813,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (discrete actions).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -6416,7 +6416,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (discrete actions).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -7045,7 +7045,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (discrete actions).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -8096,7 +8096,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (discrete actions).
              * @default ReplayBuffer
              * @enum {string}
              */
@@ -8296,7 +8296,7 @@ export interface components {
             n_steps: number;
             /**
              * Replay Buffer Class
-             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (DQN, QR-DQN).
+             * @description Uniform replay, hindsight replay for goal environments, or prioritised replay (discrete actions).
              * @default ReplayBuffer
              * @enum {string}
              */
