@@ -5,16 +5,17 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks.logs import charting, importing, posting
+from benchmarks.logs import charting, images, importing, posting
 from tests.support.server import Server
 
-_PARTS = ("import", "log", "chart")
+_PARTS = ("import", "images", "log", "chart")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mlflow", default="mlflow", help="the `mlflow` program, from a venv of its own")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--images", type=int, default=10_000, help="how many to import")
     args = parser.parse_args()
     mlflow = shutil.which(args.mlflow) or ""
     if "log" in args.only and not mlflow:
@@ -24,6 +25,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder, "data")) as server:
         if "import" in args.only:
             importing.report(server, Path(folder))
+        if "images" in args.only:
+            images.report(server, Path(folder), args.images)
         if "log" in args.only:
             posting.report(server, Path(folder), str(Path(mlflow).absolute()))
         if "chart" in args.only:

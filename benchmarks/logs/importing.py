@@ -16,6 +16,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from benchmarks.logs.timing import Cost, measure
 from rldeck import Client
+from rldeck.schemas.answers.transfer import ImportedRunView
 from tests.support.server import Server
 
 MILLION = 1_000_000
@@ -67,8 +68,15 @@ def _read(loader: Any, file: Path) -> None:
 
 
 def _import(server: Server, file: Path, events: int) -> tuple[Cost, float]:
+    run, cost, memory = measure_import(server, file)
+    assert run.points == events
+    return cost, memory
+
+
+def measure_import(server: Server, file: Path) -> tuple[ImportedRunView, Cost, float]:
     """Also gives the job's peak in megabytes, without what it shares with the process it forked from."""
     resident, done, peaks = set(server.processes()), threading.Event(), [0]
+    runs: list[ImportedRunView] = []
 
     def watch() -> None:
         jobs: set[psutil.Process] = set()
@@ -79,12 +87,13 @@ def _import(server: Server, file: Path, events: int) -> tuple[Cost, float]:
 
     def work() -> None:
         with Client(server.url, server.token) as client:
-            assert client.import_logs(file, project=str(events)).runs[0].points == events
+            runs.extend(client.import_logs(file, project=file.parent.name).runs)
 
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        return measure(work, server.process.pid), max(peaks) / 1e6
+        cost = measure(work, server.process.pid)
+        return runs[0], cost, max(peaks) / 1e6
     finally:
         done.set()
         watcher.join()

@@ -36,17 +36,9 @@ def test_what_torch_writes(tmp_path):
     assert set(run.arrays["old"]["wall_time"]) == {12.5}
     assert run.hyperparams == {"lr": 0.00025, "cuda": True, "name": "a|b"}
     assert (run.experiment, run.seed, run.env_id) == ("CartPole-v1__ppo", 7, "CartPole-v1")
-    assert logs.skipped == {"histograms": 1, "images": 1, "texts": 1}
+    assert run.event_parts[0].media.tags == {"hyperparameters", "weights", "frame", "note"}
+    assert logs.skipped == {}
     assert logs.warnings == []
-
-
-def test_hparams_in_a_child_folder_describe_the_run(tmp_path):
-    from tensorboardX import SummaryWriter
-
-    with SummaryWriter(str(tmp_path / "run")) as writer:
-        writer.add_scalar("r", 1, 1)
-        writer.add_hparams({"lr": 0.5, "layers": 2, "optimizer": "adam"}, {"score": 3})
-    assert read(tmp_path).runs[0].hyperparams == {"lr": 0.5, "layers": 2, "optimizer": "adam"}
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,18 @@ import pytest
 from tensorboardX import SummaryWriter
 
 from rldeck.spec import resolve
-from rldeck.store import series
+from rldeck.store import media, series
+from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
 from rldeck.store.migrate import migrate
 from rldeck.store.tables import Experiment, Run
 from rldeck_worker.scripts.curves import Curves
+from rldeck_worker.scripts.file_media import FileMedia
 from rldeck_worker.scripts.files import entries_in
 from rldeck_worker.scripts.log_files import LogFiles
+from rldeck_worker.training.held_media import HeldMedia
+from tests.logs.files import EVENTS, LATER_EVENTS, write
+from tests.media.samples import pictures
 
 
 @pytest.fixture
@@ -28,19 +33,29 @@ def database(tmp_path):
 
 
 @pytest.fixture
-def look(database, curves, tmp_path):
-    """Reads `tmp_path / "run"`, and gives all that is then stored."""
-    (tmp_path / "run").mkdir()
+def run(database):
     with database.write() as session:
         session.add(run := Run(seed=0, experiment=Experiment(name="script")))
+    return run
+
+
+@pytest.fixture
+def look(database, run, curves, tmp_path):
+    """Reads `tmp_path / "run"`, and gives all curves that are then stored."""
+    (tmp_path / "run").mkdir()
+    held = HeldMedia(Artifacts(str(tmp_path / "artifacts")), run)
+    of_files = FileMedia(held)
 
     def stored(ended=False):
         files = {path: entry.file for path, entry in entries_in(tmp_path / "run").items()}
-        curves.take_files(LogFiles(tmp_path, lambda: None).read(files, ended=ended))
+        curves.take_files(LogFiles(tmp_path, lambda: None, of_files).read(files, ended=ended))
+        held.pack()
         with database.write() as session:
             for _ in range(2):  # as after a commit whose answer was lost
-                curves.store(session, session.get_one(Run, run.id))
-            curves.mark_stored()
+                for each in (curves, held, of_files):
+                    each.store(session, session.get_one(Run, run.id))
+            for each in (curves, held, of_files):
+                each.mark_stored()
             tags = series.counts(session, run.id)
             return {tag: series.read(session, run.id, tag)["value"].tolist() for tag in tags}
 
@@ -69,3 +84,19 @@ def test_a_tag_of_several_folders_or_sources_is_never_mixed(look, curves, tmp_pa
     log("eval", reward=3)
     curves.add_point("loss", 1, 4.0, 0.0)
     assert look() == {"train/reward": [1], "eval/reward": [3], "loss": [4], "files/loss": [2]}
+
+
+def test_media_follow_the_files_as_they_grow_resume_and_move(look, database, run, tmp_path):
+    def counts(files):
+        write(tmp_path / "run", files)
+        look()
+        with database.read() as session:
+            assert len(media.keys(session, run.id)) == len(list(tmp_path.glob("artifacts/runs/*/media/*")))
+            return {tag: count for tag, _, count in media.tags(session, run.id)}
+
+    assert counts({f"a/{EVENTS}": pictures([1, 2])}) == {"frame": 2}
+    assert counts({f"a/{EVENTS}": pictures([1, 2, 3, 4])}) == {"frame": 4}
+    assert counts({f"a/{LATER_EVENTS}": pictures([3])}) == {"frame": 3}
+    assert counts({f"b/{EVENTS}": pictures([1])}) == {"a/frame": 3, "b/frame": 1}
+    (tmp_path / "run" / "a").rename(tmp_path / "run" / "c")
+    assert counts({}) == {"b/frame": 1, "c/frame": 3}

@@ -48,6 +48,7 @@ class Delivery:
         self.run_id: str | None = None
         self._ending: dict[str, str] | None = None
         self._is_away = self._is_warned = self._is_terminated = False
+        self._warning = ""
         self._on_fork = on_fork
         self._new_run, self._address, self._ends_run = new_run, address, ends_run
         self._file = RescueFile(self.outbox, new_run, start_time)
@@ -122,6 +123,10 @@ class Delivery:
         self._flushes.put(None)
         error = self._save()
         self._saves.put(None)
+        if self.outbox.media:
+            logger.error(
+                "rldeck: the disk is full, so %s are lost.", counted(len(self.outbox.media), "media item")
+            )
         if not (count := self.outbox.points_waiting):
             return
         lost = counted(count, "point")
@@ -131,7 +136,7 @@ class Delivery:
             logger.error("rldeck: %s could not be delivered. Run: rldeck import %s", lost, self._file.path)
 
     def _has_backlog(self) -> bool:
-        return bool(self.outbox.points or self.outbox.points_waiting)
+        return bool(self.outbox.points or self.outbox.media or self.outbox.points_waiting)
 
     def _keep(self) -> None:
         """Saves unasked too, since a kill may give no warning that this process can hear."""
@@ -204,8 +209,11 @@ class Delivery:
             self._post(f"/runs/{self.run_id}/metrics", b'{"series":[]}')
         while self.outbox.delivered < packed and not self._has_stopped:
             batch = self.outbox.next_batch()
-            self._post(f"/runs/{self.run_id}/metrics", batch.body, batch.key)
+            answer = self._post(f"/runs/{self.run_id}/{batch.route}", batch.body, batch.key)
             self.outbox.mark_delivered(batch)
+            if answer.get("warning") not in (None, self._warning):
+                self._warning = answer["warning"]
+                logger.warning("rldeck: %s", self._warning)
         if ending and self._ends_run and not self._has_stopped:
             self._post(f"/runs/{self.run_id}/finish", pydantic_core.to_json(ending))
 

@@ -1,8 +1,10 @@
 """A Writer's way to its run, inside a script that a worker runs."""
 
+import base64
 import os
 
 from rldeck.journal import RUN_VARIABLE, Journal
+from rldeck.media.items import Item
 
 
 class JoinedRun:
@@ -14,3 +16,6 @@ class JoinedRun:
 
     def append(self, point: tuple[str, int, float, float]) -> None:
         self._journal.add("point", *point)
+
+    def add_media(self, item: Item) -> None:
+        self._journal.add("media", *item[:-1], base64.b64encode(item.content).decode())

@@ -1,4 +1,4 @@
-"""Writing the file that holds a Writer's undelivered points. `rldeck.logs.rescue` describes it."""
+"""Writing the file that holds a Writer's undelivered points and media. `rldeck.logs.rescue` describes it."""
 
 import json
 import os
@@ -68,6 +68,10 @@ class RescueFile:
                 stream.write(",".join(COLUMNS.values()) + "\n")
             for point, note in zip_longest(self._rows(parcels), _note_cells(notes), fillvalue=""):
                 stream.write(f"{point or _NO_POINT}{note}\n")
+            for parcel in parcels:
+                pieces = _cells(self._outbox.media_of(parcel).decode()) if parcel.media else []
+                for number, piece in enumerate(pieces, 1):
+                    stream.write(f"{_NO_POINT[:-1]}{len(pieces) - number},{piece}\n")
         self._notes |= notes
         if parcels:
             self._saved = parcels[-1].number + 1
@@ -86,7 +90,10 @@ class RescueFile:
 
 
 def _note_cells(notes: Mapping[str, Any]) -> list[str]:
-    text = json.dumps(notes, separators=(",", ":")) if notes else ""
+    return _cells(json.dumps(notes, separators=(",", ":")) if notes else "")
+
+
+def _cells(text: str) -> list[str]:
     return [
         _cell(text[start : start + _NOTE_CELL_LENGTH]) for start in range(0, len(text), _NOTE_CELL_LENGTH)
     ]

@@ -17,11 +17,13 @@ from rldeck.client.delivery import Delivery
 from rldeck.client.joined import JoinedRun
 from rldeck.journal import own_journal
 from rldeck.logs.limits import Limits
+from rldeck.media.items import Item, check_tag
+from rldeck.media.methods import MediaMethods
 from rldeck.text import storable
 
 
-class Writer:
-    """`add_scalar` and `add_scalars` as on torch's `SummaryWriter`, sent to an rldeck server.
+class Writer(MediaMethods):
+    """Scalars, images, videos, histograms and text as on torch's `SummaryWriter`, sent to an rldeck server.
 
     A thread of its own sends the points. While the server is away they are also kept in a CSV file, which
     `rldeck import` gives back to the run if the script ends first. The run ends at `close`, or when the
@@ -131,12 +133,20 @@ class Writer:
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self.close(error)
 
+    def _add_media(self, item: Item) -> None:
+        if self._is_closed:
+            raise RuntimeError("This Writer is closed.")
+        if item.tag not in self._tags:
+            self._admit(item.tag)
+        if isinstance(self._points, JoinedRun):
+            self._points.add_media(item)
+        else:
+            assert self._delivery is not None
+            self._delivery.outbox.media.append(item)
+
     def _admit(self, tag: str) -> None:
         """Refuses here what would make the server refuse a whole batch."""
-        if not isinstance(tag, str) or not 0 < len(tag) <= Limits.tag_length or storable(tag) != tag:
-            raise ValueError(
-                f"A tag is text of 1 to {Limits.tag_length} characters, with no NUL: {tag!r:.80}"
-            )
+        check_tag(tag)
         if len(self._tags) >= Limits.tags_per_run:
             raise ValueError(f"A run has at most {Limits.tags_per_run:,} tags.")
         if not isinstance(self._points, JoinedRun):

@@ -1,12 +1,12 @@
 """Putting the files of each folder together into runs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from rldeck.logs.events.hparams import calls_among, join_with_calls
 from rldeck.logs.events.reader import EventLog
-from rldeck.logs.events.trainings import join_trainings
 from rldeck.logs.found import FoundFile, FoundModel, FoundRun, Part, Reading
 from rldeck.logs.joins import with_parts
 from rldeck.logs.limits import LogError
@@ -52,6 +52,7 @@ class Folder:
 
 def assemble(folders: dict[Place, Folder], reading: Reading) -> list[FoundRun]:
     runs = []
+    _hand_up_hparams(folders)
     for place, folder in folders.items():
         if (parent := folders.get(place.parent)) and parent is not folder and parent.has_data:
             _hand_up(place, folder, parent)
@@ -73,6 +74,17 @@ def assemble(folders: dict[Place, Folder], reading: Reading) -> list[FoundRun]:
     return runs
 
 
+def _hand_up_hparams(folders: dict[Place, Folder]) -> None:
+    children = defaultdict(list)
+    for place, folder in folders.items():
+        if place.parent != place and (parent := folders.get(place.parent)) and parent.events:
+            children[place.parent].append(folder.events)
+    for place, logs in children.items():
+        for call in calls_among(logs):
+            folders[place].events += call
+            call.clear()
+
+
 def _hand_up(place: Place, child: Folder, parent: Folder) -> None:
     """Move what belongs to the run above: `monitor/`, and RL Zoo's folder of settings."""
     if name_of(place.folder).lower() in _MONITOR_FOLDERS and parent.has_logs and not parent.monitors:
@@ -83,7 +95,7 @@ def _hand_up(place: Place, child: Folder, parent: Folder) -> None:
 
 
 def _folder_runs(source: str, folder: Folder, reading: Reading) -> list[FoundRun]:
-    runs = join_trainings(source, folder.events, reading.report)
+    runs, trials = join_with_calls(source, folder.events, reading.report)
     parts = []
     kinds = Counter(file.kind for file, _ in folder.series_files)
     for file, series in sorted(
@@ -98,7 +110,7 @@ def _folder_runs(source: str, folder: Folder, reading: Reading) -> list[FoundRun
         parts.append(Part(list(files), merge_monitors(list(monitors), reading)))
         env_id = next((monitor.env_id for monitor in monitors if monitor.env_id), None)
     # Each training writes the other files anew, so they belong to the last.
-    run = runs[-1] = with_parts(runs[-1], runs[-1].event_parts, parts)
+    run = runs[-1] = with_parts(runs[-1], runs[-1].event_parts, parts + runs[-1].other_parts)
     run.env_id = env_id
     apply_settings(run, folder.settings)
     for earlier in runs[:-1]:
@@ -106,7 +118,12 @@ def _folder_runs(source: str, folder: Folder, reading: Reading) -> list[FoundRun
         apply_settings(earlier, {})
     for each in runs:
         reading.limits.check_tags(len(each.series))
-    return runs[:-1] + _with_models(run, folder, reading)
+    runs = runs[:-1] + _with_models(run, folder, reading)
+    for trial in trials:
+        apply_settings(trial, {})
+    if trials:  # a writer that only logged a sweep is no run itself
+        runs = [each for each in runs if each.series or each.has_media or each.hyperparams or each.model]
+    return runs + trials
 
 
 def apply_settings(run: FoundRun, settings: dict[str, dict[str, Any]]) -> None:

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from rldeck.logs.limits import Limits, UploadError
+from rldeck.logs.media_log import MediaLog
 from rldeck.logs.paths import start_time
 from rldeck.logs.rescue import Rescue
 from rldeck.logs.series import Series
 from rldeck.points import Points
 from rldeck.text import storable
 
-FileKind = Literal["events", "monitor", "progress", "evaluations", "table", "model"]
+FileKind = Literal["events", "hparams", "monitor", "progress", "evaluations", "table", "model"]
 
 MAX_WARNINGS = 200
 
@@ -23,7 +24,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     """How the runs were grouped."""
     skipped: Counter[str] = field(default_factory=Counter)
-    """What was seen and not kept, such as "images", with its count."""
+    """What was seen and not kept, such as "graphs", with its count."""
 
     def warn(self, path: str, message: str) -> None:
         if (warning := storable(f"{path}: {message}")[:2000]) in self.warnings:
@@ -47,7 +48,16 @@ class Reading:
     spool: IO[bytes]
     limits: Limits = field(default_factory=Limits)
     report: Report = field(default_factory=Report)
+    keeps_media: bool = True
     _series_made: int = 0
+    _media_seen: int = 0
+
+    def count_media(self) -> None:
+        self._media_seen += 1
+        if self._media_seen > self.limits.media_items:
+            raise UploadError(
+                f"The upload holds more than {self.limits.media_items:,} media items, the limit."
+            )
 
     def series(self, points: Points | None = None) -> Series:
         self._series_made += 1
@@ -98,6 +108,8 @@ class Part:
     first_wall_time: float = 0.0
     restart_step: int | None = None
     """The lowest step of a SessionLog.START, which also reaches into the run's earlier files."""
+    media: MediaLog | None = None
+    """Of an event file that was just read."""
 
     @property
     def path(self) -> str:
@@ -144,3 +156,7 @@ class FoundRun:
     """Shared by a run and the runs in its child folders."""
     rescue: Rescue | None = None
     """Where a Writer saved these points, for a run that the file names."""
+
+    @property
+    def has_media(self) -> bool:
+        return any(part.media for part in self.event_parts) or bool(self.rescue and self.rescue.media)

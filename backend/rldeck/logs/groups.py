@@ -62,7 +62,6 @@ def group_runs(
     for run, folder in folders.items():
         if heads[run] != folder:
             run.head = by_folder[heads[run]]
-            run.head.hyperparams = run.head.hyperparams or run.hyperparams  # add_hparams writes to a child
     head_names = _head_names({head: run.head or run for run, head in heads.items()}, report, known_seeds)
     names = {
         run: _name(

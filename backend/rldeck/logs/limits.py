@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rldeck.media.items import MAX_TAG_LENGTH
 from rldeck.text import storable
 
 MIB = 2**20
@@ -22,9 +23,10 @@ class Limits:
     members: int = 100_000
     runs: int = 10_000
     series: int = 1_000_000
+    media_items: int = 10_000_000
     record_bytes: int = 64 * MIB
     tags_per_run: int = 10_000
-    tag_length: int = 500
+    tag_length: int = MAX_TAG_LENGTH
     episodes_per_run: int = 5_000_000
     settings_bytes: int = MIB // 4
     arrays_bytes: int = 128 * MIB

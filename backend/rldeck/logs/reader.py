@@ -56,6 +56,7 @@ def read_logs(
     known_sizes: Callable[[str], Iterable[int]] = lambda path: (),
     known_seeds: Callable[[str], Iterable[int]] = lambda group: (),
     split: bool = True,
+    media: bool = True,
     root_name: str = "",
     limits: Limits | None = None,
     scratch: Path | None = None,
@@ -70,7 +71,7 @@ def read_logs(
     limit, or with nothing usable, raises UploadError.
     """
     with tempfile.TemporaryDirectory(dir=scratch) as folder, Path(folder, "points").open("w+b") as spool:
-        reading = Reading(spool, limits or Limits())
+        reading = Reading(spool, limits or Limits(), keeps_media=media)
         collector = _Collector(reading, Path(folder), mapping or {}, known_sizes, pulse)
         for index, file in enumerate(files):
             collector.add(file, index)
@@ -139,7 +140,7 @@ class _Collector:
         runs = _without_doubles(assemble(self._folders, self._reading) + tables) + self._rescued
         for path in sorted(self._slots.keys() - self._used_slots):
             self._report.warn(path, "the mapping names it, but the upload does not hold it")
-        if not any(run.series or run.hyperparams or run.model for run in runs):
+        if not any(run.series or run.has_media or run.hyperparams or run.model for run in runs):
             raise UploadError(self._describe_nothing())
         if len(runs) > self._reading.limits.runs:
             raise UploadError(f"The upload holds more than {self._reading.limits.runs:,} runs, the limit.")
@@ -268,7 +269,7 @@ class _Collector:
             f"{name}: {count:,}" for name, count in self._report.skipped.items() if name != "other files"
         ]
         sentences = [
-            f"The upload holds no scalars, hyperparameters or models. Found {found}",
+            f"The upload holds no scalars, media, hyperparameters or models. Found {found}",
             *([f"Not kept: {', '.join(unkept)}"] if unkept else []),
             *self._report.warnings[:5],
             f"Looked for {LOOKED_FOR}.",

@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from rldeck.logs.events.writer import opening_records, scalar_records
+from rldeck.logs.events.writer import media_records, opening_records, scalar_records
 from rldeck.logs.paths import Format
 from rldeck.logs.series import CHUNK_POINTS
 from rldeck.logs.tables.layouts import LAYOUTS, Layout, shield
+from rldeck.media.items import Item
 from rldeck.points import Points, join_points
 
 _TYPES = {
@@ -27,6 +28,7 @@ _TYPES = {
     "seed": pa.int64(),
 }
 _JOINED_POINTS = 16_384
+_PIECE_BYTES = 2**18
 _RESERVED_NAMES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -39,6 +41,8 @@ class RunData:
     """The wall time that `dw_time_elapsed` counts from."""
     chunks: Iterable[tuple[str, Points]]
     """Each tag's points in order, in as many pieces as is convenient."""
+    media: Iterable[Item] = ()
+    """Only event files hold them."""
 
 
 class _Sink(io.BytesIO):
@@ -50,7 +54,11 @@ class _Sink(io.BytesIO):
         raise io.UnsupportedOperation("seek")
 
     def tell(self) -> int:
-        return self._handed_on + super().tell()
+        return self._handed_on + self.held
+
+    @property
+    def held(self) -> int:
+        return super().tell()
 
     def take(self) -> bytes:
         data = self.getvalue()
@@ -151,6 +159,10 @@ def _event_files(runs: Iterable[RunData]) -> Iterator[bytes]:
                 for group in _joined(run.chunks):
                     file.writelines(scalar_records(group))
                     yield sink.take()
+                for record in media_records(run.media):
+                    file.write(record)
+                    if sink.held > _PIECE_BYTES:
+                        yield sink.take()
     yield sink.take()
 
 

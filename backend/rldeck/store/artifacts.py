@@ -2,10 +2,11 @@
 
 import errno
 import hashlib
+import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,6 +74,24 @@ class Artifacts:
                 raise OSError(f"The artifact store took no file: {error}") from error
             source.unlink()
 
+    def write(self, key: str, pieces: Iterable[bytes]) -> None:
+        with tempfile.TemporaryDirectory(prefix="rldeck-") as folder:
+            with (draft := Path(folder, "draft")).open("wb") as file:
+                file.writelines(pieces)
+            self.move_in(draft, key)
+
+    def copy(self, key: str, new_key: str) -> None:
+        """In a folder it takes no time and no room, since a stored file never changes."""
+        with _named_if_missing(key):
+            if (source := self.local_path(key)) and (target := self.local_path(new_key)):
+                privacy.make_folder(target.parent, privacy.sharing_group(Path(self._root)))
+                try:
+                    os.link(source, target)
+                except OSError:  # the file system has no links
+                    shutil.copy(source, target)
+            else:
+                self._files.cp_file(self._address(key), self._address(new_key))
+
     def restrict(self, *, is_own_folder: bool) -> None:
         """Closes what lies open to other accounts. A folder that a user named keeps its own mode."""
         if (root := self.local_path("")) and root.is_dir():
@@ -106,6 +125,19 @@ class Artifacts:
         with _named_if_missing(key):
             file: BinaryIO = self._files.open(self._address(key), "rb")
         return file
+
+    def read_parts(self, parts: Sequence[tuple[str, int, int]]) -> list[bytes]:
+        """Each is a key, a start and a size. A store elsewhere is asked for all at once."""
+        wanted = [(self._address(key), start, start + size) for key, start, size in parts if size]
+        answers = iter(self._files.cat_ranges(*map(list, zip(*wanted, strict=True))) if wanted else ())
+        found = [next(answers) if size else b"" for _, _, size in parts]
+        for (key, _, size), answer in zip(parts, found, strict=True):
+            with _named_if_missing(key):
+                if isinstance(answer, Exception):
+                    raise answer
+            if len(answer) != size:
+                raise NotFoundError(f"The file {key} in the artifact store is cut short.")
+        return found
 
     @contextmanager
     def fetch(self, key: str) -> Iterator[Path]:

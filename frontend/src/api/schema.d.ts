@@ -44,6 +44,30 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run_id}/media": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Media
+         * @description The tags of the run's images, videos, histograms and texts.
+         */
+        get: operations["list_media"];
+        put?: never;
+        /**
+         * Log Media
+         * @description Adds images, videos, histograms and texts. One that is refused costs the whole batch.
+         */
+        post: operations["log_media"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/finish": {
         parameters: {
             query?: never;
@@ -1366,6 +1390,86 @@ export interface paths {
          * @description Queues what has failed or was cancelled, to go on from its last recovery checkpoint.
          */
         post: operations["retry_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/media/items": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Media Items
+         * @description Every item of one tag.
+         */
+        get: operations["list_media_items"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/media/items/{item_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Media Item
+         * @description The image, the GIF, the plain text, or a histogram's `{edges, counts, total, sum, sum_squares}`.
+         */
+        get: operations["download_media_item"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/media/items/{item_id}/markdown": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Render Media Text
+         * @description A text, also as HTML that is safe to put in a page.
+         */
+        get: operations["render_media_text"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/media/distribution": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Distribution
+         * @description How a tag's histograms change with the steps. The first and the last are always among them.
+         */
+        get: operations["get_distribution"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -3989,6 +4093,29 @@ export interface components {
             /** Step */
             step: number | null;
         };
+        /**
+         * Distribution
+         * @description Quantiles of a tag's histograms, as if the values of each bin lay evenly in it.
+         */
+        Distribution: {
+            /**
+             * Levels
+             * @description From 0, the least value, to 1, the greatest.
+             */
+            levels: number[];
+            /** Step */
+            step: number[];
+            /**
+             * Quantiles
+             * @description For each level, its value at each step.
+             */
+            quantiles: (number | ("NaN" | "Infinity" | "-Infinity"))[][];
+            /**
+             * Count
+             * @description How many histograms the tag has. Those given are spread evenly over them.
+             */
+            count: number;
+        };
         /** DrainRequest */
         DrainRequest: {
             /**
@@ -5040,7 +5167,7 @@ export interface components {
             notes: string[];
             /**
              * Skipped
-             * @description What was seen and not kept, such as images.
+             * @description What was seen and not kept, such as graphs.
              * @default {}
              */
             skipped: {
@@ -5120,6 +5247,17 @@ export interface components {
             points: number;
             /** Points Added */
             points_added: number;
+            /**
+             * Media
+             * @description How many images, videos, histograms and texts the run has.
+             * @default 0
+             */
+            media: number;
+            /**
+             * Media Added
+             * @default 0
+             */
+            media_added: number;
             /** Model */
             model: boolean;
         };
@@ -5256,6 +5394,35 @@ export interface components {
              */
             dropout: number;
         };
+        /**
+         * MediaSteps
+         * @description A tag's items by their steps, as columns. Those that were logged together share both numbers.
+         */
+        MediaSteps: {
+            /** Id */
+            id: string[];
+            /** Step */
+            step: number[];
+            /** Wall Time */
+            wall_time: number[];
+        };
+        /** MediaTag */
+        MediaTag: {
+            /** Tag */
+            tag: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "image" | "video" | "histogram" | "text";
+            /** Count */
+            count: number;
+        };
+        /** MediaTags */
+        MediaTags: {
+            /** Items */
+            items: components["schemas"]["MediaTag"][];
+        };
         /** Metrics */
         Metrics: {
             /** Series */
@@ -5295,6 +5462,57 @@ export interface components {
              * @description Or the name of a new one, in the runs' project.
              */
             name?: string | null;
+        };
+        /** NewHistogram */
+        NewHistogram: {
+            /**
+             * Edges
+             * @description One more than the counts.
+             */
+            edges: number[];
+            /** Counts */
+            counts: number[];
+            /**
+             * Total
+             * @description With the values that are in no bin.
+             */
+            total?: number | null;
+            /** Sum */
+            sum?: number | null;
+            /** Sum Squares */
+            sum_squares?: number | null;
+        };
+        /** NewItem */
+        NewItem: {
+            /** Tag */
+            tag: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "image" | "video" | "histogram" | "text";
+            /** Step */
+            step: number;
+            /**
+             * Wall Time
+             * @description By default, now.
+             */
+            wall_time?: number | null;
+            /**
+             * Content
+             * @description The text, the histogram, or in base64 an image's PNG or JPEG or a video's GIF.
+             */
+            content: string | components["schemas"]["NewHistogram"];
+        };
+        /** NewMedia */
+        NewMedia: {
+            /** Items */
+            items: components["schemas"]["NewItem"][];
+            /**
+             * Key
+             * @description Random text. A later batch with the same key adds nothing.
+             */
+            key?: string | null;
         };
         /** NewPoints */
         NewPoints: {
@@ -6621,6 +6839,16 @@ export interface components {
              */
             broker: boolean;
         };
+        /** RenderedText */
+        RenderedText: {
+            /** Text */
+            text: string;
+            /**
+             * Html
+             * @description Its Markdown, with no HTML of its own. Null for a very long text.
+             */
+            html: string | null;
+        };
         /**
          * ReplayOptions
          * @description The arguments of `ReplayBuffer`, which every buffer takes.
@@ -6936,6 +7164,12 @@ export interface components {
             versions: {
                 [key: string]: string;
             } | null;
+            /**
+             * Media Count
+             * @description How many images, videos, histograms and texts it has.
+             * @default 0
+             */
+            media_count: number;
             /**
              * Source
              * @description An imported run's folder inside its upload.
@@ -7697,6 +7931,19 @@ export interface components {
              * @description How many points the batch held.
              */
             points: number;
+        };
+        /** StoredMedia */
+        StoredMedia: {
+            /**
+             * Items
+             * @description How many items of the batch the run has.
+             */
+            items: number;
+            /**
+             * Warning
+             * @description Why that is not all of them.
+             */
+            warning: string | null;
         };
         /** StripRequest */
         StripRequest: {
@@ -9367,6 +9614,90 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Stored"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_media: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MediaTags"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    log_media: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMedia"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredMedia"];
                 };
             };
             /** @description Invalid input */
@@ -12462,6 +12793,178 @@ export interface operations {
             };
         };
     };
+    list_media_items: {
+        parameters: {
+            query: {
+                tag: string;
+                kind: "image" | "video" | "histogram" | "text";
+            };
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MediaSteps"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_media_item: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+                item_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/png": unknown;
+                    "image/jpeg": unknown;
+                    "image/gif": unknown;
+                    "text/plain": unknown;
+                    "application/json": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    render_media_text: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+                item_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RenderedText"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_distribution: {
+        parameters: {
+            query: {
+                tag: string;
+                max_steps?: number;
+            };
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Distribution"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_storage: {
         parameters: {
             query?: never;
@@ -13845,7 +14348,7 @@ export interface operations {
     export_experiment: {
         parameters: {
             query?: {
-                /** @description `tensorboard` is a zip of event files. */
+                /** @description `tensorboard` is a zip of event files, with any media. */
                 format?: "csv" | "parquet" | "tensorboard";
                 /** @description `name, tag, value, dw_time_elapsed, global_step, n_simu`, or `tag, name, n_simu, x, y`. */
                 layout?: "writer" | "xy";
@@ -13894,7 +14397,7 @@ export interface operations {
     export_run: {
         parameters: {
             query?: {
-                /** @description `tensorboard` is a zip of event files. */
+                /** @description `tensorboard` is a zip of event files, with any media. */
                 format?: "csv" | "parquet" | "tensorboard";
                 /** @description `name, tag, value, dw_time_elapsed, global_step, n_simu`, or `tag, name, n_simu, x, y`. */
                 layout?: "writer" | "xy";
@@ -13943,7 +14446,7 @@ export interface operations {
     export_selection: {
         parameters: {
             query?: {
-                /** @description `tensorboard` is a zip of event files. */
+                /** @description `tensorboard` is a zip of event files, with any media. */
                 format?: "csv" | "parquet" | "tensorboard";
                 /** @description `name, tag, value, dw_time_elapsed, global_step, n_simu`, or `tag, name, n_simu, x, y`. */
                 layout?: "writer" | "xy";

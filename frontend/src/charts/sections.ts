@@ -11,10 +11,15 @@ function rank(prefix: string): number {
   return FIRST.includes(prefix) ? FIRST.indexOf(prefix) - FIRST.length : LAST.indexOf(prefix) + 1;
 }
 
-/** The tags that hold every word of `filter`: pinned ones first, then by the part before their first slash. */
-export function sectionsOf(tags: readonly string[], pinned: readonly string[], filter: string): Section[] {
+/** The tags that hold every word of `filter`. */
+export function tagsMatching(tags: readonly string[], filter: string): string[] {
   const words = filter.toLowerCase().split(/\s+/);
-  const matching = tags.filter((tag) => words.every((word) => tag.toLowerCase().includes(word)));
+  return tags.filter((tag) => words.every((word) => tag.toLowerCase().includes(word)));
+}
+
+/** The tags that match `filter`: pinned ones first, then by the part before their first slash. */
+export function sectionsOf(tags: readonly string[], pinned: readonly string[], filter: string): Section[] {
+  const matching = tagsMatching(tags, filter);
   const groups = new Map<string, string[]>();
   for (const tag of matching.filter((tag) => !pinned.includes(tag))) {
     const prefix = tag.slice(0, Math.max(0, tag.indexOf("/")));

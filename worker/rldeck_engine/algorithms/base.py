@@ -56,6 +56,7 @@ class Algorithm(ABC):
         "learner",
         "networks",
         "setup",
+        "writer",
         "_learners_parts",
         "_made_by_init",
     )
@@ -75,6 +76,8 @@ class Algorithm(ABC):
     def __init__(self, setup: Setup) -> None:
         self.setup, self.hyperparams = setup, setup.hyperparams
         self.env, self.architecture, self.budget = setup.env, setup.architecture, setup.budget
+        self.writer = setup.writer
+        """For what is no single number, as in `add_histogram(tag, values, self.budget.steps)`."""
         self.learner: Learner = setup.make_learner()
         self.networks = getattr(self.learner, "networks", None)
         self.collector = Collector(self.env, self.architecture, self.budget)

@@ -31,6 +31,8 @@ class Setup:
     budget: Budget
     seed: int
     make_learner: Callable[[], Learner]
+    writer: Any = None
+    """The trainer's."""
 
 
 class Choice(NamedTuple):

@@ -44,7 +44,7 @@ _MAX_SEED = 2**32 - 1
 class Agent(HasParameters):
     """The part of a `Trainer` that does not depend on its loop."""
 
-    def __init__(self, spec: Spec | Mapping[str, Any], seed: int = 0) -> None:
+    def __init__(self, spec: Spec | Mapping[str, Any], seed: int, writer: Any) -> None:
         finds_threads = not isinstance(spec, Spec) and leaves_threads_open(spec)
         if not isinstance(spec, Spec):
             spec = resolve(spec, Catalogue(allow_paths=True)).spec
@@ -53,7 +53,7 @@ class Agent(HasParameters):
             raise ValueError(f"{spec.algo} is a script, which a worker runs. Use `rldeck train` or a Client.")
         if not 0 <= seed <= _MAX_SEED:
             raise ValueError(f"The seed must be from 0 to {_MAX_SEED}, not {seed}")
-        self.seed = seed
+        self.seed, self.writer = seed, writer
         self.notes: list[str] = []
         """What the user should know about this run, in sentences."""
         self.budget = Budget(spec.n_timesteps, spec.n_episodes)
@@ -91,7 +91,7 @@ class Agent(HasParameters):
         make = partial(
             build_learner, architecture, hyperparams, self.compute, device=spec.device, seed=self.seed
         )
-        setup = Setup(hyperparams, self.env, architecture, self.budget, self.seed, make)
+        setup = Setup(hyperparams, self.env, architecture, self.budget, self.seed, make, self.writer)
         with self._generators.in_place():  # a plugin may draw from them
             self.algorithm: Algorithm = definition.implementation(self.compute)(setup)
             self.algorithm.check_built()

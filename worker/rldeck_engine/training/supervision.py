@@ -7,6 +7,9 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from rldeck.media.items import Item
+from rldeck.media.methods import MediaMethods
+
 if TYPE_CHECKING:
     from rldeck_engine.formats.state_file import PathLike
 
@@ -14,7 +17,7 @@ CheckpointKind = Literal["periodic", "best", "best_training", "final"]
 
 
 class Writer(Protocol):
-    """TensorBoard's `SummaryWriter` is one."""
+    """TensorBoard's `SummaryWriter` is one. Only a plugin may ask for more of it, such as `add_image`."""
 
     def add_scalar(self, tag: str, value: float, step: int, /) -> None: ...
 
@@ -34,14 +37,18 @@ class Supervisor(Protocol):
         ...
 
 
-class MemoryWriter:
-    """Keeps every point: `series[tag]` is a list of (step, value)."""
+class MemoryWriter(MediaMethods):
+    """Keeps everything: `series[tag]` is a list of (step, value), and `media` a list of encoded items."""
 
     def __init__(self) -> None:
         self.series: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        self.media: list[Item] = []
 
     def add_scalar(self, tag: str, value: float, step: int) -> None:
         self.series[tag].append((step, value))
+
+    def _add_media(self, item: Item) -> None:
+        self.media.append(item)
 
 
 class CheckpointFolder:

@@ -58,8 +58,7 @@ class Trainer(Agent):
         clock: Callable[[], float] = perf_counter,
     ) -> None:
         """`clock` gives the seconds by which `time/fps` is measured."""
-        super().__init__(spec, seed)
-        self.writer = MemoryWriter() if writer is None else writer
+        super().__init__(spec, seed, MemoryWriter() if writer is None else writer)
         self.stop_reason: str | None = None
         self._started = self._has_trained_agent = self._may_pause = self._kept_final = False
         self._result: Result | None = None

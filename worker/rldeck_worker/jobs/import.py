@@ -57,11 +57,13 @@ def _import(job: RunningJob, task: ImportTask) -> None:
         pulse=job.pulse,
     ) as logs:
         report = logs.report
-        rejoined, others = rejoin(logs.runs, job.write, report)
+        rejoined, others = rejoin(logs.runs, job.write, job.artifacts, report)
         if any(each.model for each in others):
             load_as_saved(job)
         found = [(each, _convert(job, each, options.env_id, report)) for each in others]
-        if not rejoined and not any(bundle or each.series or each.hyperparams for each, bundle in found):
+        if not rejoined and not any(
+            bundle or each.series or each.has_media or each.hyperparams for each, bundle in found
+        ):
             raise UploadError(" ".join(report.warnings[-5:]))
         storer = Storer(job.id, job.database, job.write, job.artifacts, options, report)
         try:

@@ -8,14 +8,15 @@ from sqlalchemy.orm import Session
 from rldeck.errors import UserError
 from rldeck.features.studies.reports import study_of
 from rldeck.features.studies.scheduler import advance
-from rldeck.store import checkpoints, needed_files, series
+from rldeck.store import checkpoints, media, needed_files, series
 from rldeck.store.jobs import MAX_CRASHES
-from rldeck.store.tables import Checkpoint, Run
+from rldeck.store.tables import Checkpoint, MediaPack, Run
 from rldeck_engine import Trainer
 from rldeck_engine.formats.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.stopwatch import stopwatch_for
 from rldeck_worker.training.heap import keep_freed_memory
+from rldeck_worker.training.held_media import HeldMedia
 from rldeck_worker.training.plugin_spec import spec_to_train
 from rldeck_worker.training.recorder import Recorder
 from rldeck_worker.training.start import started_trainer
@@ -30,17 +31,22 @@ def run(job: RunningJob) -> None:
         for attempt in range(max(job.attempt - MAX_CRASHES, 1), job.attempt)
         for key in job.artifacts.sizes(f"{job.folder}/{attempt}")
     }
+    if job.attempt > 1 and job.run_id:
+        earlier_files.update(job.artifacts.sizes(media.folder_of(job.run_id)))
     with job.write() as session:
         row = session.get_one(Run, job.run_id)
         start = row.experiment.starting_model
         spec = spec_to_train(row.experiment)
         study = study_of(session, row.experiment_id)
         _rewind(session, row)
-        recorder = Recorder(job, row.recovery["counts"] if row.recovery else {}, stopwatch_for(session, row))
+        logged = row.recovery or {"counts": {}}
+        held = HeldMedia(job.artifacts, row, logged.get("media", 0))
+        recorder = Recorder(job, logged["counts"], held, stopwatch_for(session, row))
         callbacks = callbacks_for(session, job, recorder, row)
         row.versions = package_versions()
         in_use = {
             *session.scalars(select(Checkpoint.key).filter_by(run_id=row.id)),
+            *(media.keys(session, row.id) if row.media_count else ()),
             (row.recovery or {}).get("key"),
         }
         left_over = needed_files.release(session, row.id, earlier_files - in_use)
@@ -109,5 +115,7 @@ def _rewind(session: Session, row: Run) -> None:
     """Drops what an earlier attempt stored after the state that this one resumes."""
     kept = row.recovery["counts"] if row.recovery else {}
     series.truncate(session, row, {tag: kept.get(tag, 0) for tag in series.counts(session, row.id)})
+    if row.media_count:
+        media.drop(session, row, MediaPack.stop > (row.recovery or {}).get("media", 0))
     row.step = row.checkpoint_step or 0
     checkpoints.drop_after(session, row.id, -1 if row.checkpoint_step is None else row.checkpoint_step)

@@ -16,7 +16,7 @@ from rldeck.features.checkpoints.videos import service as videos
 from rldeck.features.studies.reports import study_of
 from rldeck.features.studies.scheduler import advance
 from rldeck.spec import load_spec
-from rldeck.store import jobs, series
+from rldeck.store import jobs, media, series
 from rldeck.store.artifacts import attempts_folder
 from rldeck.store.tables import Job, Run, RunFile, new_id
 from rldeck.text import as_on_screen, listed, storable
@@ -27,6 +27,7 @@ from rldeck_worker.scripts import child
 from rldeck_worker.scripts.processes import adopt_orphans, end_descendants
 from rldeck_worker.scripts.supervisor import ScriptSupervisor
 from rldeck_worker.scripts.trial import Stages
+from rldeck_worker.training.held_media import HeldMedia
 
 _POLL_SECONDS = 0.25
 _GRACE_SECONDS = 5
@@ -41,12 +42,15 @@ def run(job: RunningJob) -> None:
         _start_over(session, row)
         row.versions = package_versions() if spec.script == "function" else None
         video = videos.AUTOMATIC if spec.video and videos.renders(session, row.experiment) else None
+        held = HeldMedia(job.artifacts, row)
     job.artifacts.delete(job.folder)
+    if job.attempt > 1:
+        job.artifacts.delete(media.folder_of(row.id))
     if (pinned := find_pinned(job)) is None:
         raise UserError(f"This worker has no plugin that registers {spec.algo}.")
     launch = child.Launch(stored, pinned, row.id, row.seed, job.scratch, video)
     launch.folder.mkdir()
-    supervisor = ScriptSupervisor(job, launch, spec, keeps_files=study is None)
+    supervisor = ScriptSupervisor(job, launch, spec, held, keeps_files=study is None)
     stages = Stages(job, supervisor.recorder, study) if study else None
 
     say(f"Attempt {job.attempt}: running {spec.algo} from the beginning.")
@@ -84,6 +88,7 @@ def run(job: RunningJob) -> None:
 
 def _start_over(session: Session, row: Run) -> None:
     series.truncate(session, row, dict.fromkeys(series.counts(session, row.id), 0))
+    media.drop(session, row)
     session.execute(delete(RunFile).filter_by(run_id=row.id))
     row.step, row.progress, row.notes = 0, 0.0, []
     if row.attempt > 1:

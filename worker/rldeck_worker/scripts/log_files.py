@@ -1,18 +1,18 @@
-"""The curves in the event files and CSV of a script's folder, read as an import of it would read them."""
+"""The curves and media in the event files and CSV of a script's folder, read as an import would."""
 
 import os
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from rldeck.logs.found import FoundRun
 from rldeck.logs.limits import Limits, UploadError
 from rldeck.logs.paths import LocalFile, format_of
 from rldeck.logs.reader import read_logs
-from rldeck.logs.series import Series
 from rldeck.points import Points
+from rldeck_worker.scripts.file_media import FileMedia
 
 _FORMATS = ("events", "sheet", "evaluations")
 _LONGEST_ROW = 2**20
@@ -23,15 +23,16 @@ def is_log(path: str) -> bool:
 
 
 class LogFiles:
-    def __init__(self, scratch: Path, pulse: Callable[[], None]) -> None:
+    def __init__(self, scratch: Path, pulse: Callable[[], None], media: FileMedia) -> None:
         self.warnings: list[str] = []
         """Of the last reading."""
-        self._scratch, self._pulse = scratch, pulse
+        self._scratch, self._pulse, self._media = scratch, pulse, media
 
     def read(self, files: Mapping[str, Path], *, ended: bool) -> Iterator[tuple[str, Points]]:
-        """Every tag with all its points."""
+        """Every tag with all its points. Their media are handed on meanwhile."""
         self.warnings = []
         if not files:
+            self._media.take({})
             return
         with tempfile.TemporaryDirectory(dir=self._scratch) as name:
             readable = (
@@ -39,10 +40,18 @@ class LogFiles:
                 for index, (path, file) in enumerate(sorted(files.items()))
             )
             try:
-                with read_logs(readable, split=False, scratch=self._scratch, pulse=self._pulse) as logs:
+                with read_logs(
+                    readable,
+                    known_sizes=self._media.sizes,
+                    split=False,
+                    scratch=self._scratch,
+                    pulse=self._pulse,
+                ) as logs:
                     self.warnings = logs.report.warnings
-                    for tag, series in _named(logs.runs):
-                        yield tag, series.load()
+                    self._media.take(_names({run: _media_tags(run) for run in logs.runs if run.has_media}))
+                    for run, names in _names({run: run.series for run in logs.runs}).items():
+                        for tag, shown in names.items():
+                            yield shown, run.series[tag].load()
             except UploadError as error:
                 self.warnings = [str(error).replace("The upload", "Its folder")]
 
@@ -57,11 +66,16 @@ def _whole_rows(path: str, file: Path, copy: Path) -> Path:
     return copy
 
 
-def _named(runs: list[FoundRun]) -> Iterator[tuple[str, Series]]:
+def _media_tags(run: FoundRun) -> set[str]:
+    return {tag for part in run.event_parts if part.media for tag in part.media.tags}
+
+
+def _names(tags: Mapping[FoundRun, Iterable[str]]) -> dict[FoundRun, dict[str, str]]:
     """A tag that several folders have is named after each, from the folder that holds them all."""
     holders = defaultdict(list)
-    for run in runs:
-        for tag in run.series:
+    names: dict[FoundRun, dict[str, str]] = {run: {} for run in tags}
+    for run, own in tags.items():
+        for tag in own:
             holders[tag].append(run)
     for tag, having in holders.items():
         common = os.path.commonpath([f"/{run.source}" for run in having])
@@ -70,4 +84,5 @@ def _named(runs: list[FoundRun]) -> Iterator[tuple[str, Series]]:
             folder = PurePosixPath(f"/{run.source}").relative_to(common)
             seen[folder] += 1
             parts = [*folder.parts, *([str(seen[folder])] if seen[folder] > 1 else []), tag]
-            yield "/".join(parts)[-Limits.tag_length :], run.series[tag]
+            names[run][tag] = "/".join(parts)[-Limits.tag_length :]
+    return names

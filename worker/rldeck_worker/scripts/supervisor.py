@@ -1,5 +1,6 @@
 """Follows a running script, and stores what it reports and writes."""
 
+import base64
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.journal import JournalReader
 from rldeck.logs.return_tags import guess_return_tag
+from rldeck.media.items import Item
 from rldeck.spec import Spec
 from rldeck.store import events, runs
 from rldeck.store.tables import Run, Series
@@ -17,9 +19,11 @@ from rldeck_engine.envs.base import Episode
 from rldeck_worker.running_job import RunningJob
 from rldeck_worker.scripts.child import Launch
 from rldeck_worker.scripts.curves import Curves
+from rldeck_worker.scripts.file_media import FileMedia
 from rldeck_worker.scripts.files import MAX_FILES, Entry, KeptFiles, entries_in
 from rldeck_worker.scripts.log_files import LogFiles, is_log
 from rldeck_worker.stopwatch import Stopwatch
+from rldeck_worker.training.held_media import HeldMedia
 from rldeck_worker.training.recorder import PATIENCE_SECONDS, Addition, Recorder
 
 _SHARE_OF_TIME = 0.05
@@ -42,16 +46,19 @@ class _Chore:
 
 
 class ScriptSupervisor:
-    def __init__(self, job: RunningJob, launch: Launch, spec: Spec, *, keeps_files: bool) -> None:
+    def __init__(
+        self, job: RunningJob, launch: Launch, spec: Spec, media: HeldMedia, *, keeps_files: bool
+    ) -> None:
         self.outcome: dict[str, list[Any]] = {}
         """The journal's `exit`, `error`, `score` and `video`, of those that it has had."""
         self.notes: list[str] = []
         self.curves = Curves(spec, self.notes.append)
-        self.recorder = Recorder(job, {}, Stopwatch([], 0.0))
+        self.recorder = Recorder(job, {}, media, Stopwatch([], 0.0))
         self.return_tag = ""
         self._job, self._launch, self._spec, self._keeps_files = job, launch, spec, keeps_files
         self._journal = JournalReader(launch.journal_file)
-        self._logs, self._logs_read = LogFiles(job.scratch, job.pulse), dict[str, Entry]()
+        self._file_media = FileMedia(media)
+        self._logs, self._logs_read = LogFiles(job.scratch, job.pulse, self._file_media), dict[str, Entry]()
         self._files = KeptFiles(job)
         self._tags: set[str] = set()
         self._stored_at = 0.0
@@ -68,6 +75,7 @@ class ScriptSupervisor:
         if (
             self.curves.has_news
             or self._files.has_news
+            or self.recorder.media.has_news
             or time.monotonic() > self._stored_at + _QUIET_SECONDS
         ):
             return self.flush(wait=False)
@@ -87,6 +95,7 @@ class ScriptSupervisor:
         def store(session: Session, run: Run) -> None:
             self._store_curves(session, run)
             self._files.store(session, run)
+            self._file_media.store(session, run)
             self._report(run)
             if also:
                 also(session, run)
@@ -95,12 +104,16 @@ class ScriptSupervisor:
             self._tags, self._stored_at = set(self.curves.last_steps), time.monotonic()
             self.curves.mark_stored()
             self._files.mark_stored()
+            self._file_media.mark_stored()
         return stored
 
     def _read_journal(self) -> None:
         for kind, *content in self._journal.entries():
             if kind == "point":
                 self.curves.add_point(*content)
+            elif kind == "media":
+                logged = Item(*content)
+                self.recorder.media.add(logged._replace(content=base64.b64decode(logged.content)))
             elif kind in ("steps", "episode"):
                 steps, wall_time, *episode = content
                 self.curves.add_steps(steps, wall_time, Episode(*episode) if episode else None)

@@ -20,6 +20,7 @@ from rldeck_engine.envs.spaces import State
 from rldeck_engine.formats.state_file import write_state
 from rldeck_worker.follow_ups import after_training
 from rldeck_worker.running_job import JobStopped, RunningJob, say
+from rldeck_worker.training.held_media import OWN
 from rldeck_worker.training.recorder import PATIENCE_SECONDS, Addition, Recorder
 
 Stored = TypeVar("Stored")
@@ -88,7 +89,8 @@ class RunSupervisor:
 
     def save_recovery(self, state: State, *, wait: bool) -> None:
         key = self._store_file("state", partial(write_state, kind="training state", state=state))
-        self._commit_recovery({"key": key, "counts": self._recorder.counts}, wait)
+        logged = {"counts": self._recorder.counts, "media": self._recorder.media.counts[OWN]}
+        self._commit_recovery({"key": key} | logged, wait)
 
     def finish(self, score: Evaluation | None, with_replay_buffer: bool) -> None:
         """The last state is kept too: training on from this run takes its optimiser from there."""

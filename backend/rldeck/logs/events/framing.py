@@ -1,5 +1,6 @@
 """The TFRecord frame: a length, its checksum, a payload and its checksum (CRC-32C, masked)."""
 
+import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,6 +26,13 @@ def _crc_tables() -> NDArray[np.uint32]:
 CRC_TABLES = _crc_tables()
 
 
+def frame(payload: bytes) -> bytes:
+    """One record, of any size."""
+    length = len(payload).to_bytes(8, "little")
+    crcs = _masked(np.array([google_crc32c.value(length), google_crc32c.value(payload)], np.uint32))
+    return b"".join([length, crcs[0].tobytes(), payload, crcs[1].tobytes()])
+
+
 def frame_rows(payloads: NDArray[np.uint8]) -> bytes:
     """Records for payloads of equal length, one a row."""
     count, size = payloads.shape
@@ -37,6 +45,9 @@ def _checksums(rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
     crc = np.full(len(rows), 0xFFFFFFFF, np.uint32)
     for column in rows.T:
         crc = CRC_TABLES[0].take(crc.astype(np.uint8) ^ column) ^ (crc >> 8)
-    crc = ~crc
+    return _masked(~crc)
+
+
+def _masked(crc: NDArray[np.uint32]) -> NDArray[np.uint8]:
     masked = ((crc >> 15) | (crc << 17)) + np.uint32(MASK_DELTA)
     return masked.astype("<u4")[:, None].view(np.uint8)

@@ -5,14 +5,36 @@ from typing import Any
 
 import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from numpy.typing import NDArray
 
 _Field = descriptor_pb2.FieldDescriptorProto
 
 # Text is declared as bytes, so that a tag that is not UTF-8 does not cost its record.
 _SCHEMA = {
-    "Event": {"wall_time": (1, "double"), "file_version": (3, "bytes"), "summary": (5, "Summary")},
+    "Event": {
+        "wall_time": (1, "double"),
+        "step": (2, "int64"),
+        "file_version": (3, "bytes"),
+        "summary": (5, "Summary"),
+    },
     "Summary": {"value": (1, "Value[]")},
-    "Value": {"tag": (1, "bytes"), "tensor": (8, "Tensor"), "metadata": (9, "Metadata")},
+    "Value": {
+        "tag": (1, "bytes"),
+        "image": (4, "Image"),
+        "histogram": (5, "Histogram"),
+        "tensor": (8, "Tensor"),
+        "metadata": (9, "Metadata"),
+    },
+    "Image": {"height": (1, "int32"), "width": (2, "int32"), "encoded": (4, "bytes")},
+    "Histogram": {
+        "min": (1, "double"),
+        "max": (2, "double"),
+        "total": (3, "double"),
+        "sum": (4, "double"),
+        "sum_squares": (5, "double"),
+        "limits": (6, "double[]"),
+        "counts": (7, "double[]"),
+    },
     "Metadata": {"plugin_data": (1, "PluginData")},
     "PluginData": {"plugin_name": (1, "bytes"), "content": (2, "bytes")},
     "Tensor": {
@@ -31,16 +53,17 @@ _SCHEMA = {
     },
     "Shape": {"dim": (2, "Dim[]")},
     "Dim": {"size": (1, "int64")},
-    "HParams": {"session_start": (3, "SessionStart")},
+    "HParams": {"experiment": (2, "Experiment"), "session_start": (3, "SessionStart")},
+    "Experiment": {"metrics": (5, "bytes[]")},
     "SessionStart": {"entries": (1, "Entry[]")},
     "Entry": {"key": (1, "bytes"), "value": (2, "Setting")},
     "Setting": {"number": (2, "double"), "text": (3, "bytes"), "flag": (4, "bool")},
 }
 
-_DT_HALF, _DT_BFLOAT16 = 19, 14
+_DT_FLOAT, _DT_DOUBLE, _DT_HALF, _DT_BFLOAT16 = 1, 2, 19, 14
 _NUMBER_TYPES = {
-    1: ("<f4", "floats"),
-    2: ("<f8", "doubles"),
+    _DT_FLOAT: ("<f4", "floats"),
+    _DT_DOUBLE: ("<f8", "doubles"),
     3: ("<i4", "ints"),
     4: ("u1", "ints"),
     5: ("<i2", "ints"),
@@ -92,6 +115,22 @@ def tensor_number(tensor: Any) -> float | None:
     if tensor.dtype == _DT_BFLOAT16:
         return float(np.uint32((int(number) & 0xFFFF) << 16).view(np.float32))
     return float(number)
+
+
+def tensor_floats(tensor: Any) -> NDArray[np.float64] | None:
+    """The values of a tensor of floats or doubles, flat."""
+    if tensor.dtype not in (_DT_FLOAT, _DT_DOUBLE):
+        return None
+    dtype, field = _NUMBER_TYPES[tensor.dtype]
+    if not (content := tensor.content):
+        return np.array(getattr(tensor, field), np.float64)
+    is_whole = len(content) % np.dtype(dtype).itemsize == 0
+    return np.frombuffer(content, dtype).astype(np.float64) if is_whole else None
+
+
+def count_metrics(content: bytes) -> int:
+    """How many metrics the hparams plugin's description of an experiment names."""
+    return len(_HParams.FromString(content).experiment.metrics)
 
 
 def decode_hparams(content: bytes) -> dict[str, Any]:

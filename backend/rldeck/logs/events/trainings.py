@@ -9,7 +9,8 @@ from rldeck.text import counted
 def join_trainings(source: str, logs: list[tuple[FoundFile, EventLog]], report: Report) -> list[FoundRun]:
     """A later file replaces what it overlaps, unless it is of another training, and so a run of its own."""
     parts = [
-        (Part([file], {}, log.hyperparams, log.first_wall_time, log.restart_step), log) for file, log in logs
+        (Part([file], {}, log.hyperparams, log.first_wall_time, log.restart_step, log.media), log)
+        for file, log in logs
     ]
     trainings = [Training()]
     plugins: dict[str, str] = {}

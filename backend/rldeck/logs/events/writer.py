@@ -1,4 +1,4 @@
-"""Writing event files, whole arrays of points at a time."""
+"""Writing event files: whole arrays of points at a time, and media one by one."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rldeck.logs.events import messages
-from rldeck.logs.events.framing import EXACT_VALUE_FIELD, frame_rows
+from rldeck.logs.events import media, messages
+from rldeck.logs.events.framing import EXACT_VALUE_FIELD, frame, frame_rows
+from rldeck.media.items import MAX_PICTURE_BYTES, Item
 from rldeck.points import Points, join_points
 
 _POINTS_AT_ONCE = 16_384
@@ -21,7 +22,28 @@ def opening_records(wall_time: float, hyperparams: dict[str, Any]) -> bytes:
         events.append(messages.Event(wall_time=wall_time))
         plugin = events[-1].summary.value.add(tag=b"_hparams_/session_start_info").metadata.plugin_data
         plugin.plugin_name, plugin.content = b"hparams", messages.encode_hparams(hyperparams)
-    return b"".join(frame_rows(np.frombuffer(event.SerializeToString(), np.uint8)[None]) for event in events)
+    return b"".join(frame(event.SerializeToString()) for event in events)
+
+
+def media_records(items: Iterable[Item]) -> Iterator[bytes]:
+    """Images that were logged together share a record, since TensorBoard shows one record a step."""
+    together: list[Item] = []
+    size = 0
+    for item in items:
+        size += len(item.content)
+        is_alike = together and item[:-1] == together[0][:-1] and item.kind in ("image", "video")
+        if together and (not is_alike or size > MAX_PICTURE_BYTES):
+            yield _media_record(together)
+            together, size = [], len(item.content)
+        together.append(item)
+    if together:
+        yield _media_record(together)
+
+
+def _media_record(items: list[Item]) -> bytes:
+    event = messages.Event(wall_time=items[0].wall_time, step=items[0].step)
+    event.summary.value.append(media.value_of(items))
+    return frame(event.SerializeToString())
 
 
 def scalar_records(pieces: Iterable[tuple[str, Points]]) -> Iterator[bytes]:

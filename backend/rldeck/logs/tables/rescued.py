@@ -3,12 +3,14 @@
 import json
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
+from typing import IO
 
 import numpy as np
 import pyarrow.compute as pc
 
 from rldeck.logs.found import FoundRun, Reading
-from rldeck.logs.limits import MIB, LogError
+from rldeck.logs.limits import MIB, LogError, describe_size
 from rldeck.logs.rescue import COLUMNS, Rescue
 from rldeck.logs.tables.layouts import unshield
 from rldeck.logs.tables.sheet import Batch, Sheet, column_key
@@ -26,9 +28,24 @@ def read_rescue(sheet: Sheet, folder: str, reading: Reading) -> FoundRun:
     at = {role: sheet.keys.index(key) for role, key in _KEYS.items()}
     rescue, notes = Rescue(), ""
     run = FoundRun(folder, rescue=rescue)
+    body = bytearray()
     for batch in sheet.batches():
-        cells = batch.columns[at["notes"]]
-        notes += "".join(map(unshield, cells.filter(pc.not_equal(cells, "")).to_pylist()))
+        cells, tags, positions = (batch.columns[at[role]] for role in ("notes", "tag", "position"))
+        is_media = pc.and_(pc.equal(tags, ""), pc.not_equal(positions, ""))
+        for piece, left in zip(
+            *(each.filter(is_media).to_pylist() for each in (cells, positions)), strict=True
+        ):
+            body += unshield(piece).encode()
+            if len(body) > reading.limits.record_bytes:
+                raise LogError(
+                    f"a batch of its media is larger than {describe_size(reading.limits.record_bytes)}"
+                )
+            if left == "0":
+                rescue.media.append(partial(_read, reading.spool, reading.spool.seek(0, 2), len(body)))
+                reading.spool.write(body)
+                body.clear()
+        is_note = pc.and_not(pc.not_equal(cells, ""), is_media)
+        notes += "".join(map(unshield, cells.filter(is_note).to_pylist()))
         if len(notes) > _MAX_NOTES:
             raise LogError(f"its {COLUMNS['notes']} hold more than {_MAX_NOTES:,} characters")
         _add_points(run, rescue, sheet, batch, at, reading)
@@ -37,9 +54,14 @@ def read_rescue(sheet: Sheet, folder: str, reading: Reading) -> FoundRun:
         while end < len(notes):
             note, end = decoder.raw_decode(notes, end)
             rescue.notes |= note
-    if not run.series:
+    if not run.series and not rescue.media:
         raise LogError("it holds no points")
     return run
+
+
+def _read(spool: IO[bytes], start: int, size: int) -> bytes:
+    spool.seek(start)
+    return spool.read(size)
 
 
 def _add_points(

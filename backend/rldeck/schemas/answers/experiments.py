@@ -67,6 +67,7 @@ class RunView(View):
     )
     notes: list[str]
     versions: dict[str, str] | None
+    media_count: int = Field(default=0, description="How many images, videos, histograms and texts it has.")
     source: str | None = Field(description="An imported run's folder inside its upload.")
     config: dict[str, Any] | None = Field(description="Hyperparameters of a run that was trained elsewhere.")
 

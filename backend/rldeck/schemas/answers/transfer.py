@@ -23,6 +23,8 @@ class ImportedRunView(View):
     tags: int
     points: int
     points_added: int
+    media: int = Field(default=0, description="How many images, videos, histograms and texts the run has.")
+    media_added: int = 0
     model: bool
 
 
@@ -30,7 +32,7 @@ class ImportResult(View):
     runs: list[ImportedRunView] = Field(default=[])
     warnings: list[str] = Field(default=[], description="What was skipped or replaced.")
     notes: list[str] = Field(default=[], description="Which folders were taken for seeds, and which not.")
-    skipped: dict[str, int] = Field(default={}, description="What was seen and not kept, such as images.")
+    skipped: dict[str, int] = Field(default={}, description="What was seen and not kept, such as graphs.")
 
 
 class ImportView(ImportResult):

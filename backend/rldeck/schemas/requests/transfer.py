@@ -97,7 +97,9 @@ class Split(Body):
 
 
 class ExportOptions(BaseModel):
-    format: Format = Field(default="csv", description="`tensorboard` is a zip of event files.")
+    format: Format = Field(
+        default="csv", description="`tensorboard` is a zip of event files, with any media."
+    )
     layout: Layout = Field(
         default="writer",
         description="`name, tag, value, dw_time_elapsed, global_step, n_simu`, or `tag, name, n_simu, x, y`.",

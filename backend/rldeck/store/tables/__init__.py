@@ -7,6 +7,7 @@ from rldeck.store.tables.code import Question, Snapshot
 from rldeck.store.tables.experiments import Checkpoint, Experiment, Run, RunFile
 from rldeck.store.tables.grids import Grid
 from rldeck.store.tables.jobs import Job, Worker, WorkerCatalogue
+from rldeck.store.tables.media import MediaItem, MediaPack
 from rldeck.store.tables.notices import Notice
 from rldeck.store.tables.sequential import SequentialTest
 from rldeck.store.tables.series import Chunk, Series
@@ -36,6 +37,8 @@ __all__ = [
     "Job",
     "LiveRun",
     "LoggedExperiment",
+    "MediaItem",
+    "MediaPack",
     "Notice",
     "Question",
     "ReplacedPoints",

@@ -72,7 +72,7 @@ class Run(Base):
     # [wall time, seconds trained by then], for each time that the training started or went on.
     clock: Mapped[list[list[float]] | None] = mapped_column(JSON(none_as_null=True))
     checkpoint_step: Mapped[int | None]
-    # Where a resume starts: {"key": the state's artifact, "progress", "counts": points per tag by then}.
+    # Where a resume starts: {"key": the state's artifact, "counts": points per tag by then, "media": items}.
     recovery: Mapped[dict[str, Any] | None]
     compute: Mapped[str | None]
     compute_reason: Mapped[str | None]
@@ -83,6 +83,8 @@ class Run(Base):
     traceback: Mapped[str | None]
     notes: Mapped[list[str]] = mapped_column(default=list)
     versions: Mapped[dict[str, Any] | None]
+    media_count: Mapped[int] = mapped_column(default=0, server_default="0")
+    media_bytes: Mapped[int] = mapped_column(default=0, server_default="0")
     source: Mapped[str | None]
     config: Mapped[dict[str, Any] | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)

@@ -4,6 +4,7 @@ import { Link, useParams } from "react-router";
 import { bestRun, type Experiment, experimentQuery, hasModels, type Run } from "@/api/experiments";
 import { CodeTab } from "@/features/code/CodeTab";
 import { short } from "@/features/code/queries";
+import { Media } from "@/features/media/Media";
 import { Models } from "@/features/models/Models";
 import { RunField } from "@/features/models/RunField";
 import { Videos } from "@/features/rollouts/Videos";
@@ -48,6 +49,7 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
   const { name, status, algo, env_id, source, created_at, created_by, labels, notes, script, code } =
     experiment;
   const perRun = (content: (run: Run) => ReactNode) => <PerRun experiment={experiment}>{content}</PerRun>;
+  const withMedia = experiment.runs.filter((run) => run.media_count > 0);
   const facts = (
     <>
       <span>
@@ -90,6 +92,13 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
             key: "videos",
             label: "Videos",
             content: perRun((run) => <Videos run={run} />),
+          },
+          withMedia.length > 0 && {
+            key: "media",
+            label: "Media",
+            content: (
+              <PerRun experiment={{ ...experiment, runs: withMedia }}>{(run) => <Media run={run} />}</PerRun>
+            ),
           },
           Boolean(script) && { key: "files", label: "Files", content: perRun((run) => <Files run={run} />) },
           code !== null && { key: "code", label: "Code", content: <CodeTab experiment={experiment} /> },

@@ -6,6 +6,7 @@ import { api, unwrap } from "@/api/client";
 import { type Experiment, experimentQuery, hasModels, onRun, type Run, runQuery } from "@/api/experiments";
 import { ExportDialog } from "@/features/imports/ExportDialog";
 import { Resumes } from "@/features/imports/Resumes";
+import { Media } from "@/features/media/Media";
 import { ModelDialog } from "@/features/models/ModelDialog";
 import { Models } from "@/features/models/Models";
 import { Videos } from "@/features/rollouts/Videos";
@@ -97,6 +98,7 @@ function RunView({ experiment, run }: { experiment: Experiment; run: Run }) {
           { key: "curves", label: "Curves", content: <Curves experiment={experiment} run={run} /> },
           models && { key: "models", label: "Models", content: <Models run={run} /> },
           models && { key: "videos", label: "Videos", content: <Videos run={run} /> },
+          run.media_count > 0 && { key: "media", label: "Media", content: <Media run={run} /> },
           Boolean(script) && { key: "files", label: "Files", content: <Files run={run} /> },
           { key: "spec", label: "Spec", content: <Details experiment={experiment} run={run} /> },
           source === "trained" && {

@@ -52,7 +52,11 @@ export function ExportDialog({ subject, experiments = [], runs = [], onClose }: 
         )}
       </div>
       <p className="muted">
-        {tabular ? <code>{COLUMNS[layout]}</code> : "A zip of event files, with a folder for each run."}
+        {tabular ? (
+          <code>{COLUMNS[layout]}</code>
+        ) : (
+          "A zip of event files, with a folder for each run. They hold its media too."
+        )}
       </p>
       <div className="row dialog-actions">
         <a className="button primary" href={`${API_ROOT}/export?${query}`} download>

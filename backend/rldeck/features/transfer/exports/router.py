@@ -6,7 +6,7 @@ from starlette.responses import StreamingResponse
 from rldeck.features.transfer.exports import service
 from rldeck.logs.paths import Format
 from rldeck.schemas.requests.transfer import ExportOptions, SelectionOptions
-from rldeck.server.routing.dependencies import DatabaseDep
+from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep
 from rldeck.server.routing.downloads import saved_as
 
 _MEDIA_TYPES: dict[Format, str] = {
@@ -21,26 +21,29 @@ router = APIRouter(tags=["exports"], default_response_class=StreamingResponse, r
 
 @router.get("/experiments/{experiment_id}/export")
 def export_experiment(
-    experiment_id: str, options: Annotated[ExportOptions, Query()], database: DatabaseDep
+    experiment_id: str,
+    options: Annotated[ExportOptions, Query()],
+    database: DatabaseDep,
+    artifacts: ArtifactsDep,
 ) -> StreamingResponse:
     """Every point of every run, never sampled."""
-    return _download(service.of_experiment(database, experiment_id, options), options.format)
+    return _download(service.of_experiment(database, artifacts, experiment_id, options), options.format)
 
 
 @router.get("/runs/{run_id}/export")
 def export_run(
-    run_id: str, options: Annotated[ExportOptions, Query()], database: DatabaseDep
+    run_id: str, options: Annotated[ExportOptions, Query()], database: DatabaseDep, artifacts: ArtifactsDep
 ) -> StreamingResponse:
     """The run's metrics, as a file."""
-    return _download(service.of_run(database, run_id, options), options.format)
+    return _download(service.of_run(database, artifacts, run_id, options), options.format)
 
 
 @router.get("/export")
 def export_selection(
-    options: Annotated[SelectionOptions, Query()], database: DatabaseDep
+    options: Annotated[SelectionOptions, Query()], database: DatabaseDep, artifacts: ArtifactsDep
 ) -> StreamingResponse:
     """The metrics of several experiments and runs, as one file. Name at least one."""
-    return _download(service.of_selection(database, options), options.format)
+    return _download(service.of_selection(database, artifacts, options), options.format)
 
 
 def _download(export: service.Export, file_format: Format) -> StreamingResponse:

@@ -11,9 +11,11 @@ from rldeck.features.curves.clocks import Clock, clock_of, first_date
 from rldeck.logs.paths import EXPORT_SUFFIXES, Format
 from rldeck.logs.series import CHUNK_POINTS
 from rldeck.logs.writer import RunData, write_runs
+from rldeck.media.items import BATCH_BYTES, Item
 from rldeck.points import Points, make_points
 from rldeck.schemas.requests.transfer import ExportOptions, SelectionOptions
-from rldeck.store import runs, series
+from rldeck.store import media, runs, series
+from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database
 from rldeck.store.tables import Experiment, Run
 from rldeck.text import file_name
@@ -27,19 +29,21 @@ class Export(NamedTuple):
     pieces: Iterator[bytes]
 
 
-def of_experiment(database: Database, experiment_id: str, options: ExportOptions) -> Export:
+def of_experiment(
+    database: Database, artifacts: Artifacts, experiment_id: str, options: ExportOptions
+) -> Export:
     with database.read() as session:
         experiment = runs.get_experiment(session, experiment_id)
-        return _export(database, experiment.runs, options, experiment.name)
+        return _export(database, artifacts, experiment.runs, options, experiment.name)
 
 
-def of_run(database: Database, run_id: str, options: ExportOptions) -> Export:
+def of_run(database: Database, artifacts: Artifacts, run_id: str, options: ExportOptions) -> Export:
     with database.read() as session:
         run = runs.get_run(session, run_id)
-        return _export(database, [run], options, run.experiment.name, "seed", run.seed)
+        return _export(database, artifacts, [run], options, run.experiment.name, "seed", run.seed)
 
 
-def of_selection(database: Database, options: SelectionOptions) -> Export:
+def of_selection(database: Database, artifacts: Artifacts, options: SelectionOptions) -> Export:
     if not options.experiment and not options.run:
         raise InvalidFieldError("experiment", "Name at least one `experiment` or `run`.")
     with database.read() as session:
@@ -47,18 +51,30 @@ def of_selection(database: Database, options: SelectionOptions) -> Export:
         chosen += [runs.get_run(session, each) for each in options.run]
         names = {run.experiment.name for run in chosen}
         return _export(
-            database, list(dict.fromkeys(chosen)), options, *(names if len(names) == 1 else ["runs"])
+            database,
+            artifacts,
+            list(dict.fromkeys(chosen)),
+            options,
+            *(names if len(names) == 1 else ["runs"]),
         )
 
 
-def _export(database: Database, chosen: Sequence[Run], options: ExportOptions, *name: object) -> Export:
-    data = export_runs(database, [(run.experiment, run) for run in chosen], set(options.tag), options.format)
+def _export(
+    database: Database, artifacts: Artifacts, chosen: Sequence[Run], options: ExportOptions, *name: object
+) -> Export:
+    data = export_runs(
+        database, artifacts, [(run.experiment, run) for run in chosen], set(options.tag), options.format
+    )
     pieces = write_runs(data, options.format, options.layout)
     return Export(file_name(*name, suffix=EXPORT_SUFFIXES[options.format]), pieces)
 
 
 def export_runs(
-    database: Database, chosen: Sequence[tuple[Experiment, Run]], tags: Collection[str], file_format: Format
+    database: Database,
+    artifacts: Artifacts,
+    chosen: Sequence[tuple[Experiment, Run]],
+    tags: Collection[str],
+    file_format: Format,
 ) -> Iterator[RunData]:
     """No two runs get the same name and seed, since nothing else tells them apart in a file."""
     names: dict[str, str] = {}
@@ -83,7 +99,21 @@ def export_runs(
         else:
             chunks = _in_seconds(pieces, clock)
             start_time = float(clock.at(np.array([start_time]))[0]) if start_time else 0.0
-        yield RunData(names[experiment.id], seed, run.config or experiment.spec or {}, start_time, chunks)
+        settings, items = run.config or experiment.spec or {}, _media(database, artifacts, run.id, tags)
+        yield RunData(names[experiment.id], seed, settings, start_time, chunks, items)
+
+
+def _media(database: Database, artifacts: Artifacts, run_id: str, tags: Collection[str]) -> Iterator[Item]:
+    with database.read() as session:
+        wanted = [(tag, kind) for tag, kind, _ in media.tags(session, run_id) if not tags or tag in tags]
+    for tag, kind in wanted:
+        with database.read() as session:
+            rows = session.execute(media.shown(run_id, tag, kind)).all()
+        at_once = max(BATCH_BYTES // max([1, *(row.size for row in rows)]), 1)
+        for first in range(0, len(rows), at_once):
+            some = rows[first : first + at_once]
+            for row, content in zip(some, media.contents(artifacts, some), strict=True):
+                yield Item(tag, kind, row.step, row.wall_time, content)
 
 
 def _in_seconds(pieces: Slices, clock: Clock) -> Chunks:

@@ -15,7 +15,7 @@ from rldeck.logs.configs import labelled
 from rldeck.logs.found import FoundFile, FoundRun, Part, Report
 from rldeck.logs.joins import Training, hyperparams_of, with_parts, without_model
 from rldeck.logs.paths import name_of, start_time, tails
-from rldeck.store import series
+from rldeck.store import media, series
 from rldeck.store.tables import ImportedRun
 
 _REWRITTEN = ("progress", "evaluations", "table")
@@ -121,7 +121,10 @@ class Matcher:
             return False
         counts = series.counts(self.session, each.known.run_id)
         tags = run.series.keys() & counts.keys()
-        return bool(tags) and not self._contradicts(run, tags, each.known, counts)
+        if not tags:
+            firsts = (next(filter(None, part.media.items()), None) for part in run.event_parts if part.media)
+            return any(item and media.holds(self.session, each.known.run_id, item) for item in firsts)
+        return not self._contradicts(run, tags, each.known, counts)
 
     def _contradicts(
         self, run: FoundRun, tags: Iterable[str], known: ImportedRun, counts: dict[str, int]

@@ -1,4 +1,4 @@
-"""Giving the points that a Writer saved to a file back to their run."""
+"""Giving the points and media that a Writer saved to a file back to their run."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -9,14 +9,18 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
 from rldeck.features.transfer.imports.refreshing import Write, refreshing_seldom
+from rldeck.features.transfer.tracking import media
 from rldeck.features.transfer.tracking import service as tracking
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.rescue import Rescue
 from rldeck.logs.series import EARLIEST_DATE
+from rldeck.media.items import RUN_IS_FULL
 from rldeck.points import POINT, Points
 from rldeck.schemas.answers.transfer import ImportedRunView
+from rldeck.schemas.requests.media import NewMedia
 from rldeck.schemas.requests.transfer import Ending, NewRun
 from rldeck.store import runs, series
+from rldeck.store.artifacts import Artifacts
 from rldeck.store.tables import Run, utc_now
 from rldeck.text import counted
 
@@ -28,9 +32,9 @@ class _Notes(BaseModel):
 
 
 def rejoin(
-    found: list[FoundRun], write: Write, report: Report
+    found: list[FoundRun], write: Write, artifacts: Artifacts, report: Report
 ) -> tuple[list[ImportedRunView], list[FoundRun]]:
-    """Stores those that a Writer saved, each in one transaction, and returns the others to be imported."""
+    """Stores those that a Writer saved, each one's points in one transaction, and returns the others."""
     views, others = [], []
     with refreshing_seldom(write) as write_run:
         for each in found:
@@ -40,6 +44,7 @@ def rejoin(
             try:
                 with write_run() as session:
                     views.append(_rejoin(session, each, each.rescue, notes, report))
+                _rejoin_media(write, artifacts, views[-1], each.rescue, each.files[0].path, report)
             except UserError as error:
                 report.warn(each.files[0].path, f"skipped: {error} Keep the file, and import it again")
     return views, others
@@ -88,8 +93,30 @@ def _rejoin(
         tags=len(counts),
         points=sum(counts.values()),
         points_added=added,
+        media=run.media_count,
+        media_added=0,
         model=False,
     )
+
+
+def _rejoin_media(
+    write: Write, artifacts: Artifacts, view: ImportedRunView, rescue: Rescue, path: str, report: Report
+) -> None:
+    """A batch that did reach the server is known by its key."""
+    for read in rescue.media:
+        try:
+            batch = NewMedia.model_validate_json(read())
+        except ValidationError:
+            report.warn(path, "skipped a batch of its media, which is cut short or damaged")
+            continue
+        stored, is_new = media.store(
+            write, artifacts, batch, lambda session: tracking.open_run(session, view.id)[0]
+        )
+        if stored < len(batch.items):
+            report.warn(path, RUN_IS_FULL)
+        if is_new:
+            view.media, view.media_added = view.media + stored, view.media_added + stored
+            view.change = "updated" if view.change == "unchanged" else view.change
 
 
 def _add_missing(session: Session, run: Run, found: FoundRun, rescue: Rescue) -> tuple[int, list[datetime]]:

@@ -113,16 +113,11 @@ def list_resumes(run_id: str, database: DatabaseDep) -> Page[ResumeView]:
 def split_run(
     run_id: str,
     database: DatabaseDep,
+    artifacts: ArtifactsDep,
     settings: SettingsDep,
     idempotency: IdempotencyDep,
     body: Split | None = None,
 ) -> SplitView:
     """Makes two runs of one whose later event file is of another training. Replaced points come back."""
     file = body.file if body else None
-    with database.write() as session:
-        return idempotency.once(
-            session,
-            [run_id, file],
-            SplitView,
-            lambda: service.split(session, settings.scratch_dir, run_id, file),
-        )
+    return service.split(database, artifacts, settings.scratch_dir, run_id, file, idempotency)

@@ -15,7 +15,7 @@ from rldeck.schemas.answers.experiments import ExperimentView, RunView
 from rldeck.schemas.answers.transfer import ImportResult, ImportView, ResumeView, RunSettings, SplitView
 from rldeck.schemas.base import CountedPage, Page
 from rldeck.schemas.requests.transfer import ImportOptions, Move
-from rldeck.store import jobs, runs
+from rldeck.store import jobs, media, runs
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database, page_of
 from rldeck.store.idempotency import Idempotency
@@ -100,12 +100,27 @@ def resumes(session: Session, run_id: str) -> list[ResumeView]:
     return [ResumeView.of(row, file=row.paths[0], step=row.first_step) for row in rows]
 
 
-def split(session: Session, scratch: Path, run_id: str, file: str | None) -> SplitView:
+def split(
+    database: Database,
+    artifacts: Artifacts,
+    scratch: Path,
+    run_id: str,
+    file: str | None,
+    idempotency: Idempotency,
+) -> SplitView:
     scratch.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=scratch) as spool:
-        halves = splits.split(session, spool, runs.get_run(session, run_id), file)
-    earlier, later = map(RunView.model_validate, halves)
-    return SplitView(earlier=earlier, later=later)
+    with tempfile.TemporaryFile(dir=scratch) as spool, database.write() as session:
+
+        def create() -> SplitView:
+            halves = splits.split(session, artifacts, spool, runs.get_run(session, run_id), file)
+            earlier, later = map(RunView.model_validate, halves)
+            return SplitView(earlier=earlier, later=later)
+
+        view = idempotency.once(session, [run_id, file], SplitView, create)
+    with database.read() as session:
+        (other_id,) = {view.earlier.id, view.later.id} - {run_id}
+        media.clear_moved(session, artifacts, run_id, other_id)
+    return view
 
 
 def _view(job: Job) -> ImportView:

@@ -9,27 +9,34 @@ from sqlalchemy.orm import Session
 from rldeck.errors import ConflictError, InvalidFieldError
 from rldeck.features.curves.clocks import seconds_between_ends
 from rldeck.features.transfer.imports import event_files, updates
+from rldeck.features.transfer.imports.media import mark_replaced
 from rldeck.features.transfer.imports.moves import INHERITED
 from rldeck.features.transfer.imports.updates import Update, common_length, plan_new
 from rldeck.logs.configs import labelled, labels_of, settings_of
 from rldeck.logs.found import FoundRun, Part
 from rldeck.logs.joins import Training, hyperparams_of, with_parts
-from rldeck.store import runs, series
+from rldeck.store import media, runs, series
+from rldeck.store.artifacts import Artifacts
 from rldeck.store.tables import EventFile, Experiment, ImportedRun, ImportLock, Job, Run
 from rldeck.text import listed
 
 
 def resumes(session: Session, run_id: str) -> list[EventFile]:
     """The event files that go on with a tag of an earlier one, or took the place of its points."""
-    found, tags = [], set[str]()
-    for row in event_files.of_run(session, run_id):
-        if row.replaced or not tags.isdisjoint(row.counts):
+    found, tags = [], set[object]()
+    rows = event_files.of_run(session, run_id)
+    of_media = media.first_steps(session, run_id) if rows[1:] else {}
+    for row in rows:
+        own = {*row.counts, *(name for path in row.paths for name in of_media.get(path, ()))}
+        if row.replaced or not tags.isdisjoint(own) or (tags and of_media and row.restart_step is not None):
             found.append(row)
-        tags.update(row.counts)
+        tags |= own
     return found
 
 
-def split(session: Session, spool: IO[bytes], run: Run, file: str | None) -> tuple[Run, Run]:
+def split(
+    session: Session, artifacts: Artifacts, spool: IO[bytes], run: Run, file: str | None
+) -> tuple[Run, Run]:
     """The earlier training and the later one, each whole. One is `run`; the other gets a new experiment."""
     known = _lock(session, run)
     position = _position(resumes(session, run.id), file)
@@ -64,6 +71,10 @@ def split(session: Session, spool: IO[bytes], run: Run, file: str | None) -> tup
         runs.set_status(session, each, "finished")
         each.started_at, each.finished_at = min(dates, default=None), max(dates, default=datetime.now(UTC))
         each.training_seconds = seconds_between_ends(session, each)
+    if run.media_count:
+        media.move(session, artifacts, run, other, change.gone)
+        for each in (run, other):
+            mark_replaced(session, each)
     return (other, run) if is_later else (run, other)
 
 

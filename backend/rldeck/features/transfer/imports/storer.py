@@ -15,6 +15,7 @@ from rldeck.features.transfer.imports import bundles, cleanup, placement, update
 from rldeck.features.transfer.imports.bundles import Bundle
 from rldeck.features.transfer.imports.earlier_runs import Earlier
 from rldeck.features.transfer.imports.matcher import Match, Matcher
+from rldeck.features.transfer.imports.media import ImportedMedia
 from rldeck.features.transfer.imports.moves import free_seed, move, spec_differences
 from rldeck.features.transfer.imports.refreshing import Write, refreshing_seldom
 from rldeck.features.transfer.imports.updates import Update, plan_new, plan_update
@@ -77,8 +78,8 @@ class Storer:
 
     def _store(
         self, match: Match, home: Variant | None, settings: Settings | None, spool: IO[bytes]
-    ) -> tuple[str, str, int]:
-        """Returns the run's id, how it has changed, and the number of points added."""
+    ) -> tuple[str, str, int, int]:
+        """Returns the run's id, how it has changed, and the numbers of points and of media added."""
         if match.known:
             run_id = match.known.run_id
             if home:
@@ -91,14 +92,19 @@ class Storer:
         for warning in change.warnings:
             self.report.warn(match.run.source, warning)
         added = sum(len(points) - stored for points, stored in change.added.values())
-        is_changed = bool(change.files or change.kept or added or settings)
-        if is_changed or change.training:
-            try:
+        media = ImportedMedia(self.database, self.write, self.artifacts, self.report, run_id, match.run)
+        try:
+            media_added = media.add()
+            is_changed = bool(change.files or change.kept or added or media_added or settings)
+            if is_changed or change.training:
                 self._apply(run_id, match, change, settings)
-            except NotFoundError:  # the run may have left the trash before its model was stored
-                needed_files.clear_if_gone(self.database, self.artifacts, self.job_id, run_id)
-                raise
-        return run_id, "created" if not match.known else "updated" if is_changed else "unchanged", added
+            if match.run.has_media or (match.known and change.training):
+                media.arrange(change.gone)
+        except NotFoundError:  # the run may have left the trash before its files were stored
+            needed_files.clear_if_gone(self.database, self.artifacts, self.job_id, run_id)
+            raise
+        outcome = "created" if not match.known else "updated" if is_changed else "unchanged"
+        return run_id, outcome, added, media_added
 
     def _experiment(
         self, session: Session, found: FoundRun, home: Variant, spec: dict[str, Any] | None
@@ -190,13 +196,15 @@ class Storer:
             run.finished_at = finished_at
             run.training_seconds = seconds_between_ends(session, run)
 
-    def _view(self, run_id: str, change: str, added: int) -> ImportedRunView:
+    def _view(self, run_id: str, change: str, added: int, media_added: int) -> ImportedRunView:
         with self.database.read() as session:
             run, counts = session.get_one(Run, run_id), series.counts(session, run_id)
             facts: dict[str, Any] = {
                 "tags": len(counts),
                 "points": sum(counts.values()),
                 "points_added": added,
+                "media": run.media_count,
+                "media_added": media_added,
             }
             model = session.scalar(select(Checkpoint.id).filter_by(run_id=run_id).limit(1)) is not None
             return ImportedRunView.of(

@@ -1,13 +1,15 @@
 from fastapi import APIRouter, Request
 
-from rldeck.features.transfer.tracking import service
+from rldeck.features.transfer.tracking import media, service
 from rldeck.features.transfer.tracking.batches import Batch
 from rldeck.features.transfer.tracking.intake import Intake
 from rldeck.logs.limits import MIB
 from rldeck.schemas.answers.experiments import RunView
+from rldeck.schemas.answers.media import StoredMedia
 from rldeck.schemas.answers.transfer import Stored
+from rldeck.schemas.requests.media import NewMedia
 from rldeck.schemas.requests.transfer import Ending, Metrics, NewRun
-from rldeck.server.routing.dependencies import DatabaseDep, IdempotencyDep
+from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep, IdempotencyDep
 from rldeck.server.routing.limits import body_limit
 
 router = APIRouter(tags=["tracking"])
@@ -25,6 +27,12 @@ async def log_metrics(run_id: str, body: Metrics, request: Request, idempotency:
     """Adds all of the points or none. With an `Idempotency-Key`, a batch can safely be sent again."""
     intake: Intake = request.app.state.intake
     return await intake.store(Batch(run_id, body, idempotency))
+
+
+@router.post("/runs/{run_id}/media", openapi_extra=body_limit(64 * MIB))
+def log_media(run_id: str, body: NewMedia, database: DatabaseDep, artifacts: ArtifactsDep) -> StoredMedia:
+    """Adds images, videos, histograms and texts. One that is refused costs the whole batch."""
+    return media.record(database.write, artifacts, run_id, body)
 
 
 @router.post("/runs/{run_id}/finish")

@@ -36,15 +36,20 @@ def id_of(key: str) -> str:
 
 
 def record(session: Session, run_id: str, step: int, new: Mapping[str, Points]) -> None:
-    """A run that was given up for silent is running again."""
-    run, live = open_run(session, run_id)
-    if live is None or run.status == "cancelled":
-        raise ConflictError(f"This run is {run.status}, and takes no more points.")
+    run = hear_from(session, run_id)
     take_new_tags(session, run, set(new))
     run.step = max(run.step, step)
     events.announce_run(session, run)
-    keep_alive(session, run, live.timeout_seconds)
     series.append(session, run, new)
+
+
+def hear_from(session: Session, run_id: str) -> Run:
+    """Locks the run. One that was given up for silent is running again."""
+    run, live = open_run(session, run_id)
+    if live is None or run.status == "cancelled":
+        raise ConflictError(f"This run is {run.status}, and takes no more points.")
+    keep_alive(session, run, live.timeout_seconds)
+    return run
 
 
 def finish(session: Session, run_id: str, ending: Ending) -> Run:

@@ -1,0 +1,1 @@
+"""Showing a run's images, videos, histograms and texts."""
