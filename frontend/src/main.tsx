@@ -6,7 +6,7 @@ import { BrowserRouter } from "react-router";
 import { SITE_ROOT } from "@/lib/site";
 import { queryClient } from "./api/client";
 import { followEvents } from "./api/live";
-import { logInFromAddress } from "./api/session";
+import { logInFromAddress, sessionQuery } from "./api/session";
 import { App } from "./app/App";
 import { preloadPage } from "./app/features";
 
@@ -16,6 +16,8 @@ window.addEventListener("hashchange", logInFromAddress);
 async function start() {
   const basename = new URL(SITE_ROOT).pathname;
   await logInFromAddress();
+  // While the stream opens, so that the first page knows whether to show the controls that write.
+  void queryClient.prefetchQuery(sessionQuery);
   await followEvents();
   preloadPage(basename);
   createRoot(document.getElementById("root") as HTMLElement).render(

@@ -1,9 +1,19 @@
 import { queryOptions } from "@tanstack/react-query";
+import { createStore } from "@/lib/store";
 import { ApiError, api, loggedIn, queryClient, unwrap } from "./client";
+
+const mayWrite = createStore(true);
+
+/** False for a read-only token. It only decides what is shown: it is the server that refuses. */
+export const useMayWrite = mayWrite.useValue;
 
 export const sessionQuery = queryOptions({
   queryKey: ["session"],
-  queryFn: () => unwrap(api.GET("/api/v1/session")),
+  async queryFn() {
+    const session = await unwrap(api.GET("/api/v1/session"));
+    mayWrite.set(!session.read_only);
+    return session;
+  },
   meta: { settled: true },
 });
 
@@ -19,6 +29,7 @@ export async function logOut(): Promise<void> {
   await unwrap(api.DELETE("/api/v1/session"));
   loggedIn.set(false);
   queryClient.clear();
+  sessionStorage.clear();
 }
 
 /** The token in a login link's fragment, or in any text that holds such a link. */

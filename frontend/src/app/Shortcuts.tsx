@@ -1,5 +1,6 @@
 import { Fragment } from "react";
 import { useNavigate } from "react-router";
+import { useMayWrite } from "@/api/session";
 import { useHotkeys } from "@/lib/hooks";
 import { createStore } from "@/lib/store";
 import { Dialog } from "@/ui/Dialog";
@@ -21,8 +22,9 @@ const KEYS = [
 
 export function Shortcuts() {
   const navigate = useNavigate();
+  const mayWrite = useMayWrite();
   useHotkeys((key) => {
-    const page = key === "n" ? "/new" : navigation[Number(key) - 1]?.to;
+    const page = key === "n" && mayWrite ? "/new" : navigation[Number(key) - 1]?.to;
     if (page) void navigate(page);
     if (key === "?") shortcutsShown.set(true);
     return Boolean(page) || key === "?";
@@ -31,7 +33,7 @@ export function Shortcuts() {
   return (
     <Dialog title="Keyboard shortcuts" onClose={() => shortcutsShown.set(false)}>
       <dl className="facts">
-        {KEYS.map(([keys = "", meaning]) => (
+        {KEYS.filter(([keys]) => mayWrite || keys !== "n").map(([keys = "", meaning]) => (
           <Fragment key={keys}>
             <dt className="row">
               {keys.split(" ").map((key) => (

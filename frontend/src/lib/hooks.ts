@@ -1,4 +1,22 @@
-import { type RefObject, useEffect, useEffectEvent, useState } from "react";
+import { type UseMutationOptions, useMutation } from "@tanstack/react-query";
+import { type RefObject, useEffect, useEffectEvent, useRef, useState } from "react";
+
+/** A form's request, which shows its own error. After `send`, only a failure lets it be sent again. */
+export function useSendOnce<Answer, Variables = void>(options: UseMutationOptions<Answer, Error, Variables>) {
+  // `isPending` comes a render too late for a second Enter.
+  const sent = useRef(false);
+  const mutation = useMutation({ ...options, meta: { showsError: true } });
+  function send(variables: Variables) {
+    if (sent.current) return;
+    sent.current = true;
+    mutation.mutate(variables, {
+      onError() {
+        sent.current = false;
+      },
+    });
+  }
+  return { ...mutation, send };
+}
 
 /** `value`, once it has stopped changing for `delay` milliseconds. */
 export function useSettled<T>(value: T, delay: number): T {

@@ -1,10 +1,13 @@
 import { LoaderCircle, type LucideIcon } from "lucide-react";
-import type { ComponentProps } from "react";
+import type { ComponentProps, MouseEvent } from "react";
 import { Link, type LinkProps } from "react-router";
+import { useMayWrite } from "@/api/session";
 
 interface Look {
   variant?: "plain" | "primary" | "quiet" | "danger";
   icon?: LucideIcon;
+  /** It changes something on the server, or leads to that, so a read-only token is not shown it. */
+  writes?: boolean;
 }
 
 export function Spinner() {
@@ -19,11 +22,23 @@ export function Button({
   busy,
   disabled,
   className = "",
+  writes,
+  onClick,
   children,
   ...rest
 }: ButtonProps) {
+  if (!useMayWrite() && writes) return null;
+  // By a double click's second half the answer may have come, and another button may be in this place.
+  const click = (event: MouseEvent<HTMLButtonElement>) =>
+    event.detail > 1 && (writes || rest.type === "submit") ? event.preventDefault() : onClick?.(event);
   return (
-    <button type="button" className={`button ${variant} ${className}`} disabled={disabled || busy} {...rest}>
+    <button
+      type="button"
+      className={`button ${variant} ${className}`}
+      disabled={disabled || busy}
+      onClick={click}
+      {...rest}
+    >
       {busy ? <Spinner /> : Icon && <Icon />}
       {children}
     </button>
@@ -47,7 +62,8 @@ export function IconButton({
   );
 }
 
-export function LinkButton({ variant = "plain", icon: Icon, children, ...rest }: Look & LinkProps) {
+export function LinkButton({ variant = "plain", icon: Icon, writes, children, ...rest }: Look & LinkProps) {
+  if (!useMayWrite() && writes) return null;
   return (
     <Link className={`button ${variant}`} {...rest}>
       {Icon && <Icon />}

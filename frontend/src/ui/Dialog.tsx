@@ -1,10 +1,11 @@
-import { useMutation } from "@tanstack/react-query";
 import { X } from "lucide-react";
-import { type ReactNode, useEffect, useId, useRef } from "react";
-import { ApiError } from "@/api/client";
+import { type ReactNode, useEffect, useId, useRef, useState } from "react";
+import { problemsOf } from "@/api/client";
+import { useSendOnce } from "@/lib/hooks";
+import { COMMON_LABELS, placeOf, sentenceOf } from "@/lib/problems";
 import { Button, IconButton } from "./Button";
 import { Refusal } from "./Field";
-import { Notice } from "./Notice";
+import { Warnings } from "./Notice";
 
 interface DialogProps {
   title: string;
@@ -47,7 +48,7 @@ interface FormDialogProps<Answer> extends DialogProps {
   onDone?: (answer: Answer) => void;
 }
 
-/** Sends a request and closes, or stays open and shows why it was refused. */
+/** Sends a request once and closes, or stays open and shows why it was refused. */
 export function FormDialog<Answer>({
   submitLabel,
   send,
@@ -55,28 +56,30 @@ export function FormDialog<Answer>({
   children,
   ...dialog
 }: FormDialogProps<Answer>) {
-  const request = useMutation({
+  const request = useSendOnce({
     mutationFn: send,
     onSuccess(answer) {
       onDone?.(answer);
       dialog.onClose();
     },
-    meta: { showsError: true },
   });
-  const marksOneField = request.error instanceof ApiError && request.error.fields.length === 1;
+  const [labels] = useState(() => new Map<string, string>());
+  const problems = problemsOf(request.error);
+  const places = new Set(problems.flatMap((problem) => placeOf(problem, labels) ?? []));
+  const sentences = problems.map((problem) => sentenceOf(problem, new Map([...COMMON_LABELS, ...labels])));
   return (
     <Dialog {...dialog}>
       <form
         className="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          request.mutate();
+          request.send();
         }}
       >
-        <Refusal value={request.error}>{children}</Refusal>
+        <Refusal value={{ problems, labels }}>{children}</Refusal>
         {request.error && (
-          <div className={marksOneField ? "said-at-field" : undefined}>
-            <Notice tone="bad">{request.error.message}</Notice>
+          <div className={places.size === problems.length ? "said-at-field" : undefined}>
+            <Warnings tone="bad" messages={sentences} />
           </div>
         )}
         <div className="row dialog-actions">

@@ -9,12 +9,12 @@ import {
   useRef,
   useState,
 } from "react";
-import { errorAt } from "@/api/client";
 import { useHotkeys } from "@/lib/hooks";
 import { problemOf } from "@/lib/numerals";
+import { messageAt, type Problem } from "@/lib/problems";
 
-/** Why the form around a field was refused. */
-export const Refusal = createContext<Error | null>(null);
+/** Why the form around a field was refused. Each field enters its label, for the form to word its errors with. */
+export const Refusal = createContext<{ problems: Problem[]; labels: Map<string, string> } | null>(null);
 
 interface Labelled {
   label: string;
@@ -41,8 +41,12 @@ export function Field({
   children,
 }: Labelled & { children: (control: ControlProps) => ReactNode }) {
   const id = useId();
-  const refusal = use(Refusal);
-  const error = given ?? (path ? errorAt(refusal, path) : undefined);
+  const { problems = [], labels } = use(Refusal) ?? {};
+  useEffect(() => {
+    if (path) labels?.set(path, label);
+    return () => void labels?.delete(path);
+  }, [labels, path, label]);
+  const error = given ?? (path && labels ? messageAt(problems, path, labels) : undefined);
   return (
     <div className="field">
       <div className="field-label">

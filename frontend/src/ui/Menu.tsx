@@ -2,6 +2,7 @@ import * as Dropdown from "@radix-ui/react-dropdown-menu";
 import * as RadixPopover from "@radix-ui/react-popover";
 import type { LucideIcon } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
+import { useMayWrite } from "@/api/session";
 
 const PLACEMENT = { className: "floating", align: "end", sideOffset: 4, collisionPadding: 8 } as const;
 
@@ -23,11 +24,14 @@ export function Menu({ trigger, children }: MenuProps) {
 
 interface MenuItemProps {
   icon?: LucideIcon;
+  /** As for a button. */
+  writes?: boolean;
   onSelect: () => void;
   children: ReactNode;
 }
 
-export function MenuItem({ icon: Icon, onSelect, children }: MenuItemProps) {
+export function MenuItem({ icon: Icon, writes, onSelect, children }: MenuItemProps) {
+  if (!useMayWrite() && writes) return null;
   return (
     <Dropdown.Item className="menu-item" onSelect={onSelect}>
       {Icon && <Icon />}

@@ -5,7 +5,7 @@ import { useEvaluateUnderCurrentCode, useRunAgain } from "./queries";
 export function RunAgainButton({ experimentId }: { experimentId: string }) {
   const again = useRunAgain(experimentId);
   return (
-    <Button icon={RefreshCw} busy={again.isPending} onClick={() => again.mutate()}>
+    <Button writes icon={RefreshCw} busy={again.isPending} onClick={() => again.mutate()}>
       Run again with the current code
     </Button>
   );
@@ -15,6 +15,7 @@ export function EvaluateCurrentButton({ runId, onQueued }: { runId: string; onQu
   const evaluate = useEvaluateUnderCurrentCode(runId);
   return (
     <Button
+      writes
       icon={Gauge}
       busy={evaluate.isPending}
       onClick={() => evaluate.mutate(undefined, { onSuccess: onQueued })}

@@ -64,6 +64,7 @@ export function CodeConflict({
       )}
       {host && lacking !== 0 && (
         <Button
+          writes
           variant={withheld || lacking ? "primary" : "plain"}
           icon={Gauge}
           busy={evaluate.isPending}

@@ -29,6 +29,7 @@ export function TopUpDialog({ groups, suggested, onClose }: TopUpProps) {
       <CountField
         label="Seeds for each experiment, in all"
         help={plan ? `Adds ${plan}.` : "Each has that many already."}
+        path="count"
         max={1000}
         value={total}
         onChange={setTotal}
@@ -68,9 +69,16 @@ export function UntilDecidedDialog({ request, groups, onClose }: UntilDecidedPro
         can close this page.
       </p>
       <div className="compare-fields">
-        <CountField label="Seeds in a batch" help="For each experiment." value={batch} onChange={setBatch} />
+        <CountField
+          label="Seeds in a batch"
+          path="batch_size"
+          help="For each experiment."
+          value={batch}
+          onChange={setBatch}
+        />
         <CountField
           label="Budget of seeds"
+          path="max_seeds"
           help={fresh ? "For each experiment." : "For each, with those it has."}
           value={budget}
           onChange={setBudget}

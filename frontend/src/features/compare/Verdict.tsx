@@ -53,7 +53,7 @@ function Sequential({ test, takenUp }: { test: SequentialTest; takenUp: boolean 
         <h2>Run until decided</h2>
         <StatusBadge status={test.status} />
         {running && (
-          <Button className="push" busy={cancel.isPending} onClick={() => cancel.mutate()}>
+          <Button writes className="push" busy={cancel.isPending} onClick={() => cancel.mutate()}>
             Stop
           </Button>
         )}
@@ -136,12 +136,12 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
           {short.length > 0 && !running && (
             <div className="row">
               {canTopUp && (
-                <Button icon={Plus} onClick={() => setDialog("top up")}>
+                <Button writes icon={Plus} onClick={() => setDialog("top up")}>
                   Add seeds
                 </Button>
               )}
               {canRun && (
-                <Button variant="primary" icon={Repeat} onClick={() => setDialog("until decided")}>
+                <Button writes variant="primary" icon={Repeat} onClick={() => setDialog("until decided")}>
                   Run until decided
                 </Button>
               )}

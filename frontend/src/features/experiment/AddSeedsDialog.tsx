@@ -14,6 +14,7 @@ export function AddSeedsDialog({ experimentId, onClose }: { experimentId: string
     >
       <CountField
         label="How many"
+        path="count"
         help="The same spec, on the seeds that follow the highest so far."
         value={count}
         onChange={setCount}

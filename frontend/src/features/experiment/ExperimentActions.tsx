@@ -33,7 +33,7 @@ export function ExperimentActions({ experiment }: { experiment: Experiment }) {
     <>
       <Steering experiment={experiment} />
       {source === "trained" && (
-        <Button icon={Plus} onClick={() => setDialog("seeds")}>
+        <Button writes icon={Plus} onClick={() => setDialog("seeds")}>
           Add seeds
         </Button>
       )}
@@ -48,6 +48,7 @@ export function ExperimentActions({ experiment }: { experiment: Experiment }) {
         </Button>
       )}
       <IconButton
+        writes
         variant="plain"
         label="Edit name, labels and notes"
         icon={Pencil}
@@ -58,19 +59,27 @@ export function ExperimentActions({ experiment }: { experiment: Experiment }) {
           Compare with others
         </MenuItem>
         {spec && (
-          <MenuItem icon={Copy} onSelect={() => navigate(`/new?clone=${id}`)}>
+          <MenuItem writes icon={Copy} onSelect={() => navigate(`/new?clone=${id}`)}>
             Clone
           </MenuItem>
         )}
         {best && (
-          <MenuItem icon={FastForward} onSelect={() => navigate(`/new?clone=${id}&from_run=${best.id}`)}>
+          <MenuItem
+            writes
+            icon={FastForward}
+            onSelect={() => navigate(`/new?clone=${id}&from_run=${best.id}`)}
+          >
             Train on from seed {best.seed}
           </MenuItem>
         )}
         <MenuItem icon={FileDown} onSelect={() => setDialog("export")}>
           Export data
         </MenuItem>
-        <MenuItem icon={Trash2} onSelect={() => trash.mutate([id], { onSuccess: () => navigate("/") })}>
+        <MenuItem
+          writes
+          icon={Trash2}
+          onSelect={() => trash.mutate([id], { onSuccess: () => navigate("/") })}
+        >
           Delete
         </MenuItem>
       </Menu>

@@ -66,7 +66,7 @@ function RunView({ experiment, run }: { experiment: Experiment; run: Run }) {
       </Button>
       {models && (
         <>
-          <LinkButton icon={FastForward} to={`/new?clone=${experiment.id}&from_run=${run.id}`}>
+          <LinkButton writes icon={FastForward} to={`/new?clone=${experiment.id}&from_run=${run.id}`}>
             Train on
           </LinkButton>
           <Button

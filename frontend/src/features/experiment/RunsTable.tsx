@@ -2,6 +2,7 @@ import { FolderInput } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
 import { type Experiment, scoreOf } from "@/api/experiments";
+import { useMayWrite } from "@/api/session";
 import { MoveRunsDialog } from "@/features/imports/MoveRunsDialog";
 import { formatCount, formatDuration, formatNumber, MISSING } from "@/lib/format";
 import { toggled } from "@/lib/objects";
@@ -15,10 +16,11 @@ import { Steering } from "./Steering";
 export function RunsTable({ experiment }: { experiment: Experiment }) {
   const [ticked, setTicked] = useState<string[]>([]);
   const [moving, setMoving] = useState(false);
-  const movable = experiment.source !== "trained";
+  const fromElsewhere = experiment.source !== "trained";
+  const movable = useMayWrite() && fromElsewhere;
   const selected = ticked.filter((id) => experiment.runs.some((run) => run.id === id));
   const move = movable && (
-    <Button icon={FolderInput} disabled={selected.length === 0} onClick={() => setMoving(true)}>
+    <Button writes icon={FolderInput} disabled={selected.length === 0} onClick={() => setMoving(true)}>
       Move to another experiment
     </Button>
   );
@@ -32,7 +34,7 @@ export function RunsTable({ experiment }: { experiment: Experiment }) {
           Steps: "right",
           Score: "right",
           Time: "optional right",
-          [movable ? "Source" : "Learner"]: "optional",
+          [fromElsewhere ? "Source" : "Learner"]: "optional",
         }}
         withActions
       >
@@ -65,7 +67,7 @@ export function RunsTable({ experiment }: { experiment: Experiment }) {
                 {seconds === null ? MISSING : formatDuration(seconds)}
               </td>
               <td className="optional muted wrap" title={run.compute_reason ?? undefined}>
-                {(movable ? run.source : run.compute) ?? MISSING}
+                {(fromElsewhere ? run.source : run.compute) ?? MISSING}
               </td>
               <td className="right">
                 <div className="row nowrap actions">

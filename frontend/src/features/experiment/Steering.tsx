@@ -38,6 +38,7 @@ export function Steering({ experiment, run, iconsOnly }: SteeringProps) {
     .map(({ action, label, icon }) => {
       const props = {
         icon,
+        writes: true,
         busy: steer.isPending && steer.variables === action,
         onClick: () => steer.mutate(action),
       };

@@ -9,7 +9,7 @@ export function EmptyTrash() {
   const empty = () => unwrap(api.DELETE("/api/v1/trash"));
   return (
     <>
-      <Button variant="danger" icon={Trash2} onClick={() => setAsking(true)}>
+      <Button writes variant="danger" icon={Trash2} onClick={() => setAsking(true)}>
         Empty the trash
       </Button>
       {asking && (
@@ -20,8 +20,9 @@ export function EmptyTrash() {
           onClose={() => setAsking(false)}
         >
           <p>
-            Every experiment in the trash, from any project, is removed with its points, models and videos.
-            Only a model that another experiment trains on from is kept for it. This cannot be undone.
+            Every experiment in the trash, whether or not the list shows it, is removed with its points,
+            models and videos. Only a model that another experiment trains on from is kept for it. This cannot
+            be undone.
           </p>
         </FormDialog>
       )}

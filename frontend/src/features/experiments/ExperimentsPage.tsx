@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { ArrowLeft, ChevronLeft, ChevronRight, FileDown, Plus, SearchX, Trash2 } from "lucide-react";
 import { useCallback, useEffect, useMemo, useState } from "react";
 import { experimentsQuery } from "@/api/experiments";
+import { useMayWrite } from "@/api/session";
 import { loadPlotly } from "@/charts/Plot";
 import { useAddress, withChanges } from "@/lib/address";
 import { formatCount } from "@/lib/format";
@@ -62,6 +63,7 @@ function ExperimentList() {
   const [params] = useAddress();
   const filters = filtersOf(params);
   const { trash, project } = filters;
+  const mayWrite = useMayWrite();
   const list = useQuery(experimentsQuery(filters));
   // Nearly every way on from here leads to a chart. The list itself goes first.
   useEffect(() => {
@@ -103,6 +105,7 @@ function ExperimentList() {
         Trash
       </LinkButton>
       <LinkButton
+        writes
         variant={isNew ? "plain" : "primary"}
         icon={Plus}
         to={{ pathname: "/new", search: withChanges("", { project: project ?? null }) }}
@@ -115,11 +118,15 @@ function ExperimentList() {
     <Page
       title={trash ? "Trash" : (project ?? "Experiments")}
       beside={total ? <span className="chip number">{formatCount(total)}</span> : null}
-      below={trash && Boolean(total) && "Tick experiments to restore them."}
+      below={trash && mayWrite && Boolean(total) && "Tick experiments to restore them."}
       actions={actions}
     >
       {isNew ? (
-        <Welcome />
+        mayWrite ? (
+          <Welcome />
+        ) : (
+          <Empty icon={SearchX} title="There are no experiments yet" />
+        )
       ) : (
         <>
           <Filters experiments={items} />

@@ -19,7 +19,12 @@ export function SelectionBar({ ids, inTrash, onClear }: SelectionBarProps) {
     <section className="selection-bar floating row" aria-label="Selection">
       <strong className="number">{ids.length} selected</strong>
       {inTrash ? (
-        <Button icon={ArchiveRestore} busy={restore.isPending} onClick={() => restore.mutate(ids, thenClear)}>
+        <Button
+          writes
+          icon={ArchiveRestore}
+          busy={restore.isPending}
+          onClick={() => restore.mutate(ids, thenClear)}
+        >
           Restore
         </Button>
       ) : (
@@ -30,10 +35,11 @@ export function SelectionBar({ ids, inTrash, onClear }: SelectionBarProps) {
           <Button icon={FileDown} onClick={() => setExporting(true)}>
             Export
           </Button>
-          <Button icon={Ban} busy={cancel.isPending} onClick={() => cancel.mutate(ids, thenClear)}>
+          <Button writes icon={Ban} busy={cancel.isPending} onClick={() => cancel.mutate(ids, thenClear)}>
             Cancel runs
           </Button>
           <Button
+            writes
             variant="danger"
             icon={Trash2}
             busy={trash.isPending}

@@ -35,7 +35,13 @@ export function Welcome() {
         horizon, on 6 seeds each. You see the curves grow, and get a verdict in seconds.
       </p>
       <div className="row">
-        <Button variant="primary" icon={Play} busy={example.isPending} onClick={() => example.mutate()}>
+        <Button
+          writes
+          variant="primary"
+          icon={Play}
+          busy={example.isPending}
+          onClick={() => example.mutate()}
+        >
           Try an example
         </Button>
         <LinkButton icon={Upload} to="/imports">

@@ -37,6 +37,7 @@ function Actions({ grid: { id, runs, experiments } }: { grid: Grid }) {
       {actionsFor(Object.keys(runs) as Status[]).map(({ action, label, icon }) => (
         <Button
           key={action}
+          writes
           icon={icon}
           busy={steer.isPending && steer.variables === action}
           onClick={() => steer.mutate(action)}
@@ -53,6 +54,7 @@ function Actions({ grid: { id, runs, experiments } }: { grid: Grid }) {
         </LinkButton>
       )}
       <IconButton
+        writes
         label="Delete"
         icon={Trash2}
         busy={trash.isPending}

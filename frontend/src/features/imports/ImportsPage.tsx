@@ -1,6 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, unwrap } from "@/api/client";
+import { useMayWrite } from "@/api/session";
 import { Button } from "@/ui/Button";
 import { Page } from "@/ui/Page";
 import { Loaded } from "@/ui/States";
@@ -13,6 +14,7 @@ const MOST_SHOWN = 200;
 
 export function ImportsPage() {
   const [limit, setLimit] = useState(FIRST_SHOWN);
+  const mayWrite = useMayWrite();
   const imports = useQuery({
     queryKey: ["jobs", "import", limit],
     queryFn: () => unwrap(api.GET("/api/v1/imports", { params: { query: { limit } } })),
@@ -23,7 +25,7 @@ export function ImportsPage() {
       title="Imports"
       below="Runs from elsewhere become ordinary experiments, plotted and compared beside the others."
     >
-      <DropZone />
+      {mayWrite ? <DropZone /> : <p className="muted">A read-only token cannot import.</p>}
       <Loaded query={imports} height={60}>
         {({ items, next }) =>
           items.length > 0 && (

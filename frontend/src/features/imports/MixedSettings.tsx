@@ -40,7 +40,7 @@ export function MixedSettings({ experiment: { id, name }, others = [] }: Props) 
           The runs of “{name}” differ by more than their seeds: {shown.join(", ")}
           {kinds.length > MOST_SHOWN && ", and more"}.
         </p>
-        <Button icon={Split} busy={split.isPending} onClick={() => split.mutate()}>
+        <Button writes icon={Split} busy={split.isPending} onClick={() => split.mutate()}>
           Split by settings
         </Button>
       </div>

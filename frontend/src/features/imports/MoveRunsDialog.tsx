@@ -38,12 +38,13 @@ export function MoveRunsDialog({ runIds, project, onClose }: MoveRunsDialogProps
     >
       <SelectField
         label="To"
+        path="experiment_id"
         help="The runs become its seeds. An experiment that is left empty is removed."
         value={target}
         options={[["", "A new experiment"], ...targets]}
         onChange={setTarget}
       />
-      {!target && <TextField label="Its name" required value={name} onChange={setName} />}
+      {!target && <TextField label="Its name" path="name" required value={name} onChange={setName} />}
     </FormDialog>
   );
 }

@@ -60,7 +60,7 @@ function ImportedRuns({ runs, project }: Import) {
         </DataTable>
       </div>
       <div className="row">
-        <Button icon={FolderInput} disabled={selected.length === 0} onClick={() => setMoving(true)}>
+        <Button writes icon={FolderInput} disabled={selected.length === 0} onClick={() => setMoving(true)}>
           Regroup the selected runs
         </Button>
         {experiments.length > 1 && (
@@ -82,7 +82,7 @@ function Reading({ id, waiting }: Import) {
   return (
     <div className="row">
       <p className="muted">{waiting ?? "A worker reads the files."} You may leave this page.</p>
-      <Button busy={cancel.isPending} onClick={() => cancel.mutate()}>
+      <Button writes busy={cancel.isPending} onClick={() => cancel.mutate()}>
         Cancel
       </Button>
     </div>

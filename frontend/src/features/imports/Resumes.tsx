@@ -34,7 +34,7 @@ export function Resumes({ run }: { run: Run }) {
             {replaced > 0 && ` It replaced ${plural(replaced, "point")}, kept aside.`} If it is another
             training, split the run.
           </p>
-          <Button icon={Split} busy={split.isPending} onClick={() => split.mutate(file)}>
+          <Button writes icon={Split} busy={split.isPending} onClick={() => split.mutate(file)}>
             Split here
           </Button>
         </div>

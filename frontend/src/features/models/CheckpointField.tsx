@@ -49,6 +49,7 @@ export function CheckpointField({ runId, value, extra = [], onChange }: Checkpoi
   return (
     <SelectField
       label="Checkpoint"
+      path="checkpoint"
       value={value || (usual ? nameOf(usual) : "")}
       options={[...(usual ? [] : [["", "None has been kept yet"] as const]), ...options, ...extra]}
       onChange={onChange}

@@ -110,7 +110,7 @@ function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen:
       </td>
       <td className="right">
         {isActive(evaluation) && (
-          <IconButton label="Cancel the evaluation" icon={Ban} onClick={() => cancel.mutate()} />
+          <IconButton writes label="Cancel the evaluation" icon={Ban} onClick={() => cancel.mutate()} />
         )}
         {evaluation.returns && <IconButton label="Show each episode" icon={List} onClick={onOpen} />}
       </td>
@@ -129,7 +129,7 @@ export function Evaluations({ run }: { run: Run }) {
   const ask = (
     <>
       {own && <EvaluateCurrentButton runId={run.id} />}
-      <Button icon={Plus} onClick={() => setAsking(true)}>
+      <Button writes icon={Plus} onClick={() => setAsking(true)}>
         Evaluate a checkpoint
       </Button>
     </>

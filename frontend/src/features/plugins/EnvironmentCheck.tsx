@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Stethoscope } from "lucide-react";
 import { useState } from "react";
 import { api, type Schemas, unwrap } from "@/api/client";
+import { useMayWrite } from "@/api/session";
 import { isFields } from "@/lib/objects";
 import { readYaml } from "@/lib/yaml";
 import { Button } from "@/ui/Button";
@@ -36,6 +37,7 @@ interface Props {
 
 export function EnvironmentCheck({ environment, digest, atOnce }: Props) {
   const { id, required_kwargs, single_instance } = environment;
+  const mayWrite = useMayWrite();
   const [text, setText] = useState("");
   const [asked, setAsked] = useState<{ text: string; digest: string; time: number }>();
   const check = useQuery({
@@ -73,25 +75,27 @@ export function EnvironmentCheck({ environment, digest, atOnce }: Props) {
             </span>
           </>
         )}
-        <form
-          className="plugin-arguments row nowrap push"
-          onSubmit={(event) => {
-            event.preventDefault();
-            setAsked({ text, digest, time: Date.now() });
-          }}
-        >
-          <input
-            className="input mono"
-            aria-label={`Arguments of ${id}`}
-            placeholder={required_kwargs.map((name) => `${name}: …`).join(", ") || "argument: value"}
-            spellCheck={false}
-            value={text}
-            onChange={(event) => setText(event.target.value)}
-          />
-          <Button type="submit" icon={Stethoscope} busy={check.isFetching}>
-            Check
-          </Button>
-        </form>
+        {mayWrite && (
+          <form
+            className="plugin-arguments row nowrap push"
+            onSubmit={(event) => {
+              event.preventDefault();
+              setAsked({ text, digest, time: Date.now() });
+            }}
+          >
+            <input
+              className="input mono"
+              aria-label={`Arguments of ${id}`}
+              placeholder={required_kwargs.map((name) => `${name}: …`).join(", ") || "argument: value"}
+              spellCheck={false}
+              value={text}
+              onChange={(event) => setText(event.target.value)}
+            />
+            <Button type="submit" icon={Stethoscope} busy={check.isFetching}>
+              Check
+            </Button>
+          </form>
+        )}
       </div>
       {check.data ? (
         <Findings report={check.data.report} />

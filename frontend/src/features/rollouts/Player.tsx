@@ -97,6 +97,7 @@ export function Player({ rollout: given, caption, deletable }: PlayerProps) {
         )}
         {deletable && (
           <IconButton
+            writes
             label="Delete the video"
             icon={Trash2}
             busy={remove.isPending}

@@ -38,6 +38,7 @@ export function RenderDialog({ runId, onClose }: { runId: string; onClose: () =>
       <div className="fields">
         <SelectField
           label="Format"
+          path="format"
           value={format}
           options={[
             ["mp4", "MP4"],

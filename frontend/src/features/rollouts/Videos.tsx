@@ -25,7 +25,7 @@ function Strip({ run, rollouts }: { run: Run; rollouts: Rollout[] }) {
   // The list is newest first, so a video that was rendered again replaces the one that failed.
   const byStep = new Map(rollouts.toReversed().map((rollout) => [rollout.checkpoint_step ?? 0, rollout]));
   const button = (
-    <Button icon={GalleryHorizontal} busy={order.isPending} onClick={() => order.mutate()}>
+    <Button writes icon={GalleryHorizontal} busy={order.isPending} onClick={() => order.mutate()}>
       {byStep.size > 0 ? "Bring up to date" : "Show how it learned"}
     </Button>
   );
@@ -57,7 +57,7 @@ export function Videos({ run }: { run: Run }) {
     select: (all) => all.filter(({ run_id }) => run_id === run.id),
   });
   const render = (
-    <Button icon={Plus} onClick={() => setRendering(true)}>
+    <Button writes icon={Plus} onClick={() => setRendering(true)}>
       Render a video
     </Button>
   );

@@ -32,10 +32,10 @@ export function Winner({ study, onAdopt }: { study: Study; onAdopt: OnAdopt }) {
           " Seeds that were added by hand are not counted here; “Test the differences” counts them."}
       </p>
       <div className="row">
-        <Button icon={Play} onClick={() => onAdopt("train", best.number)}>
+        <Button writes icon={Play} onClick={() => onAdopt("train", best.number)}>
           Train as an experiment
         </Button>
-        <Button icon={Bookmark} onClick={() => onAdopt("preset", best.number)}>
+        <Button writes icon={Bookmark} onClick={() => onAdopt("preset", best.number)}>
           Save as a preset
         </Button>
       </div>

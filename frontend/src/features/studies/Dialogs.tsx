@@ -19,6 +19,7 @@ export function ExtendDialog({ study, onClose }: Props) {
     <FormDialog title="Extend the study" submitLabel="Add trials" send={extend} onClose={onClose}>
       <CountField
         label="More trials"
+        path="n_trials"
         help="The search goes on from what it has learned, and the winner is named anew."
         value={count}
         onChange={setCount}
@@ -65,6 +66,7 @@ export function PresetDialog({ study, number, onClose }: Props & { number: numbe
     >
       <TextField
         label="Name"
+        path="name"
         help={`Any ${study.algo.toUpperCase()} spec can then name it. It holds no env_kwargs.`}
         required
         value={name}
@@ -95,8 +97,8 @@ export function TrainDialog({ study, number, onClose }: Props & { number: number
       onClose={onClose}
     >
       <div className="fields">
-        <CountField label="Seeds" value={seeds} onChange={setSeeds} />
-        <CountField label="Steps" value={steps} onChange={setSteps} />
+        <CountField label="Seeds" path="seeds" value={seeds} onChange={setSeeds} />
+        <CountField label="Steps" path="n_timesteps" value={steps} onChange={setSteps} />
       </div>
     </FormDialog>
   );

@@ -58,7 +58,7 @@ export function StudiesPage() {
   const [cursor, setCursor] = useState(0);
   const [creating, setCreating] = useState(false);
   const create = (
-    <Button variant="primary" icon={Plus} onClick={() => setCreating(true)}>
+    <Button writes variant="primary" icon={Plus} onClick={() => setCreating(true)}>
       New study
     </Button>
   );

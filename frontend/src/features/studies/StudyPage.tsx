@@ -34,13 +34,14 @@ function Steering({ study }: { study: Study }) {
   return (
     <>
       <Button
+        writes
         icon={paused ? Play : Pause}
         disabled={steer.isPending}
         onClick={() => steer.mutate(paused ? "resume" : "pause")}
       >
         {paused ? "Resume" : "Pause"}
       </Button>
-      <Button icon={Ban} disabled={steer.isPending} onClick={() => steer.mutate("cancel")}>
+      <Button writes icon={Ban} disabled={steer.isPending} onClick={() => steer.mutate("cancel")}>
         Cancel
       </Button>
     </>
@@ -115,10 +116,15 @@ function StudyView({ study }: { study: Study }) {
       actions={
         <>
           <Steering study={study} />
-          <Button icon={Plus} onClick={() => setDialog({ kind: "extend", number: 0 })}>
+          <Button writes icon={Plus} onClick={() => setDialog({ kind: "extend", number: 0 })}>
             Extend
           </Button>
-          <IconButton label="Delete" icon={Trash2} onClick={() => setDialog({ kind: "delete", number: 0 })} />
+          <IconButton
+            writes
+            label="Delete"
+            icon={Trash2}
+            onClick={() => setDialog({ kind: "delete", number: 0 })}
+          />
         </>
       }
     >

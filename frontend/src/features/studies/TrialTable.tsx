@@ -2,6 +2,7 @@ import { Bookmark, ChartLine, Check, Download, Ellipsis, Play, Scissors } from "
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { API_ROOT } from "@/api/client";
+import { useMayWrite } from "@/api/session";
 import { formatDuration, formatNumber, formatSetting, MISSING } from "@/lib/format";
 import { Button, IconButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
@@ -37,12 +38,13 @@ function State({ state }: Pick<Trial, "state">) {
 
 function TrialMenu({ trial: { number, experiment_id }, onAdopt }: { trial: Trial; onAdopt: OnAdopt }) {
   const navigate = useNavigate();
+  if (!useMayWrite() && !experiment_id) return null;
   return (
     <Menu trigger={<IconButton label={`Actions for trial ${number}`} icon={Ellipsis} />}>
-      <MenuItem icon={Play} onSelect={() => onAdopt("train", number)}>
+      <MenuItem writes icon={Play} onSelect={() => onAdopt("train", number)}>
         Train as an experiment
       </MenuItem>
-      <MenuItem icon={Bookmark} onSelect={() => onAdopt("preset", number)}>
+      <MenuItem writes icon={Bookmark} onSelect={() => onAdopt("preset", number)}>
         Save as a preset
       </MenuItem>
       {experiment_id && (

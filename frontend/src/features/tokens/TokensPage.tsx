@@ -32,6 +32,7 @@ function CreateDialog({ onDone, onClose }: { onDone: (created: NewToken) => void
     <FormDialog title="New token" submitLabel="Create" send={create} onDone={onDone} onClose={onClose}>
       <TextField
         label="Name"
+        path="name"
         help="Who or what it is for. Experiments record it."
         required
         value={name}

@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { api, type Schemas, unwrap } from "@/api/client";
+import { useMayWrite } from "@/api/session";
 import { Button } from "@/ui/Button";
 import { Menu, MenuItem } from "@/ui/Menu";
 
@@ -15,9 +16,10 @@ export function DrainControl({ worker }: { worker: Worker }) {
           : api.POST("/api/v1/workers/{worker_id}/resume", { params }),
       ),
   });
+  if (!useMayWrite()) return null;
   if (worker.drain) {
     return (
-      <Button busy={drain.isPending} onClick={() => drain.mutate(null)}>
+      <Button writes busy={drain.isPending} onClick={() => drain.mutate(null)}>
         Resume
       </Button>
     );

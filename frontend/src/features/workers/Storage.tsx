@@ -28,6 +28,7 @@ function PruneDialog({ onClose }: { onClose: () => void }) {
       <TextField
         label="Of runs that finished this many days ago, or more"
         help="Only periodic checkpoints are deleted. The best and final ones stay, and so do those that a training or a job needs."
+        path="older_than_days"
         type="number"
         min={0}
         required
@@ -52,7 +53,7 @@ export function Storage() {
     .flatMap(([what, bytes]) => (bytes == null ? [] : `${formatBytes(bytes)} ${what}`))
     .join(" · ");
   const prune = (
-    <Button icon={Eraser} onClick={() => setPruning(true)}>
+    <Button writes icon={Eraser} onClick={() => setPruning(true)}>
       Prune checkpoints
     </Button>
   );
