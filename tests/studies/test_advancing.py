@@ -2,9 +2,11 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from rldeck.errors import ConflictError
 from rldeck.features.experiments import submissions
 from rldeck.features.studies import plan, reports, trials
 from rldeck.features.studies import service as studies
@@ -14,7 +16,8 @@ from rldeck.schemas.requests.studies import Extension
 from rldeck.spec import Catalogue, resolve
 from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts
-from rldeck.store.tables import Checkpoint, Experiment, Job, Run
+from rldeck.store.tables import Checkpoint, Experiment, Job, Run, Trial
+from rldeck_worker.training.trial import ReportToStudy
 from tests.store.conftest import database, database_url  # noqa: F401
 from tests.support.studies import study_request
 
@@ -159,3 +162,60 @@ def test_pause_resume_cancel_extend_and_delete(bench, tmp_path):
     studies.remove(study.store, Artifacts(str(tmp_path / "artifacts")), study.id)
     with study.store.read() as session:
         assert session.query(Experiment).count() == session.query(Job).count() == 0
+
+
+def cancelled_grid(bench):
+    """Of its three points one is complete, one was under way, and one had not begun."""
+    space = {"gamma": [0.9, 0.95, 0.99]}
+    study = bench(sampler="grid", space=space, n_jobs=1, n_finalists=1, n_confirmation_seeds=1)
+    study.end(study.look().trials[0], 10)
+    study.look()
+    study.steer(studies.cancel)
+    assert study.look().counts == {"complete": 1, "cancelled": 1}
+    return study
+
+
+def confirm(study):
+    for each in study.look().confirmations:
+        study.end(each, 1)
+    return study.look()
+
+
+def test_a_retry_undoes_a_cancel_in_the_search_and_in_the_confirmation(bench):
+    study = cancelled_grid(bench)
+    study.steer(studies.retry)
+    assert [trial.state for trial in study.look().trials] == ["complete", "queued"]
+    study.end(study.look().trials[1], 30)
+    study.end(study.look().trials[2], 20)
+    assert study.look().phase == "confirmation"
+    study.steer(studies.cancel)
+    study.steer(studies.retry)
+    seen = confirm(study)
+    assert (seen.status, seen.best.number, seen.counts) == ("finished", 1, {"complete": 3})
+    assert not any("The grid has" in warning for warning in seen.warnings)
+
+
+def test_an_evaluation_that_a_trial_makes_as_it_is_cancelled_is_there_after_a_retry(bench):
+    study = cancelled_grid(bench)
+    with study.store.write() as session:
+        (run,) = session.get_one(Trial, (study.id, 1)).experiment.runs
+        recorder = SimpleNamespace(flush=lambda record, wait: record(session, run))
+        assert not ReportToStudy(None, recorder, trials.get_study(session, study.id)).report(run.seed, 1, 7.0)
+    study.steer(studies.retry)
+    assert study.look().trials[1].curve == [7]
+
+
+def test_a_cancelled_grid_names_its_winner_and_says_what_it_left_out(bench):
+    study = cancelled_grid(bench)
+    study.steer(studies.conclude)
+    seen = confirm(study)
+    assert (seen.status, seen.best.number, len(seen.trials)) == ("finished", 0, 2)
+    assert "The grid has 3 points, and only 1 of them are tried." in seen.warnings
+
+
+def test_no_winner_is_named_before_a_trial_is_complete(bench):
+    study = bench(n_jobs=1)
+    study.look()
+    with pytest.raises(ConflictError, match="No trial is complete"):
+        study.steer(studies.conclude)
+    assert study.look().counts == {"queued": 1}

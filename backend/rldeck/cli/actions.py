@@ -52,7 +52,7 @@ def restart(args: argparse.Namespace, action: Action, applies_to: tuple[str, ...
 
     with connection_flags.connect(args, lasting=args.detach) as session:
         thing = session.find(args.target)
-        if isinstance(thing, StudyView) and action == "retry":
+        if isinstance(thing, StudyView) and action == "retry" and thing.status != "cancelled":
             raise UserError(f"A study gets more trials from `rldeck tune --study-name {thing.id}`.")
         if watcher.statuses_in(thing).isdisjoint(applies_to):
             other = {"paused": "resume", "failed": "retry", "cancelled": "retry"}.get(thing.status, "watch")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import Session
 
 from rldeck.store import jobs, runs
@@ -24,6 +24,12 @@ def change_jobs(session: Session, change: Change, *conditions: ColumnElement[boo
     with runs.refreshing_once(session):
         for job in locked:
             change(session, job)
+
+
+def retry_cancelled(session: Session, *conditions: ColumnElement[bool]) -> None:
+    """Trainings, and also those that are yet to stop. Failed ones stay failed."""
+    cancelled = or_(Job.status == "cancelled", Job.requested == "cancelled")
+    change_jobs(session, jobs.retry, Job.kind == jobs.TRAIN, cancelled, *conditions)
 
 
 def stop_jobs(session: Session, request: StopRequest, *conditions: ColumnElement[bool]) -> None:

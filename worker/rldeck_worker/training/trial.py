@@ -61,9 +61,11 @@ class ReportToStudy(Callback):
         def record(session: Session, run: Run) -> None:
             nonlocal recorded
             trial = reports.lock_trial(session, run.experiment_id)
-            recorded = trial if trial and trial.outcome is None and seed in self._study.seeds else None
-            if recorded and not recorded.doomed:
-                reports.record(recorded, seed, stage, score)
+            own = trial if seed in self._study.seeds else None
+            recorded = own if own and own.outcome is None else None
+            # A cancelled trial may be taken on again, and would lack what its runs found as they stopped.
+            if own and own.outcome in (None, "cancelled") and not own.doomed:
+                reports.record(own, seed, stage, score)
 
         self._recorder.flush(record, wait=True)
         return recorded

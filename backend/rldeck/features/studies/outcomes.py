@@ -9,7 +9,7 @@ from sqlalchemy.orm.attributes import set_committed_value
 from rldeck.features.studies.trials import curve_of, open_trials
 from rldeck.schemas.vocabulary import Outcome
 from rldeck.store import bulk, jobs
-from rldeck.store.tables import ACTIVE, Job, Run, Trial
+from rldeck.store.tables import ACTIVE, Experiment, Job, Run, Trial
 
 
 def outcome_of(trial: Trial) -> Outcome | None:
@@ -46,6 +46,16 @@ def settle(session: Session, study_id: str, *, cancel_rest: bool = False) -> lis
         _record(trial, outcome_of(trial) or "cancelled")
     bulk.stop_jobs(session, "cancelled", leftovers)
     return ended
+
+
+def reopen(session: Session, study_id: str) -> bool:
+    """Takes the cancelled trials on from where they stopped, if there are any. The study must be locked."""
+    cancelled = select(Trial).filter_by(study_id=study_id, outcome="cancelled")
+    found = session.scalars(cancelled.join(Experiment).where(Experiment.deleted_at.is_(None))).all()
+    bulk.retry_cancelled(session, Job.experiment_id.in_([trial.experiment_id for trial in found]))
+    for trial in found:
+        trial.outcome = trial.seconds = None
+    return bool(found)
 
 
 def _record(trial: Trial, outcome: Outcome) -> None:

@@ -72,7 +72,7 @@ def study_view(session: Session, study: Study) -> StudyView:
         study,
         **dict(summary),
         space=space_of(study),
-        warnings=trials.warnings_of(study),
+        warnings=trials.warnings_of(study, sum(row.outcome == "cancelled" for row in rows)),
         waiting=_waiting(session, [*(each.id for each in under_way), *added]),
         evaluation_interval=trials.evaluation_interval(study),
         progress=_progress(study, summary.n_trials, rows, confirmation_views),

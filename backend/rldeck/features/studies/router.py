@@ -131,4 +131,6 @@ def _add_steering_route(action: service.StudyAction, description: str) -> None:
 
 _add_steering_route("pause", "Its trials save their state and free their slots, and no more begin.")
 _add_steering_route("resume", "Takes a paused study on from where its trials stopped.")
-_add_steering_route("cancel", "Stops its trials for good. Those that have ended are kept.")
+_add_steering_route("cancel", "Stops its trials, until a retry. Those that have ended are kept.")
+_add_steering_route("retry", "Takes a cancelled study, and any cancelled trial, on from where it stopped.")
+_add_steering_route("conclude", "Ends the search, confirms the best complete trials and names the winner.")

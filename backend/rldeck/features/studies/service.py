@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, CompoundSelect, delete, or_, select, union_all
+from sqlalchemy import ColumnElement, CompoundSelect, delete, select, union_all
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
@@ -19,7 +19,7 @@ from rldeck.store.locks import take_turn
 from rldeck.store.tables import ACTIVE, Confirmation, Job, Status, Study, Trial, utc_now
 from rldeck.text import file_name
 
-StudyAction = Literal["pause", "resume", "cancel"]
+StudyAction = Literal["pause", "resume", "cancel", "retry", "conclude"]
 
 
 def validate(database: Database, document: Mapping[str, Any]) -> StudyPlan:
@@ -65,7 +65,7 @@ def trials_csv(session: Session, study_id: str) -> tuple[str, str]:
 
 
 def steer(database: Database, study_id: str, action: StudyAction) -> StudyView:
-    act = {"pause": pause, "resume": resume, "cancel": cancel}[action]
+    act = {"pause": pause, "resume": resume, "cancel": cancel, "retry": retry, "conclude": conclude}[action]
     with database.write() as session:
         act(session, trials.get_study(session, study_id, lock=True))
     with database.read() as session:
@@ -104,6 +104,26 @@ def cancel(session: Session, study: Study) -> None:
         end(session, study, "cancelled")
 
 
+def retry(session: Session, study: Study) -> None:
+    """Undoes a cancel, of the study or of single trials."""
+    if outcomes.reopen(session, study.id) or study.status == "cancelled":
+        _search_again(session, study)
+
+
+def conclude(session: Session, study: Study) -> None:
+    """Ends the search with the trials that are complete, so that the best of those are confirmed."""
+    if study.status == "finished":
+        return
+    jobs.lock(session, _active_trainings(study))
+    outcomes.settle(session, study.id, cancel_rest=True)
+    tally = trials.tally_of(session, study.id)
+    if not tally["complete"]:
+        raise ConflictError("No trial is complete, so none can win.")
+    study.n_trials, study.max_total_trials = tally.total(), None
+    _search_again(session, study)
+    resume(session, study)
+
+
 def end(session: Session, study: Study, status: Status, error: str | None = None) -> None:
     jobs.lock(session, _active_trainings(study))  # so that none ends while the trials are judged
     outcomes.settle(session, study.id, cancel_rest=True)
@@ -119,18 +139,21 @@ def extend(session: Session, study: Study, extension: Extension) -> None:
     if extension.n_trials is not None:
         if planned + extension.n_trials > (capacity := trials.capacity(study)):
             limit = "Its grid has" if study.sampler == "grid" else "A study has at most"
-            raise ConflictError(f"{limit} {capacity:,} trials, and {planned:,} are run or planned.")
+            advice = " Retry the study to finish those that were cancelled." if tally["cancelled"] else ""
+            raise ConflictError(f"{limit} {capacity:,} trials, and {planned:,} are run or planned.{advice}")
         study.n_trials = planned + extension.n_trials
     study.max_total_trials = extension.max_total_trials
-    if not trials.trials_to_come(study, tally):
-        return
+    if trials.trials_to_come(study, tally):
+        _search_again(session, study)
+
+
+def _search_again(session: Session, study: Study) -> None:
+    """The scheduler runs whatever trials are left, confirms the best, and names the winner anew."""
     study.status = "paused" if study.status == "paused" else "running"
     study.phase = "search"
     study.winner = study.standings = study.error = study.searched_at = study.finished_at = None
     confirmations = select(Confirmation.experiment_id).filter_by(study_id=study.id)
-    stopped = or_(Job.status == "cancelled", Job.requested == "cancelled")
-    of_confirmations = Job.kind == jobs.TRAIN, Job.experiment_id.in_(confirmations)
-    bulk.change_jobs(session, jobs.retry, *of_confirmations, stopped)
+    bulk.retry_cancelled(session, Job.experiment_id.in_(confirmations))
 
 
 def remove(database: Database, artifacts: Artifacts, study_id: str) -> None:

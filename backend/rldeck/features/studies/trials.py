@@ -65,11 +65,13 @@ def trials_to_come(study: Study, tally: Tally) -> int:
     return max(min(wanted, capacity(study) - tally.total()), 0)
 
 
-def warnings_of(study: Study) -> list[str]:
+def warnings_of(study: Study, cancelled: int = 0) -> list[str]:
     """The spec's, and those that an extension may put right."""
     found, wanted = list(study.warnings), study.max_total_trials or study.n_trials
-    if study.sampler == "grid" and (size := capacity(study)) > wanted:
-        found.append(f"The grid has {size:,} points, and only {wanted:,} of them are tried.")
+    size = capacity(study)
+    tried = min(wanted, size - cancelled) if study.max_total_trials else min(wanted, size) - cancelled
+    if study.sampler == "grid" and size > tried:
+        found.append(f"The grid has {size:,} points, and only {tried:,} of them are tried.")
     if study.sampler == "tpe" and wanted <= study.n_startup_trials:
         found.append(f"The search is random: TPE begins only after {study.n_startup_trials} trials.")
     return found
