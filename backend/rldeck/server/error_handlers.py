@@ -14,6 +14,7 @@ from starlette.responses import Response
 from rldeck.errors import ConflictError, InvalidFieldError, NotFoundError, UnavailableError, UserError
 from rldeck.server.routing.problems import invalid, problem
 from rldeck.spec import SpecError
+from rldeck.spec.errors import plain_message
 
 logger = logging.getLogger(__name__)
 
@@ -22,12 +23,12 @@ _MAX_FIELD_ERRORS = 50
 
 
 def _invalid_request(error: RequestValidationError) -> Response:
-    def described(each: dict[str, Any]) -> tuple[str, str]:
+    def described(each: Any) -> tuple[str, str]:
         if each["type"] == "json_invalid":
             return "body", f"This is not valid JSON: {each['ctx']['error']} at character {each['loc'][-1]}."
         place, *path = each["loc"]
-        message = "Unknown key." if each["type"] == "extra_forbidden" else each["msg"]
-        return ".".join(map(str, path)) or place, message.removeprefix("Value error, ")
+        message = "Unknown key." if each["type"] == "extra_forbidden" else plain_message(each)
+        return ".".join(map(str, path)) or place, message
 
     return invalid(described(each) for each in error.errors()[:_MAX_FIELD_ERRORS])
 
