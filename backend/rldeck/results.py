@@ -38,7 +38,7 @@ def results_of(experiments: Sequence[ExperimentView]) -> Results:
     parts = []
     for experiment, name in zip(experiments, distinct_names(experiments), strict=True):
         shared = _settings(experiment, experiment.spec or experiment.config or {})
-        for run in experiment.runs:
+        for run in (*experiment.runs, *experiment.removed_runs):
             own = _settings(experiment, run.config) if run.config and not experiment.spec else shared
             parts.append((_facts(experiment, name, run), run.score.metrics if run.score else {}, own))
     settings = list(dict.fromkeys(key for _, _, own in parts for key in own))

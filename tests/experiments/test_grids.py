@@ -214,3 +214,19 @@ def test_a_grids_runs_share_the_cores(run, project, asked, threads):
     base = {"algo": "ppo", "env_id": "CartPole-v1", "project": f"{project}{asked}", "threads": asked} | wide
     made = run(json.dumps({"base": base, "grid": {"hyperparams.gamma": [0.9, 0.99]}}))
     assert [each["spec"]["threads"] for each in made["items"]] == [threads, threads]
+
+
+def test_a_removed_seed_stays_out_when_its_grid_is_retried_or_run_again(lab, run, project):
+    started = run()
+    for each in ids(started):
+        lab.train(each, lambda seed, each=each: None if (each, seed) == (ids(started)[0], 1) else 1.0)
+    failed = started["items"][0]["runs"][1]
+    assert lab.api.post(f"/runs/{failed['id']}/remove").status_code == 200
+    grid = lab.api.post(f"/grids/{started['grid']['id']}/retry").json()
+    assert (grid["status"], grid["runs"], grid["cells"][0]["errors"]) == ("finished", {"finished": 7}, [])
+    assert "None is missing" in run()["plan"]["summary"]
+    assert queued(lab, project) == []
+
+    lab.api.post(f"/runs/{failed['id']}/retry")
+    assert len(lab.api.get(f"/experiments/{failed['experiment_id']}").json()["runs"]) == 2
+    lab.train(failed["experiment_id"], lambda _: 1.0)

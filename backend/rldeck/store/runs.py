@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from statistics import fmean
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session, selectinload
 from sqlalchemy.orm.attributes import set_committed_value
 
@@ -16,6 +16,8 @@ from rldeck.store import events, notices, series
 from rldeck.store.locks import take_turn
 from rldeck.store.seeds import one_per_seed
 from rldeck.store.tables import ACTIVE, Experiment, Run, Series, Status, utc_now
+
+REMOVABLE = ("failed", "cancelled")
 
 _HELD = "held_refreshes"
 
@@ -60,6 +62,8 @@ def set_status(
     run.status, run.error, run.traceback = status, error, traceback
     run.finished_at = None if status in ACTIVE else utc_now()
     run.seconds_left = run.waiting = None
+    if status not in REMOVABLE:
+        run.removed = False
     if status == "running" and run.started_at is None:
         run.started_at = utc_now()
     if status == "finished":
@@ -130,12 +134,16 @@ def _lock(session: Session, experiment_ids: Collection[str]) -> list[Experiment]
 
 
 def _refresh(session: Session, experiments: list[Experiment]) -> None:
-    query = select(Run.experiment_id, Run.status, Run.score).order_by(Run.finished_at)
+    query = select(Run.experiment_id, Run.status, Run.score, Run.removed).order_by(Run.finished_at)
     ids = [experiment.id for experiment in experiments]
-    statuses, scores = defaultdict(list), defaultdict(list)
-    for key, status, score in session.execute(query.where(Run.experiment_id.in_(ids))):
-        statuses[key].append(status)
+    statuses, of_removed = defaultdict[str, list[Status]](list), defaultdict[str, list[Status]](list)
+    scores = defaultdict(list)
+    for key, status, score, removed in session.execute(query.where(Run.experiment_id.in_(ids))):
+        (of_removed if removed else statuses)[key].append(status)
         scores[key].append(score)
+    for key in of_removed.keys() - statuses.keys():  # a regrouping has left it no other runs
+        session.execute(update(Run).filter_by(experiment_id=key).values(removed=False))
+        statuses[key] = of_removed[key]
     for experiment in experiments:
         if is_scored_by_evaluation(experiment, scores[experiment.id]):
             means = finite_means(scores[experiment.id])

@@ -1196,6 +1196,48 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run_id}/remove": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Remove Run
+         * @description Takes a failed or cancelled seed out of its experiment's runs, status and curves.
+         *
+         *     Its points and files are kept, and comparisons go on allowing for it, so no verdict changes.
+         */
+        post: operations["remove_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/restore": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Restore Run
+         * @description Puts a removed seed back.
+         */
+        post: operations["restore_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/starting-points": {
         parameters: {
             query?: never;
@@ -1327,7 +1369,7 @@ export interface paths {
         put?: never;
         /**
          * Cancel Experiment
-         * @description Stops for good. Points and checkpoints are kept.
+         * @description Stops until a retry. Points and checkpoints are kept.
          */
         post: operations["cancel_experiment"];
         delete?: never;
@@ -1347,7 +1389,7 @@ export interface paths {
         put?: never;
         /**
          * Cancel Run
-         * @description Stops for good. Points and checkpoints are kept.
+         * @description Stops until a retry. Points and checkpoints are kept.
          */
         post: operations["cancel_run"];
         delete?: never;
@@ -1919,9 +1961,49 @@ export interface paths {
         put?: never;
         /**
          * Cancel Study
-         * @description Stops its trials for good. Those that have ended are kept.
+         * @description Stops its trials, until a retry. Those that have ended are kept.
          */
         post: operations["cancel_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Retry Study
+         * @description Takes a cancelled study, and any cancelled trial, on from where it stopped.
+         */
+        post: operations["retry_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/studies/{study_id}/conclude": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Conclude Study
+         * @description Ends the search, confirms the best complete trials and names the winner.
+         */
+        post: operations["conclude_study"];
         delete?: never;
         options?: never;
         head?: never;
@@ -4711,6 +4793,11 @@ export interface components {
             deleted_at: string | null;
             /** Runs */
             runs: components["schemas"]["RunView"][];
+            /**
+             * Removed Runs
+             * @description Failed or cancelled runs that a user has removed. Comparisons still allow for them.
+             */
+            removed_runs: components["schemas"]["RunView"][];
         };
         /**
          * Extension
@@ -7107,6 +7194,12 @@ export interface components {
              * @enum {string}
              */
             status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /**
+             * Removed
+             * @description Whether it is among its experiment's `removed_runs`.
+             * @default false
+             */
+            removed: boolean;
             /**
              * Waiting
              * @description Why it has not started, if it is queued and has to wait.
@@ -12393,6 +12486,86 @@ export interface operations {
             };
         };
     };
+    remove_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    restore_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_starting_points: {
         parameters: {
             query?: never;
@@ -14306,6 +14479,86 @@ export interface operations {
         };
     };
     cancel_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    conclude_study: {
         parameters: {
             query?: never;
             header?: never;

@@ -64,7 +64,8 @@ def experiment_curve(session: Session, experiment_id: str, tag: str, options: Cu
             select(Series.run_id).join(Run).where(Run.experiment_id == experiment.id, Series.tag == tag)
         )
     )
-    runs = [run for run in experiment.runs if run.id in logged and options.run_id in (None, run.id)]
+    drawn = experiment.runs if options.run_id else experiment.kept_runs
+    runs = [run for run in drawn if run.id in logged and options.run_id in (None, run.id)]
     samples = set(one_per_seed(runs))
     raw, smoothed, run_lines = [], [], []
     for run in runs:

@@ -35,7 +35,7 @@ _TITLES_AND_ADVICE: dict[FindingKind, tuple[str, str]] = {
 @np.errstate(all="ignore")  # sick runs are where numbers overflow
 def diagnose(session: Session, experiment_id: str, run_id: str | None) -> list[Finding]:
     experiment = runs.get_experiment(session, experiment_id)
-    logs = [RunLog(session, run) for run in experiment.runs]
+    logs = [RunLog(session, run) for run in (experiment.runs if run_id else experiment.kept_runs)]
     chosen = [log for log in logs if run_id in (None, log.run.id)]
     finished = [log for log in logs if log.run.status == "finished"]
     scores = own_scores(session, experiment, [log.run for log in finished])

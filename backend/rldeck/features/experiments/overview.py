@@ -18,6 +18,8 @@ from rldeck.store.tables import ACTIVE, Experiment, Run
 def experiment_view(experiment: Experiment) -> ExperimentView:
     return ExperimentView.of(
         experiment,
+        runs=experiment.kept_runs,
+        removed_runs=[run for run in experiment.runs if run.removed],
         progress=progress_of(experiment),
         seconds_left=_seconds_left(experiment.runs),
         score=score_of(experiment),
@@ -28,7 +30,7 @@ def experiment_view(experiment: Experiment) -> ExperimentView:
 
 
 def progress_of(experiment: Experiment) -> float:
-    runs = experiment.runs
+    runs = experiment.kept_runs
     counted = [run for run in runs if run.status == "finished" or run.status in ACTIVE] or runs
     return fmean(run.progress for run in counted) if counted else 1.0
 

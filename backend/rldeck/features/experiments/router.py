@@ -122,6 +122,23 @@ def get_run(run_id: str, database: DatabaseDep) -> RunView:
         return service.get_run(session, run_id)
 
 
+@router.post("/runs/{run_id}/remove")
+def remove_run(run_id: str, database: DatabaseDep) -> RunView:
+    """Takes a failed or cancelled seed out of its experiment's runs, status and curves.
+
+    Its points and files are kept, and comparisons go on allowing for it, so no verdict changes.
+    """
+    with database.write() as session:
+        return service.set_removed(session, run_id, True)
+
+
+@router.post("/runs/{run_id}/restore")
+def restore_run(run_id: str, database: DatabaseDep) -> RunView:
+    """Puts a removed seed back."""
+    with database.write() as session:
+        return service.set_removed(session, run_id, False)
+
+
 @router.get("/runs/{run_id}/starting-points")
 def list_starting_points(run_id: str, database: DatabaseDep) -> Page[StartingPoint]:
     """What a `trained_agent` can name. The first is where the run is now, and is the default."""
@@ -139,7 +156,7 @@ def get_run_log(run_id: str, database: DatabaseDep) -> Log:
 _ACTIONS: dict[Action, str] = {
     "pause": "Stops at the next step that can be resumed exactly, and frees the slot.",
     "resume": "Queues what is paused.",
-    "cancel": "Stops for good. Points and checkpoints are kept.",
+    "cancel": "Stops until a retry. Points and checkpoints are kept.",
     "retry": "Queues what has failed or was cancelled, to go on from its last recovery checkpoint.",
 }
 

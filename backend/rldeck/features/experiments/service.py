@@ -16,7 +16,7 @@ from rldeck.schemas.answers.experiments import ExperimentView, Log, RunView, Sta
 from rldeck.schemas.requests.experiments import Changes
 from rldeck.schemas.vocabulary import Action
 from rldeck.spec import Catalogue, Resolution
-from rldeck.store import bulk, jobs, runs
+from rldeck.store import bulk, events, jobs, runs
 from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, Experiment, Job, Run
 from rldeck.text import as_on_screen
@@ -80,6 +80,22 @@ def get_run(session: Session, run_id: str) -> RunView:
     return RunView.of(runs.get_run(session, run_id))
 
 
+def set_removed(session: Session, run_id: str, removed: bool) -> RunView:
+    """Nothing of the run is deleted."""
+    run = runs.get_run(session, run_id)
+    runs.take_experiment(session, run.experiment)
+    session.refresh(run, with_for_update={"key_share": True})
+    if removed and run.status not in runs.REMOVABLE:
+        raise ConflictError(f"Only a failed or cancelled seed can be removed, and this is {run.status}.")
+    session.expire(run.experiment, ["runs"])
+    if removed and run.experiment.kept_runs == [run]:
+        raise ConflictError(f"Seed {run.seed} is the experiment's only one. Delete the experiment instead.")
+    run.removed = removed
+    events.announce_run(session, run)
+    runs.refresh_experiment(session, run.experiment_id)
+    return RunView.of(run)
+
+
 def starting_points(session: Session, run_id: str) -> list[StartingPoint]:
     return training_on.starting_points(session, runs.get_run(session, run_id))
 
@@ -92,7 +108,7 @@ def log_of(session: Session, run_id: str) -> Log:
 
 def steer_experiment(session: Session, experiment_id: str, action: Action) -> ExperimentView:
     experiment = runs.get_experiment(session, experiment_id)
-    steer(session, experiment, experiment.runs, action)
+    steer(session, experiment, experiment.kept_runs, action)
     return experiment_view(experiment)
 
 

@@ -47,6 +47,7 @@ class RunView(View):
     experiment_id: str
     seed: int
     status: Status
+    removed: bool = Field(default=False, description="Whether it is among its experiment's `removed_runs`.")
     waiting: str | None = Field(description="Why it has not started, if it is queued and has to wait.")
     attempt: int = Field(description="How many times a worker has started the run.")
     step: int
@@ -149,6 +150,10 @@ class ExperimentView(View):
     created_at: Time
     deleted_at: Time | None
     runs: list[RunView]
+    removed_runs: list[RunView] = Field(
+        default_factory=list,
+        description="Failed or cancelled runs that a user has removed. Comparisons still allow for them.",
+    )
 
     @property
     def best_run(self) -> RunView:

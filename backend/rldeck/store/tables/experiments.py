@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rldeck.schemas.vocabulary import CheckpointKind, ScriptKind, Source, StartKind, Status
@@ -55,6 +55,11 @@ class Experiment(Base):
         """Set where its algorithm is a user's function or command."""
         return script_in(self.spec)
 
+    @property
+    def kept_runs(self) -> list["Run"]:
+        """For showing and steering. Verdicts go by `runs`, so that no removal can flatter an agent."""
+        return [run for run in self.runs if not run.removed]
+
 
 class Run(Base):
     __tablename__ = "runs"
@@ -63,6 +68,8 @@ class Run(Base):
     experiment_id: Mapped[str] = mapped_column(ForeignKey("experiments.id", ondelete="CASCADE"), index=True)
     seed: Mapped[int]
     status: Mapped[Status] = mapped_column(default="queued")
+    # A user has put it out of sight, after it failed or was cancelled.
+    removed: Mapped[bool] = mapped_column(default=False, server_default=false())
     waiting: Mapped[str | None]
     attempt: Mapped[int] = mapped_column(default=0)
     step: Mapped[int] = mapped_column(default=0)

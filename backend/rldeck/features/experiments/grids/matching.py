@@ -37,9 +37,9 @@ class Match:
 
     @property
     def seeds(self) -> list[int]:
-        """Those that are neither finished nor on their way."""
+        """Those that are not finished, on their way or removed."""
         runs = self.kept.runs if self.kept else ()
-        there = {run.seed for run in runs if run.status not in _STOPPED}
+        there = {run.seed for run in runs if run.removed or run.status not in _STOPPED}
         return [seed for seed in self.cell.resolution.seeds if seed not in there]
 
     @property

@@ -74,7 +74,7 @@ def _complete(session: Session, match: Match) -> None:
     if not experiment or seeds <= {run.seed for run in experiment.runs if run.status == "finished"}:
         return
     submissions.add_missing_seeds(session, experiment, match.seeds)
-    wanted = [run for run in experiment.runs if run.seed in seeds]
+    wanted = [run for run in experiment.kept_runs if run.seed in seeds]
     for action in ("retry", "resume"):  # which also take back a stop that is yet to be carried out
         experiments.steer(session, experiment, wanted, action)
     if experiment.priority != match.cell.resolution.priority:
@@ -113,7 +113,7 @@ def steer(session: Session, grid_id: str, action: Action) -> GridView:
             if action == "pause" and experiment.script:
                 experiments.hold_back(session, experiment)
             else:
-                experiments.steer(session, experiment, experiment.runs, action)
+                experiments.steer(session, experiment, experiment.kept_runs, action)
     return get(session, grid_id)
 
 

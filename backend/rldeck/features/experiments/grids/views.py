@@ -49,7 +49,7 @@ def summaries(session: Session, grid_ids: Collection[str]) -> list[GridSummary]:
     runs: defaultdict[str | None, dict[Status, int]] = defaultdict(dict)
     done: defaultdict[str | None, float] = defaultdict(float)
     for key, status, count, progress in session.execute(
-        tally.where(*theirs).group_by(Experiment.grid_id, Run.status)
+        tally.where(*theirs, ~Run.removed).group_by(Experiment.grid_id, Run.status)
     ):
         runs[key][status] = count
         done[key] += progress if status in ACTIVE else count
@@ -93,7 +93,7 @@ def status_of(of_experiments: Iterable[Status]) -> Status:
 
 
 def _cell(values: dict[str, Any], experiment: Experiment | None) -> CellView:
-    runs = experiment.runs if experiment else []
+    runs = experiment.kept_runs if experiment else []
     return CellView(
         values=values,
         experiment_id=experiment and experiment.id,
