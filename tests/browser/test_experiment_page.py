@@ -74,3 +74,17 @@ def test_an_exploding_kl_is_warned_of_and_leads_to_its_chart(page, server, proje
     page.goto(f"/experiments/{run['experiment_id']}")
     page.get_by_role("note").get_by_role("link", name="See the chart").click()
     expect(page.get_by_role("heading", level=3)).to_have_text(["train/approx_kl"])
+
+
+def test_a_failed_seed_is_removed_and_put_back(page, server, project):
+    good, bad = log_experiment(server, project, "one failed", [[1, 2], [0, 0]])
+    server.post(f"/runs/{good['id']}/finish")
+    server.post(f"/runs/{bad['id']}/finish", {"status": "failed", "error": "It diverged."})
+    page.goto(f"/experiments/{good['experiment_id']}?tab=runs")
+    button(page.get_by_role("alert"), "Remove").click()
+    button(page.get_by_role("dialog"), "Remove").click()
+    seeds = page.get_by_role("table", name="Runs").get_by_role("rowheader")
+    expect(seeds).to_have_text(["Seed 0"])
+    expect(page.get_by_role("note")).to_contain_text("seed 1 (failed). Comparisons still allow for it.")
+    button(page, "Put back").click()
+    expect(seeds).to_have_text(["Seed 0", "Seed 1"])

@@ -111,3 +111,19 @@ def test_a_failed_request_is_explained_and_can_be_tried_again(page, server, proj
     page.unroute("**/api/v1/experiments?*")
     button(page, "Try again").click()
     expect(names(page)).to_have_text(["patient"])
+
+
+def test_ticks_that_the_filter_hides_are_taken_only_when_asked(page, server, project):
+    for name in ("kept", "doomed", "also doomed"):
+        server.post("/runs", {"experiment": name, "project": project})
+    page.goto(f"/?project={project}")
+    page.get_by_label("Select all").check()
+    page.get_by_role("searchbox").fill("doomed")
+    bar = page.get_by_role("region", name="Selection")
+    bar.get_by_label("Include 1 out of sight").check()
+    expect(bar).to_contain_text("3 selected")
+    bar.get_by_label("Include 1 out of sight").uncheck()
+    button(page, "Delete").click()
+    expect(page.get_by_text("Moved 2 experiments")).to_be_visible()
+    assert [each["name"] for each in server.get("/experiments", project=project)["items"]] == ["kept"]
+    expect(button(bar, "Delete")).to_be_disabled()

@@ -104,3 +104,29 @@ def test_training_goes_on_from_a_run(page, server, trained):
     continued = server.wait(f"/experiments/{page.url.rpartition('/')[2]}")
     assert continued["spec"]["trained_agent"]["run"] == run
     assert continued["runs"][0]["step"] == 4096 + 2048
+
+
+def test_a_read_only_token_plays_the_videos_and_sees_no_control_that_writes(open_page, server, trained):
+    token = server.post("/tokens", {"name": "reader of videos", "read_only": True})
+    page = open_page(server)
+    page.goto(f"/experiments/{trained['id']}?tab=curves#token={token['token']}")
+    expect(page.get_by_role("region", name="Best run").locator("video")).to_be_visible()
+    page.get_by_role("link", name="Models", exact=True).click()
+    button(page, "Play final").click()
+    expect(page.get_by_role("dialog").locator("figcaption")).to_contain_text("MP4")
+    page.keyboard.press("Escape")
+
+    writing = re.compile(r"^(Add|Edit|Evaluate|Render|Delete|Show how|Train on|New|Drain|Prune|Choose)\b")
+    run = f"/runs/{trained['runs'][0]['id']}"
+    landmarks = {
+        f"/experiments/{trained['id']}?tab=models": "Evaluations",
+        f"{run}?tab=videos": "Videos",
+        "/workers": "Storage",
+        "/imports": "Imports",
+        "/studies": "Studies",
+    }
+    for path, heading in landmarks.items():
+        page.goto(path)
+        expect(page.get_by_role("heading", name=heading, exact=True)).to_be_visible()
+        expect(page.get_by_role("main").get_by_role("button", name=writing)).to_have_count(0)
+    server.api.delete(f"/tokens/{token['id']}")

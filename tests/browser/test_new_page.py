@@ -81,6 +81,29 @@ def test_an_experiment_is_composed_started_and_cloned(page, server, project):
         headers={"Content-Type": "application/yaml"},
     )
     assert response.json()["spec"] == experiment["spec"]
+    expect(field(page, "Name")).to_have_value("it's mine copy")
+    field(page, "n_epochs").fill("3")
+    with page.expect_response("**/api/v1/experiments") as started:
+        button(page, "Start training").click()
+    server.post(f"/experiments/{started.value.json()['id']}/cancel")
+    assert started.value.json()["name"] == "it's mine n_epochs=3"
+
+
+def test_the_form_keeps_what_was_typed(page):
+    page.goto("/new")
+    field(page, "YAML").fill("algo: ppo\nenv_id: CartPole-v1\nhyperparams: {n_epochs: 3}")
+    field(page, "YAML").blur()
+    other = page.get_by_role("checkbox", name=re.compile("^A2C"))
+    other.check()
+    expect(page.get_by_text("Set aside until")).to_contain_text("n_epochs: 3")
+    expect(field(page, "YAML")).not_to_have_value(re.compile("n_epochs"))
+    page.reload()
+    other.uncheck()
+    page.get_by_role("link", name="Workers").click()
+    page.go_back()
+    expect(field(page, "n_epochs")).to_have_value("3")
+    button(page, "Start over").click()
+    expect(page.get_by_text("Nothing to run yet")).to_be_visible()
 
 
 def test_several_values_make_a_grid_in_one_request(page, server, project):
@@ -93,6 +116,8 @@ def test_several_values_make_a_grid_in_one_request(page, server, project):
     expect(field(page, "YAML")).to_have_value(typed)  # or the buttons below would move under a click
     page.get_by_role("checkbox", name="PPO Proximal").check()
     expect(field(page, "YAML")).to_have_value(re.compile("ppo"))
+    field(page, "gamma").fill("0.9, 1.5")
+    expect(field(page, "gamma")).to_have_accessible_description(re.compile("at most 1.*gamma=1.5"))
     field(page, "gamma").fill("0.9, 0.95")
     with page.expect_request("**/experiments/grid"):
         button(page, "Start 4 experiments").click()

@@ -61,8 +61,20 @@ def test_a_study_is_started_steered_and_deleted_from_the_page(page, server, proj
     assert server.get(path)["project"] == project
 
     button(page, "Extend").click()
+    page.get_by_label("More trials").fill("5000")
     button(page, "Add trials").click()
+    expect(page.get_by_role("alert")).to_contain_text("More trials: Must be at most 2,000")
+    page.get_by_label("More trials").fill("20")
+    page.locator("dialog form").evaluate("form => { form.requestSubmit(); form.requestSubmit(); }")
     expect(page.get_by_text("0 of 60")).to_be_visible()
+
+    button(page, "Cancel").click()
+    button(page, "Cancel the study").click()
+    button(page, "Retry").click()
+    expect(button(page, "Pause")).to_be_enabled()
+    button(page, "Cancel").dispatch_event("click", {"detail": 2})  # the end of a double click on Retry
+    assert page.get_by_role("dialog").count() == 0
+    assert (server.get(path)["status"], server.get(path)["n_trials"]) == ("running", 60)
     button(page, "Delete").click()
     button(page, "Delete for good").click()
     expect(page).to_have_url(re.compile("/studies$"))

@@ -1,7 +1,7 @@
 import { MutationCache, QueryClient } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
 import type { Readable } from "openapi-typescript-helpers";
-import { COMMON_LABELS, type Problem, sentenceOf } from "@/lib/problems";
+import { Refused } from "@/lib/problems";
 import { SITE_ROOT } from "@/lib/site";
 import { createStore } from "@/lib/store";
 import { toast } from "@/ui/Toasts";
@@ -17,24 +17,17 @@ export const api = createClient<paths>({ baseUrl: SITE_ROOT });
 /** False once the server has refused a request for want of a login. */
 export const loggedIn = createStore(true);
 
-const MOST_TOLD = 3;
-
-export class ApiError extends Error {
-  readonly fields: Problem[];
-
+export class ApiError extends Refused {
   /** `status` is 0 when no answer came. */
   constructor(
     readonly status: number,
     body?: unknown,
   ) {
     const { detail, errors } = (body ?? {}) as Partial<Schemas["Problem"]>;
-    const told = errors?.slice(0, MOST_TOLD).map((problem) => sentenceOf(problem, COMMON_LABELS));
     super(
-      told?.join(" ") ||
-        detail ||
-        (status ? `The server answered with status ${status}.` : "The server cannot be reached."),
+      errors ?? [],
+      detail ?? (status ? `The server answered with status ${status}.` : "The server cannot be reached."),
     );
-    this.fields = errors ?? [];
   }
 }
 
@@ -84,10 +77,4 @@ declare module "@tanstack/react-query" {
     /** Without `showsError`, a failure is shown as a toast. */
     mutationMeta: { showsError?: boolean };
   }
-}
-
-/** Any failure as problems. One that is of no field has an empty path. */
-export function problemsOf(error: Error | null): Problem[] {
-  if (error instanceof ApiError && error.fields.length > 0) return error.fields;
-  return error ? [{ field: "", message: error.message }] : [];
 }

@@ -1,4 +1,4 @@
-/** What the server finds wrong with a request, in the words of the page. */
+/** What is wrong with a request, in the words of the page. */
 
 export interface Problem {
   field: string;
@@ -50,4 +50,23 @@ export function sentenceOf(problem: Problem, labels: Labels): string {
   if (path) return `${labels.get(path)}: ${messageAt([problem], path, labels)}`;
   const message = withLabels(problem.message, labels);
   return problem.field && problem.field !== "body" ? `${problem.field}: ${message}` : message;
+}
+
+const MOST_TOLD = 3;
+
+/** A request that is not carried out. `otherwise` is the message where no problems are given. */
+export class Refused extends Error {
+  constructor(
+    readonly problems: Problem[],
+    otherwise = "",
+  ) {
+    const told = problems.slice(0, MOST_TOLD).map((problem) => sentenceOf(problem, COMMON_LABELS));
+    super(told.join(" ") || otherwise);
+  }
+}
+
+/** Any failure as problems. One that is of no field has an empty path. */
+export function problemsOf(error: Error | null): Problem[] {
+  if (error instanceof Refused && error.problems.length > 0) return error.problems;
+  return error ? [{ field: "", message: error.message }] : [];
 }

@@ -1,5 +1,6 @@
 import { Document, isMap, isScalar, parseDocument, visit, type YAMLMap, type YAMLSeq } from "yaml";
 import { checkCount, isCount, isPadded, numbersMeant, unclear } from "./numerals";
+import { Refused } from "./problems";
 
 /** JSON would turn a non-finite number into null, so it stays text, for the server to refuse. */
 const keepNonFinite = (_: unknown, value: unknown) =>
@@ -43,6 +44,18 @@ export function readYaml(text: string): unknown {
   });
   return document.toJS({ reviver: keepNonFinite });
 }
+
+/** A field's YAML. What is wrong with it is thrown as a problem of that field. */
+export function readField(field: string, text: string): unknown {
+  try {
+    return readYaml(text);
+  } catch (error) {
+    throw new Refused([{ field, message: firstLineOf(error) }]);
+  }
+}
+
+/** The lines after it quote the text. */
+export const firstLineOf = (error: unknown) => (error as Error).message.replace(/:?\n.*/s, "");
 
 export function yamlOf(body: object): string {
   const document = new Document(body);

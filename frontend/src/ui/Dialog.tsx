@@ -1,8 +1,7 @@
 import { X } from "lucide-react";
 import { type ReactNode, useEffect, useId, useRef, useState } from "react";
-import { problemsOf } from "@/api/client";
 import { useSendOnce } from "@/lib/hooks";
-import { COMMON_LABELS, placeOf, sentenceOf } from "@/lib/problems";
+import { COMMON_LABELS, placeOf, problemsOf, sentenceOf } from "@/lib/problems";
 import { Button, IconButton } from "./Button";
 import { Refusal } from "./Field";
 import { Warnings } from "./Notice";

@@ -1,4 +1,4 @@
-import { Search } from "lucide-react";
+import { Ban, Search } from "lucide-react";
 import {
   type ComponentProps,
   createContext,
@@ -10,6 +10,7 @@ import {
   useState,
 } from "react";
 import { useHotkeys } from "@/lib/hooks";
+import { recall, remember } from "@/lib/memory";
 import { problemOf } from "@/lib/numerals";
 import { messageAt, type Problem } from "@/lib/problems";
 
@@ -129,13 +130,17 @@ export function TextAreaField({
   );
 }
 
-/** A form's texts, and a function that gives each field its share of them. */
-export function useTexts<Path extends string>(initial: Record<Path, string>) {
-  const [texts, setTexts] = useState(initial);
+/** A form's texts, and a function that gives each field its share of them. With `key`, the tab keeps them. */
+export function useTexts<Path extends string>(initial: Record<Path, string>, key?: string) {
+  const [texts, setTexts] = useState(() => ({ ...initial, ...(key ? recall<typeof initial>(key) : {}) }));
+  function change(next: typeof texts) {
+    if (key) remember(key, next);
+    setTexts(next);
+  }
   const bound = (path: Path) => ({
     path,
     value: texts[path],
-    onChange: (text: string) => setTexts({ ...texts, [path]: text }),
+    onChange: (text: string) => change({ ...texts, [path]: text }),
   });
   return [texts, bound] as const;
 }
@@ -176,12 +181,18 @@ export function Segmented<T extends string>({
   label,
   value,
   options,
+  barred = [],
   onChange,
-}: Choice<T> & { label: string }) {
+}: Choice<T> & {
+  label: string;
+  /** Options that cannot be had. Choosing one is still possible, for the page to say why. */
+  barred?: readonly T[];
+}) {
   return (
     <fieldset className="segmented" aria-label={label}>
       {options.map(([option, text]) => (
         <button key={option} type="button" aria-pressed={option === value} onClick={() => onChange(option)}>
+          {barred.includes(option) && <Ban role="img" aria-label="Not available:" />}
           {text}
         </button>
       ))}

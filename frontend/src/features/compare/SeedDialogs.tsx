@@ -42,6 +42,19 @@ export function TopUpDialog({ groups, suggested, onClose }: TopUpProps) {
   );
 }
 
+export function StopDialog({ testId, onClose }: { testId: string; onClose: () => void }) {
+  const stop = () =>
+    unwrap(api.POST("/api/v1/sequential-tests/{test_id}/cancel", { params: { path: { test_id: testId } } }));
+  return (
+    <FormDialog title="Stop the test?" submitLabel="Stop the test" send={stop} onClose={onClose}>
+      <p>
+        The seeds that it is training are cancelled, and those that have finished are kept. It cannot be taken
+        up again.
+      </p>
+    </FormDialog>
+  );
+}
+
 interface UntilDecidedProps {
   request: ComparisonRequest;
   groups: readonly Group[];

@@ -1,7 +1,6 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Plus, Repeat, Scale, Trophy } from "lucide-react";
 import { useState } from "react";
-import { api, unwrap } from "@/api/client";
 import { MixedSettings } from "@/features/imports/MixedSettings";
 import { useAddress } from "@/lib/address";
 import { plural } from "@/lib/format";
@@ -14,7 +13,7 @@ import {
   type SequentialTest,
   sequentialTestsQuery,
 } from "./queries";
-import { TopUpDialog, UntilDecidedDialog } from "./SeedDialogs";
+import { StopDialog, TopUpDialog, UntilDecidedDialog } from "./SeedDialogs";
 
 const MAX_SEQUENTIAL_EXPERIMENTS = 8;
 const MAX_WARNINGS = 5;
@@ -32,12 +31,7 @@ const SEEDS_CANNOT_HELP = [
 
 /** A test whose verdicts the comparison has taken up shows only its progress. */
 function Sequential({ test, takenUp }: { test: SequentialTest; takenUp: boolean }) {
-  const cancel = useMutation({
-    mutationFn: () =>
-      unwrap(
-        api.POST("/api/v1/sequential-tests/{test_id}/cancel", { params: { path: { test_id: test.id } } }),
-      ),
-  });
+  const [stopping, setStopping] = useState(false);
   const running = test.status === "running";
   const scored = test.batches.findLast((batch) => batch.scores)?.seeds ?? 0;
   const facts = [
@@ -53,12 +47,13 @@ function Sequential({ test, takenUp }: { test: SequentialTest; takenUp: boolean 
         <h2>Run until decided</h2>
         <StatusBadge status={test.status} />
         {running && (
-          <Button writes className="push" busy={cancel.isPending} onClick={() => cancel.mutate()}>
+          <Button writes className="push" onClick={() => setStopping(true)}>
             Stop
           </Button>
         )}
       </div>
       {!takenUp && test.pairs.map(({ a, b, sentence }) => <p key={`${a} ${b}`}>{sentence}</p>)}
+      {stopping && <StopDialog testId={test.id} onClose={() => setStopping(false)} />}
       {test.error && <p>{test.error}</p>}
       {running && <Progress share={scored / test.max_seeds} label="Budget of seeds spent" />}
       <p className="muted small">{facts.filter(Boolean).join(". ")}.</p>

@@ -7,11 +7,12 @@ import { MixedSettings } from "@/features/imports/MixedSettings";
 import { withChanges } from "@/lib/address";
 import { Code } from "@/ui/Code";
 import { Notice, Warnings } from "@/ui/Notice";
+import { RemoveButton, RemovedNotice } from "./Removal";
 
 const MAX_FAILURES = 3;
 
 /** One notice for each cause, since seeds mostly fail alike. */
-function Failures({ runs, ofCommand }: { runs: readonly Run[]; ofCommand: boolean }) {
+function Failures({ experiment, runs }: { experiment: Experiment; runs: readonly Run[] }) {
   const failed = runs.filter((run) => run.status === "failed");
   const causes = [...new Set(failed.map((run) => run.error))].slice(0, MAX_FAILURES);
   return causes.map((cause, index) => {
@@ -27,13 +28,16 @@ function Failures({ runs, ofCommand }: { runs: readonly Run[]; ofCommand: boolea
         {traceback && (
           <details className="disclosure traceback" open={index === 0}>
             <summary>
-              <ChevronRight /> {ofCommand ? "The end of its output" : "Traceback"}
+              <ChevronRight /> {experiment.script === "command" ? "The end of its output" : "Traceback"}
             </summary>
             <Code tail label="the traceback">
               {traceback}
             </Code>
           </details>
         )}
+        <div className="row notice-actions">
+          <RemoveButton experiment={experiment} runs={alike} />
+        </div>
       </Notice>
     );
   });
@@ -65,7 +69,8 @@ export function Notices({ experiment, run }: { experiment: Experiment; run?: Run
   const runs = run ? [run] : experiment.runs;
   return (
     <>
-      <Failures runs={runs} ofCommand={experiment.script === "command"} />
+      <Failures experiment={experiment} runs={runs} />
+      <RemovedNotice runs={run ? runs.filter(({ removed }) => removed) : experiment.removed_runs} />
       <Warnings
         tone={runs.some(({ status }) => status === "running") ? "info" : "warn"}
         messages={runs.flatMap(({ waiting }) => waiting ?? [])}

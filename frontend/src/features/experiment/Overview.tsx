@@ -92,6 +92,7 @@ export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
       : "One seed, so no interval");
   const statuses = [...new Set(runs.map((run) => run.status))];
   const counts = statuses.map((status) => `${runs.filter((run) => run.status === status).length} ${status}`);
+  if (experiment.removed_runs.length > 0) counts.push(`${experiment.removed_runs.length} more removed`);
   return (
     <Stats>
       <Stat

@@ -11,6 +11,7 @@ import { Card } from "@/ui/Card";
 import { DataTable } from "@/ui/Data";
 import { StatusBadge } from "@/ui/Status";
 import { durationOf } from "./Overview";
+import { RemoveButton } from "./Removal";
 import { Steering } from "./Steering";
 
 export function RunsTable({ experiment }: { experiment: Experiment }) {
@@ -72,6 +73,7 @@ export function RunsTable({ experiment }: { experiment: Experiment }) {
               <td className="right">
                 <div className="row nowrap actions">
                   <Steering experiment={experiment} run={run} iconsOnly />
+                  <RemoveButton experiment={experiment} runs={[run]} iconOnly />
                 </div>
               </td>
             </tr>

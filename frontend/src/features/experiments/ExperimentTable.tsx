@@ -10,6 +10,7 @@ import { useHotkeys } from "@/lib/hooks";
 import { Ago, Chips, Table } from "@/ui/Data";
 import { Progress, StatusBadge } from "@/ui/Status";
 import { filtersOf, settingsOf } from "./listView";
+import { gridOf, idsOf } from "./rows";
 import { ScoreCell } from "./ScoreCell";
 
 /** Scores and dates start from the highest. */
@@ -168,9 +169,8 @@ interface ExperimentTableProps {
 }
 
 export function ExperimentTable({ experiments, grids, columns, selected, onSelect }: ExperimentTableProps) {
-  const gridOf = ({ grid_id }: Experiment) => grids.find(({ id }) => id === grid_id);
-  const idsOf = (experiment: Experiment) => gridOf(experiment)?.experiments ?? [experiment.id];
-  const isSelected = (experiment: Experiment) => idsOf(experiment).every((id) => selected.includes(id));
+  const isSelected = (experiment: Experiment) =>
+    idsOf(experiment, grids).every((id) => selected.includes(id));
   const inTrash = experiments.some(({ deleted_at }) => deleted_at);
   const body = useRef<HTMLTableSectionElement>(null);
   useHotkeys((key) => {
@@ -179,7 +179,7 @@ export function ExperimentTable({ experiments, grids, columns, selected, onSelec
     const target = key === "j" ? rows[index + 1] : key === "k" ? rows[index - 1] : undefined;
     (target?.querySelector("a") ?? target?.querySelector("input"))?.focus();
     const current = experiments[index];
-    if (key === "x" && current) onSelect(idsOf(current), !isSelected(current));
+    if (key === "x" && current) onSelect(idsOf(current, grids), !isSelected(current));
     return ["j", "k", "x"].includes(key);
   });
   return (
@@ -191,7 +191,12 @@ export function ExperimentTable({ experiments, grids, columns, selected, onSelec
               <input
                 type="checkbox"
                 checked={experiments.every(isSelected)}
-                onChange={(event) => onSelect(experiments.flatMap(idsOf), event.target.checked)}
+                onChange={(event) =>
+                  onSelect(
+                    experiments.flatMap((each) => idsOf(each, grids)),
+                    event.target.checked,
+                  )
+                }
               />
               <span className="visually-hidden">Select all</span>
             </label>
@@ -221,7 +226,7 @@ export function ExperimentTable({ experiments, grids, columns, selected, onSelec
       </thead>
       <tbody ref={body}>
         {experiments.map((experiment) => {
-          const grid = gridOf(experiment);
+          const grid = gridOf(experiment, grids);
           const row = { columns, selected: isSelected(experiment), onSelect };
           return grid ? (
             <GridRow key={grid.id} grid={grid} {...row} />

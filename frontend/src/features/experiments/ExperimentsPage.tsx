@@ -13,6 +13,7 @@ import { EmptyTrash } from "./EmptyTrash";
 import { ExperimentTable } from "./ExperimentTable";
 import { ClearFilters, Filters } from "./Filters";
 import { FILTER_KEYS, filtersOf, PAGE_SIZE, saveResults } from "./listView";
+import { partSelection } from "./rows";
 import { SelectionBar } from "./SelectionBar";
 import { Welcome } from "./Welcome";
 import "./experiments.css";
@@ -78,7 +79,7 @@ function ExperimentList() {
     [],
   );
   const columns = useMemo(() => params.getAll("column"), [params]);
-  const { items = [], total } = list.data ?? {};
+  const { items = [], grids = [], total } = list.data ?? {};
   const narrowed = FILTER_KEYS.some((key) => params.has(key));
   const isNew = total === 0 && !narrowed && !trash && !project && !list.isPlaceholderData;
 
@@ -139,7 +140,7 @@ function ExperimentList() {
                   ) : (
                     <ExperimentTable
                       experiments={items}
-                      grids={page.grids}
+                      grids={grids}
                       columns={columns}
                       selected={selected}
                       onSelect={select}
@@ -152,7 +153,13 @@ function ExperimentList() {
           </Loaded>
         </>
       )}
-      {selected.length > 0 && <SelectionBar ids={selected} inTrash={trash} onClear={() => setSelected([])} />}
+      {selected.length > 0 && (
+        <SelectionBar
+          {...partSelection(selected, items, grids)}
+          inTrash={trash}
+          onUntick={(ids) => select(ids, false)}
+        />
+      )}
     </Page>
   );
 }

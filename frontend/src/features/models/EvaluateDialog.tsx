@@ -25,7 +25,7 @@ export function EvaluateDialog({ runId, onClose }: { runId: string; onClose: () 
       episodes: numberIn(texts.episodes),
       seed: numberIn(texts.seed),
       deterministic: texts.deterministic ? texts.deterministic === "deterministic" : null,
-      env_kwargs: (await import("@/lib/yaml")).readYaml(texts.env_kwargs),
+      env_kwargs: (await import("@/lib/yaml")).readField("env_kwargs", texts.env_kwargs),
     } as Schemas["EvaluationRequest"];
     return unwrap(api.POST("/api/v1/runs/{run_id}/evaluations", { ...onRun(runId), body }));
   };

@@ -55,6 +55,7 @@ function FileDetails({ file }: { file: ModelFile }) {
   const score = scoreLine(file);
   return (
     <>
+      <p className="muted small">{FORMATS[file.format].about}</p>
       {score && <p>{score}</p>}
       <Code label="the snippet">{file.snippet}</Code>
       {download.error && <Notice tone="bad">{download.error.message}</Notice>}
@@ -116,15 +117,13 @@ export function ModelDialog({ runs, onClose, ...initial }: ModelDialogProps) {
       <Loaded query={files} height={360}>
         {(items) => (
           <>
-            <div className="stack tight">
-              <Segmented
-                label="Format"
-                value={format}
-                options={items.map((file) => [file.format, FORMATS[file.format].label])}
-                onChange={setFormat}
-              />
-              <p className="muted small">{FORMATS[format].about}</p>
-            </div>
+            <Segmented
+              label="Format"
+              value={format}
+              options={items.map((file) => [file.format, FORMATS[file.format].label])}
+              barred={items.filter(({ available }) => !available).map((file) => file.format)}
+              onChange={setFormat}
+            />
             {items.map((file) => file.format === format && <FileDetails key={file.url} file={file} />)}
           </>
         )}

@@ -1,7 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
+import { Eye } from "lucide-react";
 import { useSearchParams } from "react-router";
+import { useMayWrite } from "@/api/session";
 import { Page } from "@/ui/Page";
-import { Loaded } from "@/ui/States";
+import { Empty, Loaded } from "@/ui/States";
 import { type Catalogue, catalogueQuery, cloneQuery } from "./queries";
 import { SpecForm } from "./SpecForm";
 import "./new.css";
@@ -9,7 +11,7 @@ import "./new.css";
 function CloneForm({ catalogue, id, runId }: { catalogue: Catalogue; id: string; runId: string | null }) {
   return (
     <Loaded query={useQuery(cloneQuery(id, runId))} height={420}>
-      {(draft) => <SpecForm catalogue={catalogue} initial={draft} />}
+      {({ draft, origin }) => <SpecForm catalogue={catalogue} initial={draft} origin={origin} />}
     </Loaded>
   );
 }
@@ -18,12 +20,16 @@ export function NewPage() {
   const [params] = useSearchParams();
   const [clone, runId] = [params.get("clone"), params.get("from_run")];
   const blank = { algo: "", env_id: "", seeds: "3", project: params.get("project") ?? "" };
+  const mayWrite = useMayWrite();
+  const catalogueState = useQuery({ ...catalogueQuery, enabled: mayWrite });
+  if (!mayWrite) return <Empty icon={Eye} title="A read-only token cannot start experiments" />;
   return (
     <Page
+      key={String(params)}
       title={runId ? "Train on" : "New experiment"}
       below={runId && "A new experiment that goes on from the run’s model, for as many steps again."}
     >
-      <Loaded query={useQuery(catalogueQuery)} height={420}>
+      <Loaded query={catalogueState} height={420}>
         {(catalogue) =>
           clone ? (
             <CloneForm catalogue={catalogue} id={clone} runId={runId} />

@@ -1,7 +1,7 @@
 import { RotateCcw } from "lucide-react";
 import type { ReactNode } from "react";
 import { SelectField, TextField } from "@/ui/Field";
-import { type Draft, readValues, sameValue } from "./draft";
+import { type Draft, keyOf, readValues, sameValue } from "./draft";
 import type { FieldInfo } from "./fields";
 
 export interface FormState {
@@ -21,7 +21,7 @@ function SpecField({ field: { path, help, choices }, form }: { field: FieldInfo;
   const [own, preset] = [form.draft[path], form.preset[path]];
   const values = readValues(own ?? "", path);
   const changed = values.length > 0 && !sameValue(values, readValues(preset ?? "", path));
-  const label = path.split(".").at(-1) ?? path;
+  const label = keyOf(path);
   const props = {
     label,
     help: help && <Help text={help} />,

@@ -1,4 +1,4 @@
-import { ChevronRight, ClipboardPaste } from "lucide-react";
+import { ChevronRight, ClipboardPaste, Eraser } from "lucide-react";
 import { useState } from "react";
 import { StartingPoint } from "@/features/models/StartingPoint";
 import { splitList } from "@/lib/objects";
@@ -7,9 +7,10 @@ import { Card } from "@/ui/Card";
 import { SelectField, TextField } from "@/ui/Field";
 import { Notice, Warnings } from "@/ui/Notice";
 import { AlgorithmPicker, fittingAlgorithms, mayChangeSpaces } from "./AlgorithmPicker";
-import { type Draft, textsOf, writeValue } from "./draft";
+import { type Draft, keyOf, textsOf, withFields, writeValue } from "./draft";
 import { EnvironmentPicker } from "./EnvironmentPicker";
 import { type FieldInfo, fieldsOf, hyperparamFields } from "./fields";
+import type { Origin } from "./naming";
 import type { Catalogue } from "./queries";
 import { type FormState, SpecFields } from "./SpecFields";
 import { Summary } from "./Summary";
@@ -88,19 +89,23 @@ function PresetField({ catalogue, algos, form }: { catalogue: Catalogue; algos: 
   );
 }
 
-export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial: Draft }) {
-  const form = useSpecForm(initial);
+interface SpecFormProps {
+  catalogue: Catalogue;
+  initial: Draft;
+  origin?: Origin;
+}
+
+export function SpecForm({ catalogue, initial, origin }: SpecFormProps) {
+  const form = useSpecForm(initial, origin);
   const { draft } = form;
   const [pasting, setPasting] = useState(false);
   const [zooWarnings, setZooWarnings] = useState<string[]>([]);
   const [envIds, algos] = [splitList(draft.env_id ?? ""), splitList(draft.algo?.toLowerCase() ?? "")];
-  const fitting = (ids: string[]) =>
-    fittingAlgorithms(
-      catalogue.algorithms,
-      catalogue.environments.filter(({ id }) => ids.includes(id) && !mayChangeSpaces(draft)),
-    );
-  // One that was chosen under arguments that are gone stays in sight, beside its refusal.
-  const fits = fitting(envIds);
+  const fits = fittingAlgorithms(
+    catalogue.algorithms,
+    catalogue.environments.filter(({ id }) => envIds.includes(id) && !mayChangeSpaces(draft)),
+  );
+  // One that was chosen for another environment, or other arguments, stays in sight beside its refusal.
   const offered = catalogue.algorithms.filter((each) => fits.includes(each) || algos.includes(each.name));
   const fieldsFor = (names: string[]) =>
     hyperparamFields(
@@ -117,18 +122,13 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
     ({ path }) => !PLACED.includes(path) && applies(path),
   );
 
-  /** Also drops algorithms that no longer fit, and hyperparameters that the remaining ones lack. */
-  function choose(ids: string[], names: string[]) {
-    const kept = names.filter((name) => fitting(ids).some((algorithm) => algorithm.name === name));
-    const known = Object.values(fieldsFor(kept)).flatMap((fields) => fields.map(({ path }) => path));
-    const stays = ([path]: [string, string]) =>
-      kept.length === 0 || !path.startsWith("hyperparams.") || known.includes(path);
-    form.setDraft({
-      ...Object.fromEntries(Object.entries(draft).filter(stays)),
-      env_id: ids.join(", "),
-      algo: kept.join(", "),
-    });
+  const pathsFor = (names: string[]) =>
+    Object.values(fieldsFor(names)).flatMap((fields) => fields.map(({ path }) => path));
+  function chooseAlgorithms(names: string[]) {
+    const typed = { draft: { ...draft, algo: names.join(", ") }, aside: form.aside };
+    form.setTyped(withFields(typed, pathsFor(algos), pathsFor(names)));
   }
+  const waiting = Object.entries(form.aside).filter(([path]) => !(path in draft));
 
   const text = (path: string, label: string, placeholder?: string, help?: string) => (
     <TextField
@@ -136,7 +136,7 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
       help={help}
       error={form.errorAt(path)}
       placeholder={placeholder}
-      value={draft[path] ?? ""}
+      value={draft[path] ?? (path === "name" ? form.suggestedName : undefined) ?? ""}
       onChange={(value) => form.set(path, value)}
     />
   );
@@ -158,6 +158,18 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
           {catalogue.environments.length === 0 && (
             <Notice tone="info">The environments appear as soon as a worker has started.</Notice>
           )}
+          {form.recalled && (
+            <Notice tone="info">
+              <div className="row">
+                <p>
+                  {form.recalled.started ? "This is what you last started." : "The form is as you left it."}
+                </p>
+                <Button icon={Eraser} onClick={form.startOver}>
+                  Start over
+                </Button>
+              </div>
+            </Notice>
+          )}
           <Warnings messages={zooWarnings} />
           <StartingPoint
             agent={form.plan.base.trained_agent}
@@ -170,13 +182,13 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
               missing={catalogue.missing}
               chosen={envIds}
               error={form.errorAt("env_id")}
-              onChange={(ids) => choose(ids, algos)}
+              onChange={(ids) => form.set("env_id", ids.join(", "))}
             />
             <AlgorithmPicker
               algorithms={offered}
               chosen={algos}
               error={form.errorAt("algo")}
-              onChange={(names) => choose(envIds, names)}
+              onChange={chooseAlgorithms}
             />
             <div className="fields thirds">
               <PresetField catalogue={catalogue} algos={algos} form={form} />
@@ -194,13 +206,21 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
           </Card>
           {form.complete && (
             <Card title="Hyperparameters" hint="Several values with commas between them make a grid.">
+              {waiting.length > 0 && (
+                <Notice tone="info">
+                  <p>
+                    Set aside until every chosen algorithm has such a field:{" "}
+                    <code>{waiting.map(([path, value]) => `${keyOf(path)}: ${value}`).join("; ")}</code>
+                  </p>
+                </Notice>
+              )}
               <SpecFields fields={learning} form={form} />
             </Card>
           )}
           <FoldedFields title="Network and optimiser" fields={form.complete ? network : []} form={form} />
           <FoldedFields title="Evaluation, checkpoints and compute" fields={settings} form={form} />
         </div>
-        <Summary form={form} />
+        <Summary form={form} fields={[...learning, ...network]} />
       </form>
       {pasting && (
         <ZooDialog
@@ -209,7 +229,7 @@ export function SpecForm({ catalogue, initial }: { catalogue: Catalogue; initial
           onClose={() => setPasting(false)}
           onRead={(submission, warnings) => {
             const { name = "", project = "", labels = "", seeds = "" } = draft;
-            form.setDraft({ name, project, labels, seeds, ...textsOf(submission) });
+            form.setTyped({ aside: {}, draft: { name, project, labels, seeds, ...textsOf(submission) } });
             setZooWarnings(warnings);
           }}
         />

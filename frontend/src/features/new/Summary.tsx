@@ -1,15 +1,18 @@
 import { Play, Terminal } from "lucide-react";
 import { API_ROOT } from "@/api/client";
 import { plural } from "@/lib/format";
+import { COMMON_LABELS, sentenceOf } from "@/lib/problems";
 import { Button } from "@/ui/Button";
 import { copyText } from "@/ui/Code";
-import { Notice, Warnings } from "@/ui/Notice";
-import { curlOf, draftOf, requestOf, sizeOf } from "./draft";
+import { Warnings } from "@/ui/Notice";
+import { curlOf, draftOf, keyOf, requestOf, sizeOf } from "./draft";
+import type { FieldInfo } from "./fields";
 import type { SpecFormState } from "./useSpecForm";
 import { YamlEditor } from "./YamlEditor";
 
-export function Summary({ form }: { form: SpecFormState }) {
+export function Summary({ form, fields }: { form: SpecFormState; fields: readonly FieldInfo[] }) {
   const { plan, problems } = form;
+  const labels = new Map([...COMMON_LABELS, ...fields.map(({ path }) => [path, keyOf(path)] as const)]);
   const { seeds = 1 } = plan.base;
   const seedCount = Array.isArray(seeds) ? seeds.length : Number(seeds) || 1;
   const size = sizeOf(plan);
@@ -24,28 +27,14 @@ export function Summary({ form }: { form: SpecFormState }) {
         </p>
       </div>
       <YamlEditor body={requestOf(plan).body} onChange={(body) => form.setDraft(draftOf(body))} />
-      {problems.length > 0 && (
-        <Notice tone="bad">
-          {problems.map(({ field, message }) => (
-            <p key={field + message}>
-              {field && <code>{field}: </code>}
-              {message}
-            </p>
-          ))}
-        </Notice>
-      )}
+      <Warnings tone="bad" messages={problems.map((problem) => sentenceOf(problem, labels))} />
+      <Warnings tone="info" messages={form.rerun ? [`This grid has been run before. ${form.rerun}`] : []} />
       <Warnings messages={form.warnings} />
       <div className="row">
-        <Button
-          type="submit"
-          variant="primary"
-          icon={Play}
-          busy={form.submit.isPending}
-          disabled={!form.complete}
-        >
+        <Button type="submit" variant="primary" icon={Play} busy={form.starting} disabled={!form.complete}>
           {size > 1 ? `Start ${size} experiments` : "Start training"}
         </Button>
-        <Button icon={Terminal} onClick={() => copyText(curlOf(plan, API_ROOT))}>
+        <Button icon={Terminal} onClick={() => copyText(curlOf(form.request, API_ROOT))}>
           Copy as curl
         </Button>
       </div>

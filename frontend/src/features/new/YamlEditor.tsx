@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { type Fields, isFields } from "@/lib/objects";
-import { readYaml, yamlOf } from "@/lib/yaml";
+import { firstLineOf, readYaml, yamlOf } from "@/lib/yaml";
 import { TextAreaField } from "@/ui/Field";
 
 /** The request as YAML. Editing it edits the form. */
@@ -17,7 +17,7 @@ export function YamlEditor({ body, onChange }: { body: Fields; onChange: (body: 
       onChange(value);
       setTyped({ text });
     } catch (error) {
-      setTyped({ text, error: (error as Error).message.split("\n")[0] });
+      setTyped({ text, error: firstLineOf(error) });
     }
   }
 

@@ -1,5 +1,15 @@
 import { expect, test } from "vitest";
-import { curlOf, draftOf, firstOf, planOf, readValues, requestOf, sizeOf, unclearIn } from "./draft";
+import {
+  curlOf,
+  draftOf,
+  firstOf,
+  planOf,
+  readValues,
+  requestOf,
+  sizeOf,
+  unclearIn,
+  withFields,
+} from "./draft";
 
 test.each([
   ["3e-4", [0.0003]],
@@ -88,6 +98,15 @@ test.each([
   { base: { seeds: 3 }, grid: { algo: ["ppo", "dqn"], "hyperparams.policy_kwargs.net_arch": [[8], [8, 8]] } },
 ])("a document survives the form", (body) => {
   expect(requestOf(planOf(draftOf(body))).body).toEqual(body);
+});
+
+test("a value waits aside while its field is gone, and a misspelt one stays to be refused", () => {
+  const typed = { draft: { gamma: "0.9", n_epochs: "3", gama: "1" }, aside: {} };
+  const narrowed = withFields(typed, ["gamma", "n_epochs"], ["gamma"]);
+  expect(narrowed).toEqual({ draft: { gamma: "0.9", gama: "1" }, aside: { n_epochs: "3" } });
+  const other = withFields(narrowed, ["gamma"], ["gamma", "tau"]);
+  expect(other).toEqual(narrowed);
+  expect(withFields(other, ["gamma", "tau"], ["gamma", "n_epochs"])).toEqual(typed);
 });
 
 test("a name stays text in the curl command", () => {

@@ -59,6 +59,9 @@ export function unclearIn(draft: Draft): { field: string; message: string }[] {
   });
 }
 
+/** The last part of a dotted name. */
+export const keyOf = (path: string) => path.split(".").at(-1) ?? path;
+
 export const sameValue = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
 
 export function writeValue(value: unknown): string {
@@ -121,6 +124,23 @@ export function draftOf(body: Fields): Draft {
     [values].flat().map(writeValue).join(", "),
   ]);
   return { ...textsOf(body.base), ...Object.fromEntries(sides) };
+}
+
+/** What has been typed. `aside` has the values that are not sent, since a chosen algorithm lacks them. */
+export interface Typed {
+  draft: Draft;
+  aside: Draft;
+}
+
+/** Sets values aside and brings them back, as the fields in the form go from `before` to `after`. */
+export function withFields({ draft, aside }: Typed, before: string[], after: string[]): Typed {
+  const next: Typed = { draft: {}, aside: {} };
+  for (const [path, text] of Object.entries({ ...aside, ...draft })) {
+    // A key that never had a field may be a slip, which the server must see to refuse.
+    const hadField = before.includes(path) || !(path in draft);
+    next[hadField && !after.includes(path) ? "aside" : "draft"][path] = text;
+  }
+  return next;
 }
 
 const shellQuoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;

@@ -68,10 +68,3 @@ export function hyperparamFields(schemas: JsonSchema[]): { learning: FieldInfo[]
     network: shared(schemas.map((schema) => fieldsOf(network(schema), "hyperparams.policy_kwargs."))),
   };
 }
-
-/** The message to show beside the input for `path`. It names the key at fault where that lies further in. */
-export function messageAt(problems: readonly { field: string; message: string }[], path: string) {
-  const problem = problems.find(({ field }) => field === path || field.startsWith(`${path}.`));
-  const key = problem?.field.slice(path.length + 1) ?? "";
-  return /[a-z]/i.test(key) ? `${key}: ${problem?.message}` : problem?.message;
-}

@@ -7,6 +7,7 @@ import { yamlOf } from "@/lib/yaml";
 import { toast } from "@/ui/Toasts";
 import { type Draft, type Plan, sizeOf, textsOf } from "./draft";
 import type { JsonSchema } from "./fields";
+import type { Origin } from "./naming";
 
 const settled = { meta: { settled: true }, staleTime: Infinity };
 
@@ -56,6 +57,26 @@ export function validationQuery(fields: Fields) {
   });
 }
 
+/** As YAML, since the grid's page gives back what was sent. */
+const asFile = (plan: Plan) => ({
+  body: plan,
+  bodySerializer: yamlOf,
+  headers: { "Content-Type": "application/yaml" },
+});
+
+/** Checks every combination of a grid, and says what starting it would train. */
+export function dryRunQuery(plan: Plan) {
+  const request = { ...asFile(plan), params: { query: { dry_run: true } } };
+  return queryOptions({
+    queryKey: ["dry run", plan],
+    queryFn: async ({ signal }) =>
+      (await unwrap(api.POST("/api/v1/experiments/grid", { ...request, signal }))).plan,
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+    ...settled,
+  });
+}
+
 /** The fields from which the preset fills in all the others. */
 export const presetKeyOf = ({ algo, env_id, preset }: Fields): Fields => ({ algo, env_id, preset });
 
@@ -67,7 +88,7 @@ async function goingOnFrom(run: string): Promise<Fields> {
 
 /** The draft that repeats an experiment: what it changed from its preset. With `runId`, it trains on from that run. */
 export function cloneQuery(id: string, runId: string | null) {
-  const queryFn = async (): Promise<Draft> => {
+  const queryFn = async (): Promise<{ draft: Draft; origin: Origin }> => {
     const { spec, name, project, labels, runs, trained_from } = await unwrap(
       api.GET("/api/v1/experiments/{experiment_id}", onExperiment(id)),
     );
@@ -83,10 +104,11 @@ export function cloneQuery(id: string, runId: string | null) {
       isFields(spec.trained_agent) && {
         trained_agent: { ...spec.trained_agent, checkpoint: trained_from.step },
       };
-    const own = runId
-      ? { name: `${name} continued`, trained_agent: await goingOnFrom(runId) }
-      : { name: `${name} copy`, ...sameStart };
-    return { ...Object.fromEntries(changed), ...textsOf({ project, labels, seeds, ...own }) };
+    const own = runId ? { trained_agent: await goingOnFrom(runId) } : sameStart;
+    return {
+      draft: { ...Object.fromEntries(changed), ...textsOf({ project, labels, seeds, ...own }) },
+      origin: { name, spec, continued: Boolean(runId) },
+    };
   };
   return queryOptions({ queryKey: ["clone", id, runId], queryFn, ...settled, gcTime: 0 });
 }
@@ -94,9 +116,8 @@ export function cloneQuery(id: string, runId: string | null) {
 /** Gives the page of what it has started. */
 export async function start(plan: Plan): Promise<string> {
   if (sizeOf(plan) > 1) {
-    // As YAML, since the grid's page gives back what was sent.
-    const sent = { body: plan, bodySerializer: yamlOf, headers: { "Content-Type": "application/yaml" } };
-    const { summary, grid_id, warnings } = (await unwrap(api.POST("/api/v1/experiments/grid", sent))).plan;
+    const { summary, grid_id, warnings } = (await unwrap(api.POST("/api/v1/experiments/grid", asFile(plan))))
+      .plan;
     toast(warnings.length > 0 ? "info" : "good", [summary, ...warnings.slice(0, 1)].join(" "));
     return `/grids/${grid_id}`;
   }

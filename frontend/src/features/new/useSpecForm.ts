@@ -1,57 +1,75 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { useMemo, useState } from "react";
+import { useQuery } from "@tanstack/react-query";
+import { useMemo } from "react";
 import { useNavigate } from "react-router";
-import { ApiError } from "@/api/client";
-import { useSettled } from "@/lib/hooks";
-import { type Draft, firstOf, planOf, unclearIn } from "./draft";
-import { messageAt } from "./fields";
-import { presetKeyOf, start, validationQuery } from "./queries";
+import { useSendOnce, useSettled } from "@/lib/hooks";
+import { COMMON_LABELS, messageAt, problemsOf } from "@/lib/problems";
+import { type Draft, firstOf, type Plan, planOf, sizeOf, unclearIn } from "./draft";
+import { nameOfClone, type Origin } from "./naming";
+import { dryRunQuery, presetKeyOf, start, validationQuery } from "./queries";
+import { useTyped } from "./useTyped";
 
 const TYPING_PAUSE_MS = 250;
 
+const isComplete = ({ algo, env_id }: Plan["base"]) => Boolean(algo && env_id);
+
 /** A draft, with the server's view of it: the preset's values, errors and warnings. */
-export function useSpecForm(initial: Draft) {
+export function useSpecForm(initial: Draft, origin?: Origin) {
   const navigate = useNavigate();
-  const [draft, setDraft] = useState(initial);
+  const { noteStart, ...typed } = useTyped(initial);
+  const { draft, aside } = typed;
   const plan = useMemo(() => planOf(draft), [draft]);
   const first = useMemo(() => firstOf(plan), [plan]);
-  const typed = useSettled(first, TYPING_PAUSE_MS);
-  const complete = Boolean(first.algo && first.env_id);
-  const preset = useQuery({ ...validationQuery(presetKeyOf(first)), enabled: complete });
-  const checked = useQuery({ ...validationQuery(typed), enabled: Boolean(typed.algo && typed.env_id) });
+  const paused = useSettled(first, TYPING_PAUSE_MS);
+  const complete = isComplete(first);
+  const ofPreset = useQuery({ ...validationQuery(presetKeyOf(first)), enabled: complete });
+  const checked = useQuery({ ...validationQuery(paused), enabled: isComplete(paused) });
 
-  const submit = useMutation({
-    mutationFn: start,
-    meta: { showsError: true },
-    onSuccess: (page) => navigate(page),
-  });
-
-  const error = (submit.variables === plan && submit.error) || (complete ? checked.error : null);
-  const unclear = useMemo(() => unclearIn(draft), [draft]);
-  const refusals =
-    error instanceof ApiError && error.fields.length > 0
-      ? error.fields
-      : error
-        ? [{ field: "", message: error.message }]
-        : [];
-  const problems = unclear.length > 0 ? unclear : refusals;
   const onePreset = ["algo", "env_id", "preset"].every((path) => !(path in plan.grid));
   // Some defaults follow from other fields, such as the checkpoints' interval from the budget.
   const derived = Object.entries(checked.data?.texts ?? {}).filter(
-    ([path]) => !(path in draft) && !checked.isPlaceholderData && typed === first,
+    ([path]) => !(path in draft) && !checked.isPlaceholderData && paused === first,
   );
+  const preset: Draft =
+    onePreset && complete ? { ...ofPreset.data?.texts, ...Object.fromEntries(derived) } : {};
+
+  // It stays out of the draft, or YAML that is being edited would hand it back as the user's own.
+  const suggestedName = origin && nameOfClone(origin, initial, draft, preset);
+  const request = useMemo(
+    () => (suggestedName ? planOf({ name: suggestedName, ...draft }) : plan),
+    [suggestedName, draft, plan],
+  );
+  const whole = useSettled(request, TYPING_PAUSE_MS);
+  const isGrid = complete && sizeOf(plan) > 1 && sizeOf(whole) > 1 && isComplete(firstOf(whole));
+  const dryRun = useQuery({ ...dryRunQuery(whole), enabled: isGrid });
+  const verdict = isGrid ? dryRun : checked;
+
+  const submit = useSendOnce({
+    mutationFn: start,
+    onSuccess(page) {
+      noteStart();
+      void navigate(page);
+    },
+  });
+  const error = (submit.variables === request && submit.error) || (complete ? verdict.error : null);
+  const unclear = useMemo(() => unclearIn(draft), [draft]);
+  const problems = unclear.length > 0 ? unclear : problemsOf(error);
+  const setDraft = (next: Draft) => typed.setTyped({ draft: next, aside });
 
   return {
-    draft,
+    ...typed,
     plan,
+    request,
+    suggestedName,
     complete,
     problems,
-    submit,
-    start: () => unclear.length === 0 && submit.mutate(plan),
-    warnings: checked.error ? [] : (checked.data?.warnings ?? []),
-    preset: onePreset && complete ? { ...preset.data?.texts, ...Object.fromEntries(derived) } : {},
+    preset,
     setDraft,
-    errorAt: (path: string) => messageAt(problems, path),
+    starting: submit.isPending,
+    start: () => unclear.length === 0 && submit.send(request),
+    warnings: verdict.error || !complete ? [] : (verdict.data?.warnings ?? []),
+    /** Where the grid has been run before, what that leaves to train. */
+    rerun: isGrid && dryRun.data?.grid_id ? dryRun.data.summary : undefined,
+    errorAt: (path: string) => messageAt(problems, path, COMMON_LABELS),
     set(path: string, text: string | undefined) {
       const { [path]: _, ...others } = draft;
       setDraft(text === undefined ? others : { ...draft, [path]: text });

@@ -1,12 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
+import { Clapperboard } from "lucide-react";
 import { queryClient } from "@/api/client";
-import { checkpointsQuery } from "@/api/experiments";
+import { checkpointsQuery, runQuery } from "@/api/experiments";
+import { useMayWrite } from "@/api/session";
 import { nearestIndex } from "@/charts/line";
 import { formatCount } from "@/lib/format";
 import { Dialog } from "@/ui/Dialog";
-import { Loaded } from "@/ui/States";
+import { Empty, Loaded } from "@/ui/States";
 import { Player } from "./Player";
-import { orderRollout, type RolloutRequest } from "./queries";
+import { orderRollout, type Rollout, type RolloutRequest, rolloutsQuery } from "./queries";
 
 const ONE_EPISODE = { episodes: 1, steps: 3000, overlay: true } satisfies RolloutRequest;
 
@@ -22,10 +24,22 @@ async function orderNear(runId: string, step: number) {
   return orderRollout(runId, { ...ONE_EPISODE, checkpoint: steps[nearestIndex(steps, step)] });
 }
 
+/** For one who cannot ask for a video: the nearest that has been made, at full size if there is a choice. */
+async function findNear(runId: string, step: number) {
+  const { experiment_id } = await queryClient.fetchQuery(runQuery(runId));
+  const made = (await queryClient.fetchQuery(rolloutsQuery(experiment_id))).filter(
+    ({ run_id, url, checkpoint_step }) => run_id === runId && url && checkpoint_step !== null,
+  );
+  const gap = ({ checkpoint_step }: Rollout) => Math.abs(Number(checkpoint_step) - step);
+  const isSmall = ({ options }: Rollout) => Number(options.width !== null);
+  return made.toSorted((a, b) => gap(a) - gap(b) || isSmall(a) - isSmall(b))[0] ?? null;
+}
+
 export function PlayDialog({ runId, step, onClose }: PlayDialogProps) {
+  const mayWrite = useMayWrite();
   const order = useQuery({
     queryKey: ["play", runId, step],
-    queryFn: () => orderNear(runId, step),
+    queryFn: () => (mayWrite ? orderNear(runId, step) : findNear(runId, step)),
     staleTime: "static",
     gcTime: 0,
   });
@@ -33,11 +47,23 @@ export function PlayDialog({ runId, step, onClose }: PlayDialogProps) {
   return (
     <Dialog
       wide
-      title={exact ? "Play a checkpoint" : `The checkpoint nearest to step ${formatCount(step)}`}
+      title={
+        exact
+          ? "Play a checkpoint"
+          : `The ${mayWrite ? "checkpoint" : "video"} nearest to step ${formatCount(step)}`
+      }
       onClose={onClose}
     >
       <Loaded query={order} height={440}>
-        {(rollout) => <Player rollout={rollout} />}
+        {(rollout) =>
+          rollout ? (
+            <Player rollout={rollout} />
+          ) : (
+            <Empty icon={Clapperboard} title="This run has no video">
+              A read-only token plays videos, and cannot ask for new ones.
+            </Empty>
+          )
+        }
       </Loaded>
     </Dialog>
   );

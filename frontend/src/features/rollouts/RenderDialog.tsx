@@ -3,7 +3,7 @@ import { CheckpointField } from "@/features/models/CheckpointField";
 import { numberIn } from "@/lib/objects";
 import { FormDialog } from "@/ui/Dialog";
 import { Checkbox, SelectField, TextField } from "@/ui/Field";
-import { orderRollout, type Rollout, type RolloutRequest } from "./queries";
+import { FORMATS, orderRollout, type Rollout, type RolloutRequest } from "./queries";
 
 const NUMBERS = [
   ["episodes", "Episodes", "1"],
@@ -36,16 +36,7 @@ export function RenderDialog({ runId, onClose }: { runId: string; onClose: () =>
         extra={[["random", "A random agent"]]}
       />
       <div className="fields">
-        <SelectField
-          label="Format"
-          path="format"
-          value={format}
-          options={[
-            ["mp4", "MP4"],
-            ["gif", "GIF"],
-          ]}
-          onChange={setFormat}
-        />
+        <SelectField label="Format" path="format" value={format} options={FORMATS} onChange={setFormat} />
         {NUMBERS.map(([name, label, placeholder]) => (
           <TextField
             key={name}

@@ -2,11 +2,12 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { Clapperboard } from "lucide-react";
 import { useState } from "react";
 import { type Experiment, isActive, type Run } from "@/api/experiments";
+import { useMayWrite } from "@/api/session";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { Segmented } from "@/ui/Field";
 import { Player } from "./Player";
-import { orderRollout, type Rollout, rolloutsQuery, unfilmableQuery } from "./queries";
+import { FORMATS, orderRollout, type Rollout, rolloutsQuery, unfilmableQuery } from "./queries";
 
 interface VideoCardProps {
   title: string;
@@ -16,7 +17,8 @@ interface VideoCardProps {
 
 /** One video of a run, shown without a click where the experiment has made it, and as a GIF with one. */
 export function VideoCard({ title, experiment, run }: VideoCardProps) {
-  const [format, setFormat] = useState<Rollout["format"]>("mp4");
+  const mayWrite = useMayWrite();
+  const [chosen, setFormat] = useState<Rollout["format"]>();
   const { data: rollouts = [], isPending, error: listError } = useQuery(rolloutsQuery(run.experiment_id));
   const order = useMutation({
     mutationFn: (format: Rollout["format"]) => orderRollout(run.id, { format, episodes: 1, overlay: true }),
@@ -25,9 +27,13 @@ export function VideoCard({ title, experiment, run }: VideoCardProps) {
   const candidates = [
     order.data ?? [],
     rollouts.filter(({ checkpoint, options }) => checkpoint === "final" && options.width === null),
+    // One who cannot ask for that video sees any other of the agent.
+    mayWrite ? [] : rollouts.filter(({ url, checkpoint }) => url && checkpoint !== "random"),
   ].flat();
   const find = (wanted: string) =>
     candidates.find((rollout) => rollout.run_id === run.id && rollout.format === wanted);
+  const offered = FORMATS.filter(([each]) => mayWrite || find(each));
+  const format = chosen ?? offered[0]?.[0] ?? "mp4";
   const shown = find(format);
   const waiting = isActive(run) || (isActive(experiment) && Boolean(experiment.spec?.video));
 
@@ -60,18 +66,15 @@ export function VideoCard({ title, experiment, run }: VideoCardProps) {
     <Segmented
       label="Format"
       value={format}
-      options={[
-        ["mp4", "MP4"],
-        ["gif", "GIF"],
-      ]}
-      onChange={(chosen) => {
-        setFormat(chosen);
-        if (!find(chosen)) order.mutate(chosen);
+      options={offered}
+      onChange={(wanted) => {
+        setFormat(wanted);
+        if (!find(wanted)) order.mutate(wanted);
       }}
     />
   );
   return (
-    <Card title={title} actions={shown || !waiting ? formats : undefined}>
+    <Card title={title} actions={offered.length > 1 && (shown || !waiting) ? formats : undefined}>
       {shown ? (
         <Player rollout={shown} />
       ) : isPending ? (
@@ -83,7 +86,7 @@ export function VideoCard({ title, experiment, run }: VideoCardProps) {
             {error?.message ?? (waiting ? "The agent plays here when training ends." : "No video yet.")}
           </p>
           {!waiting && (
-            <Button busy={order.isPending} onClick={() => order.mutate(format)}>
+            <Button writes busy={order.isPending} onClick={() => order.mutate(format)}>
               Watch it play
             </Button>
           )}

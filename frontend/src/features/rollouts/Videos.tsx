@@ -3,6 +3,7 @@ import { Clapperboard, GalleryHorizontal, Plus } from "lucide-react";
 import { useState } from "react";
 import { api, unwrap } from "@/api/client";
 import { onRun, type Run } from "@/api/experiments";
+import { useMayWrite } from "@/api/session";
 import { formatCount } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
@@ -24,6 +25,7 @@ function Strip({ run, rollouts }: { run: Run; rollouts: Rollout[] }) {
   });
   // The list is newest first, so a video that was rendered again replaces the one that failed.
   const byStep = new Map(rollouts.toReversed().map((rollout) => [rollout.checkpoint_step ?? 0, rollout]));
+  if (!useMayWrite() && byStep.size === 0) return null;
   const button = (
     <Button writes icon={GalleryHorizontal} busy={order.isPending} onClick={() => order.mutate()}>
       {byStep.size > 0 ? "Bring up to date" : "Show how it learned"}
@@ -51,6 +53,7 @@ function Strip({ run, rollouts }: { run: Run; rollouts: Rollout[] }) {
 
 /** A run's "how it learned" strip, and its other videos. */
 export function Videos({ run }: { run: Run }) {
+  const mayWrite = useMayWrite();
   const [rendering, setRendering] = useState(false);
   const query = useQuery({
     ...rolloutsQuery(run.experiment_id),
@@ -71,7 +74,7 @@ export function Videos({ run }: { run: Run }) {
             <Card title="Videos" actions={render}>
               {others.length === 0 ? (
                 <Empty icon={Clapperboard} title="No videos of this run yet">
-                  Render any checkpoint, or a random agent, as an MP4 or a GIF.
+                  {mayWrite && "Render any checkpoint, or a random agent, as an MP4 or a GIF."}
                 </Empty>
               ) : (
                 <div className="gallery">

@@ -6,6 +6,11 @@ import { formatCount } from "@/lib/format";
 export type Rollout = Schemas["RolloutView"];
 export type RolloutRequest = Schemas["RolloutRequest"];
 
+export const FORMATS = [
+  ["mp4", "MP4"],
+  ["gif", "GIF"],
+] as const;
+
 export const onRollout = (rollout_id: string) => ({ params: { path: { rollout_id } } });
 
 export function rolloutsQuery(experimentId: string) {

@@ -2,9 +2,9 @@ import { useState } from "react";
 import { useNavigate } from "react-router";
 import { api, unwrap } from "@/api/client";
 import { FormDialog } from "@/ui/Dialog";
-import { CountField, TextField } from "@/ui/Field";
+import { Checkbox, CountField, TextField } from "@/ui/Field";
 import { toast } from "@/ui/Toasts";
-import { onStudy, onTrial, type Study } from "./queries";
+import { onStudy, onTrial, type Study, steerStudy } from "./queries";
 
 interface Props {
   study: Study;
@@ -24,6 +24,27 @@ export function ExtendDialog({ study, onClose }: Props) {
         value={count}
         onChange={setCount}
       />
+    </FormDialog>
+  );
+}
+
+export function CancelDialog({ study, onClose }: Props) {
+  const [concluding, setConcluding] = useState(false);
+  return (
+    <FormDialog
+      title="Cancel the study?"
+      submitLabel={concluding ? "End the search" : "Cancel the study"}
+      send={() => steerStudy(study.id, concluding ? "conclude" : "cancel")}
+      onClose={onClose}
+    >
+      <p>What is training stops, and no more trials begin. “Retry” takes them on from where they stopped.</p>
+      {study.phase === "search" && Boolean(study.counts.complete) && (
+        <Checkbox
+          label="Name a winner among the complete trials"
+          checked={concluding}
+          onChange={setConcluding}
+        />
+      )}
     </FormDialog>
   );
 }

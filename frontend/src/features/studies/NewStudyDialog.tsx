@@ -2,7 +2,8 @@ import { useQuery } from "@tanstack/react-query";
 import { useNavigate } from "react-router";
 import { fittingAlgorithms } from "@/features/new/AlgorithmPicker";
 import { catalogueQuery } from "@/features/new/queries";
-import { readYaml } from "@/lib/yaml";
+import { forget } from "@/lib/memory";
+import { readField } from "@/lib/yaml";
 import { FormDialog } from "@/ui/Dialog";
 import { SelectField, TextAreaField, TextField, useTexts } from "@/ui/Field";
 import { createStudy } from "./queries";
@@ -24,12 +25,13 @@ const START = {
   better: "higher",
   space: "",
 };
+const MEMORY = "new study";
 const EXAMPLE = "learning_rate: {low: 1e-5, high: 1e-2, log: true}\npolicy_kwargs.net_arch: [[64], [64, 64]]";
 
 export function NewStudyDialog({ onClose }: { onClose: () => void }) {
   const navigate = useNavigate();
   const { environments = [], algorithms = [] } = useQuery(catalogueQuery).data ?? {};
-  const [draft, bound] = useTexts(START);
+  const [draft, bound] = useTexts(START, MEMORY);
   const algorithm = algorithms.find(({ name }) => name === draft.algo);
   const script = algorithm?.script;
   const create = async () => {
@@ -40,7 +42,7 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
       tag: (script && tag) || null,
       higher_is_better: better === "higher",
     };
-    return createStudy({ ...rest, ...aim, name: name || null, spec, space: readYaml(space) });
+    return createStudy({ ...rest, ...aim, name: name || null, spec, space: readField("space", space) });
   };
   const inSpec = (key: keyof typeof START) => ({ ...bound(key), path: `spec.${key}` });
   const fitting = fittingAlgorithms(
@@ -59,7 +61,10 @@ export function NewStudyDialog({ onClose }: { onClose: () => void }) {
       title="New study"
       submitLabel="Start the search"
       send={create}
-      onDone={({ id }) => navigate(`/studies/${id}`)}
+      onDone={({ id }) => {
+        forget(MEMORY);
+        void navigate(`/studies/${id}`);
+      }}
       onClose={onClose}
     >
       <div className="fields">

@@ -1,8 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Ban, Hourglass, Pause, Play, Plus, Trash2 } from "lucide-react";
+import { Ban, Hourglass, type LucideIcon, Pause, Play, Plus, RotateCw, Trash2, Trophy } from "lucide-react";
 import { useState } from "react";
 import { Link, useParams } from "react-router";
-import { api, unwrap } from "@/api/client";
 import { isActive } from "@/api/experiments";
 import { Found } from "@/features/experiment/Found";
 import { useAddress } from "@/lib/address";
@@ -15,35 +14,47 @@ import { Empty } from "@/ui/States";
 import { Progress, StatusBadge } from "@/ui/Status";
 import { Charts } from "./Charts";
 import { Confirmation, Winner } from "./Confirmation";
-import { DeleteDialog, ExtendDialog, PresetDialog, TrainDialog } from "./Dialogs";
-import { aimOf, onStudy, type Study, studyQuery } from "./queries";
+import { CancelDialog, DeleteDialog, ExtendDialog, PresetDialog, TrainDialog } from "./Dialogs";
+import { aimOf, type Study, type StudyAction, steerStudy, studyQuery } from "./queries";
 import { type OnAdopt, TrialTable } from "./TrialTable";
 import "./studies.css";
 
-const DIALOGS = { extend: ExtendDialog, delete: DeleteDialog, train: TrainDialog, preset: PresetDialog };
+const DIALOGS = {
+  cancel: CancelDialog,
+  extend: ExtendDialog,
+  delete: DeleteDialog,
+  train: TrainDialog,
+  preset: PresetDialog,
+};
 const SAMPLERS = { tpe: "TPE", random: "Random search", grid: "Grid search" };
 const PRUNERS = { median: "median pruner", halving: "successive halving", none: "no pruner" };
 
-function Steering({ study }: { study: Study }) {
-  const steer = useMutation({
-    mutationFn: (action: "pause" | "resume" | "cancel") =>
-      unwrap(api.POST(`/api/v1/studies/{study_id}/${action}`, onStudy(study.id))),
-  });
-  if (!isActive(study)) return null;
-  const paused = study.status === "paused";
+function Steering({ study, onCancel }: { study: Study; onCancel: () => void }) {
+  const { id, status, counts } = study;
+  const steer = useMutation({ mutationFn: (action: StudyAction) => steerStudy(id, action) });
+  const control = (action: StudyAction, label: string, icon: LucideIcon, title?: string) => (
+    <Button writes icon={icon} title={title} disabled={steer.isPending} onClick={() => steer.mutate(action)}>
+      {label}
+    </Button>
+  );
+  if (isActive(study)) {
+    return (
+      <>
+        {status === "paused" ? control("resume", "Resume", Play) : control("pause", "Pause", Pause)}
+        <Button writes icon={Ban} onClick={onCancel}>
+          Cancel
+        </Button>
+      </>
+    );
+  }
+  const cancelled = status === "cancelled";
   return (
     <>
-      <Button
-        writes
-        icon={paused ? Play : Pause}
-        disabled={steer.isPending}
-        onClick={() => steer.mutate(paused ? "resume" : "pause")}
-      >
-        {paused ? "Resume" : "Pause"}
-      </Button>
-      <Button writes icon={Ban} disabled={steer.isPending} onClick={() => steer.mutate("cancel")}>
-        Cancel
-      </Button>
+      {(cancelled || Boolean(counts.cancelled)) &&
+        control("retry", "Retry", RotateCw, "Take what was cancelled on from where it stopped")}
+      {cancelled &&
+        Boolean(counts.complete) &&
+        control("conclude", "Name the winner", Trophy, "Among the trials that are complete")}
     </>
   );
 }
@@ -115,7 +126,7 @@ function StudyView({ study }: { study: Study }) {
       }
       actions={
         <>
-          <Steering study={study} />
+          <Steering study={study} onCancel={() => setDialog({ kind: "cancel", number: 0 })} />
           <Button writes icon={Plus} onClick={() => setDialog({ kind: "extend", number: 0 })}>
             Extend
           </Button>

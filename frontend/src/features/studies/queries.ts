@@ -47,6 +47,11 @@ export function createStudy(request: Fields): Promise<Study> {
   return fetchJson(`${API_ROOT}/studies`, { method: "POST", headers, body: JSON.stringify(request) });
 }
 
+export type StudyAction = "pause" | "resume" | "cancel" | "retry" | "conclude";
+
+export const steerStudy = (id: string, action: StudyAction) =>
+  unwrap(api.POST(`/api/v1/studies/{study_id}/${action}`, onStudy(id)));
+
 /** Multiplies a value so that more is better. */
 export const signOf = ({ higher_is_better }: Pick<Study, "higher_is_better">) => (higher_is_better ? 1 : -1);
 
