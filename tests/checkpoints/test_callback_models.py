@@ -3,6 +3,30 @@
 from tests.checkpoints.test_uploads import cartpole_model, upload
 
 
+def test_a_folder_of_checkpoints_is_one_run_that_grows(server, tmp_path):
+    def folder(*steps, seed=1):
+        return {f"run/rl_model_{n}_steps.zip": cartpole_model(tmp_path / "m.zip", seed, n) for n in steps}
+
+    def kept(run):
+        return [
+            (each["kind"], each["step"]) for each in server.get(f"/runs/{run['id']}/checkpoints")["items"]
+        ]
+
+    files = folder(8, 16)
+    [run] = upload(server, files, "checkpoints")["runs"]
+    assert kept(run) == [("periodic", 8), ("final", 16)]
+    files |= folder(24, 128) | {"run/rl_model_256_steps.zip": files["run/rl_model_8_steps.zip"][:-200]}
+    report = upload(server, files | folder(32, seed=2), "checkpoints")
+    assert [each["id"] for each in report["runs"]] == [run["id"]]
+    assert kept(run) == [("periodic", 8), ("periodic", 16), ("periodic", 24), ("final", 128)]
+    cut, stale = report["warnings"]
+    assert (cut.startswith("run/rl_model_256_steps.zip: skipped"), "its seed differs" in stale) == (
+        True,
+        True,
+    )
+    assert upload(server, files, "checkpoints")["runs"][0]["change"] == "unchanged"
+
+
 def test_two_uploaded_models_of_one_step_stay_apart(server, tmp_path):
     logs = {"run/monitor.csv": "r,l,t\n1,1,1\n"}
     side, final, later = (cartpole_model(tmp_path / "m.zip", *each) for each in ((1, 64), (2, 64), (3, 128)))

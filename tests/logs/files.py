@@ -92,4 +92,4 @@ def read(root, files=None, **options):
             run.arrays = {tag: series.load() for tag, series in run.series.items()}
             run.points = {tag: array[["step", "value"]].tolist() for tag, array in run.arrays.items()}
             run.media = [item for part in run.event_parts for item in part.media.items() if item]
-        return SimpleNamespace(runs=logs.runs, warnings=logs.report.warnings, skipped=logs.report.skipped)
+        return SimpleNamespace(runs=logs.runs, **vars(logs.report))

@@ -71,6 +71,7 @@ def grouped(tmp_path, configs, **options):
             {"PPO_1": {"seed": 5}, "PPO_2": {"seed": 5}, "PPO_3": {"seed": 6}},
             [("PPO", 5), ("PPO (2)", 5), ("PPO", 6)],
         ),
+        ({"PPO_1": {"seed": 5.0}, "PPO_2": {"seed": "6"}}, [("PPO", 5), ("PPO", 6)]),
         ({"PPO_1": {"lr": 1}, "PPO_2": None}, [("PPO", 1), ("PPO", 2)]),
         (
             {"PPO_1": {"lr": 1}, "PPO_2": {"lr": 2}, "PPO_3": None},

@@ -27,6 +27,8 @@ def runs_of(logs):
     [
         TABLE,
         TABLE.encode("utf-8-sig"),
+        EUROPEAN.encode("cp1252"),
+        TABLE.encode("utf-16-le"),
         TABLE.replace(",", "\t").encode("utf-16"),
         TABLE.replace("\n", "\r\n"),
         TABLE.replace("\n", "\r"),
@@ -56,7 +58,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (TABLE.encode("cp1252"), "not UTF-8"),
+        (TABLE.encode() + b"\x81\x8d\n", "not UTF-8"),
         (TABLE.replace("2500", '"2,500"'), "both decimal marks"),
         (EUROPEAN.replace("2500", "2.500"), "both decimal marks"),
         ('tag,x,y\nr,1,"2,500"\n', "'2,500' may mark decimals or thousands"),
@@ -70,6 +72,31 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
 def test_a_table_that_cannot_be_read_names_the_cause(tmp_path, content, cause):
     with pytest.raises(UploadError, match=cause):
         read(tmp_path, {"runs.csv": content})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("offset", [2**16 - 1, 200_000])
+def test_the_first_accent_may_come_anywhere(tmp_path, encoding, offset):
+    rows = "x,y,tag\n" + "1,1,r\n" * 10_000
+    logs = read(tmp_path, {"runs.csv": (rows.ljust(offset, "\n") + "é€,1,r\n2,2,Größe\n").encode(encoding)})
+    assert list(logs.runs[0].points) == ["r", "Größe"]
+    assert "has 'é€' under 'x'" in logs.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '#{"t_start": 5.0}\nr,l,t-12.5,12,0.5\n3,4,1\n',
+        '#{"t_start": 5.0}r,l,t\n-12.5,12,0.5\n3,4,1\n',
+        '#{"t_start": 5.0}r,l,t-12.5,12,0.5\r\n3,4,1\r\n',
+        '#{"t_start": 5.0}\nr,l,t,is_success-12.5,12,0.5,True\n3,4,1,False\n',
+        '#{"t_start": 5.0}\nr,l,t\n-12.5,12,0.5\n' + "\n" * 40 + '#{"t_start": 9.0}3,4,1\n',
+    ],
+)
+def test_a_monitors_header_that_runs_into_a_row_keeps_its_episode(tmp_path, content):
+    logs = read(tmp_path, {"monitor.csv": content})
+    assert logs.runs[0].arrays["episode/return"].tolist() == [(12, -12.5, 5.5), (16, 3, 6)]
+    assert logs.warnings == []
 
 
 def test_an_unreadable_row_is_named_by_its_line(tmp_path):

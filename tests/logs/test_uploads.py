@@ -177,7 +177,34 @@ def test_a_run_takes_its_final_model_and_models_alone_are_runs(tmp_path):
         ("run", "run/Pong.zip"),
     ]
     assert [bool(run.model.normalizer) for run in logs.runs] == [False, False, True]
-    assert logs.skipped == {"intermediate models": 2}
+    assert [each.path for each in logs.runs[2].checkpoints] == [
+        "run/rl_model_9_steps.zip",
+        "run/best_model.zip",
+    ]
+
+
+def test_checkpoints_are_one_run_for_each_prefix_with_their_own_statistics(tmp_path):
+    names = [
+        "a/rl_model_9",
+        "a/rl_model_100",
+        "a/rl_model_20",
+        "b/x_1",
+        "b/x_2",
+        "b/y_1",
+        "c/checkpoints/m_5",
+    ]
+    files = {f"{name}_steps.zip": zipped({"data": name, "policy.pth": ""}) for name in names}
+    logs = read(tmp_path, files | {"a/rl_model_vecnormalize_20_steps.pkl": "", f"c/{EVENTS}": ramp([1])})
+    models = {run.experiment: [run.model, *run.checkpoints] for run in logs.runs}
+    assert {
+        name: [each.path.removesuffix("_steps.zip") for each in found] for name, found in models.items()
+    } == {
+        "a": ["a/rl_model_100", "a/rl_model_20", "a/rl_model_9"],
+        "x": ["b/x_2", "b/x_1"],
+        "y": ["b/y_1"],
+        "c": ["c/checkpoints/m_5"],
+    }
+    assert [bool(each.normalizer) for each in models["a"]] == [False, True, False]
 
 
 def test_a_model_that_was_cut_or_zipped_again_is_still_a_model(tmp_path):

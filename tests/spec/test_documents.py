@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rldeck.spec import MAX_DOCUMENT_BYTES, SpecError, parse_document
+from rldeck.spec.documents import document_text
 
 YAML = "name: Größe\nn_timesteps: 1_000_000\nhyperparams:\n  learning_rate: 3e-4\n  buffer_size: 1e6\n"
 DATA = {"name": "Größe", "n_timesteps": 10**6, "hyperparams": {"learning_rate": 3e-4, "buffer_size": 10**6}}
@@ -12,13 +13,23 @@ ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" f
 CHAIN = "a0: &a0 [1]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 40))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     "text", [YAML, f"---\n{YAML}---\n", json.dumps(DATA, indent="\t", ensure_ascii=False)]
 )
 def test_files_as_people_save_them(text, newline, encoding):
     assert parse_document(text.replace("\n", newline).encode(encoding)) == DATA
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(
+    st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="\ufeff"), max_size=30),
+    st.sampled_from(["", "# coding: cp1252\n", '<meta charset="windows-1252">']),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_unicode_is_never_taken_for_another_encoding(text, declaration, encoding):
+    assert document_text((declaration + text).encode(encoding)) == declaration + text
 
 
 def test_text_copied_from_a_page():
@@ -47,7 +58,7 @@ def test_merges_may_override():
         (b"a: 1\nb: c: d\n", "at line 2"),
         (b"a:\n\tb: 1\n", "at line 2, column 1: a tab"),
         (b"a: 1\nb: \x01\n", "at line 2"),
-        ("a: 1\nb: é\n".encode("cp1252"), "line 2 is not UTF-8"),
+        (b"a: 1\nb: \x81\x8d\n", "line 2 is not UTF-8"),
         (b"a: 1\n---\nb: 2\n", "2 documents"),
         (b"a: !!python/name:math.pi ''", "is not allowed"),
         (b"a: !!int x", "is no int"),

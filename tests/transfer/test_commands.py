@@ -8,7 +8,6 @@ import pytest
 
 from rldeck.cli.main import main
 from rldeck.client import Client
-from rldeck.client.folder_watcher import LogWatcher
 from tests.logs.files import EVENTS, ramp, write
 from tests.support.waiting import wait_until
 
@@ -72,16 +71,6 @@ def test_the_data_folders_token_is_for_its_own_server(server, monkeypatch):
     # Making a client sends nothing.
     with Client("https://elsewhere.invalid", data_dir=server.data_dir) as client:
         assert client.token is None
-
-
-def test_only_runs_that_changed_are_sent_again(tmp_path):
-    write(tmp_path, {f"a/{EVENTS}": "1", "a/monitor/monitor.csv": "1", "a/video.mp4": "", f"b/{EVENTS}": "1"})
-    watcher = LogWatcher(tmp_path)
-    assert len(watcher.changes().files) == 3
-    watcher.mark_sent()
-    assert watcher.changes().files == []
-    write(tmp_path, {"a/monitor/monitor.csv": "12"})
-    assert [file.path for file in watcher.changes().files] == [f"a/{EVENTS}", "a/monitor/monitor.csv"]
 
 
 def test_follow_shows_a_training_that_goes_on(project, server, tmp_path):

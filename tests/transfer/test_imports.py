@@ -264,3 +264,15 @@ def test_a_bad_request_names_its_field(server, request_options, field):
     headers = {"Content-Type": "multipart/form-data; boundary=b"} if "content" in request_options else {}
     response = server.api.post("/imports", headers=headers, **request_options)
     assert (response.status_code, response.json()["errors"][0]["field"]) == (422, field)
+
+
+def test_downloads_that_come_one_by_one_make_one_run_if_they_are_of_one_time(project):
+    def upload(tag, start):
+        content = f"Wall time,Step,Value\n{start},1,5\n{start + 60},2,6\n"
+        return project.upload({f"run-PPO_1-tag-{tag}.csv": content})["runs"][0]
+
+    first = upload("train_loss", 1700000000)
+    assert upload("rollout_ep_rew_mean", 1700000001)["id"] == first["id"]
+    assert project.points(first, "rollout/ep_rew_mean") == [(1, 5), (2, 6)]
+    assert project.experiments()[0]["return_tag"] == "rollout/ep_rew_mean"
+    assert upload("eval_mean_reward", 1800000000)["experiment_id"] != first["experiment_id"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rldeck.cli import values
 from rldeck.errors import NotFoundError, UserError
-from rldeck.logs.paths import NORMALIZER_NAME, LocalFile, Selection
+from rldeck.logs.paths import NORMALIZER_NAME, LocalFile, Selection, checkpoint_of
 
 if TYPE_CHECKING:
     from rldeck.cli.session import Session
@@ -100,6 +100,8 @@ def import_model(session: Session, model: Path, env_id: str | None, project: str
         for file in model.parent.glob(pattern)
         if file.parent == model.parent or model.parent.name.startswith(f"{file.parent.name}_")
     ]
+    if (step := checkpoint_of(model.name)) and (statistics := model.with_name(step.normalizer_name)).exists():
+        beside.append(statistics)
     files = [LocalFile(file.relative_to(model.parent).as_posix(), file) for file in (model, *beside)]
     report = session.import_logs(
         Selection(files, {}, model.stem), project=project or "default", env_id=env_id

@@ -88,7 +88,10 @@ class Client(CheckpointCalls, GridCalls, StudyCalls):
             "mapping": json.dumps(found.mapping),
             "live": json.dumps(live),
         }
-        body = MultipartBody(fields, files, on_progress)
+        if found.follower:
+            fields["follower"] = found.follower
+            fields["pieces"] = json.dumps([found.pieces[file.path] for file in files])
+        body = MultipartBody(fields, files, found.pieces, on_progress)
         started = self.request("POST", "/imports", content=body, headers=body.headers)
         report = ImportView.read(self.wait(f"/imports/{started['id']}"))
         if report.status != "finished":

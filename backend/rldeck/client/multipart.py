@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rldeck.errors import UserError
 from rldeck.logs.limits import MIB
-from rldeck.logs.paths import LocalFile
+from rldeck.logs.paths import LocalFile, Piece
 
 OnProgress = Callable[[int, int], object]
 """Called with the bytes that have been sent, and their total."""
@@ -21,7 +21,11 @@ class MultipartBody:
     """httpx would hold every file open, and fail on one that has grown since it was measured."""
 
     def __init__(
-        self, fields: Mapping[str, str], files: Sequence[LocalFile], on_progress: OnProgress
+        self,
+        fields: Mapping[str, str],
+        files: Sequence[LocalFile],
+        pieces: Mapping[str, Piece],
+        on_progress: OnProgress,
     ) -> None:
         boundary = secrets.token_hex(16)
         head = f"--{boundary}\r\nContent-Disposition: form-data; name="
@@ -30,13 +34,13 @@ class MultipartBody:
             (
                 f'{head}"files"; filename="{path.translate(_ESCAPES)}"\r\n\r\n'.encode(),
                 file,
-                file.stat().st_size,
+                range(pieces[path].start, pieces[path].stop) if pieces else range(file.stat().st_size),
             )
             for path, file in files
         ]
         self._end = f"--{boundary}--\r\n".encode()
         self._total = len(self._start + self._end) + sum(
-            len(head) + size + 2 for head, _, size in self._parts
+            len(head) + len(span) + 2 for head, _, span in self._parts
         )
         self._on_progress = on_progress
         self.headers = {
@@ -46,16 +50,17 @@ class MultipartBody:
 
     def __iter__(self) -> Iterator[bytes]:
         sent = 0
-        for piece in self._pieces():
-            yield piece
-            sent += len(piece)
+        for block in self._blocks():
+            yield block
+            sent += len(block)
             self._on_progress(sent, self._total)
 
-    def _pieces(self) -> Iterator[bytes]:
+    def _blocks(self) -> Iterator[bytes]:
         yield self._start
-        for head, file, left in self._parts:
+        for head, file, span in self._parts:
             yield head
             with file.open("rb") as stream:
+                left = span.stop - stream.seek(span.start)
                 while left:
                     if not (block := stream.read(min(left, MIB))):
                         raise FileShrankError(f"{file} became shorter while it was being sent. Try again.")

@@ -33,6 +33,7 @@ _IDENTITY = re.compile(
             rf"{_RUN}_(date|time)|(created|started|finished|updated)(_at)?",
             r"host_?name|node_(name|ip|rank)|local_rank|master_(addr|port)|user_?name",
             r"(cuda_|gpu_)?device(_id|_index)?|(gpu|cuda)(_id|_ids|_idx|_index)?|cuda_visible_devices",
+            r"full_experiment_name|train_dir|base_port",  # of rl_games and ML-Agents
             r"verbose|progress_bar|capture_video|save_model|upload_model",
         ]
     )
@@ -81,6 +82,11 @@ def settings_key(config: Config) -> str:
     """Equal for the configs of runs that differ only by seed. It is empty where there are no settings."""
     settings = settings_of(config)
     return _text(settings) if settings else ""
+
+
+def seed_of(config: Mapping[str, Any]) -> Any:
+    """However its format spells a whole number."""
+    return _comparable(config.get("seed"))
 
 
 def labels_of(configs: Sequence[Config]) -> list[str]:

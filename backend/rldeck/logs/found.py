@@ -13,7 +13,7 @@ from rldeck.logs.series import Series
 from rldeck.points import Points
 from rldeck.text import storable
 
-FileKind = Literal["events", "hparams", "monitor", "progress", "evaluations", "table", "model"]
+FileKind = Literal["events", "hparams", "monitor", "progress", "evaluations", "table", "download", "model"]
 
 MAX_WARNINGS = 200
 
@@ -132,6 +132,8 @@ class FoundRun:
     """Of two that give one tag, the first wins."""
     hyperparams: dict[str, Any] = field(default_factory=dict)
     model: FoundModel | None = None
+    checkpoints: list[FoundModel] = field(default_factory=list)
+    """What callbacks saved on the way to `model`. Their files follow its own in `files`."""
     model_settings: dict[str, Any] = field(default_factory=dict)
     """What the model says of its training, once it is converted."""
     env_id: str | None = None

@@ -21,8 +21,8 @@ def read_folder(logs: LogPaths) -> dict[str, "pd.DataFrame"]:
     """
     from rldeck.logs.reader import read_logs  # loads numba, which frames from a server do not need
 
-    files, mapping, root_name = select_files(logs)
-    with read_logs(files, mapping=mapping, root_name=root_name, media=False) as found:
+    chosen = select_files(logs)
+    with read_logs(chosen.files, mapping=chosen.mapping, root_name=chosen.root_name, media=False) as found:
         for message in found.report.warnings:
             warnings.warn(message, stacklevel=2)
         runs = (

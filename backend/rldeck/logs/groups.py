@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from rldeck.logs.configs import MAX_NAME_LENGTH, settings_key
+from rldeck.logs.configs import MAX_NAME_LENGTH, seed_of, settings_key
 from rldeck.logs.found import FoundRun, Report
-from rldeck.logs.paths import folder_of
-from rldeck.logs.seed_numbers import Number, look_like_seeds, names_a_setting
+from rldeck.logs.paths import checkpoint_of, folder_of
+from rldeck.logs.seed_numbers import NAMED_SEED, Number, look_like_seeds, names_a_setting
+from rldeck.logs.tools import plain_folders, without_time
 from rldeck.text import listed
 
 MAX_SEED = 2**32 - 1
 
-_SEED_FOLDER = re.compile(r"(seed|run|rep|s)?[ _=-]?(\d+)", re.IGNORECASE)
+_SEED_FOLDER = re.compile(r"(seed|exp_seed|run|rep|s)?[ _=-]?(\d+)", re.IGNORECASE)
 _CLEANRL = re.compile(r"((.+?)__.+)__(\d+)__\d{9,}")
-_NAMED_SEED = re.compile(r"(?:^|[ _,.-]+)seed[ _=-]?(\d+)(?!\d)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?!version_)(.+?)_(\d+)(?:_[0-9a-f]{8}-[0-9a-f-]{27})?")  # RL Zoo may add a UUID
 _GENERIC = re.compile(
     r"tb|tensorboard|(?:tb_)?logs?|summar(?:y|ies)|events|monitors?|train|validation|eval|test|version_\d+",
@@ -86,7 +86,7 @@ def group_runs(
 
 def _give_seed(run: FoundRun, name: _Name) -> None:
     stated = name.seed if name.is_stated or _is_export(run) else None
-    seed = next(filter(_is_seed, (stated, (run.head or run).hyperparams.get("seed"), name.seed)), None)
+    seed = next(filter(_is_seed, (stated, seed_of((run.head or run).hyperparams), name.seed)), None)
     run.seed, run.is_true_seed = name.number if seed is None else seed, seed is not None
 
 
@@ -99,12 +99,14 @@ def _head_names(
 ) -> dict[str, _Name]:
     """A number that is no seed stays in its name. The seed is then looked for further up."""
     kept: defaultdict[str, set[int]] = defaultdict(set)
+    paths = {head: plain_folders(list(PurePosixPath(head).parts), run) for head, run in heads.items()}
+    _note_times(heads, paths, report)
     while True:
-        names = {head: _split_seed(list(PurePosixPath(head).parts), kept[head]) for head in heads}
+        names = {head: _split_seed(list(paths[head]), kept[head]) for head in heads}
         alike: defaultdict[tuple[str, bool], dict[str, _Guess]] = defaultdict(dict)
         for head, name in names.items():
             for guess in name.guesses:
-                if guess.number.value != heads[head].hyperparams.get("seed") and not _is_export(heads[head]):
+                if guess.number.value != seed_of(heads[head].hyperparams) and not _is_export(heads[head]):
                     alike["/".join(name.parts), guess.number.is_bare][head] = guess
         is_settled = True
         for (group, _), guesses in alike.items():
@@ -125,6 +127,16 @@ def _head_names(
                 report.note(f"{sources} were kept apart, since their numbers do not look like seeds.")
         if is_settled:
             return names
+
+
+def _note_times(heads: dict[str, FoundRun], paths: dict[str, list[str]], report: Report) -> None:
+    alike: defaultdict[tuple[str, ...], dict[tuple[str, ...], str]] = defaultdict(dict)
+    for head, path in paths.items():
+        alike[tuple(map(without_time, path))][tuple(path)] = heads[head].source
+    for sources in alike.values():
+        if len(sources) > 1:
+            cause = "their names differ by a time, and nothing shows that they differ only by seed"
+            report.note(f"{listed(list(sources.values()), most=20)} were kept apart, since {cause}.")
 
 
 def _tell_apart(settings: list[str], numbers: list[Number]) -> bool:
@@ -148,7 +160,7 @@ def _archives_alike(runs: list[FoundRun]) -> set[str]:
 
 
 def _name(run: FoundRun, folder: str, head: str, head_name: _Name, fallback_name: str) -> _Name:
-    if run.model and len(run.files) == 1 and not run.hyperparams:
+    if run.model and len(run.files) == 1 and not run.hyperparams and not checkpoint_of(run.model.path):
         return _Name([*PurePosixPath(folder).parts, PurePosixPath(run.model.path).stem])
     if run.file_name:
         return replace(head_name, parts=[*head_name.parts, run.file_name], shown=1)
@@ -175,7 +187,7 @@ def _head(source: str, sources: Container[str]) -> str:
 
 
 def _names_seed(folder: str) -> bool:
-    return bool(_SEED_FOLDER.fullmatch(folder) or _CLEANRL.fullmatch(folder) or _NAMED_SEED.search(folder))
+    return bool(_SEED_FOLDER.fullmatch(folder) or _CLEANRL.fullmatch(folder) or NAMED_SEED.search(folder))
 
 
 def _split_seed(parts: list[str], kept: Container[int]) -> _Name:
@@ -192,14 +204,14 @@ def _split_seed(parts: list[str], kept: Container[int]) -> _Name:
             below = [part for part in below if part.lower() not in ("tb", "tensorboard", "log", "logs")]
             if not match[1]:
                 name.guesses.append(_Guess(depth, Number(above[-1] if above else "", int(match[2]), True)))
-            is_stated = (match[1] or "").lower() == "seed"
+            is_stated = (match[1] or "").lower().endswith("seed")
             return replace(
                 name, parts=above + below, shown=1 + len(below), seed=int(match[2]), is_stated=is_stated
             )
         elif match := _CLEANRL.fullmatch(folder):
             parts = [*above, match[1], *below]
             return _Name(parts, 1 + len(below), int(match[3]), True, match[2], guesses=name.guesses)
-        elif match := _NAMED_SEED.search(folder):
+        elif match := NAMED_SEED.search(folder):
             rest = (folder[: match.start()] + folder[match.end() :]).strip(" _,.-") or folder
             return _Name([*above, rest, *below], 1 + len(below), int(match[1]), True, guesses=name.guesses)
         elif name.number is None and (match := _NUMBERED.fullmatch(folder)):

@@ -1,20 +1,27 @@
-"""Hyperparameters from JSON, YAML and Markdown, as plain data. Python tags in YAML build nothing."""
+"""Hyperparameters from JSON, YAML and logged text, as plain data. Python tags in YAML build nothing."""
 
+import ast
 import json
 import math
 import re
+import textwrap
 from typing import IO, Any
 
 import yaml
 
+from rldeck.decoding import decode
 from rldeck.logs.limits import Limits, LogError, describe_size
 from rldeck.text import storable
+
+SETTINGS_TAGS = tuple(f"{tag}{end}" for tag in ("hyperparameters", "args") for end in ("", "/text_summary"))
+"""The texts of event files that may hold settings, in lower case."""
 
 _MAX_VALUES = 10_000
 _MAX_DEPTH = 20
 _MAX_TEXT = 2_000
 _TOO_MANY = f"it holds more than {_MAX_VALUES:,} values or {_MAX_DEPTH} levels, the limit for hyperparameters"
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][+-]?\d+)?")
+_UNREADABLE = (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
 _CONSTANTS = {"True": True, "False": False, "None": None}
 
 
@@ -44,15 +51,41 @@ def read_settings(stream: IO[bytes], name: str, limits: Limits) -> dict[str, Any
             f"it is larger than {describe_size(limits.settings_bytes)}, the limit for hyperparameters"
         )
     try:
-        settings = json.loads(content) if name.endswith(".json") else yaml.load(content, _Loader)
-    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        text = decode(content)
+        settings = json.loads(text) if name.endswith(".json") else yaml.load(text, _Loader)
+    except _UNREADABLE as error:
         raise LogError(f"its hyperparameters cannot be read: {' '.join(str(error).split())}") from None
     if not isinstance(settings, dict | None):
         raise LogError("it does not hold names with their values")
     return plain_data(settings or {})
 
 
-def read_markdown_table(text: str) -> dict[str, Any]:
+def read_logged_settings(text: str) -> dict[str, Any]:
+    """What CleanRL, ML-Agents or Tianshou's scripts log as text. It is empty for any other text."""
+    try:
+        if text.startswith("Namespace("):
+            return _read_namespace(text)
+        if text.startswith("\ttrainer_type:"):
+            return dict(yaml.load(textwrap.dedent(text.replace("\t", " ")), _Loader))
+    except (*_UNREADABLE, SyntaxError, MemoryError):
+        return {}
+    return _read_markdown_table(text)
+
+
+def _read_namespace(text: str) -> dict[str, Any]:
+    """argparse's `Namespace(task='Ant-v4', seed=0)`. It is parsed, and nothing in it is run."""
+
+    def value(node: ast.expr) -> Any:
+        try:
+            return ast.literal_eval(node)
+        except ValueError:
+            return ast.unparse(node)
+
+    call = ast.parse(re.sub(r"(?<==)<[^<>]*>", lambda shown: repr(shown[0]), text), mode="eval").body
+    return {str(each.arg): value(each.value) for each in call.keywords} if isinstance(call, ast.Call) else {}
+
+
+def _read_markdown_table(text: str) -> dict[str, Any]:
     """CleanRL's table of `|param|value|`."""
     rows = [line.strip()[1:-1].partition("|") for line in text.splitlines() if line.startswith("|")]
     return {key.strip(): _literal(value.strip()) for key, _, value in rows[2:]}

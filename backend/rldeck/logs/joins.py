@@ -83,7 +83,7 @@ def with_parts(run: FoundRun, event_parts: list[Part], other_parts: list[Part]) 
 
 def without_model(run: FoundRun) -> FoundRun:
     files = [file for file in run.files if file.kind != "model"]
-    return replace(run, files=files, model=None, model_settings={})
+    return replace(run, files=files, model=None, checkpoints=[], model_settings={})
 
 
 def hyperparams_of(

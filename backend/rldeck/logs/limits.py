@@ -30,6 +30,8 @@ class Limits:
     episodes_per_run: int = 5_000_000
     settings_bytes: int = MIB // 4
     arrays_bytes: int = 128 * MIB
+    json_characters: int = 16 * MIB
+    json_cells: int = 500_000_000
 
     def check_tags(self, count: int) -> None:
         if count > self.tags_per_run:

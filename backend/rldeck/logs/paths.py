@@ -14,13 +14,23 @@ EXPORT_SUFFIXES: dict[Format, str] = {"csv": ".csv", "parquet": ".parquet", "ten
 MAX_PATH_LENGTH = 1000
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
-SETTINGS_NAMES = ("params.json", "hparams.yaml", "config.yml", "args.yml")
+SETTINGS_NAMES = (
+    *("params.json", "hparams.yaml", "config.yml", "args.yml"),
+    *("config.json", "config.yaml", "configuration.yaml"),
+)
 NORMALIZER_NAME = "vecnormalize.pkl"
+BEST_MODEL_NAME = "best_model.zip"
+PROGRESS_NAMES = ("progress.csv", "progress.json", "result.json")
 _TABLE_SUFFIXES = (".csv", ".tsv")
+_LONGEST_ROW = 2**20
+_CHECKPOINT = re.compile(r"(.+)_(\d{1,18})_steps\.zip")
+_CHECKPOINTS_NORMALIZER = re.compile(r".+_vecnormalize_\d+_steps\.pkl")
+_STATE_OF_TUNE = re.compile(r".+state-\d{4}-\d\d-\d\d_.+\.json")
 
 LOOKED_FOR = (
-    "TensorBoard event files (*tfevents*), monitor.csv, progress.csv, evaluations.npz, CSV or Parquet tables "
-    "in an export layout, and model zips; loose, or in a zip, tar or tar.gz"
+    "TensorBoard event files (*tfevents*) and downloads, monitor.csv, progress files in CSV or JSON Lines, "
+    "evaluations.npz, Weights & Biases chart exports, CSV or Parquet tables in an export layout, and model "
+    "zips; loose, or in a zip, tar or tar.gz"
 )
 
 
@@ -30,10 +40,34 @@ class LocalFile(NamedTuple):
     file: Path
 
 
+class Piece(NamedTuple):
+    """The end of a file whose beginning an earlier upload brought."""
+
+    start: int
+    stop: int
+    digest: str
+    """The SHA-256 of the file from its beginning to `stop`."""
+
+
 class Selection(NamedTuple):
     files: list[LocalFile]
     mapping: dict[str, list[str]]
     root_name: str
+    follower: str = ""
+    """Under this key the server keeps the files for a while, so that later uploads bring only pieces."""
+    pieces: Mapping[str, Piece] = {}
+    """For each of a follower's paths."""
+
+
+class CheckpointName(NamedTuple):
+    """As SB3's CheckpointCallback names a model."""
+
+    prefix: str
+    step: int
+
+    @property
+    def normalizer_name(self) -> str:
+        return f"{self.prefix}_vecnormalize_{self.step}_steps.pkl"
 
 
 StrPath = str | os.PathLike[str]
@@ -60,9 +94,14 @@ def tails(path: str) -> list[str]:
     return [*("/".join(parts[start:]) for start in range(len(parts))), "."]
 
 
+def checkpoint_of(path: str) -> CheckpointName | None:
+    match = _CHECKPOINT.fullmatch(name_of(path))
+    return CheckpointName(match[1], int(match[2])) if match else None
+
+
 def is_side_model(path: str) -> bool:
     """Whether a callback saved it while training went on."""
-    return name_of(path) == "best_model.zip" or path.endswith("_steps.zip")
+    return name_of(path) == BEST_MODEL_NAME or path.endswith("_steps.zip")
 
 
 def start_time(path: str) -> int | None:
@@ -90,13 +129,28 @@ def format_of(path: str) -> str | None:
         return "sheet"
     if "tfevents" in name and not name.endswith(".profile-empty"):
         return "events"
-    if name in SETTINGS_NAMES:
+    if name in SETTINGS_NAMES or tails(path)[-3:-2] in (["params/agent.yaml"], ["params/env.yaml"]):
         return "settings"
-    if name.replace("_", "") == NORMALIZER_NAME:  # SB3's examples write vec_normalize.pkl
+    if name in PROGRESS_NAMES or name.endswith((".jsonl", ".ndjson")):
+        return "lines"
+    if name.endswith(".json") and not _STATE_OF_TUNE.fullmatch(name):
+        return "json"  # which only its content can show to be a log
+    # SB3's examples write vec_normalize.pkl.
+    if name.replace("_", "") == NORMALIZER_NAME or _CHECKPOINTS_NORMALIZER.fullmatch(name):
         return "normalizer"
     if name.endswith(".npz") and "eval" in name:
         return "evaluations"
     return "parquet" if name.endswith((".parquet", ".pq")) else None
+
+
+def finished_size(path: str, file: Path) -> int:
+    """Of a file that is being written, without a row that is not whole: there 0.125 may so far read 0.1."""
+    with file.open("rb") as stream:
+        size = stream.seek(0, os.SEEK_END)
+        if format_of(path) not in ("sheet", "lines"):
+            return size
+        start = stream.seek(max(size - _LONGEST_ROW, 0))
+        return start + stream.read(size - start).rfind(b"\n") + 1
 
 
 def local_files(root: Path, prefix: str = "") -> Iterator[LocalFile]:

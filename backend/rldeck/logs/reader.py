@@ -7,9 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import count, product
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from rldeck.decoding import READABLE, open_text
 from rldeck.logs import archives
 from rldeck.logs.evaluations import read_evaluations
 from rldeck.logs.events.reader import read_events
@@ -21,6 +23,7 @@ from rldeck.logs.hyperparams import read_settings
 from rldeck.logs.limits import MIB, Limits, LogError, UploadError
 from rldeck.logs.paths import (
     LOOKED_FOR,
+    NORMALIZER_NAME,
     LocalFile,
     clean_path,
     folder_of,
@@ -29,15 +32,19 @@ from rldeck.logs.paths import (
     name_of,
     tails,
 )
-from rldeck.logs.tables import exported, monitor, progress, rescued
+from rldeck.logs.tables import downloads, exported, monitor, progress, rescued
 from rldeck.logs.tables.layouts import LAYOUTS
+from rldeck.logs.tables.records import Records
 from rldeck.logs.tables.sheet import Sheet
+from rldeck.logs.tables.table import Table
+from rldeck.logs.tools import without_logged_fits
 from rldeck.logs.variants import split_by_settings
 from rldeck.text import counted
 
 _EXPECTED_HEADERS = "; ".join(
     [*(", ".join(columns.values()) for columns in LAYOUTS.values()), "r, l, t", "or a step column and tags"]
 )
+_FirstSeen = Callable[[FileKind], list[FoundFile]]
 
 
 @dataclass
@@ -137,7 +144,8 @@ class _Collector:
                 apply_settings(run, folder.settings)
                 folder.settings = {}
         tables = [run for runs in self._table_runs.values() for run in runs]
-        runs = _without_doubles(assemble(self._folders, self._reading) + tables) + self._rescued
+        found = assemble(self._folders, self._reading)
+        runs = _without_doubles(found + without_logged_fits(tables, found, self._report)) + self._rescued
         for path in sorted(self._slots.keys() - self._used_slots):
             self._report.warn(path, "the mapping names it, but the upload does not hold it")
         if not any(run.series or run.has_media or run.hyperparams or run.model for run in runs):
@@ -195,8 +203,8 @@ class _Collector:
             case "events":
                 log = read_events(stream, path, reading)
                 folder.events += [(file, log) for file in first_seen("events")]
-            case "sheet":
-                self._read_sheet(path, place, Sheet(stream), first_seen)
+            case "sheet" | "lines" | "json":
+                self._read_text(path, place, stream, first_seen)
             case "parquet":
                 table = exported.read_parquet_table(self._copy(stream), reading)
                 self._add_table(table, place, first_seen("table"))
@@ -207,21 +215,45 @@ class _Collector:
                 name = name_of(path).lower()
                 folder.settings[name] = read_settings(stream, name, reading.limits)
             case "normalizer":
-                folder.normalizer = self._copy(stream)
+                name = name_of(path) if path.endswith("_steps.pkl") else NORMALIZER_NAME
+                folder.models.normalizers[name] = self._copy(stream)
             case "archive":
                 if not archives.is_model(copy := self._copy(stream)):
                     copy.unlink()
                     raise LogError("it is an archive inside an archive. Upload it by itself")
-                folder.models += [(file, copy) for file in first_seen("model")]
+                folder.models.files += [(file, copy) for file in first_seen("model")]
 
-    def _read_sheet(
-        self, path: str, place: Place, sheet: Sheet, first_seen: Callable[[FileKind], list[FoundFile]]
-    ) -> None:
+    def _read_text(self, path: str, place: Place, stream: IO[bytes], first_seen: _FirstSeen) -> None:
+        with tempfile.SpooledTemporaryFile(MIB, dir=str(self._scratch)) as copy:
+            shutil.copyfileobj(stream, copy, MIB)
+            text = open_text(copy)
+            try:
+                if table := self._open_table(path, text):
+                    self._read_table(path, place, table, first_seen)
+                else:
+                    self._report.skipped["other files"] += 1
+            except UnicodeDecodeError:
+                raise LogError(f'it is not {READABLE} text. Save it as "CSV UTF-8"') from None
+
+    def _open_table(self, path: str, text: IO[str]) -> Table | None:
+        """None for the many JSON files that are no logs, such as a summary or a checkpoint's description."""
+        if format_of(path) == "sheet":
+            return Sheet(text, self._pulse)
+        records = Records(text, self._reading.limits, self._pulse, is_surely_a_log=format_of(path) == "lines")
+        return records if records.is_a_log else None
+
+    def _read_table(self, path: str, place: Place, sheet: Table, first_seen: _FirstSeen) -> None:
         folder, reading = self._folders[place], self._reading
         if sheet.find_header(rescued.is_rescue_header):
             run = rescued.read_rescue(sheet, place.folder, reading)
             for file in first_seen("table"):
                 self._rescued.append(replace(run, files=[file], other_parts=[Part([file], run.series)]))
+        elif downloads.find_tensorboard_header(sheet, path):
+            self._add_downloads(
+                downloads.read_tensorboard(sheet, path, reading), place, first_seen("download")
+            )
+        elif downloads.find_wandb_header(sheet):
+            self._add_downloads(downloads.read_wandb(sheet, path, reading), place, first_seen("download"))
         elif sheet.find_header(lambda keys: bool(exported.find_columns(keys))):
             table = exported.read_csv_table(sheet, reading)
             self._add_table(table, place, first_seen("table"))
@@ -233,6 +265,8 @@ class _Collector:
         elif sheet.find_header(progress.is_progress_header):
             series = progress.read_progress(sheet, path, reading)
             folder.series_files += [(file, series) for file in first_seen("progress")]
+            if sheet.config:
+                folder.settings.setdefault("params.json", sheet.config)  # which RLlib repeats in each result
         elif sheet.first_line:
             raise LogError(
                 f"it starts with {sheet.first_line!r}, and has no known header ({_EXPECTED_HEADERS})"
@@ -241,20 +275,35 @@ class _Collector:
             raise LogError("it is empty")
         sheet.warn(path, self._report)
 
-    def _assume_monitor(self, path: str, sheet: Sheet) -> bool:
+    def _assume_monitor(self, path: str, sheet: Table) -> bool:
         if "monitor" in name_of(path).lower() and sheet.find_header(monitor.is_monitor_row, monitor.COLUMNS):
             self._report.warn(path, "it has no header, so its columns were read as r, l, t")
+            if above := [
+                line for line in sheet.preamble.splitlines() if line.strip() and "t_start" not in line
+            ]:
+                self._report.warn(path, f"skipped {above[-1][:80]!r}, above its first episode")
             return True
         return False
 
+    def _add_downloads(self, found: list[downloads.Download], place: Place, files: list[FoundFile]) -> None:
+        """A run's curves come in several files. A tag that it has already is of another run of that name."""
+        for file, (name, series) in product(files, found):
+            folders = (self._folders[place.of_run(name + f" ({n})" * (n > 1))] for n in count(1))
+            free = next(f for f in folders if all(series.keys().isdisjoint(had) for _, had in f.series_files))
+            free.series_files.append((file, series))
+
     def _add_table(self, table: exported.TableRuns, place: Place, files: list[FoundFile]) -> None:
         for file in files:
-            for name, seed, settings, series, label in table:
+            for name, seed, settings, series, label, is_a_fit in table:
                 run = FoundRun(place.folder, [file], series, other_parts=[Part([file], series)])
                 run.part, run.hyperparams = f"{seed or 0}/{name}{label}", settings
                 run.experiment, run.seed = place.slot or (name, seed)
                 run.is_mapped, run.is_true_seed = bool(place.slot), seed is not None and not place.slot
                 run.file_name = PurePosixPath(file.path).stem
+                if (
+                    is_a_fit and not place.slot
+                ):  # another manager's fits are no further seeds, whatever its name
+                    run.experiment, run.file_name, run.is_true_seed = "", name or run.file_name, False
                 self._table_runs[place].append(run)
 
     def _copy(self, stream: IO[bytes]) -> Path:
@@ -265,9 +314,7 @@ class _Collector:
     def _describe_nothing(self) -> str:
         names = ", ".join(list(self._paths)[:5]) + (", ..." if len(self._paths) > 5 else "")
         found = f"{counted(len(self._paths), 'file')} ({names})" if self._paths else "no files"
-        unkept = [
-            f"{name}: {count:,}" for name, count in self._report.skipped.items() if name != "other files"
-        ]
+        unkept = [f"{name}: {many:,}" for name, many in self._report.skipped.items() if name != "other files"]
         sentences = [
             f"The upload holds no scalars, media, hyperparameters or models. Found {found}",
             *([f"Not kept: {', '.join(unkept)}"] if unkept else []),

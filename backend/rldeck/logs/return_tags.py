@@ -7,18 +7,24 @@ KNOWN_RETURN_TAGS = (
     "rollout/ep_rew_mean",  # Stable-Baselines3, and rldeck itself
     "charts/episodic_return",  # CleanRL
     "ray/tune/episode_reward_mean",  # RLlib
+    "env_runners/episode_return_mean",  # before its event files' tag, which they log against iterations
     "ray/tune/env_runners/episode_return_mean",
     "Environment/Cumulative Reward",  # ML-Agents
     "rewards/step",  # rl_games
     "Reward / Total reward (mean)",  # skrl
     "test/reward",  # Tianshou
+    "test/returns_stat/mean",
     "train/reward",
+    "train/returns_stat/mean",
+    "training/returns_stat/mean",
     "episode_reward",  # Stable Baselines 2
     "episode_rewards",  # rlberry
     "episode_reward_mean",
     "EpRewMean",  # OpenAI Baselines
     "eprewmean",
     "ep_reward_mean",
+    "ep_rewmean",
+    "mean 100 episode reward",
     "AverageEpRet",  # Spinning Up
     "eval/mean_reward",
 )

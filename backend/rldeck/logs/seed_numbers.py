@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+NAMED_SEED = re.compile(r"(?:^|[ _,.-]+)seed[ _=-]?(\d+)(?!\d)", re.IGNORECASE)
 _SETTING = re.compile(
     r"(n_|num_)?(lr|learning_rate|batch|bs|gamma|discount|tau|alpha|beta|lambda|lam|gae_lambda|eps|epsilon"
     r"|clip|clip_range|ent|entropy|ent_coef|buffer|hidden|units|layers|width|depth|size|dim|steps|timesteps"

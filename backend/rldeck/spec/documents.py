@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 from yaml.reader import ReaderError
 
+from rldeck.decoding import READABLE, decode
 from rldeck.spec.errors import FieldError, SpecError, show
 from rldeck.spec.yaml_loader import MAX_DOCUMENT_DEPTH, MAX_DOCUMENT_VALUES, DumpLoader, Loader
 
@@ -16,10 +17,10 @@ _FENCED = re.compile(r"```[a-z]*(\s.*)```", re.DOTALL)
 
 def document_text(raw: bytes) -> str:
     try:
-        return raw.decode(json.detect_encoding(raw))
+        return decode(raw)
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        raise _refusal(f"The text on line {line} is not UTF-8. Save the file as UTF-8.") from None
+        raise _refusal(f"The text on line {line} is not {READABLE}. Save the file as UTF-8.") from None
 
 
 def parse_document(raw: bytes, *, python_tags: bool = False) -> dict[str, Any]:

@@ -14825,6 +14825,13 @@ export interface operations {
                      * @default false
                      */
                     live?: boolean;
+                    /**
+                     * Follower
+                     * @description Random text. The files are kept under it for an hour, for later `pieces`.
+                     */
+                    follower?: string | null;
+                    /** @description JSON: `[start, stop, digest]` for each of a follower's files, which holds only the bytes from `start` to `stop`. The digest is the SHA-256 of all bytes before `stop`. */
+                    pieces?: string;
                     files: string[];
                 };
             };

@@ -2,25 +2,30 @@
 """Reads an upload of logs and models into runs."""
 
 import hashlib
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
+from rldeck.decoding import decode
 from rldeck.errors import UserError
 from rldeck.features.catalogue.service import current_catalogue
 from rldeck.features.transfer.imports.bundles import Bundle
 from rldeck.features.transfer.imports.earlier_runs import Earlier
+from rldeck.features.transfer.imports.following import whole_files
+from rldeck.features.transfer.imports.moves import playing_differences
 from rldeck.features.transfer.imports.rescues import rejoin
 from rldeck.features.transfer.imports.storer import Storer
 from rldeck.features.transfer.imports.uploads import ImportTask, uploaded_files
 from rldeck.logs.events import scan
-from rldeck.logs.found import FoundRun, Report
+from rldeck.logs.found import FoundModel, FoundRun, Report
 from rldeck.logs.limits import Limits, UploadError
+from rldeck.logs.paths import is_side_model
 from rldeck.logs.reader import read_logs
 from rldeck.schemas.answers.transfer import ImportResult
 from rldeck.store.tables import new_id
 from rldeck_worker.job_code import load_as_saved
-from rldeck_worker.model_import import convert_model
+from rldeck_worker.model_import import ConvertedModel, convert_model
 from rldeck_worker.running_job import JobStopped, RunningJob
 
 _MODEL_SETTINGS = ("algo", "env_id", "env_kwargs", "hyperparams", "n_timesteps")
@@ -28,6 +33,7 @@ _MODEL_SETTINGS = ("algo", "env_id", "env_kwargs", "hyperparams", "n_timesteps")
 
 def warm_up() -> None:
     scan.warm_up()
+    decode(b"loads the detector")
     pa.array([""])  # Arrow's first array imports pandas, where that is installed
 
 
@@ -45,14 +51,15 @@ def _import(job: RunningJob, task: ImportTask) -> None:
     options = task.options
     with job.database.read() as session:
         earlier = Earlier(session, options.project)
+    limits = Limits(unpacked_bytes=job.settings.max_unpacked_size)
     with read_logs(
-        uploaded_files(job.artifacts, task.folder),
+        whole_files(uploaded_files(job.artifacts, task.folder), options, job.artifacts, job.scratch, limits),
         mapping=options.mapping,
         known_sizes=earlier.sizes,
         known_seeds=earlier.seeds,
         split=False,
         root_name=options.name or "",
-        limits=Limits(unpacked_bytes=job.settings.max_unpacked_size),
+        limits=limits,
         scratch=job.scratch,
         pulse=job.pulse,
     ) as logs:
@@ -88,26 +95,61 @@ def _digest(file: Path | None) -> str:
 
 
 def _convert(job: RunningJob, found: FoundRun, env_id: str | None, report: Report) -> Bundle | None:
-    if found.model is None:
+    """The final model, or the latest that can be read. Its checkpoints wait until they are needed."""
+    models = [found.model, *found.checkpoints] if found.model else []
+    if not models:
         return None
-    job.pulse()
-    file, catalogue = job.scratch / f"{new_id()}.zip", current_catalogue(job.database)
-    try:
-        converted = convert_model(found.model, env_id, file, catalogue)
-    except ValueError as error:
-        report.warn(found.model.path, f"skipped this model: {error}")
+    catalogue = current_catalogue(job.database)
+
+    def convert(model: FoundModel) -> tuple[ConvertedModel, Bundle] | None:
+        job.pulse()
+        file = job.scratch / f"{new_id()}.zip"
+        try:
+            converted = convert_model(model, env_id, file, catalogue)
+        except ValueError as error:
+            report.warn(model.path, f"skipped this model: {error}")
+            return None
+        environment = catalogue.environments.get(converted.spec.env_id)
+        threshold = environment.reward_threshold if environment else None
+        return converted, Bundle(file, converted.spec, converted.step, converted.score, threshold)
+
+    while not (final := convert(models[0])):
         # Forgotten, so that it is tried again when it comes with what it lacked.
-        found.files = [each for each in found.files if each.kind != "model"]
-        return None
-    for warning in converted.warnings:
+        found.files = [each for each in found.files if each.path != models[0].path]
+        if not (models := models[1:]):
+            return None
+    found.model, *found.checkpoints = models
+    last, bundle = final
+    for warning in last.warnings:
         report.warn(found.model.path, warning)
-    if converted.seed and not found.is_true_seed and not found.is_mapped:  # it is 0 for a model with none
-        found.seed, found.is_true_seed = converted.seed, True
-    for each in found.files:
-        if each.kind == "model":  # with other statistics, or in another environment, it is another agent
-            each.digest += f":{converted.spec.env_id}:{_digest(found.model.normalizer)}"
-    trained = converted.spec.model_dump(mode="json")
-    found.model_settings = {key: trained[key] for key in _MODEL_SETTINGS}
-    environment = catalogue.environments.get(converted.spec.env_id)
-    threshold = environment.reward_threshold if environment else None
-    return Bundle(file, converted.spec, converted.step, converted.score, threshold)
+    if last.seed and not found.is_true_seed and not found.is_mapped:  # it is 0 for a model with none
+        found.seed, found.is_true_seed = last.seed, True
+    found.model_settings = {key: bundle.stored_spec[key] for key in _MODEL_SETTINGS}
+
+    def checkpoint(model: FoundModel) -> Bundle | None:
+        if not (earlier := convert(model)):
+            return None
+        if unlike := _differences(earlier[0], last, is_final=not is_side_model(models[0].path)):
+            cause = f"it is of another training than {models[0].path}, since {unlike}"
+            report.warn(model.path, f"skipped this model: {cause}. Import it by itself to keep it")
+            return None
+        return earlier[1]
+
+    files = [each for each in found.files if each.kind == "model"]
+    for each, model in zip(files, models, strict=True):
+        # With other statistics, or in another environment, it is another agent.
+        each.digest += f":{last.spec.env_id}:{_digest(model.normalizer)}"
+    bundle.checkpoints = {
+        f.digest: partial(checkpoint, m) for f, m in zip(files[1:], models[1:], strict=True)
+    }
+    return bundle
+
+
+def _differences(checkpoint: ConvertedModel, last: ConvertedModel, *, is_final: bool) -> str:
+    """What shows that an earlier training has left this checkpoint in the folder."""
+    if checkpoint.seed != last.seed:
+        return "its seed differs"
+    if is_final and checkpoint.step > last.step:
+        return "it is of a later step"
+    specs = (each.spec.model_dump(mode="json") for each in (checkpoint, last))
+    return f"it differs in {unlike}" if (unlike := playing_differences(*specs)) else ""

@@ -1,4 +1,4 @@
-"""The curves and media in the event files and CSV of a script's folder, read as an import would."""
+"""The curves and media in the event files and tables of a script's folder, read as an import would."""
 
 import os
 import shutil
@@ -9,13 +9,12 @@ from pathlib import Path, PurePosixPath
 
 from rldeck.logs.found import FoundRun
 from rldeck.logs.limits import Limits, UploadError
-from rldeck.logs.paths import LocalFile, format_of
+from rldeck.logs.paths import LocalFile, finished_size, format_of
 from rldeck.logs.reader import read_logs
 from rldeck.points import Points
 from rldeck_worker.scripts.file_media import FileMedia
 
-_FORMATS = ("events", "sheet", "evaluations")
-_LONGEST_ROW = 2**20
+_FORMATS = ("events", "sheet", "lines", "evaluations")
 
 
 def is_log(path: str) -> bool:
@@ -57,12 +56,9 @@ class LogFiles:
 
 
 def _whole_rows(path: str, file: Path, copy: Path) -> Path:
-    """A buffer is written out in the middle of a row, where 0.125 may so far read 0.1."""
-    if format_of(path) != "sheet":
+    if format_of(path) not in ("sheet", "lines"):
         return file
-    with shutil.copyfile(file, copy).open("r+b") as sheet:
-        start = sheet.seek(max(sheet.seek(0, os.SEEK_END) - _LONGEST_ROW, 0))
-        sheet.truncate(start + sheet.read().rfind(b"\n") + 1)
+    os.truncate(shutil.copyfile(file, copy), finished_size(path, copy))
     return copy
 
 

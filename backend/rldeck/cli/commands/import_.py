@@ -1,4 +1,4 @@
-"""Bring in TensorBoard folders, SB3 and RL Zoo logs, tables and models.
+"""Bring in the logs of TensorBoard and of RL libraries, tables and models.
 
 Importing the same logs again adds only what is new.
 """
@@ -92,9 +92,11 @@ def _follow(client: Session, logs: LogPaths, args: argparse.Namespace) -> None:
         except (UserError, FileNotFoundError) as error:
             if isinstance(error, ApiError) and error.status < 500:
                 raise
-            _say_once(f"rldeck: {error}", said)
-            if not isinstance(error, ApiError | NoServerError | FileShrankError | FileNotFoundError):
-                watcher.mark_sent()  # nothing usable yet: wait for a change
+            has_failed = not isinstance(error, ApiError | NoServerError | FileShrankError | FileNotFoundError)
+            if not (has_failed and watcher.start_again()):
+                _say_once(f"rldeck: {error}", said)
+                if has_failed:
+                    watcher.mark_sent()  # nothing usable yet: wait for a change
         time.sleep(max(_FOLLOW_SECONDS, min(60, _REST_RATIO * (time.monotonic() - started))))
 
 
@@ -105,6 +107,7 @@ def _report(client: Session, report: ImportView, args: argparse.Namespace, said:
     for experiment_id, name in {each.experiment_id: each.experiment_name for each in report.runs}.items():
         runs = [each for each in report.runs if each.experiment_id == experiment_id]
         facts = [("run", len(runs)), ("new point", sum(each.points_added for each in runs))]
+        facts += [("new media item", media)] if (media := sum(each.media_added for each in runs)) else []
         facts += [("model", models)] if (models := sum(each.model for each in runs)) else []
         told = ", ".join(counted(count, noun) for noun, count in facts)
         page = client.lasting_page(f"/experiments/{experiment_id}")

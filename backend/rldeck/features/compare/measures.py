@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from rldeck.logs.return_tags import KNOWN_RETURN_TAGS
 from rldeck.store.tables import Experiment, Run, Series
 
-_EVALUATION = re.compile(r"(?<![a-z])(eval|test).*(return|reward|rew)s?(_mean)?$", re.IGNORECASE)
+_EVALUATION = re.compile(r"(?<![a-z])(eval|test).*(return|reward|rew)s?(_mean|_stat/mean)?$", re.IGNORECASE)
 _EPISODE = re.compile(r"episod(e|ic)[/_ ](return|reward)s?(_mean)?$", re.IGNORECASE)
 _KNOWN_ENDINGS = tuple(f"/{tag}" for tag in KNOWN_RETURN_TAGS)
 

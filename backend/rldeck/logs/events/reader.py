@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 
 from rldeck.logs.events import media, messages, scan
 from rldeck.logs.found import Reading
-from rldeck.logs.hyperparams import plain_data, read_markdown_table
+from rldeck.logs.hyperparams import SETTINGS_TAGS, plain_data, read_logged_settings
 from rldeck.logs.limits import MIB, LogError, describe_size
 from rldeck.logs.media_log import MediaLog
 from rldeck.logs.series import Series
@@ -21,7 +21,6 @@ _BLOCK_BYTES = 8 * MIB
 _BLOCK_ROWS = 262_144
 
 _PLUGIN_NAMES = {"audio": "audio clips", "graph_keras_model": "graphs"}
-_HYPERPARAMETER_TAGS = ("hyperparameters", "hyperparameters/text_summary")
 OTHER_SUMMARIES = "other summaries"
 _REFUSED_MEDIA = "media that are damaged or past a limit"
 
@@ -113,7 +112,7 @@ class _Reader:
             if name := metadata.plugin_data.plugin_name.decode(errors="replace"):
                 self.log.plugins[tag] = name
         plugin = self.log.plugins.get(tag)
-        if plugin == "hparams" or (plugin == "text" and tag.casefold() in _HYPERPARAMETER_TAGS):
+        if plugin == "hparams" or (plugin == "text" and tag.casefold() in SETTINGS_TAGS):
             self._take_hyperparams(self._parse(rows[-1]))
         if plugin == "hparams":
             return
@@ -184,7 +183,7 @@ class _Reader:
             found = messages.decode_hparams(content)
             self.log.declared_metrics = messages.count_metrics(content) or self.log.declared_metrics
             for text in value.tensor.strings:
-                found |= read_markdown_table(text.decode(errors="replace"))
+                found |= read_logged_settings(text.decode(errors="replace"))
             self.log.hyperparams = plain_data(self.log.hyperparams | found)
         except (DecodeError, LogError):
             self.states["damaged"] += 1

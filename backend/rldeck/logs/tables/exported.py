@@ -1,6 +1,8 @@
 """Reading tables in an export layout, from CSV or Parquet: a row for each point."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from rldeck.logs.limits import MIB, LogError, describe_size
 from rldeck.logs.series import CHUNK_POINTS, Series
 from rldeck.logs.tables.layouts import LAYOUTS, unshield
 from rldeck.logs.tables.setting_columns import SettingColumns, TableRun, further_columns
-from rldeck.logs.tables.sheet import Sheet, column_key
+from rldeck.logs.tables.table import Table, column_key
 from rldeck.points import POINT, Points, make_points
 
 TableRuns = list[TableRun]
@@ -37,23 +39,44 @@ def find_columns(keys: list[str]) -> dict[str, int]:
     return {}
 
 
-def read_csv_table(sheet: Sheet, reading: Reading) -> TableRuns:
-    return _gather(_csv_rows(sheet), reading, shielded=True)
+def read_csv_table(sheet: Table, reading: Reading) -> TableRuns:
+    runs = _gather(_csv_rows(sheet), reading, shielded=True)
+    return [run._replace(is_a_fit=_holds_fits(find_columns(sheet.keys))) for run in runs]
 
 
 def read_parquet_table(file: Path, reading: Reading) -> TableRuns:
     try:
         # As dictionaries, so that one long text on many rows is seen before it is spelled out for each.
-        texts = [field.name for field in pq.read_schema(file) if _is_plain(field.type)]
+        texts = [each.name for each in pq.read_schema(file) if _is_plain(each.type)]
         with pq.ParquetFile(file, read_dictionary=texts, buffer_size=MIB, pre_buffer=False) as parquet:
             return _gather(_parquet_rows(parquet, reading), reading, shielded=False)
     except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError) as error:
         raise LogError(f"it is not a Parquet table of numbers in an export layout: {error}") from None
 
 
-def _csv_rows(sheet: Sheet) -> Iterator[_Rows]:
+def _holds_fits(at: dict[str, int]) -> bool:
+    """rlberry's `data.csv` holds one training after another, and no column says where the next begins."""
+    return "elapsed" in at and "seed" not in at
+
+
+@dataclass
+class _Fits:
+    """Counts the trainings of one name. The next begins where a tag's clock goes back, and its step too."""
+
+    number: int = 0
+    latest: dict[str, tuple[int, float]] = field(default_factory=dict)
+
+    def number_of(self, tag: str, step: int, elapsed: float) -> int:
+        if (last := self.latest.get(tag)) and step <= last[0] and elapsed < last[1]:
+            self.number, self.latest = self.number + 1, {}
+        self.latest[tag] = step, elapsed
+        return self.number
+
+
+def _csv_rows(sheet: Table) -> Iterator[_Rows]:
     at = find_columns(sheet.keys)
     further = further_columns(sheet.header, at)
+    fits: defaultdict[str, _Fits] = defaultdict(_Fits)
     for batch in sheet.batches():
         cells = {role: batch.columns[index] for role, index in at.items()}
         absent = pa.repeat("", len(batch.lines))
@@ -72,7 +95,12 @@ def _csv_rows(sheet: Sheet) -> Iterator[_Rows]:
         points = make_points(step.values, value.values, elapsed)
         others = {name: batch.columns[index].filter(kept) for name, index in further.items()}
         seeds = seed.values[kept] if "seed" in at else None
-        yield names.filter(kept), tags.filter(kept), seeds, points[kept], others
+        names, tags, points = names.filter(kept), tags.filter(kept), points[kept]
+        if _holds_fits(at):
+            rows = zip(names.to_pylist(), tags.to_pylist(), points.tolist(), strict=True)
+            numbers = [fits[name].number_of(tag, at_step, time) for name, tag, (at_step, _, time) in rows]
+            seeds = np.array(numbers, np.int64)
+        yield names, tags, seeds, points, others
 
 
 def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:

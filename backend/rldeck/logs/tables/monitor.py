@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rldeck.logs.found import Reading
 from rldeck.logs.limits import LogError
 from rldeck.logs.series import Series, join_points
-from rldeck.logs.tables.sheet import Sheet
+from rldeck.logs.tables.table import Table
 from rldeck.points import make_points
 
 COLUMNS = ["r", "l", "t"]
@@ -33,7 +33,7 @@ def is_monitor_row(keys: list[str]) -> bool:
     return len(keys) == len(COLUMNS) and all(re.fullmatch(r"[\d.,e+]+|nan|inf", key) for key in keys)
 
 
-def read_monitor(sheet: Sheet, reading: Reading) -> MonitorLog:
+def read_monitor(sheet: Table, reading: Reading) -> MonitorLog:
     reward_at, length_at, time_at = (sheet.keys.index(key) for key in COLUMNS)
     extras = {
         reading.limits.clean_tag(name): index

@@ -4,7 +4,7 @@ import numpy as np
 
 from rldeck.logs.found import Reading
 from rldeck.logs.series import Series
-from rldeck.logs.tables.sheet import Sheet, column_key
+from rldeck.logs.tables.table import Table, column_key
 from rldeck.points import make_points
 
 STEP_COLUMNS = (
@@ -13,12 +13,19 @@ STEP_COLUMNS = (
     "misc/total_timesteps",
     "TimestepsSoFar",
     "timesteps_total",
+    "num_env_steps_sampled_lifetime",
+    "env_runners/num_env_steps_sampled_lifetime",
     "TotalEnvInteracts",
     "total/steps",
     "global_step",
     "timesteps",
     "steps",
     "step",
+    "env_step",
+    "env_steps",
+    "num_timesteps",
+    "timestep",
+    "training_iteration",
 )
 _TIME_COLUMNS = ("Wall time", "timestamp", "time/time_elapsed", "time_elapsed", "misc/time_elapsed", "time")
 
@@ -31,7 +38,7 @@ def is_progress_header(keys: list[str]) -> bool:
     return sum(map(bool, keys)) > 1 and _find(STEP_COLUMNS, keys) is not None
 
 
-def read_progress(sheet: Sheet, path: str, reading: Reading) -> dict[str, Series]:
+def read_progress(sheet: Table, path: str, reading: Reading) -> dict[str, Series]:
     step_at, time_at = _find(STEP_COLUMNS, sheet.keys), _find(_TIME_COLUMNS, sheet.keys)
     assert step_at is not None
     tags: dict[str, int] = {}

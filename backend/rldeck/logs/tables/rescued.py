@@ -13,7 +13,7 @@ from rldeck.logs.found import FoundRun, Reading
 from rldeck.logs.limits import MIB, LogError, describe_size
 from rldeck.logs.rescue import COLUMNS, Rescue
 from rldeck.logs.tables.layouts import unshield
-from rldeck.logs.tables.sheet import Batch, Sheet, column_key
+from rldeck.logs.tables.table import Batch, Table, column_key
 from rldeck.points import make_points
 
 _KEYS = {role: column_key(name) for role, name in COLUMNS.items()}
@@ -24,7 +24,7 @@ def is_rescue_header(keys: list[str]) -> bool:
     return set(keys) >= set(_KEYS.values())
 
 
-def read_rescue(sheet: Sheet, folder: str, reading: Reading) -> FoundRun:
+def read_rescue(sheet: Table, folder: str, reading: Reading) -> FoundRun:
     at = {role: sheet.keys.index(key) for role, key in _KEYS.items()}
     rescue, notes = Rescue(), ""
     run = FoundRun(folder, rescue=rescue)
@@ -65,7 +65,7 @@ def _read(spool: IO[bytes], start: int, size: int) -> bytes:
 
 
 def _add_points(
-    run: FoundRun, rescue: Rescue, sheet: Sheet, batch: Batch, at: dict[str, int], reading: Reading
+    run: FoundRun, rescue: Rescue, sheet: Table, batch: Batch, at: dict[str, int], reading: Reading
 ) -> None:
     cells = {role: batch.columns[index] for role, index in at.items()}
     value, wall_time = (sheet.numbers.floats(cells[role]) for role in ("value", "wall_time"))

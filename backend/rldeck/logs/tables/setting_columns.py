@@ -28,6 +28,8 @@ class TableRun(NamedTuple):
     series: dict[str, Series]
     variant: str = ""
     """Tells it from the table's other runs of that name and seed."""
+    is_a_fit: bool = False
+    """Whether its seed only counts the trainings that rlberry saved one after the other."""
 
 
 def further_columns(header: list[str], used: Mapping[str, int]) -> dict[str, int]:

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from rldeck.logs.hyperparams import plain_data
 from rldeck.logs.limits import Limits
-from rldeck.logs.paths import Format
+from rldeck.logs.paths import Format, Piece
 from rldeck.logs.tables.layouts import Layout
 from rldeck.schemas.base import Body, Number, Text
 from rldeck.spec.submission import Labels, Seed
@@ -62,6 +62,9 @@ class Ending(Body):
     error: Annotated[Text, Field(max_length=2000)] | None = None
 
 
+_FromJson = BeforeValidator(lambda value: from_json(value) if isinstance(value, str) else value)
+
+
 class ImportOptions(Body):
     """The form's fields beside `files`."""
 
@@ -70,11 +73,18 @@ class ImportOptions(Body):
         default=None, description="The environment of the models. It wins over what their files say."
     )
     name: Line | None = Field(default=None, description="The name of the folder that the paths start in.")
-    mapping: Annotated[
-        dict[Line, list[Text]],
-        BeforeValidator(lambda value: from_json(value) if isinstance(value, str) else value),
-    ] = Field(default={}, description="JSON: each experiment's files or folders; positions number the seeds.")
+    mapping: Annotated[dict[Line, list[Text]], _FromJson] = Field(
+        default={}, description="JSON: each experiment's files or folders; positions number the seeds."
+    )
     live: bool = Field(default=False, description="Shows the runs that have grown as running, for a while.")
+    follower: Line | None = Field(
+        default=None, description="Random text. The files are kept under it for an hour, for later `pieces`."
+    )
+    pieces: Annotated[list[Piece], _FromJson] = Field(
+        default=[],
+        description="JSON: `[start, stop, digest]` for each of a follower's files, which holds only the "
+        "bytes from `start` to `stop`. The digest is the SHA-256 of all bytes before `stop`.",
+    )
 
 
 class Move(Body):

@@ -1,6 +1,7 @@
 """Keeping an imported run's models. None is ever deleted for another."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ from sqlalchemy.orm import Session
 
 from rldeck.features.transfer.imports.moves import spec_differences
 from rldeck.logs.found import FoundFile
-from rldeck.logs.paths import is_side_model
+from rldeck.logs.paths import BEST_MODEL_NAME, is_side_model, name_of
+from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.spec import Spec
 from rldeck.store import checkpoints, events
 from rldeck.store.artifacts import StoredFile
@@ -25,6 +27,8 @@ class Bundle:
     step: int
     score: float | None
     reward_threshold: float | None
+    checkpoints: Mapping[str, Callable[[], "Bundle | None"]] = field(default_factory=dict)
+    """By their files' digests, what converts the models that callbacks saved before it."""
 
     @property
     def stored_spec(self) -> dict[str, Any]:
@@ -42,7 +46,7 @@ def is_kept(file: FoundFile, known: ImportedRun) -> bool:
 def has_room(session: Session, known: ImportedRun, bundle: Bundle) -> bool:
     """Whether this can be the run's final model: its first, or one from later in its training."""
     run = session.get_one(Run, known.run_id)
-    kept = checkpoints.of_run(session, run.id)
+    kept = [each for each in checkpoints.of_run(session, run.id) if each.kind != "best"]
     if spec_differences(run.experiment, bundle.stored_spec) or not _is_free(kept):
         return False
     steps = [each.step for each in kept if each.step >= bundle.step]
@@ -54,6 +58,17 @@ def has_room(session: Session, known: ImportedRun, bundle: Bundle) -> bool:
 def _is_free(kept: list[Checkpoint]) -> bool:
     """Whether the final model could become the checkpoint of its step."""
     return len({each.step for each in kept}) == len(kept)
+
+
+def keep_checkpoint(session: Session, run: Run, file: FoundFile, bundle: Bundle, stored: StoredFile) -> bool:
+    """Whether it was kept, which it is not where the run has another of its kind and step."""
+    kind: CheckpointKind = "best" if name_of(file.path) == BEST_MODEL_NAME else "periodic"
+    rivals = select(Checkpoint.id).filter_by(run_id=run.id, kind=kind, step=bundle.step)
+    if session.scalar(rivals):
+        return False
+    checkpoints.add(session, run.id, kind, bundle.step, stored, bundle.score)
+    events.announce_run(session, run)
+    return True
 
 
 def keep(session: Session, run: Run, bundle: Bundle, stored: StoredFile) -> None:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, delete, select
 
+from rldeck.features.transfer.imports import following
 from rldeck.features.transfer.imports.moves import refresh_or_remove
 from rldeck.features.transfer.imports.uploads import KIND
 from rldeck.store import needed_files
@@ -12,6 +13,7 @@ from rldeck.store.database import Database
 from rldeck.store.tables import ACTIVE, ImportedRun, Job, Run, utc_now
 
 IS_LIVE = Job.payload["options"]["live"].as_boolean()
+_FOLLOWER = Job.payload["options"]["follower"].as_string()
 ABANDONED = ImportedRun.pending_job_id.is_not(None) & ImportedRun.pending_job_id.not_in(
     select(Job.id).filter_by(kind=KIND, status="running")
 )
@@ -33,14 +35,17 @@ def discard_runs(database: Database, artifacts: Artifacts, which: ColumnElement[
 
 
 def sweep(database: Database, artifacts: Artifacts) -> None:
-    """For jobs that were killed or cancelled, and so could not tidy up; and the records of `--follow`."""
+    """For jobs that were killed or cancelled, and so could not tidy up; and what `--follow` has left."""
     discard_runs(database, artifacts, ABANDONED)
     an_hour_ago = utc_now() - timedelta(hours=1)
     ended = (Job.kind == KIND) & Job.status.not_in(ACTIVE)
+    copies = following.kept_folders(artifacts)
     with database.write() as session:
+        recent = (Job.kind == KIND) & (Job.status.in_(ACTIVE) | (Job.finished_at > an_hour_ago))
+        copies -= following.folders_of(filter(None, session.scalars(select(_FOLLOWER).where(recent))))
         payloads = session.scalars(
             select(Job.payload).where(ended, Job.status != "finished", Job.finished_at > an_hour_ago)
         ).all()
         session.execute(delete(Job).where(ended, IS_LIVE, Job.finished_at < an_hour_ago))
-    for payload in payloads:
-        artifacts.delete(payload["folder"])
+    for folder in (*(payload["folder"] for payload in payloads), *copies):
+        artifacts.delete(folder)

@@ -10,15 +10,15 @@ from sqlalchemy.orm import Session
 from rldeck.features.transfer.imports import bundles, event_files
 from rldeck.features.transfer.imports.bundles import Bundle
 from rldeck.features.transfer.imports.earlier_runs import Candidate, Earlier
-from rldeck.features.transfer.imports.updates import common_length, is_changed, stored_parts
+from rldeck.features.transfer.imports.updates import common_length, dates_of, is_changed, stored_parts
 from rldeck.logs.configs import labelled
 from rldeck.logs.found import FoundFile, FoundRun, Part, Report
 from rldeck.logs.joins import Training, hyperparams_of, with_parts, without_model
 from rldeck.logs.paths import name_of, start_time, tails
 from rldeck.store import media, series
-from rldeck.store.tables import ImportedRun
+from rldeck.store.tables import ImportedRun, Run
 
-_REWRITTEN = ("progress", "evaluations", "table")
+_REWRITTEN = ("progress", "evaluations", "table", "download")
 """Files that are written anew as they grow, so that only their points can tell."""
 
 
@@ -86,7 +86,8 @@ class Matcher:
     def _claim(self, matches: list[Match]) -> dict[Match, Candidate]:
         """The earlier run that each of these is, if any. The surest signs are tried on all runs first."""
         claims: dict[Match, Candidate] = {}
-        signs = (self._has_same_events, self._has_same_bytes, self._has_same_points, self._continues)
+        signs = [self._has_same_events, self._has_same_bytes, self._has_same_points]
+        signs += [self._continues, self._adds_curves]
         candidates = {match: self.earlier.candidates(match.run) for match in matches}
         for is_same, is_exact in ((sign, is_exact) for sign in signs for is_exact in (True, False)):
             for match in matches:
@@ -145,7 +146,7 @@ class Matcher:
         # Files that come loose, with no folder, may well be of another training.
         if run.source == "." or "/" not in theirs[0]:
             return False
-        if run.group not in tails(known.group_key) and known.group_key not in tails(run.group):
+        if not _is_of_its_group(run, known):
             return False
         stored = self._stored_training(run, each)
         shares_tags = any(tag in stored.series for part in run.event_parts for tag in part.series)
@@ -153,6 +154,19 @@ class Matcher:
         if objection := stored.objection(first):
             self.report.warn(first.path, f"{objection}, so it is no resume of the run imported before")
         return shares_tags and not objection
+
+    def _adds_curves(self, run: FoundRun, each: Candidate) -> bool:
+        """Whether these are further downloads of a run of the same name, and of the same time if they say."""
+        known = each.known
+        kinds = {file.kind for file in run.files} | {file["kind"] for file in known.files.values()}
+        if kinds != {"download"} or not each.is_exact or not _is_of_its_group(run, known):
+            return False
+        stored = self.session.get_one(Run, known.run_id)
+        dates = [date for points in run.series.values() for date in dates_of(points)]
+        began, ended = stored.started_at, stored.finished_at
+        if dates and began and ended and (max(dates) < began or ended < min(dates)):
+            return False
+        return not self._contradicts(run, run.series, known, series.counts(self.session, known.run_id))
 
     def _stored_training(self, run: FoundRun, each: Candidate) -> Training:
         return Training(stored_parts(self.session, self.spool, each.known, each.renamed(run).event_parts))
@@ -194,6 +208,10 @@ class Matcher:
                     return
                 yield Match(_set_apart(with_parts(run, [], []), model), match.bundle)
             match.run, match.bundle = without_model(match.run), None
+
+
+def _is_of_its_group(run: FoundRun, known: ImportedRun) -> bool:
+    return run.group in tails(known.group_key) or known.group_key in tails(run.group)
 
 
 def _share_out(trainings: list[Match], claims: dict[Match, Candidate]) -> None:

@@ -25,9 +25,11 @@ def free_seed(session: Session, experiment: Experiment, wanted: int | None) -> i
 
 def spec_differences(experiment: Experiment, spec: dict[str, Any]) -> str:
     """Names what keeps a model of this spec out. Runs are played and trained on by their experiment's."""
-    if experiment.spec is None:
-        return ""
-    ours, theirs = _how_it_plays(experiment.spec), _how_it_plays(spec)
+    return "" if experiment.spec is None else playing_differences(experiment.spec, spec)
+
+
+def playing_differences(one: dict[str, Any], other: dict[str, Any]) -> str:
+    ours, theirs = _how_it_plays(one), _how_it_plays(other)
     return " and ".join(name for name in ours if ours[name] != theirs[name])
 
 

@@ -21,7 +21,8 @@ router = APIRouter(tags=["imports"])
 
 def _form_body() -> dict[str, Any]:
     fields = ImportOptions.model_json_schema()["properties"]
-    fields["mapping"] = {"type": "string", "description": fields["mapping"]["description"]}
+    for name in ("mapping", "pieces"):
+        fields[name] = {"type": "string", "description": fields[name]["description"]}
     fields["files"] = {"type": "array", "items": {"type": "string", "format": "binary"}}
     schema = {"type": "object", "required": ["files"], "properties": fields}
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}

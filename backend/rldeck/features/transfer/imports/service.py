@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from rldeck.errors import InvalidFieldError
 from rldeck.features.experiments.overview import experiment_view
 from rldeck.features.experiments.run_settings import kinds_of
 from rldeck.features.transfer.imports import moves, regrouping, splits
@@ -27,6 +28,11 @@ _SHOWN_NAMES = 5
 def queue(
     database: Database, artifacts: Artifacts, upload: Upload, options: ImportOptions, idempotency: Idempotency
 ) -> ImportView:
+    sizes = [piece.stop - piece.start for piece in options.pieces if piece.start >= 0]
+    if sizes != (upload.sizes if options.follower else []) or len(sizes) < len(options.pieces):
+        raise InvalidFieldError(
+            "pieces", "With a `follower`, and only then, give a piece of each file's size."
+        )
     names = [options.name] if options.name else list({path.partition("/")[0]: 0 for path in upload.paths})
     task = ImportTask(
         options=options,

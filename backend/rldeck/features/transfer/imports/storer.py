@@ -20,13 +20,13 @@ from rldeck.features.transfer.imports.moves import free_seed, move, spec_differe
 from rldeck.features.transfer.imports.refreshing import Write, refreshing_seldom
 from rldeck.features.transfer.imports.updates import Update, plan_new, plan_update
 from rldeck.features.transfer.tracking.liveness import keep_alive
-from rldeck.logs.found import FoundRun, Report
+from rldeck.logs.found import FoundFile, FoundRun, Report
 from rldeck.logs.return_tags import guess_return_tag
 from rldeck.logs.variants import Settings, Variant
 from rldeck.schemas.answers.transfer import ImportedRunView
 from rldeck.schemas.requests.transfer import ImportOptions
 from rldeck.store import checkpoints, events, needed_files, runs, series
-from rldeck.store.artifacts import Artifacts, run_folder
+from rldeck.store.artifacts import Artifacts, StoredFile, run_folder
 from rldeck.store.database import Database, insert_if_absent
 from rldeck.store.tables import Checkpoint, Experiment, ImportedRun, ImportLock, Job, Run, new_id
 
@@ -158,9 +158,11 @@ class Storer:
 
     def _apply(self, run_id: str, match: Match, change: Update, settings: Settings | None) -> None:
         """If it is cut off, the next import finds what is left to do."""
-        bundle = match.bundle if any(file.kind == "model" for file in change.files) else None
-        key = f"{run_folder(run_id)}/{self.job_id}/{new_id()}.zip"
-        model = self.artifacts.put(bundle.file, key) if bundle else None
+        models = [file for file in match.run.files if file.kind == "model"]
+        saved = [file for file in models[1:] if file in change.files]
+        change = replace(change, files=[file for file in change.files if file not in saved])
+        bundle = match.bundle if models and models[0] in change.files else None
+        model = self._put(run_id, bundle) if bundle else None
         with ExitStack() as stack:
             # Points leave a series in the transaction that keeps them aside.
             only = stack.enter_context(self.write()) if change.kept else None
@@ -178,6 +180,23 @@ class Storer:
                     session.get_one(ImportedRun, run_id).settings = settings
                 _describe(run, match.run)
                 self._settle(session, run, change, is_new=not match.known)
+        for file in saved:
+            if match.bundle and (checkpoint := match.bundle.checkpoints[file.digest]()):
+                self._keep_checkpoint(run_id, file, checkpoint)
+
+    def _put(self, run_id: str, bundle: Bundle) -> StoredFile:
+        return self.artifacts.put(bundle.file, f"{run_folder(run_id)}/{self.job_id}/{new_id()}.zip")
+
+    def _keep_checkpoint(self, run_id: str, file: FoundFile, bundle: Bundle) -> None:
+        stored = self._put(run_id, bundle)
+        with self.write() as session:
+            run = runs.get_run(session, run_id)
+            if bundles.keep_checkpoint(session, run, file, bundle, stored):
+                updates.record(session, run, Update([file]))
+                return
+        self.artifacts.delete(stored.key)
+        cause = f"the run has another model of step {bundle.step:,}, which stays"
+        self.report.warn(file.path, f"skipped this model: {cause}. Import it by itself to keep it")
 
     def _settle(self, session: Session, run: Run, change: Update, is_new: bool) -> None:
         dates = [
