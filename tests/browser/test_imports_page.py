@@ -29,9 +29,11 @@ def drop(page, path):
 def test_a_dropped_folder_is_imported_once_and_regrouped(page, server, project, logs):
     page.goto("/imports")
     page.get_by_label("Project", exact=True).fill(project)
+    page.get_by_label("Environment").fill("Acrobot-v1")
     drop(page, logs)
     runs = page.get_by_role("table", name="Imported runs")
     expect(runs.first.get_by_role("cell", name="created")).to_have_count(4)
+    expect(page.get_by_label("Environment")).to_have_value("")
     expect(page.get_by_role("note").first).to_contain_text("as seeds of 'walker'")
     check_accessibility(page)
 

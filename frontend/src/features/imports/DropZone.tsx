@@ -45,6 +45,8 @@ export function DropZone() {
         );
       return upload(files, fields);
     },
+    // It overrides what files say, so it must not reach the next upload's models.
+    onSuccess: () => setFields((now) => ({ ...now, env_id: "" })),
     meta: { showsError: true },
   });
   const hovering = useWindowDrop((transfer) => !progress && send.mutate(droppedFiles(transfer)));
@@ -82,8 +84,8 @@ export function DropZone() {
             </div>
           ) : (
             <Empty icon={Upload} title="Drop files or folders here" actions={choices}>
-              TensorBoard event files, SB3’s monitor and progress files, RL Zoo run folders, models and
-              exported tables, loose or in a zip or tar archive.
+              TensorBoard’s event files and downloads, the log folders of SB3, RL Zoo, RLlib and other
+              libraries, Weights &amp; Biases chart exports, tables and models, loose or in an archive.
             </Empty>
           )}
         </div>
@@ -98,7 +100,7 @@ export function DropZone() {
           <TextField
             label="Environment"
             placeholder="as the files say"
-            help="Only for a model whose files do not name it."
+            help="For the models of the next upload only. It overrides what their files say."
             value={fields.env_id}
             onChange={(env_id) => setFields({ ...fields, env_id })}
           />

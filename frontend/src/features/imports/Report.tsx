@@ -14,6 +14,16 @@ import { MoveRunsDialog } from "./MoveRunsDialog";
 
 type Import = Schemas["ImportView"];
 
+function describeChange({ change, points_added, media_added }: Import["runs"][number]): string {
+  const added = [
+    points_added && plural(points_added, "point"),
+    media_added && plural(media_added, "media item"),
+  ];
+  return change === "updated" && added.some(Boolean)
+    ? `${added.filter(Boolean).join(" and ")} added`
+    : change;
+}
+
 function ImportedRuns({ runs, project }: Import) {
   const [selected, setSelected] = useState<string[]>([]);
   const [moving, setMoving] = useState(false);
@@ -43,7 +53,12 @@ function ImportedRuns({ runs, project }: Import) {
                     onChange={() => setSelected(toggled(selected, run.id))}
                   />
                   <Link to={`/experiments/${run.experiment_id}`}>{run.experiment_name}</Link>
-                  <Chips items={run.model ? ["model"] : []} />
+                  <Chips
+                    items={[
+                      ...(run.model ? ["model"] : []),
+                      ...(run.media ? [plural(run.media, "media item")] : []),
+                    ]}
+                  />
                 </div>
               </th>
               <td className="number">
@@ -52,9 +67,7 @@ function ImportedRuns({ runs, project }: Import) {
               <td className="optional muted wrap">{run.source}</td>
               <td className="optional right number">{formatCount(run.tags)}</td>
               <td className="right number">{formatCount(run.points)}</td>
-              <td className="number muted">
-                {run.change === "updated" ? `${plural(run.points_added, "point")} added` : run.change}
-              </td>
+              <td className="number muted">{describeChange(run)}</td>
             </tr>
           ))}
         </DataTable>
