@@ -1,15 +1,17 @@
-"""A whole import (upload, checksums, storing) against TensorBoard's Python reader only reading."""
+"""A whole import (upload, checksums, storing) against TensorBoard's leanest readers only reading."""
 
 import io
+import subprocess
 import threading
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import psutil
-from tensorboard.backend.event_processing.event_file_loader import EventFileLoader, LegacyEventFileLoader
+import tensorboard_data_server
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -27,20 +29,18 @@ _TAGS = ("rollout/ep_rew_mean", "rollout/ep_len_mean", "train/approx_kl", "train
 def report(server: Server, folder: Path) -> None:
     block = _block()
     small, large = (_write(folder, block, millions * MILLION) for millions in (1, 10))
-    # TensorBoard reads with the first. The second is its leanest that parses events. Neither keeps any.
-    peer, lean = (
-        measure(partial(_read, loader, small)) for loader in (EventFileLoader, LegacyEventFileLoader)
-    )
+    python, rust = measure(partial(_read_in_python, small)), _read_in_rust(small)
     ours, memory = _import(server, small, MILLION)
     tenfold, tenfold_memory = _import(server, large, 10 * MILLION)
     print("| reader | events | seconds | CPU seconds | job's memory, MB |\n| --- | --- | --- | --- | --- |")
-    print(f"| TensorBoard, EventFileLoader | 1,000,000 | {peer.wall:.1f} | {peer.cpu:.1f} | |")
-    print(f"| TensorBoard, LegacyEventFileLoader | 1,000,000 | {lean.wall:.1f} | {lean.cpu:.1f} | |")
+    for name, peer in (("LegacyEventFileLoader", python), ("its data server in Rust", rust)):
+        print(f"| TensorBoard, {name} | 1,000,000 | {peer.wall:.2f} | {peer.cpu:.2f} | |")
     print(f"| rldeck | 1,000,000 | {ours.wall:.2f} | {ours.cpu:.2f} | {memory:.0f} |")
     print(f"| rldeck | 10,000,000 | {tenfold.wall:.1f} | {tenfold.cpu:.1f} | {tenfold_memory:.0f} |")
-    print(
-        f"\n{peer.wall / ours.wall:.0f} times as fast as TensorBoard ({peer.cpu / ours.cpu:.0f} by CPU time)."
-    )
+    print()
+    for name, peer in (("leanest reader in Python", python), ("data server", rust)):
+        ratio = f"{peer.wall / ours.wall:.2g} times as fast"
+        print(f"{ratio} as TensorBoard's {name} ({peer.cpu / ours.cpu:.2g} by CPU time).")
     print(f"Ten times the events take {tenfold.wall / ours.wall:.1f} times as long.\n", flush=True)
 
 
@@ -63,8 +63,26 @@ def _write(folder: Path, block: bytes, events: int) -> Path:
     return file
 
 
-def _read(loader: Any, file: Path) -> None:
-    assert sum(len(event.summary.value) for event in loader(str(file)).Load()) == MILLION
+def _read_in_python(file: Path) -> None:
+    """With the leanest loader that parses events. It keeps none."""
+    assert sum(len(event.summary.value) for event in LegacyEventFileLoader(str(file)).Load()) == MILLION
+
+
+def _read_in_rust(file: Path) -> Cost:
+    """With the server that `tensorboard` starts, told to verify checksums and to sample nothing."""
+    options = ["--checksum", "--samples-per-plugin=scalars=all", "--reload=once", "--port=0", "--verbose"]
+    command = [
+        tensorboard_data_server.server_binary(),
+        f"--logdir={file.parent}",
+        "--die-after-stdin",
+        *options,
+    ]
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+        assert any("Finished load cycle" in line for line in server.stderr or ())
+        wall, times = time.perf_counter() - began, psutil.Process(server.pid).cpu_times()
+        server.terminate()
+    return Cost(wall, times.user + times.system)
 
 
 def _import(server: Server, file: Path, events: int) -> tuple[Cost, float]:
