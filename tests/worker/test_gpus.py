@@ -22,3 +22,8 @@ def test_a_named_gpu_is_counted_and_a_cpu_job_is_not():
     assert gpus.choose(spec("cpu"), []) == gpus.choose(None, []) == GpuChoice()
     assert gpus.choose(spec("auto", "MlpPolicy"), []).index is None
     assert Gpus(("cpu",), {}).choose(spec("auto"), []) == GpuChoice()
+
+
+def test_a_gpu_that_does_not_work_gets_no_job():
+    gpus = Gpus(("cpu", "cuda:1"), {"CUDA_VISIBLE_DEVICES": "3,5"})
+    assert gpus.choose(spec("auto"), [1, 1]) == GpuChoice(1, {"CUDA_VISIBLE_DEVICES": "5"})

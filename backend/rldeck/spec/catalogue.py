@@ -221,6 +221,8 @@ class Catalogue(Record):
     plugins: tuple[Plugin, ...] = ()
     devices: tuple[str, ...] = ("cpu",)
     """Such as `cpu`, `cuda:0` and `mps`."""
+    unusable_devices: dict[str, str] = Field(default_factory=dict)
+    """GPUs that torch cannot compute on, each with the reason."""
     memory: int | None = None
     """Bytes of memory; null where unknown."""
     cores: tuple[int, ...] = ()
@@ -290,6 +292,7 @@ def merge_catalogues(catalogues: Iterable[Catalogue]) -> Catalogue:
         callbacks={name: info for part in parts for name, info in part.callbacks.items()},
         extractors={name: info for part in parts for name, info in part.extractors.items()},
         devices=tuple(sorted({"cpu", *(device for part in parts for device in part.devices)})),
+        unusable_devices={name: reason for part in parts for name, reason in part.unusable_devices.items()},
         memory=max((part.memory for part in parts if part.memory is not None), default=None),
         cores=tuple(sorted({count for part in parts for count in part.cores})),
         allow_paths=bool(parts) and all(part.allow_paths for part in hosts),

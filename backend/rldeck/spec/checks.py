@@ -68,7 +68,9 @@ def settings_errors(settings: Settings, catalogue: Catalogue) -> Iterator[FieldE
     device = settings.device
     offered = {"auto", "cpu", *catalogue.devices, *(name.partition(":")[0] for name in catalogue.devices)}
     if catalogue.environments and device not in offered:
-        yield FieldError("device", f"No worker has {device}. They have: {', '.join(catalogue.devices)}.")
+        reason = catalogue.unusable_devices.get("cuda:0" if device == "cuda" else device)
+        missing = f"No worker has {device}. They have: {', '.join(catalogue.devices)}."
+        yield FieldError("device", f"No worker can use {device}, since {reason}" if reason else missing)
     for index, callback in enumerate(settings.callbacks):
         field = f"callbacks.{index}"
         yield from _plugin_errors(field, "callback", callback.name, callback.kwargs, catalogue)

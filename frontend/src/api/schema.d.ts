@@ -9318,6 +9318,13 @@ export interface components {
             /** Devices */
             devices: string[];
             /**
+             * Unusable Devices
+             * @description Its GPUs that torch cannot compute on, each with the reason.
+             */
+            unusable_devices: {
+                [key: string]: string;
+            };
+            /**
              * Memory
              * @description In bytes.
              */

@@ -129,7 +129,10 @@ def _generator(saved: State, current: Any) -> Any:
 
 
 def _tensor(saved: State, current: Any) -> Any:
-    tensor = torch.tensor(saved["value"], device=saved["device"] if torch.cuda.is_available() else "cpu")
+    from rldeck_engine.nets.torch.devices import obstacle  # The fused learner loads no torch.
+
+    device = saved["device"]
+    tensor = torch.tensor(saved["value"], device="cpu" if device == "cpu" or obstacle(device) else device)
     if isinstance(current, torch.Tensor) and current.requires_grad:  # an optimiser holds on to this one
         current.detach().copy_(tensor)
         return current

@@ -1,7 +1,6 @@
 """What this machine can train, and on what. It is found out in other processes, and remembered on disk."""
 
 import contextlib
-import ctypes
 import hashlib
 import importlib.metadata
 import importlib.util
@@ -23,6 +22,7 @@ from rldeck.spec import Catalogue, merge_catalogues
 from rldeck_engine.catalogue.cache import default_folder, remember
 from rldeck_engine.catalogue.plugin_set import PluginSet
 from rldeck_engine.code.places import installed
+from rldeck_engine.drivers import has_nvidia_driver
 from rldeck_engine.plugins import PluginError, loaded_plugins
 
 logger = logging.getLogger(__name__)
@@ -80,6 +80,8 @@ def open_plugins(
         parts = list(pool.map(lambda group: _optional("families", [group], versions, cache_dir), groups))
     if _may_have_accelerator():
         parts.append(_optional("devices", [], None, cache_dir))
+        for device, reason in parts[-1].unusable_devices.items():
+            logger.warning("%s is not used, since %s", device, reason)
     writes_onnx = importlib.util.find_spec("onnxscript") is not None
     stock = merge_catalogues(parts).model_copy(
         update={"memory": _memory(), "cores": (usable_cores(),)}
@@ -157,13 +159,7 @@ def _own_sources() -> str:
 
 def _may_have_accelerator() -> bool:
     """Asking torch takes seconds, which a machine with no GPU driver is spared."""
-    if sys.platform != "linux" or Path("/dev/kfd").exists():
-        return True
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
-    return True
+    return sys.platform != "linux" or Path("/dev/kfd").exists() or has_nvidia_driver()
 
 
 def usable_cores() -> int:

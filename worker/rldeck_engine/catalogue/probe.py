@@ -64,10 +64,13 @@ def probe_plugins(names: list[str], known_ids: list[str]) -> Catalogue:
 
 
 def probe_devices() -> Catalogue:
-    import torch
+    from rldeck_engine.nets.torch.devices import gpus, obstacle  # Importing torch takes a while.
 
-    cuda = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    return Catalogue(devices=("cpu", *cuda, *(["mps"] if torch.backends.mps.is_available() else [])))
+    tried = {name: obstacle(name) for name in gpus()}
+    return Catalogue(
+        devices=("cpu", *(name for name, reason in tried.items() if not reason)),
+        unusable_devices={name: reason for name, reason in tried.items() if reason},
+    )
 
 
 def _family_name(spec: EnvSpec) -> Any:

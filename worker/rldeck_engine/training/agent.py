@@ -88,6 +88,7 @@ class Agent(HasParameters):
             self._note(f"The spec asks for the fused learner, but torch is used: {self.compute_reason}.")
         if spec.threads > 1 and self.compute == "fused":
             self._note(f"The spec asks for {spec.threads} threads, but the fused learner uses one.")
+        self._note_device()
         make = partial(
             build_learner, architecture, hyperparams, self.compute, device=spec.device, seed=self.seed
         )
@@ -95,6 +96,13 @@ class Agent(HasParameters):
         with self._generators.in_place():  # a plugin may draw from them
             self.algorithm: Algorithm = definition.implementation(self.compute)(setup)
             self.algorithm.check_built()
+
+    def _note_device(self) -> None:
+        if self.compute == "torch" and self.spec.device == "auto":
+            from rldeck_engine.nets.torch.devices import fallback_note  # The fused learner loads no torch.
+
+            if note := fallback_note():
+                self._note(note)
 
     def _set_threads(self, threads: int) -> None:
         self.spec = self.spec.model_copy(update={"threads": threads})
@@ -271,6 +279,7 @@ class Agent(HasParameters):
         if architecture != self.architecture or self.algorithm.env is not self.env:
             self._build(architecture)
         self.notes[:] = state["notes"]
+        self._note_device()
         if state["compute"] != self.compute:
             self._note(
                 f"The run began on the {state['compute']} learner, and resumed on the {self.compute} one."

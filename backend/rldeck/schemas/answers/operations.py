@@ -57,6 +57,9 @@ class WorkerView(View):
     slots: int = Field(description="Trainings at a time. Each other kind of job has four slots.")
     busy: int = Field(description="Trainings now.")
     devices: list[str]
+    unusable_devices: dict[str, str] = Field(
+        default_factory=dict, description="Its GPUs that torch cannot compute on, each with the reason."
+    )
     memory: int | None = Field(description="In bytes.")
     cores: int | None = Field(default=None, description="Those that its trainings' threads share.")
     environments: int

@@ -64,7 +64,14 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
               {worker.busy} of {worker.slots} busy
             </div>
           </td>
-          <td className="optional">{worker.devices.join(", ")}</td>
+          <td className="optional">
+            {worker.devices.join(", ")}
+            {Object.entries(worker.unusable_devices ?? {}).map(([device, reason]) => (
+              <div key={device} className="muted">
+                {device} is not used, since {reason}
+              </div>
+            ))}
+          </td>
           <td className="optional right number">{worker.cores ?? MISSING}</td>
           <td className="optional right number">{worker.memory ? formatBytes(worker.memory) : MISSING}</td>
           <td className="optional right number">{formatCount(worker.environments)}</td>

@@ -1,5 +1,6 @@
 """Where tensors live, and how batches get there."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
@@ -8,22 +9,56 @@ import torch
 from torch import Tensor
 
 from rldeck_engine.arrays import Array, Observations
+from rldeck_engine.drivers import has_nvidia_driver
 
 Inputs: TypeAlias = Tensor | dict[str, Tensor]
 
 
+def gpus() -> list[str]:
+    """Those that the machine seems to have, whether or not they work."""
+    count = torch.cuda.device_count() if torch.backends.cuda.is_built() else int(has_nvidia_driver())
+    return [*(f"cuda:{index}" for index in range(count)), *["mps"] * torch.backends.mps.is_available()]
+
+
+def obstacle(name: str) -> str | None:
+    """Why torch cannot compute on a GPU. It also counts those that its build or the driver cannot run."""
+    device, build = torch.device(name), f"torch {torch.__version__}"
+    if device.type == "cuda":
+        if not torch.backends.cuda.is_built():
+            return f"{build} is a build without CUDA. Install one with it, as docs/install.md shows."
+        if (device.index or 0) >= (found := torch.cuda.device_count()):
+            return f"{build} sees {found} CUDA devices here."
+    try:
+        _compute_on(device)
+    except Exception as error:  # torch raises several kinds, as it starts CUDA and as it launches a kernel
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        # A GPU that is full now may be free later, so that is for the run that meets it to report.
+        return None if re.search("out of memory|busy", cause) else f"{build} fails on it: {cause}."
+    return None
+
+
+def _compute_on(device: torch.device) -> None:
+    """With torch's own kernels, cuDNN's and cuBLAS's. Reading the result brings a kernel's error out."""
+    image = torch.ones(1, 1, 4, 4, device=device)
+    features = torch.conv2d(image, image[..., :3, :3])
+    (features @ features).sum().item()
+
+
+def fallback_note() -> str | None:
+    """Why `auto` passes over this machine's GPU, if it does."""
+    if "cuda:0" in gpus() and (reason := obstacle("cuda")):
+        return f"The GPU is not used, since {reason}"
+    return None
+
+
 def resolve_device(name: str) -> torch.device:
-    """`auto` is the first GPU where there is one, else the CPU."""
+    """`auto` is the CUDA device where that works, else the CPU."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cpu" if obstacle("cuda") else "cuda"
+    elif name != "cpu" and (reason := obstacle(name)):
+        raise ValueError(f"The device {name} is not available, since {reason} `device: auto` takes the CPU.")
     device = torch.device(name)
     if device.type == "cuda":
-        found = torch.cuda.device_count()
-        if (device.index or 0) >= found:
-            raise ValueError(
-                f"The device {name} is not available: torch {torch.__version__} sees {found} CUDA devices "
-                "here. Use `device: auto`, or install a CUDA build of torch on a machine with a GPU."
-            )
         # cuDNN's fastest kernels add in no fixed order, so one seed would give two results.
         torch.backends.cudnn.deterministic = True
         torch.backends.cudnn.benchmark = False

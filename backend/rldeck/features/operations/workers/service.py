@@ -48,6 +48,7 @@ def _view(session: Session, worker: Worker) -> WorkerView:
         worker,
         busy=session.scalar(training),
         devices=catalogue.devices,
+        unusable_devices=catalogue.unusable_devices,
         memory=catalogue.memory,
         cores=max(catalogue.cores, default=None),
         environments=len(catalogue.environments),
