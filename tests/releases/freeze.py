@@ -1,7 +1,10 @@
 """`python -m tests.releases.freeze`: has the product make this version's fixtures, once, at its release."""
 
+import hashlib
 import json
+import shutil
 import sqlite3
+import subprocess
 import tarfile
 import tempfile
 from contextlib import closing
@@ -9,94 +12,76 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 import rldeck
 from rldeck_engine import load_policy
-from tests.releases import contract
-from tests.support.server import Server
-from tests.support.waiting import wait_until
-
-SMALL = {"policy_kwargs": {"net_arch": [8]}}
-PPO = {"hyperparams": SMALL | {"n_steps": 256, "normalize": True}, "save_freq": 2048}
-DQN = {"algo": "dqn", "n_timesteps": 300_000, "eval_freq": 0, "save_freq": 0, "log_interval": 2000}
+from tests.releases import contents, contract
+from tests.releases.frozen import HERE, backup_of, examples_of
+from tests.support.server import RLDECK, Server
 
 
-def fill(server: Server) -> list[str]:
-    """One of everything that is stored. Returns the routes that show it."""
-    trained = server.train(**PPO, name="trained", seeds=2, labels=["kept"])
-    run = f"/runs/{trained['runs'][0]['id']}"
-    rollout = server.post(f"{run}/rollouts", {"format": "gif", "steps": 5, "width": 120})
-    evaluation = server.post(f"{run}/evaluations", {"episodes": 2})
-
-    paused = server.submit(**DQN, name="paused", hyperparams=SMALL | {"buffer_size": 500})["runs"][0]["id"]
-    wait_until(lambda: server.get(f"/runs/{paused}")["step"] > 4000, "the run to start")
-    server.post(f"/runs/{paused}/pause")
-    server.wait(f"/runs/{paused}", "paused")
-
-    logged = server.post("/runs", {"experiment": "logged", "config": {"rate": 0.1}})["id"]
-    points = {"tag": "reward", "step": list(range(300)), "value": ["NaN", *range(299)]}
-    server.post(f"/runs/{logged}/metrics", {"series": [points]})
-    server.post(f"/runs/{logged}/finish")
-    events = server.api.get(f"/experiments/{trained['id']}/export", params={"format": "tensorboard"}).content
-    upload = server.api.post(
-        "/imports", files={"files": ("logs.zip", events)}, data={"project": "imported"}
-    ).json()
-
-    spec = {"algo": "ppo", "env_id": "CartPole-v1", "preset": "defaults", "n_timesteps": 1024, **PPO}
-    search = {"space": {"gamma": [0.9, 0.99]}, "n_finalists": 1, "n_confirmation_seeds": 2}
-    study = f"/studies/{server.post('/studies', {'spec': spec, 'n_trials': 2, **search})['id']}"
-    jobs = [
-        study,
-        f"/rollouts/{rollout['id']}",
-        f"/evaluations/{evaluation['id']}",
-        f"/imports/{upload['id']}",
-    ]
-    for job in jobs:
-        server.wait(job)
-    server.post(f"{study}/trials/best/preset", {"name": "mine"})
-    server.post("/tokens", {"name": "reader", "read_only": True})
-    wait_until(lambda: server.get("/jobs")["total"] == 0, "the queue to empty")
-
-    routes = ["/experiments", "/tokens", *jobs]
-    for experiment in server.get("/experiments")["items"]:
-        for path in (f"/runs/{each['id']}" for each in experiment["runs"]):
-            routes += [f"{path}/tags", f"{path}/checkpoints", f"{path}/series?tag={experiment['return_tag']}"]
-    return [*routes, f"/runs/{logged}/series?tag=reward"]
+def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    if "__pycache__" in member.name:
+        return None
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-def pack(data_dir: Path, target: Path) -> None:
+def pack(folder: Path, names: list[str], target: Path) -> None:
+    with tarfile.open(target, "x:xz") as archive:
+        for name in names:
+            archive.add(folder / name, name, filter=anonymous)
+
+
+def forget_the_machine(data_dir: Path) -> None:
     with closing(sqlite3.connect(data_dir / "rldeck.db", isolation_level=None)) as database:
-        # What describes the machine that made it.
-        database.executescript("DELETE FROM workers; DELETE FROM worker_catalogues; VACUUM")
+        database.executescript(
+            "DELETE FROM worker_questions; DELETE FROM workers; DELETE FROM worker_catalogues; VACUUM"
+        )
 
-    def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
-        return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
-    with tarfile.open(target, "w:xz") as archive:
-        for name in ("rldeck.db", "artifacts"):
-            archive.add(data_dir / name, name, filter=anonymous)
+def plain_actions(model: Path) -> list[Any]:
+    env, policy = gymnasium.make("CartPole-v1"), load_policy(model)
+    observations = [(env.reset(seed=seed)[0] * 20).tolist() for seed in range(40)]
+    return [[each, int(policy.predict(each))] for each in observations]
+
+
+def masked_actions(model: Path) -> list[Any]:
+    """As one episode, so that each action depends on the memory of all before it."""
+    rng, policy = np.random.default_rng(0), load_policy(model)
+    steps = [(rng.uniform(-9, 9, 2).tolist(), rng.permutation([1, 1, 0]).tolist()) for _ in range(40)]
+    return [[each, mask, int(policy.predict(each, action_masks=mask))] for each, mask in steps]
 
 
 def main() -> None:
-    folder = Path(__file__).parent / rldeck.__version__
+    folder = HERE / rldeck.__version__
     folder.mkdir()
 
     def write(name: str, content: Any) -> None:
         (folder / name).write_text(json.dumps(content, separators=(",", ":")) + "\n")
 
     with tempfile.TemporaryDirectory() as scratch:
-        with Server(Path(scratch, "data")) as server:
-            write("answers.json", {route: server.get(route) for route in fill(server)})
-            write("openapi.json", server.get("/openapi.json"))
-            (trained,) = server.get("/experiments", name="trained", project="default")["items"]
-            (folder / "model.zip").write_bytes(
-                server.api.get(f"/runs/{trained['runs'][0]['id']}/model").content
-            )
-        pack(server.data_dir, folder / "data.tar.xz")
+        plugin = shutil.copy(contents.PLUGIN, scratch)  # so that no path or commit of the checkout is stored
+        with Server(Path(scratch, "data"), plugins=[plugin]) as server:
 
-    env, policy = gymnasium.make("CartPole-v1"), load_policy(folder / "model.zip")
-    observations = [(env.reset(seed=seed)[0] * 20).tolist() for seed in range(40)]
-    write("actions.json", [[each, int(policy.predict(each))] for each in observations])
+            def download(route: str) -> bytes:
+                return server.api.get(route).raise_for_status().content
+
+            stored = contents.fill(server)
+            write("answers.json", {route: server.get(route) for route in stored.answers})
+            write(
+                "files.json", {route: hashlib.sha256(download(route)).hexdigest() for route in stored.files}
+            )
+            write("openapi.json", server.get("/openapi.json"))
+            (folder / "model.zip").write_bytes(download(stored.plain_model))
+            (folder / "masked-model.zip").write_bytes(download(stored.masked_model))
+        forget_the_machine(server.data_dir)
+        pack(server.data_dir, ["rldeck.db", "artifacts"], folder / "data.tar.xz")
+        subprocess.run([*RLDECK, "backup", backup_of(folder), f"--data-dir={server.data_dir}"], check=True)
+
+    pack(HERE.parents[1], ["examples"], examples_of(folder))
+    write("actions.json", plain_actions(folder / "model.zip"))
+    write("masked-actions.json", masked_actions(folder / "masked-model.zip"))
     write("names.json", {"command": contract.command_facts(), "python": contract.python_facts()})
 
 

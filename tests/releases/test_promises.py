@@ -1,11 +1,7 @@
-"""What was written against a release, or stored by one, still works. Never change a release's fixtures."""
+"""What was written against a release still works. Never change a release's fixtures."""
 
 import copy
-import hashlib
-import json
-import tarfile
 from operator import attrgetter
-from pathlib import Path
 
 import pytest
 
@@ -14,29 +10,7 @@ from rldeck.schemas.answers.experiments import ExperimentView
 from rldeck.server.app import bare_app
 from rldeck_engine import Trainer, load_policy
 from tests.releases import contract
-from tests.support.holding import stop_after
-from tests.support.server import Server
-from tests.support.waiting import wait_until
-
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/openapi.json"))
-
-
-@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
-def release(request):
-    return request.param
-
-
-def read(release, name):
-    return json.loads((release / name).read_text())
-
-
-def as_released(answer, released):
-    """The answer without the fields that it has gained since."""
-    if isinstance(answer, dict) and isinstance(released, dict):
-        return {key: as_released(answer[key], released[key]) for key in released if key in answer}
-    if isinstance(answer, list) and isinstance(released, list) and len(answer) == len(released):
-        return [as_released(*pair) for pair in zip(answer, released, strict=True)]
-    return answer
+from tests.releases.frozen import RELEASES, read
 
 
 def test_no_route_or_field_is_gone_or_has_changed_its_type(release):
@@ -115,34 +89,3 @@ def test_the_check_tells_a_break_from_an_addition(change, said):
     change(after["paths"], after["components"]["schemas"])
     breaks = contract.http_breaks(contract.http_facts(before), contract.http_facts(after))
     assert said in "\n".join(breaks) if said else breaks == []
-
-
-def test_its_model_chooses_the_same_actions(release):
-    policy, expected = load_policy(release / "model.zip"), read(release, "actions.json")
-    assert {action for _, action in expected} == {0, 1}
-    assert [[each, int(policy.predict(each))] for each, _ in expected] == expected
-
-
-def test_its_data_folder_opens_whole_and_its_paused_run_goes_on(release, tmp_path):
-    with tarfile.open(release / "data.tar.xz") as archive:
-        archive.extractall(tmp_path / "data", filter="data")
-    answers = read(release, "answers.json")
-    with Server(tmp_path / "data") as server:
-        for route, released in answers.items():
-            assert as_released(server.get(route), released) == released, route
-            if route.endswith("/checkpoints"):
-                for kept in released["items"]:
-                    name = kept["step"] if kept["kind"] == "periodic" else kept["kind"]
-                    model = server.api.get(route.replace("checkpoints", "model"), params={"checkpoint": name})
-                    assert hashlib.sha256(model.content).hexdigest() == kept["sha256"]
-            if route.startswith("/rollouts/"):
-                assert server.api.get(server.url + released["url"]).content.startswith(b"GIF89a")
-
-        (paused,) = next(each for each in answers["/experiments"]["items"] if each["name"] == "paused")[
-            "runs"
-        ]
-        server.post(f"/runs/{paused['id']}/resume")
-        assert stop_after(server, paused["id"], paused["step"] + 5000)["notes"] == []
-        log = f"/runs/{paused['id']}/log"
-        wait_until(lambda: f"from step {paused['step']:,}" in server.get(log)["text"], "the log")
-        assert server.train(preset="mine")["spec"]["vec_env_type"] == "compiled"

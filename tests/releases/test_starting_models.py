@@ -1,7 +1,6 @@
 """Training on from what 0.1.0 stored, and what becomes of the experiments that it left unpinned."""
 
 import json
-import tarfile
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -18,6 +17,7 @@ from rldeck.settings import Settings
 from rldeck.store.database import Database
 from rldeck.store.migrate import alembic_config, migrate
 from rldeck.store.tables import Experiment
+from tests.releases.frozen import unpack
 from tests.store.conftest import database_url  # noqa: F401
 from tests.support.server import Server
 
@@ -30,9 +30,7 @@ TRAINED, PAUSED = EXPERIMENTS["trained"], EXPERIMENTS["paused"]
 
 @pytest.fixture
 def data_dir(tmp_path):
-    with tarfile.open(RELEASE / "data.tar.xz") as archive:
-        archive.extractall(tmp_path / "data", filter="data")
-    return tmp_path / "data"
+    return unpack(RELEASE / "data.tar.xz", tmp_path / "data")
 
 
 def test_training_goes_on_from_its_paused_run_and_a_backup_holds_that_start(data_dir, tmp_path):
