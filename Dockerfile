@@ -4,11 +4,16 @@ FROM python:3.11-slim-bookworm AS build
 COPY --from=node /usr/local/bin/node /usr/local/bin/node
 COPY --from=node /usr/local/lib/node_modules /usr/local/lib/node_modules
 RUN ln -s ../lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm
-ARG EXTRAS=s3,notify
+ENV PIP_NO_CACHE_DIR=1
 WORKDIR /source
+# A build sees no GPU, so PyTorch's is that for the CPU. TORCH_INDEX=pip gives the one for NVIDIA's.
+ARG TORCH_INDEX=
+COPY constraints.txt .
+COPY scripts/packages.py scripts/
+RUN python -m venv /opt/rldeck && /opt/rldeck/bin/python scripts/packages.py
+ARG EXTRAS=s3,notify
 COPY . .
-RUN python -m venv /opt/rldeck \
-    && /opt/rldeck/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
+RUN /opt/rldeck/bin/pip install --constraint constraints.txt ".[${EXTRAS}]"
 
 FROM python:3.11-slim-bookworm
 # What OpenCV and MuJoCo need to render without a display.

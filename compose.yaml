@@ -1,6 +1,8 @@
 # Set RLDECK_TOKEN, POSTGRES_PASSWORD and REDIS_PASSWORD in .env first. See docs/deployment.md.
 x-rldeck: &rldeck
-  build: .
+  build:
+    context: .
+    args: [EXTRAS, TORCH_INDEX]  # taken from .env, where it sets them
   init: true
   restart: unless-stopped
   environment: &stores

@@ -12,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from node import NODE_REQUIREMENT, machine_has_node, npm
+from packages import compile_bytecode, has_pinned_torch, install, install_torch, named_torch_index, say
+from platforms import obstacle
 
 ROOT = Path(__file__).resolve().parents[1]
 FRONTEND = ROOT / "frontend"
@@ -25,6 +27,8 @@ def read_extras() -> list[str]:
     extras = [name for given in parser.parse_args().extras for name in given.split(",")]
     if unknown := [name for name in extras if name not in known]:
         parser.error(f"there is no extra {unknown[0]!r}; choose from {', '.join(known)}")
+    if reason := obstacle(extras):
+        sys.exit(reason)
     return extras
 
 
@@ -45,14 +49,15 @@ def main(extras: list[str]) -> None:
 def refresh_packages(extras: list[str]) -> list[str]:
     """Returns those of rldeck and the extras that were out of date."""
     requirements = [ROOT / "pyproject.toml", ROOT / "constraints.txt"]
+    refresh_torch()
     stale = [name for name in ["rldeck", *extras] if not is_current(name, requirements)]
     if stale:
         first = "" if (STAMPS / "rldeck").exists() else " This takes a few minutes."
         say(f"Installing Python packages.{first}")
-        pip("--editable", f".[{','.join(extras)}]" if extras else ".")
+        install("--editable", f".[{','.join(extras)}]" if extras else ".")
         if "test" in stale:
             # Tests read only its files, and what it depends on would hold Pillow back.
-            pip("--no-deps", "rl-zoo3")
+            install("--no-deps", "rl-zoo3")
         compile_bytecode(sysconfig.get_path("purelib"))
         for name in stale:
             stamp(name, requirements)
@@ -60,23 +65,28 @@ def refresh_packages(extras: list[str]) -> list[str]:
     return stale
 
 
+def refresh_torch() -> None:
+    """A named index is remembered, so that the next version of PyTorch is the same kind of build."""
+    source = STAMPS / "torch"
+    earlier = source.read_text() if source.exists() else ""
+    named = named_torch_index() or earlier
+    if not has_pinned_torch():
+        (STAMPS / "rldeck").unlink(missing_ok=True)  # another build depends on other packages
+        install_torch(named)
+        source.write_text(named)
+    elif named != earlier:
+        say("PyTorch is there already. For TORCH_INDEX to apply, first run `.venv/bin/pip uninstall torch`.")
+
+
 def refresh_dashboard() -> None:
     when_changed("node_modules", [FRONTEND / "package-lock.json"], install_node_modules)
     when_changed("dist", frontend_sources(), build_dashboard)
 
 
-def compile_bytecode(*folders: Path | str, processes: int = 0) -> None:
-    """pip would use one core. And where Python may not write bytecode, each start would compile anew."""
-    packages_own_tests = r"site-packages/.*/tests?/"
-    command = [sys.executable, "-m", "compileall", f"-j{processes}", "-x", packages_own_tests, *folders]
-    # A file that does not compile is one that is never imported, such as a template.
-    subprocess.run(command, capture_output=True, check=False)
-
-
 def install_node_modules() -> None:
     say("Installing what builds the dashboard.")
     if not machine_has_node():
-        pip(NODE_REQUIREMENT)
+        install(NODE_REQUIREMENT)
         importlib.invalidate_caches()
     npm(FRONTEND, "ci", "--ignore-scripts", "--loglevel=error")
 
@@ -95,15 +105,6 @@ def when_changed(product: str, inputs: list[Path], make: Callable[[], None]) -> 
     if not ((FRONTEND / product).is_dir() and is_current(product, inputs)):
         make()
         stamp(product, inputs)
-
-
-def say(line: str) -> None:
-    print(f"{line}\n", end="", flush=True)  # in one write, or two threads' lines could run together
-
-
-def pip(*arguments: str) -> None:
-    options = ["--quiet", "--no-compile", "--disable-pip-version-check", "--constraint", "constraints.txt"]
-    subprocess.run([sys.executable, "-m", "pip", "install", *options, *arguments], cwd=ROOT, check=True)
 
 
 def is_current(name: str, inputs: Iterable[Path]) -> bool:
