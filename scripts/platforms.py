@@ -41,9 +41,7 @@ def _of_rldeck(machine: Machine) -> str | None:
     if machine.system == "Darwin" and machine.release < (14,):
         return f"The versions that rldeck is tested with need macOS 14 or newer. {_UNPINNED}"
     if machine.python > (3, 14):
-        return (
-            f"rldeck needs Python 3.11 to 3.14 for its tested versions. {_OTHER} {_UNPINNED}"
-        )
+        return f"rldeck needs Python 3.11 to 3.14 for its tested versions. {_OTHER} {_UNPINNED}"
     return None
 
 

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
+from rldeck import Writer
 from tests.support.api import TINY
 from tests.support.holding import stop_after
 from tests.support.server import Server
@@ -36,7 +39,7 @@ class Stored:
 
 def fill(server: Server) -> Stored:
     stored = Stored(["/experiments", "/tokens"])
-    for add in (_trainings, _pinned_code, _script, _grid, _logs, _study):
+    for add in (_trainings, _pinned_code, _script, _grid, _logs, _media, _study):
         add(server, stored)
     server.post("/tokens", {"name": "reader", "read_only": True})
     wait_until(lambda: server.get("/jobs")["total"] == 0, "the queue to empty")
@@ -95,7 +98,7 @@ def _grid(server: Server, stored: Stored) -> None:
     made = server.post("/experiments/grid", {"base": base, "grid": {"hyperparams.gamma": [0.5, 0.99]}})
     grid = _finish(server, stored, f"/grids/{made['grid']['id']}")
     stored.files.append(f"{grid}/file")
-    question = {"experiments": [each["id"] for each in made["items"]], "batch_size": 2, "max_seeds": 4}
+    question = {"experiments": [each["id"] for each in made["items"]], "batch_size": 5, "max_seeds": 5}
     _finish(server, stored, f"/sequential-tests/{server.post('/sequential-tests', question)['id']}")
 
 
@@ -105,6 +108,20 @@ def _logs(server: Server, stored: Stored) -> None:
     server.post(f"{run}/metrics", {"series": [points]})
     server.post(f"{run}/finish")
     stored.answers.append(f"{run}/series?tag=reward")
+
+
+def _media(server: Server, stored: Stored) -> None:
+    frames = np.arange(2 * 4 * 4 * 3, dtype=np.uint8).reshape(2, 4, 4, 3)
+    with Writer("media", url=server.url, token=server.token) as writer:
+        writer.add_image("image", frames[0], 1, dataformats="HWC")
+        writer.add_video("video", frames, 1, dataformats="THWC")
+        writer.add_histogram("histogram", frames, 1)
+        writer.add_text("text", "Level **1**", 1)
+    media = f"/runs/{writer.run_id}/media"
+    stored.answers += [media, f"{media}/distribution?tag=histogram"]
+    for kind in ("image", "video", "histogram", "text"):
+        stored.answers.append(items := f"{media}/items?tag={kind}&kind={kind}")
+        stored.files += [f"{media}/items/{each}" for each in server.get(items)["id"]]
 
 
 def _study(server: Server, stored: Stored) -> None:

@@ -55,7 +55,6 @@ def masked_actions(model: Path) -> list[Any]:
 
 def main() -> None:
     folder = HERE / rldeck.__version__
-    folder.mkdir()
 
     def write(name: str, content: Any) -> None:
         (folder / name).write_text(json.dumps(content, separators=(",", ":")) + "\n")
@@ -68,6 +67,7 @@ def main() -> None:
                 return server.api.get(route).raise_for_status().content
 
             stored = contents.fill(server)
+            folder.mkdir()
             write("answers.json", {route: server.get(route) for route in stored.answers})
             write(
                 "files.json", {route: hashlib.sha256(download(route)).hexdigest() for route in stored.files}
