@@ -14,7 +14,7 @@ from typing import Any, Literal
 PATH_VARIABLE = "RLDECK_RUN_JOURNAL"
 RUN_VARIABLE = "RLDECK_RUN_ID"
 
-Kind = Literal["point", "media", "steps", "episode", "score", "video", "note", "error", "exit"]
+Kind = Literal["point", "media", "steps", "episode", "score", "evaluation", "video", "note", "error", "exit"]
 
 
 class Journal:

@@ -1,4 +1,4 @@
-"""The dashboard's figures: python -m benchmarks.dashboard [first-point live list memory]"""
+"""The dashboard's figures: python -m benchmarks.dashboard [first-point live inspector list memory]"""
 
 import argparse
 import shutil
@@ -6,11 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.dashboard import latency, listing, memory
+from benchmarks.dashboard import inspector, latency, listing, memory
 from tests.browser.chromium import CHROMIUM_NAMES, build_dashboard, launch
 from tests.support.server import Server
 
-PARTS = ("first-point", "live", "list", "memory")
+PARTS = ("first-point", "live", "inspector", "list", "memory")
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
 
     with (
         tempfile.TemporaryDirectory() as folder,
-        Server(Path(folder, "data")) as server,
+        Server(Path(folder, "data"), plugins=[inspector.PLUGIN] if "inspector" in parts else []) as server,
         launch(chromium) as browser,
     ):
         if set(parts) != {"memory"}:
@@ -39,6 +39,8 @@ def main() -> None:
         if "live" in parts:
             latency.trained_points(browser, server)
             latency.posted_points(browser, server)
+        if "inspector" in parts:
+            inspector.opening(browser, server)
         if "list" in parts:
             listing.opening(browser, server)
         if "memory" in parts:

@@ -53,7 +53,7 @@ def test_a_checkpoint_is_evaluated(page, server, trained):
     button(row, "Show each episode").click()
     lengths = server.get(f"/runs/{run}/evaluations")["items"][0]["lengths"]
     episodes = page.get_by_role("table", name="Episodes").locator("tbody tr")
-    expect(episodes).to_have_text([f"{number}−1{length}" for number, length in enumerate(lengths, 1)])
+    expect(episodes).to_have_text([f"Episode {index}−1{length}" for index, length in enumerate(lengths)])
 
 
 def test_a_click_on_the_evaluation_curve_plays_that_checkpoint(page, trained):

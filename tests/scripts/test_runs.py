@@ -89,6 +89,11 @@ def test_a_policy_scores_the_same_from_a_script_as_from_the_engine(site, client,
     theirs = ended(site, submit(site, "wanderer", {"act": "borrowed"}, **scoring))
     for figure in ("mean", "std", "episodes"):
         assert theirs["score"][figure] == pytest.approx(ours["score"][figure], rel=1e-6)
+    by_us, by_them = (
+        client.episode(client.scored_evaluation(run["id"]).id, "median") for run in (ours, theirs)
+    )
+    assert by_them.reward == pytest.approx(by_us.reward, rel=1e-5)
+    assert (sum(by_them.reward), by_them.value) == (pytest.approx(by_them.return_), [])
 
 
 def test_steps_in_other_processes_count_and_with_no_predict_the_curve_scores(site, client):

@@ -92,7 +92,8 @@ def _pinned(job: RunningJob, code: Code) -> Pinned:
         plugins.append((place, files))
         data |= _here(plugin.data, plugin, own)
         named |= _here(plugin.named_files, plugin, own)
-    if job.kind == jobs.CONVERT:  # it makes no environment, so a changed file matters only if it is read
+    # These may make no environment, so a changed file matters only if it is read.
+    if job.kind in (jobs.CONVERT, jobs.TRACE):
         data, named = {}, named | data
     digests = {plugin.name: plugin.digest for plugin in code.plugins}
     return Pinned(write_copy(job.scratch.parent, plugins), Expected(data, named), digests)

@@ -24,7 +24,7 @@ MAX_LOG_LENGTH = 64_000
 _SECONDS_TO_STOP = 60
 _MAX_WATCH_GAP_SECONDS = 2
 # These show a pulse as their environment steps. Others may show none between their start and their end.
-_PULSING = (jobs.TRAIN, "evaluate", "render")
+_PULSING = (jobs.TRAIN, jobs.TRACE, "evaluate", "render")
 
 
 def process_context() -> ForkServerContext | SpawnContext:

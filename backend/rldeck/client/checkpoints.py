@@ -1,19 +1,22 @@
 """What can be done with a run's checkpoints, and with a script's files."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 from rldeck.client.connection import ApiError, route
 from rldeck.client.experiments import ExperimentCalls
 from rldeck.errors import UserError
 from rldeck.logs.paths import StrPath
 from rldeck.schemas.answers.checkpoints import CheckpointView, EvaluationView, RolloutView
+from rldeck.schemas.answers.episodes import EpisodeView
 from rldeck.schemas.answers.experiments import FileView
-from rldeck.schemas.vocabulary import ModelFormat
+from rldeck.schemas.vocabulary import EpisodeRank, ModelFormat
 
-_CONVERSION_TRIES = 5
+Made = TypeVar("Made")
+
+_TRIES = 5
 """The server waits a minute for a worker each time."""
 
 
@@ -33,16 +36,7 @@ class CheckpointCalls(ExperimentCalls):
     ) -> Path:
         """Into a file or a folder. The digest is checked."""
         params = {"format": format} | ({} if checkpoint is None else {"checkpoint": str(checkpoint)})
-        tries = 0
-        while True:
-            try:
-                return self.download(route("runs", run_id, "model"), Path(target), params=params)
-            except ApiError as error:
-                if (
-                    error.status != HTTPStatus.SERVICE_UNAVAILABLE
-                    or (tries := tries + 1) == _CONVERSION_TRIES
-                ):
-                    raise
+        return _once_made(lambda: self.download(route("runs", run_id, "model"), Path(target), params=params))
 
     def files(self, run_id: str) -> list[FileView]:
         """What a script has written in its run's folder."""
@@ -62,6 +56,41 @@ class CheckpointCalls(ExperimentCalls):
         """Plays whole episodes, and waits. The options are those of `POST /runs/{id}/evaluations`."""
         return EvaluationView.read(self._job_result(run_id, "evaluations", options))
 
+    def scored_evaluation(self, run_id: str, checkpoint: str | int | None = None) -> EvaluationView:
+        """The run's closing evaluation, or the periodic one behind a checkpoint's score."""
+        asked = self.request(
+            "GET", route("runs", run_id, "score", "evaluation"), params=_player(None, checkpoint)
+        )
+        return EvaluationView.read(self._result_of("evaluations", asked["id"]))
+
+    def episode(
+        self,
+        evaluation_id: str,
+        index: int | EpisodeRank,
+        *,
+        run: str | None = None,
+        checkpoint: str | int | None = None,
+    ) -> EpisodeView:
+        """Step by step. With `run` or `checkpoint`, that model plays it from the same start."""
+        path, params = route("evaluations", evaluation_id, "episodes", index), _player(run, checkpoint)
+        return EpisodeView.read(_once_made(lambda: self.request("GET", path, params=params)))
+
+    def download_episode(
+        self,
+        evaluation_id: str,
+        index: int | EpisodeRank,
+        target: StrPath = ".",
+        *,
+        format: Literal["parquet", "gif", "mp4"] | None = None,
+        run: str | None = None,
+        checkpoint: str | int | None = None,
+    ) -> Path:
+        """Into a file or a folder. The format is by default that of the file's suffix, or else Parquet."""
+        by_suffix = {".gif": "gif", ".mp4": "mp4"}.get(Path(target).suffix.lower(), "parquet")
+        params = _player(run, checkpoint) | {"format": format or by_suffix}
+        path = route("evaluations", evaluation_id, "episodes", index, "file")
+        return _once_made(lambda: self.download(path, Path(target), params=params))
+
     def render(self, run_id: str, **options: Any) -> RolloutView:
         """Makes a video, and waits. The options are those of `POST /runs/{id}/rollouts`."""
         return RolloutView.read(self._job_result(run_id, "rollouts", options))
@@ -75,7 +104,26 @@ class CheckpointCalls(ExperimentCalls):
 
     def _job_result(self, run_id: str, collection: str, options: Mapping[str, Any]) -> Any:
         queued = self.request("POST", route("runs", run_id, collection), json=options)
-        job = self.wait(route(collection, queued["id"]))
+        return self._result_of(collection, queued["id"])
+
+    def _result_of(self, collection: str, job_id: str) -> Any:
+        job = self.wait(route(collection, job_id))
         if job["status"] != "finished":
             raise UserError(job["error"] or f"The job was {job['status']}.")
         return job
+
+
+def _player(run: str | None, checkpoint: str | int | None) -> dict[str, str]:
+    return {
+        name: str(value) for name, value in (("run", run), ("checkpoint", checkpoint)) if value is not None
+    }
+
+
+def _once_made(ask: Callable[[], Made]) -> Made:
+    for _ in range(_TRIES - 1):
+        try:
+            return ask()
+        except ApiError as error:
+            if error.status != HTTPStatus.SERVICE_UNAVAILABLE:
+                raise
+    return ask()

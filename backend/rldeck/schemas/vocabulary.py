@@ -15,7 +15,8 @@ CheckpointKind = Literal["periodic", "best", "best_training", "final"]
 StartKind = Literal[CheckpointKind, "latest"]
 
 ModelFormat = Literal["bundle", "onnx", "sb3"]
-EvaluationPurpose = Literal["requested", "best_rescore", "deterministic_rescore", "comparison"]
+EvaluationPurpose = Literal["requested", "score", "best_rescore", "deterministic_rescore", "comparison"]
+EpisodeRank = Literal["worst", "median", "best"]
 
 Sampler = Literal["tpe", "random", "grid"]
 Pruner = Literal["median", "halving", "none"]

@@ -15,6 +15,7 @@ from rldeck.store.tables.jobs import StopRequest
 
 TRAIN = "train"
 CONVERT = "convert"
+TRACE = "trace"
 MAX_CRASHES = 5
 QUEUE_ORDER = (Job.priority.desc(), Job.created_at)
 

@@ -174,6 +174,69 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/evaluations/{evaluation_id}/episodes/{index}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Episode
+         * @description The very episode that was scored, step by step.
+         *
+         *     A worker prepares it when it is first asked for. A 503 means that it is still at it, and a 409 says why
+         *     the episode cannot be had again.
+         */
+        get: operations["read_episode"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluations/{evaluation_id}/episodes/{index}/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Episode
+         * @description The episode with a row for each step, or its video. In the MP4, frame n is of step n.
+         */
+        get: operations["download_episode"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluations/{evaluation_id}/episodes/{index}/pictures/{step}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Picture
+         * @description An observation that is a picture.
+         */
+        get: operations["read_picture"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/evaluations": {
         parameters: {
             query?: never;
@@ -192,6 +255,28 @@ export interface paths {
          * @description Queues whole episodes of a checkpoint, with its own frozen normaliser and raw rewards.
          */
         post: operations["create_evaluation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/score/evaluation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Scored Evaluation
+         * @description The closing evaluation, or the periodic one behind a checkpoint's score.
+         *
+         *     Where only its mean was kept, the first call queues it to be played again. It must then meet that.
+         */
+        get: operations["read_scored_evaluation"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -3087,6 +3172,21 @@ export interface components {
             created_at: string;
         };
         /**
+         * ChoiceView
+         * @description An option of a discrete action.
+         */
+        ChoiceView: {
+            /** Name */
+            name: string;
+            /**
+             * Component
+             * @description Which of the action's values it is an option of.
+             */
+            component: number;
+            /** Value */
+            value: number;
+        };
+        /**
          * CodeDifference
          * @description What turns the code of `against` into this experiment's.
          */
@@ -4497,6 +4597,134 @@ export interface components {
             /** Missing */
             missing: components["schemas"]["MissingFamily"][];
         };
+        /**
+         * EpisodeView
+         * @description Each list has an entry for each action that the agent took, or none if there is nothing of the kind.
+         */
+        EpisodeView: {
+            /** Evaluation Id */
+            evaluation_id: string;
+            /** Index */
+            index: number;
+            /**
+             * Run Id
+             * @description Whose checkpoint has played it.
+             */
+            run_id: string;
+            /**
+             * Checkpoint
+             * @enum {string}
+             */
+            checkpoint: "periodic" | "best" | "best_training" | "final";
+            /** Checkpoint Step */
+            checkpoint_step: number;
+            /**
+             * Origin
+             * @description `recorded` as it was scored, `replayed` from its seed and found to be the same, or `played` from the same start by the checkpoint that was asked for.
+             * @enum {string}
+             */
+            origin: "recorded" | "replayed" | "played";
+            /** Return */
+            return: number | ("NaN" | "Infinity" | "-Infinity");
+            /**
+             * Length
+             * @description The agent's steps. An evaluation's `lengths` count skipped frames too.
+             */
+            length: number;
+            /**
+             * Observation
+             * @description What the agent acted on, after the wrappers and before stacking and normalisation. A Dict or a Tuple is an object with the keys of `observation_parts`.
+             */
+            observation: unknown[];
+            /**
+             * Final Observation
+             * @description What the episode ended in.
+             */
+            final_observation: unknown;
+            /** Action */
+            action: unknown[];
+            /**
+             * Reward
+             * @description The bare environment's. They add up to `return`.
+             */
+            reward: (number | ("NaN" | "Infinity" | "-Infinity"))[];
+            /**
+             * Wrapped Reward
+             * @description What the agent was paid instead, where wrappers change the reward.
+             * @default []
+             */
+            wrapped_reward: (number | ("NaN" | "Infinity" | "-Infinity"))[];
+            /**
+             * Terminated
+             * @description It is also true where a life was lost, and the game went on.
+             */
+            terminated: boolean[];
+            /** Truncated */
+            truncated: boolean[];
+            /**
+             * Value
+             * @description The critic's, of the state or the action taken, in the reward's own units.
+             * @default []
+             */
+            value: (number | ("NaN" | "Infinity" | "-Infinity"))[];
+            /**
+             * Discounted Return
+             * @description What really followed, from that step's reward on.
+             */
+            discounted_return: (number | ("NaN" | "Infinity" | "-Infinity"))[];
+            /**
+             * Gamma
+             * @description The algorithm's discount, or 1 if it has none.
+             */
+            gamma: number;
+            /**
+             * Probabilities
+             * @description A column for each of `choices`, or else empty.
+             * @default []
+             */
+            probabilities: (number | ("NaN" | "Infinity" | "-Infinity"))[][];
+            /**
+             * Q Values
+             * @description A column for each of `choices`, or else empty.
+             * @default []
+             */
+            q_values: (number | ("NaN" | "Infinity" | "-Infinity"))[][];
+            /**
+             * Mask
+             * @description Which of `choices` the agent was allowed.
+             * @default []
+             */
+            mask: boolean[][];
+            /**
+             * Info
+             * @description By dotted key. Null where a step did not give it.
+             */
+            info: {
+                [key: string]: unknown[];
+            };
+            /** Observation Parts */
+            observation_parts: components["schemas"]["PartView"][];
+            action_part: components["schemas"]["PartView"];
+            /** Choices */
+            choices: components["schemas"]["ChoiceView"][];
+            /**
+             * Renders
+             * @description Whether the environment can draw a video of it.
+             */
+            renders: boolean;
+            /**
+             * Single Instance
+             * @description Whether a video's environment would be in a training's way.
+             */
+            single_instance: boolean;
+            /**
+             * Fps
+             * @description Steps a second, at the environment's pace and in the MP4.
+             */
+            fps: number;
+            /** Notes */
+            notes: string[];
+        };
         /** Estimate */
         Estimate: {
             /** Value */
@@ -4564,10 +4792,10 @@ export interface components {
             error: string | null;
             /**
              * Purpose
-             * @description `best_rescore` is queued when a run finishes, and `deterministic_rescore` when the formats are listed of a checkpoint whose score was of sampled actions. `comparison` is for a comparison or a sequential test that has `under`.
+             * @description `score` is one that the training made itself. `best_rescore` is queued when a run finishes, and `deterministic_rescore` when the formats are listed of a checkpoint whose score was of sampled actions. `comparison` is for a comparison or a sequential test that has `under`.
              * @enum {string}
              */
-            purpose: "requested" | "best_rescore" | "deterministic_rescore" | "comparison";
+            purpose: "requested" | "score" | "best_rescore" | "deterministic_rescore" | "comparison";
             /**
              * Checkpoint
              * @enum {string}
@@ -6292,6 +6520,34 @@ export interface components {
             environment: string;
             /** Points */
             points: components["schemas"]["Point"][];
+        };
+        /**
+         * PartView
+         * @description An array of the observation, or the action.
+         */
+        PartView: {
+            /**
+             * Key
+             * @description In a Dict or a Tuple, with dots between nested keys. Otherwise empty.
+             */
+            key: string;
+            /** Shape */
+            shape: number[];
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "continuous" | "discrete" | "picture";
+            /**
+             * Names
+             * @description One for each value, in row-major order, where they have names.
+             */
+            names: string[];
+            /**
+             * Given
+             * @description False where null stands in its place: a picture, or one too large.
+             */
+            given: boolean;
         };
         /**
          * Piecewise
@@ -10033,6 +10289,159 @@ export interface operations {
             };
         };
     };
+    read_episode: {
+        parameters: {
+            query?: {
+                /** @description Another run, to play it from the same start. */
+                run?: string | null;
+                /** @description Another checkpoint to play it: a kind, or a step. */
+                checkpoint?: string | null;
+                /** @description Seconds to wait for a worker. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                evaluation_id: string;
+                /** @description From 0, or `worst`, `median` or `best`. */
+                index: ("worst" | "median" | "best") | number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EpisodeView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_episode: {
+        parameters: {
+            query?: {
+                format?: "parquet" | "gif" | "mp4";
+                /** @description Another run, to play it from the same start. */
+                run?: string | null;
+                /** @description Another checkpoint to play it: a kind, or a step. */
+                checkpoint?: string | null;
+                /** @description Seconds to wait for a worker. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                evaluation_id: string;
+                /** @description From 0, or `worst`, `median` or `best`. */
+                index: ("worst" | "median" | "best") | number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/vnd.apache.parquet": unknown;
+                    "image/gif": unknown;
+                    "video/mp4": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_picture: {
+        parameters: {
+            query?: {
+                /** @description Its key in a Dict. By default the first picture. */
+                part?: string | null;
+                /** @description Another run, to play it from the same start. */
+                run?: string | null;
+                /** @description Another checkpoint to play it: a kind, or a step. */
+                checkpoint?: string | null;
+                /** @description Seconds to wait for a worker. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                step: number;
+                evaluation_id: string;
+                /** @description From 0, or `worst`, `median` or `best`. */
+                index: ("worst" | "median" | "best") | number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/png": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_evaluations: {
         parameters: {
             query?: {
@@ -10097,6 +10506,49 @@ export interface operations {
         responses: {
             /** @description Successful Response */
             202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EvaluationView"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_scored_evaluation: {
+        parameters: {
+            query?: {
+                /** @description `final`, `best` or a step. */
+                checkpoint?: string | null;
+            };
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
                 headers: {
                     [name: string]: unknown;
                 };

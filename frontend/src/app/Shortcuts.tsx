@@ -17,6 +17,7 @@ const KEYS = [
   ["← →", "On a chart: read the values, faster with Shift"],
   ["+ -", "On a chart: zoom in at the cursor, and reset"],
   ["Enter", "On the evaluation chart: play that checkpoint"],
+  ["← → k", "In the episode inspector: step back, step on, and play"],
   ["?", "This list"],
 ];
 

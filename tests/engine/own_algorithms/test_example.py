@@ -5,6 +5,8 @@ import re
 import pytest
 
 from rldeck_engine import Trainer
+from rldeck_engine.envs.tape import Tape
+from rldeck_engine.traces.trace import trace_of
 from tests.engine.own_algorithms.plugin import EXAMPLE, ROOT, load_example
 from tests.engine.training.toys import make_spec
 
@@ -36,3 +38,15 @@ def test_hubers_loss_is_ppos_until_its_delta(delta, is_the_same):
             trainer.learn()
             weights.append(trainer.get_parameter_vector())
     assert (weights[0] == pytest.approx(weights[1], abs=1e-6)) == is_the_same
+
+
+@pytest.mark.parametrize(("algo", "has_critic"), [("reinforce", False), ("ppo_huber", True)])
+def test_their_episodes_can_be_inspected(algo, has_critic):
+    load_example()
+    tape = Tape(in_full=True)
+    with Trainer(make_spec(algo, steps=64)) as trainer:
+        evaluation = trainer.evaluate(2, tape=tape)
+        trace = trace_of(trainer.spec, tape.recording(), 1, trainer.bundle())
+    assert trace.series["reward"].sum() == pytest.approx(evaluation.returns[1])
+    assert trace.series["probabilities"].argmax(1).tolist() == trace.action.values.tolist()
+    assert ("value" in trace.series, trace.notes) == (has_critic, [])

@@ -15,6 +15,7 @@ from rldeck_engine.envs.spaces import Array, Env, Obs, Space, State, allocate
 if TYPE_CHECKING:
     from rldeck_engine.envs.normalizer import Normalizer
     from rldeck_engine.envs.pipeline import ObsPipeline
+    from rldeck_engine.envs.traits import Traits
 
 
 class EnvError(RuntimeError):
@@ -116,6 +117,14 @@ class VecEnv(ABC):
     def packed_infos(self, needed: Collection[str]) -> list[bytes]:
         """`infos` in the form that is stored: their small entries, and the `needed` ones."""
         return [pack_info(info, needed) for info in self.infos()]
+
+    def returns_so_far(self) -> list[float]:
+        """Of the episodes in progress, as `Episode` counts them. Only a batch that is taped needs it."""
+        raise NotImplementedError
+
+    def traits(self) -> Traits:
+        """Likewise."""
+        raise NotImplementedError
 
     @abstractmethod
     def compute_reward(

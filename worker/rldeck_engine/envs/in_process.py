@@ -14,6 +14,7 @@ from rldeck_engine.envs.masks import UNMASKED, Masking
 from rldeck_engine.envs.slot import Slot
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, Env, State
+from rldeck_engine.envs.traits import Traits, traits_of
 
 
 class InProcessVecEnv(SourceVecEnv):
@@ -67,6 +68,12 @@ class InProcessVecEnv(SourceVecEnv):
 
     def infos(self) -> list[dict[str, Any]]:
         return [slot.info for slot in self._slots]
+
+    def returns_so_far(self) -> list[float]:
+        return [slot.return_so_far for slot in self._slots]
+
+    def traits(self) -> Traits:
+        return traits_of(self._slots[0].env)
 
     def compute_reward(
         self, achieved_goals: Array, desired_goals: Array, infos: Sequence[bytes] | None = None

@@ -65,6 +65,10 @@ def is_whole(packed: bytes) -> bool:
     return not packed.startswith(b'{"$left_out"')
 
 
+def left_out_of(unpacked: Mapping[Any, Any]) -> list[str]:
+    return unpacked.left_out if isinstance(unpacked, _PartialInfo) else []
+
+
 def unpack_infos(packed: Sequence[bytes]) -> list[dict[Any, Any]]:
     """Each is a dict of its own, which its reader may change."""
     distinct = set(packed)
@@ -149,15 +153,15 @@ class _PartialInfo(dict[Any, Any]):
 
     def __init__(self, kept: dict[Any, Any], left_out: list[str]) -> None:
         super().__init__(kept)
-        self._left_out = left_out
+        self.left_out = left_out
 
     def __contains__(self, key: object) -> bool:
-        if str(key) in self._left_out:
+        if str(key) in self.left_out:
             raise LeftOutError(str(key))
         return super().__contains__(key)
 
     def __missing__(self, key: object) -> Any:
-        raise LeftOutError(str(key)) if str(key) in self._left_out else KeyError(key)
+        raise LeftOutError(str(key)) if str(key) in self.left_out else KeyError(key)
 
     def __bool__(self) -> bool:
         return True

@@ -75,13 +75,17 @@ class ObsPipeline:
         batch = self.adapter(obs, batched)
         if not batched:
             batch = map_obs(lambda part: part[None], batch)
+        return self.process(batch, episode_start), not batched
+
+    def process(self, batch: Obs, episode_start: ArrayLike | None = None) -> Obs:
+        """Stacks and normalises a batch that is adapted already."""
         if self.normalizer and self.normalizes_frames:
             batch = self.normalizer.normalize_obs(batch)
         if self.stack:
             batch = self._stacked(self.stack, batch, episode_start)
         if self.normalizer and not self.normalizes_frames:
             batch = self.normalizer.normalize_obs(batch)
-        return map_obs(np.ascontiguousarray, batch), not batched
+        return map_obs(np.ascontiguousarray, batch)
 
     def _stacked(self, stack: FrameStack, frames: Obs, episode_start: ArrayLike | None) -> Obs:
         rows = _rows(frames)

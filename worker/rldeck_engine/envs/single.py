@@ -25,12 +25,12 @@ class SingleEnv(gym.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         obs, info = self._vector.reset(seed=seed, options=options)
-        return self._only(obs), info_of(info, 0)
+        return self._only(obs), info_of(info, 0, 1)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         actions = np.array([action], self.action_space.dtype)
         obs, rewards, terminated, truncated, infos = self._vector.step(actions)
-        info = info_of(infos, 0)
+        info = info_of(infos, 0, 1)
         # One that resets in the same step has already begun its next episode.
         last = info["final_obs"] if "final_obs" in info else self._only(obs)
         return last, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info.get("final_info", info)

@@ -164,6 +164,11 @@ class Slot:
                     f"its observation_space, {pipeline.input_space}."
                 )
 
+    @property
+    def return_so_far(self) -> float:
+        """The bare environment's."""
+        return self._monitor.reward if self._monitor else self.reward
+
     def reached_time_limit(self) -> bool:
         """Called when `steps_to_check` runs out, which it does at the time limit or with a full log."""
         length = self._dropped_steps + len(self.actions)

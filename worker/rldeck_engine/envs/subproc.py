@@ -24,6 +24,7 @@ from rldeck_engine.envs.infos import LeftOutError
 from rldeck_engine.envs.masks import UNMASKED, Masking
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, Env, Obs, State, copy_obs, rows_of
+from rldeck_engine.envs.traits import Traits
 from rldeck_engine.plugins import load_plugins, loaded_plugins
 
 _CLOSE_SECONDS = 3.0
@@ -95,6 +96,13 @@ class SubprocVecEnv(SourceVecEnv):
 
     def packed_infos(self, needed: Collection[str]) -> list[bytes]:
         return self._ask_all("packed_info", lambda _: needed)
+
+    def returns_so_far(self) -> list[float]:
+        return self._ask_all("return")
+
+    def traits(self) -> Traits:
+        traits: Traits = self._ask_all("traits")[0]
+        return traits
 
     def compute_reward(
         self, achieved_goals: Array, desired_goals: Array, infos: Sequence[bytes] | None = None
@@ -233,6 +241,10 @@ def _answer(env: InProcessVecEnv, request: str, argument: Any) -> Any:
             return env.infos()[0]
         case "packed_info":
             return env.packed_infos(argument)[0]
+        case "return":
+            return env.returns_so_far()[0]
+        case "traits":
+            return env.traits()
         case "compute_reward":
             try:
                 return env.compute_reward(*argument)

@@ -27,6 +27,7 @@ from rldeck_engine.envs.masks import (
 from rldeck_engine.envs.monitor import success_of
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Array, State, copy_obs, rows_of
+from rldeck_engine.envs.traits import Traits, traits_of
 
 
 class VectorAdapter(SourceVecEnv):
@@ -164,7 +165,7 @@ class VectorAdapter(SourceVecEnv):
                 meter.add(self._entries(last_info if ended[i] else self._info, self._stepwise, i))
 
     def _entries(self, info: dict[str, Any], keys: Iterable[str], index: int) -> dict[str, Any]:
-        """One copy's values of these keys. Unlike `info_of`, it passes over a list that is no batch."""
+        """One copy's values of these keys. It passes over a list that is no batch."""
         entries = {}
         for key in keys:
             if key in info and not _is_mask(key, info) and (f"_{key}" not in info or info[f"_{key}"][index]):
@@ -193,11 +194,17 @@ class VectorAdapter(SourceVecEnv):
             copy_obs(rows_of(self.final_obs, i), self.pipeline.adapter(self._info["final_obs"][i]))
 
     def infos(self) -> list[dict[str, Any]]:
-        infos = [info_of(self._info, i) for i in range(self.n_envs)]
+        infos = [info_of(self._info, i, self.n_envs) for i in range(self.n_envs)]
         if self._mode is AutoresetMode.SAME_STEP:  # The rest is then the next episode's.
             for i in np.flatnonzero(self.terminated | self.truncated).tolist():
                 infos[i] = infos[i].get("final_info", infos[i])
         return infos
+
+    def returns_so_far(self) -> list[float]:
+        return list(map(float, self._returns))
+
+    def traits(self) -> Traits:
+        return traits_of(self._env)
 
     def compute_reward(
         self, achieved_goals: Array, desired_goals: Array, infos: Sequence[bytes] | None = None
@@ -217,10 +224,10 @@ class VectorAdapter(SourceVecEnv):
         self._env.close()
 
 
-def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
+def info_of(info: dict[str, Any], index: int, count: int) -> dict[str, Any]:
     """One copy's share of a vector `info`, where `_key` says which copies have a value under `key`."""
     return {
-        key: info_of(values, index) if isinstance(values, dict) else _share(values, index)
+        key: info_of(values, index, count) if isinstance(values, dict) else _share(values, index, count)
         for key, values in info.items()
         if not _is_mask(key, info) and (f"_{key}" not in info or info[f"_{key}"][index])
     }
@@ -230,9 +237,9 @@ def _is_mask(key: object, info: dict[str, Any]) -> bool:
     return isinstance(key, str) and key.startswith("_") and key[1:] in info
 
 
-def _share(values: Any, index: int) -> Any:
+def _share(values: Any, index: int, count: int) -> Any:
     """A value that is no batch holds for every copy."""
-    return values[index] if _is_batch(values) else values
+    return values[index] if _is_batch(values) and len(values) == count else values
 
 
 def _is_batch(values: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import os
 import subprocess
 import sys
@@ -45,9 +46,7 @@ class Stage:
         monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
         self.monitor = monitor or Monitor(env)
         self.env = offering_masks(env if monitor else self.monitor, spec)
-        self.steps_per_second = float(env.metadata.get("render_fps") or _DEFAULT_FPS)
-        for name, _, kwargs in recipe.wrappers:
-            self.steps_per_second /= kwargs["skip"] if name == "frame_skip" else 1
+        self.steps_per_second = steps_per_second(env.metadata.get("render_fps"), spec)
 
     def draw(self) -> np.ndarray:
         try:
@@ -60,6 +59,12 @@ class Stage:
                 f"The render() of {self._id} must return bytes of shape (height, width, 3), not {given}."
             )
         return picture.astype(np.uint8, copy=False)
+
+
+def steps_per_second(render_fps: float | None, spec: Spec) -> float:
+    """The agent's, at the environment's own pace."""
+    skips = (each.kwargs["skip"] for each in spec.hyperparams.env_wrapper if each.name == "frame_skip")
+    return float(render_fps or _DEFAULT_FPS) / float(math.prod(skips))
 
 
 def _is_mujoco(registration: EnvSpec) -> bool:

@@ -14,6 +14,7 @@ from gymnasium import spaces
 
 from rldeck.spec import Spec
 from rldeck.spec.video import VideoOptions
+from rldeck_engine.arrays import Masks
 from rldeck_engine.envs.base import Episode
 from rldeck_engine.envs.carryover import reset_with_seed
 from rldeck_engine.envs.global_generators import OwnGenerators
@@ -21,10 +22,12 @@ from rldeck_engine.envs.info_metrics import summed_keys
 from rldeck_engine.envs.masks import MaskReader, choice_sizes
 from rldeck_engine.envs.recipe import EnvRecipe
 from rldeck_engine.envs.spaces import Env, Space
+from rldeck_engine.envs.tape import Tape
 from rldeck_engine.rendering.film import Video, film
 from rldeck_engine.rendering.stage import Stage
 from rldeck_engine.scripts.episodes import Episodes
 from rldeck_engine.scripts.run import Predict
+from rldeck_engine.scripts.taping import Taping
 from rldeck_engine.training.evaluation import Evaluation, evaluation_of
 from rldeck_engine.training.policy import closing_seed
 
@@ -35,24 +38,42 @@ class PredictError(ValueError):
     """What a script has returned cannot be scored."""
 
 
-def evaluate(predict: Predict, spec: Spec, run_seed: int) -> Evaluation:
+def evaluate(predict: Predict, spec: Spec, run_seed: int, tape: Tape | None = None) -> Evaluation:
     """As a batch of `n_eval_envs` would play, one environment after another: `predict` takes no batches."""
     seed, count = closing_seed(run_seed), spec.n_eval_envs
     played: list[Episode] = []
     with OwnGenerators().in_place():
         bare = EnvRecipe.of(spec, spec.evaluation_env_kwargs, must_end=True).make()
     env = _Played(Episodes(bare, spec.info_metrics, played.append), predict)
+    taping = None
+    with suppress(ValueError):  # it is scored all the same
+        taping = Taping(env, tape) if tape else None
     with closing(env), OwnGenerators(seed).in_place():
         for index in range(count):
             goal = len(played) + (spec.n_final_episodes + index) // count
             (obs, _), starting = reset_with_seed(env, seed + index), True
-            while len(played) < goal:
-                obs, _, terminated, truncated, _ = env.step(env.act(obs, starting))
-                if starting := bool(terminated or truncated):
-                    obs, _ = env.reset()
+            if taping:
+                taping.begin(seed + index)
+            while (before := len(played)) < goal:
+                obs, starting = _step(env, obs, starting, taping)
+                if taping:
+                    taping.went_on(played[before:])
     if lost := next((each for each in played if not math.isfinite(each.reward)), None):
         raise PredictError(f"An episode of the closing evaluation had a return of {lost.reward}.")
     return evaluation_of(played, seed, spec.deterministic_eval, summed_keys(spec.info_metrics))
+
+
+def _step(env: "_Played", obs: Any, starting: bool, taping: Taping | None) -> tuple[Any, bool]:
+    """The next observation, and whether it starts an episode."""
+    if taping:
+        taping.saw(obs)
+    action = env.act(obs, starting)
+    if taping:
+        taping.acted(action, env.mask)
+    obs, _, terminated, truncated, _ = result = env.step(action)
+    if taping:
+        taping.stepped(*result)
+    return (env.reset()[0], True) if terminated or truncated else (obs, False)
 
 
 def record(predict: Predict, spec: Spec, path: Path, options: VideoOptions) -> Video:
@@ -75,6 +96,8 @@ class _Played(gym.Wrapper[Any, Any, Any, Any]):
         self._info: dict[str, Any] = {}
         self._masks: MaskReader | None = None
         self._steps = 0
+        self.mask: Masks | None = None
+        """The last that `predict` was told."""
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         obs, self._info = self.env.reset(seed=seed, options=options)
@@ -91,7 +114,8 @@ class _Played(gym.Wrapper[Any, Any, Any, Any]):
         told: dict[str, Any] = {"episode_start": starting} if "episode_start" in self._parameters else {}
         if "action_masks" in self._parameters:
             packed = self._masks and self._masks.read(obs, self._info, self._steps)
-            told["action_masks"] = np.frombuffer(packed, np.bool_).copy() if packed else None
+            self.mask = np.frombuffer(bytes(packed), np.bool_) if packed else None
+            told["action_masks"] = None if self.mask is None else self.mask.copy()
         return _action(self._predict(obs, **told), self.action_space)
 
 

@@ -16,6 +16,7 @@ from rldeck_engine.collect.randomness import generator
 from rldeck_engine.envs.base import Episode, VecEnv
 from rldeck_engine.envs.global_generators import OwnGenerators
 from rldeck_engine.envs.info_metrics import means_of
+from rldeck_engine.envs.tape import Tape
 from rldeck_engine.formats.bundle import Score
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.learner import Learner
@@ -77,14 +78,15 @@ def play_episodes(
     exploration_rate: float = 0.0,
     summed: Iterable[str] = (),
     pause: Callable[[], None] | None = None,
+    tape: Tape | None = None,
 ) -> Evaluation:
-    """`pause` is called every few steps, and may raise to abandon the evaluation."""
+    """`pause` is called every few steps, and may raise to abandon the evaluation. `tape` records it."""
     if episodes < 1:
         raise ValueError(f"An evaluation needs at least one episode, not {episodes}")
     rng = None if deterministic else generator(seed, "evaluation actions")
     memory = memory_for(architecture, env.n_envs)
     actor = Actor(learner, architecture, env.n_envs, rng, exploration_rate, memory)
-    stepper = stepper_for(env, architecture, learner) if deterministic else None
+    stepper = stepper_for(env, architecture, learner) if deterministic and not tape else None
 
     def play_on() -> bool:
         """For a few steps, or until an episode ends. False if the policy gives NaN."""
@@ -94,7 +96,11 @@ def play_episodes(
             actions = actor(env.obs, env.masks)
             if actions is None:
                 return False
+            if tape:
+                tape.before(actions)
             ended = env.step(actions)
+            if tape:
+                tape.after(ended)
             if memory:
                 memory.follow(env, ended)
             if ended:
@@ -106,6 +112,9 @@ def play_episodes(
     played: list[Episode] = []
     with OwnGenerators(seed).in_place():
         env.reset(seed)
+        if tape:
+            tape.rewind()
+            tape.watch(env, seed)
         while len(played) < episodes:
             if not play_on():
                 raise NotFiniteError("the policy's action in an evaluation is not a number")
@@ -115,6 +124,8 @@ def play_episodes(
                 if owed[episode.env]:
                     owed[episode.env] -= 1
                     played.append(episode)
+                    if tape:
+                        tape.keep(episode)
             if pause is not None:
                 pause()
     return evaluation_of(played, seed, deterministic, summed)

@@ -22,6 +22,7 @@ from rldeck_engine.envs.masked_play import offering_masks
 from rldeck_engine.envs.masks import KEY, MaskError, MaskFormat, mask_entry, rows_in
 from rldeck_engine.envs.recipe import EnvRecipe
 from rldeck_engine.envs.spaces import Env
+from rldeck_engine.envs.tape import Tape
 from rldeck_engine.formats.bundle import Bundle, Score, load_learner, read_bundle, write_bundle
 from rldeck_engine.formats.state_file import PathLike
 from rldeck_engine.nets.fitting import check_spaces
@@ -149,6 +150,7 @@ class Policy(HasParameters):
         env_kwargs: Mapping[str, Any] | None = None,
         *,
         pause: Callable[[], None] | None = None,
+        tape: Tape | None = None,
     ) -> Evaluation:
         """With no arguments, repeats the evaluation behind `score`, or else runs a closing evaluation.
 
@@ -179,6 +181,7 @@ class Policy(HasParameters):
                     exploration_rate=bundle.exploration_rate,
                     summed=summed_keys(spec.info_metrics),
                     pause=pause,
+                    tape=tape,
                 )
             except NotFiniteError as error:
                 raise ValueError(f"The model cannot be scored on {spec.env_id}: {error}.") from None

@@ -16,6 +16,7 @@ from rldeck_engine.envs.info_metrics import summed_keys
 from rldeck_engine.envs.lending import Loan
 from rldeck_engine.envs.recipe import default_cut
 from rldeck_engine.envs.spaces import State
+from rldeck_engine.envs.tape import Tape
 from rldeck_engine.errors import DivergenceError
 from rldeck_engine.formats.bundle import Score, write_bundle
 from rldeck_engine.formats.state_file import PathLike, read_state, write_state
@@ -60,6 +61,8 @@ class Trainer(Agent):
         """`clock` gives the seconds by which `time/fps` is measured."""
         super().__init__(spec, seed, MemoryWriter() if writer is None else writer)
         self.stop_reason: str | None = None
+        self.closing_tape: Tape | None = None
+        """Set it to have the closing evaluation recorded."""
         self._started = self._has_trained_agent = self._may_pause = self._kept_final = False
         self._result: Result | None = None
         self._supervisor: Supervisor | None = None
@@ -175,7 +178,7 @@ class Trainer(Agent):
         score = None
         if self.spec.n_final_episodes:
             self._may_pause = True
-            score = self.evaluate(self.spec.n_final_episodes, closing_seed(self.seed))
+            score = self.evaluate(self.spec.n_final_episodes, closing_seed(self.seed), tape=self.closing_tape)
             self._may_pause = False
         self.keep("final", score)
         for callback in self.callbacks.members:
@@ -207,6 +210,8 @@ class Trainer(Agent):
         seed: int | None = None,
         deterministic: bool | None = None,
         env_kwargs: Mapping[str, Any] | None = None,
+        *,
+        tape: Tape | None = None,
     ) -> Evaluation:
         """Score the current policy, apart from the training. `env_kwargs` are laid over the spec's."""
         if self._may_pause and self._is_over() and not self._kept_final:
@@ -225,6 +230,7 @@ class Trainer(Agent):
                     exploration_rate=self.algorithm.exploration_rate,
                     summed=summed_keys(self.spec.info_metrics),
                     pause=self._poll if self._may_pause else None,
+                    tape=tape,
                 )
         except NotFiniteError as error:
             self.algorithm.check_weights(self.learner.get_weights())

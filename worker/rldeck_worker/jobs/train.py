@@ -12,6 +12,7 @@ from rldeck.store import checkpoints, media, needed_files, series
 from rldeck.store.jobs import MAX_CRASHES
 from rldeck.store.tables import Checkpoint, MediaPack, Run
 from rldeck_engine import Trainer
+from rldeck_engine.envs.tape import Tape, is_known_to_repeat
 from rldeck_engine.formats.bundle import package_versions
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.stopwatch import stopwatch_for
@@ -68,6 +69,8 @@ def run(job: RunningJob) -> None:
         if trainer.compute == "torch":
             keep_freed_memory()
         supervisor = (TrialSupervisor if study else RunSupervisor)(job, recorder, trainer, row)
+        if study is None:  # a study has hundreds of trials, whose episodes few will look at
+            trainer.closing_tape = Tape(in_full=not is_known_to_repeat(spec))
         job.stops_by_itself = True
         try:
             result = trainer.learn(supervisor=supervisor)

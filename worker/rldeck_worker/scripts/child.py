@@ -25,9 +25,11 @@ from rldeck_engine.code.programs import arguments_to_run, lay_out
 from rldeck_engine.code.running import Pinned
 from rldeck_engine.collect.randomness import derive_seed
 from rldeck_engine.envs.global_generators import seed_global_generators
+from rldeck_engine.envs.tape import Tape, is_known_to_repeat
 from rldeck_engine.nets.deferred import torch
 from rldeck_engine.plugins import SCRIPTS, Command
 from rldeck_engine.scripts import Predict, Run, playing
+from rldeck_worker.evaluations import RECORDING, result_of
 from rldeck_worker.failures import account_of
 from rldeck_worker.scripts.processes import adopt_orphans, end_descendants
 from rldeck_worker.training.plugin_spec import checked_by_plugin
@@ -50,6 +52,7 @@ class Launch:
     seed: int
     scratch: Path
     video: VideoOptions | None
+    keeps_episodes: bool = False
 
     @property
     def folder(self) -> Path:
@@ -131,7 +134,11 @@ def _measure(predict: Predict, spec: Spec, launch: Launch, journal: Journal) -> 
         )
     score = None
     if spec.n_final_episodes:
-        evaluation = playing.evaluate(predict, spec, launch.seed)
+        tape = Tape(in_full=not is_known_to_repeat(spec)) if launch.keeps_episodes else None
+        evaluation = playing.evaluate(predict, spec, launch.seed, tape)
+        if tape and tape.cuts:
+            tape.recording().save(launch.scratch / RECORDING)
+            journal.add("evaluation", result_of(evaluation))
         score = RunScore.of(evaluation, episodes=len(evaluation.returns)).model_dump()
     journal.add("score", score)
     if launch.video:

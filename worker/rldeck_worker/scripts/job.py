@@ -12,6 +12,7 @@ from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
+from rldeck.features.checkpoints.evaluations.scores import add_closing
 from rldeck.features.checkpoints.videos import service as videos
 from rldeck.features.studies.reports import study_of
 from rldeck.features.studies.scheduler import advance
@@ -21,6 +22,7 @@ from rldeck.store.artifacts import attempts_folder
 from rldeck.store.tables import Job, Run, RunFile, new_id
 from rldeck.text import as_on_screen, listed, storable
 from rldeck_engine.formats.bundle import package_versions
+from rldeck_worker.evaluations import RECORDING
 from rldeck_worker.job_code import find_pinned
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.scripts import child
@@ -48,7 +50,7 @@ def run(job: RunningJob) -> None:
         job.artifacts.delete(media.folder_of(row.id))
     if (pinned := find_pinned(job)) is None:
         raise UserError(f"This worker has no plugin that registers {spec.algo}.")
-    launch = child.Launch(stored, pinned, row.id, row.seed, job.scratch, video)
+    launch = child.Launch(stored, pinned, row.id, row.seed, job.scratch, video, keeps_episodes=study is None)
     launch.folder.mkdir()
     supervisor = ScriptSupervisor(job, launch, spec, held, keeps_files=study is None)
     stages = Stages(job, supervisor.recorder, study) if study else None
@@ -134,8 +136,12 @@ def _finish(job: RunningJob, launch: child.Launch, supervisor: ScriptSupervisor,
     if "video" in outcome:
         key = f"{attempts_folder(video_id, job.run_id)}/1/{launch.video_file.name}"
         film = videos.result_of(outcome["video"][0], job.artifacts.put(launch.video_file, key))
+    if "evaluation" in outcome:
+        job.artifacts.move_in(job.scratch / RECORDING, job.key(RECORDING))
 
     def end(session: Session, run: Run) -> None:
+        if "evaluation" in outcome:
+            add_closing(session, run, "", outcome["evaluation"][0] | {"recording": job.key(RECORDING)})
         [run.score] = outcome.get("score", [None])
         if film:
             videos.add_made(session, run, video_id, film)

@@ -50,7 +50,7 @@ class ScriptSupervisor:
         self, job: RunningJob, launch: Launch, spec: Spec, media: HeldMedia, *, keeps_files: bool
     ) -> None:
         self.outcome: dict[str, list[Any]] = {}
-        """The journal's `exit`, `error`, `score` and `video`, of those that it has had."""
+        """The journal's `exit`, `error`, `score`, `evaluation` and `video`, of those that it has had."""
         self.notes: list[str] = []
         self.curves = Curves(spec, self.notes.append)
         self.recorder = Recorder(job, {}, media, Stopwatch([], 0.0))

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from safetensors import SafetensorError
 from sqlalchemy.orm import Session
 
+from rldeck.features.checkpoints.evaluations.scores import add_closing
 from rldeck.schemas.answers.experiments import RunScore
 from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.store import checkpoints, jobs, needed_files
@@ -18,6 +19,7 @@ from rldeck.store.tables import Job, Run
 from rldeck_engine import Evaluation, Trainer
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.formats.state_file import write_state
+from rldeck_worker.evaluations import RECORDING, result_of
 from rldeck_worker.follow_ups import after_training
 from rldeck_worker.running_job import JobStopped, RunningJob, say
 from rldeck_worker.training.held_media import OWN
@@ -97,8 +99,14 @@ class RunSupervisor:
         recovery = {"key": self._store_file("state", partial(self._trainer.save_state, replay_buffer=False))}
         if with_replay_buffer:
             recovery["replay_buffer"] = self._store_file("replay-buffer", self._trainer.save_replay_buffer)
+        closing = None
+        if score is not None and (tape := self._trainer.closing_tape):
+            self._store(self._job.scratch / RECORDING, tape.recording().save, self._job.artifacts.move_in)
+            closing = result_of(score) | {"recording": self._job.key(RECORDING)}
 
         def end(session: Session, run: Run) -> None:
+            if closing:
+                add_closing(session, run, self._final_keys[-1], closing)
             if score is not None:
                 run.score = RunScore.of(score, episodes=len(score.returns)).model_dump()
             jobs.finish(session, session.get_one(Job, self._job.id))

@@ -21,7 +21,8 @@ class EvaluationView(View):
     waiting: str | None = Field(description="Why it has not started, if it is queued and has to wait.")
     error: str | None
     purpose: Open[EvaluationPurpose] = Field(
-        description="`best_rescore` is queued when a run finishes, and `deterministic_rescore` when the "
+        description="`score` is one that the training made itself. "
+        "`best_rescore` is queued when a run finishes, and `deterministic_rescore` when the "
         "formats are listed of a checkpoint whose score was of sampled actions. "
         "`comparison` is for a comparison or a sequential test that has `under`."
     )

@@ -1,15 +1,17 @@
 """What evaluations and videos are asked with."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PlainValidator
 
 from rldeck.schemas.base import Body
+from rldeck.schemas.vocabulary import EpisodeRank
 from rldeck.spec.submission import MAX_SEED, CheckpointName
 from rldeck.spec.values import Count, read_whole, whole
 from rldeck.spec.video import VideoOptions
 
 MAX_EPISODES = 10_000
+MAX_WAIT_SECONDS = 60
 CHECKPOINT_HELP = "`final`, `best`, `best_training` or a step. By default final, else best, else the latest."
 
 
@@ -48,6 +50,20 @@ def _read_checkpoint(value: object) -> object:
         return read_whole(value)
     except ValueError:
         raise ValueError("Must be final, best, best_training, random or a step.") from None
+
+
+def _read_episode(value: object) -> object:
+    if value in get_args(EpisodeRank):
+        return value
+    try:
+        return read_whole(value)
+    except ValueError:
+        raise ValueError("Must be worst, median, best or an episode's index.") from None
+
+
+EpisodeChoice = Annotated[
+    EpisodeRank | int, PlainValidator(_read_episode, json_schema_input_type=EpisodeRank | int)
+]
 
 
 class RolloutRequest(VideoOptions):

@@ -6,7 +6,7 @@ import { LinkButton } from "@/ui/Button";
 import { Empty, Loaded } from "@/ui/States";
 
 interface FoundProps<T> {
-  noun: "experiment" | "grid" | "run" | "study";
+  noun: "evaluation" | "experiment" | "grid" | "run" | "study";
   query: UseQueryResult<T>;
   children: (data: T) => ReactNode;
 }

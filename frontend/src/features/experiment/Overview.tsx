@@ -1,4 +1,5 @@
 import { type Experiment, isActive, type Run, scoreOf } from "@/api/experiments";
+import { RankLinks } from "@/features/inspector/RankLinks";
 import {
   formatCount,
   formatDuration,
@@ -120,6 +121,9 @@ export function RunOverview({ experiment, run }: { experiment: Experiment; run: 
   return (
     <Stats>
       <Stat label="Score" value={formatNumber(scoreOf(run))} detail={basis ?? lack} />
+      {score && experiment.spec && (
+        <Stat label="Inspect an episode" value={<RankLinks of={`/runs/${run.id}`} />} />
+      )}
       {score?.success_rate != null && <Stat label="Success rate" value={formatPercent(score.success_rate)} />}
       {trained && <ProgressStat subject={run} />}
       <StepsStat experiment={experiment} runs={[run]} />

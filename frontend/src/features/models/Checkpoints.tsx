@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
-import { Download, Package, Play } from "lucide-react";
+import { Download, Package, Play, ScanSearch } from "lucide-react";
 import { useState } from "react";
+import { Link } from "react-router";
 import { checkpointsQuery, type Run } from "@/api/experiments";
 import { PlayDialog } from "@/features/rollouts/PlayDialog";
 import { formatBytes, formatCount, formatNumber } from "@/lib/format";
@@ -56,6 +57,16 @@ export function Checkpoints({ run }: { run: Run }) {
                   </td>
                   <td className="right">
                     <div className="row nowrap actions">
+                      {checkpoint.score !== null && checkpoint.kind !== "best_training" && (
+                        <Link
+                          className="button quiet icon-only"
+                          to={`/runs/${run.id}/episodes/worst?checkpoint=${nameOf(checkpoint)}`}
+                          aria-label={`Inspect ${nameOf(checkpoint)}`}
+                          title="Inspect the episodes that scored it"
+                        >
+                          <ScanSearch />
+                        </Link>
+                      )}
                       <IconButton
                         label={`Play ${nameOf(checkpoint)}`}
                         icon={Play}

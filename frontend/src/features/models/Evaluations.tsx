@@ -6,6 +6,7 @@ import { api, type Schemas, unwrap } from "@/api/client";
 import { experimentQuery, isActive, onRun, type Run } from "@/api/experiments";
 import { EvaluateCurrentButton } from "@/features/code/Actions";
 import { short } from "@/features/code/queries";
+import { RankLinks } from "@/features/inspector/RankLinks";
 import {
   formatCount,
   formatInterval,
@@ -26,14 +27,14 @@ import { EvaluateDialog } from "./EvaluateDialog";
 type Evaluation = Schemas["EvaluationView"];
 
 function Episodes({
-  evaluation: { returns, lengths },
+  evaluation: { id, returns, lengths },
   onClose,
 }: {
   evaluation: Evaluation;
   onClose: () => void;
 }) {
   const episodes = (returns ?? []).map((value, index) => ({
-    number: index + 1,
+    number: index,
     value,
     length: lengths?.[index],
   }));
@@ -42,7 +43,9 @@ function Episodes({
       <DataTable label="Episodes" columns={{ Episode: "", Return: "right", Length: "right" }}>
         {episodes.map(({ number, value, length }) => (
           <tr key={number} className="number">
-            <th scope="row">{number}</th>
+            <th scope="row">
+              <Link to={`/evaluations/${id}/episodes/${number}`}>Episode {number}</Link>
+            </th>
             <td className="right">{formatNumber(value)}</td>
             <td className="right">{formatNumber(length)}</td>
           </tr>
@@ -52,7 +55,7 @@ function Episodes({
   );
 }
 
-function conditionsOf({ episodes, deterministic, env_kwargs, purpose }: Evaluation): string {
+export function conditionsOf({ episodes, deterministic, env_kwargs, purpose }: Evaluation): string {
   const changes = Object.entries(env_kwargs).map(([name, value]) => `${name}=${formatSetting(value)}`);
   const why = purpose === "best_rescore" ? ["on unseen seeds"] : [];
   return [plural(episodes, "episode"), deterministic ? "deterministic" : "sampled", ...changes, ...why].join(
@@ -91,6 +94,7 @@ function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen:
         {KIND_LABELS[checkpoint]}, step {formatCount(checkpoint_step)}
         <p className="muted small wrap">{conditionsOf(evaluation)}</p>
         <OtherCode evaluation={evaluation} />
+        {evaluation.returns && <RankLinks of={`/evaluations/${id}`} />}
         {waiting && <p className="muted small wrap">{waiting}</p>}
         {error && <p className="field-error">{error}</p>}
       </th>

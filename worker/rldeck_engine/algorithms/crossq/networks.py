@@ -10,7 +10,7 @@ from rldeck.spec import Hyperparams
 from rldeck_engine.algorithms.crossq.family import NormalizedPerceptron
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.plan import Group, Perceptron, Plan
-from rldeck_engine.nets.torch import Inputs, Networks, make_extractor
+from rldeck_engine.nets.torch import Assessment, Inputs, Networks, Stretch, make_extractor
 from rldeck_engine.nets.torch.layers import Dense
 from rldeck_engine.nets.torch.soft_actor import SoftActor
 
@@ -119,6 +119,9 @@ class CrossQNetworks(Networks):
     def act(self, inputs: Inputs, noise: Tensor | None) -> Tensor:
         distribution = self.actor.forward(inputs)
         return distribution.mode() if noise is None else distribution.sample(noise)
+
+    def assess(self, steps: Stretch) -> Assessment:
+        return Assessment(self.critic(steps.inputs, steps.actions).amin(0), includes_entropy=True)
 
     @staticmethod
     @contextmanager

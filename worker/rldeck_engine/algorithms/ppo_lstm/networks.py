@@ -11,7 +11,7 @@ from rldeck_engine.algorithms.ppo_lstm.family import RecurrentFamily, is_recurre
 from rldeck_engine.algorithms.ppo_lstm.lstm import Run, step
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.plan import Plan
-from rldeck_engine.nets.torch import ActorCritic, Distribution, Inputs
+from rldeck_engine.nets.torch import ActorCritic, Assessment, Distribution, Inputs, Stretch, probabilities_of
 
 
 class RecurrentActorCritic(ActorCritic):
@@ -78,6 +78,15 @@ class RecurrentActorCritic(ActorCritic):
         else:
             judged = recalled.detach() if self.shares_lstm else self.critic(features)
         return self._distribution(recalled, masks), self.value_layers(judged).squeeze(1)
+
+    def assess(self, steps: Stretch) -> Assessment:
+        def run(lstm: nn.LSTM, features: Tensor, _: Tensor) -> Tensor:
+            answer: tuple[Tensor, object] = lstm(features, steps.memory.get(lstm))
+            outputs, steps.memory[lstm] = answer
+            return outputs
+
+        distribution, values = self.through(run, steps.inputs, steps.masks, torch.empty(0, 0))
+        return Assessment(values, probabilities_of(distribution))
 
     def forward(self, inputs: Inputs, masks: Tensor | None = None) -> NoReturn:
         raise TypeError("Recurrent networks need a state beside their inputs: call `advance` or `through`.")

@@ -51,11 +51,12 @@ class CompiledEnv(ABC):
             PlainEnv.__init__(self, cls(*args, **kwargs), render_mode)
 
         modes = ["rgb_array"] if hasattr(cls, "render") else []
+        names = {key: getattr(cls, key) for key in ("observation_names", "action_names") if hasattr(cls, key)}
         members: dict[str, Any] = {
             "__init__": initialize,
             "__module__": cls.__module__,  # so that its answers are checked, as any user's are
             "__doc__": cls.__doc__,
-            "metadata": {"render_modes": modes, "render_fps": cls.render_fps},
+            "metadata": {"render_modes": modes, "render_fps": cls.render_fps, **names},
             "compiled_class": cls,
         }
         if hasattr(cls, "action_masks"):

@@ -11,16 +11,18 @@ from rldeck_engine.nets.torch.distributions import (
     Squashed,
     only_valid,
     over_choices,
+    probabilities_of,
 )
 from rldeck_engine.nets.torch.extractors import make_extractor
 from rldeck_engine.nets.torch.layers import mlp
-from rldeck_engine.nets.torch.networks import Networks
+from rldeck_engine.nets.torch.networks import Assessment, Networks, Stretch
 from rldeck_engine.nets.torch.q_network import QNetworks
 from rldeck_engine.nets.torch.soft_actor import SoftActorCritics
 
 __all__ = [
     "ActorCritic",
     "Architecture",
+    "Assessment",
     "Categorical",
     "DeterministicActorCritics",
     "Distribution",
@@ -30,8 +32,10 @@ __all__ = [
     "QNetworks",
     "SoftActorCritics",
     "Squashed",
+    "Stretch",
     "make_extractor",
     "mlp",
     "only_valid",
     "over_choices",
+    "probabilities_of",
 ]

@@ -61,3 +61,8 @@ class Critics(nn.Module):
         columns = torch.cat([features, actions], dim=1).T
         values: Tensor = self.stacked(columns.expand(count, -1, -1))
         return values.flatten(0, 1)
+
+
+def lowest_estimate(values: Tensor, n_critics: int) -> Tensor:
+    """From every critic's values or quantiles, the expected return by the most cautious one."""
+    return values.reshape(n_critics, -1, values.shape[1]).mean(1).amin(0)

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from rldeck.spec import Hyperparams
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.plan import Plan
-from rldeck_engine.nets.torch.critics import Critics
+from rldeck_engine.nets.torch.critics import Critics, lowest_estimate
 from rldeck_engine.nets.torch.devices import Inputs
 from rldeck_engine.nets.torch.extractors import make_extractor
 from rldeck_engine.nets.torch.layers import Dense
-from rldeck_engine.nets.torch.networks import Networks
+from rldeck_engine.nets.torch.networks import Assessment, Networks, Stretch
 
 
 class DeterministicActor(nn.Module):
@@ -39,3 +39,7 @@ class DeterministicActorCritics(Networks):
 
     def act(self, inputs: Inputs, noise: Tensor | None) -> Tensor:
         return self.actor.forward(inputs)
+
+    def assess(self, steps: Stretch) -> Assessment:
+        values = self.critic(steps.inputs, steps.actions)
+        return Assessment(lowest_estimate(values, self.architecture.n_critics))

@@ -117,6 +117,15 @@ def over_choices(space: Space, logits: Tensor, masks: Tensor | None = None) -> D
     return Bernoulli(logits) if isinstance(space, spaces.MultiBinary) else Categorical(logits, masks)
 
 
+def probabilities_of(distribution: object) -> Tensor | None:
+    """Of each choice, or of each switch being on. None for any but those distributions."""
+    if isinstance(distribution, MultiCategorical):
+        return torch.cat([part.log_probs for part in distribution.parts], dim=1).exp()
+    if isinstance(distribution, Bernoulli):
+        return distribution.logits.sigmoid()
+    return distribution.log_probs.exp() if isinstance(distribution, Categorical) else None
+
+
 class Gaussian:
     """A diagonal Gaussian. The noise is standard normal, shaped like the mean."""
 

@@ -1,7 +1,7 @@
 """The base of all torch networks, built in or a plugin's."""
 
 from collections.abc import Callable, Iterator
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,31 @@ from rldeck.spec import Hyperparams
 from rldeck_engine.nets.architecture import Architecture, Exploration
 from rldeck_engine.nets.plan import Plan
 from rldeck_engine.nets.torch.devices import Inputs
+from rldeck_engine.nets.torch.distributions import probabilities_of
 from rldeck_engine.plugins import PluginError
+
+
+class Stretch(NamedTuple):
+    """Steps of one episode that follow one another."""
+
+    inputs: Inputs
+    actions: Tensor
+    """Those that were taken, in the form in which `act` answers."""
+    masks: Tensor | None
+    memory: dict[Any, Any]
+    """Empty at the episode's start, and handed on to its next stretch."""
+
+
+class Assessment(NamedTuple):
+    """What the networks make of each step of a stretch."""
+
+    values: Tensor | None = None
+    """The discounted return that they expect, from the state or after the action."""
+    probabilities: Tensor | None = None
+    q_values: Tensor | None = None
+    """Both have a column for each choice of a discrete action."""
+    includes_entropy: bool = False
+    """Whether the values count a bonus for the policy's entropy beside the rewards."""
 
 
 class Networks(nn.Module):
@@ -43,6 +67,15 @@ class Networks(nn.Module):
     def values(self, inputs: Inputs) -> Tensor:
         """For an actor-critic: a state value for each row. Calling it gives a distribution and these."""
         raise NotImplementedError(f"{type(self).__name__} lacks the method values(inputs)")
+
+    def assess(self, steps: Stretch) -> Assessment:
+        """What the episode inspector shows of them. By default, the policy and values of `forward`."""
+        given = steps.inputs, *([] if steps.masks is None else [steps.masks])
+        if type(self).values is Networks.values:
+            has_forward = type(self).forward is not Networks.forward
+            return Assessment(probabilities=probabilities_of(self(*given)) if has_forward else None)
+        distribution, values = self(*given)
+        return Assessment(values, probabilities_of(distribution))
 
     def plan(self, n_features: int) -> Plan:
         return self.architecture.kind.plan(self.architecture, self.hyperparams, n_features)

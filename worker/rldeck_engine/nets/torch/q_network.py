@@ -12,7 +12,7 @@ from rldeck_engine.nets.torch.devices import Inputs
 from rldeck_engine.nets.torch.distributions import only_valid
 from rldeck_engine.nets.torch.extractors import make_extractor
 from rldeck_engine.nets.torch.layers import Dense
-from rldeck_engine.nets.torch.networks import Networks
+from rldeck_engine.nets.torch.networks import Assessment, Networks, Stretch
 
 
 class QNetwork(nn.Module):
@@ -42,3 +42,7 @@ class QNetworks(Networks):
     def act(self, inputs: Inputs, noise: Tensor | None, masks: Tensor | None = None) -> Tensor:
         best, actions = torch.max(only_valid(self.q_net(inputs), masks), dim=1)
         return actions.masked_fill(best.isnan(), -1)
+
+    def assess(self, steps: Stretch) -> Assessment:
+        q_values = self.q_net(steps.inputs)
+        return Assessment(q_values.gather(1, steps.actions.unsqueeze(1)).squeeze(1), q_values=q_values)

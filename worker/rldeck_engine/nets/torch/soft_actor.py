@@ -9,12 +9,12 @@ from torch.nn import functional
 from rldeck.spec import Hyperparams
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.plan import Plan
-from rldeck_engine.nets.torch.critics import Critics
+from rldeck_engine.nets.torch.critics import Critics, lowest_estimate
 from rldeck_engine.nets.torch.devices import Inputs
 from rldeck_engine.nets.torch.distributions import Gaussian, Squashed, StateDependentGaussian, exploration_std
 from rldeck_engine.nets.torch.extractors import make_extractor
 from rldeck_engine.nets.torch.layers import Dense, add_arrays
-from rldeck_engine.nets.torch.networks import Networks
+from rldeck_engine.nets.torch.networks import Assessment, Networks, Stretch
 
 _LOG_STD_RANGE = (-20.0, 2.0)
 
@@ -57,3 +57,7 @@ class SoftActorCritics(Networks):
     def act(self, inputs: Inputs, noise: Tensor | None) -> Tensor:
         distribution = self.actor.forward(inputs)
         return distribution.mode() if noise is None else distribution.sample(noise)
+
+    def assess(self, steps: Stretch) -> Assessment:
+        values = self.critic(steps.inputs, steps.actions)
+        return Assessment(lowest_estimate(values, self.architecture.n_critics), includes_entropy=True)

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from rldeck.features.catalogue.service import current_catalogue
-from rldeck.features.checkpoints.evaluations import service
+from rldeck.features.checkpoints.evaluations import scores, service
 from rldeck.schemas.answers.checkpoints import EvaluationView
 from rldeck.schemas.base import CountedPage
 from rldeck.schemas.requests.checkpoints import EvaluationRequest
@@ -33,6 +33,19 @@ def list_evaluations(
     """Newest first."""
     with database.read() as session:
         return service.page(session, run_id, cursor, limit)
+
+
+@router.get("/runs/{run_id}/score/evaluation")
+def read_scored_evaluation(
+    run_id: str,
+    database: DatabaseDep,
+    checkpoint: Annotated[str | None, Query(max_length=100, description="`final`, `best` or a step.")] = None,
+) -> EvaluationView:
+    """The closing evaluation, or the periodic one behind a checkpoint's score.
+
+    Where only its mean was kept, the first call queues it to be played again. It must then meet that.
+    """
+    return scores.behind(database, run_id, checkpoint)
 
 
 @router.get("/evaluations/{evaluation_id}")

@@ -1,4 +1,4 @@
-"""Queueing evaluations and reporting them. Its job's row is all that is stored of one."""
+"""Queueing evaluations and reporting them. One is its job's row, and a recording of its episodes."""
 
 from typing import Any
 
@@ -77,16 +77,17 @@ def order(
 def page(session: Session, run_id: str, offset: int, limit: int) -> CountedPage[EvaluationView]:
     runs.get_run(session, run_id)
     query = select(Job).filter_by(run_id=run_id, kind=EVALUATE).order_by(Job.created_at.desc(), Job.id)
+    query = query.where(Job.payload["purpose"].as_string() != "score")
     rows, total = page_of(session, query, offset, limit)
     return CountedPage[EvaluationView].at(offset, [evaluation_view(job) for (job,) in rows], total)
 
 
 def get(session: Session, evaluation_id: str) -> EvaluationView:
-    return evaluation_view(_find(session, evaluation_id))
+    return evaluation_view(find(session, evaluation_id))
 
 
 def cancel(session: Session, evaluation_id: str) -> EvaluationView:
-    [job] = jobs.lock(session, Job.id == _find(session, evaluation_id).id)
+    [job] = jobs.lock(session, Job.id == find(session, evaluation_id).id)
     jobs.request_stop(session, job, "cancelled")
     return evaluation_view(job)
 
@@ -119,11 +120,17 @@ def order_deterministic_rescore(session: Session, run: Run, checkpoint: Checkpoi
 def find_rescore(
     session: Session, checkpoint: Checkpoint, purpose: EvaluationPurpose = "best_rescore"
 ) -> Job | None:
+    return find_with_purpose(session, checkpoint.run_id, checkpoint.key, purpose)
+
+
+def find_with_purpose(
+    session: Session, run_id: str, model_key: str, purpose: EvaluationPurpose
+) -> Job | None:
     query = select(Job).where(
-        Job.run_id == checkpoint.run_id,
+        Job.run_id == run_id,
         Job.kind == EVALUATE,
         Job.payload["purpose"].as_string() == purpose,
-        Job.payload["key"].as_string() == checkpoint.key,
+        Job.payload["key"].as_string() == model_key,
     )
     return session.scalar(query.order_by(Job.created_at.desc()).limit(1))
 
@@ -164,7 +171,7 @@ def _queue(
     return jobs.enqueue(session, EVALUATE, payload.model_dump(mode="json"), run=run)
 
 
-def _find(session: Session, evaluation_id: str) -> Job:
+def find(session: Session, evaluation_id: str) -> Job:
     job = jobs.get(session, evaluation_id, EVALUATE, "evaluation")
     runs.get_run(session, job.run_id or "")  # those of an experiment in the trash are gone too
     return job

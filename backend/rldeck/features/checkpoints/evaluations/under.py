@@ -47,9 +47,9 @@ def order(session: Session, host: Experiment, experiment: Experiment, *, retry: 
     return list(found.values())
 
 
-def code_under(experiment: Experiment, host: Experiment) -> Code:
+def code_under(experiment: Experiment, host: Experiment, hosts_code: Code | None = None) -> Code:
     """Its algorithm, network and wrappers stay its own. One with no code on record borrows the host's."""
-    theirs, their_spec = load_code(host.code) or Code(), load_spec(host.spec or {})
+    theirs, their_spec = hosts_code or load_code(host.code) or Code(), load_spec(host.spec or {})
     spec = load_spec(experiment.spec or {}).model_copy(update={"env_kwargs": their_spec.env_kwargs})
     own = (load_code(experiment.code) or theirs).only(agent_names(spec))
     return own.under(theirs.only(bare_environment_names(their_spec)), spec)

@@ -6,14 +6,13 @@ from fastapi.concurrency import run_in_threadpool
 from rldeck.features.checkpoints.models import service
 from rldeck.schemas.answers.checkpoints import CheckpointView, FormatView
 from rldeck.schemas.base import Page
-from rldeck.schemas.requests.checkpoints import CHECKPOINT_HELP
+from rldeck.schemas.requests.checkpoints import CHECKPOINT_HELP, MAX_WAIT_SECONDS
 from rldeck.schemas.vocabulary import ModelFormat
 from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep
 from rldeck.server.routing.downloads import artifact_response
 
 router = APIRouter(tags=["models"])
 
-MAX_WAIT_SECONDS = 60
 _MEDIA_TYPES = {"bundle": "application/zip", "onnx": "application/octet-stream", "sb3": "application/zip"}
 
 CheckpointName = Annotated[str | None, Query(max_length=100, description=CHECKPOINT_HELP)]

@@ -3,11 +3,11 @@
 import time
 from typing import get_args
 
-import anyio
 from anyio.to_thread import run_sync
 from sqlalchemy.orm import Session
 
-from rldeck.errors import ConflictError, InvalidFieldError, UnavailableError
+from rldeck.errors import InvalidFieldError
+from rldeck.features.checkpoints.awaiting import result_of
 from rldeck.features.checkpoints.evaluations.service import (
     evaluation_view,
     find_rescore,
@@ -19,13 +19,12 @@ from rldeck.features.checkpoints.models.snippets import snippet
 from rldeck.schemas.answers.checkpoints import CheckpointView, FormatView
 from rldeck.schemas.vocabulary import ModelFormat
 from rldeck.spec import EnvInfo, Spec, load_spec
-from rldeck.store import checkpoints, jobs, runs, snapshots, workers
+from rldeck.store import checkpoints, runs, snapshots, workers
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.database import Database
-from rldeck.store.tables import ACTIVE, Checkpoint, Job, Run
+from rldeck.store.tables import Checkpoint, Job, Run
 from rldeck.text import file_name
 
-_POLL_SECONDS = 0.1
 _SUFFIXES = {"bundle": ".zip", "onnx": ".onnx", "sb3": "-sb3.zip"}
 
 
@@ -58,7 +57,10 @@ async def model_file(
     deadline = time.monotonic() + wait_seconds
     name, outcome = await run_sync(_look_up, database, run_id, checkpoint, format_)
     if isinstance(outcome, str):
-        outcome = await _wait_for(database, outcome, deadline)
+        failed, late = "The model could not be converted.", "No worker has made the file yet."
+        outcome = Outcome.model_validate(
+            await result_of(database, outcome, deadline, failed=failed, late=late)
+        )
     if outcome.file is None:
         raise InvalidFieldError("format", outcome.refusal or "")
     return name, outcome.file
@@ -78,24 +80,6 @@ def _look_up(
     assert format_ != "bundle"
     with database.write() as session:
         return saved_as, conversions.order(session, checkpoint, format_).id
-
-
-async def _wait_for(database: Database, job_id: str, deadline: float) -> Outcome:
-    """Holds no thread while it waits, so that many downloads cannot starve the other routes."""
-
-    def look() -> Outcome | None:
-        with database.read() as session:
-            job = jobs.get(session, job_id, jobs.CONVERT, "conversion")
-        if job.status not in ("finished", *ACTIVE):
-            raise ConflictError(f"The model could not be converted. {job.error or 'Its job was cancelled.'}")
-        if job.result is None and time.monotonic() >= deadline:
-            advice = job.waiting or "It stays queued: ask again shortly."
-            raise UnavailableError(f"No worker has made the file yet. {advice}")
-        return Outcome.model_validate(job.result) if job.result else None
-
-    while (outcome := await run_sync(look)) is None:
-        await anyio.sleep(_POLL_SECONDS)
-    return outcome
 
 
 def _checkpoint_view(session: Session, checkpoint: Checkpoint) -> CheckpointView:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from rldeck.errors import ConflictError
+from rldeck.errors import ConflictError, NotFoundError
 from rldeck.schemas.answers.checkpoints import RolloutView
 from rldeck.schemas.base import CountedPage, Page
 from rldeck.schemas.requests.checkpoints import RolloutRequest, StripRequest
@@ -24,6 +24,8 @@ from rldeck.store.tables import ACTIVE, Checkpoint, Experiment, Job, Run, Worker
 from rldeck.text import file_name
 
 RENDER = "render"
+OF_EPISODE = Job.payload["episode"].as_string()
+"""Set where a job films an evaluation's episode, which is no rollout."""
 
 # The limit keeps an Atari game that a good agent plays for half an hour from holding a slot.
 AUTOMATIC = VideoOptions(episodes=1, steps=3_000, overlay=True)
@@ -227,6 +229,8 @@ def renders(session: Session, experiment: Experiment) -> bool:
 
 def _find(session: Session, rollout_id: str) -> tuple[Job, Run]:
     job = jobs.get(session, rollout_id, RENDER, "rollout")
+    if "episode" in job.payload:
+        raise NotFoundError(f"There is no rollout {rollout_id!r}.")
     return job, runs.get_run(session, job.run_id or "")
 
 
@@ -234,5 +238,6 @@ def _page(
     session: Session, condition: ColumnElement[bool], offset: int, limit: int
 ) -> CountedPage[RolloutView]:
     query = select(Job, Run).join(Run, Job.run_id == Run.id).where(Job.kind == RENDER, condition)
+    query = query.where(OF_EPISODE.is_(None))
     rows, total = page_of(session, query.order_by(Job.created_at.desc(), Job.id), offset, limit)
     return CountedPage[RolloutView].at(offset, [_rollout_view(job, run) for job, run in rows], total)

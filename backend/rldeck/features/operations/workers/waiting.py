@@ -22,6 +22,7 @@ _NOUNS = {
     "render": "videos",
     "import": "imports",
     "convert": "conversions",
+    "trace": "episodes",
 }
 
 

@@ -1,0 +1,1 @@
+"""The episodes of evaluations, step by step. A `trace` job makes one into a Parquet file, once."""
