@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from rldeck.logs.limits import Limits, UploadError
+from rldeck.logs.paths import is_worth_sending, local_files
 from rldeck.logs.return_tags import guess_return_tag
 from rldeck.logs.tables import records
-from tests.logs.files import read
+from tests.logs.files import read, write
 
 ROWS = [{"step": 1, "r": 1.5}, {"step": 2, "r": 2, "Größe": True}, {"r": 3, "none": None}]
 POINTS = {"r": [(1, 1.5), (2, 2), (2, 3)], "Größe": [(2, 1)]}
@@ -66,6 +67,17 @@ def test_rllibs_results_are_flattened_and_their_config_is_no_curve(tmp_path):
     assert (run.hyperparams["lr"], run.seed, run.env_id) == (0.001, 7, "CartPole-v1")
 
 
+def test_json_beside_a_table_leaves_the_tables_tags_as_they_are(tmp_path):
+    logs = read(tmp_path, {"train.csv": "step,r\n1,9\n", "eval.jsonl": lines(ROWS[:1])})
+    assert logs.runs[0].points == {"r": [(1, 9)], "eval/r": [(1, 1.5)]}
+
+
+def test_only_json_that_may_be_a_log_leaves_the_machine(tmp_path):
+    logs = {"a.json": lines(ROWS).encode("utf-16"), "b.json": "[[1700000000, 1, 2]]", "params.json": "{}"}
+    write(tmp_path, logs | {"keys.json": '{"token": "x"}', "state.json": json.dumps(ROWS[0], indent=1)})
+    assert [file.path for file in local_files(tmp_path) if is_worth_sending(file)] == list(logs)
+
+
 def test_a_line_that_is_cut_costs_only_itself(tmp_path):
     logs = read(tmp_path, {"log.jsonl": '{"step": 0, "r\n' + lines(ROWS) + '{"step": 3, "r": 0.1'})
     assert logs.runs[0].points == POINTS
@@ -75,8 +87,10 @@ def test_a_line_that_is_cut_costs_only_itself(tmp_path):
 def test_json_that_is_no_log_is_passed_over_in_silence(tmp_path):
     others = [{"step": 9, "r": 9}, [[1, 2, 3]], [{"a": 1}, {"a": 2}], "text"]
     files = {f"other{n}.json": json.dumps(each) for n, each in enumerate(others)}
-    logs = read(tmp_path, files | {"log.jsonl": lines(ROWS), "broken.json": "[{"})
-    assert (logs.runs[0].points, logs.warnings, logs.skipped) == (POINTS, [], {"other files": 5})
+    logs = read(
+        tmp_path, files | {"log.jsonl": lines(ROWS), "broken.json": "[{", "result.json": '{\n"step": 1\n}'}
+    )
+    assert (logs.runs[0].points, logs.warnings, logs.skipped) == (POINTS, [], {"other files": 6})
 
 
 @pytest.mark.parametrize(

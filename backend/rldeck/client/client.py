@@ -13,7 +13,7 @@ from rldeck.client.multipart import MultipartBody, OnProgress
 from rldeck.client.studies import StudyCalls
 from rldeck.errors import NotFoundError, UserError
 from rldeck.extras import needing_pandas
-from rldeck.logs.paths import LOOKED_FOR, Format, LogPaths, Selection, StrPath, format_of, select_files
+from rldeck.logs.paths import LOOKED_FOR, Format, LogPaths, Selection, StrPath, is_worth_sending, select_files
 from rldeck.logs.tables.layouts import Layout
 from rldeck.results import results_of
 from rldeck.schemas.answers.compare import Comparison
@@ -77,7 +77,7 @@ class Client(CheckpointCalls, GridCalls, StudyCalls):
     ) -> ImportView:
         """Uploads the logs and models among these files, and waits for the report. A failure is raised."""
         found = logs if isinstance(logs, Selection) else select_files(logs)
-        files = [file for file in found.files if format_of(file.path)]
+        files = list(filter(is_worth_sending, found.files))
         if not files:
             names = ", ".join(file.path for file in found.files[:5]) or "no files"
             raise UserError(f"There are no logs here. Found {names}. Looked for {LOOKED_FOR}.")

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from rldeck.logs.limits import MIB
 from rldeck.logs.paths import (
+    LocalFile,
     LogPaths,
     Piece,
     Selection,
     finished_size,
     folder_of,
     format_of,
+    is_worth_sending,
     name_of,
     select_files,
 )
@@ -40,10 +42,10 @@ class LogWatcher:
         selection = select_files(self._logs)
         states = {}
         for path, file in selection.files:
-            if kind := format_of(path):
-                with suppress(FileNotFoundError):
-                    status = file.stat()
-                    is_open = kind in ("sheet", "lines") and time.time() < status.st_mtime + _WRITING_SECONDS
+            with suppress(FileNotFoundError):
+                if is_worth_sending(LocalFile(path, file)):
+                    status, has_rows = file.stat(), format_of(path) in ("sheet", "lines")
+                    is_open = has_rows and time.time() < status.st_mtime + _WRITING_SECONDS
                     states[path] = _State(status.st_size, status.st_mtime_ns, is_open)
         pieces = {
             path: self._piece(path, file, states[path]) for path, file in selection.files if path in states

@@ -1,17 +1,17 @@
 """Putting the files of each folder together into runs."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from rldeck.logs.events.hparams import calls_among, join_with_calls
 from rldeck.logs.events.reader import EventLog
-from rldeck.logs.found import FoundFile, FoundRun, Part, Reading
+from rldeck.logs.found import FileKind, FoundFile, FoundRun, Part, Reading
 from rldeck.logs.joins import with_parts
 from rldeck.logs.limits import LogError
 from rldeck.logs.models import SavedModels, with_models
-from rldeck.logs.paths import PROGRESS_NAMES, clean_path, folder_of, name_of
+from rldeck.logs.paths import PROGRESS_NAMES, clean_path, folder_of, format_of, name_of
 from rldeck.logs.seed_numbers import NAMED_SEED
 from rldeck.logs.series import Series
 from rldeck.logs.tables.monitor import MonitorLog, merge_monitors
@@ -142,16 +142,27 @@ def _hand_down(folders: dict[Place, Folder]) -> None:
         holder.settings = {}
 
 
+def _has_rivals(file: FoundFile, kinds: dict[str, FileKind]) -> bool:
+    """Whether its tags need its name before them. A log that is saved as CSV and as JSON counts once."""
+    if file.kind == "download" or name_of(file.path).lower() in PROGRESS_NAMES:
+        return False
+    own, is_json = PurePosixPath(file.path).stem, format_of(file.path) in ("lines", "json")
+    return any(
+        kind == file.kind
+        and (is_json or format_of(path) == format_of(file.path))
+        and PurePosixPath(path).stem != own
+        for path, kind in kinds.items()
+    )
+
+
 def _folder_runs(source: str, folder: Folder, reading: Reading) -> list[FoundRun]:
     runs, trials = join_with_calls(source, folder.events, reading.report)
     parts = []
-    named = {(file.kind, PurePosixPath(file.path).stem) for file, _ in folder.series_files}
-    kinds = Counter(kind for kind, _ in named)  # a log that is saved as CSV and as JSON counts once
+    names = {file.path: file.kind for file, _ in folder.series_files}
     for file, series in sorted(
         folder.series_files, key=lambda item: (item[0].kind != "progress", item[0].path)
     ):
-        is_main = file.kind == "download" or name_of(file.path).lower() in PROGRESS_NAMES
-        prefix = f"{PurePosixPath(file.path).stem}/" if kinds[file.kind] > 1 and not is_main else ""
+        prefix = f"{PurePosixPath(file.path).stem}/" if _has_rivals(file, names) else ""
         parts.append(Part([file], {reading.limits.clean_tag(prefix + tag): series[tag] for tag in series}))
     env_id = None
     if folder.monitors:

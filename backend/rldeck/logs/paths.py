@@ -26,6 +26,7 @@ _LONGEST_ROW = 2**20
 _CHECKPOINT = re.compile(r"(.+)_(\d{1,18})_steps\.zip")
 _CHECKPOINTS_NORMALIZER = re.compile(r".+_vecnormalize_\d+_steps\.pkl")
 _STATE_OF_TUNE = re.compile(r".+state-\d{4}-\d\d-\d\d_.+\.json")
+_MAY_BE_ROWS = re.compile(rb'[^\[{]{0,20}(\[\s*\[|(\[\s*\{|\{ ?").*step)', re.DOTALL | re.IGNORECASE)
 
 LOOKED_FOR = (
     "TensorBoard event files (*tfevents*) and downloads, monitor.csv, progress files in CSV or JSON Lines, "
@@ -141,6 +142,14 @@ def format_of(path: str) -> str | None:
     if name.endswith(".npz") and "eval" in name:
         return "evaluations"
     return "parquet" if name.endswith((".parquet", ".pq")) else None
+
+
+def is_worth_sending(file: LocalFile) -> bool:
+    """Most JSON files are no logs, and may be large or private."""
+    if (kind := format_of(file.path)) != "json":
+        return kind is not None
+    with file.file.open("rb") as stream:
+        return bool(_MAY_BE_ROWS.match(stream.read(2**16).replace(b"\0", b"")))  # UTF-16 is half zeros
 
 
 def finished_size(path: str, file: Path) -> int:

@@ -41,7 +41,8 @@ class Records(Table):
         self._config_line = ""
         start = text.read(_MAX_TEXT).strip()
         self.first_line = start.partition("\n")[0].strip()[:200]
-        self.is_a_log = is_surely_a_log or bool(_TENSORBOARD_START.match(start))
+        is_one_document = self.first_line == "{"  # as when a script calls its summary result.json
+        self.is_a_log = (is_surely_a_log and not is_one_document) or bool(_TENSORBOARD_START.match(start))
         if self.is_a_log:
             self._find_keys()
         elif _MAY_BE_ROWS.match(start):
