@@ -12,13 +12,15 @@ def test_a_folder_of_checkpoints_is_one_run_that_grows(server, tmp_path):
             (each["kind"], each["step"]) for each in server.get(f"/runs/{run['id']}/checkpoints")["items"]
         ]
 
-    files = folder(8, 16)
+    files = folder(8, 16) | {"run/monitor.csv": "r,l,t\n1,1,1\n"}
+    files["run/best_model.zip"] = cartpole_model(tmp_path / "m.zip", 1, 12)
     [run] = upload(server, files, "checkpoints")["runs"]
-    assert kept(run) == [("periodic", 8), ("final", 16)]
+    assert kept(run) == [("periodic", 8), ("best", 12), ("final", 16)]
+    assert server.api.get(f"/runs/{run['id']}/model", params={"checkpoint": "best"}).status_code == 200
     files |= folder(24, 128) | {"run/rl_model_256_steps.zip": files["run/rl_model_8_steps.zip"][:-200]}
     report = upload(server, files | folder(32, seed=2), "checkpoints")
     assert [each["id"] for each in report["runs"]] == [run["id"]]
-    assert kept(run) == [("periodic", 8), ("periodic", 16), ("periodic", 24), ("final", 128)]
+    assert kept(run)[2:] == [("periodic", 16), ("periodic", 24), ("final", 128)]
     cut, stale = report["warnings"]
     assert (cut.startswith("run/rl_model_256_steps.zip: skipped"), "its seed differs" in stale) == (
         True,

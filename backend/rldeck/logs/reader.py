@@ -249,9 +249,8 @@ class _Collector:
             for file in first_seen("table"):
                 self._rescued.append(replace(run, files=[file], other_parts=[Part([file], run.series)]))
         elif downloads.find_tensorboard_header(sheet, path):
-            self._add_downloads(
-                downloads.read_tensorboard(sheet, path, reading), place, first_seen("download")
-            )
+            curves = downloads.read_tensorboard(sheet, path, reading)
+            self._add_downloads(curves, place, first_seen("download"))
         elif downloads.find_wandb_header(sheet):
             self._add_downloads(downloads.read_wandb(sheet, path, reading), place, first_seen("download"))
         elif sheet.find_header(lambda keys: bool(exported.find_columns(keys))):
@@ -278,9 +277,8 @@ class _Collector:
     def _assume_monitor(self, path: str, sheet: Table) -> bool:
         if "monitor" in name_of(path).lower() and sheet.find_header(monitor.is_monitor_row, monitor.COLUMNS):
             self._report.warn(path, "it has no header, so its columns were read as r, l, t")
-            if above := [
-                line for line in sheet.preamble.splitlines() if line.strip() and "t_start" not in line
-            ]:
+            above = [line for line in sheet.preamble.splitlines() if line.strip() and "t_start" not in line]
+            if above:
                 self._report.warn(path, f"skipped {above[-1][:80]!r}, above its first episode")
             return True
         return False
@@ -300,9 +298,7 @@ class _Collector:
                 run.experiment, run.seed = place.slot or (name, seed)
                 run.is_mapped, run.is_true_seed = bool(place.slot), seed is not None and not place.slot
                 run.file_name = PurePosixPath(file.path).stem
-                if (
-                    is_a_fit and not place.slot
-                ):  # another manager's fits are no further seeds, whatever its name
+                if is_a_fit and not place.slot:  # grouped by folder, so that two managers stay apart
                     run.experiment, run.file_name, run.is_true_seed = "", name or run.file_name, False
                 self._table_runs[place].append(run)
 
