@@ -91,6 +91,11 @@ class ReplayBuffer:
         self._rewards = np.zeros(shape, np.float32)
         self._terminated = np.zeros(shape, np.bool_)
         self._ended = np.zeros(shape, np.bool_)
+        self._reward_column = self._rewards.reshape(-1, 1)
+        self._discount_by_termination = np.array([config.gamma, 0], np.float32)
+        # Most steps raise no flag, and bytes are copied in a third of numpy's time.
+        self._flag_bytes = [flags.data.cast("B") for flags in (self._ended, self._terminated)]
+        self._no_flags = bytes(self.n_envs)
         self._next_masks = np.zeros((*shape, 0 if env.masks is None else env.masks.shape[1]), np.bool_)
         self._flat_masks = self._next_masks.reshape(self._ended.size, self._next_masks.shape[2])
 
@@ -148,8 +153,12 @@ class ReplayBuffer:
         for store, obs, final_obs in self._sources:
             store.complete(row, obs, final_obs, ended)
         self._rewards[row] = env.raw_rewards
-        self._ended[row] = env.terminated if ended is None else ended
-        self._terminated[row] = env.terminated if self._bootstrap_truncations else self._ended[row]
+        if ended is None:
+            span, (ends, terminations) = slice(row * self.n_envs, (row + 1) * self.n_envs), self._flag_bytes
+            ends[span] = terminations[span] = self._no_flags
+        else:
+            self._ended[row] = ended
+            self._terminated[row] = env.terminated if self._bootstrap_truncations else ended
         if env.masks is not None:
             self._next_masks[row] = env.masks
             if ended is not None:
@@ -209,10 +218,14 @@ class ReplayBuffer:
 
     def _gather(self, indices: Indices) -> Sample:
         """Raw transitions, with a column of rewards for each of the n steps."""
-        rewards, last, discounts = follow_steps(
-            indices, self._rewards, self._terminated, self._ended,
-            self.rows_added, self._rows_behind, self._n_steps, self._gamma,
-        )  # fmt: skip
+        if self._n_steps == 1:  # numba takes longer to hand back new arrays than numpy to gather them
+            rewards, last = self._reward_column.take(indices, 0), indices
+            discounts = self._discount_by_termination.take(self._terminated.take(indices))
+        else:
+            rewards, last, discounts = follow_steps(
+                indices, self._rewards, self._terminated, self._ended,
+                self.rows_added, self._rows_behind, self._n_steps, self._gamma,
+            )  # fmt: skip
         before: Obs
         after: Obs
         if self._is_dict:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -12,6 +13,7 @@ from rldeck_engine.arrays import Array, Observations
 from rldeck_engine.collect.acting import ActionDecoder, make_encoder
 from rldeck_engine.collect.compiled.stepper import Leap, Stepper
 from rldeck_engine.collect.compiled.stepping import NOT_FINITE
+from rldeck_engine.entry_points import entry_point
 from rldeck_engine.envs.base import VecEnv
 from rldeck_engine.envs.masks import MaskFormat
 from rldeck_engine.envs.spaces import State, obs_parts
@@ -62,6 +64,8 @@ class Collector:
         self._decode = ActionDecoder(architecture, env.n_envs).decode
         floats = [part for part in obs_parts(env.raw_obs).values() if part.dtype.kind == "f"]
         self._watched = floats or [env.raw_rewards]
+        self._is_finite = _finite_check(self._watched, env.raw_rewards)
+        self._final_parts = [part for part in obs_parts(env.raw_final_obs).values() if part.dtype.kind == "f"]
 
     @property
     def observations(self) -> Observations:
@@ -80,26 +84,29 @@ class Collector:
         n_active = env.n_envs if env.active is None else int(np.count_nonzero(env.active))
         ended = env.step(env_actions)
         self.budget.steps += n_active
-        self._check_step(ended)
+        if not self._is_finite():
+            self._blame_step()
+        if ended:
+            self._check_ends()
         return ended
 
     def count(self, leap: Leap) -> int:
         """Spend a leap's steps, check the last as `step` does, and return its rounds."""
         self.budget.steps += leap.rounds * self.env.n_envs
         if leap.outcome == NOT_FINITE:
-            self._check_step(ended=True)
+            if not self._is_finite():
+                self._blame_step()
+            self._check_ends()
         return leap.rounds
 
-    def _check_step(self, ended: bool) -> None:
-        env = self.env
-        for part in self._watched:
-            if not both_finite(part, env.raw_rewards):
-                self.check_observations()
-                self._blame_env("a reward", env.raw_rewards)
-        if ended:
-            for part in obs_parts(env.raw_final_obs).values():
-                if part.dtype.kind == "f" and not both_finite(part, env.raw_rewards):
-                    self._blame_env("an observation", part)
+    def _blame_step(self) -> NoReturn:
+        self.check_observations()
+        self._blame_env("a reward", self.env.raw_rewards)
+
+    def _check_ends(self) -> None:
+        for part in self._final_parts:
+            if not both_finite(part, self.env.raw_rewards):
+                self._blame_env("an observation", part)
 
     def checked(self, actions: Array, method: str) -> Array:
         source, masks = f"{self.author}.{method}", self.env.masks
@@ -141,3 +148,9 @@ class Collector:
 
     def load_state_dict(self, state: State) -> None:
         pass
+
+
+def _finite_check(parts: list[Array], rewards: Array) -> Callable[[], bool]:
+    """It runs at every step, on arrays that never move."""
+    checks = [partial(entry_point(both_finite, part, rewards), part, rewards) for part in parts]
+    return checks[0] if len(checks) == 1 else lambda: all(check() for check in checks)

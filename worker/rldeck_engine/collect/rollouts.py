@@ -68,7 +68,10 @@ class RolloutCollector(Collector):
             actions, rollout.values[row], rollout.log_probs[row] = self._act_and_evaluate(
                 observations, noise, masks
             )
-        rollout.store_observations(observations)
+        if type(stored := rollout.observations) is np.ndarray:  # spared a call
+            stored[row] = observations
+        else:
+            rollout.store_observations(observations)
         rollout.actions[row] = actions
         if rollout.masks is not None:
             rollout.masks[row] = masks

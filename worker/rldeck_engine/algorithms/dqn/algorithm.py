@@ -42,16 +42,14 @@ class DQN(OffPolicyAlgorithm):
 
     def explore(self, warming_up: bool) -> Array:
         """A random action with the chance epsilon, and otherwise the one of the highest value."""
-        greedy, epsilon, masks = self.actions, 1.0, self.env.masks
+        env, draws, greedy, epsilon = self.env, self.draws.next(), self.actions, 1.0
         if not warming_up:
-            greedy = self.learner.act(self.collector.observations, None, masks)
+            greedy = self.learner.act(self.collector.encode(env.obs), None, env.masks)
             epsilon = self.exploration_rate
-        draws = self.draws.next()
-        if len(draws) == 1 and draws.item(0) >= epsilon:  # most steps, which are spared a kernel's call
-            self.actions[0] = greedy.item(0)
-        else:
-            masks = NO_MASKS if masks is None else masks
-            epsilon_greedy(greedy, draws, epsilon, self.n_actions, masks, self.actions)
+            if env.n_envs == 1 and draws.item(0) >= epsilon:  # most steps, which are spared a kernel's call
+                return greedy
+        masks = NO_MASKS if env.masks is None else env.masks
+        epsilon_greedy(greedy, draws, epsilon, self.n_actions, masks, self.actions)
         return self.actions
 
     @property
@@ -61,9 +59,9 @@ class DQN(OffPolicyAlgorithm):
     def epsilon_at(self, progress: float) -> float:
         """Epsilon falls linearly, as the values become worth trusting."""
         hyperparams = self.hyperparams
-        first, last = hyperparams.exploration_initial_eps, hyperparams.exploration_final_eps
         if progress >= hyperparams.exploration_fraction:
-            return last
+            return hyperparams.exploration_final_eps
+        first, last = hyperparams.exploration_initial_eps, hyperparams.exploration_final_eps
         return first + (last - first) * progress / hyperparams.exploration_fraction
 
     def update(self, batch: Transitions[Tensor]) -> Stats:

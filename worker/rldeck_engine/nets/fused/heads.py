@@ -1,12 +1,13 @@
 """Turn an actor's outputs into actions, with one kernel call and no allocation for each environment step."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from rldeck_engine.arrays import Array, Floats, Masks
+from rldeck_engine.entry_points import entry_point
 from rldeck_engine.kernels import records
 from rldeck_engine.kernels.categorical import NO_MASKS, choose
 from rldeck_engine.kernels.gaussian import draw
@@ -27,6 +28,9 @@ class CategoricalHead:
             records.DISTRIBUTION, kind=records.CATEGORICAL, action_dim=len(sizes), sizes=address(self._sizes)
         )
         self._resize(1)
+        self._observations: Any = None
+        self._masks: Masks | None = None
+        self._choose: Callable[..., None] | None = None
 
     def _resize(self, rows: int) -> None:
         self._matrix = np.empty((rows, len(self._sizes)), np.int64)
@@ -36,16 +40,18 @@ class CategoricalHead:
         self._network.reserve(rows)
 
     def act(self, observations: Any, noise: Floats | None, masks: Masks | None = None) -> Array:
-        if len(observations) != len(self._matrix):
-            self._resize(len(observations))
-        choose(
-            self._network.layers,
-            self.distribution,
-            observations,
-            NOTHING if noise is None else noise,
-            NO_MASKS if masks is None else masks,
-            self._matrix,
-        )
+        is_known = observations is self._observations and masks is self._masks
+        if not is_known:
+            self._observations, self._masks, self._choose = observations, masks, None
+            if len(observations) != len(self._matrix):
+                self._resize(len(observations))
+        arguments = (
+            self.layers, self.distribution, observations, NOTHING if noise is None else noise,
+            NO_MASKS if masks is None else masks, self._matrix,
+        )  # fmt: skip
+        if is_known and self._choose is None:  # a batch of environments shows the same arrays at every step
+            self._choose = entry_point(choose, *arguments)
+        (self._choose or choose)(*arguments)
         return self._actions
 
 
