@@ -7,8 +7,8 @@ import numpy as np
 
 from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.collect.compiled.caching import loop
-from rldeck_engine.collect.compiled.replay import Minibatches, Ring, begin, complete, sample
-from rldeck_engine.collect.compiled.stepping import NO_ACTION, NOT_FINITE, Batch, encode, must_return, step
+from rldeck_engine.collect.compiled.replay import Minibatches, Ring, collect, sample
+from rldeck_engine.collect.compiled.stepping import NO_ACTION, NOT_FINITE, Batch, encode, must_return
 from rldeck_engine.kernels.categorical import argmax, choose, rule_out
 from rldeck_engine.kernels.compiled_envs import RUNNING
 from rldeck_engine.kernels.jit import kernel, routine, variable
@@ -157,13 +157,10 @@ def explore_and_learn(
     encode(batch.now, batch.encoding, variable(False))
     while taken < len(epsilons) and math.isfinite(loss) and not must_return(outcome, each_episode):
         _explore(batch, q, draws[taken], epsilons[taken])
-        first = rows * n_envs % len(ring.rewards)
-        begin(ring, first, batch)
-        outcome = step(batch)
+        outcome, ended = collect(ring, rows, batch)
         taken += outcome != NO_ACTION
         if outcome >= NOT_FINITE:
             break
-        ended = complete(ring, first, batch)
         rows, rounds, episodes = rows + 1, rounds + 1, episodes + ended
 
         target_age += ended if rhythm.target_counts_episodes else 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rldeck_engine.arrays import Array, Floats
 from rldeck_engine.collect.compiled.caching import loop
-from rldeck_engine.collect.compiled.replay import Minibatches, Ring, begin, complete, fill_normal, sample
+from rldeck_engine.collect.compiled.replay import Minibatches, Ring, collect, fill_normal, sample
 from rldeck_engine.collect.compiled.stepping import (
     NO_ACTION,
     NOT_FINITE,
@@ -13,7 +13,6 @@ from rldeck_engine.collect.compiled.stepping import (
     encode,
     has_ended,
     must_return,
-    step,
 )
 from rldeck_engine.kernels.compiled_envs import RUNNING
 from rldeck_engine.kernels.gaussian import draw
@@ -86,13 +85,10 @@ def explore_and_improve(
                 exploring.scale, actions,
             )  # fmt: skip
 
-        first = rows * n_envs % len(ring.rewards)
-        begin(ring, first, batch)
-        outcome = step(batch)
+        outcome, ended = collect(ring, rows, batch)
         taken += outcome != NO_ACTION
         if outcome >= NOT_FINITE:
             break
-        ended = complete(ring, first, batch)
         rows, drawn, rounds, episodes = rows + 1, drawn + is_fresh, rounds + 1, episodes + ended
         for env in range(len(exploring.action_noise)):
             for part in range(size if has_ended(batch, env) else 0):

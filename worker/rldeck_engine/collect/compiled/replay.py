@@ -11,7 +11,7 @@ from numba.core import cgutils
 from rldeck_engine.arrays import Array, Floats, Indices, Masks
 from rldeck_engine.buffers.replay import Columns
 from rldeck_engine.collect.compiled.stepper import by_kind
-from rldeck_engine.collect.compiled.stepping import Batch, Seen, copy_row, encode, has_ended
+from rldeck_engine.collect.compiled.stepping import NOT_FINITE, Batch, Seen, copy_row, encode, has_ended, step
 from rldeck_engine.envs.kernels import clip
 from rldeck_engine.kernels.jit import intrinsic, routine, variable
 
@@ -102,20 +102,18 @@ def fill_normal(typing_context: Any, source: Any, out: Any) -> Any:
 
 
 @routine
-def begin(ring: Ring, first: int, batch: Batch) -> None:
-    """Before the step whose transitions lie from `first` on."""
+def collect(ring: Ring, rows: int, batch: Batch) -> tuple[int, int]:
+    """Take a step, and store it after the `rows` added so far. Returns its outcome and its ended episodes."""
+    first = rows * len(batch.rewards) % len(ring.rewards)
     for env in range(len(batch.rewards)):
         copy_row(ring.raw, first + env, batch.now.raw, env)
         copy_row(ring.labels, first + env, batch.now.labels, env)
         copy_row(ring.controls, first + env, batch.controls, env)
         if len(ring.actions):
             ring.actions[first + env] = batch.choices[env, 0]
-
-
-@routine
-def complete(ring: Ring, first: int, batch: Batch) -> int:
-    """After that step. Returns how many episodes it ended."""
-    episodes = 0
+    outcome, episodes = step(batch), 0
+    if outcome >= NOT_FINITE:
+        return outcome, episodes
     for env in range(len(batch.rewards)):
         ended, index = has_ended(batch, env), first + env
         after = batch.final if ended else batch.now
@@ -126,7 +124,7 @@ def complete(ring: Ring, first: int, batch: Batch) -> int:
         copy_row(ring.next_masks, index, batch.final_masks if ended else batch.masks, env)
         ring.terminated[index] |= _is_dead_end(ring.next_masks, index)
         episodes += ended
-    return episodes
+    return outcome, episodes
 
 
 @routine
