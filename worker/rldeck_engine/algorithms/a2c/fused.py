@@ -36,6 +36,7 @@ class _Estimation(NamedTuple):
 
 
 class FusedA2C(A2C):
+    is_warmed_up = False  # PPO's warm-up covers all but its loop, for which a first start need not wait
     learner: FusedActorCritic
     optimizer: Any
 
