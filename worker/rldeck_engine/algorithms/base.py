@@ -291,7 +291,8 @@ def mean_stats(steps: Sequence[Stats]) -> Stats:
     for name in dict.fromkeys(chain.from_iterable(steps)):
         values = [stats[name] for stats in steps if name in stats]
         if hasattr(values[0], "detach"):
-            means[name] = torch.stack([value.detach() for value in values]).float().mean()
+            with torch.no_grad():
+                means[name] = torch.stack(values).float().mean()
         else:  # unlike `statistics.fmean`, this lets a diverged run's infinities through
             means[name] = sum(values) / len(values)
     return means

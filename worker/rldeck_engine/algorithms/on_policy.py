@@ -124,6 +124,11 @@ class ActorCriticAlgorithm(OnPolicyAlgorithm):
             entropy = distribution.entropy()
             return log_probs.mean() if entropy is None else -entropy.mean()
 
+    def _weighted_sum(self, policy_loss: Tensor, value_loss: Tensor, entropy_loss: Tensor) -> Tensor:
+        """With `alpha`, the products cost no operations of their own, forwards or backwards."""
+        vf_coef, ent_coef = self.hyperparams.vf_coef, self.hyperparams.ent_coef
+        return torch.add(policy_loss, value_loss, alpha=vf_coef).add(entropy_loss, alpha=ent_coef)
+
     def pop_metrics(self) -> dict[str, float]:
         metrics = super().pop_metrics()
         weights = self.learner.get_weights() if metrics and self.architecture.is_continuous else {}

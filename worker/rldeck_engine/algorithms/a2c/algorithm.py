@@ -29,7 +29,7 @@ class A2C(ActorCriticAlgorithm):
 
     def differentiate(self, samples: Samples[Tensor]) -> Stats:
         """The gradient of the loss. The fused form replaces this method alone."""
-        hyperparams, batch = self.hyperparams, self.torch_learner.select(samples)
+        batch = self.torch_learner.select(samples)
         distribution, values = self.assess(batch)
         log_probs = distribution.log_prob(batch.actions)
 
@@ -39,9 +39,7 @@ class A2C(ActorCriticAlgorithm):
         value_loss = self.value_loss(values, batch.returns)
         # Keep the policy from settling on one action before it has explored.
         entropy_loss = self.entropy_loss(distribution, log_probs)
-        self.optimizer.backward(
-            policy_loss + hyperparams.vf_coef * value_loss + hyperparams.ent_coef * entropy_loss
-        )
+        self.optimizer.backward(self._weighted_sum(policy_loss, value_loss, entropy_loss))
         return {"policy_loss": policy_loss, "value_loss": value_loss, "entropy_loss": entropy_loss}
 
     def policy_loss(self, log_probs: Tensor, advantages: Tensor) -> Tensor:

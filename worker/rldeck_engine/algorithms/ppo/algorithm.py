@@ -69,7 +69,7 @@ class PPO(ActorCriticAlgorithm):
 
     def differentiate(self, samples: Samples[Tensor], rows: Tensor) -> Stats:
         """The gradient of the loss on one minibatch (9)."""
-        hyperparams, batch = self.hyperparams, self.torch_learner.select(samples, rows)
+        batch = self.torch_learner.select(samples, rows)
         distribution, values = self.assess(batch, rows)
         log_probs = distribution.log_prob(batch.actions)
         # How much likelier each action is now than when it was taken.
@@ -82,18 +82,19 @@ class PPO(ActorCriticAlgorithm):
         value_loss = self.value_loss(self.clipped_values(values, batch.values), batch.returns)
         # Keep the policy from settling on one action before it has explored.
         entropy_loss = self.entropy_loss(distribution, log_probs)
-        loss = policy_loss + hyperparams.vf_coef * value_loss + hyperparams.ent_coef * entropy_loss
+        loss = self._weighted_sum(policy_loss, value_loss, entropy_loss)
         self.optimizer.backward(loss)
 
         with torch.no_grad():
+            change = ratio - 1
             return {
                 "loss": loss.detach(),
                 "policy_gradient_loss": policy_loss.detach(),
                 "value_loss": value_loss.detach(),
                 "entropy_loss": entropy_loss.detach(),
-                "clip_fraction": ((ratio - 1).abs() > self.scheduled(hyperparams.clip_range)).float().mean(),
+                "clip_fraction": change.abs().gt_(self.scheduled(self.hyperparams.clip_range)).mean(),
                 # An estimate of KL(old, new) that has no bias, and is never negative.
-                "approx_kl": (ratio - 1 - log_ratio).mean(),
+                "approx_kl": change.sub_(log_ratio).mean(),
             }
 
     def policy_loss(self, ratio: Tensor, advantages: Tensor) -> Tensor:
@@ -114,8 +115,8 @@ class PPO(ActorCriticAlgorithm):
 
     def summary(self, steps: list[Stats], last_epoch: list[Stats]) -> Stats:
         """As SB3 logs them: means, but the last epoch's divergence and the last minibatch's loss."""
-        latest = {"approx_kl": mean_stats(last_epoch)["approx_kl"], "loss": steps[-1]["loss"]}
-        return mean_stats(steps) | latest | self.clip_ranges()
+        latest = mean_stats([{"approx_kl": stats["approx_kl"]} for stats in last_epoch])
+        return mean_stats(steps) | latest | {"loss": steps[-1]["loss"]} | self.clip_ranges()
 
     def clip_ranges(self) -> dict[str, float]:
         """Where the schedules that are in use stand."""
