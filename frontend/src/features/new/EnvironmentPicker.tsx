@@ -90,7 +90,7 @@ export function EnvironmentPicker({
     only.reward_threshold !== null && `solved at ${only.reward_threshold}`,
   ];
   return (
-    <div className="field picker">
+    <div className="field">
       {/* biome-ignore lint/a11y/noLabelWithoutControl: getLabelProps ties it to the input. */}
       <label className="field-label" {...box.getLabelProps()}>
         Environment
