@@ -25,7 +25,7 @@ def test_arguments_that_may_change_the_actions_bring_back_every_algorithm(page):
     page.get_by_role("combobox", name="Environment").fill("FaultyCartPole")
     page.keyboard.press("Enter")
     expect(algorithms(page)).to_have_text(["PPO", "DQN"])
-    page.get_by_text("Evaluation, checkpoints and compute").click()
+    page.get_by_text("Environment, evaluation").click()
     field(page, "env_kwargs").fill("{delay: 0}")
     page.get_by_role("checkbox", name="SAC").check()
     expect(page.get_by_role("group", name="Algorithm")).to_contain_text("sac needs Box actions")

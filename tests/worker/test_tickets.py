@@ -2,6 +2,7 @@
 
 import pytest
 
+from rldeck.features.operations.workers.service import list_alive
 from rldeck.features.operations.workers.tickets import Tickets
 from rldeck.features.operations.workers.waiting import WaitingReasons
 from rldeck.settings import Settings
@@ -168,6 +169,8 @@ def test_a_worker_keeps_no_more_threads_busy_than_it_has_cores(line):
     assert "needs more cores" in line.reason(later[0])
     line.change(narrow[:1], jobs.finish)
     assert line.claim("worker") == wide
+    with line.database.read() as session:
+        assert [(each.busy, each.threads, each.cores) for each in list_alive(session)] == [(2, 3, 3)]
     with pytest.raises(NoCoresError):
         line.claim("worker")
 

@@ -9590,6 +9590,12 @@ export interface components {
              * @description Those that its trainings' threads share.
              */
             cores: number | null;
+            /**
+             * Threads
+             * @description Those of its running trainings, together.
+             * @default 0
+             */
+            threads: number;
             /** Environments */
             environments: number;
             /**

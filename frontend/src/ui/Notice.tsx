@@ -17,12 +17,19 @@ export function Notice({ tone, title, children }: { tone: Tone; title?: string; 
   );
 }
 
+/** The server's texts mark code with backticks. */
+export function Marked({ text }: { text: string }): ReactNode {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+}
+
 export function Warnings({ messages, tone = "warn" }: { messages: readonly string[]; tone?: Tone }) {
   if (messages.length === 0) return null;
   return (
     <Notice tone={tone}>
       {[...new Set(messages)].map((message) => (
-        <p key={message}>{message}</p>
+        <p key={message}>
+          <Marked text={message} />
+        </p>
       ))}
     </Notice>
   );

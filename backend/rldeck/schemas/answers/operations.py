@@ -62,6 +62,7 @@ class WorkerView(View):
     )
     memory: int | None = Field(description="In bytes.")
     cores: int | None = Field(default=None, description="Those that its trainings' threads share.")
+    threads: int = Field(default=0, description="Those of its running trainings, together.")
     environments: int
     guest: bool = Field(default=False, description="Whether a command started it, for its plugins alone.")
     started_at: Time

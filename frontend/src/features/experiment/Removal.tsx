@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { ListMinus, Undo2 } from "lucide-react";
+import { CircleMinus, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
 import { api, unwrap } from "@/api/client";
@@ -27,7 +27,7 @@ export function RemoveButton({ experiment, runs, iconOnly }: RemoveButtonProps) 
   const stopped = runs.every(({ status, removed }) => !removed && ["failed", "cancelled"].includes(status));
   if (!stopped || runs.length >= experiment.runs.length) return null;
   const label = `Remove ${seedsOf(runs)}`;
-  const props = { writes: true, icon: ListMinus, onClick: () => setAsking(true) };
+  const props = { writes: true, icon: CircleMinus, onClick: () => setAsking(true) };
   return (
     <>
       {iconOnly ? <IconButton label={label} {...props} /> : <Button {...props}>Remove</Button>}

@@ -10,7 +10,7 @@ import { Button } from "@/ui/Button";
 import { Code } from "@/ui/Code";
 import { Dialog } from "@/ui/Dialog";
 import { Segmented } from "@/ui/Field";
-import { Notice } from "@/ui/Notice";
+import { Notice, Warnings } from "@/ui/Notice";
 import { Loaded } from "@/ui/States";
 import { CheckpointField } from "./CheckpointField";
 import { RunField } from "./RunField";
@@ -51,7 +51,7 @@ function FileDetails({ file }: { file: ModelFile }) {
     onSuccess: () => downloadUrl(url, file.filename),
     meta: { showsError: true },
   });
-  if (!file.available) return <Notice tone="warn">{file.reason}</Notice>;
+  if (!file.available) return <Warnings messages={[file.reason ?? ""]} />;
   const score = scoreLine(file);
   return (
     <>

@@ -1,8 +1,15 @@
 import type { Schemas } from "@/api/client";
 import { toggled } from "@/lib/objects";
 import type { Draft } from "./draft";
+import type { JsonSchema } from "./fields";
 
 type Algorithm = Schemas["AlgorithmInfo"];
+
+export const MASKING = "action_masking";
+
+/** A script may do anything with them. */
+const ignoresMasks = ({ script, hyperparams }: Algorithm) =>
+  !script && !(hyperparams as JsonSchema).properties?.[MASKING];
 
 /** The algorithms that can act in all of these environments. */
 export function fittingAlgorithms(
@@ -31,12 +38,15 @@ function about({ description, plugin, own_checks }: Algorithm): string {
 interface AlgorithmPickerProps {
   algorithms: readonly Algorithm[];
   chosen: readonly string[];
+  /** Whether a chosen environment gives action masks. */
+  masked: boolean;
   error?: string;
   onChange: (names: string[]) => void;
 }
 
-export function AlgorithmPicker({ algorithms, chosen, error, onChange }: AlgorithmPickerProps) {
+export function AlgorithmPicker({ algorithms, chosen, masked, error, onChange }: AlgorithmPickerProps) {
   const only = chosen.length === 1 ? algorithms.find(({ name }) => name === chosen[0]) : undefined;
+  const unmasked = masked ? algorithms.filter(ignoresMasks).map(({ name }) => name) : [];
   return (
     <fieldset className="field">
       <legend className="field-label">Algorithm</legend>
@@ -50,6 +60,11 @@ export function AlgorithmPicker({ algorithms, chosen, error, onChange }: Algorit
             />
             <strong>{name.toUpperCase()}</strong>{" "}
             <span className="muted small">{title || `${script ? "A script in" : "From"} ${plugin}`}</span>
+            {unmasked.includes(name) && (
+              <span className="muted small">
+                <em>Ignores the masks</em>
+              </span>
+            )}
           </label>
         ))}
       </div>

@@ -5,6 +5,7 @@ import type { Schemas } from "@/api/client";
 import { formatCount } from "@/lib/format";
 import { toggled } from "@/lib/objects";
 import { describeSpace } from "@/lib/spaces";
+import { Marked } from "@/ui/Notice";
 
 type Environment = Schemas["EnvInfo"];
 
@@ -20,6 +21,8 @@ const FAMILIES: Record<Environment["family"], string> = {
   minigrid: "MiniGrid",
   atari: "Atari",
 };
+
+export const givesMasks = ({ masks }: Environment) => Boolean(masks) && masks !== "none";
 
 const describe = (env: Environment) =>
   env.action_space ? `${describeSpace(env.observation_space)} → ${describeSpace(env.action_space)}` : "";
@@ -85,7 +88,7 @@ export function EnvironmentPicker({
   const facts = only && [
     FAMILIES[only.family],
     describe(only),
-    only.masks && only.masks !== "none" && "gives action masks",
+    givesMasks(only) && "gives action masks",
     only.required_kwargs.length > 0 && `needs ${only.required_kwargs.join(", ")} in env_kwargs`,
     only.reward_threshold !== null && `solved at ${only.reward_threshold}`,
   ];
@@ -142,9 +145,11 @@ export function EnvironmentPicker({
         </ul>
       </div>
       <p className={error ? "field-error" : "field-help"}>
-        {search && items.length === 0
-          ? explainAbsence(search, missing)
-          : error || facts?.filter(Boolean).join(" · ")}
+        {search && items.length === 0 ? (
+          <Marked text={explainAbsence(search, missing)} />
+        ) : (
+          error || facts?.filter(Boolean).join(" · ")
+        )}
       </p>
     </div>
   );

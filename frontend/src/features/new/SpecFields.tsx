@@ -1,6 +1,6 @@
 import { RotateCcw } from "lucide-react";
-import type { ReactNode } from "react";
 import { SelectField, TextField } from "@/ui/Field";
+import { Marked } from "@/ui/Notice";
 import { type Draft, keyOf, readValues, sameValue } from "./draft";
 import type { FieldInfo } from "./fields";
 
@@ -12,19 +12,23 @@ export interface FormState {
   set: (path: string, text: string | undefined) => void;
 }
 
-/** The schema's descriptions mark code with backticks. */
-function Help({ text }: { text: string }): ReactNode {
-  return text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
-}
+/** A longer value, such as a mapping of options, gets a row to itself. */
+const LONGEST_IN_A_COLUMN = 32;
 
-function SpecField({ field: { path, help, choices }, form }: { field: FieldInfo; form: FormState }) {
-  const [own, preset] = [form.draft[path], form.preset[path]];
+function SpecField({
+  field: { path, help, choices, fallback },
+  form,
+}: {
+  field: FieldInfo;
+  form: FormState;
+}) {
+  const [own, preset] = [form.draft[path], form.preset[path] ?? (form.preset.algo && fallback)];
   const values = readValues(own ?? "", path);
   const changed = values.length > 0 && !sameValue(values, readValues(preset ?? "", path));
   const label = keyOf(path);
   const props = {
     label,
-    help: help && <Help text={help} />,
+    help: help && <Marked text={help} />,
     error: form.errorAt(path),
     value: own ?? preset ?? "",
     onChange: (text: string) => form.set(path, text),
@@ -44,9 +48,20 @@ function SpecField({ field: { path, help, choices }, form }: { field: FieldInfo;
   };
   if (!choices) {
     const leave = () => own !== undefined && !changed && form.set(path, undefined);
-    return <TextField {...props} className="mono" placeholder={preset ?? "from the preset"} onBlur={leave} />;
+    return (
+      <TextField
+        {...props}
+        className={(preset ?? "").length > LONGEST_IN_A_COLUMN ? "mono long" : "mono"}
+        placeholder={preset ?? "from the preset"}
+        onBlur={leave}
+      />
+    );
   }
-  const texts = new Set([...choices, choices.join(", "), props.value]);
+  const texts = new Set([
+    ...choices,
+    choices.filter((text) => text !== "auto").join(", ") || "auto",
+    props.value,
+  ]);
   return <SelectField {...props} options={[...texts].map((text) => [text, text || "from the preset"])} />;
 }
 

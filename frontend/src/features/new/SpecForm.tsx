@@ -6,9 +6,9 @@ import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { SelectField, TextField } from "@/ui/Field";
 import { Notice, Warnings } from "@/ui/Notice";
-import { AlgorithmPicker, fittingAlgorithms, mayChangeSpaces } from "./AlgorithmPicker";
-import { type Draft, keyOf, textsOf, withFields, writeValue } from "./draft";
-import { EnvironmentPicker } from "./EnvironmentPicker";
+import { AlgorithmPicker, fittingAlgorithms, MASKING, mayChangeSpaces } from "./AlgorithmPicker";
+import { type Draft, keyOf, sizeOf, textsOf, withFields, writeValue } from "./draft";
+import { EnvironmentPicker, givesMasks } from "./EnvironmentPicker";
 import { type FieldInfo, fieldsOf, hyperparamFields } from "./fields";
 import type { Origin } from "./naming";
 import type { Catalogue } from "./queries";
@@ -17,7 +17,7 @@ import { Summary } from "./Summary";
 import { useSpecForm } from "./useSpecForm";
 import { ZooDialog } from "./ZooDialog";
 
-/** The submission's fields that have a place of their own, or that the server fills in; the rest go under "Evaluation, …". */
+/** The submission's fields that have a place of their own, or that the server fills in; the rest go under "Environment, …". */
 const PLACED = [
   "algo",
   "env_id",
@@ -71,7 +71,9 @@ function PresetField({ catalogue, algos, form }: { catalogue: Catalogue; algos: 
     tuned:
       applied === "defaults"
         ? "Nothing is tuned for this pair, so the defaults apply."
-        : "Tuned for the environment.",
+        : form.preset.preset
+          ? "Tuned for the environment."
+          : "Tuned values where there are any, and else the defaults.",
     fast:
       applied === "fast"
         ? "The least time to a solved task."
@@ -107,13 +109,10 @@ export function SpecForm({ catalogue, initial, origin }: SpecFormProps) {
   );
   // One that was chosen for another environment, or other arguments, stays in sight beside its refusal.
   const offered = catalogue.algorithms.filter((each) => fits.includes(each) || algos.includes(each.name));
-  const fieldsFor = (names: string[]) =>
-    hyperparamFields(
-      catalogue.algorithms
-        .filter(({ name }) => names.includes(name))
-        .map((algorithm) => algorithm.hyperparams),
-    );
+  const fieldsFor = (names: string[]) => hyperparamFields(catalogue.algorithms, names);
   const { learning, network } = fieldsFor(algos);
+  const masked = catalogue.environments.some((env) => envIds.includes(env.id) && givesMasks(env));
+  if (masked) learning.sort((a, b) => Number(keyOf(b.path) === MASKING) - Number(keyOf(a.path) === MASKING));
   const chosen = catalogue.algorithms.filter(({ name }) => algos.includes(name));
   // One that is filled in stays in sight, beside its refusal or its warning.
   const applies = (path: string) =>
@@ -187,6 +186,7 @@ export function SpecForm({ catalogue, initial, origin }: SpecFormProps) {
             <AlgorithmPicker
               algorithms={offered}
               chosen={algos}
+              masked={masked}
               error={form.errorAt("algo")}
               onChange={chooseAlgorithms}
             />
@@ -199,7 +199,13 @@ export function SpecForm({ catalogue, initial, origin }: SpecFormProps) {
                 "Environment steps for each seed.",
               )}
               {text("seeds", "Seeds", "1", "How many, or a list such as [1, 7].")}
-              {text("name", "Name", `${algos[0] ?? "algorithm"}-${envIds[0] ?? "environment"}`)}
+              {text(
+                "name",
+                "Name",
+                sizeOf(form.plan) > 1
+                  ? "from the grid’s values"
+                  : `${algos[0] ?? "algorithm"}-${envIds[0] ?? "environment"}`,
+              )}
               {text("project", "Project", "default")}
               {text("labels", "Labels", "baseline, ablation")}
             </div>
@@ -218,7 +224,11 @@ export function SpecForm({ catalogue, initial, origin }: SpecFormProps) {
             </Card>
           )}
           <FoldedFields title="Network and optimiser" fields={form.complete ? network : []} form={form} />
-          <FoldedFields title="Evaluation, checkpoints and compute" fields={settings} form={form} />
+          <FoldedFields
+            title="Environment, evaluation, checkpoints and compute"
+            fields={settings}
+            form={form}
+          />
         </div>
         <Summary form={form} fields={[...learning, ...network]} />
       </form>

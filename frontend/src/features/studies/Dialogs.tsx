@@ -37,7 +37,7 @@ export function CancelDialog({ study, onClose }: Props) {
       send={() => steerStudy(study.id, concluding ? "conclude" : "cancel")}
       onClose={onClose}
     >
-      <p>What is training stops, and no more trials begin. “Retry” takes them on from where they stopped.</p>
+      <p>Its trials stop, and no more begin. You can undo this with “Retry”.</p>
       {study.phase === "search" && Boolean(study.counts.complete) && (
         <Checkbox
           label="Name a winner among the complete trials"

@@ -40,7 +40,7 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
         Cores: "optional right",
         Memory: "optional right",
         Environments: "optional right",
-        Version: "optional",
+        Version: "optional right",
         Started: "optional right",
       }}
       withActions
@@ -72,10 +72,12 @@ function WorkerTable({ workers }: { workers: readonly Worker[] }) {
               </div>
             ))}
           </td>
-          <td className="optional right number">{worker.cores ?? MISSING}</td>
+          <td className="optional right number">
+            {worker.cores ? `${Math.min(worker.threads, worker.cores)} of ${worker.cores} busy` : MISSING}
+          </td>
           <td className="optional right number">{worker.memory ? formatBytes(worker.memory) : MISSING}</td>
           <td className="optional right number">{formatCount(worker.environments)}</td>
-          <td className="optional">{worker.version}</td>
+          <td className="optional right">{worker.version}</td>
           <td className="optional right muted">
             <Ago time={worker.started_at} />
           </td>

@@ -1,9 +1,10 @@
 """The workers and the queue as an operator sees them, and draining."""
 
-from sqlalchemy import case, func, select
+from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError
+from rldeck.features.operations.workers.cores import threads_on
 from rldeck.schemas.answers.operations import QueuedJob, WorkerView
 from rldeck.schemas.base import CountedPage
 from rldeck.schemas.vocabulary import Drain
@@ -43,10 +44,11 @@ def set_drain(database: Database, worker_id: str, drain: Drain | None) -> Worker
 def _view(session: Session, worker: Worker) -> WorkerView:
     digest = worker.catalogue_digest
     catalogue = workers.catalogue_of(session, digest) if digest else Catalogue()
-    training = select(func.count(Job.id)).filter_by(status="running", kind=jobs.TRAIN, worker_id=worker.id)
+    threads = threads_on(session, worker)
     return WorkerView.of(
         worker,
-        busy=session.scalar(training),
+        busy=len(threads),
+        threads=sum(threads),
         devices=catalogue.devices,
         unusable_devices=catalogue.unusable_devices,
         memory=catalogue.memory,

@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import { hyperparamFields, type JsonSchema } from "./fields";
+
+const algorithm = (name: string, properties: Record<string, JsonSchema>) => ({
+  name,
+  hyperparams: { properties },
+});
+const ALL = [
+  algorithm("ppo", {
+    policy: { enum: ["auto", "Mlp"], description: "Such as `Mlp`." },
+    clip_range: {},
+    n_steps: { description: "A rollout." },
+  }),
+  algorithm("dqn", {
+    policy: { enum: ["auto", "Cnn"], description: "Such as `Cnn`." },
+    n_steps: { description: "Rewards summed." },
+  }),
+];
+
+test("an algorithm's own fields come before those that all have, and after the most used", () => {
+  const paths = hyperparamFields(ALL, ["ppo"]).learning.map(({ path }) => path);
+  expect(paths).toEqual(["hyperparams.n_steps", "hyperparams.clip_range", "hyperparams.policy"]);
+});
+
+test("a field of several algorithms tells each meaning, and offers what all of them take", () => {
+  expect(hyperparamFields(ALL, ["ppo", "dqn"]).learning).toMatchObject([
+    { help: "PPO: A rollout. DQN: Rewards summed." },
+    { help: "Such as `Mlp`.", choices: ["auto"] },
+  ]);
+});
