@@ -79,7 +79,7 @@ export function Player({ rollout: given, caption, deletable }: PlayerProps) {
       </div>
       <figcaption className="row nowrap">
         <div>
-          {caption ?? title} <span className="chip">{format}</span>
+          <span>{caption ?? title}</span> <span className="chip">{format}</span>
           <p className="muted small">
             {[describeReturns(rollout), rollout.note].filter(Boolean).join(". ") || "\u00a0"}
           </p>
