@@ -187,6 +187,22 @@ def test_an_old_model_is_scored_by_its_own_code_or_by_one_that_is_named(site, ol
     assert site.scores(old)[0] == 99
 
 
+def test_a_robustness_check_plays_the_pinned_code_unless_it_is_told_otherwise(site, old):
+    site.save(**{"stall.py": STALL.replace("shelves=2,", "shelves=2, tax=0,").replace("PRICE *", "5 *")})
+    path = f"/experiments/{old['id']}/robustness"
+
+    def check(argument, values, **options):
+        queued = site.post(path, {"argument": argument, "values": values, "episodes": 1, **options})
+        return site.wait(f"{path}/{queued['id']}")
+
+    own, current = check("shelves", [2]), check("tax", [1], code="current")
+
+    assert (own["points"][0]["score"]["mean"], own["code"]) == (99, None)
+    assert current["points"][0]["score"]["mean"] == 5
+    assert f"under the code {current['code']['digest'][:7]}" in current["conditions"]
+    assert "has no argument 'tax'" in site.api.post(path, json={"argument": "tax", "values": [1]}).text
+
+
 def test_a_download_s_snippet_plays_the_saved_code_as_it_was_scored(site, old, tmp_path):
     run, kept = f"/runs/{old['runs'][0]['id']}", tmp_path / "kept"
     assert run_command("code", old["id"], "-o", kept, **site.client_env).status == 0

@@ -10,6 +10,7 @@ from rldeck.client.checkpoints import CheckpointCalls
 from rldeck.client.connection import route
 from rldeck.client.grids import GridCalls
 from rldeck.client.multipart import MultipartBody, OnProgress
+from rldeck.client.robustness import RobustnessCalls
 from rldeck.client.studies import StudyCalls
 from rldeck.errors import NotFoundError, UserError
 from rldeck.extras import needing_pandas
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 Names = str | Sequence[str]
 
 
-class Client(CheckpointCalls, GridCalls, StudyCalls):
+class Client(CheckpointCalls, GridCalls, RobustnessCalls, StudyCalls):
     """Where an experiment, a grid or a study is asked for, its id or its name will do."""
 
     def compare(self, experiments: Sequence[str], **question: Any) -> Comparison:

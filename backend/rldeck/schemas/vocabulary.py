@@ -15,7 +15,9 @@ CheckpointKind = Literal["periodic", "best", "best_training", "final"]
 StartKind = Literal[CheckpointKind, "latest"]
 
 ModelFormat = Literal["bundle", "onnx", "sb3"]
-EvaluationPurpose = Literal["requested", "score", "best_rescore", "deterministic_rescore", "comparison"]
+EvaluationPurpose = Literal[
+    "requested", "score", "best_rescore", "deterministic_rescore", "comparison", "robustness"
+]
 EpisodeRank = Literal["worst", "median", "best"]
 
 Sampler = Literal["tpe", "random", "grid"]

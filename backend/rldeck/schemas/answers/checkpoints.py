@@ -24,7 +24,8 @@ class EvaluationView(View):
         description="`score` is one that the training made itself. "
         "`best_rescore` is queued when a run finishes, and `deterministic_rescore` when the "
         "formats are listed of a checkpoint whose score was of sampled actions. "
-        "`comparison` is for a comparison or a sequential test that has `under`."
+        "`comparison` is for a comparison or a sequential test that has `under`. "
+        "`robustness` is a part of a robustness check."
     )
     checkpoint: Open[CheckpointKind]
     checkpoint_step: int

@@ -1,55 +1,16 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { ChartLine, ChevronDown, Copy, Download, FileDown } from "lucide-react";
+import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { ApiError, api, unwrap } from "@/api/client";
 import { useAddress } from "@/lib/address";
-import { downloadBlob } from "@/lib/download";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
-import { copyText } from "@/ui/Code";
 import { Select } from "@/ui/Field";
-import { Menu, MenuItem } from "@/ui/Menu";
 import { Notice, Warnings } from "@/ui/Notice";
 import { HeatMaps } from "./HeatMaps";
 import { Lines } from "./Lines";
 import { type Ablation, type AblationRequest, ablationQuery, NO_SETTINGS, withSettings } from "./queries";
+import { SaveMenu } from "./SaveMenu";
 import "./ablations.css";
-
-function ExportMenu({ body }: { body: AblationRequest }) {
-  const task = useMutation({ mutationFn: (run: () => Promise<void>) => run() });
-  const table = (format: "markdown" | "latex" | "csv") =>
-    unwrap(api.POST("/api/v1/ablations/table", { body, params: { query: { format } }, parseAs: "text" }));
-  async function saveFigure(format: "pdf" | "svg" | "png") {
-    const params = { query: { format } };
-    const file = await unwrap(api.POST("/api/v1/ablations/figure", { body, params, parseAs: "blob" }));
-    downloadBlob(file, `ablation.${format}`);
-  }
-  const saveTable = async () => downloadBlob(new Blob([await table("csv")]), "ablation.csv");
-  const trigger = (
-    <Button icon={Download} busy={task.isPending}>
-      Save
-      <ChevronDown />
-    </Button>
-  );
-  return (
-    <Menu trigger={trigger}>
-      {(["pdf", "svg", "png"] as const).map((format) => (
-        <MenuItem key={format} icon={ChartLine} onSelect={() => task.mutate(() => saveFigure(format))}>
-          Figure as {format.toUpperCase()}
-        </MenuItem>
-      ))}
-      <MenuItem icon={FileDown} onSelect={() => task.mutate(saveTable)}>
-        Table as CSV
-      </MenuItem>
-      <MenuItem icon={Copy} onSelect={() => task.mutate(async () => copyText(await table("markdown")))}>
-        Copy table as Markdown
-      </MenuItem>
-      <MenuItem icon={Copy} onSelect={() => task.mutate(async () => copyText(await table("latex")))}>
-        Copy table as LaTeX
-      </MenuItem>
-    </Menu>
-  );
-}
 
 function SettingChoices({ ablation: { settings, x, y } }: { ablation: Ablation }) {
   const [, update] = useAddress();
@@ -112,7 +73,19 @@ export function AblationCard({ subject, controls, said = [] }: AblationCardProps
     <>
       {controls?.(ablation)}
       <SettingChoices ablation={ablation} />
-      <ExportMenu body={body} />
+      <SaveMenu
+        name="ablation"
+        table={(format) =>
+          unwrap(
+            api.POST("/api/v1/ablations/table", { body, params: { query: { format } }, parseAs: "text" }),
+          )
+        }
+        figure={(format) =>
+          unwrap(
+            api.POST("/api/v1/ablations/figure", { body, params: { query: { format } }, parseAs: "blob" }),
+          )
+        }
+      />
     </>
   );
   return (

@@ -6,13 +6,13 @@ import { faded, INKS, penAt } from "@/charts/palette";
 import { escapeForPlotly, type Trace } from "@/charts/traces";
 import { type Theme, useTheme } from "@/lib/theme";
 import { Numbers } from "./Numbers";
-import { type Ablation, type Axis, isPartial, linesOf, type Point } from "./queries";
+import { type Ablation, type Axis, isPartial, linesOf, type Mark } from "./queries";
 
 /** Lines stand side by side within this share of the axis, so that no interval hides another. */
 const SPREAD = 0.06;
 const LONGEST_TICK = 22;
 
-function linesFigure(points: readonly Point[], axis: Axis, theme: Theme): Figure {
+export function linesFigure(points: readonly Mark[], axis: Axis, theme: Theme): Figure {
   const { places, labels } = axis;
   const gaps = places.slice(1).map((place, at) => place - Number(places[at]));
   const spread = Math.min(SPREAD, ...gaps.map((gap) => gap / 2));

@@ -5,6 +5,8 @@ export type Ablation = Schemas["Ablation"];
 export type AblationRequest = Schemas["AblationRequest"];
 export type Axis = Schemas["Axis"];
 export type Point = Schemas["Point"];
+/** What it takes to draw a point. */
+export type Mark = Pick<Point, "line" | "x" | "mean" | "ci" | "n" | "seeds">;
 
 /** The address's keys for the two settings. */
 export const NO_SETTINGS = { against: null, and: null };
@@ -24,9 +26,9 @@ export function ablationQuery(body: AblationRequest) {
 }
 
 /** The points of each line that has any, by its index. */
-export function linesOf(points: readonly Point[]): [number, Point[]][] {
+export function linesOf<Each extends Mark>(points: readonly Each[]): [number, Each[]][] {
   const lines = [...new Set(points.map(({ line }) => line))].sort((a, b) => a - b);
   return lines.map((line) => [line, points.filter((point) => point.line === line)]);
 }
 
-export const isPartial = ({ n, seeds }: Point) => n > 0 && n < seeds;
+export const isPartial = ({ n, seeds }: Mark) => n > 0 && n < seeds;

@@ -7,6 +7,7 @@ import { short } from "@/features/code/queries";
 import { Media } from "@/features/media/Media";
 import { Models } from "@/features/models/Models";
 import { RunField } from "@/features/models/RunField";
+import { RobustnessTab } from "@/features/robustness/RobustnessTab";
 import { Videos } from "@/features/rollouts/Videos";
 import { useAddress } from "@/lib/address";
 import { Ago, Chips } from "@/ui/Data";
@@ -99,6 +100,11 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
             content: (
               <PerRun experiment={{ ...experiment, runs: withMedia }}>{(run) => <Media run={run} />}</PerRun>
             ),
+          },
+          hasModels(experiment) && {
+            key: "robustness",
+            label: "Robustness",
+            content: <RobustnessTab experiment={experiment} />,
           },
           Boolean(script) && { key: "files", label: "Files", content: perRun((run) => <Files run={run} />) },
           code !== null && { key: "code", label: "Code", content: <CodeTab experiment={experiment} /> },

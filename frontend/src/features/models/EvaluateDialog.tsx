@@ -5,7 +5,7 @@ import { FormDialog } from "@/ui/Dialog";
 import { SelectField, TextField, useTexts } from "@/ui/Field";
 import { CheckpointField } from "./CheckpointField";
 
-const ACTIONS = [
+export const ACTIONS = [
   ["", "As in training’s evaluations"],
   ["deterministic", "Deterministic"],
   ["sampled", "Sampled"],

@@ -77,7 +77,7 @@ def order(
 def page(session: Session, run_id: str, offset: int, limit: int) -> CountedPage[EvaluationView]:
     runs.get_run(session, run_id)
     query = select(Job).filter_by(run_id=run_id, kind=EVALUATE).order_by(Job.created_at.desc(), Job.id)
-    query = query.where(Job.payload["purpose"].as_string() != "score")
+    query = query.where(Job.payload["purpose"].as_string().not_in(("score", "robustness")))
     rows, total = page_of(session, query, offset, limit)
     return CountedPage[EvaluationView].at(offset, [evaluation_view(job) for (job,) in rows], total)
 

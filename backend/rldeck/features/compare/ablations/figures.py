@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from rldeck.features.compare.ablations.tables import over_seeds
 from rldeck.features.compare.documents import paper
-from rldeck.features.compare.documents.pens import Pen, label, pens_in_order
+from rldeck.features.compare.documents.pens import Pen, label, pens_in_order, printable
 from rldeck.features.compare.wording import aligned
 from rldeck.schemas.answers.ablations import Ablation, Axis, Point
 from rldeck.schemas.requests.compare import FigureFormat
@@ -50,6 +50,7 @@ def _add_caption(figure: Figure, ablation: Ablation, title: str, first: str, par
     notes = [
         first,
         over_seeds(ablation),
+        printable(ablation.scoring),
         *[f"{partial} some seeds have no score."] * any(map(_is_partial, points)),
     ]
     caption = textwrap.fill(" ".join(filter(None, notes)), _CHARACTERS_ACROSS)

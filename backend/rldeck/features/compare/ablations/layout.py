@@ -31,7 +31,7 @@ class Entry:
     line: list[str] = field(default_factory=list)
 
     def text_of(self, key: str) -> str:
-        return _text(self.settings[key]) if key in self.settings else _NOT_SET
+        return as_label(self.settings[key]) if key in self.settings else _NOT_SET
 
 
 def varied_settings(entries: Sequence[Entry]) -> list[str]:
@@ -107,8 +107,11 @@ class Arrangement:
 
 
 def axis_of(entries: Sequence[Entry], key: str) -> Axis:
-    """Numbers are sorted, and get the scale that crowds them least. Other values keep their order."""
-    values: dict[str, Any] = {each.text_of(key): each.settings.get(key) for each in entries}
+    return axis_of_values(key, {each.text_of(key): each.settings.get(key) for each in entries})
+
+
+def axis_of_values(key: str, values: Mapping[str, Any]) -> Axis:
+    """`values` are by label. Numbers are sorted, and get the scale that crowds them least."""
     spreads: dict[Scale, list[float]] = {}
     if len(values) > 1 and all(type(each) in (int, float) and abs(each) < 1e100 for each in values.values()):
         values = dict(sorted(values.items(), key=lambda item: item[1]))
@@ -143,7 +146,7 @@ def _keys(mappings: Iterable[Mapping[str, Any]]) -> list[str]:
     return list(dict.fromkeys(key for each in mappings for key in each))
 
 
-def _text(value: Any) -> str:
+def as_label(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         value = int(value)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

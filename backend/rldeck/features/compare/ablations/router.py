@@ -3,14 +3,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from rldeck.features.compare.ablations import service
+from rldeck.features.compare.ablations.tables import SUFFIXES
 from rldeck.schemas.answers.ablations import Ablation
 from rldeck.schemas.requests.compare import AblationRequest, AblationTableFormat, FigureFormat
 from rldeck.server.routing.dependencies import DatabaseDep
 from rldeck.server.routing.downloads import attachment, files_of
 
 router = APIRouter(tags=["ablations"])
-
-_SUFFIXES = {"markdown": "md", "latex": "tex", "csv": "csv"}
 
 
 @router.post("/ablations")
@@ -20,7 +19,7 @@ def create_ablation(body: AblationRequest, database: DatabaseDep) -> Ablation:
         return service.ablate(session, body)
 
 
-@router.post("/ablations/table", **files_of(*_SUFFIXES.values()))
+@router.post("/ablations/table", **files_of(*SUFFIXES.values()))
 def create_ablation_table(
     body: AblationRequest,
     database: DatabaseDep,
@@ -28,7 +27,7 @@ def create_ablation_table(
 ) -> Response:
     """A column for each value of the setting; as CSV, a row for each experiment."""
     with database.read() as session:
-        return attachment(service.table(session, body, table_format), "ablation", _SUFFIXES[table_format])
+        return attachment(service.table(session, body, table_format), "ablation", SUFFIXES[table_format])
 
 
 @router.post("/ablations/figure", **files_of("pdf", "svg", "png"))

@@ -9,6 +9,8 @@ from rldeck.schemas.answers.ablations import Ablation, Axis, Point
 from rldeck.schemas.requests.compare import AblationTableFormat
 from rldeck.text import counted, listed
 
+SUFFIXES = {"markdown": "md", "latex": "tex", "csv": "csv"}
+
 
 def write(ablation: Ablation, table_format: AblationTableFormat) -> str:
     axes = list(filter(None, [ablation.x, ablation.y]))

@@ -18,9 +18,13 @@ class Pen(NamedTuple):
     dash: str
 
 
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
 def label(text: str) -> str:
     """Cut in the middle, as the names of a grid differ at their ends."""
-    text, half = "".join(each if each.isprintable() else " " for each in text), _LONGEST_LABEL // 2
+    text, half = printable(text), _LONGEST_LABEL // 2
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 

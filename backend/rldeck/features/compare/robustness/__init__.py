@@ -1,0 +1,1 @@
+"""Scoring an experiment's models across values of an argument of their environment."""
