@@ -216,6 +216,17 @@ def test_runs_can_be_regrouped(project, server, client):
     assert server.api.post("/runs/move", json={"runs": [a]}).status_code == 422
 
 
+def test_a_report_leads_to_where_its_runs_are_now(project, server, client):
+    report = project.upload({f"{name}/{EVENTS}": ramp([1], "reward") for name in "abc"})
+    a, b, c = report["runs"]
+    both = client.move_runs([a["id"], b["id"]], name="both")
+    server.api.delete(f"/experiments/{c['experiment_id']}").raise_for_status()
+    *moved, gone = server.get(f"/imports/{report['id']}")["runs"]
+    places = [(run["experiment_id"], run["experiment_name"], run["seed"], run["deleted"]) for run in moved]
+    assert places == [(both.id, "both", 0, False), (both.id, "both", 1, False)]
+    assert gone == c | {"deleted": True}
+
+
 def test_an_upload_with_nothing_usable_fails_and_leaves_nothing(project, server):
     report = project.upload({"../../notes.txt": "hello", "empty.csv": ""}, "failed")
     assert all(

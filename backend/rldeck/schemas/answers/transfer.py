@@ -26,6 +26,7 @@ class ImportedRunView(View):
     media: int = Field(default=0, description="How many images, videos, histograms and texts the run has.")
     media_added: int = 0
     model: bool
+    deleted: bool = Field(default=False, description="Whether it has since gone, or is in the trash.")
 
 
 class ImportResult(View):

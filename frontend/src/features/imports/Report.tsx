@@ -27,7 +27,7 @@ function describeChange({ change, points_added, media_added }: Import["runs"][nu
 function ImportedRuns({ runs, project }: Import) {
   const [selected, setSelected] = useState<string[]>([]);
   const [moving, setMoving] = useState(false);
-  const experiments = [...new Set(runs.map((run) => run.experiment_id))];
+  const experiments = [...new Set(runs.filter((run) => !run.deleted).map((run) => run.experiment_id))];
   return (
     <>
       <div className="report-runs card">
@@ -49,10 +49,15 @@ function ImportedRuns({ runs, project }: Import) {
                   <input
                     type="checkbox"
                     aria-label={`Select ${run.source}`}
+                    disabled={run.deleted}
                     checked={selected.includes(run.id)}
                     onChange={() => setSelected(toggled(selected, run.id))}
                   />
-                  <Link to={`/experiments/${run.experiment_id}`}>{run.experiment_name}</Link>
+                  {run.deleted ? (
+                    run.experiment_name
+                  ) : (
+                    <Link to={`/experiments/${run.experiment_id}`}>{run.experiment_name}</Link>
+                  )}
                   <Chips
                     items={[
                       ...(run.model ? ["model"] : []),
@@ -62,7 +67,7 @@ function ImportedRuns({ runs, project }: Import) {
                 </div>
               </th>
               <td className="number">
-                <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link>
+                {run.deleted ? "Deleted" : <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link>}
               </td>
               <td className="optional muted wrap">{run.source}</td>
               <td className="optional right number">{formatCount(run.tags)}</td>

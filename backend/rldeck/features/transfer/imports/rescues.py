@@ -87,6 +87,7 @@ def _rejoin(
     counts = series.counts(session, run.id)
     return ImportedRunView.of(
         run,
+        deleted=False,
         experiment_name=run.experiment.name,
         source=found.source,
         change="created" if is_new else "updated" if added else "unchanged",

@@ -13,14 +13,21 @@ from rldeck.features.transfer.imports import moves, regrouping, splits
 from rldeck.features.transfer.imports.cleanup import IS_LIVE
 from rldeck.features.transfer.imports.uploads import KIND, ImportTask, Upload
 from rldeck.schemas.answers.experiments import ExperimentView, RunView
-from rldeck.schemas.answers.transfer import ImportResult, ImportView, ResumeView, RunSettings, SplitView
+from rldeck.schemas.answers.transfer import (
+    ImportedRunView,
+    ImportResult,
+    ImportView,
+    ResumeView,
+    RunSettings,
+    SplitView,
+)
 from rldeck.schemas.base import CountedPage, Page
 from rldeck.schemas.requests.transfer import ImportOptions, Move
 from rldeck.store import jobs, media, runs
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database, page_of
 from rldeck.store.idempotency import Idempotency
-from rldeck.store.tables import Experiment, Job, new_id
+from rldeck.store.tables import Experiment, Job, Run, new_id
 
 _SHOWN_NAMES = 5
 
@@ -47,7 +54,7 @@ def queue(
         with database.write() as session:
 
             def create() -> ImportView:
-                return _view(jobs.enqueue(session, KIND, task.model_dump(mode="json")))
+                return _view(session, jobs.enqueue(session, KIND, task.model_dump(mode="json")))
 
             view = idempotency.once(session, [options, upload.paths, upload.sizes], ImportView, create)
             job = session.get(Job, view.id)
@@ -61,18 +68,18 @@ def queue(
 def page(session: Session, offset: int, limit: int) -> CountedPage[ImportView]:
     query = select(Job).where(Job.kind == KIND, ~IS_LIVE).order_by(Job.created_at.desc())
     rows, total = page_of(session, query, offset, limit)
-    return CountedPage[ImportView].at(offset, [_view(job) for (job,) in rows], total)
+    return CountedPage[ImportView].at(offset, [_view(session, job) for (job,) in rows], total)
 
 
 def get(session: Session, import_id: str) -> ImportView:
-    return _view(jobs.get(session, import_id, KIND, "import"))
+    return _view(session, jobs.get(session, import_id, KIND, "import"))
 
 
 def cancel(session: Session, import_id: str) -> ImportView:
     jobs.lock(session, Job.id == import_id)
     job = jobs.get(session, import_id, KIND, "import")
     jobs.request_stop(session, job, "cancelled")
-    return _view(job)
+    return _view(session, job)
 
 
 def move(session: Session, request: Move) -> ExperimentView:
@@ -129,7 +136,16 @@ def split(
     return view
 
 
-def _view(job: Job) -> ImportView:
+def _view(session: Session, job: Job) -> ImportView:
     upload = {key: job.payload[key] for key in ("files", "bytes", "names")}
-    result = dict(ImportResult.model_validate(job.result or {}))
-    return ImportView.of(job, project=job.payload["options"]["project"], **upload, **result)
+    result = ImportResult.model_validate(job.result or {})
+    result.runs = _as_they_are_now(session, result.runs)
+    return ImportView.of(job, project=job.payload["options"]["project"], **upload, **dict(result))
+
+
+def _as_they_are_now(session: Session, imported: list[ImportedRunView]) -> list[ImportedRunView]:
+    """Runs may have been regrouped, renamed or deleted since the report was written."""
+    columns = Run.id, Run.seed, Run.experiment_id, Experiment.name.label("experiment_name")
+    living = Run.id.in_([run.id for run in imported]), Experiment.deleted_at.is_(None)
+    now = {row.id: row._asdict() for row in session.execute(select(*columns).join(Experiment).where(*living))}
+    return [run.model_copy(update=now.get(run.id, {"deleted": True})) for run in imported]

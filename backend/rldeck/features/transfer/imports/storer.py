@@ -227,7 +227,7 @@ class Storer:
             }
             model = session.scalar(select(Checkpoint.id).filter_by(run_id=run_id).limit(1)) is not None
             return ImportedRunView.of(
-                run, experiment_name=run.experiment.name, change=change, model=model, **facts
+                run, deleted=False, experiment_name=run.experiment.name, change=change, model=model, **facts
             )
 
 
