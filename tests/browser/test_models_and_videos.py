@@ -68,6 +68,21 @@ def test_a_click_on_the_evaluation_curve_plays_that_checkpoint(page, trained):
     assert video.evaluate(FRAME_AT, 0.1) != video.evaluate(FRAME_AT, 0.9)
 
 
+def test_a_double_click_on_the_evaluation_curve_resets_the_zoom_and_plays_nothing(page, trained):
+    page.clock.install(time=0)
+    page.goto(f"/experiments/{trained['id']}?zoom=1000~3000")
+    evaluation = chart(page, "Evaluation")
+    wait_until(lambda: main_line(evaluation), "the evaluation curve")
+    page.clock.pause_at(3600)  # or a busy machine could part the two clicks
+    evaluation.get_by_role("application").dblclick(position={"x": 20, "y": 60})
+    page.clock.run_for(1000)
+    page.clock.resume()
+
+    expect(button(page, "Reset zoom")).to_be_hidden()
+    assert "zoom" not in page.url
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
 def test_the_strip_and_a_random_agent_are_rendered(page, trained):
     page.goto(f"/experiments/{trained['id']}?tab=videos")
     button(page, "Show how it learned").click()

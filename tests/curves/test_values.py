@@ -99,3 +99,14 @@ def test_a_weight_that_would_never_move_is_refused(lab, noisy):
     response = lab.api.get(f"/experiments/{noisy}/curve", params={"tag": RETURN, "smoothing": 1})
     assert response.status_code == 422
     assert "smoothing" in response.text
+
+
+@pytest.mark.parametrize("options", [{}, {"max_points": 20}, {"x": "time", "smoothing": 0.5}])
+def test_the_mean_breaks_where_no_seed_has_data(store, curve, options):
+    steps = (np.arange(0, 100), np.arange(50, 200), np.arange(500, 600))
+    experiment = store(*(make_points(each, np.ones(len(each)), each.astype(float)) for each in steps))
+    mean = curve(experiment, **options)
+    empty = [
+        (x, center) for x, center, n in zip(mean["step"], mean["center"], mean["n"], strict=True) if not n
+    ]
+    assert empty == [(pytest.approx(349.5, abs=0.5), "NaN")]

@@ -1,4 +1,4 @@
-import { type KeyboardEvent, type PointerEvent, useEffect, useMemo, useState } from "react";
+import { type KeyboardEvent, type PointerEvent, useEffect, useMemo, useRef, useState } from "react";
 import { createStore } from "@/lib/store";
 import { EDGE_ROOM, MARGIN } from "./figure";
 import { type Line, nearestIndex, type Range } from "./line";
@@ -10,6 +10,9 @@ const sharedCursor = createStore<number | null>(null);
 
 /** A drag over less than this share of the axis is a click. */
 const LEAST_DRAG = 0.015;
+
+/** A click waits this long, the usual limit of a double click, before it picks a point. */
+const DOUBLE_CLICK_MS = 500;
 
 interface CursorProps {
   title: string;
@@ -25,6 +28,9 @@ export function Cursor({ title, lines, range, view, onZoom, onPick }: CursorProp
   const cursor = sharedCursor.useValue();
   const [active, setActive] = useState(false);
   const [drag, setDrag] = useState<Range | null>(null);
+  const pendingPick = useRef<number>(undefined);
+  const forgetPick = () => clearTimeout(pendingPick.current);
+  useEffect(() => () => clearTimeout(pendingPick.current), []);
   const [min, max] = range;
   const span = max - min;
   const stops = useMemo(
@@ -60,7 +66,8 @@ export function Cursor({ title, lines, range, view, onZoom, onPick }: CursorProp
     const picked = snap(x);
     setDrag(null);
     if (Math.abs(x - drag[0]) > span * LEAST_DRAG) zoomTo(drag[0], x);
-    else if (picked !== null) onPick?.(picked);
+    else if (picked !== null && onPick)
+      pendingPick.current = window.setTimeout(onPick, DOUBLE_CLICK_MS, picked);
   }
 
   function press(event: KeyboardEvent) {
@@ -96,9 +103,13 @@ export function Cursor({ title, lines, range, view, onZoom, onPick }: CursorProp
       aria-label={`Chart of ${title}. Arrow keys read values, plus zooms in, minus resets.`}
       onKeyDown={press}
       onBlur={() => setActive(false)}
-      onDoubleClick={() => onZoom(null)}
+      onDoubleClick={() => {
+        forgetPick();
+        onZoom(null);
+      }}
       onPointerDown={(event) => {
         if (event.button !== 0) return;
+        forgetPick();
         event.currentTarget.setPointerCapture(event.pointerId);
         setDrag([xOf(event), xOf(event)]);
         moveTo(snap(xOf(event)));

@@ -1,8 +1,9 @@
 import { formatNumber } from "@/lib/format";
-import { type Line, type SeedLine, samplesOf } from "./line";
+import { type SeedLine, samplesOf } from "./line";
 import type { Pen } from "./palette";
+import { type Subject, scaleOf } from "./scale";
 import { nonFiniteAt } from "./traces";
-import { type ChartView, describeBand, STATS } from "./view";
+import { describeBand, STATS } from "./view";
 
 const DASH_ARRAYS = { solid: undefined, dash: "6 3", dot: "2 3", dashdot: "6 2 2 2" };
 
@@ -35,10 +36,7 @@ export function Key({
 
 const isOnOneStep = ({ x }: SeedLine) => x.length > 1 && x.every((step) => step === x[0]);
 
-interface LegendProps {
-  lines: readonly Line[];
-  view: ChartView;
-  threshold?: number | null;
+interface LegendProps extends Subject {
   /** Only what is particular to this chart: the page's main chart explains the rest. */
   brief?: boolean;
 }
@@ -47,6 +45,7 @@ export function Legend({ lines, view, threshold, brief }: LegendProps) {
   const only = lines.length === 1 ? lines[0] : undefined;
   const seedCount = Math.max(...lines.map(samplesOf));
   const pen: Pen = { color: only?.pen.color ?? "currentColor", dash: "solid" };
+  const { solved, notes } = scaleOf({ lines, view, threshold });
   const explained = seedCount > 1 && !brief;
   return (
     <ul className="chart-legend">
@@ -68,18 +67,18 @@ export function Legend({ lines, view, threshold, brief }: LegendProps) {
           Each seed
         </Key>
       )}
-      {threshold != null && (
+      {solved !== null && (
         <Key
           pen={{ color: "currentColor", dash: "dot" }}
           width={1}
-        >{`Solved at ${formatNumber(threshold)}`}</Key>
+        >{`Solved at ${formatNumber(solved)}`}</Key>
       )}
       {lines.some((line) => nonFiniteAt(line.seeds).length > 0) && (
         <li className="chart-non-finite">× NaN or infinite</li>
       )}
-      {view.log && lines.some((line) => line.center.some((value) => value <= 0)) && (
-        <li>A log scale cannot show values of 0 or less.</li>
-      )}
+      {notes.map((note) => (
+        <li key={note}>{note}.</li>
+      ))}
       {view.x === "step" && lines.some((line) => line.seeds.some(isOnOneStep)) && (
         <li>All points share one step. Choose Time or Index.</li>
       )}

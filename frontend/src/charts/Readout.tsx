@@ -32,8 +32,10 @@ function SeedRow({ seed, x, view }: { seed: SeedLine; x: number; view: ChartView
 }
 
 function LineRow({ line, label, x, view }: { line: Line; label: string; x: number; view: ChartView }) {
-  const index = indexAt(line.x, x);
   const several = hasBand(line);
+  const nearest = indexAt(line.x, x);
+  // Where no seed has a value, the mean is missing, and is no NaN that was logged.
+  const index = several && line.n[nearest] === 0 ? -1 : nearest;
   const [low, high] = [line.low[index], line.high[index]];
   return (
     <tr>

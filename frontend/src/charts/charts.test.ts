@@ -4,6 +4,7 @@ import { csvOf } from "./csv";
 import { curveFigure, standaloneFigure } from "./figure";
 import { extentOf, type Line } from "./line";
 import { colorOf, INKS, pensFor } from "./palette";
+import { scaleOf } from "./scale";
 import { sectionsOf } from "./sections";
 import { tracesOf } from "./traces";
 import { type ChartView, describeBand, readView, writeView } from "./view";
@@ -70,6 +71,7 @@ test("the range of a few seeds is not called a confidence interval of their medi
   const median = { ...view, stat: "median" } as const;
   expect(describeBand(median, [3, 5])).toBe("Min to max (too few seeds for 95%)");
   expect(describeBand(median, [3, 8])).toBe("95% confidence interval; min to max below 6 seeds");
+  expect(describeBand({ ...view, stat: "iqm" }, [4])).toBe("Min to max (too few seeds for 95%)");
   expect(describeBand(view, [3])).toBe("95% confidence interval");
   const { layout } = standaloneFigure(
     "Return",
@@ -106,8 +108,29 @@ describe("traces", () => {
 
   test("a wide band does not flatten the values", () => {
     const lines = [lineOf([0, 10], { low: [-500, -500], high: [500, 500] })];
-    const { layout } = curveFigure({ lines, view, range: [0, 10], threshold: 100 }, INKS.light);
-    expect(layout.yaxis?.autorangeoptions).toEqual({ clipmin: -30, clipmax: 130 });
+    const { layout } = curveFigure({ lines, view, range: [0, 10], threshold: 15 }, INKS.light);
+    expect(layout.yaxis?.autorangeoptions).toEqual({ clipmin: -4.5, clipmax: 19.5 });
+  });
+
+  test("a solved line that would flatten the values is told of instead, also in a saved chart", () => {
+    const drawing = { lines: [lineOf([20, 30])], view, range: [0, 10], threshold: 475 } as const;
+    const { data, layout } = standaloneFigure("Return", drawing, INKS.light);
+    expect(data.map((trace) => trace.name)).toEqual(["ppo"]);
+    expect(layout.yaxis?.autorangeoptions).toEqual({ clipmin: 17, clipmax: 33 });
+    expect(layout.title?.subtitle).toEqual({ text: "Solved at 475, far above these values" });
+    expect(scaleOf({ ...drawing, lines: [lineOf([500, 500])] }).solved).toBe(475);
+  });
+
+  test("a log scale says what it hides, and gives way where it would hide all", () => {
+    const log = { ...view, log: true };
+    const negative = { lines: [twoSeeds([-900, -200])], view: log, range: [0, 10] } as const;
+    const { data, layout } = curveFigure(negative, INKS.light);
+    expect([layout.yaxis?.type, data[0]?.fill]).toEqual(["linear", "toself"]);
+    expect(scaleOf(negative).notes).toEqual(["The scale is linear, as no value is above 0"]);
+    expect(scaleOf({ lines: [twoSeeds([-1, 5], { center: [2, 5] })], view: log })).toMatchObject({
+      log: true,
+      notes: ["A log scale cannot show values of 0 or less"],
+    });
   });
 
   test("the axis has room for one point, and for steps still to come", () => {

@@ -1,8 +1,9 @@
 import type { Layout, LayoutAxis } from "plotly.js";
-import { hasBand, type Line, type Range, samplesOf, spanOf } from "./line";
+import { hasBand, type Range, samplesOf } from "./line";
 import type { Ink } from "./palette";
+import { type Scale, type Subject, scaleOf } from "./scale";
 import { escapeForPlotly, type Trace, tracesOf } from "./traces";
-import { type ChartView, describeBand, STATS, X_AXES } from "./view";
+import { describeBand, STATS, X_AXES } from "./view";
 
 export interface Figure {
   data: Trace[];
@@ -29,25 +30,16 @@ export function baseLayout(ink: Ink): Partial<Layout> {
   };
 }
 
-interface Drawing {
-  lines: readonly Line[];
-  view: ChartView;
+interface Drawing extends Subject {
   range: Range;
-  threshold?: number | null;
 }
 
 /** The share of the values' span by which a band may widen the axis, on each side. */
 const BAND_ROOM = 0.3;
 
 /** An interval from two or three seeds can be many times as wide as the values, and must not flatten them. */
-function verticalLimits({ lines, view, threshold }: Drawing): Partial<LayoutAxis> {
-  const values = lines.flatMap((line) => [
-    line.center,
-    line.unsmoothed ?? [],
-    ...line.seeds.map((seed) => seed.value),
-  ]);
-  const span = spanOf([...values, [threshold ?? NaN]]);
-  if (!span || view.log) return {};
+function verticalLimits({ span, log }: Scale): Partial<LayoutAxis> {
+  if (!span || log) return {};
   const [min, max] = span;
   // Plotly would show a constant from 1 below to 1 above, where a learning rate looks like zero.
   if (min === max) return min === 0 ? {} : { range: [min - Math.abs(min) / 2, max + Math.abs(max) / 2] };
@@ -56,17 +48,19 @@ function verticalLimits({ lines, view, threshold }: Drawing): Partial<LayoutAxis
 }
 
 export function curveFigure(drawing: Drawing, ink: Ink): Figure {
-  const { lines, view, range, threshold } = drawing;
+  const { lines, view, range } = drawing;
+  const scale = scaleOf(drawing);
+  const { log, solved } = scale;
   const base = baseLayout(ink);
-  const data = tracesOf(lines, view, ink);
-  if (threshold != null) {
+  const data = tracesOf(lines, { ...view, log }, ink);
+  if (solved !== null) {
     const line = { color: ink.muted, width: 1, dash: "dot" } as const;
     data.unshift({
       type: "scatter",
       mode: "lines",
       name: "Solved",
       x: [...range],
-      y: [threshold, threshold],
+      y: [solved, solved],
       line,
     });
   }
@@ -79,8 +73,8 @@ export function curveFigure(drawing: Drawing, ink: Ink): Figure {
       xaxis: { ...base.xaxis, type: "linear", range: [range[0] - room, range[1] + room] },
       yaxis: {
         ...base.yaxis,
-        ...verticalLimits(drawing),
-        type: view.log ? "log" : "linear",
+        ...verticalLimits(scale),
+        type: log ? "log" : "linear",
         minexponent: 4,
         minorloglabels: "complete",
       },
@@ -98,6 +92,7 @@ export function standaloneFigure(title: string, drawing: Drawing, ink: Ink): Fig
     lines.some(hasBand) &&
       `${STATS[view.stat]} across seeds. Band: ${describeBand(view, lines.map(samplesOf))}`,
     view.smoothing > 0 && `Smoothed at ${view.smoothing}; thin lines are not smoothed`,
+    ...scaleOf(drawing).notes,
   ];
   return {
     data,

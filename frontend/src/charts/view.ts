@@ -60,9 +60,9 @@ export function curveParameters({ x, stat, band, smoothing, zoom }: ChartView) {
   return { x, stat, band, smoothing, x_min: zoom?.[0], x_max: zoom?.[1] };
 }
 
-/** What the band of this many seeds is. Below six, no interval of the median reaches 95%. */
+/** What the band of this many seeds is. Below six, no interval of the median or the IQM reaches 95%. */
 export function describeBand({ stat, band }: ChartView, seedCounts: readonly number[]): string {
-  if (stat !== "median" || band !== "ci95") return BANDS[band];
+  if (stat === "mean" || band !== "ci95") return BANDS[band];
   return seedCounts.every((count) => count < 6)
     ? `${BANDS.minmax} (too few seeds for 95%)`
     : `${BANDS.ci95}; min to max below 6 seeds`;

@@ -1,6 +1,7 @@
 """Puts seeds that logged at different x on one grid."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,17 @@ def shared_grid(lines: Sequence[Line], max_size: int) -> NDArray[Any]:
     per_line = max_size if sum(map(len, axes)) <= 8 * max_size else max(8 * max_size // len(axes), 2)
     union = distinct([_evenly(axis, per_line) for axis in axes])
     return distinct([_evenly(union, max_size), *(axis[[0, -1]] for axis in axes)])
+
+
+def gaps_between(lines: Sequence[Line]) -> list[int | float]:
+    """An x within each stretch that no line reaches, or a curve would be drawn straight across it."""
+    spans = sorted(line.x[[0, -1]].tolist() for line in lines)
+    reached = accumulate((last for _, last in spans), max)
+    middles = (
+        (end, (end + start) // 2 if isinstance(end, int) else (end + start) / 2, start)
+        for end, (start, _) in zip(reached, spans[1:], strict=False)
+    )
+    return [middle for end, middle, start in middles if end < middle < start]
 
 
 def values_on(grid: NDArray[Any], line: Line) -> NDArray[np.float64]:

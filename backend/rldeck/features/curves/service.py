@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rldeck.features.curves.clocks import clock_of
-from rldeck.features.curves.grid import distinct, shared_grid, values_on
+from rldeck.features.curves.grid import distinct, gaps_between, shared_grid, values_on
 from rldeck.features.curves.lines import Line, as_function, placed, window
 from rldeck.features.curves.smoothing import smooth
 from rldeck.features.curves.statistics import Floats, band_label, summarise
@@ -115,6 +115,8 @@ def _grid(layers: list[list[Line]], options: CurveOptions) -> NDArray[Any]:
         share = min(max_points, size // len(seeds))
         extremes = [seed[0].x[thin_together([each.y for each in seed], share)] for seed in seeds]
         grid = extremes[0] if rows == 1 else distinct([shared_grid(shown, size), *extremes])
+    if gaps := gaps_between(shown):
+        grid = distinct([grid, np.array(gaps)])
     return window(Line(grid, grid), options.x_min, options.x_max).x
 
 
