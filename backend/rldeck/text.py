@@ -1,14 +1,26 @@
 """Small helpers for text that every layer needs."""
 
 import io
+import math
 import re
 import tokenize
 from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from pathlib import Path
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rounded(value: float, spec: str) -> str:
+    """As `format`, but as the dashboard rounds: the number as it is written, with ties away from zero."""
+    if not math.isfinite(value):
+        return format(value, spec)
+    with localcontext(rounding=ROUND_HALF_UP):
+        text = format(Decimal(str(value)), spec)
+    # A decimal keeps zeros that a float drops.
+    return format(float(text), spec) if spec.endswith("g") else text
 
 
 def listed(items: Sequence[object], most: int = 4) -> str:

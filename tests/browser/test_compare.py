@@ -143,8 +143,12 @@ def test_agents_across_environments(page, train):
     assert len(points.splitlines()) == 1 + 2 * 201
 
     button(page, "Normalise").click()
-    page.get_by_label("0 in CartPole-v1").fill("0")
+    page.get_by_label("0 in CartPole-v1").fill("600")
     page.get_by_label("1 in CartPole-v1").fill("500")
+    button(page, "Apply").click()
+    expect(page.get_by_role("dialog")).to_contain_text("must be worse than the second")
+    expect(verdict(page)).to_contain_text("Over 2 environments")
+    page.get_by_label("0 in CartPole-v1").fill("0")
     button(page, "Apply").click()
     expect(page).to_have_url(re.compile("reference="))
     expect(page.get_by_text("In FrozenLake-v1, the worst run")).to_be_visible()

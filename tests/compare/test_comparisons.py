@@ -121,7 +121,13 @@ def test_steps_to_the_threshold_count_a_miss_as_slowest(lab):
     here = lab.trained("here", [500] * 3, logs=logs, threshold=475)
     elsewhere = lab.imported("elsewhere", logs[1:], env_id="CartPole-v1")
     first, second = (group["steps_to_threshold"] for group in lab.compare(here, elsewhere)["groups"])
-    assert first == {"threshold": 475, "reached": 2, "median": 400, "steps": [200, 400, None]}
+    assert first == {
+        "threshold": 475,
+        "curve": "training return",
+        "reached": 2,
+        "median": 400,
+        "steps": [200, 400, None],
+    }
     assert (second["reached"], second["median"]) == (1, None)
     assert lab.compare(here, elsewhere, threshold=50)["groups"][0]["steps_to_threshold"]["median"] == 200
 

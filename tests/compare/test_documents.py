@@ -105,10 +105,10 @@ def test_a_threshold_far_from_the_curves_is_left_out(lab, pair):
 
 
 def test_a_tall_figure_has_a_row_per_experiment_and_a_bounded_size(lab, monkeypatch):
-    monkeypatch.setattr("rldeck.features.compare.documents.paper._TALLEST_PIXELS", 294)
+    monkeypatch.setattr("rldeck.features.compare.documents.paper._TALLEST_PIXELS", 334)
     ids = [lab.trained(name, [1, 2]) for name in "abc"] + [lab.trained("d", [1], env_id="Acrobot-v1")]
     png = lab.post("/comparisons/figure", ids, params={"kind": "scores", "format": "png"}).content
-    assert Image.open(io.BytesIO(png)).size == pytest.approx((675, 294), abs=1)  # 2.94 inches
+    assert Image.open(io.BytesIO(png)).size == pytest.approx((675, 334), abs=1)  # 3.34 inches
 
 
 def test_the_report_stands_alone(lab, pair):
@@ -141,3 +141,30 @@ def test_the_routes_load_no_slow_library():
         "import sys, rldeck.features.compare.router; print({'matplotlib', 'scipy.stats'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_steps_to_the_threshold_say_which_curve_they_are_of(lab):
+    logs = [{RETURN: [20, 300]}] * 2
+    ids = [lab.trained(name, [500, 500], logs=logs, threshold=475) for name in "ab"]
+    comparison = lab.compare(*ids)
+    steps = comparison["groups"][0]["steps_to_threshold"]
+    assert (steps["curve"], steps["reached"]) == ("training return", 0)
+    assert f"curves of {RETURN}. A curve of training includes exploration" in comparison["threshold_note"]
+    assert "exploration" not in lab.compare(*ids, tag=RETURN)["threshold_note"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "title"),
+    [
+        ("charts/episodic_return", "Last tenth of the training return"),
+        ("points", "Scores of different kinds"),
+    ],
+)
+def test_figures_say_how_each_side_of_a_mixture_was_scored(lab, tag, title):
+    logs = [{RETURN: [1, 2]}]
+    ids = [lab.trained(f"ppo {each}", [3], logs=logs, hyperparams={"gamma": each}) for each in (0.5, 0.9)]
+    ids.append(lab.imported("outside", [{tag: [1, 2]}], return_tag=tag))
+    for path, params in (("/ablations/figure", {}), ("/comparisons/figure", {"kind": "scores"})):
+        texts = svg_texts(lab.post(path, ids, params={"format": "svg", **params}).content)
+        assert title in texts
+        assert f"the mean of the last tenth of its {tag} in “outside”" in " ".join(texts)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
-from scipy.stats import mstats
 
 from rldeck.features.curves.grid import shared_grid, values_on
 from rldeck.features.curves.lines import Line, as_function, window
@@ -28,10 +27,12 @@ def test_centres_and_intervals_are_scipys(seeds):
     assert_allclose(np.ravel(iqm[:3]), [stats.trim_mean(sample, 0.25), sample.min(), sample.max()])
 
 
-def test_the_interquartile_means_interval_is_scipys():
-    sample = np.random.default_rng(0).normal(size=12)
-    summary = summarise(sample[:, np.newaxis], "iqm", "ci95")
-    assert_allclose([*summary.low, *summary.high], mstats.trimmed_mean_ci(sample, (0.25, 0.25)))
+def test_each_point_of_the_iqms_band_is_of_the_seeds_that_are_there():
+    matrix = np.random.default_rng(0).normal(size=(12, 2))
+    matrix[:8, 1] = NAN
+    whole, few = np.transpose(summarise(matrix, "iqm", "ci95")[1:3])
+    assert_allclose(whole, np.ravel(summarise(matrix[:, :1], "iqm", "ci95")[1:3]))
+    assert_allclose(few, [matrix[8:, 1].min(), matrix[8:, 1].max()])
 
 
 @pytest.mark.parametrize("seeds", [6, 10, 25])

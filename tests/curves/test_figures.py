@@ -67,6 +67,21 @@ def test_the_figure_and_the_report_say_what_they_draw(lab, pair):
         assert "95%" not in text
 
 
+def test_a_figure_says_what_its_axis_cannot_show(lab, store):
+    def text(experiments, **params):
+        answer = lab.post(
+            "/comparisons/figure", experiments, params={"format": "svg", **params}, threshold=475
+        )
+        return words(answer.content)
+
+    low, lower, crossing = (
+        store(make_points([1, 2], values, 0.0)) for values in ([-9, -5], [-7, -8], [-1, 3])
+    )
+    assert "linear, as no value is above 0" in text([low, lower], log=True)
+    assert "values ≤ 0 are not shown" in text([low, crossing], log=True)
+    assert "solved at 475 ↑" in text([low, crossing])
+
+
 def test_an_empty_range_is_refused_and_one_without_points_is_drawn(lab, pair):
     refusal = lab.post("/comparisons/figure", pair, params={"x_min": 2, "x_max": 1}, expect=422)
     assert "`x_max` must be above `x_min`" in refusal.text

@@ -11,6 +11,8 @@ from collections.abc import Collection, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
+from rldeck.text import rounded
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
@@ -87,8 +89,8 @@ def number(value: float | None) -> str:
     if value is None:
         return "-"
     if not math.isfinite(value) or not 1e-3 <= abs(value) < 1e9:
-        return f"{value:.3g}"
-    return f"{value:,.{min(max(3 - math.floor(math.log10(abs(value))), 0), 4)}f}"
+        return rounded(value, ".3g")
+    return rounded(value, f",.{min(max(3 - math.floor(math.log10(abs(value))), 0), 4)}f")
 
 
 def interval(low: float | None, high: float | None) -> str:

@@ -3,10 +3,13 @@ import {
   formatBytes,
   formatCompact,
   formatDuration,
+  formatEstimate,
+  formatFixed,
   formatInterval,
   formatNumber,
   formatPercent,
   formatSetting,
+  formatShare,
 } from "./format";
 
 test.each([
@@ -37,6 +40,15 @@ test("an interval's ends have the same precision", () => {
   expect(formatInterval(3.4846, 740.91)).toBe("3.5 to 740.9");
   expect(formatInterval(0, 0)).toBe("0 to 0");
   expect(formatInterval(null, null)).toBe("");
+});
+
+// The cases of `test_ties_are_rounded_as_on_the_page`.
+test("ties are rounded as in the exports", () => {
+  expect(formatEstimate(240.5, [-2.5, 482.5])).toEqual(["241", "−3", "483"]);
+  expect(formatEstimate(1.005, [0.125, 2.675])).toEqual(["1.01", "0.13", "2.68"]);
+  expect(formatEstimate(300, [0.25, 955])).toEqual(["300", "0.3", "955"]);
+  expect([formatFixed(0.0625, 3), formatShare(0.285)]).toEqual(["0.063", "29%"]);
+  expect(formatInterval(-2.25, 100.25)).toBe("−2.3 to 100.3");
 });
 
 test("progress never reads complete early", () => {

@@ -3,8 +3,12 @@ export type WireNumber = number | string;
 
 export const MISSING = "–";
 
+// All rounding is Intl's, and the server's exports follow it: ties go away from zero.
 const significant = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 });
+const scientific = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3, notation: "scientific" });
+const oneDigit = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 1 });
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const percent = new Intl.NumberFormat("en-US", { style: "percent" });
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 export function formatNumber(wire: WireNumber | null | undefined): string {
@@ -14,17 +18,48 @@ export function formatNumber(wire: WireNumber | null | undefined): string {
   const size = Math.abs(value);
   const sign = value < 0 ? "−" : "";
   if (size === Infinity) return `${sign}∞`;
-  if (size !== 0 && (size < 1e-3 || size >= 1e9)) return sign + Number(size.toPrecision(3)).toExponential();
+  if (size !== 0 && (size < 1e-3 || size >= 1e9))
+    return sign + Number(scientific.format(size)).toExponential();
   return sign + (size >= 1000 ? whole : significant).format(size);
+}
+
+export function formatFixed(value: WireNumber, decimals: number): string {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return Number(value)
+    .toLocaleString("en-US", { ...digits, signDisplay: "negative" })
+    .replace("-", "−");
+}
+
+const magnitude = (value: number) => Math.floor(Math.log10(value));
+
+/** An estimate and the ends of its interval, with the digits that the server's tables give them. */
+export function formatEstimate(value: WireNumber, ci: readonly WireNumber[] | null): string[] {
+  const numbers = [value, ...(ci ?? [])].map(Number);
+  const largest = Math.max(...numbers.map(Math.abs));
+  const width = Number(ci?.[1]) - Number(ci?.[0]);
+  if (!(largest >= 1e-4 && largest < 1e9 && width > 0)) return numbers.map(formatNumber);
+  const least = Math.max(2 - magnitude(largest), 0);
+  const decimals = Math.min(Math.max(least, 1 - magnitude(width)), least + 3);
+  return numbers.map((each) => {
+    const text = formatFixed(each, decimals);
+    // An interval that stops short of 0 must not seem to reach it.
+    return each && !/[1-9]/.test(text) ? oneDigit.format(each).replace("-", "−") : text;
+  });
 }
 
 /** Both ends to the precision of the larger. */
 export function formatInterval(low: WireNumber | null | undefined, high: WireNumber | null | undefined) {
   if (low == null || high == null) return "";
   const ends = [Number(low), Number(high)];
-  const unit = Math.min(1, 10 ** (Math.floor(Math.log10(Math.max(...ends.map(Math.abs)))) - 3));
-  return ends.map((end) => formatNumber(unit > 0 ? Math.round(end / unit) * unit : end)).join(" to ");
+  const decimals = Math.max(0, 3 - magnitude(Math.max(...ends.map(Math.abs))));
+  const cut = (end: number) =>
+    end.toLocaleString("en-US", { maximumFractionDigits: decimals, useGrouping: false });
+  return ends
+    .map((end) => formatNumber(decimals <= 20 && Number.isFinite(end) ? cut(end) : end))
+    .join(" to ");
 }
+
+export const formatShare = (share: number) => percent.format(share);
 
 export const formatCount = (count: number) => whole.format(count);
 

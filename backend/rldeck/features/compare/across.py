@@ -12,9 +12,9 @@ from rldeck.features.compare.groups import Side, sign_of
 from rldeck.features.compare.obstacles import obstacle_between
 from rldeck.features.compare.statistics import aggregates
 from rldeck.features.compare.statistics.aggregates import RESAMPLES, Bootstrap
-from rldeck.features.compare.statistics.estimates import probability_of_improvement
+from rldeck.features.compare.statistics.estimates import agreeing, probability_of_improvement
 from rldeck.features.compare.statistics.permutation import holm, stratified_rank_test
-from rldeck.features.compare.statistics.verdicts import Sample, with_failures
+from rldeck.features.compare.statistics.verdicts import LEADS, Sample, with_failures
 from rldeck.features.compare.wording import p_clause, quoted
 from rldeck.features.curves.statistics import Floats
 from rldeck.schemas.answers.compare import (
@@ -28,7 +28,7 @@ from rldeck.schemas.answers.compare import (
     Verdict,
 )
 from rldeck.schemas.requests.compare import ComparisonRequest
-from rldeck.text import listed
+from rldeck.text import listed, rounded
 
 _PROFILE_POINTS = 201
 _CONDITIONS: dict[Reason, str] = {
@@ -57,11 +57,12 @@ def compare_across(roster: Roster, request: ComparisonRequest) -> Across | None:
         name: [Sample(runs, side.group.failed) for runs, side in zip(scores[name], sides, strict=True)]
         for name, sides in rows.items()
     }
+    pairs = _pairs(samples, bootstraps, request.level, bounded)
     return Across(
         environments=scales,
         thresholds=thresholds.tolist(),
         agents=[_agent(name, sides, bootstraps[name], thresholds, bounded) for name, sides in rows.items()],
-        pairs=[_doubted(pair, rows, request) for pair in _pairs(samples, bootstraps, request.level, bounded)],
+        pairs=[_agreeing(_doubted(pair, rows, request)) for pair in pairs],
         method=_method(scales),
     )
 
@@ -128,7 +129,7 @@ def _pairs(
     for (a, b), p_value in zip(chosen, p_values, strict=True):
         chance = _estimate(bootstraps[a].improvement_over(bootstraps[b]), bounded)
         ahead, behind = map(quoted, (a, b) if chance.value >= 0.5 else (b, a))
-        share = f"{max(chance.value, 1 - chance.value):.0%} of the time"
+        share = f"{rounded(max(chance.value, 1 - chance.value), '.0%')} of the time"
         verdict: Verdict = "undecided"
         claim = f"a run of {ahead} beats a run of {behind} {share}, which may be chance"
         if p_value <= level:
@@ -175,6 +176,12 @@ def _doubted(pair: AgentPair, rows: Mapping[str, Sequence[Side]], request: Compa
     return pair
 
 
+def _agreeing(pair: AgentPair) -> AgentPair:
+    chance = pair.probability_of_improvement
+    chance.ci = agreeing(chance.ci, LEADS[pair.verdict], no_difference=0.5)
+    return pair
+
+
 def _method(scales: Sequence[Normalisation]) -> str:
     own = [scale.environment for scale in scales if not scale.given]
     where = "In each environment" if len(own) == len(scales) else f"In {listed(own)}"
@@ -185,5 +192,6 @@ def _method(scales: Sequence[Normalisation]) -> str:
     )
     return (
         f"{normalising} Intervals are 95%, from {RESAMPLES:,} stratified bootstrap resamples "
-        "(Agarwal et al. 2021). Verdicts are by a stratified permutation test, with Holm's correction."
+        "(Agarwal et al. 2021). Verdicts are by a stratified permutation test, with Holm's correction. "
+        "Where there is none, the interval of a pair reaches at least to a half."
     )

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from rldeck.features.compare.environments import Environment, environments_of, labels_of
 from rldeck.features.compare.measures import Measure, choose_measures, planned_measure
 from rldeck.features.compare.scores import Scorer
+from rldeck.features.compare.sentences import curve_name
 from rldeck.features.compare.statistics.estimates import center_and_interval, deviation
 from rldeck.features.curves.statistics import Floats
 from rldeck.features.experiments.run_settings import kinds_of
@@ -176,6 +177,7 @@ def _steps_to_threshold(
     middle = median(math.inf if step is None else step for step in steps)
     return StepsToThreshold(
         threshold=threshold,
+        curve=curve_name(scorer.measure.tag or ""),
         reached=sum(step is not None for step in steps),
         median=middle if math.isfinite(middle) else None,
         steps=steps,

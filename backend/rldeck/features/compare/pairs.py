@@ -9,15 +9,12 @@ from rldeck.features.compare.doubts import lasting_doubt, no_verdict
 from rldeck.features.compare.groups import Side, sign_of
 from rldeck.features.compare.obstacles import Obstacle, obstacle_between
 from rldeck.features.compare.sequential.rulings import overrule, ruling_on
-from rldeck.features.compare.statistics.estimates import (
-    mean_difference,
-    probability_of_improvement,
-    welch_interval,
-)
+from rldeck.features.compare.statistics.estimates import mean_difference, probability_of_improvement
 from rldeck.features.compare.statistics.permutation import smallest_p_value
 from rldeck.features.compare.statistics.power import fewest_seeds, seeds_needed, seeds_to_start
-from rldeck.features.compare.statistics.verdicts import Evidence, Sample, weigh
+from rldeck.features.compare.statistics.verdicts import LEADS, Evidence, Sample, difference_interval, weigh
 from rldeck.schemas.answers.compare import Pair, Reason, SequentialView, Verdict
+from rldeck.schemas.base import Interval
 from rldeck.schemas.requests.compare import ComparisonRequest, Question
 
 
@@ -40,8 +37,16 @@ def judge_pairs(
             pairs.append(_withheld(a, b, obstacle))
             continue
         pair, ruling = _judge(a, b, evidence.get(index), question, strictest), ruling_on(a, b, tests)
-        pairs.append(_doubted(overrule(pair, a, b, ruling, question) if ruling else pair, a, b, question))
+        final = _doubted(overrule(pair, a, b, ruling, question) if ruling else pair, a, b, question)
+        if final.verdict != pair.verdict:
+            final.ci = _interval(a, b, final.verdict, question)
+        pairs.append(final)
     return pairs
+
+
+def _interval(a: Side, b: Side, verdict: Verdict, question: Question) -> Interval | None:
+    lead = LEADS[verdict] * sign_of(question)
+    return difference_interval(a.scores, b.scores, question.level, lead)
 
 
 def _doubted(pair: Pair, a: Side, b: Side, question: ComparisonRequest) -> Pair:
@@ -91,7 +96,7 @@ def _judge(
         a=first.experiment.id,
         b=second.experiment.id,
         difference=difference,
-        ci=welch_interval(a, b),
+        ci=_interval(first, second, verdict, question),
         p_value=evidence.p_value if evidence else 1.0,
         p_uncorrected=evidence.p_uncorrected if evidence else 1.0,
         test=None if evidence is None else "exact" if evidence.exact else "monte_carlo",
@@ -101,5 +106,5 @@ def _judge(
         seeds_needed=needed,
         sentence="",
     )
-    pair.sentence = sentences.on_pair(pair, first.group, second.group, sign, fewest_seeds(strictest))
+    pair.sentence = sentences.on_pair(pair, first.group, second.group, question, fewest_seeds(strictest))
     return pair

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from rldeck.features.compare.wording import number, p_clause, quoted
+from rldeck.features.compare.measures import Measure
+from rldeck.features.compare.wording import confidence, number, p_clause, quoted
 from rldeck.schemas.answers.compare import AgentPair, Group, Pair, ScoreSource
+from rldeck.schemas.requests.compare import Question
 from rldeck.spec.submission import MAX_SEEDS
 from rldeck.text import counted, listed
 
 
-def on_pair(pair: Pair, a: Group, b: Group, sign: int, fewest: int) -> str:
+def on_pair(pair: Pair, a: Group, b: Group, question: Question, fewest: int) -> str:
     """With fewer seeds than `fewest` a side, no scores could give a verdict."""
     both = f"{quoted(a.name)} and {quoted(b.name)}"
     if pair.difference is None:
@@ -17,11 +19,12 @@ def on_pair(pair: Pair, a: Group, b: Group, sign: int, fewest: int) -> str:
     if pair.reason == "tie":
         return f"{both} are tied: all {a.n + b.n} runs scored {number(a.scores[0].score)}."
 
-    ahead, behind = (quoted(group.name) for group in ((a, b) if sign * pair.difference > 0 else (b, a)))
+    a_leads = (pair.difference > 0) == question.higher_is_better
+    ahead, behind = (quoted(group.name) for group in ((a, b) if a_leads else (b, a)))
     gap = number(abs(pair.difference))
-    if pair.reason == "decided" and pair.ci:
-        low, high = (number(end) for end in sorted(end if pair.difference > 0 else -end for end in pair.ci))
-        interval = "" if low == high else f"95% interval {low} to {high}, "
+    if pair.reason == "decided":
+        low, high = map(number, sorted(map(abs, pair.ci or (0, 0))))
+        interval = "" if low == high else f"{confidence(question.level)} interval {low} to {high}, "
         evidence = f"by {gap} on average ({interval}{p_clause(pair.p_value)})"
         return f"{ahead} is better than {behind}, {evidence}."
 
@@ -118,6 +121,41 @@ def on_scoring(groups: Sequence[Group]) -> str:
     return f"A run's score is {'; '.join(ways)}."
 
 
+def score_title(groups: Sequence[Group], metric: str | None) -> str:
+    """What the scores are of, for an axis."""
+    if metric:
+        return metric
+    scored = [group for group in groups if group.scores]
+    tags = {group.tag if group.scores[0].source == "last_tenth" else None for group in scored}
+    if tags <= {None}:
+        return "Final evaluation return"
+    if len(tags) == 1:
+        return f"Last tenth of {tags.pop()}"
+    (kind, _), *others = {Measure(tag, closing=tag is None).kind for tag in tags}
+    return "Scores of different kinds" if others else f"Last tenth of the {kind}"
+
+
+def curve_name(tag: str) -> str:
+    kind, _ = Measure(tag).kind
+    return tag if kind == "tag" else kind
+
+
+def on_thresholds(groups: Sequence[Group]) -> str:
+    """Empty where no steps to a threshold are given."""
+    counted_groups = [group for group in groups if group.steps_to_threshold]
+    if not counted_groups:
+        return ""
+    tags = listed(list(dict.fromkeys(group.tag for group in counted_groups)))
+    words = f"Steps to the threshold are the median over the seeds' curves of {tags}."
+    by_evaluation = (group for group in counted_groups if group.scores[0].source != "last_tenth")
+    if any(not Measure(group.tag).evaluates for group in by_evaluation):
+        words += (
+            " A curve of training includes exploration and lags behind the agent, so a closing evaluation "
+            "can be above a threshold that the curve never reached."
+        )
+    return words
+
+
 def on_method(pairs: Sequence[Pair], level: float) -> str:
     tested = sum(pair.test is not None for pair in pairs)
     correction = f", with Holm's correction over {tested} pairs" if tested > 1 else ""
@@ -126,6 +164,7 @@ def on_method(pairs: Sequence[Pair], level: float) -> str:
         looks = "the group-sequential test of “run until decided”, whose looks the intervals do not allow for"
         by = [looks] if len(sequential) == len(pairs) else [*by, f"or, where marked, by {looks}"]
     return (
-        "Intervals are 95%: Student's t for a mean, Tukey–McLaughlin for an interquartile mean (IQM), and "
-        f"Welch's for a difference. Verdicts are by {', '.join(by)}."
+        "A mean has Student's 95% interval. That of an interquartile mean (IQM) is from the order of the "
+        f"scores, and needs five. A difference has Welch's {confidence(level)} interval, moved at one end if "
+        f"need be so that it excludes 0 only where there is a verdict. Verdicts are by {', '.join(by)}."
     )

@@ -3,21 +3,29 @@
 import math
 from collections.abc import Sequence
 
+from rldeck.text import rounded
+
 
 def number(value: float, beside: float | None = None) -> str:
     """Three significant digits, or all before the point. `beside` is a span that must stay visible."""
     if not _is_plain(value):
-        return f"{value + 0.0:.3g}"
-    text = f"{value:,.{_decimals(value, beside)}f}"
+        return rounded(value + 0.0, ".3g")
+    text = rounded(value, f",.{_decimals(value, beside)}f")
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def aligned(values: Sequence[float], beside: float | None) -> list[str]:
-    """Numbers that stand together, all with the decimals that the largest needs."""
+    """Numbers that stand together, with the decimals that the largest needs. `format.ts` does the same."""
     largest = max(map(abs, values))
     if not (_is_plain(largest) and beside):
         return [number(value) for value in values]
-    return [f"{value:z,.{_decimals(largest, beside)}f}" for value in values]
+    decimals = _decimals(largest, beside)
+    return [_unless_lost(rounded(value, f"z,.{decimals}f"), value) for value in values]
+
+
+def _unless_lost(text: str, value: float) -> str:
+    """An interval that stops short of 0 must not seem to reach it."""
+    return rounded(value, ".1g") if value and not text.strip("0.") else text
 
 
 def _is_plain(value: float) -> bool:
@@ -32,12 +40,17 @@ def _decimals(value: float, beside: float | None) -> int:
 
 
 def p_value(value: float) -> str:
-    return "< 0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+    return "< 0.001" if value < 0.001 else rounded(value, ".3f" if value < 0.1 else ".2f")
 
 
 def p_clause(value: float) -> str:
     text = p_value(value)
     return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def confidence(level: float) -> str:
+    """Of the interval that goes with a test at this level."""
+    return f"{100 * (1 - level):.6g}%"
 
 
 def quoted(name: str) -> str:

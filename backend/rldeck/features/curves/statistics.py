@@ -14,7 +14,7 @@ Counts = NDArray[np.intp]
 _INTERVALS: dict[Statistic, str] = {
     "mean": "95% confidence interval of the mean (Student's t)",
     "median": "95% confidence interval of the median (order statistics; the range, below 6 seeds)",
-    "iqm": "95% confidence interval of the interquartile mean (Tukey–McLaughlin)",
+    "iqm": "95% confidence interval of the interquartile mean (order statistics; the range, below 6 seeds)",
 }
 
 
@@ -41,8 +41,12 @@ def summarise(matrix: Floats, statistic: Statistic, band: Band) -> Summary:
             low, high = _ranked(ordered, 0 * n), _ranked(ordered, n - 1)
         elif band == "ci95" and statistic == "median":
             low, high = _median_interval(ordered, n)
+        elif band == "ci95" and statistic == "iqm":
+            low, high = _iqm_interval(ordered, n)
         else:
-            spread = _deviation(ordered, n) if band == "std" else _t_half_width(ordered, n, cut)
+            spread = _deviation(ordered, n)
+            if band == "ci95":
+                spread *= _t_quantiles(len(ordered))[n] / np.sqrt(n)
             low, high = center - spread, center + spread
     return Summary(center, low, high, n)
 
@@ -62,13 +66,29 @@ def _deviation(matrix: Floats, n: Counts) -> Floats:
     return np.where(n > 1, np.sqrt(squares / (n - 1)), np.nan)
 
 
-def _t_half_width(ordered: Floats, n: Counts, cut: Counts) -> Floats:
-    """For a mean with `cut` seeds trimmed from each end. With none trimmed this is Student's interval."""
-    winsorised = np.clip(ordered, _ranked(ordered, cut), _ranked(ordered, n - 1 - cut))
-    kept = n - 2 * cut
-    quantiles: Floats = stdtrit(np.arange(len(ordered) + 1) - 1, 0.975)
-    half_width: Floats = quantiles[kept] * _deviation(winsorised, n) * np.sqrt(n) / kept
-    return half_width
+def _t_quantiles(most: int) -> Floats:
+    """By the number of seeds."""
+    quantiles: Floats = stdtrit(np.arange(most + 1) - 1, 0.975)
+    return quantiles
+
+
+def _iqm_interval(ordered: Floats, n: Counts) -> tuple[Floats, Floats]:
+    """The means of the middle half, slid down and up the ranks, as Woodruff (1952) bounds a median.
+
+    Sliding by a share d moves the mean by about 2d times the interquartile range, and its standard error is
+    at most that range over the root of n. So the slide is enough for any distribution, given many seeds.
+    The ends stay within the scores, and follow their skew.
+    """
+    low, high = np.full((2, len(n)), np.nan)
+    for size in np.unique(n[n > 1]):
+        slide = _t_quantiles(size)[size] / (2 * np.sqrt(size))
+        # Each rank's share of the window. What slides off the end falls to the lowest.
+        tops = np.clip(np.arange(1, size + 1) / size, 0.25 - slide, 0.75 - slide)
+        weights = 2 * np.diff(tops, prepend=0.25 - slide)
+        scores = ordered[:size, n == size]
+        bounds = np.clip([weights @ scores, weights[::-1] @ scores], scores[0], scores[-1])
+        low[n == size], high[n == size] = bounds
+    return low, high
 
 
 def _median_interval(ordered: Floats, n: Counts) -> tuple[Floats, Floats]:

@@ -51,7 +51,8 @@ class SeedScore(View):
 
 class StepsToThreshold(View):
     threshold: float
-    reached: int = Field(description="How many of the scored runs reached it.")
+    curve: str = Field(default="", description="What the group's `tag` holds, such as `training return`.")
+    reached: int = Field(description="How many of the scored runs' curves reached it.")
     median: float | None = Field(description="Over all scored runs; null unless more than half reached it.")
     steps: list[int | None] = Field(description="For each of the group's `scores`.")
 
@@ -71,7 +72,9 @@ class Group(View):
     mean: Number | None = None
     ci: Interval | None = Field(default=None, description="95%, of the mean: Student's t. Needs two runs.")
     iqm: Number | None = Field(default=None, description="The interquartile mean.")
-    iqm_ci: Interval | None = Field(default=None, description="95%: Tukey and McLaughlin's.")
+    iqm_ci: Interval | None = Field(
+        default=None, description="95%, from order statistics, so within the scores. Needs five runs."
+    )
     std: Number | None = None
     steps_to_threshold: StepsToThreshold | None = None
 
@@ -81,7 +84,9 @@ class Pair(View):
     b: str
     difference: Number | None = Field(default=None, description="The mean of `a` minus that of `b`.")
     ci: Interval | None = Field(
-        default=None, description="95%, of the difference: Welch's, for this pair alone."
+        default=None,
+        description="Of the difference, with a confidence of 1 minus the level: Welch's, but that it "
+        "excludes 0 exactly where there is a verdict.",
     )
     p_value: float = Field(
         default=1.0, description="With Holm's correction over all pairs; 1 where no test was made."
@@ -196,6 +201,7 @@ class Comparison(View):
         description="The tag that was chosen to score all runs alike, in place of some runs' own scores."
     )
     method: str = Field(description="How the intervals and verdicts were made, in words.")
+    threshold_note: str = Field(default="", description="Which curves the steps to a threshold are of.")
     warnings: list[Caution]
     groups: list[Group]
     pairs: list[Pair]

@@ -1,17 +1,18 @@
 import type { CSSProperties } from "react";
 import { Link } from "react-router";
-import { formatInterval, formatNumber, MISSING, plural } from "@/lib/format";
+import { formatEstimate, MISSING, plural } from "@/lib/format";
 import { Table } from "@/ui/Data";
 import { type Ablation, type Axis, linesOf, type Point } from "./queries";
 
 /** A point's mean and interval, which lead to its experiment. */
 export function PointCell({ point, style }: { point?: Point; style?: CSSProperties }) {
+  const [mean = MISSING, ...ends] = point?.mean == null ? [] : formatEstimate(point.mean, point.ci);
   return (
     <td className="ablation-cell number" style={style}>
       {point && (
         <Link to={`/experiments/${point.experiment_id}`} title={point.name}>
-          <strong>{point.mean === null ? MISSING : formatNumber(point.mean)}</strong>
-          {point.ci && <small>{formatInterval(point.ci[0], point.ci[1])}</small>}
+          <strong>{mean}</strong>
+          {point.ci && <small>{ends.join(" to ")}</small>}
           {point.n < point.seeds && (
             <small>
               {point.n} of {plural(point.seeds, "seed")}

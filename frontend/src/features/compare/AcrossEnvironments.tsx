@@ -1,7 +1,8 @@
 import { Ruler } from "lucide-react";
 import { useMemo, useState } from "react";
+import { queryClient } from "@/api/client";
 import { type Pen, pensFor } from "@/charts/palette";
-import { useAddress } from "@/lib/address";
+import { useAddress, withChanges } from "@/lib/address";
 import { useTheme } from "@/lib/theme";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
@@ -10,11 +11,11 @@ import { FormDialog } from "@/ui/Dialog";
 import { TextField } from "@/ui/Field";
 import { EstimateCell, IntervalPlot } from "./Cells";
 import { Profiles } from "./Profiles";
-import type { Across, ComparisonRequest } from "./queries";
-import { referenceText } from "./request";
+import { type Across, type ComparisonRequest, comparisonQuery } from "./queries";
+import { referenceText, requestIn } from "./request";
 
 function ReferencesDialog({ environments, onClose }: Pick<Across, "environments"> & { onClose: () => void }) {
-  const [, update] = useAddress();
+  const [params, update] = useAddress();
   const [rows, setRows] = useState(() =>
     environments.map(({ environment, zero, one, given }) => ({
       environment,
@@ -24,7 +25,14 @@ function ReferencesDialog({ environments, onClose }: Pick<Across, "environments"
   );
   async function apply() {
     const filled = rows.filter(({ zero, one }) => zero && one);
-    update({ reference: filled.map(({ environment, zero, one }) => referenceText(environment, zero, one)) });
+    const changes = {
+      reference: filled.map(({ environment, zero, one }) => referenceText(environment, zero, one)),
+    };
+    // They are tried first, so that a refusal shows here and the comparison behind stays.
+    await queryClient.fetchQuery(
+      comparisonQuery(requestIn(new URLSearchParams(withChanges(params, changes)))),
+    );
+    update(changes);
   }
   return (
     <FormDialog title="Normalise scores" submitLabel="Apply" send={apply} onClose={onClose}>
@@ -38,6 +46,7 @@ function ReferencesDialog({ environments, onClose }: Pick<Across, "environments"
             <TextField
               key={end}
               label={`${counts} in ${row.environment}`}
+              path={end === "one" ? `references.${row.environment}` : undefined}
               type="number"
               step="any"
               required={Boolean(row.zero || row.one)}

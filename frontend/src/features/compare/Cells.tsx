@@ -1,11 +1,11 @@
 import { Link } from "react-router";
-import { formatNumber, MISSING, type WireNumber } from "@/lib/format";
+import { formatEstimate, formatFixed, MISSING, type WireNumber } from "@/lib/format";
 import { Swatch } from "@/ui/Data";
 import type { Side } from "./sides";
 
 export type Interval = readonly WireNumber[] | null;
 
-export const formatP = (p: number) => (p < 0.001 ? "< 0.001" : p.toFixed(p < 0.1 ? 3 : 2));
+export const formatP = (p: number) => (p < 0.001 ? "< 0.001" : formatFixed(p, p < 0.1 ? 3 : 2));
 
 export function SideName({ side }: { side: Side }) {
   return (
@@ -26,19 +26,14 @@ interface EstimateProps {
   className?: string;
 }
 
-/** Leaves out the digits that are lost in the interval's width. */
-function withinWidth(number: WireNumber, ci: Interval): WireNumber {
-  const decimals = 1 - Math.floor(Math.log10(Number(ci?.[1]) - Number(ci?.[0])));
-  return Math.abs(decimals) < 20 ? Number(number).toFixed(Math.max(0, decimals)) : number;
-}
-
 export function EstimateCell({ value, ci, decimals, className = "" }: EstimateProps) {
-  const format = (number: WireNumber) =>
-    decimals ? Number(number).toFixed(decimals) : formatNumber(withinWidth(number, ci));
+  const texts = (known: WireNumber) =>
+    decimals ? [known, ...(ci ?? [])].map((each) => formatFixed(each, decimals)) : formatEstimate(known, ci);
+  const [middle = MISSING, ...ends] = value === null ? [] : texts(value);
   return (
     <td className={`right number ${className}`}>
-      {value === null ? MISSING : format(value)}
-      {ci && <div className="muted small">{ci.map(format).join(" to ")}</div>}
+      {middle}
+      {ends.length > 0 && <div className="muted small">{ends.join(" to ")}</div>}
     </td>
   );
 }

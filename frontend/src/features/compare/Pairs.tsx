@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { MISSING } from "@/lib/format";
+import { formatShare, MISSING } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { Table } from "@/ui/Data";
@@ -72,7 +72,7 @@ export function Pairs({ comparison, sides }: { comparison: Comparison; sides: Re
               <td className="right number">
                 {pair.probability_of_improvement === null
                   ? MISSING
-                  : `${Math.round(100 * pair.probability_of_improvement)}%`}
+                  : formatShare(pair.probability_of_improvement)}
               </td>
             </tr>
           ))}

@@ -83,7 +83,7 @@ export function Results({ comparison, request, panels, tags }: ResultsProps) {
           said={comparison.warnings.map(({ message }) => message)}
         />
       )}
-      <Scores panels={panels} />
+      <Scores panels={panels} note={comparison.threshold_note} />
       <Pairs comparison={comparison} sides={byId} />
       <Differences comparison={comparison} sides={sides} />
     </>

@@ -10,14 +10,14 @@ function StepsCell({ side: { steps_to_threshold: steps, n } }: { side: Side }) {
       {steps?.median == null ? MISSING : formatCompact(steps.median)}
       {steps && (
         <div className="muted small">
-          {steps.reached} of {n} curves reach {formatNumber(steps.threshold)}
+          The {steps.curve} reaches {formatNumber(steps.threshold)} in {steps.reached} of {n}
         </div>
       )}
     </td>
   );
 }
 
-export function Scores({ panels }: { panels: readonly Panel[] }) {
+export function Scores({ panels, note }: { panels: readonly Panel[]; note: string }) {
   const withSteps = panels.some(({ sides }) => sides.some((side) => side.steps_to_threshold));
   return (
     <Card title="Scores" hint="With 95% intervals. A dot is a seed." flush>
@@ -31,7 +31,9 @@ export function Scores({ panels }: { panels: readonly Panel[] }) {
               <span className="visually-hidden">The mean and the seeds, drawn</span>
             </th>
             <th className="right">
-              <abbr title="Interquartile mean: the mean of the middle half of the seeds">IQM</abbr>
+              <abbr title="Interquartile mean: the mean of the middle half of the seeds. Its interval needs five">
+                IQM
+              </abbr>
             </th>
             {withSteps && <th className="right optional">Median steps to threshold</th>}
           </tr>
@@ -75,6 +77,7 @@ export function Scores({ panels }: { panels: readonly Panel[] }) {
           );
         })}
       </Table>
+      {note && <p className="compare-note muted small">{note}</p>}
     </Card>
   );
 }

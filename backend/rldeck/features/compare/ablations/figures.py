@@ -50,8 +50,8 @@ def _add_caption(figure: Figure, ablation: Ablation, title: str, first: str, par
     notes = [
         first,
         over_seeds(ablation),
-        printable(ablation.scoring),
         *[f"{partial} some seeds have no score."] * any(map(_is_partial, points)),
+        printable(ablation.scoring),
     ]
     caption = textwrap.fill(" ".join(filter(None, notes)), _CHARACTERS_ACROSS)
     figure.supxlabel(f"{title}\n{caption}", size=8, linespacing=1.7)

@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from rldeck.errors import InvalidFieldError
-from rldeck.features.compare import cautions, common_code
+from rldeck.features.compare import cautions, common_code, sentences
 from rldeck.features.compare import service as comparisons
 from rldeck.features.compare.ablations import layout, tables
 from rldeck.features.compare.ablations.layout import Entry
@@ -65,7 +65,7 @@ def ablate(session: Session, request: AblationRequest) -> Ablation:
         y=y,
         lines=lines,
         panels=[Panel(environment=name, points=points) for name, points in panels.items()],
-        measure=_measure(sides, request),
+        measure=sentences.score_title([side.group for side in sides], request.metric),
         metrics=sorted(set().union(*map(keys_of, [host] if host else experiments))),
         scoring=comparisons.scoring_of(sides, question),
         warnings=list(_warnings(sides, entries, axes, arranged, request)) if x else [],
@@ -164,15 +164,6 @@ def _point(entry: Entry, lines: list[str], x: Axis, y: Axis | None) -> Point:
         y=y.labels.index(entry.text_of(y.setting)) if y else None,
         seeds=len(one_per_seed(entry.side.experiment.runs)),
     )
-
-
-def _measure(sides: Sequence[Side], request: AblationRequest) -> str:
-    if request.metric:
-        return request.metric
-    tags = {None if side.measure.closing else side.measure.tag for side in sides if side.group.n}
-    if tags <= {None}:
-        return "Final evaluation return"
-    return f"Last tenth of {tags.pop()}" if len(tags) == 1 else "Score"
 
 
 def _warnings(

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from rldeck.features.compare.documents import paper
 from rldeck.features.compare.documents.paper import LARGEST, WIDTH, add_legend, drawable
-from rldeck.features.compare.documents.pens import Pen, label, pens_by_experiment, pens_of_agents
+from rldeck.features.compare.documents.pens import Pen, label, pens_by_experiment, pens_of_agents, printable
+from rldeck.features.compare.sentences import score_title
+from rldeck.features.compare.wording import number
 from rldeck.features.curves.statistics import band_label
 from rldeck.schemas.answers.compare import Across, Comparison, Group
 from rldeck.schemas.answers.curves import Curve
@@ -69,11 +72,11 @@ def _draw_curves(
     rows = math.ceil(len(panels) / columns)
     for place, (title, groups) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, place, title=label(title))
-        axes.set_yscale("log" if drawing.log else "linear")
         drawn = [(curves[key], pens[key]) for group in groups if (key := group.experiment_id) in curves]
+        own = _set_scale(axes, [curve for curve, _ in drawn], drawing)
         for curve, pen in drawn:
-            _draw_lines(axes, curve, pen, drawing)
-        _draw_bands(axes, drawn, drawing)
+            _draw_lines(axes, curve, pen, own)
+        _draw_bands(axes, drawn, own)
         _draw_thresholds(axes, {each.threshold for group in groups if (each := group.steps_to_threshold)})
         axes.margins(x=0)
         axes.set_xlim(
@@ -90,6 +93,20 @@ def _draw_curves(
     figure.supxlabel(f"{_X_TITLES[drawing.x]}\n{_caption(curves, drawing)}".strip(), size=8, linespacing=1.7)
     height = 3.6 if len(panels) == 1 else 0.9 + 1.8 * rows
     add_legend(figure, list(dict.fromkeys(pens.values())), height)
+
+
+def _set_scale(axes: Axes, curves: Sequence[Curve], drawing: Drawing) -> Drawing:
+    """A log scale gives way where it would leave the panel blank, and says what it hides."""
+    if not drawing.log:
+        return drawing
+    centers = [value for curve in curves for value in curve.center]
+    seeds = [value for curve in curves for run in curve.runs or () for value in run.value if drawing.seeds]
+    is_log = any(value > 0 for value in centers)
+    axes.set_yscale("log" if is_log else "linear")
+    if any(value <= 0 for value in (*centers, *seeds)):
+        remark = "values ≤ 0 are not shown" if is_log else "linear, as no value is above 0"
+        axes.annotate(remark, (0.99, 0.01), xycoords="axes fraction", ha="right", **_REMARK)
+    return replace(drawing, log=is_log)
 
 
 def _caption(curves: Mapping[str, Curve], drawing: Drawing) -> str:
@@ -157,8 +174,12 @@ def _draw_bands(axes: Axes, drawn: Sequence[tuple[Curve, Pen]], drawing: Drawing
 def _draw_thresholds(axes: Axes, thresholds: set[float]) -> None:
     low, high = axes.get_ylim()
     for threshold in thresholds:
-        near = abs(threshold - (low + high) / 2) <= high - low  # or it would flatten the curves
-        if near and (threshold > 0 or axes.get_yscale() != "log"):
+        bottom, top, place = axes.yaxis.get_transform().transform(np.array([low, high, threshold]))
+        if not abs(place - (bottom + top) / 2) <= top - bottom:  # it would flatten the curves
+            arrow, height = ("↑", 0.94) if threshold > high else ("↓", 0.01)
+            remark = f"solved at {number(threshold)} {arrow}"
+            axes.annotate(remark, (0.01, height), xycoords="axes fraction", **_REMARK)
+        else:
             axes.axhline(threshold, color="#777777", linewidth=0.7, linestyle=(0, (4, 3)))
             axes.annotate("solved", (0.01, threshold), xycoords=("axes fraction", "data"), **_REMARK)
             axes.set_ylim(min(low, threshold), max(high, threshold + (high - low) / 20))
@@ -176,8 +197,12 @@ def _draw_scores(figure: Figure, comparison: Comparison) -> None:
             heights = row + np.linspace(0.2, 0.42, group.n)
             scores = drawable([seed.score for seed in group.scores])
             axes.scatter(scores, heights, s=7, color=pen.color, alpha=0.6, linewidths=0)
-    figure.supxlabel("Score (mean with its 95% confidence interval; a dot for each seed)", size=8)
-    figure.set_size_inches(WIDTH, 0.4 + 0.55 * len(panels) + 0.36 * len(comparison.groups))
+    caption = (
+        f"Mean with its 95% confidence interval, and a dot for each seed. {printable(comparison.scoring)}"
+    )
+    title = label(score_title(comparison.groups, comparison.metric))
+    figure.supxlabel(f"{title}\n{textwrap.fill(caption, _CAPTION_CHARACTERS)}", size=8, linespacing=1.7)
+    figure.set_size_inches(WIDTH, 0.8 + 0.55 * len(panels) + 0.36 * len(comparison.groups))
 
 
 def _draw_aggregates(figure: Figure, across: Across) -> None:

@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from rldeck.features.compare.wording import aligned, p_value
+from rldeck.features.compare.wording import aligned, confidence, p_value
 from rldeck.schemas.answers.compare import Across, Comparison, Group, Pair
 from rldeck.schemas.base import Interval
+from rldeck.text import rounded
 
 MISSING = "–"
 
@@ -47,7 +48,7 @@ def _groups(comparison: Comparison) -> Table:
     note = f"{comparison.scoring} {comparison.method}"
     if any(group.steps_to_threshold and group.steps_to_threshold.reached for group in groups):
         columns["Steps to threshold"] = [_steps(group) for group in groups]
-        note += " Steps to the threshold are a median over the seeds' curves, with how many reach it."
+        note += f" {comparison.threshold_note} In brackets is how many curves reach it."
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     return Table("Scores", note, list(columns), rows, text_columns)
 
@@ -60,13 +61,15 @@ def _pairs(comparison: Comparison) -> Table:
             names[pair.b],
             estimate(pair.difference, pair.ci),
             _p(pair),
-            MISSING if pair.probability_of_improvement is None else f"{pair.probability_of_improvement:.2f}",
+            MISSING
+            if pair.probability_of_improvement is None
+            else _share(pair.probability_of_improvement, None),
             pair.verdict.upper() if pair.reason == "decided" else pair.reason.replace("_", " "),
         ]
         for pair in comparison.pairs
     ]
-    header = ["A", "B", "A − B [95% CI]", "p", "P(A beats B)", "Better"]
-    return Table("Pairs", "p is corrected for the number of pairs; the intervals are not.", header, rows, 2)
+    header = ["A", "B", f"A − B [{confidence(comparison.level)} CI]", "p", "P(A beats B)", "Better"]
+    return Table("Pairs", "p is corrected for the number of pairs.", header, rows, 2)
 
 
 def _p(pair: Pair) -> str:
@@ -113,14 +116,17 @@ def estimate(value: float | None, ci: Interval | None) -> str:
 
 
 def _share(value: float, ci: Interval | None) -> str:
-    return f"{value:.2f} [{ci[0]:.2f}, {ci[1]:.2f}]" if ci else f"{value:.2f}"
+    middle, *ends = (rounded(each, "z.2f") for each in (value, *(ci or ())))
+    return f"{middle} [{', '.join(ends)}]" if ends else middle
 
 
 def _steps(group: Group) -> str:
     steps = group.steps_to_threshold
     if steps is None:
         return MISSING
-    return f"{MISSING if steps.median is None else f'{steps.median:,.0f}'} ({steps.reached} of {group.n})"
+    return (
+        f"{MISSING if steps.median is None else rounded(steps.median, ',.0f')} ({steps.reached} of {group.n})"
+    )
 
 
 def _setting(value: Any) -> str:

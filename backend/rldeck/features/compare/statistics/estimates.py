@@ -1,4 +1,4 @@
-"""Estimates from one or two samples, with 95% intervals."""
+"""Estimates from one or two samples, with intervals that are 95% unless a level is given."""
 
 import math
 
@@ -10,12 +10,15 @@ from rldeck.schemas.requests.curves import Statistic
 
 Interval = tuple[float, float]
 
+# The range of five seeds holds the middle of their distribution 94% of the time, and that of four only 88%.
+_FEWEST_SEEDS: dict[Statistic, int] = {"mean": 2, "median": 5, "iqm": 5}
+
 
 def center_and_interval(scores: Floats, statistic: Statistic) -> tuple[float, Interval | None]:
     """By the curves' own rules, so that a table agrees with the chart beside it."""
     summary = summarise(scores[:, np.newaxis], statistic, "ci95")
     interval = (float(summary.low[0]), float(summary.high[0]))
-    return float(summary.center[0]), interval if len(scores) > 1 else None
+    return float(summary.center[0]), interval if len(scores) >= _FEWEST_SEEDS[statistic] else None
 
 
 def deviation(scores: Floats) -> float:
@@ -29,7 +32,7 @@ def mean_difference(a: Floats, b: Floats) -> float:
     return float(np.mean(a - b[0]) - np.mean(b - b[0]))
 
 
-def welch_interval(a: Floats, b: Floats) -> Interval | None:
+def welch_interval(a: Floats, b: Floats, level: float = 0.05) -> Interval | None:
     """For the difference of the means, with no assumption of equal variances."""
     if min(len(a), len(b)) < 2:
         return None
@@ -39,8 +42,20 @@ def welch_interval(a: Floats, b: Floats) -> Interval | None:
     if error == 0:
         return difference, difference
     freedom = 1 / ((error_a / error) ** 4 / (len(a) - 1) + (error_b / error) ** 4 / (len(b) - 1))
-    half_width = float(stdtrit(freedom, 0.975)) * error
+    half_width = float(stdtrit(freedom, 1 - level / 2)) * error
     return difference - half_width, difference + half_width
+
+
+def agreeing(interval: Interval | None, lead: int, no_difference: float = 0.0) -> Interval | None:
+    """What may stand beside a verdict, whose direction is `lead`: 1, -1, or 0 for none.
+
+    With no verdict it is widened to reach `no_difference`. One that gainsays a verdict is withheld.
+    """
+    if interval is None:
+        return None
+    if not lead:
+        return min(interval[0], no_difference), max(interval[1], no_difference)
+    return interval if all(lead * (end - no_difference) > 0 for end in interval) else None
 
 
 def wins(a: Floats, b: Floats) -> Floats:
