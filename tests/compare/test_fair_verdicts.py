@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
 import pytest
 
+from rldeck.points import make_points
+from rldeck.store import series
 from rldeck.store.tables import Experiment
 from tests.compare.lab import RETURN
 
@@ -161,3 +164,20 @@ def test_a_smaller_gap_is_never_advised_fewer_seeds(lab):
     assert [pair["seeds_needed"] for pair in pairs] == [None, 52, 4]
     assert all("too few for a verdict, which takes at least 4 each" in pair["sentence"] for pair in pairs)
     assert "would not show with 1,000 seeds" in pairs[0]["sentence"]
+
+
+@pytest.mark.parametrize("window", [100, 20])
+def test_single_episodes_do_not_beat_the_running_mean_of_the_same_episodes(lab, window):
+    lengths = np.linspace(20, 200, 200).astype(int)  # as on CartPole, where an episode's length is its return
+    ends = lengths.cumsum()
+    logged = [lengths[ends <= step][-window:].mean() for step in range(100, ends[-1], 100)]
+    ours = lab.trained("ours", [500], logs=[{RETURN: logged}], hyperparams={"stats_window_size": window})
+    theirs = lab.imported("theirs", [{}], return_tag="charts/episodic_return")
+    with lab.database.write() as session:
+        (run,) = session.get_one(Experiment, theirs).runs
+        series.append(session, run, {"charts/episodic_return": make_points(ends, lengths.astype(float), 0.0)})
+
+    comparison = lab.compare(ours, theirs)
+
+    assert comparison["pairs"][0]["difference"] == pytest.approx(0, abs=0.5)
+    assert f"“theirs” are first made a running mean over {window}," in comparison["scoring"]

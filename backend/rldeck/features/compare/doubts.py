@@ -12,7 +12,7 @@ import numpy as np
 from rldeck.features.compare.differences import differ_only_in_budget
 from rldeck.features.compare.environments import environments_of, labels_of
 from rldeck.features.compare.groups import Side
-from rldeck.features.compare.measures import Measure
+from rldeck.features.compare.measures import Measure, lagging_alike
 from rldeck.features.compare.obstacles import SAME_LENGTH
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.statistics.estimates import mean_difference
@@ -84,10 +84,10 @@ def _at_a_common_step(leader: Side, other: Side, sign: int) -> Doubt:
 
 def _scores_at(sides: Sequence[Side], step: int) -> list[Floats]:
     """Closing evaluations are made only at the end, so the evaluations on the way stand in, or the return."""
-    own, first = [Measure(side.measure.tag) for side in sides], sides[0].measure
+    experiments = [side.experiment for side in sides]
+    own, first = lagging_alike(experiments, [Measure(side.measure.tag) for side in sides]), sides[0].measure
     plans = [[first.on_the_way] * len(sides), own] if first.closing else [own]
     for measures in plans:
-        experiments = [side.experiment for side in sides]
         labels = labels_of(environments_of(experiments, measures, ignore_code=sides[0].ignores_code))
         # Under one environment, even a metric is trusted only as that one gives it.
         if len(set(labels) - {None}) > 1 and (first.under or not first.metric):

@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from rldeck.features.compare.environments import Environment, environments_of, labels_of
-from rldeck.features.compare.measures import Measure, choose_measures, planned_measure
+from rldeck.features.compare.measures import Measure, choose_measures, lagging_alike, planned_measure
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.sentences import curve_name
 from rldeck.features.compare.statistics.estimates import center_and_interval, deviation
@@ -67,6 +67,7 @@ def read_sides(session: Session, experiments: Sequence[Experiment], request: Com
         measures = [Measure(request.tag or experiment.return_tag) for experiment in experiments]
     else:
         measures = list(choose_measures(session, experiments, counted).values())
+    measures = lagging_alike(experiments, measures)
     environments = environments_of(experiments, measures, ignore_code=request.ignore_code)
     labels = dict(zip(counted, labels_of(environments), strict=True))
     sides = []

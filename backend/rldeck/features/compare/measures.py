@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import mode
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -14,6 +15,10 @@ from rldeck.store.tables import Experiment, Run, Series
 _EVALUATION = re.compile(r"(?<![a-z])(eval|test).*(return|reward|rew)s?(_mean|_stat/mean)?$", re.IGNORECASE)
 _EPISODE = re.compile(r"episod(e|ic)[/_ ](return|reward)s?(_mean)?$", re.IGNORECASE)
 _KNOWN_ENDINGS = tuple(f"/{tag}" for tag in KNOWN_RETURN_TAGS)
+_SINGLE_EPISODES = ("episode/return", "episodic_return", "episode_reward", "episode_rewards")
+# Of Stable-Baselines3 and rldeck, OpenAI Baselines and RLlib. By default each is over 100 episodes.
+_RUNNING_MEAN = re.compile(r"ep(isode)?_?(rew|reward|return)_?mean$", re.IGNORECASE)
+_USUAL_WINDOW = 100
 
 
 class Measure(NamedTuple):
@@ -24,6 +29,12 @@ class Measure(NamedTuple):
     """The key of `info` that is taken from the closing evaluation, in place of its return."""
     under: str | None = None
     """An experiment. An evaluation in its environment then stands in for the closing one."""
+    window: int | None = None
+    """The tag's single episodes are first made a running mean over this many."""
+
+    @property
+    def of_single_episodes(self) -> bool:
+        return (self.tag or "").endswith(_SINGLE_EPISODES)
 
     @property
     def evaluates(self) -> bool:
@@ -55,6 +66,24 @@ def planned_measure(
         return Measure(f"info/{metric}", closing=True, metric=metric, under=under)
     closing = tag is None and bool(under or (experiment.spec or {}).get("n_final_episodes"))
     return Measure(tag or experiment.return_tag, closing, under=under)
+
+
+def lagging_alike(experiments: Sequence[Experiment], measures: Sequence[Measure]) -> list[Measure]:
+    """A running mean lags behind a rising return, so single episodes would beat it with the same agent."""
+    windows = [
+        # A script's own logger keeps its own window.
+        (experiment.spec["hyperparams"] if experiment.spec and not experiment.script else {}).get(
+            "stats_window_size", _USUAL_WINDOW
+        )
+        for experiment, measure in zip(experiments, measures, strict=True)
+        if not measure.evaluates and _RUNNING_MEAN.search(measure.tag or "")
+    ]
+    return [
+        each._replace(window=mode(windows))
+        if windows and each.of_single_episodes and not each.evaluates
+        else each
+        for each in measures
+    ]
 
 
 def choose_measures(

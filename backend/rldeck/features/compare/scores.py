@@ -14,13 +14,12 @@ from rldeck.features.checkpoints.evaluations import under
 from rldeck.features.compare.measures import Measure
 from rldeck.features.compare.metrics import Result, was_measured
 from rldeck.features.curves.statistics import Floats
+from rldeck.points import Points
 from rldeck.schemas.answers.compare import ScoreSource, SeedScore
 from rldeck.store import series
 from rldeck.store.tables import Run, Series
 
-# These hold single episodes, and one lucky episode does not solve an environment.
-_EPISODE_TAGS = ("episode/return", "episodic_return", "episode_reward", "episode_rewards")
-_EPISODES_TO_SOLVE = 100
+_EPISODES_TO_SOLVE = 100  # one lucky episode does not solve an environment
 
 Answer = TypeVar("Answer")
 
@@ -73,7 +72,7 @@ class Scorer:
 
     def _once(self, read: Callable[..., Answer], run_id: str, *arguments: Hashable) -> Answer:
         """A live page asks again every second or two, and few of its runs' series have changed by then."""
-        held: list[Answer] = _slot(read.__name__, run_id, self._tag, self.extents[run_id], *arguments)
+        held: list[Answer] = _slot(read.__name__, run_id, self.measure, self.extents[run_id], *arguments)
         if not held:
             held.append(read(run_id, *arguments))
         return held[0]
@@ -87,7 +86,7 @@ class Scorer:
 
     def _progress(self, run_id: str) -> Iterator[tuple[NDArray[np.int64], Floats]]:
         """The steps and values that are held against a threshold, in blocks, so that a search stops early."""
-        if not self._tag.endswith(_EPISODE_TAGS):
+        if not self.measure.of_single_episodes:
             for block in series.read_blocks(self._session, run_id, self._tag):
                 yield block["step"], block["value"]
             return
@@ -126,8 +125,23 @@ class Scorer:
         return self._last_tenth(run_id, count)
 
     def _last_tenth(self, run_id: str, count: int) -> float:
+        if self.measure.window:
+            points = series.read(self._session, run_id, self._tag, 0, count)
+            return _last_tenth_of_running_mean(points[np.isfinite(points["value"])], self.measure.window)
         mean = series.last_tenth_mean(self._session, run_id, self._tag, count)
         return math.nan if mean is None else mean
+
+
+def _last_tenth_of_running_mean(episodes: Points, window: int) -> float:
+    """As if it had been logged at even steps. Episodes are not: the better ones may well be longer."""
+    if not len(episodes):
+        return math.nan
+    steps, values = np.maximum.accumulate(episodes["step"]), episodes["value"]
+    moments = steps[0] + (steps[-1] - steps[0]) * np.linspace(0.9, 1, 101)[1:]
+    ended = np.searchsorted(steps, moments, side="right").clip(1)
+    begun = np.maximum(ended - window, 0)
+    totals = np.insert(values - values[-1], 0, 0).cumsum()  # about a value, so that a flat line stays exact
+    return float(values[-1] + np.mean((totals[ended] - totals[begun]) / (ended - begun)))
 
 
 @lru_cache(maxsize=20_000)

@@ -168,6 +168,11 @@ def scoring_of(sides: Sequence[Side], request: ComparisonRequest) -> str:
         words = [
             f"A run's score is the mean of {quoted(request.metric)} over its closing evaluation's episodes."
         ]
+    if averaged := [side for side in sides if side.measure.window]:
+        words.append(
+            f"The single episodes of {listed([quoted(side.group.name) for side in averaged])} are first made "
+            f"a running mean over {averaged[0].measure.window:,}, to lag as much as the others' return."
+        )
     if _evaluations_set_aside(sides, request):
         words.append("Closing evaluations are set aside, since not every run has one.")
     if not request.higher_is_better:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import NotFoundError, UserError
 from rldeck.features.compare.common_code import order_missing, shortfall, state_of
-from rldeck.features.compare.measures import choose_measures
+from rldeck.features.compare.measures import choose_measures, lagging_alike
 from rldeck.features.compare.metrics import gaps_in
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.sequential import service
@@ -118,9 +118,8 @@ def _look(session: Session, test: SequentialTest) -> _Outcome | None:
         chosen = choose_measures(session, experiments, counted)
         batch.tags = {key: each.tag for key, each in chosen.items() if each.tag and not each.closing}
     batch.scores = {}
-    for (experiment, runs), measure in zip(
-        members, measures_in(test, experiments, batches[0].tags), strict=True
-    ):
+    measures = lagging_alike(experiments, measures_in(test, experiments, batches[0].tags))
+    for (experiment, runs), measure in zip(members, measures, strict=True):
         scorer = Scorer(session, experiment.id, measure)
         finished = [run for run in runs if run.status == "finished"]
         if test.under and (cause := shortfall(experiment.name, finished, scorer.evaluations)):

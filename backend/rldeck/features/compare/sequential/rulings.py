@@ -29,7 +29,7 @@ def ruling_on(a: Side, b: Side, tests: Sequence[SequentialView]) -> Ruling | Non
         for pair in test.pairs
         if {pair.a, pair.b} == {a.experiment.id, b.experiment.id}
         and (pair.seeds or test.status == "running")  # one that was stopped before a look has no say
-        and all(side.measure == _measure_in(test, side.experiment) for side in (a, b))
+        and all(side.measure._replace(window=None) == _measure_in(test, side.experiment) for side in (a, b))
     ]
     return max(rulings, key=lambda ruling: ruling.is_final, default=None)
 
