@@ -17,7 +17,7 @@ _EPISODE = re.compile(r"episod(e|ic)[/_ ](return|reward)s?(_mean)?$", re.IGNOREC
 _KNOWN_ENDINGS = tuple(f"/{tag}" for tag in KNOWN_RETURN_TAGS)
 _SINGLE_EPISODES = ("episode/return", "episodic_return", "episode_reward", "episode_rewards")
 # Of Stable-Baselines3 and rldeck, OpenAI Baselines and RLlib. By default each is over 100 episodes.
-_RUNNING_MEAN = re.compile(r"ep(isode)?_?(rew|reward|return)_?mean$", re.IGNORECASE)
+_RUNNING_MEAN = re.compile(r"ep(isode)?_?(rew|reward|return)_?mean$|mean 100 episode", re.IGNORECASE)
 _USUAL_WINDOW = 100
 
 

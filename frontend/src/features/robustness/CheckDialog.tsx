@@ -1,9 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { useId } from "react";
-import { ApiError, api, type Schemas, unwrap } from "@/api/client";
+import { api, type Schemas, unwrap } from "@/api/client";
 import { type Experiment, onExperiment } from "@/api/experiments";
 import { ACTIONS } from "@/features/models/EvaluateDialog";
 import { numberIn } from "@/lib/objects";
+import { Refused } from "@/lib/problems";
 import { FormDialog } from "@/ui/Dialog";
 import { SelectField, TextField, useTexts } from "@/ui/Field";
 import { CHECKS } from "./queries";
@@ -36,7 +37,7 @@ export function CheckDialog({ experiment, onClose }: { experiment: Experiment; o
   async function start() {
     const { readValues, unclearIn } = await import("@/features/new/draft");
     const errors = unclearIn({ values: texts.values });
-    if (errors[0]) throw new ApiError(422, { detail: errors[0].message, errors });
+    if (errors[0]) throw new Refused(errors);
     const body = {
       ...texts,
       argument: texts.argument.trim(),
