@@ -553,6 +553,114 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/experiments/{experiment_id}/robustness": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Robustness Checks
+         * @description Newest first.
+         */
+        get: operations["list_robustness_checks"];
+        put?: never;
+        /**
+         * Create Robustness Check
+         * @description Queues an evaluation of each seed at each value of an argument. No run's own score changes.
+         */
+        post: operations["create_robustness_check"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/robustness/{check_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Robustness Check
+         * @description The scores of the evaluations that have finished so far.
+         */
+        get: operations["read_robustness_check"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Robustness Check
+         * @description Removes its evaluations for good, and stops those that are running.
+         */
+        delete: operations["delete_robustness_check"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/robustness/{check_id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel Robustness Check
+         * @description Stops its evaluations. Those that have finished stay.
+         */
+        post: operations["cancel_robustness_check"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/robustness/{check_id}/table": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Robustness Table
+         * @description A column for each value; as CSV, a row for each.
+         */
+        get: operations["read_robustness_table"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/robustness/{check_id}/figure": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Robustness Figure
+         * @description The score against the value, as wide as a paper's text.
+         */
+        get: operations["read_robustness_figure"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/comparisons": {
         parameters: {
             query?: never;
@@ -3277,6 +3385,12 @@ export interface components {
              * @description How the intervals and verdicts were made, in words.
              */
             method: string;
+            /**
+             * Threshold Note
+             * @description Which curves the steps to a threshold are of.
+             * @default
+             */
+            threshold_note: string;
             /** Warnings */
             warnings: components["schemas"]["Caution"][];
             /** Groups */
@@ -3478,6 +3592,21 @@ export interface components {
         CountedPage_QueuedJob_: {
             /** Items */
             items: components["schemas"]["QueuedJob"][];
+            /**
+             * Next
+             * @description The `cursor` of the next page, if there is one.
+             */
+            next: string | null;
+            /**
+             * Total
+             * @description Items on all pages.
+             */
+            total: number;
+        };
+        /** CountedPage[Robustness] */
+        CountedPage_Robustness_: {
+            /** Items */
+            items: components["schemas"]["Robustness"][];
             /**
              * Next
              * @description The `cursor` of the next page, if there is one.
@@ -4792,10 +4921,10 @@ export interface components {
             error: string | null;
             /**
              * Purpose
-             * @description `score` is one that the training made itself. `best_rescore` is queued when a run finishes, and `deterministic_rescore` when the formats are listed of a checkpoint whose score was of sampled actions. `comparison` is for a comparison or a sequential test that has `under`.
+             * @description `score` is one that the training made itself. `best_rescore` is queued when a run finishes, and `deterministic_rescore` when the formats are listed of a checkpoint whose score was of sampled actions. `comparison` is for a comparison or a sequential test that has `under`. `robustness` is a part of a robustness check.
              * @enum {string}
              */
-            purpose: "requested" | "score" | "best_rescore" | "deterministic_rescore" | "comparison";
+            purpose: "requested" | "score" | "best_rescore" | "deterministic_rescore" | "comparison" | "robustness";
             /**
              * Checkpoint
              * @enum {string}
@@ -5369,7 +5498,7 @@ export interface components {
             iqm: number | ("NaN" | "Infinity" | "-Infinity") | null;
             /**
              * Iqm Ci
-             * @description 95%: Tukey and McLaughlin's.
+             * @description 95%, from order statistics, so within the scores. Needs five runs.
              */
             iqm_ci: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
             /** Std */
@@ -5575,6 +5704,12 @@ export interface components {
             media_added: number;
             /** Model */
             model: boolean;
+            /**
+             * Deleted
+             * @description Whether it has since gone, or is in the trash.
+             * @default false
+             */
+            deleted: boolean;
         };
         /** Log */
         Log: {
@@ -6010,6 +6145,28 @@ export interface components {
              * @default 0
              */
             momentum: number;
+        };
+        /** OverSeeds */
+        OverSeeds: {
+            /** Mean */
+            mean: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /**
+             * Ci
+             * @description 95%, of the mean: Student's t. Needs two seeds.
+             */
+            ci: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
+            /**
+             * N
+             * @description Seeds that have a score.
+             * @default 0
+             */
+            n: number;
+            /**
+             * Gaps
+             * @description Episodes that gave no finite number, and are left out.
+             * @default 0
+             */
+            gaps: number;
         };
         /**
          * PPOHyperparams
@@ -6465,7 +6622,7 @@ export interface components {
             difference: number | ("NaN" | "Infinity" | "-Infinity") | null;
             /**
              * Ci
-             * @description 95%, of the difference: Welch's, for this pair alone.
+             * @description Of the difference, with a confidence of 1 minus the level: Welch's, but that it excludes 0 exactly where there is a verdict.
              */
             ci: (number | ("NaN" | "Infinity" | "-Infinity"))[] | null;
             /**
@@ -7222,6 +7379,151 @@ export interface components {
              */
             replaced: number;
         };
+        /** Robustness */
+        Robustness: {
+            /** Id */
+            id: string;
+            /** Experiment Id */
+            experiment_id: string;
+            /**
+             * Status
+             * @description `failed` once all evaluations have ended, if any of them failed.
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /**
+             * Waiting
+             * @description Why nothing of it is running, if it has to wait.
+             */
+            waiting: string | null;
+            /**
+             * Error
+             * @description Why evaluations failed, and at which values.
+             */
+            error: string | null;
+            /**
+             * Progress
+             * @description The share of the evaluations that have ended.
+             */
+            progress: number;
+            /** Argument */
+            argument: string;
+            /**
+             * Trained With
+             * @description The argument's value in training, written as the axis's labels are. Null where the spec leaves it to the environment.
+             */
+            trained_with: string | null;
+            /** Checkpoint */
+            checkpoint: string;
+            /**
+             * Episodes
+             * @description For each seed and value.
+             */
+            episodes: number;
+            /** Deterministic */
+            deterministic: boolean;
+            /**
+             * Env Kwargs
+             * @description The other arguments that were changed.
+             */
+            env_kwargs: {
+                [key: string]: unknown;
+            };
+            /** @description What it ran in place of its experiment's code. */
+            code: components["schemas"]["CodeView"] | null;
+            /**
+             * Conditions
+             * @description What a seed's score is, in words.
+             */
+            conditions: string;
+            /**
+             * Seeds
+             * @description The experiment's seeds, also those that were not evaluated.
+             */
+            seeds: number;
+            x: components["schemas"]["Axis"];
+            /**
+             * Points
+             * @description In the order of the axis's values.
+             */
+            points: components["schemas"]["RobustnessPoint"][];
+            /**
+             * Metrics
+             * @description The keys of `info` that any evaluation has given.
+             */
+            metrics: string[];
+            /** Warnings */
+            warnings: string[];
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /**
+         * RobustnessPoint
+         * @description One value.
+         */
+        RobustnessPoint: {
+            /** Value */
+            value: unknown;
+            /** @description Of the return. */
+            score: components["schemas"]["OverSeeds"];
+            /**
+             * Metrics
+             * @description By key of `info`.
+             */
+            metrics: {
+                [key: string]: components["schemas"]["OverSeeds"];
+            };
+            /** Evaluations */
+            evaluations: components["schemas"]["SeedEvaluation"][];
+        };
+        /** RobustnessRequest */
+        RobustnessRequest: {
+            /**
+             * Checkpoint
+             * @description `final`, `best`, `best_training` or a step: the same for every seed.
+             * @default final
+             */
+            checkpoint?: string | number;
+            /**
+             * Episodes
+             * @default 30
+             */
+            episodes?: number;
+            /**
+             * Deterministic
+             * @description By default, the spec's `deterministic_eval`.
+             */
+            deterministic?: boolean | null;
+            /**
+             * Env Kwargs
+             * @description Other arguments to change, alike at every value.
+             */
+            env_kwargs?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Seed
+             * @description By default that of the run's closing evaluation, which training never sees.
+             */
+            seed?: number | null;
+            /**
+             * Code
+             * @description `current` plays the environment's plugins as they were last saved, and its data as they are now, in place of those that the experiment is pinned to.
+             * @default own
+             * @enum {string}
+             */
+            code?: "own" | "current";
+            /**
+             * Argument
+             * @description An argument of the environment. Dots lead into one that is a mapping: `config.lanes`.
+             */
+            argument: string;
+            /** Values */
+            values: unknown[];
+        };
         /** RolloutRequest */
         RolloutRequest: {
             /**
@@ -7827,6 +8129,35 @@ export interface components {
              */
             decisions: components["schemas"]["Decision"][];
         };
+        /** SeedEvaluation */
+        SeedEvaluation: {
+            /**
+             * Id
+             * @description For `GET /evaluations/{id}`, which has every episode.
+             */
+            id: string;
+            /** Run Id */
+            run_id: string;
+            /**
+             * Seed
+             * @description The seed that the run was trained with.
+             */
+            seed: number;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "failed" | "cancelled";
+            /**
+             * Mean
+             * @description The mean return over the episodes.
+             */
+            mean: number | ("NaN" | "Infinity" | "-Infinity") | null;
+            /** Metrics */
+            metrics: {
+                [key: string]: number | ("NaN" | "Infinity" | "-Infinity");
+            };
+        };
         /** SeedScore */
         SeedScore: {
             /** Run Id */
@@ -8258,8 +8589,14 @@ export interface components {
             /** Threshold */
             threshold: number;
             /**
+             * Curve
+             * @description What the group's `tag` holds, such as `training return`.
+             * @default
+             */
+            curve: string;
+            /**
              * Reached
-             * @description How many of the scored runs reached it.
+             * @description How many of the scored runs' curves reached it.
              */
             reached: number;
             /**
@@ -11195,6 +11532,312 @@ export interface operations {
                 "application/json": components["schemas"]["AblationRequest"];
             };
         };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/pdf": unknown;
+                    "image/svg+xml": unknown;
+                    "image/png": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_robustness_checks: {
+        parameters: {
+            query?: {
+                /** @description A page's `next`. */
+                cursor?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CountedPage_Robustness_"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_robustness_check: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Makes a retry safe, for a day. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RobustnessRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Robustness"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_robustness_check: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                experiment_id: string;
+                check_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Robustness"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_robustness_check: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                experiment_id: string;
+                check_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_robustness_check: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                experiment_id: string;
+                check_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Robustness"];
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_robustness_table: {
+        parameters: {
+            query?: {
+                /** @description A key of `info`, in place of the return. */
+                metric?: string | null;
+                format?: "markdown" | "latex" | "csv";
+            };
+            header?: never;
+            path: {
+                experiment_id: string;
+                check_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/markdown": unknown;
+                    "text/x-tex": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            /** @description Invalid input */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_robustness_figure: {
+        parameters: {
+            query?: {
+                /** @description A key of `info`, in place of the return. */
+                metric?: string | null;
+                format?: "pdf" | "svg" | "png";
+            };
+            header?: never;
+            path: {
+                experiment_id: string;
+                check_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
         responses: {
             /** @description Successful Response */
             200: {

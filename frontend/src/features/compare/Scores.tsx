@@ -1,4 +1,4 @@
-import { formatCompact, formatNumber, MISSING } from "@/lib/format";
+import { formatCompact, formatNumber, MISSING, plural } from "@/lib/format";
 import { Card } from "@/ui/Card";
 import { Table } from "@/ui/Data";
 import { EstimateCell, IntervalPlot, SideName } from "./Cells";
@@ -10,7 +10,7 @@ function StepsCell({ side: { steps_to_threshold: steps, n } }: { side: Side }) {
       {steps?.median == null ? MISSING : formatCompact(steps.median)}
       {steps && (
         <div className="muted small">
-          The {steps.curve} reaches {formatNumber(steps.threshold)} in {steps.reached} of {n}
+          The {steps.curve} reaches {formatNumber(steps.threshold)} in {steps.reached} of {plural(n, "seed")}
         </div>
       )}
     </td>

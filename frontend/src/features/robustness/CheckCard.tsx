@@ -38,7 +38,7 @@ function CheckPlot({ check, metric }: Shown) {
     <figure>
       <Plot figure={figure} height={300} />
       <ul className="chart-legend">
-        <Key pen={pen}>{seeds > 1 ? "Mean of seeds, with its 95% confidence interval" : "One seed"}</Key>
+        <Key pen={pen}>{seeds > 1 ? "Mean, with its 95% interval" : "One seed"}</Key>
         {seeds > 1 && (
           <Key pen={pen} width={1} opacity={0.5}>
             Each seed
@@ -62,7 +62,7 @@ function Numbers({ check: { argument, points, seeds, x }, metric }: Shown) {
         <tr>
           <th className="mono">{argument}</th>
           <th className="right">Mean, 95% CI</th>
-          <th>Each seed, leading to its worst episode</th>
+          <th>Each seed</th>
         </tr>
       </thead>
       <tbody>
@@ -74,7 +74,7 @@ function Numbers({ check: { argument, points, seeds, x }, metric }: Shown) {
           ];
           return (
             <tr key={x.labels[index]}>
-              <th scope="row" className="mono wrap">
+              <th scope="row" className="mono">
                 {x.labels[index]}
               </th>
               <EstimateCell value={mean} ci={ci} />
@@ -83,7 +83,11 @@ function Numbers({ check: { argument, points, seeds, x }, metric }: Shown) {
                   {point.evaluations.map((each) => {
                     const title = `Seed ${each.seed}`;
                     return each.status === "finished" ? (
-                      <Link key={each.id} title={title} to={`/evaluations/${each.id}/episodes/worst`}>
+                      <Link
+                        key={each.id}
+                        title={`${title}: open its worst episode`}
+                        to={`/evaluations/${each.id}/episodes/worst`}
+                      >
                         {formatNumber(scoreOf(each, metric))}
                       </Link>
                     ) : (
@@ -152,7 +156,9 @@ export function CheckCard({ check }: { check: Check }) {
         <CheckPlot check={check} metric={metric} />
         <Numbers check={check} metric={metric} />
       </div>
-      <p className="muted small">{conditions} This is no part of any run’s score.</p>
+      <p className="muted small">
+        {conditions} This is no part of any run’s score. A seed’s number leads to its worst episode.
+      </p>
       {deleting && (
         <FormDialog
           title={`Delete the check of ${argument}`}
