@@ -132,11 +132,11 @@ def _show_experiment(experiment: ExperimentView) -> None:
         (
             str(run.seed),
             run.id,
-            run.status,
+            f"{run.status}, removed" if run.removed else run.status,
             f"{run.step:,}",
             f"{number(run.score.mean)} ± {number(run.score.std)}" if run.score else number(run.last_tenth),
         )
-        for run in runs
+        for run in (*runs, *experiment.removed_runs)
     ]
     show_table(("SEED", "RUN", "STATUS", "STEPS", "SCORE"), rows, right=("SEED", "STEPS"))
     if experiment.score:

@@ -1,4 +1,4 @@
-"""Stop experiments, runs or studies for good. Curves and models are kept."""
+"""Stop experiments, runs or studies until a retry. Curves and models are kept."""
 
 import argparse
 

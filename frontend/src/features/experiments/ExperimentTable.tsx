@@ -119,7 +119,7 @@ const Row = memo(function Row({
   selected,
   onSelect,
 }: RowProps & { experiment: Experiment }) {
-  const { id, name, score, notes, return_tag, deleted_at } = experiment;
+  const { id, name, score, notes, return_tag, deleted_at, removed_runs } = experiment;
   const settings = columns.length > 0 ? settingsOf(experiment) : {};
   return (
     <tr data-selected={selected}>
@@ -142,7 +142,10 @@ const Row = memo(function Row({
         {experiment.algo?.toUpperCase() ?? <span className="muted">{experiment.source}</span>}
       </td>
       <td className="optional truncate">{experiment.env_id ?? <span className="muted">{MISSING}</span>}</td>
-      <td className="optional right number">{experiment.runs.length}</td>
+      <td className="optional right number">
+        {experiment.runs.length}
+        {removed_runs.length > 0 && <p className="muted small">+{removed_runs.length} removed</p>}
+      </td>
       <ScoreCell score={score} />
       {!deleted_at && (
         <td className="optional">{return_tag && <Sparkline experimentId={id} tag={return_tag} />}</td>

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { Link } from "react-router";
 import { api, type Schemas, unwrap } from "@/api/client";
 import { isActive } from "@/api/experiments";
+import { useMayWrite } from "@/api/session";
 import { formatBytes, formatCount, plural } from "@/lib/format";
 import { toggled } from "@/lib/objects";
 import { Button, LinkButton } from "@/ui/Button";
@@ -26,6 +27,7 @@ function describeChange({ change, points_added, media_added }: Import["runs"][nu
 
 function ImportedRuns({ runs, project }: Import) {
   const [selected, setSelected] = useState<string[]>([]);
+  const mayWrite = useMayWrite();
   const [moving, setMoving] = useState(false);
   const experiments = [...new Set(runs.filter((run) => !run.deleted).map((run) => run.experiment_id))];
   return (
@@ -48,6 +50,7 @@ function ImportedRuns({ runs, project }: Import) {
                 <div className="row nowrap wrap">
                   <input
                     type="checkbox"
+                    hidden={!mayWrite}
                     aria-label={`Select ${run.source}`}
                     disabled={run.deleted}
                     checked={selected.includes(run.id)}
