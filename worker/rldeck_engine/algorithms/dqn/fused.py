@@ -11,13 +11,14 @@ from rldeck_engine.algorithms.dqn.kernels import QLearning, Rhythm, explore_and_
 from rldeck_engine.algorithms.fused_off_policy import FusedOffPolicy
 from rldeck_engine.collect.compiled.replay import minibatches_like, uniform_source
 from rldeck_engine.collect.compiled.stepping import Batch
+from rldeck_engine.entry_points import entry_point
 from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.nets.fused.learner import NOTHING
 from rldeck_engine.nets.fused.q_network import FusedQNetwork
 
 
 class FusedDQN(FusedOffPolicy, DQN):
-    unsaved = ["_judge", "_variant", "_errors", "_q_learning"]
+    unsaved = ["_judge", "_variant", "_errors", "_q_learning", "_improve_directly"]
     learner: FusedQNetwork
     optimizer: Any
     # A subclass may take other gradient steps, alone and inside the loop.
@@ -29,6 +30,7 @@ class FusedDQN(FusedOffPolicy, DQN):
         hyperparams = self.hyperparams
         self._judge = self.learner.target if hyperparams.target_network else self.learner.online
         self._errors = NOTHING
+        self._improve_directly: Any = None
         self._q_learning: QLearning | None = None
 
     def _variant_for(self, rows: int) -> Any:
@@ -47,11 +49,14 @@ class FusedDQN(FusedOffPolicy, DQN):
             self._reserve(self._errors.shape[1])
         observations, actions, rewards, next_observations, discounts, weights, masks = batches
         masks = NO_MASKS if masks is None else masks.reshape(rewards.size, -1)
-        loss = self._improve(
+        arguments = (
             online.layers, self._judge.layers, self.optimizer.record, observations, actions, rewards,
             next_observations, masks, discounts, NOTHING if weights is None else weights, self._errors,
             float(self.learning_rate), self._variant,
         )  # fmt: skip
+        # One buffer gives arrays of the same types every time.
+        self._improve_directly = self._improve_directly or entry_point(self._improve, *arguments)
+        loss = self._improve_directly(*arguments)
         self.n_updates += len(rewards)
         self.gradient_step += len(rewards)
         if weights is not None:
