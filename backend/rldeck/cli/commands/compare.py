@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rldeck.cli import connection_flags, values
+from rldeck.cli import connection_flags, output_flags, values
 from rldeck.cli.terminal import interval, number, say, show, show_json, show_table, warn
 from rldeck.errors import NotFoundError
 
@@ -53,15 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--level", type=values.real, help="the most that the chance of a false verdict may be (default: 0.05)"
     )
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="write a report (.html), table (.md, .tex) or figure (.pdf, .svg, .png); may be repeated",
-    )
+    output_flags.add_documents(parser, "a report (.html), table (.md, .tex) or figure (.pdf, .svg, .png)")
     add("--figure", choices=["curves", "scores", "aggregates", "profiles"], default="curves", help="for -o")
     connection_flags.add_json(parser)
     connection_flags.add_server(parser, worker=True)
@@ -71,9 +62,7 @@ def run(args: argparse.Namespace) -> None:
     from rldeck.cli import grids
     from rldeck.cli.session import activity
 
-    for file in args.output:
-        if file.suffix.lower() not in _DOCUMENTS:
-            args.parser.error(f"{file} must end in one of {', '.join(_DOCUMENTS)}.")
+    documents = output_flags.documents(args, _DOCUMENTS)
     question = values.given(
         tag=args.tag, metric=args.metric, level=args.level, higher_is_better=not args.lower_is_better
     )
@@ -88,11 +77,10 @@ def run(args: argparse.Namespace) -> None:
         with activity("Evaluating" if args.under else "Comparing"):
             comparison = session.compare(args.experiments, **question)
         offers = [] if args.under or args.ignore_code else _offers(session, comparison, args)
-        for file in args.output:
-            kind, params = _DOCUMENTS[file.suffix.lower()]
+        for file, (kind, params) in documents:
             body = session.comparison_body(args.experiments, **question)
-            params = params | ({"kind": args.figure} if kind == "figure" else {})
-            session.download(f"/comparisons/{kind}", file, method="POST", json=body, params=params)
+            options = params | ({"kind": args.figure} if kind == "figure" else {})
+            session.download(f"/comparisons/{kind}", file, method="POST", json=body, params=options)
             say(f"Wrote {file}")
     if args.json:
         show_json(comparison)

@@ -5,9 +5,8 @@ rldeck plot grid.yaml --against learning_rate gamma --metric fill_rate -o heat-m
 """
 
 import argparse
-from pathlib import Path
 
-from rldeck.cli import connection_flags, values
+from rldeck.cli import connection_flags, output_flags, values
 from rldeck.cli.terminal import interval, number, say, show, show_json, show_table, warn
 from rldeck.errors import UserError
 
@@ -36,15 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--metric", metavar="KEY", help="plot this key of info in the closing evaluations")
     add("--tag", help="plot the mean of the last tenth of this tag")
     add("--ignore-code", action="store_true", help="join the points of different versions of the code")
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="write a figure (.pdf, .svg, .png) or a table (.md, .tex, .csv); may be repeated",
-    )
+    output_flags.add_documents(parser, "a figure (.pdf, .svg, .png) or a table (.md, .tex, .csv)")
     connection_flags.add_json(parser)
     connection_flags.add_server(parser)
 
@@ -55,9 +46,7 @@ def run(args: argparse.Namespace) -> None:
 
     if len(args.against) > 2:
         args.parser.error("--against takes one setting or two.")
-    for file in args.output:
-        if file.suffix.lower() not in _DOCUMENTS:
-            args.parser.error(f"{file} must end in one of {', '.join(_DOCUMENTS)}.")
+    documents = output_flags.documents(args, _DOCUMENTS)
     question = values.given(metric=args.metric, tag=args.tag, ignore_code=args.ignore_code)
     question |= dict(zip("xy", args.against, strict=False))
     with connection_flags.connect(args) as session:
@@ -67,8 +56,7 @@ def run(args: argparse.Namespace) -> None:
         if ablation.x is None:
             instead = session.command("compare", *args.targets)
             raise UserError(f"No setting is varied within an algorithm and an environment. Try `{instead}`.")
-        for file in args.output:
-            kind, name = _DOCUMENTS[file.suffix.lower()]
+        for file, (kind, name) in documents:
             session.download(f"/ablations/{kind}", file, method="POST", json=body, params={"format": name})
             say(f"Wrote {file}")
     axes = list(filter(None, [ablation.x, ablation.y]))
