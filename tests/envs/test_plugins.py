@@ -7,11 +7,11 @@ import pytest
 
 from rldeck.spec import parse_document, resolve
 from rldeck_engine import Trainer, catalogue, plugins
-from rldeck_engine.catalogue import build_catalogue
 from rldeck_engine.envs import make_vec_env
 from rldeck_engine.plugins import PluginError, Registry, load_plugins
 from rldeck_engine.rendering import render_video
 from tests.envs.toys import spec_for
+from tests.support.catalogues import build_catalogue
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "plugin.py"
 LAMP = """
@@ -109,7 +109,7 @@ def test_building_the_catalogue_imports_nothing_heavy():
     heavy = {"torch", "numba", "mujoco", "ale_py", "highway_env", "pygame", "envpool"}
     script = f"""
         import sys
-        from rldeck_engine.catalogue import build_catalogue
+        from tests.support.catalogues import build_catalogue
         build_catalogue([])
         print(sorted({heavy} & sys.modules.keys()))
     """

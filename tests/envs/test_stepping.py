@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from rldeck.spec.time_limits import EVALUATION_STEP_LIMIT
 from rldeck_engine.envs import EnvError, Episode, make_vec_env
-from rldeck_engine.envs.recipe import EVALUATION_STEP_LIMIT
 from tests.envs.toys import random_actions, spec_for
 
 ONE = np.array([1])

@@ -1,9 +1,15 @@
 """Lets an API with no worker take submissions."""
 
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
 from rldeck.spec import Catalogue, EnvInfo, SpaceInfo
 from rldeck.store import workers
 from rldeck.store.database import Database
 from rldeck.store.tables import Worker
+from rldeck_engine.catalogue import open_plugins
+from rldeck_engine.plugins import PluginError, loaded_plugins
 
 
 def offer_cartpole(database: Database) -> None:
@@ -19,3 +25,21 @@ def offer_cartpole(database: Database) -> None:
         worker = Worker(id="gone", host="", slots=1, version="", state="stopped", alive_until=0)
         worker.catalogue_digest = workers.publish_catalogue(session, document)
         session.add(worker)
+
+
+def build_catalogue(
+    plugins: Sequence[str] | None = None, *, allow_paths: bool = False, cache_dir: Path | None = None
+) -> Catalogue:
+    """Describe this machine with the given plugins, by default those loaded in this process.
+
+    Raises `PluginError` if a plugin does not load.
+    """
+    names = loaded_plugins() if plugins is None else plugins
+    with tempfile.TemporaryDirectory() as scratch:
+        catalogue = open_plugins(
+            names, Path(scratch), allow_paths=allow_paths, cache_dir=cache_dir
+        ).catalogue()
+    for plugin in catalogue.plugins:
+        if plugin.error:
+            raise PluginError(plugin.error)
+    return catalogue

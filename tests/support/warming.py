@@ -3,7 +3,7 @@
 import importlib
 from concurrent.futures import ThreadPoolExecutor
 
-from rldeck_engine.catalogue import build_catalogue
+from tests.support.catalogues import build_catalogue
 from tests.support.server import PLUGINS
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ import yaml
 from rldeck.spec import BUILT_IN_ALGORITHMS, SpecError, list_presets, resolve
 from rldeck.zoo import from_zoo, to_zoo
 from rldeck_engine import Trainer
-from rldeck_engine.catalogue import build_catalogue
 from tests.spec.peers import SB3_ALGOS
+from tests.support.catalogues import build_catalogue
 
 STANDS_FOR = {"atari": "PongNoFrameskip-v4", "default": "Unlisted-v0"}
 BRIEF = {"learning_starts": 6, "buffer_size": 64, "train_freq": 2, "n_envs": 1, "batch_size": 4}

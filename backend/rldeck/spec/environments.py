@@ -32,6 +32,13 @@ _EXAMPLES: dict[Family, str] = {
     "pybullet": "AntBulletEnv-v0 HalfCheetahBulletEnv-v0 HopperBulletEnv-v0 Walker2DBulletEnv-v0",
     "minigrid": "MiniGrid-Empty-5x5-v0 MiniGrid-DoorKey-5x5-v0 MiniGrid-FourRooms-v0",
 }
+REGISTERING_MODULES: Mapping[Family, str] = {
+    "atari": "ale_py",
+    "highway": "highway_env",
+    "minigrid": "minigrid",
+    "pybullet": "pybullet_envs_gymnasium",
+}
+"""The families whose ids exist only once a module is imported."""
 _MAKE_ARGUMENTS = ("max_episode_steps", "render_mode")
 
 

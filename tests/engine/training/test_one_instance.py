@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 from rldeck_engine import CheckpointFolder, Trainer, load_policy
-from rldeck_engine.envs import EnvError, recipe
+from rldeck_engine.envs import EnvError
 from rldeck_engine.plugins import register_env
 from rldeck_engine.training import trainer as trainer_module
 
@@ -131,7 +131,7 @@ def test_a_simulator_that_cannot_be_replayed_is_evaluated_between_its_episodes()
 
 
 def test_an_endless_episode_is_cut_in_evaluations_only(monkeypatch):
-    monkeypatch.setattr(recipe, "EVALUATION_STEP_LIMIT", 9)
+    monkeypatch.setattr("rldeck.spec.time_limits.EVALUATION_STEP_LIMIT", 9)
     endless = {"length": None}
     assert outcome(trainer_of(env_kwargs=endless))[2] == [9] * 3
     trainer = trainer_of(env_kwargs=endless, eval_env_kwargs=endless | {"max_episode_steps": 4})

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 import numpy as np
 
 from rldeck.spec import Hyperparams, Schedule
+from rldeck.spec.plugins.definition import is_plugins
 from rldeck_engine.algorithms.attributes import from_state, left_to_init, to_state
 from rldeck_engine.algorithms.definition import Definition, Setup, define
-from rldeck_engine.algorithms.refusals import is_plugins
 from rldeck_engine.algorithms.sb3 import SB3Form
 from rldeck_engine.arrays import Array, Observations
 from rldeck_engine.buffers.replay import ReplayBuffer

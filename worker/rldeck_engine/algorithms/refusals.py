@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from rldeck.spec import Hyperparams
+from rldeck.spec.plugins.definition import is_plugins
 from rldeck_engine.nets.answers import described
 from rldeck_engine.plugins import PluginError
 
-_LIBRARIES = {"rldeck", "rldeck_engine", "pydantic", "torch", *sys.stdlib_module_names}
 _LOSSES = ("_loss", "_losses")
 # What chooses an action or judges one, and so has to mind the masks.
 _MASKING_METHODS = (
@@ -31,10 +31,6 @@ _MASKING_METHODS = (
     "step",
 )
 _IN_SB3 = {"train": "update", "collect_rollouts": "step"}
-
-
-def is_plugins(kind: type) -> bool:
-    return kind.__module__.partition(".")[0] not in _LIBRARIES
 
 
 def refuse_mistakes(algorithm: type[Any], hyperparams: type[Hyperparams], networks: Any) -> None:

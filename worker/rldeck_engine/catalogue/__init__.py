@@ -19,23 +19,17 @@ import psutil
 
 import rldeck.spec
 from rldeck.spec import Catalogue, merge_catalogues
+from rldeck.spec.environments import REGISTERING_MODULES
 from rldeck_engine.catalogue.cache import default_folder, remember
 from rldeck_engine.catalogue.plugin_set import PluginSet
 from rldeck_engine.code.places import installed
 from rldeck_engine.drivers import has_nvidia_driver
-from rldeck_engine.plugins import PluginError, loaded_plugins
 
 logger = logging.getLogger(__name__)
 
 _CGROUP = Path("/sys/fs/cgroup")
 _PROBE_SECONDS = 600
 _GYMNASIUM = ["classic_control", "toy_text", "box2d", "mujoco", "other"]
-_PACKAGED = {
-    "atari": "ale_py",
-    "highway": "highway_env",
-    "minigrid": "minigrid",
-    "pybullet": "pybullet_envs_gymnasium",
-}
 _DISTRIBUTIONS = (
     "ale-py box2d box2d-py envpool gymnasium highway-env imageio jax minigrid mujoco numpy pybullet "
     "pybullet-envs-gymnasium pygame pygame-ce"
@@ -44,24 +38,6 @@ _DISTRIBUTIONS = (
 
 class _ProbeError(RuntimeError):
     pass
-
-
-def build_catalogue(
-    plugins: Sequence[str] | None = None, *, allow_paths: bool = False, cache_dir: Path | None = None
-) -> Catalogue:
-    """Describe this machine with the given plugins, by default those loaded in this process.
-
-    Raises `PluginError` if a plugin does not load.
-    """
-    names = loaded_plugins() if plugins is None else plugins
-    with tempfile.TemporaryDirectory() as scratch:
-        catalogue = open_plugins(
-            names, Path(scratch), allow_paths=allow_paths, cache_dir=cache_dir
-        ).catalogue()
-    for plugin in catalogue.plugins:
-        if plugin.error:
-            raise PluginError(plugin.error)
-    return catalogue
 
 
 def open_plugins(
@@ -75,7 +51,8 @@ def open_plugins(
     """The plugins, on top of all else that this machine has. `scratch` is for their copies."""
     cache_dir = cache_dir or default_folder()
     versions = [_versions(_DISTRIBUTIONS.split()), _own_sources()]
-    groups = [_GYMNASIUM, *([name] for name, module in _PACKAGED.items() if importlib.util.find_spec(module))]
+    packaged = [[name] for name, module in REGISTERING_MODULES.items() if importlib.util.find_spec(module)]
+    groups: list[Sequence[str]] = [_GYMNASIUM, *packaged]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         parts = list(pool.map(lambda group: _optional("families", [group], versions, cache_dir), groups))
     if _may_have_accelerator():

@@ -5,6 +5,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
+from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.info_metrics import InfoMeter, Metrics
 from rldeck_engine.envs.spaces import Env, State
 
@@ -59,3 +60,7 @@ class Monitor(gym.Wrapper[Any, Any, Any, Any]):
         self.reward, self.length = float(state["reward"][0]), state["length"]
         if self.meter:
             self.meter.load_state_dict(state)
+
+
+def monitor_of(env: Env) -> Monitor | None:
+    return next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)

@@ -12,6 +12,7 @@ from gymnasium.wrappers import TimeLimit
 
 from rldeck.spec import Spec
 from rldeck.spec.stock_wrappers import find_stock_wrapper
+from rldeck.spec.time_limits import evaluation_cut
 from rldeck_engine.envs.base import EnvError
 from rldeck_engine.envs.carryover import FreshWorld, is_plain
 from rldeck_engine.envs.checked import Checked, check_beneath_limits
@@ -25,8 +26,6 @@ from rldeck_engine.envs.stock_wrappers import wrap_in_stock
 from rldeck_engine.envs.wrappers import BUILT_IN_WRAPPERS
 from rldeck_engine.plugins import WRAPPERS
 
-EVALUATION_STEP_LIMIT = 10_000
-"""Where an environment has no time limit, a policy that walks in circles would be evaluated for ever."""
 NO_LIMIT = 2**31 - 1
 """The time limit for vector environments, which have no way to say that there is none."""
 
@@ -162,17 +161,8 @@ def allows_one_instance(env: Env) -> bool:
 def default_cut(spec: Spec, env_kwargs: Mapping[str, Any]) -> int | None:
     """The step at which an evaluation ends an episode that nothing else is known to end."""
     registration = find_env(spec.env_id)
-    named = {wrapper.name: wrapper.kwargs for wrapper in spec.hyperparams.env_wrapper}
-    if (
-        registration.entry_point is None
-        or registration.max_episode_steps
-        or "game" in registration.kwargs  # Atari games have a limit of their own.
-        or "time_limit" in named
-        or env_kwargs.get("max_episode_steps") is not None
-    ):
-        return None
-    stated_length: int = named.get("time_feature", {}).get("max_steps", 0)
-    return max(EVALUATION_STEP_LIMIT, stated_length)
+    has_own_limit = registration.max_episode_steps or "game" in registration.kwargs  # Atari games have one.
+    return None if registration.entry_point is None or has_own_limit else evaluation_cut(spec, env_kwargs)
 
 
 def _time_limit(registration: EnvSpec, kwargs: Mapping[str, Any]) -> int | None:

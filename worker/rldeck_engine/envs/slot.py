@@ -16,14 +16,14 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from rldeck_engine.envs.adapters import ObsAdapter
 from rldeck_engine.envs.base import EnvError, Episode
-from rldeck_engine.envs.carryover import Carryover, is_plain, layers, reset_with_seed
+from rldeck_engine.envs.carryover import Carryover, is_plain, reset_with_seed
 from rldeck_engine.envs.draw_log import DrawLog
 from rldeck_engine.envs.draw_watch import DrawWatch
 from rldeck_engine.envs.info_metrics import InfoMeter
 from rldeck_engine.envs.infos import detached
 from rldeck_engine.envs.masked_play import heed_masks
 from rldeck_engine.envs.masks import KEY, MISSING, SOURCE_NAMES, MaskReader, mask_fault
-from rldeck_engine.envs.monitor import Monitor, success_of
+from rldeck_engine.envs.monitor import monitor_of, success_of
 from rldeck_engine.envs.source import SourceVecEnv
 from rldeck_engine.envs.spaces import Env, Obs, State, map_obs, obs_parts, rows_of
 
@@ -52,7 +52,7 @@ class Slot:
         self.env, self.index = env, index
         self._batch = batch
         self._watch = None if is_plain(env) else watch
-        self._monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
+        self._monitor = monitor_of(env)
         self._carryover = Carryover(env)
 
         # Gymnasium's two standard wrappers cost a call each, so they are bypassed and steps counted here.

@@ -14,10 +14,9 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rldeck.spec import Spec
 from rldeck.spec.video import HOW_TO_RENDER
-from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.families import family_of, has_display, prepare_for
 from rldeck_engine.envs.masked_play import offering_masks
-from rldeck_engine.envs.monitor import Monitor
+from rldeck_engine.envs.monitor import Monitor, monitor_of
 from rldeck_engine.envs.recipe import EnvRecipe, describe
 
 _DEFAULT_FPS = 30
@@ -43,7 +42,7 @@ class Stage:
             # Drawn in software, shadows at their usual resolution take half of a frame's time.
             quality = env.get_wrapper_attr("model").vis.quality
             quality.shadowsize = min(quality.shadowsize, 2048)
-        monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
+        monitor = monitor_of(env)
         self.monitor = monitor or Monitor(env)
         self.env = offering_masks(env if monitor else self.monitor, spec)
         self.steps_per_second = steps_per_second(env.metadata.get("render_fps"), spec)

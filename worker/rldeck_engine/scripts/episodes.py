@@ -7,9 +7,8 @@ import gymnasium as gym
 
 from rldeck.spec.info_metrics import InfoMetrics
 from rldeck_engine.envs.base import Episode
-from rldeck_engine.envs.carryover import layers
 from rldeck_engine.envs.info_metrics import InfoMeter
-from rldeck_engine.envs.monitor import Monitor, success_of
+from rldeck_engine.envs.monitor import Monitor, monitor_of, success_of
 from rldeck_engine.envs.spaces import Env
 
 
@@ -17,7 +16,7 @@ class Episodes(gym.Wrapper[Any, Any, Any, Any]):
     """Reports each episode that ends, with the totals of the bare environment. One cut short is dropped."""
 
     def __init__(self, env: Env, info_metrics: InfoMetrics, report: Callable[[Episode], None]) -> None:
-        monitor = next((layer for layer in layers(env) if isinstance(layer, Monitor)), None)
+        monitor = monitor_of(env)
         self._monitor = monitor or Monitor(env)
         super().__init__(env if monitor else self._monitor)
         self._meter, self._report = InfoMeter(info_metrics), report

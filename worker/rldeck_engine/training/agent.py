@@ -13,6 +13,7 @@ import numpy as np
 from rldeck.spec import Catalogue, Spec, resolve, with_plugin
 from rldeck.spec.envpool import as_pool_played
 from rldeck.spec.masking import with_masking
+from rldeck.spec.submission import MAX_SEED
 from rldeck.spec.threads import automatic_threads, leaves_threads_open
 from rldeck_engine.algorithms import Algorithm, Setup
 from rldeck_engine.algorithms.definition import architecture_of, definition_of, definitions, fitted
@@ -38,8 +39,6 @@ from rldeck_engine.nets.learner import Learner
 from rldeck_engine.nets.threads import torch_threads
 from rldeck_engine.training.parameters import HasParameters
 
-_MAX_SEED = 2**32 - 1
-
 
 class Agent(HasParameters):
     """The part of a `Trainer` that does not depend on its loop."""
@@ -51,8 +50,8 @@ class Agent(HasParameters):
         spec = with_plugin(spec)
         if spec.script:
             raise ValueError(f"{spec.algo} is a script, which a worker runs. Use `rldeck train` or a Client.")
-        if not 0 <= seed <= _MAX_SEED:
-            raise ValueError(f"The seed must be from 0 to {_MAX_SEED}, not {seed}")
+        if not 0 <= seed <= MAX_SEED:
+            raise ValueError(f"The seed must be from 0 to {MAX_SEED}, not {seed}")
         self.seed, self.writer = seed, writer
         self.notes: list[str] = []
         """What the user should know about this run, in sentences."""

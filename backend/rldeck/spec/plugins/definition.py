@@ -108,6 +108,10 @@ def define_algorithm(
     DEFINED[name] = defined
 
 
+def is_plugins(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] not in _LIBRARIES
+
+
 def forget_algorithm(name: str) -> None:
     DEFINED.pop(name, None)
 
@@ -146,12 +150,7 @@ def _published(
 ) -> PluginAlgorithm:
     model.model_rebuild()
     schema = publish(model)
-    classes = [
-        each
-        for kind in (*code, model)
-        for each in kind.__mro__
-        if each.__module__.partition(".")[0] not in _LIBRARIES
-    ]
+    classes = [each for kind in (*code, model) for each in kind.__mro__ if is_plugins(each)]
     words = (each.__doc__ for each in (model, code[0]) if each in classes and each.__doc__)
     titles = (vars(each)["title"] for each in model.__mro__ if not is_ours(each) and "title" in vars(each))
     return PluginAlgorithm(

@@ -11,18 +11,13 @@ from pydantic import ValidationError
 
 from rldeck.features.checkpoints.models import wrapper_code
 from rldeck.spec import EnvInfo, Spec, Wrapper, family_of
+from rldeck.spec.environments import REGISTERING_MODULES
 from rldeck.spec.stock_wrappers import find_stock_wrapper
+from rldeck.spec.time_limits import evaluation_cut
 from rldeck.spec.velocities import NO_VELOCITY, VELOCITIES
 
-EVALUATION_STEP_LIMIT = 10_000
 NUMPY = "import numpy as np"
 
-_REGISTERING_MODULES = {
-    "atari": "ale_py",
-    "highway": "highway_env",
-    "minigrid": "minigrid",
-    "pybullet": "pybullet_envs_gymnasium",
-}
 _LIMIT = "max_episode_steps"
 _OWN_LIMIT = "limit"
 _MASKING = "env = masks = Masks(env)"
@@ -54,7 +49,7 @@ def environment(spec: Spec, known: EnvInfo | None, *, with_sb3: bool) -> Code:
     """
     code = Code({"import gymnasium as gym"})
     family = known.family if known else family_of(spec.env_id)
-    if module := _REGISTERING_MODULES.get(family):
+    if module := REGISTERING_MODULES.get(family):
         code.imports.add(f"import {module}  # registers the environment")
     kwargs = dict(spec.evaluation_env_kwargs)
     if family == "atari" and isinstance(kwargs.get("frameskip"), list):
@@ -97,10 +92,9 @@ def _is_ours_or_stock(wrapper: Wrapper) -> bool:
 
 def _cut(spec: Spec) -> list[str]:
     """An evaluation ends the episodes that nothing else is known to end."""
-    named = {wrapper.name: wrapper.kwargs for wrapper in spec.hyperparams.env_wrapper}
-    if "atari" in named or "time_limit" in named or spec.evaluation_env_kwargs.get(_LIMIT):
+    steps = evaluation_cut(spec, spec.evaluation_env_kwargs)
+    if steps is None or any(wrapper.name == "atari" for wrapper in spec.hyperparams.env_wrapper):
         return []
-    steps = max(EVALUATION_STEP_LIMIT, named.get("time_feature", {}).get("max_steps", 0))
     return [f"if env.spec.{_LIMIT} is None:", f"    env = gym.wrappers.TimeLimit(env, {steps:_})"]
 
 
