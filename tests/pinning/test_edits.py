@@ -188,7 +188,7 @@ def test_an_old_model_is_scored_by_its_own_code_or_by_one_that_is_named(site, ol
 
 
 def test_a_robustness_check_plays_the_pinned_code_unless_it_is_told_otherwise(site, old):
-    site.save(**{"stall.py": STALL.replace("shelves=2,", "shelves=2, tax=0,").replace("PRICE *", "5 *")})
+    site.save(stall=STALL.replace("shelves=2,", "shelves=2, tax=0,").replace("PRICE *", "5 *"))
     path = f"/experiments/{old['id']}/robustness"
 
     def check(argument, values, **options):
