@@ -163,3 +163,9 @@ def test_without_its_model_an_episode_still_opens_and_it_goes_with_its_experimen
     assert sorted(file.suffix for file in folder.rglob("episode*")) == [".npz", ".parquet"]
     server.api.delete(f"/experiments/{experiment['id']}").raise_for_status()
     assert server.api.get(path).status_code == 404
+
+
+def test_a_simulator_that_allows_one_instance_is_not_started_again(server, client):
+    [run] = server.train(**DEPOT, env_kwargs={"seeded": False, "alone": True})["runs"]
+    episode = client.episode(client.scored_evaluation(run["id"]).id, 4)
+    assert (episode.origin, episode.single_instance, episode.length) == ("recorded", True, 6)

@@ -81,6 +81,8 @@ def _pinned_code(server: Server, stored: Stored) -> None:
     masked = server.train(**TINY | LSTM, name="masked")
     stored.masked_model = f"{_first_run(masked)}/model"
     stored.answers += [f"/experiments/{masked['id']}/code", f"{_first_run(masked)}/series?tag=info/lane"]
+    closing = server.get(f"{_first_run(masked)}/score/evaluation")  # recorded in full, being a plugin's
+    stored.answers.append(f"/evaluations/{closing['id']}/episodes/0")
     paused = server.submit(**LSTM | ENDLESS, name="masked and paused", log_interval=50)
     stop_after(server, paused["runs"][0]["id"], 500)
 

@@ -93,6 +93,16 @@ def assert_whole(server, release):
     assert {route: hashlib.sha256(server.api.get(route).content).hexdigest() for route in files} == files
 
 
+def assert_episodes_open(server, evaluation):
+    """Those of an evaluation that was asked for, and of its run's closing one."""
+    run = f"/runs/{evaluation['run_id']}"
+    closing = server.wait(f"/evaluations/{server.get(f'{run}/score/evaluation')['id']}")
+    assert closing["mean"] == pytest.approx(server.get(run)["score"]["mean"])
+    for each in (evaluation, closing):
+        episode = server.get(f"/evaluations/{each['id']}/episodes/best")
+        assert sum(episode["reward"]) == pytest.approx(max(each["returns"]))
+
+
 def assert_goes_on(server, experiment):
     (run,) = experiment["runs"]
     server.post(f"/runs/{run['id']}/resume")
@@ -117,6 +127,9 @@ def test_all_opens_whole_and_paused_runs_go_on(release, source, database_url, tm
     answers = read(release, "answers.json")
     with Server(data, env=settings, plugins=edited_plugins(answers, tmp_path)) as server:
         assert_whole(server, release)
+        assert_episodes_open(
+            server, next(answers[each] for each in answers if each.startswith("/evaluations/"))
+        )
         paused = [each for each in answers["/experiments"]["items"] if each["status"] == "paused"]
         assert paused
         for experiment in paused:

@@ -17,7 +17,8 @@ class Depot(gym.Env):
     }
     action_space = spaces.Discrete(3, start=1)
 
-    def __init__(self, seeded=True, camera=False):
+    def __init__(self, seeded=True, camera=False, alone=False):
+        self.metadata = self.metadata | {"single_instance": alone}
         parts = {"shelf": spaces.Box(0, 99, (2,)), "day": spaces.Discrete(7, start=1)}
         self.observation_space = spaces.Dict(
             parts | ({"camera": spaces.Box(0, 255, (36, 40, 3), np.uint8)} if camera else {})
