@@ -111,6 +111,15 @@ def test_another_checkpoint_or_experiment_plays_from_the_same_start(server, clie
         client.episode(closing_of(server, depot)["id"], 0, checkpoint="final")
 
 
+def test_another_experiment_plays_with_the_arguments_of_the_evaluation(server, client):
+    [host] = server.train(**DEPOT)["runs"]
+    [guest] = server.train(**DEPOT, seeds=[3], env_kwargs={"seeded": False})["runs"]
+
+    own, theirs = (client.episode(closing_of(server, host)["id"], 4, run=run) for run in (None, guest["id"]))
+
+    assert [each["shelf"][1] for each in theirs.observation] == [each["shelf"][1] for each in own.observation]
+
+
 def test_a_periodic_evaluation_is_played_again_and_meets_its_score(client, pole):
     [kept] = (each for each in client.checkpoints(pole["id"]) if each.kind == "best")
 

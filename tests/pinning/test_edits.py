@@ -184,6 +184,8 @@ def test_an_old_model_is_scored_by_its_own_code_or_by_one_that_is_named(site, ol
             code = snapshots.code_of(experiment).under(today, spec).model_dump(mode="json")
             job = jobs.enqueue(session, "evaluate", earlier.payload | {"code": code}, run=experiment.runs[0])
     assert site.wait(f"/evaluations/{job.id}")["mean"] == 55
+    for evaluation_id, total in ((own["id"], 99), (job.id, 55)):  # side by side, it plays under the same code
+        assert site.get(f"/evaluations/{evaluation_id}/episodes/0", checkpoint="final")["return"] == total
     assert site.scores(old)[0] == 99
 
 

@@ -195,11 +195,13 @@ export function Timeline({ traces, sources, caption }: TimelineProps) {
               />
             </div>
             <div className="ruler-scale number" ref={ruler} aria-hidden="true">
-              {ticksOf(span).map((tick) => (
-                <span key={tick} style={{ left: percent(tick) }}>
-                  {formatCount(tick)}
-                </span>
-              ))}
+              {ticksOf(span)
+                .filter((tick) => Math.abs(tick - step) > 0.1 * span.count)
+                .map((tick) => (
+                  <span key={tick} style={{ left: percent(tick) }}>
+                    {formatCount(tick)}
+                  </span>
+                ))}
               <b>{position}</b>
             </div>
           </div>
