@@ -77,12 +77,15 @@ def _trainings(server: Server, stored: Stored) -> None:
 
 
 def _pinned_code(server: Server, stored: Stored) -> None:
-    """With masks, a memory and a metric."""
+    """With masks, a memory, a metric, recorded episodes and a robustness check."""
     masked = server.train(**TINY | LSTM, name="masked")
     stored.masked_model = f"{_first_run(masked)}/model"
     stored.answers += [f"/experiments/{masked['id']}/code", f"{_first_run(masked)}/series?tag=info/lane"]
-    closing = server.get(f"{_first_run(masked)}/score/evaluation")  # recorded in full, being a plugin's
-    stored.answers.append(f"/evaluations/{closing['id']}/episodes/0")
+    recorded = f"/evaluations/{server.get(f'{_first_run(masked)}/score/evaluation')['id']}"
+    stored.answers += [recorded, f"{recorded}/episodes/0"]  # the next is left for a later release to prepare
+    checks = f"/experiments/{masked['id']}/robustness"
+    check = server.post(checks, {"argument": "toll", "values": [0.0, 1.0], "episodes": 2})
+    _finish(server, stored, f"{checks}/{check['id']}")
     paused = server.submit(**LSTM | ENDLESS, name="masked and paused", log_interval=50)
     stop_after(server, paused["runs"][0]["id"], 500)
 

@@ -1,6 +1,7 @@
 """What a release stored opens whole, on both databases. Never change a release's fixtures."""
 
 import hashlib
+import re
 from contextlib import closing
 
 import pytest
@@ -90,6 +91,8 @@ def assert_whole(server, release):
                 files[f"{route.removesuffix('checkpoints')}model?checkpoint={name}"] = kept["sha256"]
         if route.startswith("/rollouts/"):
             assert server.api.get(server.url + released["url"]).content.startswith(b"GIF89a")
+        if re.fullmatch(r"/evaluations/\w+", route):
+            assert server.get(f"{route}/episodes/1")["return"] == pytest.approx(released["returns"][1])
     assert {route: hashlib.sha256(server.api.get(route).content).hexdigest() for route in files} == files
 
 
