@@ -22,17 +22,16 @@ from tests.support.waiting import wait_until
 OF_THE_MOMENT = {"changed_since"}
 
 
-def as_released(answer, released):
-    """The answer without the fields that it has gained since."""
+def differences(answer, released, place):
+    """Fields that an answer has gained since are none."""
     if isinstance(answer, dict) and isinstance(released, dict):
-        return {
-            key: each if key in OF_THE_MOMENT else as_released(answer[key], each)
-            for key, each in released.items()
-            if key in answer
-        }
-    if isinstance(answer, list) and isinstance(released, list) and len(answer) == len(released):
-        return [as_released(*pair) for pair in zip(answer, released, strict=True)]
-    return answer
+        for key in released.keys() - OF_THE_MOMENT:
+            yield from differences(answer.get(key, "missing"), released[key], f"{place}.{key}")
+    elif isinstance(answer, list) and isinstance(released, list) and len(answer) == len(released):
+        for index, pair in enumerate(zip(answer, released, strict=True)):
+            yield from differences(*pair, f"{place}[{index}]")
+    elif answer != released:
+        yield f"{place} is {answer}, and was {released}"
 
 
 def test_its_models_choose_the_same_actions(release):
@@ -83,8 +82,10 @@ def edited_plugins(answers, folder):
 
 def assert_whole(server, release):
     files = {} if release.name == "0.1.0" else read(release, "files.json")
-    for route, released in read(release, "answers.json").items():
-        assert as_released(server.get(route), released) == released, route
+    answers = read(release, "answers.json")
+    changed = [each for route in answers for each in differences(server.get(route), answers[route], route)]
+    assert not changed, "\n".join(changed)
+    for route, released in answers.items():
         if route.endswith("/checkpoints"):
             for kept in released["items"]:
                 name = kept["step"] if kept["kind"] == "periodic" else kept["kind"]
