@@ -7,14 +7,16 @@ import argparse
 from numbers import Real
 from typing import Any
 
+import numpy as np
+import torch
 from stable_baselines3 import PPO
-from stable_baselines3.common.logger import KVWriter, Logger
+from stable_baselines3.common.logger import Figure, Image, KVWriter, Logger, Video
 
 import rldeck
 
 
 class RldeckOutput(KVWriter):
-    """Hands SB3's numbers to an rldeck Writer. It can stand beside SB3's other output formats."""
+    """Hands what SB3 records to an rldeck Writer. It can stand beside SB3's other output formats."""
 
     def __init__(self, writer: rldeck.Writer) -> None:
         self._writer = writer
@@ -23,8 +25,23 @@ class RldeckOutput(KVWriter):
         self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0
     ) -> None:
         for tag, value in key_values.items():
-            if isinstance(value, Real) and "tensorboard" not in key_excluded[tag]:
+            if "tensorboard" not in key_excluded[tag]:
+                self._add(tag, value, step)
+
+    def _add(self, tag: str, value: object, step: int) -> None:
+        match value:
+            case Real():
                 self._writer.add_scalar(tag, value, step)
+            case str():
+                self._writer.add_text(tag, value, step)
+            case np.ndarray() | torch.Tensor():
+                self._writer.add_histogram(tag, value, step)
+            case Image():
+                self._writer.add_image(tag, value.image, step, dataformats=value.dataformats)
+            case Figure():
+                self._writer.add_figure(tag, value.figure, step, value.close)
+            case Video():
+                self._writer.add_video(tag, value.frames, step, value.fps)
 
     def close(self) -> None:
         self._writer.close()

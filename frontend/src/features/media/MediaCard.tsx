@@ -148,7 +148,6 @@ export function MediaCard({ run, media }: { run: Run; media: MediaTag }) {
               {kind === "histogram" && ids.length > 1 && (
                 <OverTime run={run} tag={tag} ids={ids} step={stop.step} />
               )}
-              {kind === "histogram" && <AtStep run={run} id={stop.ids[0]} />}
               <StepSlider
                 tag={tag}
                 step={stop.step}
@@ -156,6 +155,7 @@ export function MediaCard({ run, media }: { run: Run; media: MediaTag }) {
                 count={stops.length}
                 onChange={(next) => setChosen(next < stops.length - 1 ? next : Infinity)}
               />
+              {kind === "histogram" && <AtStep run={run} id={stop.ids[0]} />}
               {kind === "text" && <Text runId={run.id} id={stop.ids[0]} isPlain={isPlain} />}
             </>
           )
