@@ -3,8 +3,10 @@
 import pytest
 from tensorboardX import SummaryWriter
 
+from rldeck import Client
+from rldeck.client.folder_watcher import LogWatcher
 from rldeck.logs.paths import local_files
-from tests.logs.files import EVENTS, LATER_EVENTS, ramp, record, session_start
+from tests.logs.files import EVENTS, LATER_EVENTS, ramp, record, session_start, write
 from tests.media.samples import WRITERS, assert_every_kind, items, pictures, shades
 
 FIRST, SECOND = f"run/{EVENTS}", f"run/{LATER_EVENTS}"
@@ -19,8 +21,8 @@ def packs(server, run):
 
 
 def test_every_kind_of_every_writer_is_imported_and_exported(project, server, tmp_path):
-    for name, write in WRITERS.items():
-        write(tmp_path / name)
+    for name, log in WRITERS.items():
+        log(tmp_path / name)
     report = project.upload(files_in(tmp_path))
     assert (report["warnings"], report["skipped"]) == ([], {})
     assert [run["media_added"] for run in report["runs"]] == [12] * len(WRITERS)
@@ -60,6 +62,16 @@ def test_a_growing_file_adds_only_what_is_new(project, server):
     server.post("/runs/move", {"runs": [runs[0]["id"]], "name": "moved"})
     assert project.upload({f"above/{FIRST}": uploads[-1]})["runs"][0]["change"] == "unchanged"
     assert shades(server, runs[0]["id"]) == [(1, 1), (2, 102)]
+
+
+def test_a_followed_file_gives_each_image_once_wherever_it_is_cut(project, server, tmp_path):
+    content, watcher = pictures([1, 2, 3]), LogWatcher(tmp_path)
+    with Client(server.url, server.token) as client:
+        for size in (len(content) // 2, len(content)):
+            write(tmp_path, {FIRST: content[:size]})
+            (run,) = client.import_logs(watcher.changes(), project=project.name, live=True).runs
+            watcher.mark_sent()
+    assert (run.media_added, shades(server, run.id)) == (2, [(1, 1), (2, 2), (3, 3)])
 
 
 @pytest.mark.parametrize("uploads", [[[FIRST, SECOND]], [[FIRST], [SECOND]]])

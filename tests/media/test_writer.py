@@ -1,6 +1,7 @@
 """Media from a user's own script."""
 
 import base64
+import re
 import secrets
 
 import numpy as np
@@ -43,9 +44,14 @@ def test_undelivered_media_rejoin_their_run_once(project, server, monkeypatch, t
         writer.add_image("noise", noise, dataformats="HWC")
     (file,) = tmp_path.glob("rldeck-undelivered-*.csv")
 
-    reports = [project.upload({file.name: file.read_bytes()}) for _ in range(2)]
+    whole = file.read_bytes()
+    lacking_a_row = re.sub(rb",{7}9,.*\n", b"", whole)
+    resaved = re.sub(rb"(?m)^(,{7}\d+),", rb"\1.0,", whole)  # as pandas writes a column with blanks
 
-    assert [(each["runs"][0]["media_added"], each["warnings"]) for each in reports] == [(1, []), (0, [])]
+    reports = [project.upload({file.name: each}) for each in (lacking_a_row, resaved, whole)]
+
+    assert [each["runs"][0]["media_added"] for each in reports] == [0, 1, 0]
+    assert ["damaged" in str(each["warnings"]) for each in reports] == [True, False, False]
     assert [answer.text for _, answer in items(server, writer.run_id, "long", "text")] == [text]
     ((_, image),) = items(server, writer.run_id, "noise", "image")
     assert np.array_equal(frames_of(image.content), [noise])

@@ -61,8 +61,18 @@ def test_a_full_run_keeps_its_first_items_and_says_so(database, make_runs, artif
         assert session.get_one(Run, run.id).notes == [RUN_IS_FULL]
 
 
-def test_a_pack_that_is_missing_or_cut_is_named(artifacts):
-    artifacts.write("runs/a", [b"abc"])
+@pytest.mark.parametrize("store", ["folder", "s3"])
+def test_parts_of_a_pack_are_read_and_one_that_is_missing_or_cut_is_named(
+    artifacts, store, request, monkeypatch
+):
+    if store == "s3":
+        for name, value in (settings := request.getfixturevalue("s3").new_bucket()).items():
+            monkeypatch.setenv(name, value)
+        artifacts = Artifacts(settings["RLDECK_ARTIFACTS_URL"])
+    artifacts.write("runs/first", [b"a", b"bc"])
+    artifacts.copy("runs/first", "runs/a")
+    artifacts.delete("runs/first")
+    assert artifacts.read_parts([("runs/a", 1, 2), ("runs/a", 3, 0), ("runs/a", 0, 1)]) == [b"bc", b"", b"a"]
     for key, cause in [("runs/b", "missing"), ("runs/a", "cut short")]:
         with pytest.raises(NotFoundError, match=cause):
             artifacts.read_parts([(key, 2, 2)])

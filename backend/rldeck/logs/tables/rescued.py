@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
-from typing import IO
 
 import numpy as np
 import pyarrow.compute as pc
@@ -28,27 +27,20 @@ def read_rescue(sheet: Table, folder: str, reading: Reading) -> FoundRun:
     at = {role: sheet.keys.index(key) for role, key in _KEYS.items()}
     rescue, notes = Rescue(), ""
     run = FoundRun(folder, rescue=rescue)
-    body = bytearray()
+    bodies = _MediaBodies(rescue, reading)
     for batch in sheet.batches():
+        _add_points(run, rescue, sheet, batch, at, reading)
         cells, tags, positions = (batch.columns[at[role]] for role in ("notes", "tag", "position"))
         is_media = pc.and_(pc.equal(tags, ""), pc.not_equal(positions, ""))
-        for piece, left in zip(
-            *(each.filter(is_media).to_pylist() for each in (cells, positions)), strict=True
-        ):
-            body += unshield(piece).encode()
-            if len(body) > reading.limits.record_bytes:
-                raise LogError(
-                    f"a batch of its media is larger than {describe_size(reading.limits.record_bytes)}"
-                )
-            if left == "0":
-                rescue.media.append(partial(_read, reading.spool, reading.spool.seek(0, 2), len(body)))
-                reading.spool.write(body)
-                body.clear()
+        if pieces := cells.filter(is_media).to_pylist():
+            following = sheet.numbers.integers(positions.filter(is_media)).values.tolist()
+            for piece, count in zip(pieces, following, strict=True):
+                bodies.add(unshield(piece), count)
         is_note = pc.and_not(pc.not_equal(cells, ""), is_media)
         notes += "".join(map(unshield, cells.filter(is_note).to_pylist()))
         if len(notes) > _MAX_NOTES:
             raise LogError(f"its {COLUMNS['notes']} hold more than {_MAX_NOTES:,} characters")
-        _add_points(run, rescue, sheet, batch, at, reading)
+    bodies.end()
     decoder, end = json.JSONDecoder(), 0
     with suppress(ValueError, TypeError, RecursionError):  # a kill may cut the last one short
         while end < len(notes):
@@ -59,9 +51,30 @@ def read_rescue(sheet: Table, folder: str, reading: Reading) -> FoundRun:
     return run
 
 
-def _read(spool: IO[bytes], start: int, size: int) -> bytes:
-    spool.seek(start)
-    return spool.read(size)
+class _MediaBodies:
+    """Joins their pieces. One that lacks a piece is handed on as it is, which is no JSON, to be reported."""
+
+    def __init__(self, rescue: Rescue, reading: Reading) -> None:
+        self._rescue, self._spool, self._limit = rescue, reading.spool, reading.limits.record_bytes
+        self._body, self._following = bytearray(), 0
+
+    def add(self, piece: str, following: int) -> None:
+        if following != self._following - 1:
+            self.end()
+        self._body += piece.encode()
+        self._following = following
+        if len(self._body) > self._limit:
+            raise LogError(f"a batch of its media is larger than {describe_size(self._limit)}")
+
+    def end(self) -> None:
+        if self._body:
+            self._rescue.media.append(partial(self._read, self._spool.seek(0, 2), len(self._body)))
+            self._spool.write(self._body)
+            self._body.clear()
+
+    def _read(self, start: int, size: int) -> bytes:
+        self._spool.seek(start)
+        return self._spool.read(size)
 
 
 def _add_points(
