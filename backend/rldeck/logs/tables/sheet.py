@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice
 from typing import IO
 
@@ -46,19 +48,25 @@ class Sheet(Table):
         self.first_line = next((line.strip()[:200] for line in self._top if line.strip()), "")
 
     def find_header(self, fits: Callable[[list[str]], bool], assume: list[str] | None = None) -> bool:
-        for number, line in enumerate(self._top):
-            for delimiter in _DELIMITERS:
-                try:
-                    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                except csv.Error:
-                    continue
-                if fits([column_key(cell) for cell in cells]):
-                    self.header = assume or [cell.strip() for cell in cells]
-                    self._first_row = number if assume else number + 1
-                    self.preamble = "".join(self._top[: self._first_row])
-                    self._delimiter, self.numbers = delimiter, NumberReader(delimiter)
-                    return True
+        for number, delimiter, cells, keys in self._top_rows:
+            if fits(keys):
+                self.header = assume or [cell.strip() for cell in cells]
+                self._first_row = number if assume else number + 1
+                self.preamble = "".join(self._top[: self._first_row])
+                self._delimiter, self.numbers = delimiter, NumberReader(delimiter)
+                return True
         return False
+
+    @cached_property
+    def _top_rows(self) -> list[tuple[int, str, list[str], list[str]]]:
+        """Each way to split each of the first lines. It is made once, for all the layouts that are tried."""
+        rows = []
+        for number, line in enumerate(self._top):
+            for delimiter in (each for each in _DELIMITERS if each in line):
+                with suppress(csv.Error):
+                    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                    rows.append((number, delimiter, cells, [column_key(cell) for cell in cells]))
+        return rows
 
     def batches(self) -> Iterator[Batch]:
         self._lines_done = self._first_row
