@@ -98,6 +98,19 @@ def test_seconds_on_a_charts_axis_are_never_taken_for_steps(tmp_path):
         read(tmp_path, {"w.csv": chart(axis, ["a - r"], [[3, 7]])})
 
 
+@pytest.mark.parametrize(
+    ("name", "tag", "runs"),
+    [("wandb_export_1.csv", "r", 2), ("a.csv", "rollout/ep_rew_mean", 2), ("a.csv", "train", 1)],
+)
+def test_a_chart_without_its_bounds_is_known_by_its_name_or_its_tags(tmp_path, name, tag, runs):
+    assert len(read(tmp_path, {name: f"Step,one - {tag},other - {tag}\n1,2,3\n"}).runs) == runs
+
+
+def test_an_axis_that_is_no_step_is_named(tmp_path):
+    logs = read(tmp_path, {"w.csv": chart("epoch", ["a - r"], [[3, 7]])})
+    assert logs.notes == ["w.csv: its steps are those of its x axis, 'epoch'."]
+
+
 def test_a_progress_file_with_bounds_is_no_chart(tmp_path):
     logs = read(tmp_path, {"progress.csv": "step,r,r_min,r_max\n1,2,1,3\n"})
     assert list(logs.runs[0].points) == ["r", "r_min", "r_max"]

@@ -251,7 +251,7 @@ class _Collector:
         elif downloads.find_tensorboard_header(sheet, path):
             curves = downloads.read_tensorboard(sheet, path, reading)
             self._add_downloads(curves, place, first_seen("download"))
-        elif downloads.find_wandb_header(sheet):
+        elif downloads.find_wandb_header(sheet, path):
             self._add_downloads(downloads.read_wandb(sheet, path, reading), place, first_seen("download"))
         elif sheet.find_header(lambda keys: bool(exported.find_columns(keys))):
             table = exported.read_csv_table(sheet, reading)

@@ -14,6 +14,7 @@ from rldeck.logs.limits import LogError
 from rldeck.logs.return_tags import KNOWN_RETURN_TAGS
 from rldeck.logs.series import Series
 from rldeck.logs.tables.numbers import Column
+from rldeck.logs.tables.progress import STEP_COLUMNS, is_progress_header
 from rldeck.logs.tables.table import Batch, Table, column_key
 from rldeck.points import make_points
 from rldeck.text import listed
@@ -79,10 +80,21 @@ def _with_slashes(tag: str) -> str:
     return _KNOWN_TAGS.get(tag) or _SECTION.sub(r"\1/", tag)
 
 
-def find_wandb_header(table: Table) -> bool:
-    """The x axis, and for each curve the columns `RUN - TAG`, `RUN - TAG__MIN` and `RUN - TAG__MAX`."""
+def find_wandb_header(table: Table, path: str) -> bool:
+    """The x axis, and for each curve the columns `RUN - TAG`, `RUN - TAG__MIN` and `RUN - TAG__MAX`.
+
+    Where a user has deleted the bounds, the file's name or a known tag must show what it is.
+    """
     might_be = table.find_header(lambda keys: not {f"{key}min" for key in keys if key}.isdisjoint(keys))
-    return might_be and any(" - " in name and name.upper().endswith("__MIN") for name in table.header)
+    if might_be and any(" - " in name and name.upper().endswith("__MIN") for name in table.header):
+        return True
+    if not table.find_header(is_progress_header):
+        return False
+    curves = [name.rpartition(" - ") for name in table.header if name][1:]
+    return all(run for run, _, _ in curves) and (
+        PurePosixPath(path).name.startswith("wandb_export")
+        or any(tag in (*KNOWN_RETURN_TAGS, _COUNTER) for _, _, tag in curves)
+    )
 
 
 def read_wandb(table: Table, path: str, reading: Reading) -> list[Download]:
@@ -109,6 +121,8 @@ def read_wandb(table: Table, path: str, reading: Reading) -> list[Download]:
     if is_clock or table.keys[axis] == "step":
         counted = "which counts the calls of wandb.log unless the script gave it a step"
         reading.report.note(f"{path}: its steps are Weights & Biases' own, {counted}.")
+    elif table.keys[axis] not in map(column_key, STEP_COLUMNS):
+        reading.report.note(f"{path}: its steps are those of its x axis, {table.header[axis]!r}.")
     found = [
         Download(
             run, dict(_curves({tag: series[index] for tag, index in columns.items()}, run, path, reading))
