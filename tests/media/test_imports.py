@@ -1,12 +1,13 @@
 """Imported media: stored once, and carried through resumes, splits, moves and exports."""
 
 import pytest
+from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboardX import SummaryWriter
 
 from rldeck import Client
 from rldeck.client.folder_watcher import LogWatcher
 from rldeck.logs.paths import local_files
-from tests.logs.files import EVENTS, LATER_EVENTS, ramp, record, session_start, write
+from tests.logs.files import EVENTS, LATER_EVENTS, ramp, record, session_start, summary, write
 from tests.media.samples import WRITERS, assert_every_kind, items, pictures, shades
 
 FIRST, SECOND = f"run/{EVENTS}", f"run/{LATER_EVENTS}"
@@ -117,3 +118,45 @@ def test_hparams_that_come_later_join_the_run(project, server, tmp_path):
     assert project.seeds() == [("run", [0])]
     assert project.points(run, "score") == [(1, 1), (2, 2)]
     assert server.get(f"/runs/{run['id']}")["config"] == {"lr": 0.5}
+
+
+def test_a_metric_stays_when_a_curve_of_its_tag_comes_later(project, tmp_path):
+    with SummaryWriter(str(tmp_path / "run")) as writer:
+        writer.add_hparams({"lr": 0.5}, {"r": -1})
+    files = files_in(tmp_path)
+    project.upload(files)
+    files[min(files, key=len)] += ramp([1, 2])
+    report = project.upload(files)
+    (run,) = report["runs"]
+    assert (project.steps(run), project.points(run, "hparam/r")) == ([1, 2], [(0, -1)])
+    assert report["warnings"] == []
+
+
+@pytest.mark.parametrize("names", [(None, None), ("one", "two")])
+def test_a_sweep_that_is_imported_as_it_goes_holds_each_call_once(project, server, tmp_path, names):
+    with SummaryWriter(str(tmp_path / "sweep")) as writer:
+        writer.add_scalar("r", 1, 1)
+        for lr, name in enumerate(names, 1):
+            writer.add_hparams({"lr": lr}, {"score": lr}, name)
+    files = files_in(tmp_path)
+    last_call = max(path for path in files if path.count("/") == 2)
+    project.upload({path: files[path] for path in files if path != last_call})
+    report = project.upload(files)
+    runs = [server.get(f"/runs/{run['id']}") for run in report["runs"]]
+    assert sorted(str(run["config"]) for run in runs) == ["None", "{'lr': 1}", "{'lr': 2}"]
+    assert [run["points"] for run in report["runs"]] == [1, 1, 1]
+    assert len(project.experiments()) == 3
+
+
+@pytest.mark.parametrize("lr", [1, None])
+def test_a_run_keeps_its_settings_when_another_training_begins_in_its_folder(project, server, lr):
+    def table(lr):
+        return record(summary(0, *text_pb("hyperparameters", f"|param|value|\n|-|-|\n|lr|{lr}|").value))
+
+    def configs(files):
+        return [server.get(f"/runs/{run['id']}")["config"] for run in project.upload(files)["runs"]]
+
+    first = {FIRST: (table(lr) if lr else b"") + ramp([1, 2])}
+    assert configs(first | {SECOND: table(2)}) == [{"lr": lr or 2}]
+    assert configs(first | {SECOND: table(2) + ramp([1])}) == [lr and {"lr": lr}, {"lr": 2}]
+    assert [name for name, _ in project.seeds()] == (["run lr=1", "run lr=2"] if lr else ["run"])

@@ -89,7 +89,11 @@ def without_model(run: FoundRun) -> FoundRun:
 def hyperparams_of(
     parts: Sequence[Part], config: Mapping[str, Any] | None = None, gone: Sequence[Part] = ()
 ) -> dict[str, Any]:
-    """Those of these event files, over what is left of `config` without the files that are `gone`."""
+    """Those of these event files, over what is left of `config` without the files that are `gone`.
+
+    A file with no points changes no value: it may be another training that has only just begun, or crashed.
+    """
+    parts = sorted(parts, key=lambda part: bool(part.series))
     theirs = {key for part in gone for key in part.hyperparams}
     left = {key: value for key, value in (config or {}).items() if key not in theirs}
     return left | {key: value for part in parts for key, value in part.hyperparams.items()}

@@ -51,6 +51,11 @@ def join_with_calls(source: str, logs: list[Logged], report: Report) -> tuple[li
     )
 
 
+def metric_tag(written: str) -> str:
+    """For a metric whose own tag is a curve's."""
+    return f"hparam/{written}"
+
+
 def _is_timed(file: FoundFile) -> bool:
     return bool(_TIME.fullmatch(name_of(folder_of(file.path))))
 
@@ -75,7 +80,7 @@ def _with_calls(run: FoundRun, calls: list[Part]) -> FoundRun:
     metrics: dict[str, Series] = {}
     for call in calls:
         for written, point in call.series.items():
-            tag = f"hparam/{written}" if written in run.series else written
+            tag = metric_tag(written) if written in run.series else written
             metrics[tag] = metrics[tag].followed_by(point) if tag in metrics else point
     part = Part([replace(call.files[0], kind="hparams") for call in calls], metrics)
     run = replace(run, hyperparams=run.hyperparams | hyperparams_of(calls))

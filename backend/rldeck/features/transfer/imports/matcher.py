@@ -1,9 +1,9 @@
 """Recognising runs that were imported before, and parting from them what would overwrite their data."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import IO
+from typing import IO, Any
 
 from sqlalchemy.orm import Session
 
@@ -28,8 +28,11 @@ class Match:
     """Once it is known, with the paths that the stored run has."""
     bundle: Bundle | None
     known: ImportedRun | None = None
-    elsewhere: set[str] = field(default_factory=set)
-    """The event files of its folder that are of other trainings."""
+    elsewhere: dict[str, Part] = field(default_factory=dict)
+    """By path, the stored run's event files that have turned out to be of other runs."""
+
+    def without_theirs(self, config: Mapping[str, Any] | None) -> dict[str, Any]:
+        return hyperparams_of([], config, list(self.elsewhere.values()))
 
 
 @dataclass
@@ -50,6 +53,7 @@ class Matcher:
         for trainings in folders.values():
             _share_out(trainings, claims)
         self._adopt(claims)
+        _find_lost_calls(matches)
         parted = [piece for match in claims for piece in self._part_from(match)]
         self._adopt(self._claim(parted))
         for match in parted:
@@ -220,12 +224,11 @@ def _share_out(trainings: list[Match], claims: dict[Match, Candidate]) -> None:
     for match in trainings:
         if not (candidate := claims.get(match)) or len(trainings) == 1:
             continue
-        theirs = [
-            part.files[0] for other in trainings if other is not match for part in other.run.event_parts
-        ]
+        theirs = [part for other in trainings if other is not match for part in other.run.event_parts]
         match.elsewhere = {
-            candidate.path(file.path)
-            for file, size, digest in candidate.shared(theirs)
+            candidate.path(file.path): part
+            for part in theirs
+            for file, size, digest in candidate.shared(part.files)
             if file.extends(size, digest)
         }
         if match is not last:
@@ -236,6 +239,21 @@ def _share_out(trainings: list[Match], claims: dict[Match, Candidate]) -> None:
             last.run = with_parts(last.run, last.run.event_parts, parts)
             if last.run.model and last.run.model.path in left:
                 last.run, last.bundle = without_model(last.run), None
+
+
+def _find_lost_calls(matches: list[Match]) -> None:
+    """A call of `add_hparams` is its writer's until a later one shows that they are the runs of a sweep."""
+    by_digest = {
+        digest: part
+        for match in matches
+        for part in match.run.event_parts
+        for digest in (part.files[0].digest, *part.files[0].prefix_digests.values())
+    }
+    for match in matches:
+        own = {file.path for file in match.run.files}
+        for path, file in match.known.files.items() if match.known else ():
+            if file["kind"] == "hparams" and path not in own and file["digest"] in by_digest:
+                match.elsewhere[path] = by_digest[file["digest"]]
 
 
 def _set_apart(run: FoundRun, file: FoundFile) -> FoundRun:

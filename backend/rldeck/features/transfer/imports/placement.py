@@ -31,6 +31,9 @@ def place(
             had, found = _recorded(match.known.settings, run), settings_by_origin(match.run)
             has_news = any(is_changed(file, match.known) for file in match.run.files)
             now = had | found if has_news else found | had
+            if match.elsewhere:  # some of its settings may have come with those files
+                left = had | {"config": settings_of(match.without_theirs(run.config))} | found
+                has_news, now = True, {origin: each for origin, each in left.items() if each}
             if keys_of(now) != keys_of(had) and (has_news or "config" in now.keys() - had.keys()):
                 settings[match], learnt[run.id] = now, match
     stored: dict[str, list[Variant]] = {}

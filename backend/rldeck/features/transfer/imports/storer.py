@@ -95,7 +95,7 @@ class Storer:
         media = ImportedMedia(self.database, self.write, self.artifacts, self.report, run_id, match.run)
         try:
             media_added = media.add()
-            is_changed = bool(change.files or change.kept or added or media_added or settings)
+            is_changed = bool(change.files or change.kept or added or media_added or settings or change.gone)
             if is_changed or change.training:
                 self._apply(run_id, match, change, settings)
             if match.run.has_media or (match.known and change.training):
@@ -178,7 +178,7 @@ class Storer:
                 updates.record(session, run, change)
                 if settings is not None:
                     session.get_one(ImportedRun, run_id).settings = settings
-                _describe(run, match.run)
+                _describe(run, match)
                 self._settle(session, run, change, is_new=not match.known)
         for file in saved:
             if match.bundle and (checkpoint := match.bundle.checkpoints[file.digest]()):
@@ -231,8 +231,12 @@ class Storer:
             )
 
 
-def _describe(run: Run, found: FoundRun) -> None:
-    experiment = run.experiment
+def _describe(run: Run, match: Match) -> None:
+    experiment, found = run.experiment, match.run
+    if match.elsewhere:
+        run.config = match.without_theirs(run.config) or None
+        if len(experiment.runs) == 1:
+            experiment.config = None
     run.config = found.hyperparams or run.config
     experiment.config = experiment.config or run.config
     experiment.algo, experiment.env_id = experiment.algo or found.algo, experiment.env_id or found.env_id

@@ -1,7 +1,7 @@
 """Finding what is new in a run that was imported before, and the steps that store it."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import IO, Any
@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rldeck.features.transfer.imports import event_files
+from rldeck.logs.events.hparams import metric_tag
 from rldeck.logs.found import FoundFile, FoundRun, Part
 from rldeck.logs.joins import Training
 from rldeck.logs.paths import start_time
@@ -55,19 +56,24 @@ def plan_new(run: FoundRun) -> Update:
 
 
 def plan_update(
-    session: Session, spool: IO[bytes], run: FoundRun, known: ImportedRun, elsewhere: Collection[str]
+    session: Session, spool: IO[bytes], run: FoundRun, known: ImportedRun, elsewhere: Mapping[str, Part]
 ) -> Update:
-    """`elsewhere` are the paths of event files that the upload holds for other runs."""
+    """`elsewhere` are its event files that the upload holds for other runs."""
     update = Update([file for file in run.files if file.kind == "model" and is_changed(file, known)])
     counts = series.counts(session, known.run_id)
     event_tags = _plan_events(session, spool, run, known, elsewhere, counts, update)
+    calls = [part for path, part in elsewhere.items() if known.files[path]["kind"] == "hparams"]
+    metrics = {tag for call in calls for own in call.series for tag in (own, metric_tag(own))}
+    update.kept |= dict.fromkeys((metrics & counts.keys()) - event_tags - run.series.keys(), 0)
     # A series that is made of several files cannot be made again from some of them.
-    uploaded = {file.path for file in run.files}
+    uploaded = {file.path for file in run.files} | update.gone
     missing = {file["kind"] for path, file in known.files.items() if path not in uploaded} - {"model"}
     if event_tags:
         missing.discard("events")
     for part in run.other_parts:
-        if not (changed := [file for file in part.files if is_changed(file, known)]):
+        # A metric of `add_hparams` gets another tag once the run has a curve under its own.
+        is_renamed = part.files[0].kind == "hparams" and not part.series.keys() <= counts.keys()
+        if not (changed := [file for file in part.files if is_renamed or is_changed(file, known)]):
             continue
         if all(_is_shorter(file, known) for file in changed):
             update.warnings.append(_OLDER)
@@ -121,7 +127,8 @@ def _plan_events(
     for tag, points in wanted.items():
         update.set_series(tag, points, common_length(session, known.run_id, tag, points), counts.get(tag, 0))
     update.kept |= dict.fromkeys((tags & counts.keys()) - wanted.keys(), 0)
-    if (replaced := sum(counts[tag] - kept for tag, kept in update.kept.items())) and not update.gone:
+    cut = [tag for tag in update.kept if tag in tags or metric_tag(tag) not in run.series]
+    if (replaced := sum(counts[tag] - update.kept[tag] for tag in cut)) and not update.gone:
         warning = f"replaced {counted(replaced, 'point')} imported before"
         if any(update.training.replaced):
             warning += ". They are kept aside: if this is another training, split the run on its page"
