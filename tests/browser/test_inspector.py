@@ -49,8 +49,14 @@ def test_dragging_the_cursor_moves_every_lane_where_there_is_no_video(page, serv
         episode["choices"][episode["action"][4] - 1]["name"]
     )
     expect(decision.get_by_role("listitem").last).to_have_text("order fivemasked")
+    demand = lane(page, "shelf: demand").locator(".lane-value")
+    assert abs(float(demand.inner_text()) - episode["observation"][4]["shelf"][1]) < 1e-3
+    drag(page, "day", 7, 4, 6)
+    expect(lane(page, "day").locator(".lane-value")).to_have_text("7")
     expect(button(page, "GIF")).to_have_count(0)
     assert pq.read_table(download(page, button(page, "Parquet")))["reward"].to_pylist() == episode["reward"]
+    page.keyboard.press("ArrowLeft")
+    expect(page.get_by_role("slider", name="Step")).to_have_value("5")
     check_accessibility(page)
 
 

@@ -1,5 +1,6 @@
 """An episode's Parquet file, and how many are kept."""
 
+import base64
 import io
 from contextlib import closing
 
@@ -28,6 +29,8 @@ def test_a_wide_observation_is_one_column_and_past_the_limit_is_left_to_the_file
 
     assert pq.read_table(file).column_names == ["step", "observation"]
     assert table.read(file)["observation"] == values.tolist()
+    [part] = table.read(file, packed=True)["observation_parts"]
+    assert np.frombuffer(base64.b64decode(part["packed"]), "<f4")[:4].tolist() == [0, 600, 1200, 1]
     monkeypatch.setattr(table, "MAX_JSON_VALUES", 1799)
     fields = table.read(file)
     assert fields["observation"] == [None] * 3

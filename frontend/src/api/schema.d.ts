@@ -6705,6 +6705,11 @@ export interface components {
              * @description False where null stands in its place: a picture, or one too large.
              */
             given: boolean;
+            /**
+             * Packed
+             * @description With `packed`: in Base64, each value's little-endian float32 for all steps.
+             */
+            packed: string | null;
         };
         /**
          * Piecewise
@@ -10635,6 +10640,8 @@ export interface operations {
     read_episode: {
         parameters: {
             query?: {
+                /** @description Give the observations in `observation_parts`, as bytes. */
+                packed?: boolean;
                 /** @description Another run, to play it from the same start. */
                 run?: string | null;
                 /** @description Another checkpoint to play it: a kind, or a step. */

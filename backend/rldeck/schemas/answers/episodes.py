@@ -20,6 +20,10 @@ class PartView(View):
     kind: Open[Literal["continuous", "discrete", "picture"]]
     names: list[str] = Field(description="One for each value, in row-major order, where they have names.")
     given: bool = Field(description="False where null stands in its place: a picture, or one too large.")
+    packed: str | None = Field(
+        default=None,
+        description="With `packed`: in Base64, each value's little-endian float32 for all steps.",
+    )
 
 
 class ChoiceView(View):

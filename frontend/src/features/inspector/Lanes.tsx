@@ -142,10 +142,13 @@ const Cells = memo(function Cells({ band, span, color }: { band: Band; span: Spa
     }
     const image = new ImageData(width, height);
     const ink = [1, 3, 5].map((at) => Number.parseInt(color.slice(at, at + 2), 16));
-    counts.forEach((count, pixel) => {
-      if (count) image.data.set(allowed[pixel] ? ink : RULED_OUT, 4 * pixel);
-      if (allowed[pixel]) image.data[4 * pixel + 3] = (255 * (sums[pixel] as number)) / count;
-    });
+    const bytes = image.data;
+    for (let pixel = 0; pixel < counts.length; pixel++) {
+      const count = counts[pixel] as number;
+      const own = allowed[pixel] ? ink : RULED_OUT;
+      for (let channel = 0; channel < 3; channel++) bytes[4 * pixel + channel] = own[channel] as number;
+      if (count) bytes[4 * pixel + 3] = own[3] ?? (255 * (sums[pixel] as number)) / count;
+    }
     ref.current?.getContext("2d")?.putImageData(image, 0, 0);
   }, [band, span, color, width, height]);
   return <canvas ref={ref} width={width} height={height} />;

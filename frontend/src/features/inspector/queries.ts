@@ -46,10 +46,11 @@ export function scoredQuery(runId: string, checkpoint: string | null) {
 
 export function traceQuery(source: Source) {
   const path = "/api/v1/evaluations/{evaluation_id}/episodes/{index}";
+  const own = paramsOf(source);
+  const params = { ...own, query: { ...own.query, packed: true } };
   return queryOptions({
     queryKey: ["trace", source],
-    queryFn: async ({ signal }) =>
-      readTrace(await unwrap(api.GET(path, { params: paramsOf(source), signal }))),
+    queryFn: async ({ signal }) => readTrace(await unwrap(api.GET(path, { params, signal }))),
     ...UNTIL_MADE,
     ...NEVER_CHANGES,
   });

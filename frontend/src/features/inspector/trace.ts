@@ -39,13 +39,28 @@ function transposed(rows: readonly unknown[], width: number): Float64Array[] {
   return Array.from({ length: width }, (_, n) => all.subarray(n * rows.length, (n + 1) * rows.length));
 }
 
-function columnsOf({ key, shape, names }: Part, rows: readonly unknown[], noun: string): Column[] {
-  const width = shape.reduce((product, length) => product * length, 1);
+const widthOf = ({ shape }: Part) => shape.reduce((product, length) => product * length, 1);
+
+/** An array for each value, with what the episode ended in as its last entry. */
+function unpacked(packed: string, length: number, last: unknown): Float64Array[] {
+  const text = atob(packed);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const all = new Float32Array(bytes.buffer);
+  return ([last] as unknown[]).flat(Infinity).map((end, n) => {
+    const values = new Float64Array(length + 1);
+    values.set(all.subarray(n * length, (n + 1) * length));
+    values[length] = Number(end);
+    return values;
+  });
+}
+
+function columnsOf({ key, names }: Part, arrays: Float64Array[], noun: string): Column[] {
   const nameOf = (n: number) => {
     if (names[n]) return key ? `${key}: ${names[n]}` : names[n];
-    return width === 1 ? key || noun : `${key || noun} ${n}`;
+    return arrays.length === 1 ? key || noun : `${key || noun} ${n}`;
   };
-  return transposed(rows, width).map((values, n) => ({
+  return arrays.map((values, n) => ({
     name: nameOf(n),
     values,
     stepped: isWhole(values),
@@ -67,8 +82,8 @@ function infoColumn([name, wire]: [string, unknown[]]): Column {
 /** The answer as arrays that are quick to draw. Observations have one more entry, for the episode's end. */
 export function readTrace(episode: Episode) {
   const { observation, final_observation, action, probabilities, q_values, mask, info, ...rest } = episode;
-  const seen = [...observation, final_observation];
-  const partOf = (key: string) => (key ? seen.map((row) => (row as Record<string, unknown>)[key]) : seen);
+  const lastOf = (key: string) =>
+    key ? (final_observation as Record<string, unknown>)[key] : final_observation;
   const byChoice = (rows: readonly unknown[]) =>
     rows.length ? transposed(rows, episode.choices.length) : null;
   const reward = numbers(episode.reward);
@@ -83,10 +98,13 @@ export function readTrace(episode: Episode) {
     wrapped_reward: numbers(episode.wrapped_reward),
     value: numbers(episode.value),
     discounted_return: numbers(episode.discounted_return),
-    observations: episode.observation_parts
-      .filter(({ given }) => given)
-      .flatMap((part) => columnsOf(part, partOf(part.key), "observation")),
-    actions: columnsOf(episode.action_part, action, "action"),
+    observation_parts: episode.observation_parts.map(({ key, kind }) => ({ key, kind })),
+    observations: episode.observation_parts.flatMap((part) =>
+      part.packed
+        ? columnsOf(part, unpacked(part.packed, episode.length, lastOf(part.key)), "observation")
+        : [],
+    ),
+    actions: columnsOf(episode.action_part, transposed(action, widthOf(episode.action_part)), "action"),
     probabilities: byChoice(probabilities),
     q_values: byChoice(q_values),
     mask: byChoice(mask),

@@ -36,13 +36,18 @@ InspectionDep = Annotated[Inspection, Depends(_inspection)]
 
 
 @router.get("", response_model=EpisodeView)
-async def read_episode(inspection: InspectionDep) -> Response:
+async def read_episode(
+    inspection: InspectionDep,
+    packed: Annotated[
+        bool, Query(description="Give the observations in `observation_parts`, as bytes.")
+    ] = False,
+) -> Response:
     """The very episode that was scored, step by step.
 
     A worker prepares it when it is first asked for. A 503 means that it is still at it, and a 409 says why
     the episode cannot be had again.
     """
-    return Response(await inspection.as_json(), media_type="application/json")
+    return Response(await inspection.as_json(packed), media_type="application/json")
 
 
 @router.get(

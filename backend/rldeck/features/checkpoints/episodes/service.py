@@ -39,13 +39,13 @@ class Inspection:
         self._run_id, self._checkpoint = run_id, checkpoint
         self._deadline = time.monotonic() + wait_seconds
 
-    async def as_json(self) -> str:
+    async def as_json(self, packed: bool) -> str:
         """Made here, in a thread, since it may hold millions of numbers."""
         _, traced = await self._trace()
 
         def read() -> str:
             with self._artifacts.open(traced.file.key) as file:
-                return EpisodeView.model_validate(table.read(file)).model_dump_json()
+                return EpisodeView.model_validate(table.read(file, packed)).model_dump_json()
 
         return await run_sync(read)
 

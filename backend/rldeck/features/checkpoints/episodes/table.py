@@ -1,5 +1,6 @@
 """An episode's Parquet file: a row per step, a column per value, and the rest in its metadata."""
 
+import base64
 import io
 import json
 import math
@@ -76,7 +77,7 @@ def _info_column(values: list[Any]) -> Any:
     return pa.array([None if value is None else convert(value) for value in values])
 
 
-def read(source: BinaryIO) -> dict[str, Any]:
+def read(source: BinaryIO, packed: bool = False) -> dict[str, Any]:
     """The fields of an `EpisodeView`, as far as the file has them."""
     file, about = _open(source)
     fields, blocks = about["episode"], about["blocks"]
@@ -92,6 +93,10 @@ def read(source: BinaryIO) -> dict[str, Any]:
                 fields["notes"].append(f"The {size:,} values of {name} are in the Parquet file only.")
     wanted = [column for block in blocks.values() for column in block["columns"]]
     table = file.read([*wanted, *(f"info.{key}" for key in about["info"])], use_threads=False)
+    for part in fields["observation_parts"] if packed else ():
+        if block := blocks.pop(observation_name(part["key"]), None):
+            by_value = _array_of(table, block).reshape(length, -1).T
+            part["packed"] = base64.b64encode(by_value.astype("<f4").tobytes()).decode()
     series = {name: _array_of(table, block).tolist() for name, block in blocks.items()}
     keys = [part["key"] for part in fields["observation_parts"]]
     parts = [series.pop(observation_name(key), [None] * length) for key in keys]
@@ -99,7 +104,7 @@ def read(source: BinaryIO) -> dict[str, Any]:
         parts[0] if keys == [""] else [dict(zip(keys, row, strict=True)) for row in zip(*parts, strict=True)]
     )
     info = {key: table[f"info.{key}"].to_pylist() for key in about["info"]}
-    return {**fields, **series, "observation": rows, "info": info, "length": length}
+    return {**fields, **series, "observation": [] if packed else rows, "info": info, "length": length}
 
 
 def read_picture(source: BinaryIO, key: str | None, step: int) -> bytes:
