@@ -167,4 +167,5 @@ def test_figures_say_how_each_side_of_a_mixture_was_scored(lab, tag, title):
     for path, params in (("/ablations/figure", {}), ("/comparisons/figure", {"kind": "scores"})):
         texts = svg_texts(lab.post(path, ids, params={"format": "svg", **params}).content)
         assert title in texts
-        assert f"the mean of the last tenth of its {tag} in “outside”" in " ".join(texts)
+        is_spelt_out = f"the mean of the last tenth of its {tag} in “outside”" in " ".join(texts)
+        assert is_spelt_out == (path == "/comparisons/figure" or title == "Scores of different kinds")

@@ -9,6 +9,8 @@ from rldeck.schemas.requests.compare import Question
 from rldeck.spec.submission import MAX_SEEDS
 from rldeck.text import counted, listed
 
+MIXED_SCORES = "Scores of different kinds"
+
 
 def on_pair(pair: Pair, a: Group, b: Group, question: Question, fewest: int) -> str:
     """With fewer seeds than `fewest` a side, no scores could give a verdict."""
@@ -132,7 +134,7 @@ def score_title(groups: Sequence[Group], metric: str | None) -> str:
     if len(tags) == 1:
         return f"Last tenth of {tags.pop()}"
     (kind, _), *others = {Measure(tag, closing=tag is None).kind for tag in tags}
-    return "Scores of different kinds" if others else f"Last tenth of the {kind}"
+    return MIXED_SCORES if others else f"Last tenth of the {kind}"
 
 
 def curve_name(tag: str) -> str:
