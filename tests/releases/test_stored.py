@@ -30,8 +30,8 @@ def differences(answer, released, place):
     elif isinstance(answer, list) and isinstance(released, list) and len(answer) == len(released):
         for index, pair in enumerate(zip(answer, released, strict=True)):
             yield from differences(*pair, f"{place}[{index}]")
-    # An interval is computed anew, and its last digit may round the other way.
-    elif answer != (pytest.approx(released, rel=1e-12, abs=0) if isinstance(released, float) else released):
+    # An interval is computed anew, and its last digits depend on the version of SciPy.
+    elif answer != (pytest.approx(released, rel=1e-9, abs=0) if isinstance(released, float) else released):
         yield f"{place} is {answer}, and was {released}"
 
 
