@@ -258,6 +258,22 @@ def test_names_that_do_not_fit_are_not_used(monkeypatch):
         replayed(policy, recording, 1)
 
 
+class Draughty(Dials):
+    """It always starts alike."""
+
+    def step(self, action):
+        return np.zeros(1, np.float32), np.random.default_rng().random(), False, False, {}
+
+
+def test_no_other_policy_plays_an_episode_whose_steps_do_not_repeat(monkeypatch):
+    draughty = gym.envs.registration.EnvSpec("Draughty-v0", Draughty, max_episode_steps=5)
+    monkeypatch.setitem(gym.registry, draughty.id, draughty)
+    policy = policy_of(env_id=draughty.id)
+
+    with pytest.raises(TraceError, match="the same actions lead to other observations or rewards"):
+        play_instead(policy, taped(policy, in_full=True)[1], 1, True, no_pause)
+
+
 class Fuses(gym.vector.VectorEnv):
     """Copy n burns for n + 2 steps, and then spends a step on its reset."""
 

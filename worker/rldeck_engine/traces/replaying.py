@@ -87,6 +87,9 @@ def play_instead(
     before it. So the recorded actions lead up to it, and the policy takes over there.
     """
     bundle, cut = policy.bundle, recording.cuts[index]
+    if index in recording.episodes:
+        # It has never been replayed, and the same start does not prove that its steps have the same luck.
+        replay(policy.spec, recording, index, pause)
     with _make_env(policy.spec, recording, index, policy) as env:
         check_spaces(bundle.architecture, env.observation_space, env.action_space, policy.spec.env_id)
         rng = None if deterministic else generator(cut.seed, "evaluation actions", index)
