@@ -88,6 +88,7 @@ def test_a_reader_opens_a_sampled_episode_and_gets_its_gif(server, client, pole,
         gif = reader.download_episode(evaluation.id, "best", tmp_path / "best.gif")
 
     assert (episode.origin, sum(episode.reward), episode.truncated[-1]) == ("replayed", 9, True)
+    assert "was trained with another `max_episode_steps`" in episode.notes[0]
     assert episode.observation_parts[0].names[2] == "pole angle"
     assert Image.open(gif).n_frames == 10
     assert client.rollouts(pole["id"]) == []

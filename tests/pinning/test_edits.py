@@ -186,6 +186,8 @@ def test_an_old_model_is_scored_by_its_own_code_or_by_one_that_is_named(site, ol
     assert site.wait(f"/evaluations/{job.id}")["mean"] == 55
     for evaluation_id, total in ((own["id"], 99), (job.id, 55)):  # side by side, it plays under the same code
         assert site.get(f"/evaluations/{evaluation_id}/episodes/0", checkpoint="final")["return"] == total
+    [note] = site.get(f"/evaluations/{job.id}/episodes/0")["notes"]
+    assert "was trained with another version of stall.py" in note
     assert site.scores(old)[0] == 99
 
 

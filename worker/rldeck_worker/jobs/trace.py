@@ -7,7 +7,10 @@ from rldeck.errors import UserError
 from rldeck.features.checkpoints.episodes import table
 from rldeck.features.checkpoints.episodes.orders import Traced, TraceOrder
 from rldeck.features.checkpoints.episodes.table import Block
-from rldeck.spec import Spec
+from rldeck.spec import Spec, load_spec
+from rldeck.spec.code import environment_names, load_code
+from rldeck.store.tables import Run
+from rldeck.text import listed
 from rldeck_engine import Policy
 from rldeck_engine.envs import EnvError
 from rldeck_engine.envs.recording import Recording
@@ -38,6 +41,8 @@ def run(job: RunningJob) -> dict[str, Any]:
         raise UserError(str(error)) from error
     if order.key and bundle is None:
         trace.notes.append("Its checkpoint is no longer kept, so what the agent expected is not known.")
+    if "value" in trace.series:
+        trace.notes += _other_conditions(job, order)
 
     traits, path = recording.traits, job.scratch / "episode.parquet"
     about = order.model_dump(include={"evaluation_id", "index", "checkpoint", "checkpoint_step"})
@@ -78,6 +83,19 @@ def _in_full(
             Policy(bundle), scored.episodes, scored.seed, order.deterministic, scored.outcomes, job.pulse
         )
     return replay(spec, stored, position, job.pulse), 0, "replayed"
+
+
+def _other_conditions(job: RunningJob, order: TraceOrder) -> list[str]:
+    """A critic that has learned other rewards would seem to be wrong about these."""
+    with job.database.read() as session:
+        experiment = session.get_one(Run, job.run_id).experiment
+    spec, own = load_spec(experiment.spec or {}), load_code(experiment.code)
+    trained, played = spec.env_kwargs, order.env_kwargs
+    arguments = [name for name in trained | played if trained.get(name, ...) != played.get(name, ...)]
+    files = order.code.changed_since(own.only(environment_names(spec))) if order.code and own else []
+    others = [f"another version of {name}" for name in files] + [f"another `{name}`" for name in arguments]
+    note = f"“{experiment.name}” was trained with {listed(others)}, so its critic may expect other rewards."
+    return [note] if others else []
 
 
 def _blocks(trace: Trace) -> list[Block]:
