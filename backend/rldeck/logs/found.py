@@ -162,3 +162,8 @@ class FoundRun:
     @property
     def has_media(self) -> bool:
         return any(part.media for part in self.event_parts) or bool(self.rescue and self.rescue.media)
+
+
+def metric_tag(written: str) -> str:
+    """For a metric of `add_hparams` whose own tag is a curve's."""
+    return f"hparam/{written}"

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from rldeck.logs.events.reader import EventLog
 from rldeck.logs.events.trainings import join_trainings
-from rldeck.logs.found import FoundFile, FoundRun, Part, Report
+from rldeck.logs.found import FoundFile, FoundRun, Part, Report, metric_tag
 from rldeck.logs.joins import hyperparams_of, with_parts
 from rldeck.logs.paths import folder_of, name_of
 from rldeck.logs.series import Series
@@ -49,11 +49,6 @@ def join_with_calls(source: str, logs: list[Logged], report: Report) -> tuple[li
         [_with_calls(run, [call for part in run.event_parts for call in made[part]]) for run in runs],
         [with_parts(FoundRun(source, hyperparams=call.hyperparams), [call], []) for call in trials],
     )
-
-
-def metric_tag(written: str) -> str:
-    """For a metric whose own tag is a curve's."""
-    return f"hparam/{written}"
 
 
 def _is_timed(file: FoundFile) -> bool:

@@ -11,8 +11,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rldeck.features.transfer.imports import event_files
-from rldeck.logs.events.hparams import metric_tag
-from rldeck.logs.found import FoundFile, FoundRun, Part
+from rldeck.logs.found import FoundFile, FoundRun, Part, metric_tag
 from rldeck.logs.joins import Training
 from rldeck.logs.paths import start_time
 from rldeck.logs.series import EARLIEST_DATE, Series
