@@ -36,6 +36,11 @@ class Child:
     def running(self) -> bool:
         return self._process.poll() is None
 
+    def fatal_signal(self) -> str:
+        """A sentence if a signal ended it, since it then had no chance to say why."""
+        status = self._process.returncode or 0
+        return f" It was ended by a signal: {signal.strsignal(-status)}." if status < 0 else ""
+
     def release(self) -> None:
         assert self._process.stdin
         with suppress(BrokenPipeError):

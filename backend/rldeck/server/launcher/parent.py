@@ -80,7 +80,7 @@ class Server:
             if self._is_ready:
                 child.restart_if_dead()
             elif not child.running:
-                raise UserError(f"The {child.name} could not start.")
+                raise UserError(f"The {child.name} could not start.{child.fatal_signal()}")
         self._is_ready = self._is_ready or self._answers()
         return self._is_ready
 
