@@ -100,6 +100,9 @@ def _become(command: Sequence[str], env: Mapping[str, str]) -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Popen has undone this, which a new interpreter does. Without it a client that hangs up kills the server.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_IGN)
     logging.root.handlers.clear()
     forkserver._forkserver.__init__()
     resource_tracker._resource_tracker.__init__()
