@@ -50,7 +50,10 @@ def test_the_api_reference_opens_offline_after_logging_in(open_page, server):
     page.goto("/docs")
     page.get_by_label("Token or link").fill(server.token)
     page.keyboard.press("Enter")
-    expect(page.locator("[data-path='/api/v1/experiments/validate']")).to_be_visible()
+    expect(page.locator(".opblock").first).to_be_visible()
+    route = page.locator("[data-path='/api/v1/experiments/validate']")
+    # So long a list is drawn only where it is in view.
+    wait_until(lambda: route.count() or page.mouse.wheel(0, 400), "a route further down")
 
 
 def test_the_chosen_theme_is_kept(page):

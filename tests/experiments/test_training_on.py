@@ -7,6 +7,7 @@ import pytest
 
 from rldeck_engine.formats.bundle import read_bundle
 from rldeck_engine.formats.state_file import read_state
+from rldeck_worker.evaluations import RECORDING
 from tests.support.api import QUICK_SPEC
 from tests.support.holding import DQN, ENDLESS, HEIR, SMALL, nothing_starting, stop_after
 from tests.support.server import RLDECK
@@ -119,8 +120,9 @@ def test_the_optimiser_and_replay_buffer_outlive_their_run_and_count_as_the_heir
     with nothing_starting(server):
         later = server.submit(**learning)
         server.api.delete(f"/experiments/{source['id']}")
-        kept = sum(path.stat().st_size for path in files_of(server, source["runs"][0]))
-        assert server.get("/storage")["trash_bytes"] < kept  # its points alone
+        files = files_of(server, source["runs"][0])
+        kept = sum(path.stat().st_size for path in files if path.name != RECORDING)
+        assert server.get("/storage")["trash_bytes"] < kept  # its points and its episodes alone
         server.api.delete("/trash")
         assert sum(path.stat().st_size for path in files_of(server, source["runs"][0])) == kept
     later = server.wait(f"/experiments/{later['id']}")

@@ -158,7 +158,8 @@ def test_an_edit_while_four_seeds_train_reaches_the_next_experiment_and_none_of_
     assert first["code"]["digest"] != second["code"]["digest"]
     assert any("The workers have different code" in each for each in first["warnings"])
     with site.database() as database, database.read() as session:
-        assert len({job.worker_id for job in jobs.lock(session, Job.experiment_id == first["id"])}) == 2
+        trainings = jobs.lock(session, Job.experiment_id == first["id"], Job.kind == jobs.TRAIN)
+        assert len({job.worker_id for job in trainings}) == 2
 
 
 def test_a_paused_run_resumes_on_its_own_code(site):
