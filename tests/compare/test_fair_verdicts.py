@@ -181,3 +181,48 @@ def test_single_episodes_do_not_beat_the_running_mean_of_the_same_episodes(lab, 
 
     assert comparison["pairs"][0]["difference"] == pytest.approx(0, abs=0.5)
     assert f"“theirs” are first made a running mean over {window}," in comparison["scoring"]
+
+
+def logged(lab, experiment, tag, window, *, every=None):
+    """The same agent's log in each run: at every so many steps, or else at the end of each episode."""
+    lengths = np.geomspace(20, 400, 300).astype(int)
+    ends = lengths.cumsum()
+    steps = np.arange(every, ends[-1], every) if every else ends
+    means = np.array([lengths[ends <= step][-window:].mean() for step in steps])
+    with lab.database.write() as session:
+        for run in session.get_one(Experiment, experiment).runs:
+            points = make_points(steps, means + run.seed / 10, 0.0)
+            series.append(session, run, {tag: points, "rollout/ep_len_mean": points})
+    return experiment
+
+
+@pytest.mark.parametrize("tag", ["episode_return", "train/Episode Reward"])
+def test_single_episodes_are_known_by_any_name_that_counts_as_a_training_return(lab, tag):
+    ours = logged(lab, lab.trained("ours", [500]), RETURN, 100, every=100)
+    theirs = logged(lab, lab.imported("theirs", [{}], return_tag=tag), tag, 1)
+    assert lab.compare(ours, theirs)["pairs"][0]["difference"] == pytest.approx(0, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("tag", "window", "every"),
+    [(RETURN, 100, None), ("AverageEpRet", 4, 1000), (RETURN, 10, 100)],
+    ids=["a monitor's file", "each epoch's mean", "a shorter window"],
+)
+def test_an_agent_does_not_beat_itself_by_how_it_was_logged(lab, tag, window, every):
+    ours = logged(lab, lab.trained("ours", [500] * 5), RETURN, 100, every=100)
+    if window == 10:
+        same = lab.trained("same", [500] * 5, hyperparams={"stats_window_size": window})
+    else:
+        same = lab.imported("same", [{}] * 5, return_tag=tag)
+    logged(lab, same, tag, window, every=every)
+    asked = {"tag": tag} if tag == RETURN else {}
+
+    assert lab.compare(ours, same, **asked, as_they_are=True)["pairs"][0]["reason"] == "decided"
+    assert lab.compare(ours, same, **asked)["pairs"][0]["reason"] == "unequal_lag"
+
+
+def test_a_lead_that_is_more_than_the_lag_stands(lab):
+    ours = logged(lab, lab.trained("ours", [500] * 5), RETURN, 100, every=100)
+    logs = [{"AverageEpRet": [450 + seed] * 380} for seed in range(5)]
+    better = lab.imported("better", logs, return_tag="AverageEpRet")
+    assert lab.compare(ours, better)["pairs"][0]["verdict"] == "b"

@@ -3455,7 +3455,7 @@ export interface components {
             own_tags?: boolean;
             /**
              * As They Are
-             * @description Takes each experiment's runs as its seeds whatever their settings, and lets a lead stand that may come from a larger budget, or from the episodes that lack the metric.
+             * @description Takes each experiment's runs as its seeds whatever their settings, and lets a lead stand that may come from a larger budget, unequal lag, or the episodes that lack the metric.
              * @default false
              */
             as_they_are?: boolean;
@@ -6657,7 +6657,7 @@ export interface components {
              * Reason
              * @enum {string}
              */
-            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores" | "different_scores" | "different_environments" | "unfinished" | "failed_runs" | "stopped_runs" | "unequal_budgets" | "mixed_settings" | "incomplete_metric" | "different_code" | "not_evaluated";
+            reason: "decided" | "inconclusive" | "too_few_seeds" | "tie" | "no_scores" | "different_scores" | "different_environments" | "unfinished" | "failed_runs" | "stopped_runs" | "unequal_budgets" | "mixed_settings" | "incomplete_metric" | "different_code" | "not_evaluated" | "unequal_lag";
             /**
              * Sequential Test
              * @description The id of the sequential test whose verdict this is. `p_value` is then that test's level if it decided, and 1 if it did not.

@@ -46,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--as-they-are",
         action="store_true",
-        help="give a verdict despite unequal budgets, mixed settings or gaps in the metric",
+        help="give a verdict despite unequal budgets or lag, mixed settings or gaps in the metric",
     )
     add("--lower-is-better", action="store_true", help="for a cost or a loss")
     add(

@@ -34,6 +34,7 @@ _PROFILE_POINTS = 201
 _CONDITIONS: dict[Reason, str] = {
     "unequal_budgets": "at the steps that both reached",
     "stopped_runs": "once cancelled and paused runs are counted",
+    "unequal_lag": "when both curves look equally far back",
 }
 
 
@@ -156,7 +157,7 @@ def _doubted(pair: AgentPair, rows: Mapping[str, Sequence[Side]], request: Compa
     leader, other = (pair.a, pair.b) if pair.verdict == "a" else (pair.b, pair.a)
     sign, columns = sign_of(request), list(zip(rows[leader], rows[other], strict=True))
     doubts = [
-        {doubt.reason: doubt for doubt in doubts_about(*sides, sign, any_budget=request.as_they_are)}
+        {doubt.reason: doubt for doubt in doubts_about(*sides, sign, as_they_are=request.as_they_are)}
         for sides in columns
     ]
     for reason, condition in _CONDITIONS.items():

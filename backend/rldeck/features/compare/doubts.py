@@ -1,9 +1,10 @@
-"""Leads that may come from where runs were stopped, and not from the agents.
+"""Leads that may come from where runs were stopped or how they were logged, and not from the agents.
 
 Each doubt makes the two sides alike in that respect. A verdict stands only if the lead shows there too.
 """
 
 from collections.abc import Iterator, Sequence
+from math import isfinite
 from statistics import median_high
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from rldeck.features.compare.differences import differ_only_in_budget
 from rldeck.features.compare.environments import environments_of, labels_of
 from rldeck.features.compare.groups import Side
-from rldeck.features.compare.measures import Measure, lagging_alike
+from rldeck.features.compare.measures import Measure, lagging_alike, window_of
 from rldeck.features.compare.obstacles import SAME_LENGTH
 from rldeck.features.compare.scores import Scorer
 from rldeck.features.compare.statistics.estimates import mean_difference
@@ -22,6 +23,8 @@ from rldeck.features.compare.wording import number, quoted
 from rldeck.features.curves.statistics import Floats
 from rldeck.schemas.answers.compare import Reason
 from rldeck.text import counted, listed
+
+_EPISODE_LENGTH = Measure("rollout/ep_len_mean")
 
 
 class Doubt(NamedTuple):
@@ -38,15 +41,17 @@ class Doubt(NamedTuple):
         return permutation_test(self.leader, self.other).p_value
 
 
-def doubts_about(leader: Side, other: Side, sign: int, *, any_budget: bool) -> Iterator[Doubt]:
-    if not any_budget and _trained_longer(leader, other):
+def doubts_about(leader: Side, other: Side, sign: int, *, as_they_are: bool) -> Iterator[Doubt]:
+    if not as_they_are and _trained_longer(leader, other):
         yield _at_a_common_step(leader, other, sign)
     if leader.stopped or other.stopped:
         yield from _with_stopped_runs(leader, other, sign)
+    if not as_they_are:
+        yield from _with_equal_lag(leader, other, sign)
 
 
-def lasting_doubt(leader: Side, other: Side, sign: int, level: float, *, any_budget: bool) -> Doubt | None:
-    doubts = doubts_about(leader, other, sign, any_budget=any_budget)
+def lasting_doubt(leader: Side, other: Side, sign: int, level: float, *, as_they_are: bool) -> Doubt | None:
+    doubts = doubts_about(leader, other, sign, as_they_are=as_they_are)
     return next((doubt for doubt in doubts if doubt.p_value > level), None)
 
 
@@ -111,6 +116,39 @@ def _own_scores_at(side: Side, scorer: Scorer, step: int) -> Floats:
     scores = np.array([scorer.up_to(run_id, step) for run_id in reached])
     finite: Floats = scores[np.isfinite(scores)]
     return finite
+
+
+def _with_equal_lag(leader: Side, other: Side, sign: int) -> Iterator[Doubt]:
+    """While a return rises, the score that looks less far back wins, even with the same agent.
+
+    A running mean looks back by its window. One that is logged at each episode looks back further as episodes
+    grow longer, since a tenth of its points is then more than a tenth of its steps.
+    """
+    sides = leader, other
+    windows = [window_of(side.experiment, side.measure) for side in sides]
+    ours = all(side.experiment.source == "trained" and not side.experiment.script for side in sides)
+    if (
+        max(windows) == 1
+        or any(side.measure.evaluates for side in sides)
+        or (ours and len(set(windows)) == 1)
+    ):
+        return
+    lengths = sides[windows.index(max(windows))].scorer.by(_EPISODE_LENGTH).extents.values()
+    episode = median_high([each.last for each in lengths if each.last and isfinite(each.last)] or [0])
+    lags = [round((max(windows) - window) * episode) for window in windows]
+    scores = [
+        np.array([side.scorer.ending_early(seed.run_id, lag) for seed in side.group.scores])
+        for side, lag in zip(sides, lags, strict=True)
+    ]
+    if all(np.array_equal(own, side.scores) for own, side in zip(scores, sides, strict=True)):
+        return
+    ahead, behind = (number(float(np.mean(own))) for own in scores)
+    cause = (
+        "their curves lag unequally behind the agents, and the lead does not show when both look equally "
+        f"far back ({ahead} against {behind}). Score by evaluations, or train until the curves are flat"
+    )
+    samples = (Sample(sign * own, side.group.failed) for own, side in zip(scores, sides, strict=True))
+    yield Doubt("unequal_lag", *with_failures(*samples), cause)
 
 
 def _with_stopped_runs(leader: Side, other: Side, sign: int) -> Iterator[Doubt]:

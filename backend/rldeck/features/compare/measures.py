@@ -15,7 +15,7 @@ from rldeck.store.tables import Experiment, Run, Series
 _EVALUATION = re.compile(r"(?<![a-z])(eval|test).*(return|reward|rew)s?(_mean|_stat/mean)?$", re.IGNORECASE)
 _EPISODE = re.compile(r"episod(e|ic)[/_ ](return|reward)s?(_mean)?$", re.IGNORECASE)
 _KNOWN_ENDINGS = tuple(f"/{tag}" for tag in KNOWN_RETURN_TAGS)
-_SINGLE_EPISODES = ("episode/return", "episodic_return", "episode_reward", "episode_rewards")
+_SINGLE_EPISODES = re.compile(r"episod(e|ic)[/_ ](return|reward)s?$", re.IGNORECASE)
 # Of Stable-Baselines3 and rldeck, OpenAI Baselines and RLlib. By default each is over 100 episodes.
 _RUNNING_MEAN = re.compile(r"ep(isode)?_?(rew|reward|return)_?mean$|mean 100 episode", re.IGNORECASE)
 _USUAL_WINDOW = 100
@@ -34,7 +34,11 @@ class Measure(NamedTuple):
 
     @property
     def of_single_episodes(self) -> bool:
-        return (self.tag or "").endswith(_SINGLE_EPISODES)
+        return bool(_SINGLE_EPISODES.search(self.tag or "")) and not self.is_running_mean
+
+    @property
+    def is_running_mean(self) -> bool:
+        return not self.evaluates and bool(_RUNNING_MEAN.search(self.tag or ""))
 
     @property
     def evaluates(self) -> bool:
@@ -68,15 +72,21 @@ def planned_measure(
     return Measure(tag or experiment.return_tag, closing, under=under)
 
 
+def window_of(experiment: Experiment, measure: Measure) -> int:
+    """How many episodes each point of the scored curve looks back over, as far as is known."""
+    if not measure.is_running_mean:
+        return measure.window or 1
+    # A script's own logger keeps its own window.
+    hyperparams = experiment.spec["hyperparams"] if experiment.spec and not experiment.script else {}
+    return int(hyperparams.get("stats_window_size", _USUAL_WINDOW))
+
+
 def lagging_alike(experiments: Sequence[Experiment], measures: Sequence[Measure]) -> list[Measure]:
     """A running mean lags behind a rising return, so single episodes would beat it with the same agent."""
     windows = [
-        # A script's own logger keeps its own window.
-        (experiment.spec["hyperparams"] if experiment.spec and not experiment.script else {}).get(
-            "stats_window_size", _USUAL_WINDOW
-        )
+        window_of(experiment, measure)
         for experiment, measure in zip(experiments, measures, strict=True)
-        if not measure.evaluates and _RUNNING_MEAN.search(measure.tag or "")
+        if measure.is_running_mean
     ]
     return [
         each._replace(window=mode(windows))

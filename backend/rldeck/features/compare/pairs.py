@@ -53,7 +53,7 @@ def _doubted(pair: Pair, a: Side, b: Side, question: ComparisonRequest) -> Pair:
     if pair.verdict == "undecided":
         return pair
     leader, other = (a, b) if pair.verdict == "a" else (b, a)
-    doubt = lasting_doubt(leader, other, sign_of(question), question.level, any_budget=question.as_they_are)
+    doubt = lasting_doubt(leader, other, sign_of(question), question.level, as_they_are=question.as_they_are)
     if doubt is None:
         return pair
     withheld = {"verdict": "undecided", "reason": doubt.reason, "sentence": no_verdict(leader, other, doubt)}

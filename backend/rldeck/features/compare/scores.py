@@ -58,6 +58,10 @@ class Scorer:
         """The tag's last tenth as it stood at this step; NaN if there was none."""
         return self._once(self._last_tenth_at, run_id, step) if run_id in self.extents else math.nan
 
+    def ending_early(self, run_id: str, steps: int) -> float:
+        """The mean over a tenth of the run's steps, which ends this many before the run does."""
+        return self._once(self._tenth_of_steps, run_id, steps)
+
     def diverged(self, run: Run) -> bool:
         score = self._score(run)
         return score is not None and not math.isfinite(score.score)
@@ -123,6 +127,19 @@ class Scorer:
                 break
             count += len(block)
         return self._last_tenth(run_id, count)
+
+    def _tenth_of_steps(self, run_id: str, early: int) -> float:
+        points = series.read(self._session, run_id, self._tag)
+        points = points[np.isfinite(points["value"])]
+        steps = np.maximum.accumulate(points["step"])
+        end = max(steps[-1] - early, steps[0])
+        count = int(np.searchsorted(steps, end, side="right"))
+        if self.measure.window:
+            return _last_tenth_of_running_mean(points[:count], self.measure.window)
+        # The first point stands for some steps too. At even steps, this is then the last tenth of the points.
+        tenth = (steps[-1] - steps[0] + np.ptp(steps[:2])) / 10
+        values = points["value"][min(np.searchsorted(steps, end - tenth, side="right"), count - 1) : count]
+        return float(values[0] + np.mean(values - values[0]))
 
     def _last_tenth(self, run_id: str, count: int) -> float:
         if self.measure.window:

@@ -24,6 +24,7 @@ Reason = Literal[
     "incomplete_metric",
     "different_code",
     "not_evaluated",
+    "unequal_lag",
 ]
 ScoreSource = Literal["closing_evaluation", "last_tenth", "evaluation_under"]
 WarningKind = Literal[

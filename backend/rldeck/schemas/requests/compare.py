@@ -89,7 +89,7 @@ class ComparisonRequest(Question):
     as_they_are: bool = Field(
         default=False,
         description="Takes each experiment's runs as its seeds whatever their settings, and lets a lead "
-        "stand that may come from a larger budget, or from the episodes that lack the metric.",
+        "stand that may come from a larger budget, unequal lag, or the episodes that lack the metric.",
     )
     threshold: FiniteFloat | None = Field(
         default=None, description="What counts as solved. By default, for returns, the environment's own."

@@ -27,6 +27,7 @@ function Outcome({ pair, winner }: { pair: Comparison["pairs"][number]; winner: 
     failed_runs: "Too many failures",
     stopped_runs: "Runs were stopped",
     unequal_budgets: "Unequal budgets",
+    unequal_lag: "Curves lag unequally",
     mixed_settings: "Mixed settings",
     different_code: "Different code",
     not_evaluated: "Not evaluated yet",

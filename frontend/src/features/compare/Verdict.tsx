@@ -18,7 +18,7 @@ import { StopDialog, TopUpDialog, UntilDecidedDialog } from "./SeedDialogs";
 const MAX_SEQUENTIAL_EXPERIMENTS = 8;
 const MAX_WARNINGS = 5;
 const TYPICAL_TOP_UP = 5;
-const MAY_BE_WAIVED = ["unequal_budgets", "mixed_settings", "incomplete_metric"];
+const MAY_BE_WAIVED = ["unequal_budgets", "unequal_lag", "mixed_settings", "incomplete_metric"];
 const SEEDS_CANNOT_HELP = [
   "decided",
   "different_scores",
@@ -124,7 +124,7 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
             <Button onClick={() => update({ tags: "own" })}>Take their return tags as alike</Button>
           )}
           {request.as_they_are ? (
-            <Button onClick={() => update({ as: null })}>Allow for budgets and settings</Button>
+            <Button onClick={() => update({ as: null })}>Allow for budgets, lag and settings</Button>
           ) : (
             waivable && <Button onClick={() => update({ as: "is" })}>Compare them as they are</Button>
           )}

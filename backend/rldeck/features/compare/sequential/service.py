@@ -174,7 +174,7 @@ def _view(session: Session, test: SequentialTest) -> SequentialView:
         obstacle = obstacle_between(a, b, as_they_are=False)
         if obstacle and obstacle.reason != "not_evaluated":  # the runs that the test counted were
             pair.verdict, pair.sentence = "undecided", f"No verdict: {obstacle.cause}."
-        elif doubt := lasting_doubt(leader, other, sign_of(request), test.level, any_budget=False):
+        elif doubt := lasting_doubt(leader, other, sign_of(request), test.level, as_they_are=False):
             pair.verdict, pair.sentence = "undecided", no_verdict(leader, other, doubt)
     return view
 
