@@ -169,3 +169,21 @@ def test_figures_say_how_each_side_of_a_mixture_was_scored(lab, tag, title):
         assert title in texts
         is_spelt_out = f"the mean of the last tenth of its {tag} in “outside”" in " ".join(texts)
         assert is_spelt_out == (path == "/comparisons/figure" or title == "Scores of different kinds")
+
+
+def test_a_grids_caption_names_algorithms_and_curves_say_which_are_single_episodes(lab):
+    ids = [
+        lab.trained(f"{algo} {gamma}", [3], algo=algo, logs=[{tag: [1, 2]}], hyperparams={"gamma": gamma})
+        for algo, tag in (("ppo", RETURN), ("a2c", "charts/episodic_return"))
+        for gamma in (0.5, 0.9)
+    ]
+    ids.append(lab.imported("outside", [{RETURN: [1, 2]}]))
+    scoring = lab.post("/ablations", ids).json()["scoring"]
+    assert "charts/episodic_return in a2c. The single episodes of a2c are" in scoring
+    assert "in “ppo 0.5”, “ppo 0.9” and “outside”;" in scoring
+
+    texts = svg_texts(
+        lab.post("/comparisons/figure", ids, params={"format": "svg", "kind": "curves"}).content
+    )
+    assert "Training return" in texts
+    assert "Lines of charts/episodic_return show single episodes" in " ".join(texts)

@@ -119,6 +119,8 @@ def _show_grid(session: Session, grid: GridView) -> None:
     show_table(header, rows, right=("SEEDS", "SCORE"), whole=header)
     if by_training:
         show("≈ marks the last tenth of the training return, where there is no closing evaluation.")
+        if len(by_training) < sum(bool(cell.score) for cell in grid.cells):
+            show("It cannot be set against the other scores. A plot or a comparison scores all alike.")
     if set(grid.varied) - {"algo", "env_id"}:
         show(f"Plot it: {session.command('plot', grid.id, '-o', 'figure.pdf')}")
 

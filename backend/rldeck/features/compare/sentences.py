@@ -112,14 +112,23 @@ def how_scored(source: ScoreSource, tag: str | None) -> str:
     return f"the mean of the last tenth of its {tag}"
 
 
-def on_scoring(groups: Sequence[Group]) -> str:
-    users: dict[str, list[str]] = {}
+def named(chosen: Sequence[Group], algos: Mapping[str, str | None]) -> str:
+    """By their algorithms where that says the same in fewer words, as in a grid. `algos` has all, by id."""
+    ids = {group.experiment_id for group in chosen}
+    own = dict.fromkeys(algos[group.experiment_id] for group in chosen)
+    if all(own) and len(own) < len(ids) and ids == {key for key, algo in algos.items() if algo in own}:
+        return listed(list(own))
+    return listed([quoted(group.name) for group in chosen])
+
+
+def on_scoring(groups: Sequence[Group], algos: Mapping[str, str | None]) -> str:
+    users: dict[str, list[Group]] = {}
     for group in groups:
         if group.scores:
-            users.setdefault(how_scored(group.scores[0].source, group.tag), []).append(quoted(group.name))
+            users.setdefault(how_scored(group.scores[0].source, group.tag), []).append(group)
     if not users:
         return "A run is scored when it has finished."
-    ways = users if len(users) == 1 else (f"{how} in {listed(names)}" for how, names in users.items())
+    ways = users if len(users) == 1 else (f"{how} in {named(own, algos)}" for how, own in users.items())
     return f"A run's score is {'; '.join(ways)}."
 
 

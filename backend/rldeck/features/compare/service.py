@@ -157,7 +157,8 @@ def _evaluations_set_aside(sides: Sequence[Side], request: ComparisonRequest) ->
 
 
 def scoring_of(sides: Sequence[Side], request: ComparisonRequest) -> str:
-    words = [sentences.on_scoring([side.group for side in sides])]
+    algos = {side.experiment.id: side.experiment.algo for side in sides}
+    words = [sentences.on_scoring([side.group for side in sides], algos)]
     if host := next((side.group for side in sides if side.experiment.id == request.under), None):
         what = f"mean {quoted(request.metric)}" if request.metric else "mean return"
         words = [
@@ -170,8 +171,8 @@ def scoring_of(sides: Sequence[Side], request: ComparisonRequest) -> str:
         ]
     if averaged := [side for side in sides if side.measure.window]:
         words.append(
-            f"The single episodes of {listed([quoted(side.group.name) for side in averaged])} are first made "
-            f"a running mean over {averaged[0].measure.window:,}, to lag as much as the others' return."
+            f"The single episodes of {sentences.named([side.group for side in averaged], algos)} are first "
+            f"made a running mean over {averaged[0].measure.window:,}, to lag as much as the others' return."
         )
     if _evaluations_set_aside(sides, request):
         words.append("Closing evaluations are set aside, since not every run has one.")

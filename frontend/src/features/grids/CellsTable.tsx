@@ -37,9 +37,11 @@ function Row({ cell, varied }: { cell: Grid["cells"][number]; varied: readonly s
 }
 
 export function CellsTable({ grid: { id, cells, varied } }: { grid: Grid }) {
+  const bases = new Set(cells.flatMap(({ score }) => score?.basis ?? []));
   return (
     <Card
       title="Experiments"
+      hint={bases.size > 1 && "≈ marks a training return, which cannot be set against the other scores."}
       actions={
         <LinkButton icon={List} to={`/?grid=${id}`}>
           Show in the list

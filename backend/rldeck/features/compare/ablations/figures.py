@@ -23,6 +23,7 @@ _MARKERS = "os^Dv"
 _SCALES = {"log": " (log scale)"}
 _SPREAD = 0.07  # of the axis: lines stand side by side within it, so that their intervals do not hide another
 _CHARACTERS_ACROSS = 100
+_LINE_INCHES = 0.19
 
 
 def render(ablation: Ablation, file_format: FigureFormat) -> bytes:
@@ -46,7 +47,8 @@ def _is_partial(point: Point) -> bool:
     return 0 < point.n < point.seeds
 
 
-def _add_caption(figure: Figure, ablation: Ablation, title: str, first: str, partial: str) -> None:
+def _add_caption(figure: Figure, ablation: Ablation, title: str, first: str, partial: str) -> float:
+    """Returns the inches by which a long one must make the figure taller, lest it squeeze the plot."""
     points = (point for panel in ablation.panels for point in panel.points)
     notes = [
         first,
@@ -57,6 +59,7 @@ def _add_caption(figure: Figure, ablation: Ablation, title: str, first: str, par
     ]
     caption = textwrap.fill(" ".join(filter(None, notes)), _CHARACTERS_ACROSS)
     figure.supxlabel(f"{title}\n{caption}", size=8, linespacing=1.7)
+    return _LINE_INCHES * max(caption.count("\n") - 1, 0)
 
 
 def _label_values(axes: Axes, axis: Axis, places: Sequence[float], columns: int) -> None:
@@ -84,9 +87,10 @@ def _draw_lines(figure: Figure, ablation: Ablation, x: Axis) -> None:
         _label_values(axes, x, x.places, columns)
         axes.set_xlim(-0.1, 1.1)
         axes.grid(axis="x", visible=False)
-    figure.supylabel(label(ablation.measure), size=8)
-    _add_caption(figure, ablation, label(x.setting) + _SCALES.get(x.scale, ""), "", "Hollow:")
-    paper.add_legend(figure, pens, 3.4 if len(ablation.panels) == 1 else 0.9 + 1.8 * rows, _MARKERS)
+    # The figure's own label stands at the middle of the plot and the caption together.
+    (axes.set_ylabel if len(ablation.panels) == 1 else figure.supylabel)(label(ablation.measure), size=8)
+    more = _add_caption(figure, ablation, label(x.setting) + _SCALES.get(x.scale, ""), "", "Hollow:")
+    paper.add_legend(figure, pens, more + (3.4 if len(ablation.panels) == 1 else 0.9 + 1.8 * rows), _MARKERS)
 
 
 def _draw_line(axes: Axes, places: Sequence[float], points: Sequence[Point], pen: Pen, marker: str) -> None:
@@ -121,8 +125,8 @@ def _draw_heat_maps(figure: Figure, ablation: Ablation, x: Axis, y: Axis) -> Non
                 axes.set_ylabel(label(y.setting))
         if len(known):
             band.colorbar(axes.collections[0], ax=band.axes, aspect=14 * rows).outline.set_visible(False)
-    _add_caption(figure, ablation, label(x.setting), f"{label(ablation.measure)}.", "Starred:")
-    figure.set_size_inches(paper.WIDTH, 0.7 + sum(heights) * (0.75 + 0.36 * len(y.labels)))
+    more = _add_caption(figure, ablation, label(x.setting), f"{label(ablation.measure)}.", "Starred:")
+    figure.set_size_inches(paper.WIDTH, more + 0.7 + sum(heights) * (0.75 + 0.36 * len(y.labels)))
 
 
 def _draw_heat_map(axes: Axes, points: Sequence[Point], x: Axis, y: Axis, scale: Normalize) -> None:

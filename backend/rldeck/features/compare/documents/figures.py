@@ -14,7 +14,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from rldeck.features.compare.documents import paper
 from rldeck.features.compare.documents.paper import LARGEST, WIDTH, add_legend, drawable
 from rldeck.features.compare.documents.pens import Pen, label, pens_by_experiment, pens_of_agents, printable
-from rldeck.features.compare.sentences import score_title
+from rldeck.features.compare.measures import Measure
+from rldeck.features.compare.sentences import curve_name, score_title
 from rldeck.features.compare.wording import number
 from rldeck.features.curves.statistics import band_label
 from rldeck.schemas.answers.compare import Across, Comparison, Group
@@ -89,10 +90,16 @@ def _draw_curves(
         if drawing.x != "time":  # where "500m" would be read as minutes
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     tags = list(dict.fromkeys(curve.tag for curve in curves.values()))
-    figure.supylabel(label(listed([_TAG_TITLES.get(tag, tag) for tag in tags])), size=8)
+    figure.supylabel(label(_title_of(tags)), size=8)
     figure.supxlabel(f"{_X_TITLES[drawing.x]}\n{_caption(curves, drawing)}".strip(), size=8, linespacing=1.7)
     height = 3.6 if len(panels) == 1 else 0.9 + 1.8 * rows
     add_legend(figure, list(dict.fromkeys(pens.values())), height)
+
+
+def _title_of(tags: Sequence[str]) -> str:
+    if tags[1:] and len(kinds := set(map(curve_name, tags))) == 1:
+        return kinds.pop().capitalize()
+    return listed([_TAG_TITLES.get(tag, tag) for tag in tags])
 
 
 def _set_scale(axes: Axes, curves: Sequence[Curve], drawing: Drawing) -> Drawing:
@@ -118,6 +125,10 @@ def _caption(curves: Mapping[str, Curve], drawing: Drawing) -> str:
             f"Band: {band_label(drawing.stat, drawing.band)}.",
         ]
         notes += ["A thin line for each seed."] * drawing.seeds
+    measures = [Measure(tag) for tag in dict.fromkeys(curve.tag for curve in curves.values())]
+    singles = [printable(each.tag or "") for each in measures if each.of_single_episodes]
+    if singles and any(each.is_running_mean for each in measures):
+        notes.append(f"Lines of {listed(singles)} show single episodes; a running mean lags behind them.")
     if drawing.smoothing:
         notes.append(f"Smoothed at {drawing.smoothing:g}; thin lines are not smoothed.")
     if any(map(_non_finite_at, curves.values())):
