@@ -113,6 +113,8 @@ def test_partial_results_say_what_they_lack(lab, no_catalogue):
         svg_texts(lab.api.get(f"{path}/figure", params={"format": "svg", "metric": "hits"}).text)
     )
     assert "wind in evaluation" in words
+    assert "Each seed's final model plays" in words
+    assert "episodes that gave no number" in words
     assert "Did you mean 'hits'" in lab.api.get(f"{path}/table", params={"metric": "hit"}).text
 
 

@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 from rldeck.features.compare.ablations.tables import over_seeds
 from rldeck.features.compare.documents import paper
 from rldeck.features.compare.documents.pens import Pen, label, pens_in_order, printable
-from rldeck.features.compare.sentences import MIXED_SCORES
 from rldeck.features.compare.wording import aligned
 from rldeck.schemas.answers.ablations import Ablation, Axis, Point
 from rldeck.schemas.requests.compare import FigureFormat
@@ -54,8 +53,7 @@ def _add_caption(figure: Figure, ablation: Ablation, title: str, first: str, par
         first,
         over_seeds(ablation),
         *[f"{partial} some seeds have no score."] * any(map(_is_partial, points)),
-        # Otherwise the axis says what the scores are, and a list of experiments would crowd out the plot.
-        printable(ablation.scoring) if ablation.measure == MIXED_SCORES else "",
+        printable(ablation.scoring),
     ]
     caption = textwrap.fill(" ".join(filter(None, notes)), _CHARACTERS_ACROSS)
     figure.supxlabel(f"{title}\n{caption}", size=8, linespacing=1.7)

@@ -81,6 +81,8 @@ def figure(database: Database, request: AblationRequest, file_format: FigureForm
 
     with database.read() as session:
         ablation = _to_show(session, request)
+    if ablation.measure != sentences.MIXED_SCORES and not request.under:
+        ablation.scoring = ""  # the axis says what the scores are
     return render(ablation, file_format)
 
 
