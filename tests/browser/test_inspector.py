@@ -25,7 +25,7 @@ def drag(page, name, positions, start, end):
 
 
 def open_worst(page, server, **fields):
-    [run] = server.train(**TINY | fields)["runs"]
+    run, *_ = server.train(**TINY | fields)["runs"]
     page.goto(f"/runs/{run['id']}")
     page.get_by_role("link", name="Worst episode").click()
     evaluation = server.get(f"/runs/{run['id']}/score/evaluation")
@@ -35,7 +35,7 @@ def open_worst(page, server, **fields):
 
 
 def test_dragging_the_cursor_moves_every_lane_where_there_is_no_video(page, server, project):
-    episode = open_worst(page, server, project=project, env_id="Depot-v0", n_final_episodes=4)
+    episode = open_worst(page, server, project=project, env_id="Depot-v0", n_final_episodes=4, seeds=2)
 
     drag(page, "shelf: stock", 7, 0, 4)
 
@@ -58,6 +58,9 @@ def test_dragging_the_cursor_moves_every_lane_where_there_is_no_video(page, serv
     page.keyboard.press("ArrowLeft")
     expect(page.get_by_role("slider", name="Step")).to_have_value("5")
     check_accessibility(page)
+
+    button(page, "Side by side").click()
+    expect(page.get_by_label("Run", exact=True).locator("option:checked")).to_contain_text("Seed 1")
 
 
 def test_the_video_follows_the_cursor_alone_and_side_by_side(page, server, project):

@@ -14,8 +14,14 @@ interface PlayerDialogProps {
   onClose: () => void;
 }
 
+/** The best of the other seeds, since a model beside itself shows nothing. */
+function rivalOf(experiment: Experiment, run: Run): Run {
+  const runs = experiment.runs.filter(({ id, score }) => score && id !== run.id);
+  return bestRun({ ...experiment, runs }) ?? run;
+}
+
 export function PlayerDialog({ experiment: own, run: ownRun, onPick, onClose }: PlayerDialogProps) {
-  const [chosen, setChosen] = useState({ experiment: own.id, run: ownRun.id, checkpoint: "" });
+  const [chosen, setChosen] = useState({ experiment: own.id, run: rivalOf(own, ownRun).id, checkpoint: "" });
   const others = useQuery(experimentsQuery({ env_id: [own.env_id ?? ""], limit: 200 })).data?.items ?? [];
   const experiment = useQuery(experimentQuery(chosen.experiment)).data;
   const run = experiment && (experiment.runs.find(({ id }) => id === chosen.run) ?? bestRun(experiment));

@@ -157,7 +157,7 @@ export function CheckCard({ check }: { check: Check }) {
         <Numbers check={check} metric={metric} />
       </div>
       <p className="muted small">
-        {conditions} This is no part of any run’s score. A seed’s number leads to its worst episode.
+        {conditions} This is no part of any run’s score. Each seed’s score leads to its worst episode.
       </p>
       {deleting && (
         <FormDialog
