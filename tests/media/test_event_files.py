@@ -145,6 +145,14 @@ def test_calls_that_agree_are_one_run_and_a_sweep_is_a_run_each(tmp_path):
     }
 
 
+def test_a_writer_that_only_names_its_calls_is_no_run(tmp_path):
+    with SummaryWriter(str(tmp_path / "sweep")) as writer:
+        for lr, name in enumerate(("one", "two")):
+            writer.add_hparams({"lr": lr}, {"score": lr}, name)
+    found = [(run.experiment, run.hyperparams) for run in read(tmp_path).runs]
+    assert found == [("sweep/one", {"lr": 0}), ("sweep/two", {"lr": 1})]
+
+
 def test_each_training_of_a_folder_gets_its_own_hparams(tmp_path):
     from torch.utils.tensorboard import SummaryWriter
 

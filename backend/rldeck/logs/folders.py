@@ -183,7 +183,7 @@ def _folder_runs(source: str, folder: Folder, reading: Reading) -> list[FoundRun
     for trial in trials:
         apply_settings(trial, {})
     if trials:  # a writer that only logged a sweep is no run itself
-        runs = [each for each in runs if each.series or each.has_media or each.hyperparams or each.model]
+        runs = [each for each in runs if not each.is_empty]
     return runs + trials
 
 

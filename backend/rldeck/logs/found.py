@@ -163,6 +163,10 @@ class FoundRun:
     def has_media(self) -> bool:
         return any(part.media for part in self.event_parts) or bool(self.rescue and self.rescue.media)
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.series or self.has_media or self.hyperparams or self.model)
+
 
 def metric_tag(written: str) -> str:
     """For a metric of `add_hparams` whose own tag is a curve's."""

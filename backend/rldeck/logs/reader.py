@@ -84,9 +84,20 @@ def read_logs(
             collector.add(file, index)
         runs = collector.finish()
         group_runs(runs, clean_path(root_name), reading.report, known_seeds)
+        runs = _without_empty_parents(runs)
         if split:
             split_by_settings(runs, {}, reading.report)
         yield Logs(runs, reading.report, spool)
+
+
+def _without_empty_parents(runs: list[FoundRun]) -> list[FoundRun]:
+    """A writer that has logged only into child folders gives those runs its name, and is none itself."""
+    parents = {(run.archive, str(folder)) for run in runs for folder in PurePosixPath(run.source).parents}
+    return [
+        run
+        for run in runs
+        if not (run.event_parts and run.is_empty and (run.archive, run.source) in parents) or run.is_mapped
+    ]
 
 
 def _without_doubles(runs: list[FoundRun]) -> list[FoundRun]:
