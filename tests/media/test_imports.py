@@ -160,3 +160,11 @@ def test_a_run_keeps_its_settings_when_another_training_begins_in_its_folder(pro
     assert configs(first | {SECOND: table(2)}) == [{"lr": lr or 2}]
     assert configs(first | {SECOND: table(2) + ramp([1])}) == [lr and {"lr": lr}, {"lr": 2}]
     assert [name for name, _ in project.seeds()] == (["run lr=1", "run lr=2"] if lr else ["run"])
+
+
+def test_an_imported_run_refuses_a_scripts_media(project, server):
+    (run,) = project.upload({FIRST: ramp([1])})["runs"]
+    text = {"tag": "note", "kind": "text", "step": 1, "content": "late"}
+    refusal = server.api.post(f"/runs/{run['id']}/media", json={"items": [text]})
+    assert refusal.status_code == 409
+    assert refusal.json()["detail"] == "Only a run that was made by POST /runs takes anything from a script."

@@ -47,7 +47,7 @@ def hear_from(session: Session, run_id: str) -> Run:
     """Locks the run. One that was given up for silent is running again."""
     run, live = open_run(session, run_id)
     if live is None or run.status == "cancelled":
-        raise ConflictError(f"This run is {run.status}, and takes no more points.")
+        raise ConflictError(f"This run is {run.status}, and takes nothing more.")
     keep_alive(session, run, live.timeout_seconds)
     return run
 
@@ -66,7 +66,7 @@ def open_run(session: Session, run_id: str) -> tuple[Run, LiveRun | None]:
     live = session.get(LiveRun, run_id, with_for_update=True)
     run = runs.get_run(session, run_id)
     if run.source is not None or run.experiment.source == "trained":
-        raise ConflictError("Only a run that was made by POST /runs takes metrics from a script.")
+        raise ConflictError("Only a run that was made by POST /runs takes anything from a script.")
     return run, live
 
 
