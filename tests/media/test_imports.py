@@ -102,6 +102,21 @@ def test_two_trainings_of_media_alone_can_be_split(project, server):
     assert [shades(server, each["id"]) for each in halves] == [[(1, 1), (2, 2)], [(1, 101)]]
 
 
+def test_a_split_gives_each_training_its_own_hparams(project, server, tmp_path):
+    for lr, steps in ((1, [1, 2]), (2, [3, 4])):
+        with SummaryWriter(str(tmp_path / "run"), filename_suffix=f".{lr}") as writer:
+            for step in steps:
+                writer.add_scalar("r", lr, step)
+            writer.add_hparams({"lr": lr}, {"score": lr, "r": -lr})
+    files = files_in(tmp_path)
+    (run,) = project.upload(files)["runs"]
+    halves = server.post(f"/runs/{run['id']}/split").values()
+    assert [each["change"] for each in project.upload(files)["runs"]] == ["unchanged"] * 2
+    for lr, half in enumerate(halves, 1):
+        assert server.get(f"/runs/{half['id']}")["config"] == {"lr": lr}
+        assert (project.points(half, "score"), project.points(half, "hparam/r")) == ([(0, lr)], [(0, -lr)])
+
+
 def test_hparams_that_come_later_join_the_run(project, server, tmp_path):
     with SummaryWriter(str(tmp_path / "run")) as writer:
         writer.add_scalar("r", 1, 1)

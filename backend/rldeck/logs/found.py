@@ -78,6 +78,8 @@ class FoundFile:
     """The digests of its first N bytes, for each size at which it was imported before."""
     began: float | None = None
     """When a monitor file's training began."""
+    call: dict[str, Any] | None = None
+    """The time, hyperparameters and tags of a call of `add_hparams`, by which a split shares it out."""
 
     def has_digest(self, digest: str | None) -> bool:
         """A model's digest goes on, after a colon, with what it was read with, which 0.1.0 left out."""
@@ -110,6 +112,8 @@ class Part:
     """The lowest step of a SessionLog.START, which also reaches into the run's earlier files."""
     media: MediaLog | None = None
     """Of an event file that was just read."""
+    calls: list["Part"] = field(default_factory=list)
+    """The calls of `add_hparams` that it was merged from."""
 
     @property
     def path(self) -> str:

@@ -1,10 +1,11 @@
 """Making one run of several files. The files' own points stay whole, so that it can be taken apart again."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rldeck.logs.found import FoundRun, Part
+from rldeck.logs.found import FoundFile, FoundRun, Part, metric_tag
 from rldeck.logs.series import Series
 
 _BEGINNING = 0.1
@@ -79,6 +80,38 @@ def with_parts(run: FoundRun, event_parts: list[Part], other_parts: list[Part]) 
     files = [file for part in (*event_parts, *other_parts) for file in part.files]
     files += [file for file in run.files if file.kind == "model"]
     return replace(run, files=files, series=series, event_parts=event_parts, other_parts=other_parts)
+
+
+def by_writer(writers: list[Part], calls: list[Part]) -> dict[Part, list[Part]]:
+    """A call of `add_hparams` is of the last event file that was open by then."""
+    made: defaultdict[Part, list[Part]] = defaultdict(list)
+    for call in sorted(calls, key=lambda call: (call.first_wall_time, call.path)):
+        open_by_then = [part for part in writers if part.first_wall_time <= call.first_wall_time]
+        made[(open_by_then or writers[:1])[-1]].append(call)
+    return made
+
+
+def calls_of(writers: list[Part], made: dict[Part, list[Part]]) -> list[Part]:
+    return [call for writer in writers for call in made.get(writer, ())]
+
+
+def with_calls(run: FoundRun, made: dict[Part, list[Part]]) -> FoundRun:
+    """A metric never takes the place of a curve: it is often a placeholder under the curve's tag."""
+    if not (calls := calls_of(run.event_parts, made)):
+        return run
+    metrics: dict[str, Series] = {}
+    for call in calls:
+        for written, point in call.series.items():
+            tag = metric_tag(written) if written in run.series else written
+            metrics[tag] = metrics[tag].followed_by(point) if tag in metrics else point
+    part = Part([_file_of(call) for call in calls], metrics, calls=calls)
+    run = replace(run, hyperparams=run.hyperparams | hyperparams_of(calls))
+    return with_parts(run, run.event_parts, [*run.other_parts, part])
+
+
+def _file_of(call: Part) -> FoundFile:
+    about = {"time": call.first_wall_time, "hyperparams": call.hyperparams, "tags": list(call.series)}
+    return replace(call.files[0], kind="hparams", call=about)
 
 
 def without_model(run: FoundRun) -> FoundRun:

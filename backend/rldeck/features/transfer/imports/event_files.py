@@ -11,7 +11,7 @@ import numpy as np
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
-from rldeck.logs.found import FoundFile, Part
+from rldeck.logs.found import FoundFile, Part, metric_tag
 from rldeck.logs.joins import Training, cut_step
 from rldeck.logs.series import CHUNK_POINTS, Series
 from rldeck.points import POINT
@@ -68,6 +68,24 @@ def load(session: Session, spool: IO[bytes], known: ImportedRun, at_hand: Contai
             parts.append(Part(files, whole, row.hyperparams, row.first_wall_time, row.restart_step))
         starts.update({tag: shown for tag, (shown, _) in row.counts.items()})
     return parts
+
+
+def load_calls(session: Session, spool: IO[bytes], known: ImportedRun) -> list[Part]:
+    """The run's calls of `add_hparams`. Each gave the next point of each of its metrics."""
+    noted = {path: file["call"] for path, file in known.files.items() if file.get("call")}
+    counts = series.counts(session, known.run_id)
+    curves = {tag for row in of_run(session, known.run_id) for tag in row.counts}
+    totals = Counter(tag for call in noted.values() for tag in call["tags"])
+    calls, taken = [], Counter[str]()
+    for path in sorted(noted, key=lambda path: (noted[path]["time"], path)):
+        call, points = noted[path], {}
+        for tag in call["tags"]:
+            stored = metric_tag(tag) if tag in curves else tag
+            if counts.get(stored) == totals[tag]:  # or else another log has taken the tag
+                points[tag] = read_stored(session, spool, known.run_id, stored, taken[tag], taken[tag] + 1)
+        taken.update(call["tags"])
+        calls.append(Part(known_files(known, [path]), points, call["hyperparams"], call["time"]))
+    return calls
 
 
 def known_files(known: ImportedRun, paths: list[str]) -> list[FoundFile]:

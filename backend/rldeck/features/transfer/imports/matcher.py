@@ -13,7 +13,15 @@ from rldeck.features.transfer.imports.earlier_runs import Candidate, Earlier
 from rldeck.features.transfer.imports.updates import common_length, dates_of, is_changed, stored_parts
 from rldeck.logs.configs import labelled
 from rldeck.logs.found import FoundFile, FoundRun, Part, Report
-from rldeck.logs.joins import Training, hyperparams_of, with_parts, without_model
+from rldeck.logs.joins import (
+    Training,
+    by_writer,
+    calls_of,
+    hyperparams_of,
+    with_calls,
+    with_parts,
+    without_model,
+)
 from rldeck.logs.paths import name_of, start_time, tails
 from rldeck.store import media, series
 from rldeck.store.tables import ImportedRun, Run
@@ -79,12 +87,17 @@ class Matcher:
                 pieces.append([])
             owners = (its & owners) or its or owners
             pieces[-1].append(part)
+        if not pieces[1:]:
+            yield match
+            return
+        made = by_writer(run.event_parts, [call for part in run.other_parts for call in part.calls])
         for piece in pieces[:-1]:
             earlier = with_parts(without_model(run), piece, [])
-            yield Match(replace(earlier, hyperparams=hyperparams_of(piece)), None)
-        if gone := [part for piece in pieces[:-1] for part in piece]:
-            match.run = with_parts(run, pieces[-1], run.other_parts)
-            match.run.hyperparams = hyperparams_of(pieces[-1], run.hyperparams, gone)
+            yield Match(with_calls(replace(earlier, hyperparams=hyperparams_of(piece)), made), None)
+        gone = [part for piece in pieces[:-1] for part in piece]
+        last = with_parts(run, pieces[-1], [part for part in run.other_parts if not part.calls])
+        last.hyperparams = hyperparams_of(pieces[-1], run.hyperparams, gone + calls_of(gone, made))
+        match.run = with_calls(last, made)
         yield match
 
     def _claim(self, matches: list[Match]) -> dict[Match, Candidate]:

@@ -13,8 +13,8 @@ from rldeck.features.transfer.imports.media import mark_replaced
 from rldeck.features.transfer.imports.moves import INHERITED
 from rldeck.features.transfer.imports.updates import Update, common_length, plan_new
 from rldeck.logs.configs import labelled, labels_of, settings_of
-from rldeck.logs.found import FoundRun, Part
-from rldeck.logs.joins import Training, hyperparams_of, with_parts
+from rldeck.logs.found import FoundRun, Part, metric_tag
+from rldeck.logs.joins import Training, by_writer, calls_of, hyperparams_of, with_calls, with_parts
 from rldeck.store import media, runs, series
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.tables import EventFile, Experiment, ImportedRun, ImportLock, Job, Run
@@ -45,14 +45,21 @@ def split(
     before, after = parts[:position], parts[position:]
     is_later = _came_with(known, after)
     staying, leaving = (after, before) if is_later else (before, after)
-    found = with_parts(FoundRun(run.source or ".", hyperparams=hyperparams_of(leaving)), leaving, [])
+    made = by_writer(parts, event_files.load_calls(session, spool, known))
+    kept, found = (
+        with_calls(with_parts(FoundRun(run.source or ".", hyperparams=hyperparams_of(half)), half, []), made)
+        for half in (staying, leaving)
+    )
 
     counts, training = series.counts(session, run.id), Training(staying)
     change = Update(gone={each.path for each in found.files}, training=training)
-    for tag, points in training.series.items():
+    for tag, points in kept.series.items():
         change.set_series(tag, points, common_length(session, run.id, tag, points), counts.get(tag, 0))
-    change.kept |= dict.fromkeys(found.series.keys() - training.series.keys(), 0)
-    run.config = hyperparams_of(staying, run.config, leaving) or None
+    # A metric takes its own tag again where the curve of that tag has gone to the other half.
+    renamed = {metric_tag(tag) for call in calls_of(parts, made) for tag in call.series}
+    change.kept |= dict.fromkeys(((found.series.keys() | renamed) & counts.keys()) - kept.series.keys(), 0)
+    left = hyperparams_of(staying, run.config, leaving + calls_of(leaving, made))
+    run.config = left | hyperparams_of(calls_of(staying, made)) or None
     known.settings = {origin: each for origin, each in (known.settings or {}).items() if origin != "logged"}
     known.settings.pop("config", None)
     known.settings |= {"config": config} if (config := settings_of(run.config)) else {}
@@ -102,7 +109,7 @@ def _position(choices: list[EventFile], file: str | None) -> int:
 
 def _came_with(known: ImportedRun, parts: list[Part]) -> bool:
     """Whether the run's model, or else its other logs, first came beside one of these event files."""
-    others = [file for file in known.files.values() if file["kind"] != "events"]
+    others = [file for file in known.files.values() if file["kind"] not in ("events", "hparams")]
     deciding: dict[str, Any] = max(others, key=lambda file: file["kind"] == "model", default={})
     return any(file.path == deciding.get("beside") for part in parts for file in part.files)
 

@@ -241,6 +241,8 @@ def _entry(file: FoundFile, before: dict[str, Any]) -> dict[str, Any]:
     entry = before | {"kind": file.kind, "size": file.size, "digest": file.digest}
     if file.began is not None and math.isfinite(file.began):
         entry["began"] = file.began
+    if file.call:
+        entry["call"] = file.call
     if file.kind == "model" and "digest" in before:
         entry["former"] = [*before.get("former", ()), before["digest"]]
     return entry
