@@ -45,6 +45,17 @@ def test_each_seed_is_scored_at_each_value_and_no_score_of_its_own_changes(serve
         assert [float(row["mean"]) for row in csv.DictReader(file)] == [usual.score.mean, heavy.score.mean]
 
 
+def test_deleting_a_check_deletes_its_episodes_and_no_others(server, client):
+    lake = server.train(project="robust", env_id="FrozenLake-v1", **TINY)
+    folder = server.data_dir / "artifacts" / "runs" / lake["runs"][0]["id"]
+    checks = [client.robustness(lake["id"], "map_name", ["4x4"], episodes=1) for _ in range(2)]
+    for check in checks:
+        server.get(f"/evaluations/{check.points[0].evaluations[0].id}/episodes/0")
+    for check, left in zip(checks, (1, 0), strict=True):
+        assert server.api.delete(f"/experiments/{lake['id']}/robustness/{check.id}").status_code == 204
+        assert len(list(folder.rglob("episode.parquet"))) == left
+
+
 def test_a_value_that_changes_the_spaces_is_named_and_the_others_are_kept(server, client):
     lake = server.train(project="robust", env_id="FrozenLake-v1", **TINY)["id"]
     with pytest.raises(UserError, match=r"With map_name = 8x8: The model does not fit .* Discrete\(64\)"):

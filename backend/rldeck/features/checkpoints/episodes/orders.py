@@ -1,10 +1,11 @@
 """The jobs that make an episode's trace and its videos. What was made is kept, so that it is made once."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, InvalidFieldError, NotFoundError
@@ -18,7 +19,7 @@ from rldeck.spec.video import HOW_TO_RENDER, MAX_VIDEO_STEPS, VideoOptions
 from rldeck.store import checkpoints, jobs, runs
 from rldeck.store.artifacts import StoredFile, attempts_folder
 from rldeck.store.locks import take_turn
-from rldeck.store.tables import Job, Run
+from rldeck.store.tables import Job, Run, new_id
 
 KEPT_PER_RUN = 100
 """Traces and videos. Older ones are deleted, and made again if they are asked for."""
@@ -161,6 +162,12 @@ def video(trace: Wanted, traced: Traced, format_: Literal["gif", "mp4"]) -> Want
 
 def find(session: Session, wanted: Wanted) -> Job | None:
     return session.scalar(select(Job).where(Job.run_id == wanted.run_id, wanted.order.episode == OF_EPISODE))
+
+
+def lock_made_of(session: Session, evaluation_ids: Collection[str]) -> list[Job]:
+    """The traces and videos of their episodes, also where another run has played them."""
+    wanted = func.substr(OF_EPISODE, 1, len(new_id())).in_(evaluation_ids)
+    return list(jobs.lock(session, Job.kind.in_((jobs.TRACE, RENDER)), wanted))
 
 
 def place(session: Session, wanted: Wanted) -> tuple[Job, list[str]]:

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import InvalidFieldError, NotFoundError
+from rldeck.features.checkpoints.episodes.orders import lock_made_of
 from rldeck.features.checkpoints.evaluations import service as evaluations
 from rldeck.features.compare.ablations import tables
 from rldeck.features.compare.robustness import orders
@@ -68,7 +69,8 @@ def delete(database: Database, artifacts: Artifacts, experiment_id: str, check_i
     with database.write() as session:
         runs.get_experiment(session, experiment_id)
         jobs.lock(session, *_of_experiment(experiment_id), check_id == _CHECK_ID)
-        found = _find(session, experiment_id, check_id)
+        evaluated = _find(session, experiment_id, check_id)
+        found = [*evaluated, *lock_made_of(session, [job.id for job in evaluated])]
         for job in found:
             session.delete(job)
             events.announce_job(session, job)
