@@ -38,6 +38,24 @@ def test_every_algorithm_masks_on_both_learners_and_resumes_exactly(algo, comput
     np.testing.assert_array_equal(train(spec, tmp_path), train(spec))
 
 
+@pytest.mark.parametrize(
+    ("env_id", "hyperparams", "gives"),
+    [
+        ("CartPole-v1", {"env_wrapper": "hidden_masks"}, True),
+        ("Taxi-v4", {"normalize": {"norm_obs": False}}, True),
+        (VECTOR, {}, True),
+        (COMPILED, {}, True),
+        ("CartPole-v1", {}, False),
+    ],
+    ids=str,
+)
+def test_an_algorithm_that_cannot_mask_says_so_when_it_starts(env_id, hyperparams, gives, caplog):
+    with Trainer(spec_for("trpo", env_id, hyperparams)) as trainer:
+        trainer.learn(steps=0)
+    said = f"{env_id} gives action masks, but they are not used. trpo cannot mask actions."
+    assert (said in trainer.notes, said in caplog.messages) == (gives, gives)
+
+
 def test_the_environment_is_strict():
     unmasked = spec_for("ppo", hyperparams={"action_masking": False})
     with Trainer(unmasked) as trainer, pytest.raises(RuntimeError, match="is invalid"):

@@ -70,13 +70,17 @@ def settle_masking(spec: Spec, algorithm: Definition, info: EnvInfo | None, cata
     if obstacle or asked is False:
         # `false` is named too, since a copy of a stored spec brings it along to another environment.
         cause = obstacle or f"Leave out {NAME}: false to use them"
-        warning = f"{spec.env_id} gives action masks, but they are not used. {cause}."
+        warning = unused_masks(spec.env_id, cause)
         return Settled(with_masking(spec, False), [], [warning] if gives else [])
     if is_wrapped or not gives:
         return Settled(spec, [], [])
     repeating = [each for name in wrappers if (each := class_in(GYMNASIUM, name)) in REPEATING_WRAPPERS]
     errors = [FieldError("hyperparams.env_wrapper", blind_repetition(str(name))) for name in repeating]
     return Settled(with_masking(spec, True), errors, [])
+
+
+def unused_masks(env_id: str, cause: str) -> str:
+    return f"{env_id} gives action masks, but they are not used. {cause}."
 
 
 def blind_repetition(wrapper: str) -> str:

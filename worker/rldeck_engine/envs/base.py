@@ -104,6 +104,10 @@ class VecEnv(ABC):
         `actions` has the shape `(n_envs, *action_space.shape)` and lies within the space's bounds.
         """
 
+    def gives_masks(self) -> bool:
+        """Whether the environment has action masks, used or not. Ask after a reset."""
+        return self.masks is not None
+
     def pop_episodes(self) -> list[Episode]:
         """The episodes finished since the last call. A lost Atari life terminates, but is no episode."""
         finished = self.episodes.copy()

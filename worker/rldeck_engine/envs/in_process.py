@@ -66,6 +66,9 @@ class InProcessVecEnv(SourceVecEnv):
         for slot in self._slots:
             slot.start(None if seed is None else seed + slot.index)
 
+    def gives_masks(self) -> bool:
+        return self._slots[0].gives_masks()
+
     def infos(self) -> list[dict[str, Any]]:
         return [slot.info for slot in self._slots]
 

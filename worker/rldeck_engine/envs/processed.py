@@ -125,6 +125,9 @@ class ProcessedVecEnv(VecEnv):
             self._stack.push(self.raw_final_obs, self.source.final_obs, row)
             self._stack.clear(self.raw_obs, row)
 
+    def gives_masks(self) -> bool:
+        return self.source.gives_masks()
+
     def infos(self) -> list[dict[str, Any]]:
         return self.source.infos()
 

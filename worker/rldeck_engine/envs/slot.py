@@ -81,6 +81,7 @@ class Slot:
         self.actions: list[Any] = []
         self.reward = 0.0
         self.info: dict[str, Any] = {}
+        self._reset_info: dict[str, Any] = {}
         self.steps_to_check = 0
         self._dropped_steps = 0
         self._seed: int | None = None
@@ -122,11 +123,15 @@ class Slot:
 
     def _reset(self, seed: int | None) -> Any:
         obs, info = self._inner.reset(seed=None) if seed is None else reset_with_seed(self._inner, seed)
+        self._reset_info = info
         if self._batch.masks is not None and self._masks is None:
             self._find_masks(info)
         if self._masks is not None:
             self._mask_row[:] = self._masks.read(obs, info, 0)
         return obs
+
+    def gives_masks(self) -> bool:
+        return MaskReader(self.env).finds_any(self._reset_info)
 
     def _find_masks(self, first_info: dict[str, Any]) -> None:
         """From now on reading a mask is part of a step, so that a replay makes the very same calls."""

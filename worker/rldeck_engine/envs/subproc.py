@@ -91,6 +91,9 @@ class SubprocVecEnv(SourceVecEnv):
     def _reset(self, seed: int | None) -> None:
         self._show_first(self._ask_all("reset", lambda i: None if seed is None else seed + i))
 
+    def gives_masks(self) -> bool:
+        return any(self._ask_all("gives_masks"))
+
     def infos(self) -> list[dict[str, Any]]:
         return self._ask_all("info")
 
@@ -243,6 +246,8 @@ def _answer(env: InProcessVecEnv, request: str, argument: Any) -> Any:
             return env.packed_infos(argument)[0]
         case "return":
             return env.returns_so_far()[0]
+        case "gives_masks":
+            return env.gives_masks()
         case "traits":
             return env.traits()
         case "compute_reward":

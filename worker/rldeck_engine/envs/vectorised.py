@@ -193,6 +193,9 @@ class VectorAdapter(SourceVecEnv):
         for i in np.flatnonzero(ended).tolist():
             copy_obs(rows_of(self.final_obs, i), self.pipeline.adapter(self._info["final_obs"][i]))
 
+    def gives_masks(self) -> bool:
+        return MaskFinder(self._env, self.pipeline.input_space).finds_any(self._info)
+
     def infos(self) -> list[dict[str, Any]]:
         infos = [info_of(self._info, i, self.n_envs) for i in range(self.n_envs)]
         if self._mode is AutoresetMode.SAME_STEP:  # The rest is then the next episode's.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
@@ -11,9 +12,12 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from rldeck.spec import Spec
+from rldeck.spec.definitions import find_definition
+from rldeck.spec.masking import masking_obstacle, unused_masks
 from rldeck_engine.envs import VecEnv
 from rldeck_engine.envs.info_metrics import summed_keys
 from rldeck_engine.envs.lending import Loan
+from rldeck_engine.envs.masks import choice_sizes
 from rldeck_engine.envs.recipe import default_cut
 from rldeck_engine.envs.spaces import State
 from rldeck_engine.envs.tape import Tape
@@ -151,10 +155,19 @@ class Trainer(Agent):
                 raise RuntimeError("The spec names a trained_agent: call start_from with its model first.")
             self.env.reset()
             self.algorithm.collector.check_observations()
+            self._note_unused_masks()
             self._started = True
             self.callbacks.start_at(self.step)
             for callback in self.callbacks.members:
                 callback.on_training_start(self)
+
+    def _note_unused_masks(self) -> None:
+        """A submission cannot know of a wrapper's masks, and a library's user sees no submission."""
+        env, spec = self.env, self.spec
+        is_unmasked = env.masks is None and choice_sizes(env.action_space)
+        if is_unmasked and (obstacle := masking_obstacle(find_definition(spec.algo))) and env.gives_masks():
+            self._note(note := unused_masks(spec.env_id, obstacle))
+            logging.getLogger(__name__).warning(note)
 
     def _is_over(self) -> bool:
         if self.algorithm.updating:

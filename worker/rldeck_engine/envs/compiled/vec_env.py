@@ -171,6 +171,9 @@ class CompiledVecEnv(SourceVecEnv):
         finally:
             self._batch["resetting"] = self._logged[0] = 0
 
+    def gives_masks(self) -> bool:
+        return METHOD in self._layout.others
+
     def infos(self) -> list[dict[str, Any]]:
         ended = self.terminated | self.truncated
         return [
