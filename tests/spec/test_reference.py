@@ -35,6 +35,18 @@ def test_every_field_has_help_for_the_form():
             assert [name for name, field in model["properties"].items() if not field.get("description")] == []
 
 
+def test_the_form_is_told_where_a_name_means_something_else():
+    fields = {each.name: each.hyperparams["properties"] for each in describe_algorithms()}
+    for name, one, alike, other in [
+        ("n_steps", "dqn", "sac", "ppo"),
+        ("target_update_interval", "sac", "tqc", "dqn"),
+        ("noise_std", "td3", "ddpg", "es"),
+        ("target_kl", "ppo", "ppo_lstm", "trpo"),
+    ]:
+        meanings = [fields[algo][name].get("x-meaning") for algo in (one, alike, other)]
+        assert meanings[0] == meanings[1] != meanings[2]
+
+
 def test_a_forms_defaults_can_be_submitted():
     for algorithm in describe_algorithms():
         shown = {

@@ -35,6 +35,7 @@ from rldeck.spec.values import (
     Steps,
     auto_or,
     choice,
+    meaning,
     real,
     whole,
 )
@@ -326,7 +327,7 @@ class OffPolicyHyperparams(GradientHyperparams):
     """Steps of each environment between updates, or `[n, episode]`."""
     gradient_steps: Annotated[int, whole(-1)] = 1
     """Gradient steps in each update; -1 for one per transition collected."""
-    n_steps: Annotated[int, whole(1, 1000)] = 1
+    n_steps: Annotated[int, whole(1, 1000), meaning("rewards summed")] = 1
     """Rewards summed before bootstrapping (n-step returns)."""
     replay_buffer_class: Annotated[BufferName, BeforeValidator(lambda name: name or "ReplayBuffer")] = (
         "ReplayBuffer"

@@ -118,3 +118,8 @@ Positive = Annotated[float, real(gt=0)]
 NonNegative = Annotated[float, real(ge=0)]
 Fraction = Annotated[float, real(ge=0, le=1)]
 Line = Annotated[str, Field(strict=True, max_length=200), AfterValidator(_read_line)]
+
+
+def meaning(what: str) -> Any:
+    """Marks a field whose name means something else to other algorithms, so no typed value carries over."""
+    return Field(json_schema_extra={"x-meaning": what})

@@ -8,7 +8,7 @@ from rldeck.spec.hyperparams import Hyperparams
 from rldeck.spec.policies import ActivationName, PolicyKwargs
 from rldeck.spec.ranges import between, powers_of_two
 from rldeck.spec.schedules import PositiveSchedule, Schedule
-from rldeck.spec.values import real, whole
+from rldeck.spec.values import meaning, real, whole
 
 
 class ESKwargs(PolicyKwargs):
@@ -38,7 +38,7 @@ class ESHyperparams(Hyperparams):
     """Candidates in each generation."""
     elite_fraction: Annotated[float, real(gt=0, le=1)] = 0.2
     """The share of the candidates whose weights are averaged."""
-    noise_std: PositiveSchedule = Schedule.constant(0.1)
+    noise_std: Annotated[PositiveSchedule, meaning("noise on weights")] = Schedule.constant(0.1)
     """The deviation of the noise on each weight: a number or a schedule."""
     n_candidate_episodes: Annotated[int, whole(1, 10_000)] = 1
     """Episodes that score each candidate."""

@@ -9,7 +9,7 @@ from rldeck.spec.errors import show
 from rldeck.spec.hyperparams import ContinuousHyperparams
 from rldeck.spec.policies import ContinuousCriticKwargs, LogStd
 from rldeck.spec.schedules import PositiveSchedule, Schedule
-from rldeck.spec.values import Auto, Count, Flag, NonNegative, Real, auto_or, read_number, whole
+from rldeck.spec.values import Auto, Count, Flag, NonNegative, Real, auto_or, meaning, read_number, whole
 
 
 class SACKwargs(ContinuousCriticKwargs):
@@ -53,7 +53,7 @@ class SACHyperparams(ContinuousHyperparams):
     """The weight of entropy: a number, `auto` to learn it from 1, or `auto_0.1` to learn it from 0.1."""
     target_entropy: Annotated[float | Auto, auto_or(Real)] = "auto"
     """The entropy that a learned weight aims for; `auto` is minus the number of action dimensions."""
-    target_update_interval: Count = 1
+    target_update_interval: Annotated[Count, meaning("gradient steps")] = 1
     """Gradient steps between target updates. As in SB3, the first step of every update has one."""
     use_sde: Flag = False
     """Explore with state-dependent noise (gSDE)."""

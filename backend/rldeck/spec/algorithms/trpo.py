@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 from rldeck.spec.hyperparams import GradientHyperparams, OnPolicyHyperparams
 from rldeck.spec.ranges import between, powers_of_two, whole_numbers
 from rldeck.spec.schedules import PositiveSchedule, Schedule
-from rldeck.spec.values import Count, NonNegative, Positive, real, whole
+from rldeck.spec.values import Count, NonNegative, Positive, meaning, real, whole
 
 Iterations = Annotated[int, whole(1, 10_000)]
 
@@ -40,7 +40,7 @@ class TRPOHyperparams(OnPolicyHyperparams):
     """Transitions in each of the critic's minibatches."""
     n_critic_updates: Annotated[int, whole(0, 10_000)] = 10
     """The critic's passes over each rollout."""
-    target_kl: Positive = 0.01
+    target_kl: Annotated[Positive, meaning("trust region")] = 0.01
     """The bound on the KL divergence of an update. For Box and MultiBinary actions, per dimension."""
     cg_max_steps: Iterations = 15
     """Steps of conjugate gradients that solve for the natural gradient."""

@@ -172,9 +172,8 @@ class _Translator:
         else:
             kind = inherited.rebuild_annotation()
         description = schema.get("description") or (inherited.description if inherited else None)
-        marks: dict[str, Any] = (
-            {} if inherited else {"x-added": True}
-        )  # for the form, which shows these first
+        added: dict[str, Any] = {"x-added": True}  # for the form, which shows these first
+        marks = inherited.json_schema_extra if inherited else added
         default = schema.get("default", ...)
         return kind, Field(default, description=description, validate_default=True, json_schema_extra=marks)
 

@@ -7,7 +7,7 @@ import { Card } from "@/ui/Card";
 import { SelectField, TextField } from "@/ui/Field";
 import { Notice, Warnings } from "@/ui/Notice";
 import { AlgorithmPicker, fittingAlgorithms, MASKING, mayChangeSpaces } from "./AlgorithmPicker";
-import { type Draft, keyOf, sizeOf, textsOf, withFields, writeValue } from "./draft";
+import { type Draft, keyOf, pathOfSlot, sizeOf, textsOf, withFields, writeValue } from "./draft";
 import { EnvironmentPicker, givesMasks } from "./EnvironmentPicker";
 import { type FieldInfo, fieldsOf, hyperparamFields } from "./fields";
 import type { Origin } from "./naming";
@@ -121,13 +121,14 @@ export function SpecForm({ catalogue, initial, origin }: SpecFormProps) {
     ({ path }) => !PLACED.includes(path) && applies(path),
   );
 
-  const pathsFor = (names: string[]) =>
-    Object.values(fieldsFor(names)).flatMap((fields) => fields.map(({ path }) => path));
+  const allFor = (names: string[]) => Object.values(fieldsFor(names)).flat();
   function chooseAlgorithms(names: string[]) {
     const typed = { draft: { ...draft, algo: names.join(", ") }, aside: form.aside };
-    form.setTyped(withFields(typed, pathsFor(algos), pathsFor(names)));
+    form.setTyped(withFields(typed, allFor(algos), allFor(names)));
   }
-  const waiting = Object.entries(form.aside).filter(([path]) => !(path in draft));
+  const waiting = Object.entries(form.aside)
+    .map(([slot, value]) => [pathOfSlot(slot), value] as const)
+    .filter(([path]) => !(path in draft));
 
   const text = (path: string, label: string, placeholder?: string, help?: string) => (
     <TextField
@@ -215,7 +216,7 @@ export function SpecForm({ catalogue, initial, origin }: SpecFormProps) {
               {waiting.length > 0 && (
                 <Notice tone="info">
                   <p>
-                    Set aside until every chosen algorithm has such a field:{" "}
+                    Set aside until every chosen algorithm has a field of the same meaning:{" "}
                     <code>{waiting.map(([path, value]) => `${keyOf(path)}: ${value}`).join("; ")}</code>
                   </p>
                 </Notice>

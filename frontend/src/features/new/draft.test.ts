@@ -100,13 +100,15 @@ test.each([
   expect(requestOf(planOf(draftOf(body))).body).toEqual(body);
 });
 
+const fields = (...paths: string[]) => paths.map((path) => ({ path }));
+
 test("a value waits aside while its field is gone, and a misspelt one stays to be refused", () => {
   const typed = { draft: { gamma: "0.9", n_epochs: "3", gama: "1" }, aside: {} };
-  const narrowed = withFields(typed, ["gamma", "n_epochs"], ["gamma"]);
+  const narrowed = withFields(typed, fields("gamma", "n_epochs"), fields("gamma"));
   expect(narrowed).toEqual({ draft: { gamma: "0.9", gama: "1" }, aside: { n_epochs: "3" } });
-  const other = withFields(narrowed, ["gamma"], ["gamma", "tau"]);
+  const other = withFields(narrowed, fields("gamma"), fields("gamma", "tau"));
   expect(other).toEqual(narrowed);
-  expect(withFields(other, ["gamma", "tau"], ["gamma", "n_epochs"])).toEqual(typed);
+  expect(withFields(other, fields("gamma", "tau"), fields("gamma", "n_epochs"))).toEqual(typed);
 });
 
 test("a name stays text in the curl command", () => {

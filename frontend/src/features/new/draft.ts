@@ -2,6 +2,7 @@ import { formatSetting } from "@/lib/format";
 import { checkCount, isCount, spellOut, UnclearNumber, unclear } from "@/lib/numerals";
 import { type Fields, isFields, splitList } from "@/lib/objects";
 import { readYaml } from "@/lib/yaml";
+import type { FieldInfo } from "./fields";
 
 /**
  * What the user has set, as text under dotted field names; everything else is left to the preset. A text of
@@ -126,19 +127,31 @@ export function draftOf(body: Fields): Draft {
   return { ...textsOf(body.base), ...Object.fromEntries(sides) };
 }
 
-/** What has been typed. `aside` has the values that are not sent, since a chosen algorithm lacks them. */
+/** What has been typed. */
 export interface Typed {
   draft: Draft;
+  /** The values that are not sent, since a chosen algorithm lacks their fields. Each is under its `slotOf`. */
   aside: Draft;
 }
 
+const slotOf = ({ path, meaning }: FieldInfo) => (meaning ? `${path} (${meaning})` : path);
+
+export const pathOfSlot = (slot: string) => slot.split(" ")[0] ?? slot;
+
 /** Sets values aside and brings them back, as the fields in the form go from `before` to `after`. */
-export function withFields({ draft, aside }: Typed, before: string[], after: string[]): Typed {
+export function withFields({ draft, aside }: Typed, before: FieldInfo[], after: FieldInfo[]): Typed {
   const next: Typed = { draft: {}, aside: {} };
-  for (const [path, text] of Object.entries({ ...aside, ...draft })) {
+  function place(slot: string, text: string) {
+    const field = after.find((each) => slotOf(each) === slot);
+    if (field) next.draft[field.path] = text;
+    else next.aside[slot] = text;
+  }
+  for (const [slot, text] of Object.entries(aside)) place(slot, text);
+  for (const [path, text] of Object.entries(draft)) {
+    const field = before.find((each) => each.path === path);
+    if (field) place(slotOf(field), text);
     // A key that never had a field may be a slip, which the server must see to refuse.
-    const hadField = before.includes(path) || !(path in draft);
-    next[hadField && !after.includes(path) ? "aside" : "draft"][path] = text;
+    else next.draft[path] = text;
   }
   return next;
 }

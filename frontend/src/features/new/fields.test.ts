@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { withFields } from "./draft";
 import { hyperparamFields, type JsonSchema } from "./fields";
 
 const algorithm = (name: string, properties: Record<string, JsonSchema>) => ({
@@ -13,7 +14,7 @@ const ALL = [
   }),
   algorithm("dqn", {
     policy: { enum: ["auto", "Cnn"], description: "Such as `Cnn`." },
-    n_steps: { description: "Rewards summed." },
+    n_steps: { description: "Rewards summed.", "x-meaning": "returns" },
   }),
 ];
 
@@ -27,4 +28,16 @@ test("a field of several algorithms tells each meaning, and offers what all of t
     { help: "PPO: A rollout. DQN: Rewards summed." },
     { help: "Such as `Mlp`.", choices: ["auto"] },
   ]);
+});
+
+test("a value carries over only to a field of the same meaning", () => {
+  const of = (...names: string[]) => hyperparamFields(ALL, names).learning;
+  const typed = { draft: { "hyperparams.n_steps": "512", "hyperparams.policy": "auto" }, aside: {} };
+  const both = withFields(typed, of("ppo"), of("ppo", "dqn"));
+  const dqn = withFields(both, of("ppo", "dqn"), of("dqn"));
+  for (const { draft } of [both, dqn]) expect(draft).toEqual({ "hyperparams.policy": "auto" });
+  dqn.draft["hyperparams.n_steps"] = "3";
+  const back = withFields(dqn, of("dqn"), of("ppo"));
+  expect(back.draft).toEqual(typed.draft);
+  expect(withFields(back, of("ppo"), of("dqn"))).toEqual(dqn);
 });

@@ -10,12 +10,16 @@ export interface JsonSchema {
   $ref?: string;
   /** A field that a plugin has added to those of its parent. */
   "x-added"?: boolean;
+  /** Set where other algorithms mean something else by the field's name. */
+  "x-meaning"?: string;
   $defs?: Record<string, JsonSchema>;
 }
 
 export interface FieldInfo {
   path: string;
   help?: string;
+  /** Tells it from a field of the same path that means something else. */
+  meaning?: string;
   /** The texts to choose from, where there are only a few. */
   choices?: string[];
   /** What it holds where a resolved spec does not name it. */
@@ -61,6 +65,7 @@ export function fieldsOf(
     .map(([name, property]) => ({
       path: prefix + name,
       help: property.description,
+      meaning: property["x-meaning"],
       choices: choicesOf(property),
       fallback: "default" in property ? JSON.stringify(property.default) : undefined,
     }));
@@ -91,7 +96,8 @@ function shared(names: string[], lists: FieldInfo[][]): FieldInfo[] {
     const choices = first.choices?.filter((text) =>
       fields.every((field) => field.choices?.includes(text) ?? true),
     );
-    return { ...first, help: helpFor(names, fields), choices };
+    const meaning = [...new Set(fields.map((field) => field.meaning ?? ""))].sort().join("|");
+    return { ...first, help: helpFor(names, fields), choices, meaning };
   });
 }
 
