@@ -102,7 +102,12 @@ def test_the_form_keeps_what_was_typed(page):
     page.get_by_role("link", name="Workers").click()
     page.go_back()
     expect(field(page, "n_epochs")).to_have_value("3")
+    field(page, "YAML").fill("algo: [")
+    page.reload()
+    expect(field(page, "YAML")).to_have_value("algo: [")
+    expect(field(page, "YAML")).to_have_attribute("aria-invalid", "true")
     button(page, "Start over").click()
+    expect(field(page, "YAML")).not_to_have_value("algo: [")
     expect(page.get_by_text("Nothing to run yet")).to_be_visible()
 
 

@@ -26,7 +26,12 @@ export function Summary({ form, fields }: { form: SpecFormState; fields: readonl
             : "Choose an environment and an algorithm."}
         </p>
       </div>
-      <YamlEditor body={requestOf(plan).body} onChange={(body) => form.setDraft(draftOf(body))} />
+      <YamlEditor
+        body={requestOf(plan).body}
+        unread={form.unreadYaml}
+        onRead={(body) => form.setTyped({ draft: draftOf(body), unreadYaml: undefined })}
+        onUnread={(unreadYaml) => form.setTyped({ unreadYaml })}
+      />
       <Warnings tone="bad" messages={problems.map((problem) => sentenceOf(problem, labels))} />
       <Warnings tone="info" messages={form.rerun ? [`This grid has been run before. ${form.rerun}`] : []} />
       <Warnings messages={form.warnings} />

@@ -132,6 +132,8 @@ export interface Typed {
   draft: Draft;
   /** The values that are not sent, since a chosen algorithm lacks their fields. Each is under its `slotOf`. */
   aside: Draft;
+  /** The text of the YAML panel, for as long as it cannot be read into the draft. */
+  unreadYaml?: string;
 }
 
 const slotOf = ({ path, meaning }: FieldInfo) => (meaning ? `${path} (${meaning})` : path);

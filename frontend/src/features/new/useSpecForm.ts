@@ -16,7 +16,7 @@ const isComplete = ({ algo, env_id }: Plan["base"]) => Boolean(algo && env_id);
 export function useSpecForm(initial: Draft, origin?: Origin) {
   const navigate = useNavigate();
   const { noteStart, ...typed } = useTyped(initial);
-  const { draft, aside } = typed;
+  const { draft } = typed;
   const plan = useMemo(() => planOf(draft), [draft]);
   const first = useMemo(() => firstOf(plan), [plan]);
   const paused = useSettled(first, TYPING_PAUSE_MS);
@@ -53,7 +53,7 @@ export function useSpecForm(initial: Draft, origin?: Origin) {
   const error = (submit.variables === request && submit.error) || (complete ? verdict.error : null);
   const unclear = useMemo(() => unclearIn(draft), [draft]);
   const problems = unclear.length > 0 ? unclear : problemsOf(error);
-  const setDraft = (next: Draft) => typed.setTyped({ draft: next, aside });
+  const setDraft = (next: Draft) => typed.setTyped({ draft: next });
 
   return {
     ...typed,
@@ -63,7 +63,6 @@ export function useSpecForm(initial: Draft, origin?: Origin) {
     complete,
     problems,
     preset,
-    setDraft,
     starting: submit.isPending,
     start: () => unclear.length === 0 && submit.send(request),
     warnings: verdict.error || !complete ? [] : (verdict.data?.warnings ?? []),

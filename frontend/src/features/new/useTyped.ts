@@ -17,15 +17,17 @@ export function useTyped(initial: Draft) {
   const fresh: Typed = { draft: initial, aside: {} };
   const [recalled, setRecalled] = useState(() => {
     const kept = recall<Kept>(key);
-    const isNews = kept && !sameValue([kept.draft, kept.aside], [initial, {}]);
+    const isNews = kept && (kept.unreadYaml || !sameValue([kept.draft, kept.aside], [initial, {}]));
     return isNews && (isReturn || !kept.started) ? kept : undefined;
   });
-  const [{ draft, aside }, setTyped] = useState<Typed>(recalled ?? fresh);
+  const [{ draft, aside, unreadYaml }, setTyped] = useState<Typed>(recalled ?? fresh);
   return {
     draft,
     aside,
+    unreadYaml,
     recalled,
-    setTyped(typed: Typed) {
+    setTyped(changes: Partial<Typed>) {
+      const typed = { draft, aside, unreadYaml, ...changes };
       remember(key, typed);
       setTyped(typed);
     },
