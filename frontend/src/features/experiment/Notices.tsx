@@ -5,6 +5,7 @@ import { api, unwrap } from "@/api/client";
 import { type Experiment, onExperiment, type Run } from "@/api/experiments";
 import { MixedSettings } from "@/features/imports/MixedSettings";
 import { withChanges } from "@/lib/address";
+import { waitingTone } from "@/lib/waiting";
 import { Code } from "@/ui/Code";
 import { Notice, Warnings } from "@/ui/Notice";
 import { RemoveButton, RemovedNotice } from "./Removal";
@@ -67,14 +68,12 @@ function Diagnostics({ experimentId, runId }: { experimentId: string; runId?: st
 /** What the reader should know before the curves: of the whole experiment, or of one run. */
 export function Notices({ experiment, run }: { experiment: Experiment; run?: Run }) {
   const runs = run ? [run] : experiment.runs;
+  const reasons = runs.flatMap(({ waiting }) => waiting ?? []);
   return (
     <>
       <Failures experiment={experiment} runs={runs} />
       <RemovedNotice runs={run ? runs.filter(({ removed }) => removed) : experiment.removed_runs} />
-      <Warnings
-        tone={runs.some(({ status }) => status === "running") ? "info" : "warn"}
-        messages={runs.flatMap(({ waiting }) => waiting ?? [])}
-      />
+      <Warnings tone={waitingTone(reasons)} messages={reasons} />
       {!run && experiment.source !== "trained" && <MixedSettings experiment={experiment} />}
       <Diagnostics experimentId={experiment.id} runId={run?.id} />
       <Warnings messages={run ? [] : experiment.warnings} />

@@ -6,6 +6,7 @@ import { isActive } from "@/api/experiments";
 import { Found } from "@/features/experiment/Found";
 import { useAddress } from "@/lib/address";
 import { formatCount, formatDuration, formatNumber, formatPercent, MISSING, plural } from "@/lib/format";
+import { waitingTone } from "@/lib/waiting";
 import { Button, IconButton } from "@/ui/Button";
 import { Ago, Stat, Stats } from "@/ui/Data";
 import { Notice, Warnings } from "@/ui/Notice";
@@ -141,7 +142,7 @@ function StudyView({ study }: { study: Study }) {
     >
       <Overview study={study} />
       {study.error && <Notice tone="bad">{study.error}</Notice>}
-      <Warnings messages={study.waiting ? [study.waiting] : []} />
+      {study.waiting && <Warnings tone={waitingTone([study.waiting])} messages={[study.waiting]} />}
       <Warnings messages={study.warnings} />
       <Winner study={study} onAdopt={adopt} />
       <Confirmation study={study} />

@@ -64,6 +64,7 @@ class WaitingReasons:
             return fit.obstacle
         if self._tickets.broker_is_down:
             return "The broker is down. Jobs start again when it is back."
+        # The dashboard knows the two reasons that are no fault by their first words, in `lib/waiting.ts`.
         busy = f"Every slot for {_NOUNS.get(need.kind, 'such jobs')} is busy."
         if need not in self._free_since:
             return (
