@@ -10,6 +10,7 @@ import {
   formatPercent,
   formatSetting,
   formatShare,
+  withUnbrokenP,
 } from "./format";
 
 test.each([
@@ -62,4 +63,10 @@ test("large counts and sizes are short", () => {
 
 test("settings are spaced, but not inside their strings", () => {
   expect(formatSetting({ pi: [64, 64], name: "a,b:c" })).toBe('{"pi": [64, 64], "name": "a,b:c"}');
+});
+
+test("a p-value stays on one line", () => {
+  expect(withUnbrokenP("step = 2 (p = 0.002, p < 0.001)")).toBe(
+    "step = 2 (p\u00a0=\u00a00.002, p\u00a0<\u00a00.001)",
+  );
 });

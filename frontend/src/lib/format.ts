@@ -106,3 +106,6 @@ export function formatSetting(value: unknown): string {
     ? value
     : JSON.stringify(value).replace(/("(?:\\.|[^"\\])*")|[,:]/g, (mark, text) => text ?? `${mark} `);
 }
+
+/** A verdict of the server's, in which no line can break inside "p = 0.002". */
+export const withUnbrokenP = (sentence: string) => sentence.replace(/\bp ([=<]) (?=\d)/g, "p\u00a0$1\u00a0");

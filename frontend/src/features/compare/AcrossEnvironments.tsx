@@ -3,6 +3,7 @@ import { useMemo, useState } from "react";
 import { queryClient } from "@/api/client";
 import { type Pen, pensFor } from "@/charts/palette";
 import { useAddress, withChanges } from "@/lib/address";
+import { withUnbrokenP } from "@/lib/format";
 import { useTheme } from "@/lib/theme";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
@@ -121,7 +122,7 @@ export function AcrossEnvironments({ across, request }: { across: Across; reques
           </tbody>
         </Table>
         <div className="compare-note stack tight">
-          {pairs.length > 1 && pairs.map(({ sentence }) => <p key={sentence}>{sentence}</p>)}
+          {pairs.length > 1 && pairs.map(({ sentence }) => <p key={sentence}>{withUnbrokenP(sentence)}</p>)}
           <p className="muted small">{method}</p>
         </div>
       </Card>

@@ -3,7 +3,7 @@ import { Plus, Repeat, Scale, Trophy } from "lucide-react";
 import { useState } from "react";
 import { MixedSettings } from "@/features/imports/MixedSettings";
 import { useAddress } from "@/lib/address";
-import { plural } from "@/lib/format";
+import { plural, withUnbrokenP } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Warnings } from "@/ui/Notice";
 import { Progress, StatusBadge } from "@/ui/Status";
@@ -52,7 +52,7 @@ function Sequential({ test, takenUp }: { test: SequentialTest; takenUp: boolean 
           </Button>
         )}
       </div>
-      {!takenUp && test.pairs.map(({ a, b, sentence }) => <p key={`${a} ${b}`}>{sentence}</p>)}
+      {!takenUp && test.pairs.map(({ a, b, sentence }) => <p key={`${a} ${b}`}>{withUnbrokenP(sentence)}</p>)}
       {stopping && <StopDialog testId={test.id} onClose={() => setStopping(false)} />}
       {test.error && <p>{test.error}</p>}
       {running && <Progress share={scored / test.max_seeds} label="Budget of seeds spent" />}
@@ -116,7 +116,7 @@ export function Verdict({ comparison, request }: { comparison: Comparison; reque
           <Icon />
           <div className="stack tight">
             <p className="compare-summary" aria-live="polite">
-              {summary}
+              {withUnbrokenP(summary)}
             </p>
             <p className="muted">{scoring}</p>
           </div>
