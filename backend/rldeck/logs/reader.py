@@ -91,8 +91,9 @@ def read_logs(
 
 
 def _without_empty_parents(runs: list[FoundRun]) -> list[FoundRun]:
-    """A writer that has logged only into child folders gives those runs its name, and is none itself."""
-    parents = {(run.archive, str(folder)) for run in runs for folder in PurePosixPath(run.source).parents}
+    """A writer that has logged only `add_hparams` calls gives those runs its name, and is none itself."""
+    calls = [run for run in runs if run.hyperparams and all(len(each) == 1 for each in run.series.values())]
+    parents = {(run.archive, str(folder)) for run in calls for folder in PurePosixPath(run.source).parents}
     return [
         run
         for run in runs
