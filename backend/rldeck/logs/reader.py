@@ -160,7 +160,7 @@ class _Collector:
         runs = _without_doubles(found + without_logged_fits(tables, found, self._report)) + self._rescued
         for path in sorted(self._slots.keys() - self._used_slots):
             self._report.warn(path, "the mapping names it, but the upload does not hold it")
-        if not any(run.series or run.has_media or run.hyperparams or run.model for run in runs):
+        if all(run.is_empty for run in runs):
             raise UploadError(self._describe_nothing())
         if len(runs) > self._reading.limits.runs:
             raise UploadError(f"The upload holds more than {self._reading.limits.runs:,} runs, the limit.")
