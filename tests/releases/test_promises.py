@@ -1,21 +1,28 @@
 """What was written against a release still works. Never change a release's fixtures."""
 
 import copy
+import tomllib
 from operator import attrgetter
 
 import pytest
 
+import rldeck
 from rldeck import Client
 from rldeck.schemas.answers.experiments import ExperimentView
 from rldeck.server.app import bare_app
 from rldeck_engine import Trainer, load_policy
 from tests.releases import contract
-from tests.releases.frozen import RELEASES, read
+from tests.releases.frozen import HERE, RELEASES, read
 
 
 def test_no_route_or_field_is_gone_or_has_changed_its_type(release):
     released = contract.http_facts(read(release, "openapi.json"))
     assert contract.http_breaks(released, contract.http_facts(bare_app().openapi())) == []
+
+
+def test_the_package_and_its_wheel_have_one_version():
+    project = tomllib.loads((HERE.parents[1] / "pyproject.toml").read_text())["project"]
+    assert project["version"] == rldeck.__version__
 
 
 def test_no_flag_is_gone(release):
@@ -55,7 +62,8 @@ def test_a_trainer_and_its_results_have_the_attributes_of_the_manual(tmp_path):
         result = trainer.learn()
         trainer.save_model(tmp_path / "model.zip", result.score)
         shown = [
-            (trainer, "compute compute_reason notes writer.series env.infos"),
+            (trainer, "compute compute_reason stop_reason notes env.infos learner.get_weights"),
+            (trainer.writer, "series media"),
             (result, "finished score.mean"),
             (trainer.evaluate(episodes=1), "mean std returns lengths success_rate"),
             (load_policy(tmp_path / "model.zip"), "bundle score.mean"),

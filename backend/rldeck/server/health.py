@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from fastapi import APIRouter
 
+import rldeck
 from rldeck.errors import UnavailableError
 from rldeck.schemas.answers.server import Health, Readiness
 from rldeck.server.routing.dependencies import ArtifactsDep, DatabaseDep, SettingsDep
@@ -19,7 +20,7 @@ logger = logging.getLogger(__name__)
 def get_health(database: DatabaseDep) -> Health:
     """The one route that needs no token. It answers 503 while the database is down."""
     with database.read() as session:
-        return Health(workers=len(workers.ready(session)))
+        return Health(version=rldeck.__version__, workers=len(workers.ready(session)))
 
 
 @router.get("/ready")

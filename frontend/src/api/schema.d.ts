@@ -5513,10 +5513,7 @@ export interface components {
              * @constant
              */
             status: "ok";
-            /**
-             * Version
-             * @default 0.1.0
-             */
+            /** Version */
             version: string;
             /**
              * Workers

@@ -4,13 +4,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-import rldeck
 from rldeck.schemas.base import View
 
 
 class Health(View):
     status: Literal["ok"] = "ok"
-    version: str = rldeck.__version__
+    version: str
     workers: int = Field(description="How many workers are ready to take a job.")
 
 
