@@ -10,7 +10,10 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 import pytest
 from hypothesis import settings
 
+from rldeck import Client
 from rldeck.process import loading
+from rldeck.store.database import Database
+from rldeck.store.migrate import migrate
 from tests.support import forking, selection
 from tests.support.postgres import Postgres, find_postgres
 from tests.support.server import PLUGINS, Server
@@ -81,11 +84,41 @@ def server(tmp_path_factory, _shared_server):
     return _shared_server.get(tmp_path_factory)
 
 
+@pytest.fixture
+def client(server):
+    with Client(server.url, server.token) as connected:
+        yield connected
+
+
 @pytest.fixture(scope="session")
 def postgres():
     programs = find_postgres() or pytest.skip("needs PostgreSQL's initdb and pg_ctl")
     with Postgres(programs) as running:
         yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def database(database_url):
+    database = Database(database_url)
+    migrate(database)
+    yield database
+    database.close()
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def lab_on_each_database(request, tmp_path_factory):
+    from tests.compare.lab import open_lab  # which loads the whole API
+
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    with open_lab(tmp_path_factory.mktemp("lab"), url) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -14,13 +14,12 @@ from rldeck.store.tables import Experiment, Run
 from rldeck_engine import load_policy
 from rldeck_worker.claimer import Claimer
 from rldeck_worker.presence import Presence
-from tests.store.conftest import database, database_url  # noqa: F401
 
 CATALOGUE = Catalogue(environments={"CartPole-v1": EnvInfo(id="CartPole-v1")})
 
 
 @pytest.fixture
-def kept(database):  # noqa: F811
+def kept(database):
     spec = resolve({"algo": "ppo", "env_id": "CartPole-v1"}).spec.model_dump(mode="json")
     with database.write() as session:
         session.add(Experiment(name="test", env_id="CartPole-v1", spec=spec, runs=[run := Run(seed=0)]))
@@ -28,7 +27,7 @@ def kept(database):  # noqa: F811
         return database, checkpoints.add(session, run.id, "final", 1, StoredFile("bundle", 1, "0"), 9.0)
 
 
-def listed(database, checkpoint):  # noqa: F811
+def listed(database, checkpoint):
     return {item.format: item for item in list_formats(checkpoint.run_id, database).items}
 
 

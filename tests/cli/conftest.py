@@ -1,21 +1,15 @@
 import json
 import secrets
-from typing import NamedTuple
 
 import pytest
 
 from rldeck.cli.main import main
+from tests.support.commands import Outcome
 
 QUICK = (
     *("--preset", "defaults", "-n", "512", "-params", "n_steps:128", "--no-video"),
     *("--eval-freq", "256", "--eval-episodes", "1", "--final-episodes", "2"),
 )
-
-
-class Outcome(NamedTuple):
-    status: int
-    out: str
-    err: str
 
 
 class Command:

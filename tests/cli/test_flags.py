@@ -1,7 +1,6 @@
 """What the flags of `train` mean, seen through `--dry-run`."""
 
 import ast
-import importlib.util
 import io
 import json
 from pathlib import Path
@@ -12,18 +11,13 @@ from rldeck.cli import values
 from rldeck.cli.main import build_parser
 from rldeck.cli.spec_flags import ALGOS
 from rldeck.spec import BUILT_IN_ALGORITHMS
+from tests.support.skipping import require_rl_zoo
 
 
-@pytest.fixture
-def zoo():
-    found = importlib.util.find_spec("rl_zoo3") or pytest.skip("needs rl-zoo3")
-    return Path(found.origin).parent
-
-
-def test_every_flag_of_rl_zoo_is_known(zoo):
+def test_every_flag_of_rl_zoo_is_known():
     calls = [
         node
-        for node in ast.walk(ast.parse((zoo / "train.py").read_text()))
+        for node in ast.walk(ast.parse((require_rl_zoo() / "train.py").read_text()))
         if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "add_argument"
     ]
     theirs = {flag.value for call in calls for flag in call.args}
@@ -106,8 +100,8 @@ def test_flags_are_laid_over_a_spec_file(rldeck, monkeypatch):
     assert rldeck.spec("again.yaml") == rldeck.spec("a.yaml")
 
 
-def test_a_conf_file_replaces_the_preset(rldeck, zoo):
-    file = zoo / "hyperparams" / "dqn.yml"
+def test_a_conf_file_replaces_the_preset(rldeck):
+    file = require_rl_zoo() / "hyperparams" / "dqn.yml"
     spec = rldeck.spec("--env", "CartPole-v1", "-conf", file, "-params", "policy_kwargs.activation_fn:tanh")
     options = spec["hyperparams"]["policy_kwargs"]
     assert (spec["algo"], spec["preset"], spec["n_timesteps"]) == ("dqn", "defaults", 50_000)

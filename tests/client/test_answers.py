@@ -11,13 +11,13 @@ from rldeck import Client
 from rldeck.errors import UserError
 from rldeck.schemas.answers.experiments import ExperimentView, RunScore
 from rldeck.schemas.base import Open, View
-from tests.releases.test_promises import RELEASES
+from tests.releases.frozen import RELEASES, read
 
 
 @pytest.fixture
 def released():
     """An experiment as 0.1.0 sent it."""
-    listing = json.loads((RELEASES[0] / "answers.json").read_text())["/experiments"]["items"]
+    listing = read(RELEASES[0], "answers.json")["/experiments"]["items"]
     return next(each for each in listing if (each["name"], each["source"]) == ("trained", "trained"))
 
 

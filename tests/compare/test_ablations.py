@@ -98,7 +98,7 @@ def test_what_else_differs_parts_the_points_or_is_named(lab):
         ("CartPole-v1 (sutton_barto_reward=true)", "a2c", "0.9"): 3,
     }
     assert ablate(lab, [low, harder[0]])["x"] is None
-    assert lab.post(f"{PATH}/figure", [low, harder[0]], expect=422)
+    lab.post(f"{PATH}/figure", [low, harder[0]], expect=422)
 
 
 @pytest.mark.parametrize(("registers", "parted"), [({}, "panels"), ({"registers": (ALGO,)}, "lines")])

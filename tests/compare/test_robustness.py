@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rldeck import Client
 from rldeck.errors import UserError
 from rldeck.spec import Catalogue
 from rldeck.store import checkpoints, jobs
@@ -16,12 +15,6 @@ from rldeck.store.tables import Experiment, Job
 from rldeck_engine import load_policy
 from tests.compare.test_documents import svg_texts
 from tests.support.api import TINY
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with Client(server.url, server.token) as opened:
-        yield opened
 
 
 def test_each_seed_is_scored_at_each_value_and_no_score_of_its_own_changes(server, client, tmp_path):

@@ -3,17 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rldeck.features.compare.sequential.looks import advance
-from tests.compare.lab import RETURN, open_lab
+from tests.compare.lab import RETURN
 from tests.support.waiting import wait_until
 
 PATH = "/sequential-tests"
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def lab(request, tmp_path_factory):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    with open_lab(tmp_path_factory.mktemp("lab"), url) as opened:
-        yield opened
+@pytest.fixture(scope="module")
+def lab(lab_on_each_database):
+    return lab_on_each_database
 
 
 def start(lab, *experiments, expect=201, **fields):

@@ -1,8 +1,6 @@
 """The `...NoVel` ids are RL Zoo's."""
 
 import runpy
-from importlib.util import find_spec
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -13,13 +11,12 @@ from rldeck.spec.velocities import NO_VELOCITY
 from rldeck_engine.catalogue.probe import describe_env
 from rldeck_engine.envs import make_vec_env
 from rldeck_engine.envs.families import find_env
+from tests.support.skipping import require_rl_zoo
 
 
 @pytest.fixture(scope="module")
 def wrapper():
-    """The package is installed without its dependencies, so only this file of it runs."""
-    package = find_spec("rl_zoo3") or pytest.skip("rl_zoo3 is not installed")
-    return runpy.run_path(Path(package.origin).with_name("wrappers.py"))["MaskVelocityWrapper"]
+    return runpy.run_path(require_rl_zoo() / "wrappers.py")["MaskVelocityWrapper"]
 
 
 @pytest.mark.parametrize("env_id", NO_VELOCITY)

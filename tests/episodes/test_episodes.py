@@ -20,12 +20,6 @@ DEPOT = TINY | {"project": "episodes", "env_id": "Depot-v0", "n_final_episodes":
 
 
 @pytest.fixture(scope="module")
-def client(server):
-    with Client(server.url, server.token) as connected:
-        yield connected
-
-
-@pytest.fixture(scope="module")
 def depot(server):
     """It does not repeat from its seed."""
     return server.train(**DEPOT, env_kwargs={"seeded": False, "camera": True})["runs"][0]

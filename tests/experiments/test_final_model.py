@@ -3,25 +3,14 @@
 import io
 
 from rldeck_engine import load_policy
-
-SHORT = {
-    "algo": "ppo",
-    "env_id": "FaultyCartPole-v0",
-    "preset": "defaults",
-    "n_timesteps": 128,
-    "hyperparams": {"n_steps": 128},
-    "eval_freq": 0,
-    "save_freq": 0,
-    "n_final_episodes": 2,
-    "video": False,
-}
+from tests.support.api import TINY
 
 
 def ended_run(server, status, **fields):
-    experiment = server.post("/experiments", SHORT | fields)
+    experiment = server.submit(**TINY, env_id="FaultyCartPole-v0", **fields)
     [run] = server.wait(f"/experiments/{experiment['id']}", status)["runs"]
     [final] = server.get(f"/runs/{run['id']}/checkpoints")["items"]
-    assert (final["kind"], final["step"]) == ("final", 128)
+    assert (final["kind"], final["step"]) == ("final", 64)
     return run, load_policy(io.BytesIO(server.api.get(f"/runs/{run['id']}/model").content))
 
 

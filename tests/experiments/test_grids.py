@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 from rldeck.store.tables import Experiment
-from tests.compare.lab import open_lab
 from tests.support.catalogues import offer_cartpole
 
 FILE = """\
@@ -23,12 +22,10 @@ grid:
 """
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def lab(request, tmp_path_factory):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    with open_lab(tmp_path_factory.mktemp("lab"), url) as opened:
-        offer_cartpole(opened.database)
-        yield opened
+@pytest.fixture(scope="module")
+def lab(lab_on_each_database):
+    offer_cartpole(lab_on_each_database.database)
+    return lab_on_each_database
 
 
 @pytest.fixture

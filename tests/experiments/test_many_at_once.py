@@ -22,7 +22,7 @@ from rldeck.spec.video import VideoOptions
 from rldeck.store import checkpoints, events, jobs, runs
 from rldeck.store.artifacts import StoredFile
 from rldeck.store.tables import Event, Experiment, Job, Run, Study
-from tests.compare.lab import RETURN, open_lab
+from tests.compare.lab import RETURN
 from tests.support.catalogues import offer_cartpole
 from tests.support.importing import import_seeds
 from tests.support.statements import statements
@@ -31,12 +31,10 @@ from tests.support.waiting import wait_until
 SPEC = {"algo": "ppo", "env_id": "CartPole-v1"}
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def lab(request, tmp_path_factory):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    with open_lab(tmp_path_factory.mktemp("lab"), url) as opened:
-        offer_cartpole(opened.database)
-        yield opened
+@pytest.fixture(scope="module")
+def lab(lab_on_each_database):
+    offer_cartpole(lab_on_each_database.database)
+    return lab_on_each_database
 
 
 def counted(lab, method, path, **options):

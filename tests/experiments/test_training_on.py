@@ -15,10 +15,10 @@ from tests.support.studies import start_study
 from tests.support.waiting import wait_until
 
 
-def paused_source(server, **fields):
+def stopped_source(server, *how, **fields):
     """Its only kept checkpoints are best ones, and it stands beyond them."""
     run = server.submit(**ENDLESS | {"eval_freq": 499, "n_eval_episodes": 1} | fields)["runs"][0]
-    return stop_after(server, run["id"], 600)
+    return stop_after(server, run["id"], 600, *how)
 
 
 def weights_of(server, run, tmp_path, **params):
@@ -42,8 +42,7 @@ def delete_for_good(server, experiment_id):
 
 @pytest.mark.parametrize(("action", "status"), [("pause", "paused"), ("cancel", "cancelled")])
 def test_training_goes_on_from_where_a_stopped_run_is(server, tmp_path, action, status):
-    started = server.submit(**ENDLESS | {"eval_freq": 499, "n_eval_episodes": 1})["runs"][0]
-    source = stop_after(server, started["id"], 600, action, status)
+    source = stopped_source(server, action, status)
     heir = server.train(**HEIR, trained_agent={"run": source["id"], "reset_num_timesteps": False})
     assert heir["spec"]["trained_agent"]["checkpoint"] == source["step"]
     assert heir["runs"][0]["step"] == source["step"] + 100
@@ -73,7 +72,7 @@ def test_a_failed_run_goes_on_from_its_latest_checkpoint_and_not_its_best(server
 
 
 def test_the_command_goes_on_from_where_a_paused_run_is(server):
-    source = paused_source(server, save_replay_buffer=True)
+    source = stopped_source(server, save_replay_buffer=True)
     command = [*RLDECK, "train", "-i", source["id"], "-n", "100", "--name", "by-command"]
     subprocess.run(command, env=server.client_env, check=True, stdout=subprocess.DEVNULL)
     (heir,) = server.get("/experiments", name="by-command")["items"]
@@ -81,7 +80,7 @@ def test_the_command_goes_on_from_where_a_paused_run_is(server):
 
 
 def test_later_seeds_and_retries_start_alike_when_the_source_has_gone_on_and_is_deleted(server, tmp_path):
-    source = paused_source(server)
+    source = stopped_source(server)
     expected, agent = weights_in_state(server, source), {"run": source["id"], "replay_buffer": True}
     with nothing_starting(server):
         grid = {

@@ -6,14 +6,12 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 from tests.manual.pages import ROOT, blocks, with_commands
 from tests.support.server import Server
-from tests.support.skipping import require_program
+from tests.support.skipping import require_program, require_rl_zoo
 
 WALK_THROUGHS = {"tutorial.md", "own-environment.md", "own-method.md"}  # each has a test of its own
 WITHOUT_SERVER = {"engine.md", "bundles.md", "own-algorithm.md"}  # these run in tests/engine
@@ -50,7 +48,7 @@ def reader(tmp_path_factory):
         for copy in ("a", "b"):
             shutil.copytree(next(logs.iterdir()), home / "logs" / copy)
         shutil.make_archive(home / "logs", "gztar", home / "tb_logs")
-        shutil.copytree(Path(find_spec("rl_zoo3").origin).with_name("hyperparams"), home / "hyperparams")
+        shutil.copytree(require_rl_zoo() / "hyperparams", home / "hyperparams")
 
         names = {"HOME": str(home), "RUN": run, "FIRST_ID": ppo["id"], "SECOND_ID": dqn["id"]}
         yield home, with_commands(server.client_env) | names

@@ -4,7 +4,6 @@ import pytest
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboardX import SummaryWriter
 
-from rldeck import Client
 from rldeck.client.folder_watcher import LogWatcher
 from rldeck.logs.paths import local_files
 from tests.logs.files import EVENTS, LATER_EVENTS, ramp, record, session_start, summary, write
@@ -65,13 +64,12 @@ def test_a_growing_file_adds_only_what_is_new(project, server):
     assert shades(server, runs[0]["id"]) == [(1, 1), (2, 102)]
 
 
-def test_a_followed_file_gives_each_image_once_wherever_it_is_cut(project, server, tmp_path):
+def test_a_followed_file_gives_each_image_once_wherever_it_is_cut(project, server, client, tmp_path):
     content, watcher = pictures([1, 2, 3]), LogWatcher(tmp_path)
-    with Client(server.url, server.token) as client:
-        for size in (len(content) // 2, len(content)):
-            write(tmp_path, {FIRST: content[:size]})
-            (run,) = client.import_logs(watcher.changes(), project=project.name, live=True).runs
-            watcher.mark_sent()
+    for size in (len(content) // 2, len(content)):
+        write(tmp_path, {FIRST: content[:size]})
+        (run,) = client.import_logs(watcher.changes(), project=project.name, live=True).runs
+        watcher.mark_sent()
     assert (run.media_added, shades(server, run.id)) == (2, [(1, 1), (2, 2), (3, 3)])
 
 

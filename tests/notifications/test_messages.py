@@ -8,8 +8,7 @@ import pytest
 from rldeck.features.compare.sequential import looks
 from rldeck.features.notifications import service
 from rldeck.features.notifications.service import Notifier
-from tests.compare.lab import open_lab
-from tests.studies.test_advancing import Bench
+from tests.studies.bench import Bench
 from tests.support.catalogues import offer_cartpole
 
 SPEC = {"algo": "ppo", "env_id": "CartPole-v1"}
@@ -36,13 +35,11 @@ class Inbox:
         return new
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def lab(request, tmp_path_factory):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    with open_lab(tmp_path_factory.mktemp("lab"), url) as opened:
-        offer_cartpole(opened.database)
-        opened.train(submit(opened, name="before anyone listened"), lambda seed: 1)
-        yield opened
+@pytest.fixture(scope="module")
+def lab(lab_on_each_database):
+    offer_cartpole(lab_on_each_database.database)
+    lab_on_each_database.train(submit(lab_on_each_database, name="before anyone listened"), lambda seed: 1)
+    return lab_on_each_database
 
 
 @pytest.fixture

@@ -18,7 +18,6 @@ from rldeck.store.database import Database
 from rldeck.store.migrate import alembic_config, migrate
 from rldeck.store.tables import Experiment
 from tests.releases.frozen import unpack
-from tests.store.conftest import database_url  # noqa: F401
 from tests.support.server import Server
 
 RELEASE = Path(__file__).parent / "0.1.0"
@@ -107,7 +106,7 @@ class OldDatabase:
         migrate(self.database)
 
 
-def test_its_experiments_and_studies_are_pinned_to_what_their_seeds_took(database_url, data_dir):  # noqa: F811
+def test_its_experiments_and_studies_are_pinned_to_what_their_seeds_took(database_url, data_dir):
     old = OldDatabase(database_url, data_dir)
     final = old.kept["final", 4096]
     best = next(row for (kind, _), row in old.kept.items() if kind == "best")

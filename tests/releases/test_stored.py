@@ -12,7 +12,6 @@ from rldeck.store.database import Database
 from rldeck.store.migrate import alembic_config
 from rldeck_engine import load_policy
 from tests.releases.frozen import backup_of, read, unpack
-from tests.store.conftest import database_url  # noqa: F401
 from tests.support.commands import run_command
 from tests.support.holding import stop_after
 from tests.support.server import Server
@@ -118,7 +117,7 @@ def assert_goes_on(server, experiment):
 
 
 @pytest.mark.parametrize("source", ["data folder", "backup"])
-def test_all_opens_whole_and_paused_runs_go_on(release, source, database_url, tmp_path):  # noqa: F811
+def test_all_opens_whole_and_paused_runs_go_on(release, source, database_url, tmp_path):
     data = tmp_path / "data"
     settings = {} if database_url.startswith("sqlite") else {"RLDECK_DATABASE_URL": database_url}
     if source == "backup":

@@ -1,23 +1,6 @@
 import pytest
 
-from rldeck.store.database import Database
-from rldeck.store.migrate import migrate
 from rldeck.store.tables import Experiment, Run
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def database_url(request, tmp_path):
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/test.db"
-    return request.getfixturevalue("postgres").new_database()
-
-
-@pytest.fixture
-def database(database_url):
-    database = Database(database_url)
-    migrate(database)
-    yield database
-    database.close()
 
 
 @pytest.fixture

@@ -8,55 +8,15 @@ import pytest
 
 from rldeck.errors import ConflictError
 from rldeck.features.experiments import submissions
-from rldeck.features.studies import plan, reports, trials
 from rldeck.features.studies import service as studies
-from rldeck.features.studies.results import study_view
-from rldeck.features.studies.scheduler import advance, advance_unattended
+from rldeck.features.studies import trials
+from rldeck.features.studies.scheduler import advance_unattended
 from rldeck.schemas.requests.studies import Extension
 from rldeck.spec import Catalogue, resolve
 from rldeck.store import jobs
 from rldeck.store.artifacts import Artifacts
-from rldeck.store.tables import Checkpoint, Experiment, Job, Run, Trial
+from rldeck.store.tables import Checkpoint, Experiment, Job, Trial
 from rldeck_worker.training.trial import ReportToStudy
-from tests.store.conftest import database, database_url  # noqa: F401
-from tests.support.studies import study_request
-
-
-class Bench:
-    def __init__(self, store, spec=None, **fields):
-        self.store = store
-        with store.write() as session:
-            session.add(study := plan.check(session, study_request(spec, **fields), Catalogue()))
-        self.id = study.id
-
-    def look(self):
-        advance(self.store, self.id)
-        with self.store.read() as session:
-            return study_view(session, trials.get_study(session, self.id))
-
-    def steer(self, act, *arguments):
-        with self.store.write() as session:
-            act(session, trials.get_study(session, self.id, lock=True), *arguments)
-
-    def end(self, what, *scores):
-        """Ends the first seeds of a trial or a confirmation. None stands for a divergence."""
-        with self.store.write() as session:
-            held = jobs.lock(session, Job.experiment_id == what.experiment_id)
-            for job, score in zip(held, scores, strict=False):
-                run = session.get_one(Run, job.run_id)
-                if score is None:
-                    jobs.fail(session, job, "It diverged.")
-                    continue
-                if trial := reports.lock_trial(session, what.experiment_id):
-                    reports.record(trial, run.seed, 2, score)
-                else:
-                    run.score = {"mean": score, "std": 0, "episodes": 1}
-                jobs.finish(session, job)
-
-
-@pytest.fixture
-def bench(database):  # noqa: F811
-    return lambda *spec, **fields: Bench(database, *spec, **fields)
 
 
 def test_processes_that_advance_at_once_start_each_trial_once(bench):
@@ -119,7 +79,7 @@ def test_max_total_trials_replaces_failures_and_a_failed_seed_cancels_the_others
         assert sorted(run.status for run in runs) == ["cancelled", "failed"]
 
 
-def test_trials_that_train_on_see_what_the_model_saw_and_keep_its_network(bench, database):  # noqa: F811
+def test_trials_that_train_on_see_what_the_model_saw_and_keep_its_network(bench, database):
     prepared = {"normalize": True, "frame_stack": 2}
     with database.write() as session:
         source = resolve({"algo": "ppo", "env_id": "CartPole-v1", "hyperparams": prepared})

@@ -1,8 +1,6 @@
 """What a study says of its winner and its trials stays what it was decided on."""
 
-import tarfile
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from sqlalchemy import select, text
@@ -14,11 +12,10 @@ from rldeck.store import jobs
 from rldeck.store.database import Database
 from rldeck.store.migrate import migrate
 from rldeck.store.tables import Experiment, Job, Run, Trial, utc_now
-from tests.store.conftest import database, database_url  # noqa: F401
-from tests.studies.test_advancing import bench  # noqa: F401
+from tests.releases.frozen import HERE, unpack
 
 
-def confirmed(bench, scores):  # noqa: F811
+def confirmed(bench, scores):
     """A finished study. `scores` are each finalist's on the new seeds, and under None the untuned spec's."""
     finalists = len(scores) - 1
     study = bench(
@@ -41,7 +38,7 @@ def ranking(seen):
     return [(each.number, each.scores) for each in seen.confirmations]
 
 
-def test_seeds_that_are_added_later_do_not_enter_the_winners_score(bench):  # noqa: F811
+def test_seeds_that_are_added_later_do_not_enter_the_winners_score(bench):
     study = confirmed(bench, {0: [500], 1: [300], None: [100]})
     before = study.look()
     with study.store.write() as session:
@@ -56,7 +53,7 @@ def test_seeds_that_are_added_later_do_not_enter_the_winners_score(bench):  # no
     assert study.look().best == before.best
 
 
-def test_a_retry_or_a_deletion_does_not_change_the_standings(bench):  # noqa: F811
+def test_a_retry_or_a_deletion_does_not_change_the_standings(bench):
     study = confirmed(bench, {0: [200, 220], 1: [500, None], None: [100, 120]})
     before = study.look()
     with study.store.write() as session:
@@ -70,12 +67,12 @@ def test_a_retry_or_a_deletion_does_not_change_the_standings(bench):  # noqa: F8
 
 
 @pytest.mark.parametrize(("seeds", "shown"), [(2, False), (4, True)])
-def test_the_winner_is_shown_better_only_where_a_comparison_would_say_so(bench, seeds, shown):  # noqa: F811
+def test_the_winner_is_shown_better_only_where_a_comparison_would_say_so(bench, seeds, shown):
     best = confirmed(bench, {0: [500] * seeds, None: [100] * seeds}).look().best
     assert (best.beats_untuned, best.shown_better) == (True, shown)
 
 
-def test_a_trials_time_leaves_out_a_pause(bench):  # noqa: F811
+def test_a_trials_time_leaves_out_a_pause(bench):
     study = bench({"seeds": 2}, n_trials=1)
     (trial,) = study.look().trials
     with study.store.write() as session:
@@ -86,8 +83,7 @@ def test_a_trials_time_leaves_out_a_pause(bench):  # noqa: F811
 
 
 def test_a_pause_is_taken_out_of_the_times_that_were_stored(tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "releases/0.1.0/data.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(HERE / "0.1.0" / "data.tar.xz", tmp_path)
     old = Database(f"sqlite:///{tmp_path}/rldeck.db")
     with old.write() as session:
         session.execute(text("UPDATE trials SET seconds = 3600"))

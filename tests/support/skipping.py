@@ -1,6 +1,7 @@
 """Skips for what a machine lacks. Under CI `tests/conftest.py` makes them failures."""
 
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,12 @@ def require_program(*names: str) -> str:
         if path := shutil.which(name):
             return path
     pytest.skip(f"needs the program {names[0]}")
+
+
+def require_rl_zoo() -> Path:
+    """Its package's folder. It is installed without its dependencies, so it cannot be imported."""
+    package = find_spec("rl_zoo3") or pytest.skip("needs the package rl-zoo3")
+    return Path(package.origin).parent
 
 
 def require_samples() -> Path:

@@ -2,8 +2,6 @@ import secrets
 
 import pytest
 
-from rldeck import Client
-
 
 class Project:
     """A project of a test's own on the shared server."""
@@ -39,9 +37,3 @@ class Project:
 @pytest.fixture
 def project(server):
     return Project(server)
-
-
-@pytest.fixture
-def client(server):
-    with Client(server.url, server.token) as connected:
-        yield connected

@@ -1,18 +1,12 @@
-from importlib.util import find_spec
-from pathlib import Path
-
 import pytest
 
 from tests.spec.peers import SB3_ALGOS
+from tests.support.skipping import require_rl_zoo
 
 
 @pytest.fixture(scope="session")
 def zoo_folder():
-    """The hyperparameter files of the installed RL Zoo. The package is not imported."""
-    package = find_spec("rl_zoo3")
-    if package is None:
-        pytest.skip("needs the package rl-zoo3")
-    return Path(package.origin).parent / "hyperparams"
+    return require_rl_zoo() / "hyperparams"
 
 
 @pytest.fixture(scope="session")
