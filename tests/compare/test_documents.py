@@ -187,3 +187,5 @@ def test_a_grids_caption_names_algorithms_and_curves_say_which_are_single_episod
     )
     assert "Training return" in texts
     assert "Lines of charts/episodic_return show single episodes" in " ".join(texts)
+    assert lab.compare(*ids)["curves_note"].startswith("Lines of charts/episodic_return show single episodes")
+    assert lab.compare(*ids[2:4])["curves_note"] == ""

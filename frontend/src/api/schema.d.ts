@@ -3386,6 +3386,12 @@ export interface components {
              */
             method: string;
             /**
+             * Curves Note
+             * @description How the learning curves differ in kind, if they do.
+             * @default
+             */
+            curves_note: string;
+            /**
              * Threshold Note
              * @description Which curves the steps to a threshold are of.
              * @default

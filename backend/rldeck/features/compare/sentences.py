@@ -1,6 +1,6 @@
 """Verdicts and methods in plain words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rldeck.features.compare.measures import Measure
 from rldeck.features.compare.wording import confidence, number, p_clause, quoted
@@ -149,6 +149,15 @@ def score_title(groups: Sequence[Group], metric: str | None) -> str:
 def curve_name(tag: str) -> str:
     kind, _ = Measure(tag).kind
     return tag if kind == "tag" else kind
+
+
+def on_curves(tags: Iterable[str | None]) -> str:
+    """Empty unless curves of single episodes are drawn beside running means."""
+    measures = list(map(Measure, dict.fromkeys(tags)))
+    singles = [each.tag for each in measures if each.of_single_episodes]
+    if singles and any(each.is_running_mean for each in measures):
+        return f"Lines of {listed(singles)} show single episodes; a running mean lags behind them."
+    return ""
 
 
 def on_thresholds(groups: Sequence[Group]) -> str:

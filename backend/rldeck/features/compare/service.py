@@ -83,6 +83,7 @@ def compare(session: Session, request: ComparisonRequest) -> Comparison:
         scoring=scoring_of(sides, request),
         common_tag=_common_tag(sides, request),
         method=sentences.on_method(pairs, request.level),
+        curves_note=sentences.on_curves(group.tag for group in groups),
         threshold_note=sentences.on_thresholds(groups),
         warnings=[*common_code.replaced_model_code(sides, host), *warnings] if host else warnings,
         groups=groups,

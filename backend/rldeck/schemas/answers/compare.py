@@ -202,6 +202,7 @@ class Comparison(View):
         description="The tag that was chosen to score all runs alike, in place of some runs' own scores."
     )
     method: str = Field(description="How the intervals and verdicts were made, in words.")
+    curves_note: str = Field(default="", description="How the learning curves differ in kind, if they do.")
     threshold_note: str = Field(default="", description="Which curves the steps to a threshold are of.")
     warnings: list[Caution]
     groups: list[Group]

@@ -75,6 +75,7 @@ export function Results({ comparison, request, panels, tags }: ResultsProps) {
               <LearningCurves key={panel.environment} {...panel} />
             ))}
           </div>
+          {comparison.curves_note && <p className="muted small">{comparison.curves_note}</p>}
         </>
       )}
       {comparison.differences.length > 0 && (

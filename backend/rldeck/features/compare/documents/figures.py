@@ -14,8 +14,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from rldeck.features.compare.documents import paper
 from rldeck.features.compare.documents.paper import LARGEST, WIDTH, add_legend, drawable
 from rldeck.features.compare.documents.pens import Pen, label, pens_by_experiment, pens_of_agents, printable
-from rldeck.features.compare.measures import Measure
-from rldeck.features.compare.sentences import curve_name, score_title
+from rldeck.features.compare.sentences import curve_name, on_curves, score_title
 from rldeck.features.compare.wording import number
 from rldeck.features.curves.statistics import band_label
 from rldeck.schemas.answers.compare import Across, Comparison, Group
@@ -125,10 +124,8 @@ def _caption(curves: Mapping[str, Curve], drawing: Drawing) -> str:
             f"Band: {band_label(drawing.stat, drawing.band)}.",
         ]
         notes += ["A thin line for each seed."] * drawing.seeds
-    measures = [Measure(tag) for tag in dict.fromkeys(curve.tag for curve in curves.values())]
-    singles = [printable(each.tag or "") for each in measures if each.of_single_episodes]
-    if singles and any(each.is_running_mean for each in measures):
-        notes.append(f"Lines of {listed(singles)} show single episodes; a running mean lags behind them.")
+    if mixed := on_curves(curve.tag for curve in curves.values()):
+        notes.append(printable(mixed))
     if drawing.smoothing:
         notes.append(f"Smoothed at {drawing.smoothing:g}; thin lines are not smoothed.")
     if any(map(_non_finite_at, curves.values())):
