@@ -1,6 +1,6 @@
 """A point, as logs are read and series are stored. Its 24 bytes are part of the stored format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,6 @@ def make_points(step: ArrayLike, value: ArrayLike, wall_time: ArrayLike = np.nan
     return points
 
 
-def join_points(pieces: Sequence[Points]) -> Points:
+def join_points(pieces: Iterable[Points]) -> Points:
     """As bytes, since `numpy.concatenate` compares the fields of each piece. The result is read-only."""
     return np.frombuffer(b"".join(piece.tobytes() for piece in pieces), POINT)

@@ -83,9 +83,6 @@ class ExperimentCalls(Connection):
         params = {"tag": tag} | ({"max_points": str(max_points)} if max_points else {})
         return SeriesView.read(self.request("GET", route("runs", run_id, "series"), params=params))
 
-    def link(self, experiment_id: str) -> str:
-        return f"{self.url}/experiments/{experiment_id}"
-
     def _by_id_or_name(self, collection: str, noun: str, id_or_name: str, **filters: Any) -> Any:
         if id_or_name.isalnum():
             try:

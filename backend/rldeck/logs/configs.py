@@ -56,11 +56,11 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d{0,17})?([eE][+-]?\d{1,2})?")
 
 
-def dotted(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def dotted(settings: Mapping[str, Any], dot: str = ".", prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Each value that is no mapping, with its path."""
     for key, value in settings.items():
         if isinstance(value, Mapping):
-            yield from dotted(value, f"{prefix}{key}.")
+            yield from dotted(value, dot, f"{prefix}{key}{dot}")
         else:
             yield f"{prefix}{key}", value
 

@@ -1,20 +1,16 @@
 """Series of any length, kept in a scratch file so that reading logs needs little memory."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 import numpy as np
 
-from rldeck.points import POINT, Points
+from rldeck.points import POINT, Points, join_points
 
 CHUNK_POINTS = 65_536
 EARLIEST_DATE = 1e8
 """A wall time below this is no date, but seconds since the run began."""
-
-
-def join_points(chunks: Iterable[Points]) -> Points:
-    return np.concatenate([np.empty(0, POINT), *chunks])
 
 
 class _Segment(NamedTuple):

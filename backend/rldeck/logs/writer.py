@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from rldeck.logs.configs import dotted
 from rldeck.logs.events.writer import media_records, opening_records, scalar_records
 from rldeck.logs.paths import Format
 from rldeck.logs.series import CHUNK_POINTS
@@ -154,8 +155,9 @@ def _event_files(runs: Iterable[RunData]) -> Iterator[bytes]:
                 folder += "_"
             used.add((folder.casefold(), run.seed))
             name = f"{folder}/{run.seed}/events.out.tfevents.{run.start_time:010.0f}.rldeck"
+            settings = {key: value for key, value in dotted(run.hyperparams, "/") if value is not None}
             with archive.open(name, "w", force_zip64=True) as file:
-                file.write(opening_records(run.start_time, dict(_flatten(run.hyperparams))))
+                file.write(opening_records(run.start_time, settings))
                 for group in _joined(run.chunks):
                     file.writelines(scalar_records(group))
                     yield sink.take()
@@ -164,11 +166,3 @@ def _event_files(runs: Iterable[RunData]) -> Iterator[bytes]:
                     if sink.held > _PIECE_BYTES:
                         yield sink.take()
     yield sink.take()
-
-
-def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}/")
-        elif value is not None:
-            yield prefix + key, value

@@ -2,8 +2,8 @@
 
 import copy
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, Self
 
@@ -28,6 +28,9 @@ from sqlalchemy.util import LRUCache
 
 from rldeck.store import events, notices
 from rldeck.store.tables import Base
+
+Write = Callable[[], AbstractContextManager[Session]]
+"""Opens a transaction that writes: a database's own, or one that is fenced by a job's attempt."""
 
 _QUEUE_CHANGED = "queue_changed"
 _ACTOR = "actor"

@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
 from rldeck.logs.limits import Limits
-from rldeck.logs.series import EARLIEST_DATE, join_points
-from rldeck.points import POINT, Points
+from rldeck.logs.series import EARLIEST_DATE
+from rldeck.points import POINT, Points, join_points
 from rldeck.spec import Spec
 from rldeck.store import series
 from rldeck.store.tables import Run

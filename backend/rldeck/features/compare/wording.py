@@ -1,7 +1,9 @@
 """Numbers and names as they read in sentences and tables."""
 
+import json
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from rldeck.text import rounded
 
@@ -55,3 +57,14 @@ def confidence(level: float) -> str:
 
 def quoted(name: str) -> str:
     return f"“{name}”"
+
+
+def as_label(value: Any) -> str:
+    """A setting's value. 64 and 64.0 read alike."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        value = int(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in text)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from rldeck.logs.found import Reading
 from rldeck.logs.limits import LogError
-from rldeck.logs.series import Series, join_points
+from rldeck.logs.series import Series
 from rldeck.logs.tables.table import Table
-from rldeck.points import make_points
+from rldeck.points import join_points, make_points
 
 COLUMNS = ["r", "l", "t"]
 _WINDOW = 100

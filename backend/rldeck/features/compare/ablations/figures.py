@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from rldeck.features.compare.ablations.tables import over_seeds
 from rldeck.features.compare.documents import paper
-from rldeck.features.compare.documents.pens import Pen, label, pens_in_order, printable
-from rldeck.features.compare.wording import aligned
+from rldeck.features.compare.documents.pens import Pen, label, pens_in_order
+from rldeck.features.compare.wording import aligned, printable
 from rldeck.schemas.answers.ablations import Ablation, Axis, Point
 from rldeck.schemas.requests.compare import FigureFormat
 

@@ -3,7 +3,6 @@
 No two share a point, and whatever else changes along a line is named.
 """
 
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -12,6 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from rldeck.features.compare.groups import Side
+from rldeck.features.compare.wording import as_label
 from rldeck.schemas.answers.ablations import Axis, Scale
 
 _NOT_SET = "not set"
@@ -144,12 +144,6 @@ def _grouped(entries: Sequence[Entry], key: Callable[[Entry], Hashable]) -> list
 
 def _keys(mappings: Iterable[Mapping[str, Any]]) -> list[str]:
     return list(dict.fromkeys(key for each in mappings for key in each))
-
-
-def as_label(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        value = int(value)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _spread(numbers: Sequence[float]) -> list[float]:

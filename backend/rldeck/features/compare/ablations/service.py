@@ -101,10 +101,10 @@ def _chosen(
     if request.grid is None:
         experiments = comparisons.experiments_of(session, request.experiments)
         return experiments, {each.id: own for each in experiments if (own := chosen_settings(each))}
-    combinations = grids.values_by_position(grids.get_grid(session, request.grid))
+    by_position = grids.values_by_position(grids.get_grid(session, request.grid))
     experiments = grids.members_of(session, request.grid)
     return experiments, {
-        each.id: dict(_as_resolved(each, combinations[each.grid_position or 0])) for each in experiments
+        each.id: dict(_as_resolved(each, by_position[each.grid_position or 0])) for each in experiments
     }
 
 

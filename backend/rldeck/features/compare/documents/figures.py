@@ -13,9 +13,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from rldeck.features.compare.documents import paper
 from rldeck.features.compare.documents.paper import LARGEST, WIDTH, add_legend, drawable
-from rldeck.features.compare.documents.pens import Pen, label, pens_by_experiment, pens_of_agents, printable
+from rldeck.features.compare.documents.pens import Pen, label, pens_by_experiment, pens_of_agents
 from rldeck.features.compare.sentences import curve_name, on_curves, score_title
-from rldeck.features.compare.wording import number
+from rldeck.features.compare.wording import number, printable
 from rldeck.features.curves.statistics import band_label
 from rldeck.schemas.answers.compare import Across, Comparison, Group
 from rldeck.schemas.answers.curves import Curve

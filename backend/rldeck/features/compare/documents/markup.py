@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from rldeck.features.compare.documents.tables import Table
+from rldeck.features.compare.wording import printable
 
 # A bracket is harmless until it closes a link's text; a colon or an at sign can make a bare link.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_|<>&~$@#!]|\](?=[(\[:])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -88,7 +89,7 @@ def _latex_table(table: Table) -> str:
 
 
 def _one_line(text: str) -> str:
-    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+    return " ".join(printable(text).split())
 
 
 def _markdown_text(text: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from rldeck.features.compare.wording import printable
 from rldeck.schemas.answers.compare import Across, Comparison
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -16,10 +17,6 @@ class Pen(NamedTuple):
     label: str
     color: str
     dash: str
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def label(text: str) -> str:

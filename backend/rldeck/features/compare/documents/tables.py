@@ -1,10 +1,8 @@
 """A comparison's tables as rows of text, for every format to set in its own way."""
 
-import json
 from dataclasses import dataclass
-from typing import Any
 
-from rldeck.features.compare.wording import aligned, confidence, p_value
+from rldeck.features.compare.wording import aligned, as_label, confidence, p_value
 from rldeck.schemas.answers.compare import Across, Comparison, Group, Pair
 from rldeck.schemas.base import Interval
 from rldeck.text import rounded
@@ -29,7 +27,7 @@ def result_tables(comparison: Comparison) -> list[Table]:
 def differences_table(comparison: Comparison) -> Table:
     keys = [group.experiment_id for group in comparison.groups]
     rows = [
-        [each.key, *(_setting(each.values[key]) if key in each.values else MISSING for key in keys)]
+        [each.key, *(as_label(each.values[key]) if key in each.values else MISSING for key in keys)]
         for each in comparison.differences
     ]
     header = ["Setting", *(group.name for group in comparison.groups)]
@@ -127,7 +125,3 @@ def _steps(group: Group) -> str:
     return (
         f"{MISSING if steps.median is None else rounded(steps.median, ',.0f')} ({steps.reached} of {group.n})"
     )
-
-
-def _setting(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -8,8 +8,7 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError, InvalidFieldError, NotFoundError
 from rldeck.features.checkpoints.evaluations.service import EVALUATE, Order, known_sums
-from rldeck.features.compare.ablations.layout import as_label
-from rldeck.features.compare.wording import quoted
+from rldeck.features.compare.wording import as_label, quoted
 from rldeck.schemas.requests.robustness import MAX_EPISODES_IN_ALL, MAX_EVALUATIONS, RobustnessRequest
 from rldeck.spec import Catalogue, FieldError, SpecError, check_env_kwargs, load_spec
 from rldeck.spec.code import Code

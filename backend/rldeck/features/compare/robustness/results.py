@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rldeck.features.compare.ablations.layout import as_label, axis_of_values
+from rldeck.features.compare.ablations.layout import axis_of_values
 from rldeck.features.compare.robustness.orders import CheckOrder
 from rldeck.features.compare.statistics.estimates import center_and_interval
-from rldeck.features.compare.wording import quoted
+from rldeck.features.compare.wording import as_label, quoted
 from rldeck.features.experiments.code.changes import short
 from rldeck.schemas.answers.robustness import OverSeeds, Robustness, RobustnessPoint, SeedEvaluation
 from rldeck.schemas.vocabulary import ENDED, Status

@@ -8,13 +8,12 @@ from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
 from rldeck.features.transfer.imports import event_files
-from rldeck.features.transfer.imports.refreshing import Write
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.media_log import MediaLog
 from rldeck.media.items import RUN_IS_FULL, batches
 from rldeck.store import media, runs
 from rldeck.store.artifacts import Artifacts
-from rldeck.store.database import Database
+from rldeck.store.database import Database, Write
 from rldeck.store.tables import ImportedRun, MediaPack, Run
 from rldeck.text import counted
 

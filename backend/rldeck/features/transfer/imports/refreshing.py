@@ -1,15 +1,13 @@
 """Keeping experiments in step with an import, which writes their runs one by one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from sqlalchemy.orm import Session
 
 from rldeck.store import runs
-
-Write = Callable[[], AbstractContextManager[Session]]
-"""Opens a transaction that is fenced by the job's attempt."""
+from rldeck.store.database import Write
 
 
 @contextmanager

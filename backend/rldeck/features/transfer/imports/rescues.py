@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
-from rldeck.features.transfer.imports.refreshing import Write, refreshing_seldom
+from rldeck.features.transfer.imports.refreshing import refreshing_seldom
 from rldeck.features.transfer.tracking import media
 from rldeck.features.transfer.tracking import service as tracking
 from rldeck.logs.found import FoundRun, Report
@@ -21,6 +21,7 @@ from rldeck.schemas.requests.media import NewMedia
 from rldeck.schemas.requests.transfer import Ending, NewRun
 from rldeck.store import runs, series
 from rldeck.store.artifacts import Artifacts
+from rldeck.store.database import Write
 from rldeck.store.tables import Run, utc_now
 from rldeck.text import counted
 

@@ -17,7 +17,7 @@ from rldeck.features.transfer.imports.earlier_runs import Earlier
 from rldeck.features.transfer.imports.matcher import Match, Matcher
 from rldeck.features.transfer.imports.media import ImportedMedia
 from rldeck.features.transfer.imports.moves import free_seed, move, spec_differences
-from rldeck.features.transfer.imports.refreshing import Write, refreshing_seldom
+from rldeck.features.transfer.imports.refreshing import refreshing_seldom
 from rldeck.features.transfer.imports.updates import Update, plan_new, plan_update
 from rldeck.features.transfer.tracking.liveness import keep_alive
 from rldeck.logs.found import FoundFile, FoundRun, Report
@@ -27,7 +27,7 @@ from rldeck.schemas.answers.transfer import ImportedRunView
 from rldeck.schemas.requests.transfer import ImportOptions
 from rldeck.store import checkpoints, events, needed_files, runs, series
 from rldeck.store.artifacts import Artifacts, StoredFile, run_folder
-from rldeck.store.database import Database, insert_if_absent
+from rldeck.store.database import Database, Write, insert_if_absent
 from rldeck.store.tables import Checkpoint, Experiment, ImportedRun, ImportLock, Job, Run, new_id
 
 _LIVE_SECONDS = 120

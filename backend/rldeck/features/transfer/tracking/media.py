@@ -4,7 +4,6 @@ import base64
 import binascii
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from itertools import takewhile
 
 from sqlalchemy.orm import Session
@@ -17,9 +16,8 @@ from rldeck.schemas.answers.media import StoredMedia
 from rldeck.schemas.requests.media import NewHistogram, NewItem, NewMedia
 from rldeck.store import media
 from rldeck.store.artifacts import Artifacts
+from rldeck.store.database import Write
 from rldeck.store.tables import Run, new_id
-
-Write = Callable[[], AbstractContextManager[Session]]
 
 
 def record(write: Write, artifacts: Artifacts, run_id: str, batch: NewMedia) -> StoredMedia:
