@@ -53,10 +53,10 @@ def test_a_repeated_seed_is_not_a_second_sample(project):
     assert project.seeds() == [("sweep", [0, 1, 2]), ("sweep (2)", [0, 1]), ("sweep (3)", [0])]
 
 
-def test_the_configs_seed_counts_as_the_seed(project, server):
-    for _ in range(2):
-        server.post("/runs", {"experiment": "sweep", "project": project.name, "config": {"seed": 7}})
-    assert project.seeds() == [("sweep", [7]), ("sweep (2)", [7])]
+def test_the_configs_seed_counts_as_the_seed_however_it_is_spelt(project, server):
+    for seed in (7, "7", 7.0):
+        server.post("/runs", {"experiment": "sweep", "project": project.name, "config": {"seed": seed}})
+    assert project.seeds() == [("sweep", [7]), ("sweep (2)", [7]), ("sweep (3)", [7])]
 
 
 def test_a_retry_takes_the_place_of_a_run_that_failed(project, server):

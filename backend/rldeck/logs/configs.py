@@ -84,6 +84,10 @@ def settings_key(config: Config) -> str:
     return _text(settings) if settings else ""
 
 
+def is_seed(value: object) -> bool:
+    return type(value) is int and 0 <= value < 2**32
+
+
 def seed_of(config: Mapping[str, Any]) -> Any:
     """However its format spells a whole number."""
     return _comparable(config.get("seed"))

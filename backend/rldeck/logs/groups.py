@@ -7,14 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from rldeck.logs.configs import MAX_NAME_LENGTH, seed_of, settings_key
+from rldeck.logs.configs import MAX_NAME_LENGTH, is_seed, seed_of, settings_key
 from rldeck.logs.found import FoundRun, Report
 from rldeck.logs.paths import checkpoint_of, folder_of
 from rldeck.logs.seed_numbers import NAMED_SEED, Number, look_like_seeds, names_a_setting
 from rldeck.logs.tools import plain_folders, without_time
 from rldeck.text import listed
-
-MAX_SEED = 2**32 - 1
 
 _SEED_FOLDER = re.compile(r"(seed|exp_seed|run|rep|s)?[ _=-]?(\d+)", re.IGNORECASE)
 _CLEANRL = re.compile(r"((.+?)__.+)__(\d+)__\d{9,}")
@@ -78,7 +76,7 @@ def group_runs(
     for run in runs:
         run.group = run.group or run.experiment
         run.experiment = run.experiment[-MAX_NAME_LENGTH:]
-        if not _is_seed(run.seed):
+        if not is_seed(run.seed):
             run.seed, run.is_true_seed = None, False
         if run.head:
             run.family = run.head.family = run.head.experiment[-MAX_NAME_LENGTH:]
@@ -86,7 +84,7 @@ def group_runs(
 
 def _give_seed(run: FoundRun, name: _Name) -> None:
     stated = name.seed if name.is_stated or _is_export(run) else None
-    seed = next(filter(_is_seed, (stated, seed_of((run.head or run).hyperparams), name.seed)), None)
+    seed = next(filter(is_seed, (stated, seed_of((run.head or run).hyperparams), name.seed)), None)
     run.seed, run.is_true_seed = name.number if seed is None else seed, seed is not None
 
 
@@ -231,7 +229,3 @@ def _lengthen_until_distinct(names: list[_Name]) -> None:
             return
         for name in clashing:
             name.shown += 1
-
-
-def _is_seed(seed: object) -> bool:
-    return type(seed) is int and 0 <= seed <= MAX_SEED

@@ -6,9 +6,8 @@ from itertools import count
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rldeck.logs.configs import MAX_NAME_LENGTH, labelled, labels_of, settings_key
+from rldeck.logs.configs import MAX_NAME_LENGTH, is_seed, labelled, labels_of, seed_of, settings_key
 from rldeck.schemas.requests.transfer import NewRun
-from rldeck.spec.submission import MAX_SEED
 from rldeck.store import events, runs
 from rldeck.store.tables import Experiment, LoggedExperiment, Run
 
@@ -59,8 +58,8 @@ def _namesakes(session: Session, new: NewRun) -> list[Experiment]:
 
 
 def _given_seed(new: NewRun) -> int | None:
-    seed = (new.config or {}).get("seed") if new.seed is None else new.seed
-    return seed if type(seed) is int and 0 <= seed <= MAX_SEED else None
+    seed = seed_of(new.config or {}) if new.seed is None else new.seed
+    return seed if is_seed(seed) else None
 
 
 def _has_settings(experiment: Experiment, settings: str) -> bool:
