@@ -158,6 +158,7 @@ def test_a_bad_request_names_its_field_and_queues_nothing(lab, no_catalogue):
         ({"values": list(range(48))}, "values", "1,008 evaluations; the limit is 1,000"),
         ({"episodes": 2500}, "episodes", "105,000; the limit is 100,000"),
         ({"values": [1, 1.0]}, "values", "twice"),
+        ({"values": ["", ""]}, "values", "twice"),
         ({"values": ["../secret"]}, "values", "looks like a path"),
         ({"argument": "max_episode_steps", "values": [0]}, "values", "above 0"),
         ({"argument": "render_mode"}, "argument", "Leave it out"),

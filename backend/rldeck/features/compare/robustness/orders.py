@@ -117,8 +117,8 @@ def _arguments(request: RobustnessRequest, of_spec: Mapping[str, Any]) -> list[d
     if path[0] in others and not path[1:]:
         raise InvalidFieldError("env_kwargs", f"{quoted(path[0])} is the argument that is varied.")
     labels = list(map(as_label, request.values))
-    if twice := next((each for each in labels if labels.count(each) > 1), None):
-        raise InvalidFieldError("values", f"{quoted(twice)} is given twice.")
+    if twice := [each for each in labels if labels.count(each) > 1]:
+        raise InvalidFieldError("values", f"{quoted(twice[0])} is given twice.")
     whole = {**of_spec, **others}
     return [others | {path[0]: _with_value(whole, path, value)[path[0]]} for value in request.values]
 
