@@ -135,6 +135,12 @@ def test_a_tables_further_columns_tell_its_runs_apart(tmp_path, suffix):
     }
 
 
+def test_settings_that_a_wide_table_holds_past_the_limit_are_named(tmp_path):
+    columns = {f"c{number}": 1 for number in range(32)} | {"lr": [1, 2], "tag": "r", "step": 1, "value": 0}
+    (warning,) = read(tmp_path, {"a.csv": pd.DataFrame(columns).to_csv(index=False)}).warnings
+    assert "only 32 further columns are read as settings, and not lr." in warning
+
+
 def test_a_setting_whose_run_ended_early_still_parts_a_table(tmp_path):
     rows = [(1, 1), (2, 5), (2, 9), (3, 6), (3, 8)]
     table = "lr,tag,step,value\n" + "".join(f"{lr},r,{step},0\n" for lr, step in rows)

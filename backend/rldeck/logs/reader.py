@@ -218,7 +218,7 @@ class _Collector:
             case "sheet" | "lines" | "json":
                 self._read_text(path, place, stream, first_seen)
             case "parquet":
-                table = exported.read_parquet_table(self._copy(stream), reading)
+                table = exported.read_parquet_table(self._copy(stream), path, reading)
                 self._add_table(table, place, first_seen("table"))
             case "evaluations":
                 series = read_evaluations(stream, reading)
@@ -266,7 +266,7 @@ class _Collector:
         elif downloads.find_wandb_header(sheet, path):
             self._add_downloads(downloads.read_wandb(sheet, path, reading), place, first_seen("download"))
         elif sheet.find_header(lambda keys: bool(exported.find_columns(keys))):
-            table = exported.read_csv_table(sheet, reading)
+            table = exported.read_csv_table(sheet, path, reading)
             self._add_table(table, place, first_seen("table"))
         elif sheet.find_header(monitor.is_monitor_header) or self._assume_monitor(path, sheet):
             episodes = monitor.read_monitor(sheet, reading)

@@ -39,17 +39,17 @@ def find_columns(keys: list[str]) -> dict[str, int]:
     return {}
 
 
-def read_csv_table(sheet: Table, reading: Reading) -> TableRuns:
-    runs = _gather(_csv_rows(sheet), reading, shielded=True)
+def read_csv_table(sheet: Table, path: str, reading: Reading) -> TableRuns:
+    runs = _gather(_csv_rows(sheet, path, reading), reading, shielded=True)
     return [run._replace(is_a_fit=_holds_fits(find_columns(sheet.keys))) for run in runs]
 
 
-def read_parquet_table(file: Path, reading: Reading) -> TableRuns:
+def read_parquet_table(file: Path, path: str, reading: Reading) -> TableRuns:
     try:
         # As dictionaries, so that one long text on many rows is seen before it is spelled out for each.
         texts = [each.name for each in pq.read_schema(file) if _is_plain(each.type)]
         with pq.ParquetFile(file, read_dictionary=texts, buffer_size=MIB, pre_buffer=False) as parquet:
-            return _gather(_parquet_rows(parquet, reading), reading, shielded=False)
+            return _gather(_parquet_rows(parquet, path, reading), reading, shielded=False)
     except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError) as error:
         raise LogError(f"it is not a Parquet table of numbers in an export layout: {error}") from None
 
@@ -73,9 +73,9 @@ class _Fits:
         return self.number
 
 
-def _csv_rows(sheet: Table) -> Iterator[_Rows]:
+def _csv_rows(sheet: Table, path: str, reading: Reading) -> Iterator[_Rows]:
     at = find_columns(sheet.keys)
-    further = further_columns(sheet.header, at)
+    further = further_columns(sheet.header, at, path, reading.report)
     fits: defaultdict[str, _Fits] = defaultdict(_Fits)
     for batch in sheet.batches():
         cells = {role: batch.columns[index] for role, index in at.items()}
@@ -103,7 +103,7 @@ def _csv_rows(sheet: Table) -> Iterator[_Rows]:
         yield names, tags, seeds, points, others
 
 
-def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:
+def _parquet_rows(parquet: pq.ParquetFile, path: str, reading: Reading) -> Iterator[_Rows]:
     header, metadata = parquet.schema_arrow.names, parquet.metadata
     at = find_columns([column_key(name) for name in header])
     if not at:
@@ -113,7 +113,7 @@ def _parquet_rows(parquet: pq.ParquetFile, reading: Reading) -> Iterator[_Rows]:
         raise LogError(f"it unpacks to more than {describe_size(reading.limits.unpacked_bytes)}, the limit")
     further = {
         name: index
-        for name, index in further_columns(header, at).items()
+        for name, index in further_columns(header, at, path, reading.report).items()
         if _is_plain(parquet.schema_arrow.types[index])
     }
     wanted = [header[index] for index in (*at.values(), *further.values())]

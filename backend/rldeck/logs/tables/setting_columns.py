@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rldeck.logs.configs import settings_of
-from rldeck.logs.found import Reading
+from rldeck.logs.found import Reading, Report
 from rldeck.logs.series import Series
 from rldeck.points import make_points
-from rldeck.text import storable
+from rldeck.text import listed, storable
 
 _MAX_COLUMNS = 32
 _MAX_VALUES = 256
@@ -32,12 +32,15 @@ class TableRun(NamedTuple):
     """Whether its seed only counts the trainings that rlberry saved one after the other."""
 
 
-def further_columns(header: list[str], used: Mapping[str, int]) -> dict[str, int]:
+def further_columns(header: list[str], used: Mapping[str, int], path: str, report: Report) -> dict[str, int]:
     further = [
         (storable(name[:_MAX_TEXT]), index)
         for index, name in enumerate(header)
         if name and index not in used.values()
     ]
+    if unread := [name for name, _ in further[_MAX_COLUMNS:]]:
+        cause = f"only {_MAX_COLUMNS} further columns are read as settings, and not {listed(unread)}"
+        report.warn(path, f"{cause}. If one of these tells runs apart, move it to the left")
     return dict(further[:_MAX_COLUMNS])
 
 
