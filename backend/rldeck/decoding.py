@@ -1,5 +1,6 @@
 """Turning the bytes of users' files into text."""
 
+import codecs
 import io
 from collections.abc import Iterator
 from functools import partial
@@ -7,6 +8,7 @@ from itertools import dropwhile, islice
 from typing import IO
 
 READABLE = "UTF-8, UTF-16 or Windows-1252"
+# With more code pages to choose from, a few names are too little, and Windows-1252 too is often misread.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "cp1252"),
     *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
@@ -20,6 +22,13 @@ def encoding_of(sample: bytes) -> str:
     return (
         chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
     )
+
+
+def doubt_about(encoding: str) -> str | None:
+    """Unicode shows in the bytes, but the text of any other code page may pass for Windows-1252."""
+    if codecs.lookup(encoding).name != "cp1252":
+        return None
+    return "it is not UTF-8, so it was read as Windows-1252. If its names look wrong, save it as UTF-8"
 
 
 def decode(content: bytes) -> str:

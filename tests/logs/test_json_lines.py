@@ -48,7 +48,8 @@ def test_sb3s_json_gives_what_its_csv_gives_and_the_two_count_once(tmp_path):
 def test_rows_as_people_save_them(tmp_path, monkeypatch, name, content):
     monkeypatch.setattr(records, "_BATCH_CELLS", 6)
     logs = read(tmp_path, {name: content})
-    assert (logs.runs[0].points, logs.warnings) == (POINTS, [])
+    assert logs.runs[0].points == POINTS
+    assert ["read as Windows-1252" in each for each in logs.warnings] == [True] * name.endswith(".ndjson")
 
 
 def test_rllibs_results_are_flattened_and_their_config_is_no_curve(tmp_path):

@@ -27,7 +27,6 @@ def runs_of(logs):
     [
         TABLE,
         TABLE.encode("utf-8-sig"),
-        EUROPEAN.encode("cp1252"),
         TABLE.encode("utf-16-le"),
         TABLE.replace(",", "\t").encode("utf-16"),
         TABLE.replace("\n", "\r\n"),
@@ -72,6 +71,16 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
 def test_a_table_that_cannot_be_read_names_the_cause(tmp_path, content, cause):
     with pytest.raises(UploadError, match=cause):
         read(tmp_path, {"runs.csv": content})
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("dqn é", "cp1252"), ("опыт", "cp1251"), ("基线", "gbk")])
+def test_a_code_page_is_read_as_windows_1252_and_never_in_silence(tmp_path, name, encoding):
+    files = {"a/runs.csv": EUROPEAN.replace("dqn é", name), "b/config.yaml": f"map: {name}\n"}
+    logs = read(tmp_path, {path: text.encode(encoding) for path, text in files.items()})
+    assert runs_of(logs)[name.encode(encoding).decode("cp1252"), 3] == RUNS["dqn é", 3]
+    assert [warning.partition(". If")[0] for warning in logs.warnings] == [
+        f"{path}: it is not UTF-8, so it was read as Windows-1252" for path in files
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

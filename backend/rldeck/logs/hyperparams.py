@@ -9,8 +9,9 @@ from typing import IO, Any
 
 import yaml
 
-from rldeck.decoding import decode
-from rldeck.logs.limits import Limits, LogError, describe_size
+from rldeck.decoding import doubt_about, encoding_of
+from rldeck.logs.found import Reading
+from rldeck.logs.limits import LogError, describe_size
 from rldeck.text import storable
 
 SETTINGS_TAGS = tuple(f"{tag}{end}" for tag in ("hyperparameters", "args") for end in ("", "/text_summary"))
@@ -44,19 +45,20 @@ def _construct_tagged(loader: _Loader, tag: str, node: yaml.Node) -> Any:
 _Loader.add_multi_constructor("", _construct_tagged)
 
 
-def read_settings(stream: IO[bytes], name: str, limits: Limits) -> dict[str, Any]:
-    content = stream.read(limits.settings_bytes + 1)
-    if len(content) > limits.settings_bytes:
-        raise LogError(
-            f"it is larger than {describe_size(limits.settings_bytes)}, the limit for hyperparameters"
-        )
+def read_settings(stream: IO[bytes], path: str, reading: Reading) -> dict[str, Any]:
+    limit = reading.limits.settings_bytes
+    content = stream.read(limit + 1)
+    if len(content) > limit:
+        raise LogError(f"it is larger than {describe_size(limit)}, the limit for hyperparameters")
     try:
-        text = decode(content)
-        settings = json.loads(text) if name.endswith(".json") else yaml.load(text, _Loader)
+        text = content.decode(encoding := encoding_of(content))
+        settings = json.loads(text) if path.lower().endswith(".json") else yaml.load(text, _Loader)
     except _UNREADABLE as error:
         raise LogError(f"its hyperparameters cannot be read: {' '.join(str(error).split())}") from None
     if not isinstance(settings, dict | None):
         raise LogError("it does not hold names with their values")
+    if doubt := doubt_about(encoding):
+        reading.report.warn(path, doubt)
     return plain_data(settings or {})
 
 

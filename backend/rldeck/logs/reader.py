@@ -11,7 +11,7 @@ from itertools import count, product
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from rldeck.decoding import READABLE, open_text
+from rldeck.decoding import READABLE, doubt_about, open_text
 from rldeck.logs import archives
 from rldeck.logs.evaluations import read_evaluations
 from rldeck.logs.events.reader import read_events
@@ -224,8 +224,7 @@ class _Collector:
                 series = read_evaluations(stream, reading)
                 folder.series_files += [(file, series) for file in first_seen("evaluations")]
             case "settings":
-                name = name_of(path).lower()
-                folder.settings[name] = read_settings(stream, name, reading.limits)
+                folder.settings[name_of(path).lower()] = read_settings(stream, path, reading)
             case "normalizer":
                 name = name_of(path) if path.endswith("_steps.pkl") else NORMALIZER_NAME
                 folder.models.normalizers[name] = self._copy(stream)
@@ -242,6 +241,8 @@ class _Collector:
             try:
                 if table := self._open_table(path, text):
                     self._read_table(path, place, table, first_seen)
+                    if doubt := doubt_about(text.encoding):
+                        self._report.warn(path, doubt)
                 else:
                     self._report.skipped["other files"] += 1
             except UnicodeDecodeError:
