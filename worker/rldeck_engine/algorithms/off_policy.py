@@ -67,10 +67,10 @@ class OffPolicyAlgorithm(Algorithm):
         """Called once a step of the `active` environments is stored, before any update."""
 
     def learn(self, batches: Transitions[Any]) -> Stats:
-        """A gradient step on each minibatch. A fused form may do them all in one kernel."""
+        """A gradient step on each minibatch. A fused form does them all in one kernel."""
         steps = []
         with self.learner.training():
-            for batch in self.learner.minibatches(batches):
+            for batch in self.torch_learner.minibatches(batches):
                 steps.append(self._checked(self.update(batch)))
                 self.n_updates += 1
                 self.gradient_step += 1

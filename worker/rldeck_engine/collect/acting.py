@@ -12,6 +12,7 @@ from gymnasium import spaces
 from rldeck_engine.arrays import Floats, Masks, Observations
 from rldeck_engine.collect.memory import Memory
 from rldeck_engine.collect.randomness import Draws
+from rldeck_engine.envs.masks import choice_sizes
 from rldeck_engine.envs.spaces import Array, Obs, Space, is_image
 from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.kernels.stepping import epsilon_greedy, fit_to_bounds, none_negative, one_hot
@@ -44,7 +45,7 @@ def _flattener(space: Space, normalize_images: bool) -> Callable[[Any], Floats]:
         parts = {key: _flattener(part, normalize_images) for key, part in space.spaces.items()}
         return lambda obs: np.concatenate([flatten(obs[key]) for key, flatten in parts.items()], axis=1)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        sizes = np.array(space.n if isinstance(space, spaces.Discrete) else space.nvec, np.int64).ravel()
+        sizes = np.array(choice_sizes(space), np.int64)
         return lambda obs: one_hot(np.ascontiguousarray(obs.reshape(len(obs), len(sizes)), np.int64), sizes)
     return partial(_flatten, normalize_images and is_image(space))
 

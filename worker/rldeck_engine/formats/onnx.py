@@ -19,7 +19,7 @@ from rldeck_engine.formats.bundle import Bundle, load_learner
 from rldeck_engine.formats.errors import InexpressibleError, MissingExtraError
 from rldeck_engine.formats.sb3.spaces import is_integer_box
 from rldeck_engine.nets.torch.devices import Inputs
-from rldeck_engine.nets.torch.extractors import Encoder, is_plugin
+from rldeck_engine.nets.torch.extractors import Encoder
 from rldeck_engine.nets.torch.learner import TorchLearner
 
 OPSET = 18
@@ -43,7 +43,7 @@ def write_onnx(bundle: Bundle, path: Path) -> None:
         architecture = bundle.architecture
         if architecture.kind.own_networks:
             culprit = f"the networks of {bundle.spec.algo!r}"
-        elif is_plugin(architecture):
+        elif architecture.has_own_extractor:
             culprit = f"the extractor {architecture.extractor!r}"
         else:
             raise

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rldeck.spec import Hyperparams
+from rldeck.spec.policies import EXTRACTORS
 from rldeck_engine.arrays import Floats
 from rldeck_engine.nets.learner import Learner
 from rldeck_engine.nets.plan import Plan
@@ -88,6 +89,11 @@ class Architecture:
     @property
     def is_flat(self) -> bool:
         return self.extractor == "flatten"
+
+    @property
+    def has_own_extractor(self) -> bool:
+        """Whether it is a plugin's."""
+        return self.extractor not in EXTRACTORS
 
     @property
     def n_inputs(self) -> int:

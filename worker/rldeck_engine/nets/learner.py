@@ -6,14 +6,14 @@ they let NaN through to their actions. Apart from weights and optimiser moments 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self, runtime_checkable
 
 from rldeck.spec import Hyperparams, TrainedPolicyKwargs
 from rldeck_engine.arrays import Array, Floats, Masks, Observations
-from rldeck_engine.nets.batches import Samples, Transitions
+from rldeck_engine.nets.batches import Samples
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,10 +92,6 @@ class Learner(Protocol):
 
     def load(self, array: Array) -> Any:
         """The array as this learner computes with it."""
-        ...
-
-    def minibatches(self, batches: Transitions[Array]) -> Iterator[Transitions[Any]]:
-        """Each gradient step's share of `batches`, as this learner computes with it."""
         ...
 
 

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rldeck.spec.policies import EXTRACTORS
 from rldeck_engine.arrays import Floats
 from rldeck_engine.nets.architecture import Architecture
 from rldeck_engine.nets.plan import Shapes
@@ -68,7 +67,7 @@ def _initial(
         if part == "bias":
             return np.zeros_like(values)
         return _orthogonal(values.shape, gains.get(name, math.sqrt(2)), rng)
-    if "features_extractor." in name and architecture.extractor not in EXTRACTORS:
+    if "features_extractor." in name and architecture.has_own_extractor:
         return values
     bound = 1 / math.sqrt(matrix[0].size)
     return rng.uniform(-bound, bound, values.shape).astype(np.float32)

@@ -28,7 +28,7 @@ class A2C(ActorCriticAlgorithm):
         return stats
 
     def differentiate(self, samples: Samples[Tensor]) -> Stats:
-        """The gradient of the loss. The fused form replaces this method alone."""
+        """The gradient of the loss."""
         batch = self.torch_learner.select(samples)
         distribution, values = self.assess(batch)
         log_probs = distribution.log_prob(batch.actions)

@@ -5,7 +5,6 @@ from rldeck_engine.algorithms.dqn import DQNInSB3
 from rldeck_engine.algorithms.qrdqn.algorithm import QRDQN
 from rldeck_engine.algorithms.qrdqn.family import QuantileNetworkFamily
 from rldeck_engine.algorithms.qrdqn.fused import FusedQRDQN
-from rldeck_engine.algorithms.sb3 import SavedOptimizer
 from rldeck_engine.nets.architecture import FAMILIES
 from rldeck_engine.plugins import register_algorithm
 
@@ -17,7 +16,6 @@ class QRDQNInSB3(DQNInSB3):
 
     policy_module = "sb3_contrib.qrdqn.policies"
     policy_options = stored_options = ("n_quantiles",)
-    optimizers = {"policy.optimizer": SavedOptimizer("q_net.")}
 
     def our_name(self, name: str) -> str:
         return _renamed(name, "quantile_net", "q_net")

@@ -46,7 +46,7 @@ class TD3(ContinuousAlgorithm):
             self.actor_target.update(hyperparams.tau)
         return stats
 
-    def differentiate_critics(self, batch: Transitions[Tensor], smoothing: Floats) -> Tensor | float:
+    def differentiate_critics(self, batch: Transitions[Tensor], smoothing: Floats) -> Tensor:
         networks = self.networks
         with torch.no_grad():
             next_actions = (networks.actor_target(batch.next_observations) + self.tensor(smoothing)).clamp(
@@ -59,7 +59,7 @@ class TD3(ContinuousAlgorithm):
         self.critic_optimizer.backward(loss)
         return loss
 
-    def differentiate_actor(self, batch: Transitions[Tensor]) -> Tensor | float:
+    def differentiate_actor(self, batch: Transitions[Tensor]) -> Tensor:
         actions = self.networks.actor(batch.observations)
         loss = self.actor_loss(self.networks.critic.judge(batch.observations, actions, count=1))
         self.actor_optimizer.backward(loss)

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from rldeck.spec import Hyperparams, OnPolicyHyperparams
 from rldeck_engine.arrays import Array, Floats, Indices, Masks
+from rldeck_engine.envs.masks import choice_sizes
 from rldeck_engine.kernels import records
 from rldeck_engine.kernels.categorical import NO_MASKS
 from rldeck_engine.kernels.policy_gradient import LossArguments, evaluate_actions
@@ -25,11 +25,8 @@ class FusedActorCritic(FusedLearner):
         (weights,) = self.groups.values()
         self._actor, self.critic = (Network(weights, architecture.activation, index) for index in range(2))
         self.head: CategoricalHead | GaussianHead
-        space = architecture.action_space
-        if isinstance(space, spaces.MultiDiscrete):
-            self.head = CategoricalHead(self._actor, space.nvec.tolist(), space.shape)
-        elif isinstance(space, spaces.Discrete):
-            self.head = CategoricalHead(self._actor, [int(space.n)])
+        if sizes := choice_sizes(architecture.action_space):
+            self.head = CategoricalHead(self._actor, sizes, architecture.action_space.shape or ())
         else:
             self.head = GaussianHead(self._actor, weights, architecture)
         self.act = self.head.act  # bound directly: a wrapper would cost a tenth of the call

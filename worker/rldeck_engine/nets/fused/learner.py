@@ -1,16 +1,13 @@
 """What all fused learners share: the plan's weights in flat arrays, and their optimisers' state, by name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from itertools import repeat
-from typing import Any
 
 import numpy as np
 
 from rldeck.spec import Hyperparams
 from rldeck_engine.arrays import Array, Floats
 from rldeck_engine.nets.architecture import Architecture
-from rldeck_engine.nets.batches import Transitions
 from rldeck_engine.nets.fused.parameters import FusedOptimizer, FusedTarget, Layout, TrainedWeights, Weights
 from rldeck_engine.nets.learner import OptimizerSettings
 from rldeck_engine.nets.plan import target_of
@@ -52,10 +49,6 @@ class FusedLearner:
 
     def load(self, array: Array) -> Array:
         return array
-
-    def minibatches(self, batches: Transitions[Array]) -> Iterator[Transitions[Any]]:
-        columns: list[Any] = [repeat(None) if column is None else column for column in batches]
-        return map(Transitions, *columns)
 
     def get_weights(self) -> dict[str, Floats]:
         return {name: view.copy() for name, view in self._named.items()}

@@ -24,7 +24,7 @@ class Encoder:
         space = architecture.observation_space
         parts = space.spaces if isinstance(space, spaces.Dict) else {"": space}
         # A plugin's modules may take views, which need the usual layout.
-        is_ours = not (is_plugin(architecture) or architecture.is_flat or architecture.kind.own_networks)
+        is_ours = not (architecture.has_own_extractor or architecture.is_flat or architecture.kind.own_networks)
         scale = _scaled_for_convolutions if is_ours else _scaled
         self._parts = {
             key: scale if architecture.normalize_images and is_image(part) else _encoder(part)
@@ -123,17 +123,13 @@ def _is_picture(space: Space, normalized: bool) -> bool:
     return is_image(space) or (normalized and isinstance(space, spaces.Box) and len(space.shape) == 3)
 
 
-def is_plugin(architecture: Architecture) -> bool:
-    return architecture.extractor not in ("flatten", "nature_cnn", "combined")
-
-
 def make_extractor(architecture: Architecture) -> tuple[nn.Module, int]:
     """A new extractor, and the width of its output."""
     if architecture.is_flat:
         return nn.Identity(), architecture.n_inputs
     options: dict[str, Any] = dict(architecture.extractor_kwargs)
     factory: Callable[..., Any]
-    if is_plugin(architecture):
+    if architecture.has_own_extractor:
         factory = EXTRACTORS.get(architecture.extractor)
     else:
         factory = NatureCNN if architecture.extractor == "nature_cnn" else CombinedExtractor

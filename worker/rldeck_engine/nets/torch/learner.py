@@ -27,7 +27,7 @@ from rldeck_engine.nets.torch.devices import (
     to_tensor,
 )
 from rldeck_engine.nets.torch.distributions import Distribution
-from rldeck_engine.nets.torch.extractors import Encoder, is_plugin
+from rldeck_engine.nets.torch.extractors import Encoder
 from rldeck_engine.nets.torch.layers import Target
 from rldeck_engine.nets.torch.networks import Networks, check_weights_are_held
 from rldeck_engine.nets.torch.optimizers import FlatOptimizer
@@ -195,7 +195,7 @@ class TorchLearner:
         """Dropout and batch normalisation need to know, and any plugin's modules may hold them."""
         with torch.enable_grad():
             if not (
-                self.networks.has_training_mode or self._has_own_networks or is_plugin(self.architecture)
+                self.networks.has_training_mode or self._has_own_networks or self.architecture.has_own_extractor
             ):
                 yield
                 return
