@@ -96,6 +96,11 @@ class Architecture:
         return self.extractor not in EXTRACTORS
 
     @property
+    def has_own_parts(self) -> bool:
+        """Whether any of its modules is a plugin's."""
+        return self.has_own_extractor or self.kind.own_networks is not None
+
+    @property
     def n_inputs(self) -> int:
         """Width of the encoded observation."""
         return spaces.flatdim(self.observation_space)

@@ -24,7 +24,7 @@ class Encoder:
         space = architecture.observation_space
         parts = space.spaces if isinstance(space, spaces.Dict) else {"": space}
         # A plugin's modules may take views, which need the usual layout.
-        is_ours = not (architecture.has_own_extractor or architecture.is_flat or architecture.kind.own_networks)
+        is_ours = not (architecture.has_own_parts or architecture.is_flat)
         scale = _scaled_for_convolutions if is_ours else _scaled
         self._parts = {
             key: scale if architecture.normalize_images and is_image(part) else _encoder(part)

@@ -194,9 +194,7 @@ class TorchLearner:
     def training(self) -> Iterator[None]:
         """Dropout and batch normalisation need to know, and any plugin's modules may hold them."""
         with torch.enable_grad():
-            if not (
-                self.networks.has_training_mode or self._has_own_networks or self.architecture.has_own_extractor
-            ):
+            if not (self.networks.has_training_mode or self.architecture.has_own_parts):
                 yield
                 return
             self.networks.train()
