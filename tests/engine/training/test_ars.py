@@ -82,3 +82,11 @@ def test_returns_that_are_all_alike_move_nothing():
     trainer.learn()
     assert trainer.algorithm.n_updates == 2
     assert not trainer.get_parameter_vector().any()
+
+
+def test_weights_that_are_set_within_a_generation_are_kept():
+    trainer = Trainer(make_spec("ars", "toys/Constant-v0", 50, hyperparams={"n_delta": 2}))
+    trainer.learn(steps=7)
+    trainer.set_parameter_vector(np.ones_like(trainer.get_parameter_vector()))
+    trainer.learn()
+    assert (trainer.algorithm.n_updates, set(trainer.get_parameter_vector())) == (2, {1})

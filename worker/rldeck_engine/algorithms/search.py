@@ -95,16 +95,19 @@ class SearchAlgorithm(Algorithm):
     def begin_generation(self) -> None:
         weights = self.learner.get_weights()
         self.player.set_weights(weights)
-        self.parent = flatten_weights({name: weights[name] for name in self.shapes})
+        self.parent = self._searched(weights)
         self.load_candidate()
 
     def end_generation(self) -> None:
-        assert self.parent is not None
-        weights, stats = self.update(self.parent, np.array(self.fitness))
+        # Not `parent`, which would undo any weights that were set during the generation.
+        weights, stats = self.update(self._searched(self.learner.get_weights()), np.array(self.fitness))
         self.learner.set_weights(unflatten_weights(weights, self.shapes))
         self.record(stats)
         self.n_updates += 1
         self.fitness, self.parent = [], None
+
+    def _searched(self, weights: dict[str, Floats]) -> Floats:
+        return flatten_weights({name: weights[name] for name in self.shapes})
 
     def load_candidate(self) -> None:
         assert self.parent is not None
