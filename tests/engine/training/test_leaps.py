@@ -225,6 +225,15 @@ def test_callbacks_are_called_at_the_same_steps(algo, monkeypatch):
     assert int(first["steps"]) < 900
 
 
+def test_counts_of_steps_may_be_floats():
+    witness = Witness()
+    witness.every = 3e1
+    trainer = build("dqn", {}, SHORT, hooks=[witness])
+    trainer.learn(steps=1e2)
+    assert trainer.step == 100
+    assert [step for step, episodes, *_ in witness.seen if isinstance(episodes, int)] == [30, 60, 90]
+
+
 def test_no_episode_is_lost_when_their_log_fills(monkeypatch):
     fields = DIALS | {"env_kwargs": {"length": 1}, "log_interval": 10**6, "eval_freq": 0}
     trainer = build("ppo", {"n_envs": 50, "n_steps": 100, "batch_size": 5000}, fields, steps=5000)

@@ -123,6 +123,24 @@ def test_parameters_by_name_and_as_a_vector(model, tmp_path):
         policy.set_parameter_vector(vector[1:])
 
 
+def test_seeds_and_scores_may_be_numpys(tmp_path):
+    trainer, plain = (small_trainer("a2c", 10, seed=seed, n_final_episodes=1) for seed in (np.int64(3), 3))
+    assert trainer.learn() == plain.learn()
+    evaluation = trainer.evaluate(1, np.int64(5))
+    trainer.save_model(tmp_path / "model.zip", evaluation)
+    assert load_policy(tmp_path / "model.zip").evaluate(seed=np.int64(5)) == evaluation
+    trainer.save_model(tmp_path / "model.zip", np.float32(2.5))
+    assert load_policy(tmp_path / "model.zip").score.mean == 2.5
+
+
+def test_a_trainers_samples_differ_from_step_to_step():
+    trainer, actions = small_trainer("ppo", env_id="toys/Point-v0"), set()
+    for _ in range(3):
+        trainer.learn(steps=1)
+        actions.add(trainer.predict([0.5, 0.5], deterministic=False).tobytes())
+    assert (len(actions), trainer.algorithm.n_updates) == (3, 0)
+
+
 def test_a_policy_taken_from_a_trainer_does_not_follow_it():
     trainer = small_trainer("td3", hyperparams={"normalize": True})
     trainer.learn(steps=100)

@@ -117,6 +117,17 @@ def test_dropped_quantiles_are_counted_against_the_models(tmp_path):
         small_trainer("sac").start_from(tmp_path / "model.zip")
 
 
+def test_frames_stay_normalised_on_the_same_side_of_their_stacking(tmp_path):
+    def stacking(before_stacking):
+        hyperparams = {"frame_stack": 2, "normalize": {"before_stacking": before_stacking}}
+        return small_trainer("a2c", env_id="toys/Constant-v0", hyperparams=hyperparams)
+
+    stacking(True).save_model(tmp_path / "model.zip")
+    stacking(True).start_from(tmp_path / "model.zip")
+    with pytest.raises(MismatchError, match="normalised before stacking"):
+        stacking(False).start_from(tmp_path / "model.zip")
+
+
 def test_what_cannot_be_trained_on_is_refused(parent):
     model = parent[1] / "final.zip"
     with pytest.raises(MismatchError, match="TD3 cannot train on from a SAC model"):

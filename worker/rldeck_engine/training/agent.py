@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -50,6 +51,7 @@ class Agent(HasParameters):
         spec = with_plugin(spec)
         if spec.script:
             raise ValueError(f"{spec.algo} is a script, which a worker runs. Use `rldeck train` or a Client.")
+        seed = operator.index(seed)  # neither `random`, Gymnasium nor JSON takes numpy's integers
         if not 0 <= seed <= MAX_SEED:
             raise ValueError(f"The seed must be from 0 to {MAX_SEED}, not {seed}")
         self.seed, self.writer = seed, writer
@@ -173,12 +175,7 @@ class Agent(HasParameters):
                 f"networks are of another kind. Use {' or '.join(others)}."
             )
         check_spaces(bundle.architecture, env.observation_space, env.action_space, spec.env_id)
-        if _normalized_keys(bundle.pipeline) != _normalized_keys(env.pipeline):
-            did = "normalised" if _normalized_keys(bundle.pipeline) else "raw"
-            raise MismatchError(
-                f"The model was trained on {did} observations, and would not understand this spec's. "
-                "Give hyperparams.normalize as its run did."
-            )
+        _check_normalization(bundle.pipeline, env.pipeline)
         architecture = replace(
             bundle.architecture, observation_space=env.observation_space, action_space=env.action_space
         )
@@ -323,6 +320,20 @@ class Agent(HasParameters):
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
+
+
+def _check_normalization(trained: ObsPipeline, given: ObsPipeline) -> None:
+    keys = _normalized_keys(trained)
+    if keys != _normalized_keys(given):
+        seen = "normalised observations" if keys else "raw observations"
+    elif keys and trained.normalizes_frames != given.normalizes_frames:
+        seen = f"frames that were normalised {'before' if trained.normalizes_frames else 'after'} stacking"
+    else:
+        return
+    raise MismatchError(
+        f"The model was trained on {seen}, and would not understand this spec's. "
+        "Give hyperparams.normalize as its run did."
+    )
 
 
 def _normalized_keys(pipeline: ObsPipeline) -> set[str]:

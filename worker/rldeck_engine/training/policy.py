@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import IO, Any
@@ -162,6 +163,7 @@ class Policy(HasParameters):
             episodes = measured.episodes or spec.n_final_episodes or 30
         if seed is None:
             seed = closing_seed(bundle.seed) if measured.seed is None else measured.seed
+        seed = operator.index(seed)
         if deterministic is None:
             deterministic = (
                 spec.deterministic_eval if measured.deterministic is None else measured.deterministic

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import math
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
@@ -14,6 +16,7 @@ from numpy.typing import ArrayLike
 from rldeck.spec import Spec
 from rldeck.spec.definitions import find_definition
 from rldeck.spec.masking import masking_obstacle, unused_masks
+from rldeck_engine.collect.randomness import derive_seed
 from rldeck_engine.envs import VecEnv
 from rldeck_engine.envs.info_metrics import summed_keys
 from rldeck_engine.envs.lending import Loan
@@ -74,7 +77,7 @@ class Trainer(Agent):
         self._next_poll = 0.0
         self._score: tuple[int, Score] | None = None
         self._policy: Policy | None = None
-        self._eval_envs = EvaluationEnvs(self.spec, seed, self.env, self._note)
+        self._eval_envs = EvaluationEnvs(self.spec, self.seed, self.env, self._note)
         spec = self.spec
         window = spec.hyperparams.stats_window_size
         self._info = InfoCurves(spec.info_metrics, window, self._note)
@@ -144,7 +147,8 @@ class Trainer(Agent):
 
             # The clock only decides when the algorithm comes back, never what is computed.
             end = max(budget.max_steps or NEVER, budget.steps + algorithm.steps_to_finish)
-            if algorithm.advance(min(callbacks.next_due, last_step, end), self._next_poll, each_episode):
+            until = math.ceil(min(callbacks.next_due, last_step, end))  # people write 1e4
+            if algorithm.advance(until, self._next_poll, each_episode):
                 for episode in self.env.pop_episodes():
                     budget.episodes += 1
                     callbacks.on_episode(self, episode)
@@ -238,7 +242,7 @@ class Trainer(Agent):
                     self.architecture,
                     env,
                     episodes,
-                    closing_seed(self.seed) if seed is None else seed,
+                    closing_seed(self.seed) if seed is None else operator.index(seed),
                     deterministic=self.spec.deterministic_eval if deterministic is None else deterministic,
                     exploration_rate=self.algorithm.exploration_rate,
                     summed=summed_keys(self.spec.info_metrics),
@@ -301,6 +305,7 @@ class Trainer(Agent):
         """The current policy's action for a raw observation, or its actions for a batch."""
         if self._policy is None or self._policy.bundle.step != self.step:
             self._policy = Policy(self.bundle(), learner=self.learner)
+            self._policy.seed(derive_seed(self.seed, "predictions", self.step))
         return self._policy.predict(obs, deterministic, episode_start, action_masks)
 
     def save_model(self, path: PathLike, score: Evaluation | float | None = None) -> None:
@@ -310,7 +315,7 @@ class Trainer(Agent):
             measured = score_of(score)
         elif score is not None:
             known = self._score is not None and (self._score[0], self._score[1].mean) == (self.step, score)
-            measured = self._score[1] if self._score and known else Score(score)
+            measured = self._score[1] if self._score and known else Score(float(score))
         write_bundle(path, self.bundle(measured))
 
     def start_from(
