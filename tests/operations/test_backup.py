@@ -126,3 +126,16 @@ def test_one_changed_bit_in_an_uncompressed_backup_is_found(backup, tmp_path, en
     result = rldeck("restore", tmp_path / "changed.tar", "--data-dir", tmp_path / "data")
     assert result.status == 1
     assert f"{member.name} does not match its checksum" in result.err
+
+
+def test_files_behind_a_link_or_of_any_name_are_restored(tmp_path):
+    assert rldeck("migrate", "--data-dir", tmp_path / "old").status == 0
+    (tmp_path / "other disk" / "run").mkdir(parents=True)
+    (tmp_path / "other disk" / "run" / "model (copy).zip").write_text("weights")
+    (tmp_path / "old" / "artifacts").mkdir(exist_ok=True)
+    (tmp_path / "old" / "artifacts" / "runs").symlink_to(tmp_path / "other disk")
+
+    for command, folder in (("backup", "old"), ("restore", "new")):
+        result = rldeck(command, tmp_path / "all.tar", "--data-dir", tmp_path / folder)
+        assert result.status == 0, result.err
+    assert (tmp_path / "new" / "artifacts" / "runs" / "run" / "model (copy).zip").read_text() == "weights"

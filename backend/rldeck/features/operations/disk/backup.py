@@ -87,9 +87,15 @@ def _snapshot(database_file: str, folder: Path, staging: Path) -> int:
     return sum(len(names) for _, _, names in os.walk(staging / ARTIFACTS))
 
 
+def _refuse_unreadable(error: OSError) -> None:
+    """`os.walk` would pass over such a folder, and the backup would seem whole."""
+    if not isinstance(error, FileNotFoundError) and Path(error.filename).name != "lost+found":
+        raise UserError(f"Cannot back up {error.filename}: {error.strerror}.")
+
+
 def _link_files(source: Path, target: Path) -> None:
     target.mkdir(exist_ok=True)
-    for parent, _, names in os.walk(source):
+    for parent, _, names in os.walk(source, onerror=_refuse_unreadable, followlinks=True):
         place = target / Path(parent).relative_to(source)
         place.mkdir(exist_ok=True)
         for name in names:

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import re
 import shutil
 import tarfile
 import tempfile
@@ -35,7 +34,6 @@ from rldeck.store.migrate import migrate
 from rldeck.store.tables import Base, Event, Job, Notice, Question, Worker, WorkerCatalogue
 
 _OF_THE_MOMENT = {table.__tablename__ for table in (Event, Notice, Question, Worker, WorkerCatalogue)}
-_ARTIFACT_NAME = re.compile(rf"{ARTIFACTS}/((?:[\w-][\w.-]*/)*[\w.-]*[\w-])")
 _ROWS_AT_A_TIME = 200
 
 
@@ -75,20 +73,27 @@ def _unpack(backup: Path, scratch: Path, artifacts: Artifacts) -> None:
         if name == SUMS:
             expected = {line.decode(errors="replace") for line in content}
             continue
-        artifact = _ARTIFACT_NAME.fullmatch(name)
-        if name != DATABASE and not artifact:
+        key = _artifact_key(name)
+        if name != DATABASE and not key:
             raise tarfile.TarError(f"it holds {name!r}")
-        path = scratch / ("artifact" if artifact else DATABASE)
+        path = scratch / ("artifact" if key else DATABASE)
         with path.open("wb") as file:
             shutil.copyfileobj(content, file)
         found[name] = sum_line(path, name)
-        if artifact:
-            artifacts.move_in(path, artifact[1])
+        if key:
+            artifacts.move_in(path, key)
     if not expected or DATABASE not in found or len(found) - 1 != manifest.get("artifacts"):
         raise tarfile.TarError("it ends early")
     for name, line in found.items():
         if line not in expected:
             raise tarfile.TarError(f"{name} does not match its checksum")
+
+
+def _artifact_key(name: str) -> str | None:
+    """Any that stays inside the store: a backup also holds what people have left there, by any name."""
+    folder, *parts = name.split("/")
+    is_inside = folder == ARTIFACTS and "\0" not in name and {"", ".", ".."}.isdisjoint(parts)
+    return "/".join(parts) if is_inside else None
 
 
 def _files(backup: Path) -> Iterator[tuple[str, IO[bytes]]]:
