@@ -8,6 +8,8 @@ import pytest
 from rldeck.features.compare.sequential import looks
 from rldeck.features.notifications import service
 from rldeck.features.notifications.service import Notifier
+from rldeck.store import notices
+from rldeck.store.tables import utc_now
 from tests.studies.bench import Bench
 from tests.support.catalogues import offer_cartpole
 
@@ -95,6 +97,17 @@ def test_only_a_first_failure_is_told_and_then_an_end_that_has_a_result(lab, tol
     (message,) = told()
     assert (message.title, message.tone) == ("Experiment “a” has failed", "failure")
     assert "2 finished, 1 failed" in message.body
+
+
+def test_an_end_is_told_right_after_the_machine_has_slept_for_days(lab, told, monkeypatch):
+    monday = utc_now() + timedelta(days=3)
+    for module in (service, notices):
+        monkeypatch.setattr(module, "utc_now", lambda: monday)
+    with lab.database.write() as session:
+        notices.prune(session)
+    assert told() == []
+    lab.train(submit(lab, name="a"), lambda seed: 1)
+    assert titles(told()) == ["Experiment “a” has finished"]
 
 
 def test_a_grid_speaks_for_its_experiments(lab, told):

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
@@ -19,7 +18,8 @@ from rldeck.store.tables import ACTIVE, Experiment, Notice, utc_now
 
 logger = logging.getLogger(__name__)
 
-_LISTEN_SECONDS = 3600
+# By the date, as a notice grows old: the monotonic clock stands still while a machine sleeps.
+_LISTEN_EVERY = timedelta(hours=1)
 # A script that logs its seeds one after another ends its experiment with each of them.
 _QUIET_AFTER_A_LOGGED_RUN = timedelta(minutes=1)
 _ENDINGS = {"finished": "has finished", "failed": "has failed", "cancelled": "was cancelled"}
@@ -31,16 +31,16 @@ class Notifier:
     def __init__(self, database: Database, sender: Sender, address: str) -> None:
         """Links begin with `address`."""
         self._database, self._sender, self._address = database, sender, address.rstrip("/")
-        self._listen_at = 0.0
+        self._listen_at = utc_now()
         self._turn = threading.Lock()
 
     def __call__(self) -> None:
         """With nothing to tell, it only reads. It never waits for a receiver."""
         with self._turn:
-            if time.monotonic() >= self._listen_at:
+            if utc_now() >= self._listen_at:
                 with self._database.write() as session:
                     notices.listen(session)
-                self._listen_at = time.monotonic() + _LISTEN_SECONDS
+                self._listen_at = utc_now() + _LISTEN_EVERY
             if self._sender.has_room() and (messages := self._take_messages()):
                 self._sender.send(messages)
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from sqlalchemy.exc import OperationalError
 
-from rldeck.features.operations.workers.pruning import prune_rows
+from rldeck.features.operations.workers.pruning import prune_rows, prune_workers
 from rldeck.settings import Settings
 from rldeck.store import jobs
 from rldeck.store.database import Database, clock
@@ -36,6 +36,7 @@ class Reconciler:
         self._chores = [
             Chore(self._recover_expired, 1, judges_silence=True),
             Chore(partial(prune_rows, database), 60),
+            Chore(partial(prune_workers, database), 60, judges_silence=True),
             *chores,
         ]
         self._last_contact = self._steady_since = 0.0
