@@ -1,5 +1,8 @@
 """The queues' lengths and the reasons for waiting, on real stores, with workers that are only rows."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from rldeck.features.operations.workers.service import list_alive
@@ -72,6 +75,12 @@ class Line:
             return job.waiting
 
 
+def is_calm(reason):
+    """Whether the dashboard shows it as no cause for alarm, which it tells by the words."""
+    source = (Path(__file__).parents[2] / "frontend" / "src" / "lib" / "waiting.ts").read_text()
+    return bool(re.search(re.search(r"const IN_LINE = /(.+)/;", source)[1], reason))
+
+
 @pytest.fixture(params=["one machine", "many machines"])
 def line(request, tmp_path):
     if request.param == "one machine":
@@ -138,11 +147,13 @@ def test_a_reason_for_waiting_follows_the_workers_and_holds_between_two_jobs(lin
     assert line.reason(first) == "No worker is ready to take a job."
     line.add_worker("other", ACROBOT)
     assert line.reason(first) == "No worker has the environment CartPole-v1."
+    assert not is_calm(line.reason(first))
     line.add_worker("fitting", CARTPOLE)
     assert line.reason(first) is None
 
     assert line.claim("fitting") == first
     assert line.reason(third) == "Every slot for trainings is busy."
+    assert is_calm(line.reason(third))
     line.change([first], jobs.finish)
     assert line.reason(third) == "Every slot for trainings is busy."
     assert line.claim("fitting") == second
@@ -167,6 +178,7 @@ def test_a_worker_keeps_no_more_threads_busy_than_it_has_cores(line):
         line.claim("worker")
     assert "needs more cores" in line.reason(wide)
     assert "needs more cores" in line.reason(later[0])
+    assert is_calm(line.reason(wide))
     line.change(narrow[:1], jobs.finish)
     assert line.claim("worker") == wide
     with line.database.read() as session:
