@@ -4,18 +4,19 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sqlalchemy import select, union, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from rldeck.errors import UserError
 from rldeck.features.catalogue.pinning import Pinner
 from rldeck.features.studies.space import argument_variants
+from rldeck.features.studies.trials import study_holding
 from rldeck.spec import SpecError, load_spec
 from rldeck.spec.catalogue import Plugin, find_same_plugin, needed_plugins
 from rldeck.spec.code import Code, PinnedPlugin, load_code, names_in, training_names
 from rldeck.spec.components import CALLBACKS
 from rldeck.store import events, jobs, snapshots
-from rldeck.store.tables import Confirmation, Experiment, Run, Study, Trial
+from rldeck.store.tables import Experiment, Run, Study
 from rldeck_engine.code.data import Expected
 from rldeck_engine.code.places import Place, absolute, distributions_of, locate
 from rldeck_engine.code.running import Importer, Pinned, write_copy
@@ -128,7 +129,7 @@ def _note_other_packages(job: RunningJob, code: Code) -> None:
 def _pin_late(job: RunningJob, experiment: Experiment) -> Code:
     """For an experiment of 0.1.0, an imported one, or one submitted while no worker had its plugins."""
     with job.database.read() as session:
-        study = _study_holding(session, experiment.id)
+        study = study_holding(session, experiment.id)
         now = session.get_one(Experiment, experiment.id)
         has_results = now.source != "trained" or any(run.step for run in now.runs)
     code = load_code(study.code) if study else None
@@ -175,8 +176,3 @@ def _pin_once(session: Session, table: type[Experiment | Study], key: str, code:
     unpinned = update(table).where(table.id == key, table.code.is_(None))
     session.execute(unpinned.values(code=code.model_dump(mode="json")))
     return Code.model_validate(session.scalar(select(table.code).where(table.id == key)))
-
-
-def _study_holding(session: Session, experiment_id: str) -> Study | None:
-    holders = (select(each.study_id).filter_by(experiment_id=experiment_id) for each in (Trial, Confirmation))
-    return session.scalar(select(Study).where(Study.id.in_(union(*holders))))

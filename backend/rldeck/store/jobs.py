@@ -46,6 +46,17 @@ def enqueue_trainings(session: Session, experiment: Experiment, new: Sequence[Ru
     _add(session, added, experiment.id)
 
 
+def add_finished(
+    session: Session, job_id: str, kind: str, run: Run, payload: dict[str, Any], result: dict[str, Any]
+) -> Job:
+    """The record of work that a training's own job has done."""
+    job = Job(id=job_id, kind=kind, run_id=run.id, experiment_id=run.experiment_id, attempt=1)
+    job.payload, job.result = payload, result
+    job.status, job.finished_at = "finished", utc_now()
+    session.add(job)
+    return job
+
+
 def _add(session: Session, added: Sequence[Job], experiment_id: str | None) -> None:
     now = utc_now()
     for position, job in enumerate(added):

@@ -123,6 +123,13 @@ def means_per_seed(from_elsewhere: Iterable[Run]) -> list[float]:
     return finite_means(run.last_tenth for run in one_per_seed(scored))
 
 
+def most_pressing(statuses: Iterable[Status]) -> Status:
+    """The status of a whole, by those of its parts."""
+    found = set(statuses)
+    in_order: tuple[Status, ...] = (*ACTIVE, "failed", "cancelled")
+    return next((status for status in in_order if status in found), "finished")
+
+
 def _lock(session: Session, experiment_ids: Collection[str]) -> list[Experiment]:
     """Before the runs are read, so that two runs ending at once each see the other."""
     query = select(Experiment, Experiment.status, Experiment.score).where(Experiment.id.in_(experiment_ids))
@@ -170,9 +177,6 @@ def _score_by_last_tenth(session: Session, experiment: Experiment) -> None:
 
 
 def _overall_status(in_order_of_ending: list[Status]) -> Status:
-    pressing: tuple[Status, ...] = (*ACTIVE, "failed")
-    for status in pressing:
-        if status in in_order_of_ending:
-            return status
+    status = most_pressing(in_order_of_ending)
     # An experiment that went on to finish after one seed was cancelled is finished.
-    return in_order_of_ending[-1] if in_order_of_ending else "finished"
+    return in_order_of_ending[-1] if status == "cancelled" else status

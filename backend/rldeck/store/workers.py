@@ -61,6 +61,19 @@ def catalogue_of(session: Session, digest: str) -> Catalogue:
     return catalogue
 
 
+def offers(session: Session) -> dict[str, Catalogue]:
+    """The live workers' catalogues, by worker."""
+    return {
+        each.id: catalogue_of(session, each.catalogue_digest)
+        for each in alive(session)
+        if each.catalogue_digest
+    }
+
+
+def catalogues(session: Session) -> list[Catalogue]:
+    return [catalogue_of(session, digest) for digest in sorted(catalogue_digests(session))]
+
+
 def catalogue_digests(session: Session) -> frozenset[str]:
     """Those of the live workers. With none alive, the last one's, so that work can be queued meanwhile."""
     if present := alive(session):

@@ -13,7 +13,7 @@ from rldeck.journal import JournalReader
 from rldeck.logs.return_tags import guess_return_tag
 from rldeck.media.items import Item
 from rldeck.spec import Spec
-from rldeck.store import events, runs
+from rldeck.store import runs
 from rldeck.store.tables import Run, Series
 from rldeck_engine.envs.base import Episode
 from rldeck_worker.running_job import RunningJob
@@ -163,7 +163,6 @@ class ScriptSupervisor:
             ):
                 experiment.return_tag = guess
                 runs.refresh_experiment(session, experiment.id)
-                events.announce_experiment(session, experiment.id)
         self.return_tag = experiment.return_tag or ""
 
     def _report(self, run: Run) -> None:

@@ -149,12 +149,8 @@ class Pinner:
 
     def _live_offers(self) -> dict[str, Catalogue]:
         with self.database.read() as session:
-            offers = {
-                worker.id: workers.catalogue_of(session, worker.catalogue_digest)
-                for worker in workers.alive(session)
-                if worker.catalogue_digest and self._worker_id in (None, worker.id)
-            }
-        return {worker_id: offer for worker_id, offer in offers.items() if offer.plugins}
+            offers = workers.offers(session)
+        return {key: each for key, each in offers.items() if each.plugins and self._worker_id in (None, key)}
 
     def _able(self, names: Names) -> dict[str, list[Plugin]]:
         """The workers that have every plugin that is needed, with their versions of them."""

@@ -20,7 +20,7 @@ _IN_USE = "A job has it open, which is the cause if it allows only one instance.
 
 def list_plugins(session: Session) -> list[WorkerPlugin]:
     views: dict[tuple[object, ...], WorkerPlugin] = {}
-    for worker_id, offer in _offers(session).items():
+    for worker_id, offer in workers.offers(session).items():
         for plugin in offer.plugins:
             view = views.setdefault((plugin.location, plugin.digest, plugin.error), _view(plugin, offer))
             view.workers.append(worker_id)
@@ -32,7 +32,7 @@ def check_environment(
 ) -> EnvironmentCheck:
     """On the worker whose version was saved last, which is the one that a submission would get."""
     with database.read() as session:
-        offers, is_in_use = _offers(session), workers.is_in_use(session, env_id)
+        offers, is_in_use = workers.offers(session), workers.is_in_use(session, env_id)
     saved = {key: plugin.saved_at for key in offers if (plugin := offers[key].plugin_of(f"env:{env_id}"))}
     if not saved:
         raise NotFoundError(f"No running worker has a plugin with the environment {show(env_id)}.")
@@ -60,15 +60,6 @@ def _ask(database: Database, worker_id: str, question: Check) -> Checkup:
     if refusal := (answer := answers.get(worker_id, {})).get("refusal"):
         raise UnavailableError(refusal)
     return Checkup.model_validate(answer)
-
-
-def _offers(session: Session) -> dict[str, Catalogue]:
-    present = workers.alive(session)
-    return {
-        each.id: workers.catalogue_of(session, each.catalogue_digest)
-        for each in present
-        if each.catalogue_digest
-    }
 
 
 def _view(plugin: Plugin, offer: Catalogue) -> WorkerPlugin:

@@ -28,8 +28,8 @@ def _awaited(database: Database, seconds_for_any_worker: float) -> Catalogue | N
     began = time.monotonic()
     while True:
         with database.read() as session:
-            if digests := workers.catalogue_digests(session):
-                return merge_catalogues(workers.catalogue_of(session, digest) for digest in sorted(digests))
+            if catalogues := workers.catalogues(session):
+                return merge_catalogues(catalogues)
             starting = bool(workers.alive(session))
         patience = _WAIT_FOR_STARTING_WORKER_SECONDS if starting else seconds_for_any_worker
         if time.monotonic() - began >= patience:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from sqlalchemy import select, union
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rldeck.features.compare.sequential.records import sequential_view
@@ -15,8 +15,10 @@ from rldeck.features.experiments.grids import views as grids
 from rldeck.features.experiments.overview import score_of
 from rldeck.features.notifications.subjects import Subject
 from rldeck.features.studies.results import study_view
+from rldeck.features.studies.trials import experiment_ids
 from rldeck.schemas.answers.experiments import ExperimentScore
-from rldeck.store.tables import Confirmation, Experiment, Grid, Run, SequentialTest, Status, Study, Trial
+from rldeck.store.runs import most_pressing
+from rldeck.store.tables import Experiment, Grid, Run, SequentialTest, Status, Study
 from rldeck.store.tables.notices import Kind
 from rldeck.text import counted, listed
 
@@ -63,7 +65,7 @@ def _of_grid(session: Session, grid_id: str) -> Report | None:
     for (env_id, basis), scores in list(scored.items())[:_MOST_LINES]:
         score, name = max(scores, key=lambda each: each[0].mean)
         results.append(f"Highest {_BASES[basis]} on {env_id}: {_score(score)}, by {quoted(name)}.")
-    status = grids.status_of(each.status for each in members)
+    status = most_pressing(each.status for each in members)
     name = f"Grid {quoted(session.get_one(Grid, grid_id).name)}"
     return Report(name, status, results, _first_failure(runs), f"/grids/{grid_id}")
 
@@ -84,10 +86,8 @@ def _of_study(session: Session, study_id: str) -> Report | None:
         leader = f"Trial {study.leader.number} leads with {number(study.leader.value)}"
         results.append(f"{leader}, which is not confirmed on new seeds.")
     # By the runs, since a trial learns of their end only with the study's next move.
-    theirs = union(
-        *(select(table.experiment_id).filter_by(study_id=study_id) for table in (Trial, Confirmation))
-    )
-    failed = session.scalars(select(Run).where(Run.experiment_id.in_(theirs), Run.status == "failed"))
+    theirs = Run.experiment_id.in_(experiment_ids(study_id))
+    failed = session.scalars(select(Run).where(theirs, Run.status == "failed"))
     failure = _cut(study.error) if study.error else _first_failure(failed)
     return Report(f"Study {quoted(study.name)}", study.status, results, failure, f"/studies/{study_id}")
 

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import select, union
 from sqlalchemy.orm import Session
 
 from rldeck.features.compare.sequential.records import batches_of, tests_among
-from rldeck.store.tables import Confirmation, Experiment, Notice, Trial
+from rldeck.features.studies.trials import study_holding
+from rldeck.store.tables import Experiment, Notice
 from rldeck.store.tables.notices import Kind
 
 
@@ -19,11 +19,8 @@ def subject_of(session: Session, notice: Notice) -> Subject:
     experiment = session.get(Experiment, notice.subject_id) if notice.kind == "experiment" else None
     if experiment is None:
         return Subject(notice.kind, notice.subject_id)
-    holders = (
-        select(table.study_id).filter_by(experiment_id=experiment.id) for table in (Trial, Confirmation)
-    )
-    if study_id := session.scalar(union(*holders)):
-        return Subject("study", study_id)
+    if study := study_holding(session, experiment.id):
+        return Subject("study", study.id)
     if test_id := _waiting_test(session, experiment):
         return Subject("test", test_id)
     if experiment.grid_id and experiment.grid_position is not None:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from rldeck.features.compare.metrics import whole_value
 from rldeck.features.studies import trials
-from rldeck.store.runs import finite_means
+from rldeck.store.runs import finite_means, most_pressing
 from rldeck.store.tables import ACTIVE, Confirmation, Experiment, Status, Study
 
 _FIRST_SEED = 1000
@@ -62,11 +62,10 @@ def _standing(confirmation: Confirmation, seeds: set[int], metric: str | None) -
     statuses, scores = [run.status for run in runs], finite_means(results)
     if metric:
         scores = [value for run in runs if (value := whole_value(run.score or {}, metric)) is not None]
-    pressing: tuple[Status, ...] = (*ACTIVE, "failed", "cancelled")
     return Standing(
         number=confirmation.number,
         experiment_id=confirmation.experiment_id,
-        status=next((status for status in pressing if status in statuses), "finished"),
+        status=most_pressing(statuses),
         progress=fmean([run.progress if run.status in ACTIVE else 1.0 for run in runs] or [1.0]),
         scores=scores,
         basis="last_tenth" if any(run.last_tenth for run in runs) else "closing_evaluation",

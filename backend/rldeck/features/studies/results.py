@@ -1,7 +1,5 @@
 """A study as it is shown: its trials, its progress, its winner, and what mattered."""
 
-import csv
-import io
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +15,7 @@ from rldeck.features.compare.statistics.estimates import center_and_interval
 from rldeck.features.compare.statistics.verdicts import Sample, weigh
 from rldeck.features.studies import confirmation, trials
 from rldeck.features.studies.confirmation import Standing
-from rldeck.logs.tables.layouts import shield
+from rldeck.results import as_csv
 from rldeck.schemas.answers.experiments import ExperimentScore
 from rldeck.schemas.answers.studies import (
     ConfirmationView,
@@ -100,18 +98,18 @@ def importances(study: Study, complete: Sequence[Trial]) -> Importances:
 
 
 def trials_csv(names: Sequence[str], trials: Sequence[TrialView]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["number", "state", "value", *names, "evaluations", "seconds", "experiment_id", "error"])
-    for trial in trials:
+    def row_of(trial: TrialView) -> list[Any]:
         params = (_cell(trial.params[name]) for name in names)
-        rest = len(trial.curve), trial.seconds, trial.experiment_id, shield(trial.error or "")
-        writer.writerow([trial.number, trial.state, trial.value, *params, *rest])
-    return text.getvalue()
+        rest = len(trial.curve), trial.seconds, trial.experiment_id, trial.error
+        return [trial.number, trial.state, trial.value, *params, *rest]
+
+    header = ["number", "state", "value", *names, "evaluations", "seconds", "experiment_id", "error"]
+    return as_csv(header, map(row_of, trials))
 
 
-def _cell(value: Any) -> str:
-    return shield(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _cell(value: Any) -> Any:
+    """A number stays one, or its minus sign would be shielded as a formula's."""
+    return value if type(value) in (str, int, float) else json.dumps(value, ensure_ascii=False)
 
 
 def _waiting(session: Session, experiment_ids: Sequence[str]) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, CompoundSelect, delete, select, union_all
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from rldeck.errors import ConflictError
@@ -16,7 +16,7 @@ from rldeck.store import bulk, jobs, notices
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.database import Database, page_of
 from rldeck.store.locks import take_turn
-from rldeck.store.tables import ACTIVE, Confirmation, Job, Status, Study, Trial, utc_now
+from rldeck.store.tables import ACTIVE, Confirmation, Job, Status, Study, utc_now
 from rldeck.text import file_name
 
 StudyAction = Literal["pause", "resume", "cancel", "retry", "conclude"]
@@ -160,20 +160,13 @@ def remove(database: Database, artifacts: Artifacts, study_id: str) -> None:
     """For good, with its trials' points and files. If this is cut short, a cancelled study is left."""
     with database.write() as session:
         cancel(session, trials.get_study(session, study_id, lock=True))
-        experiment_ids = session.scalars(_experiment_ids(study_id)).all()
+        experiment_ids = session.scalars(trials.experiment_ids(study_id)).all()
     for experiment_id in filter(None, experiment_ids):
         trash.remove(database, artifacts, experiment_id)
     with database.write() as session:
         session.execute(delete(Study).filter_by(id=study_id))
 
 
-def _experiment_ids(study_id: str) -> CompoundSelect[str | None]:
-    return union_all(
-        select(Trial.experiment_id).filter_by(study_id=study_id),
-        select(Confirmation.experiment_id).filter_by(study_id=study_id),
-    )
-
-
 def _active_trainings(study: Study) -> ColumnElement[bool]:
-    of_study = Job.experiment_id.in_(_experiment_ids(study.id))
+    of_study = Job.experiment_id.in_(trials.experiment_ids(study.id))
     return (Job.kind == jobs.TRAIN) & Job.status.in_(ACTIVE) & of_study

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import CompoundSelect, func, select, union_all
 from sqlalchemy.orm import Session, selectinload
 
 from rldeck.errors import NotFoundError
@@ -18,7 +18,7 @@ from rldeck.schemas.vocabulary import Outcome
 from rldeck.spec import Catalogue, Resolution, resolve
 from rldeck.spec.code import load_code
 from rldeck.spec.threads import leaves_threads_open
-from rldeck.store.tables import Experiment, Study, Trial
+from rldeck.store.tables import Confirmation, Experiment, Study, Trial
 
 Tally = Counter[Outcome | None]
 """Trials by outcome. Those with none are under way."""
@@ -32,6 +32,20 @@ def get_study(session: Session, study_id: str, *, lock: bool = False) -> Study:
     if study is None:
         raise NotFoundError(f"There is no study {study_id!r}.")
     return study
+
+
+def experiment_ids(study_id: str) -> CompoundSelect[str | None]:
+    """Those of its trials and of its confirmations."""
+    return union_all(
+        select(Trial.experiment_id).filter_by(study_id=study_id),
+        select(Confirmation.experiment_id).filter_by(study_id=study_id),
+    )
+
+
+def study_holding(session: Session, experiment_id: str) -> Study | None:
+    """The one that has it as a trial or a confirmation."""
+    holders = (select(each.study_id).filter_by(experiment_id=experiment_id) for each in (Trial, Confirmation))
+    return session.scalar(select(Study).where(Study.id.in_(union_all(*holders))))
 
 
 def trials_of(session: Session, study_id: str) -> Sequence[Trial]:

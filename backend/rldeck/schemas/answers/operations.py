@@ -2,9 +2,7 @@
 
 from typing import Literal
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from rldeck.schemas.base import Time, View
 from rldeck.schemas.vocabulary import Drain, Status
@@ -68,7 +66,7 @@ class WorkerView(View):
     started_at: Time
 
 
-class JobView(View):
+class QueuedJob(View):
     id: str
     kind: str
     status: Status
@@ -82,8 +80,5 @@ class JobView(View):
     created_at: Time
     started_at: Time | None
     finished_at: Time | None
-
-
-class QueuedJob(JobView):
     experiment_name: str | None
     seed: int | None

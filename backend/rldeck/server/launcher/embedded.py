@@ -8,7 +8,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -17,7 +16,7 @@ from typing import Self
 from rldeck import privacy
 from rldeck.errors import UserError
 from rldeck.process import module_command
-from rldeck.server.launcher.locks import Lock
+from rldeck.server.launcher.locks import Lock, in_turn
 from rldeck.server.launcher.prepare import FolderInUseError, data_dir_lock, make_data_dir
 from rldeck.settings import Settings
 
@@ -68,17 +67,13 @@ class LocalServer:
 
     def find(self, *, start: bool) -> bool:
         """Whether there is a server now. It may not answer yet."""
-        # One command at a time, so that a look at a lock is never taken for a server.
-        with closing(Lock(self._files.folder / "turn")) as turn:
-            while not turn.take():
-                time.sleep(0.01)
-            with closing(Lock(self._files.server)) as server:
-                if server.take():
-                    if self._folder_is_in_use():
-                        return True
-                    if not start:
-                        return False
-                    self._start(server)
+        with in_turn(self._files.folder), closing(Lock(self._files.server)) as server:
+            if server.take():
+                if self._folder_is_in_use():
+                    return True
+                if not start:
+                    return False
+                self._start(server)
         self.is_embedded = True
         return True
 

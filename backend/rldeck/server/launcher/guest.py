@@ -9,15 +9,15 @@ import json
 import socket
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from rldeck import privacy
 from rldeck.errors import UserError
 from rldeck.process import module_command
 from rldeck.server.launcher.embedded import EndedError, start_apart
-from rldeck.server.launcher.locks import Lock
+from rldeck.server.launcher.locks import Lock, in_turn
 from rldeck.server.launcher.prepare import stores_file, stores_in
 from rldeck.settings import Settings
 
@@ -43,7 +43,7 @@ class GuestWorker:
 
     def check(self) -> None:
         """Starts it, unless another command has. Raises what it last said, if it has ended since."""
-        with self._turn(), closing(Lock(self._folder / "worker")) as life:
+        with in_turn(self._folder), closing(Lock(self._folder / "worker")) as life:
             if not life.take():
                 return
             if self._process:
@@ -65,14 +65,6 @@ class GuestWorker:
             if _is_shared(self._folder / "users"):
                 return
             time.sleep(0.05)
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """One command at a time, so that a look at the worker's lock is never taken for the worker."""
-        with closing(Lock(self._folder / "turn")) as turn:
-            while not turn.take():
-                time.sleep(0.01)
-            yield
 
 
 class Stay:

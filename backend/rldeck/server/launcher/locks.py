@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 
@@ -30,3 +32,11 @@ class Lock:
     def close(self) -> None:
         """Gives it up, unless a child has inherited it."""
         os.close(self.descriptor)
+
+
+@contextmanager
+def in_turn(folder: Path) -> Iterator[None]:
+    """One command at a time, so that another's look at a lock in the folder is never taken for its holder."""
+    with closing(Lock(folder / "turn")) as turn:
+        fcntl.flock(turn.descriptor, fcntl.LOCK_EX)
+        yield

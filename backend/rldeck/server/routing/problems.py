@@ -6,6 +6,7 @@ from http import HTTPStatus
 from starlette.responses import Response
 
 from rldeck.schemas.answers.server import FieldProblem, Problem
+from rldeck.text import storable
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -22,16 +23,12 @@ def problem(
 
 
 def invalid(fields_and_messages: Iterable[tuple[str, str]]) -> Response:
+    # Messages quote the request, and JSON lets a request hold half a surrogate pair.
     errors = [
-        FieldProblem(field=_printable(field), message=_printable(message))
+        FieldProblem(field=storable(field), message=storable(message))
         for field, message in fields_and_messages
     ]
     detail = " ".join(
         f"{error.field}: {error.message}" if error.field else error.message for error in errors[:3]
     )
     return problem(422, detail, errors=errors)
-
-
-def _printable(text: str) -> str:
-    """Messages quote the request, and JSON lets a request hold half a surrogate pair."""
-    return text.encode(errors="replace").decode()

@@ -17,15 +17,12 @@ from rldeck.spec import load_spec
 from rldeck.store import checkpoints, jobs, runs
 from rldeck.store.database import Database
 from rldeck.store.locks import take_turn
-from rldeck.store.tables import Job, Run, new_id, utc_now
+from rldeck.store.tables import Job, Run, new_id
 
 
 def add_closing(session: Session, run: Run, model_key: str, result: dict[str, Any]) -> None:
     """It was played within the training's job. A script's has no model."""
-    job = Job(id=new_id(), kind=EVALUATE, run_id=run.id, experiment_id=run.experiment_id, attempt=1)
-    job.payload, job.result = _order(run, "final", run.step, model_key), result
-    job.status, job.finished_at = "finished", utc_now()
-    session.add(job)
+    jobs.add_finished(session, new_id(), EVALUATE, run, _order(run, "final", run.step, model_key), result)
 
 
 def behind(database: Database, run_id: str, checkpoint: str | None) -> EvaluationView:

@@ -49,8 +49,8 @@ def known_outcome(session: Session, run: Run, checkpoint: Checkpoint, format_: M
 
 def worker_obstacle(session: Session, format_: ModelFormat) -> str | None:
     """Why no worker could make such a file."""
-    digests = workers.catalogue_digests(session) if format_ == "onnx" else ()
-    if digests and not any(workers.catalogue_of(session, digest).writes_onnx for digest in digests):
+    catalogues = workers.catalogues(session) if format_ == "onnx" else []
+    if catalogues and not any(each.writes_onnx for each in catalogues):
         return f"Writing ONNX needs an extra that no worker has. {how_to_install('onnx')}"
     return None
 

@@ -113,7 +113,7 @@ def _format_view(
 
 
 def _known_env(session: Session, env_id: str) -> EnvInfo | None:
-    catalogues = (workers.catalogue_of(session, digest) for digest in workers.catalogue_digests(session))
+    catalogues = workers.catalogues(session)
     return next((each.environments[env_id] for each in catalogues if env_id in each.environments), None)
 
 

@@ -17,10 +17,10 @@ from rldeck.schemas.vocabulary import CheckpointKind
 from rldeck.spec import Catalogue, SpecError, check_env_kwargs
 from rldeck.spec.video import HOW_TO_RENDER, VideoOptions
 from rldeck.store import checkpoints, events, jobs, runs, snapshots, workers
-from rldeck.store.artifacts import Artifacts, StoredFile, run_folder
+from rldeck.store.artifacts import Artifacts, StoredFile, attempts_folder
 from rldeck.store.database import Database, page_of
 from rldeck.store.locks import take_turn
-from rldeck.store.tables import ACTIVE, Checkpoint, Experiment, Job, Run, WorkerCatalogue, utc_now
+from rldeck.store.tables import ACTIVE, Checkpoint, Experiment, Job, Run, WorkerCatalogue
 from rldeck.text import file_name
 
 RENDER = "render"
@@ -104,7 +104,7 @@ def delete(database: Database, artifacts: Artifacts, rollout_id: str) -> None:
         jobs.lock(session, Job.id == job.id)
         session.delete(job)
         events.announce_job(session, job)
-    artifacts.delete(f"{run_folder(run.id)}/{rollout_id}")
+    artifacts.delete(attempts_folder(job.id, run.id))
 
 
 def _check(session: Session, run: Run, options: VideoOptions, catalogue: Catalogue) -> None:
@@ -174,18 +174,14 @@ def order_automatic(session: Session, experiment: Experiment) -> None:
 
 
 def result_of(video: Mapping[str, Any], file: StoredFile) -> dict[str, Any]:
-    """A job's result. A JSON column cannot hold a number that is not finite."""
-    returns = [value if math.isfinite(value) else str(value) for value in video["returns"]]
-    return {**video, **vars(file), "returns": returns}
+    """A render job's result."""
+    return {**video, **vars(file)}
 
 
 def add_made(session: Session, run: Run, rollout_id: str, result: dict[str, Any]) -> None:
     """The video that a script's own job has made, since its model lives only there."""
     order = Order(options=AUTOMATIC, model=Played(kind="final", step=run.step, key=""), automatic=True)
-    job = Job(id=rollout_id, kind=RENDER, run_id=run.id, experiment_id=run.experiment_id, attempt=1)
-    job.payload, job.result = order.model_dump(mode="json"), result
-    job.status, job.finished_at = "finished", utc_now()
-    session.add(job)
+    job = jobs.add_finished(session, rollout_id, RENDER, run, order.model_dump(mode="json"), result)
     events.announce_job(session, job)
 
 

@@ -1,7 +1,7 @@
 """A grid as it is shown, with what follows from its experiments."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import ColumnElement, and_, func, select
@@ -11,11 +11,10 @@ from rldeck.errors import NotFoundError
 from rldeck.features.experiments.overview import progress_of, score_of
 from rldeck.schemas.answers.grids import CellView, GridSummary, GridView
 from rldeck.schemas.requests.grids import GridRequest
+from rldeck.store.runs import most_pressing
 from rldeck.store.tables import ACTIVE, Experiment, Grid, Run, Status
 
 IN_A_GRID = and_(Experiment.grid_position.is_not(None), Experiment.deleted_at.is_(None))
-
-_PRESSING: tuple[Status, ...] = (*ACTIVE, "failed", "cancelled")
 
 
 def get_grid(session: Session, grid_id: str) -> Grid:
@@ -56,9 +55,9 @@ def summaries(session: Session, grid_ids: Collection[str]) -> list[GridSummary]:
     return [
         GridSummary.of(
             grid,
-            status=status_of(row.status for row in members[grid.id]),
+            status=most_pressing(row.status for row in members[grid.id]),
             progress=done[grid.id] / max(sum(runs[grid.id].values()), 1),
-            varied=[path for path, values in grid.document["grid"].items() if len(values) > 1],
+            varied=GridRequest.model_validate(grid.document).varied,
             algos=list(dict.fromkeys(row.algo for row in members[grid.id])),
             env_ids=list(dict.fromkeys(row.env_id for row in members[grid.id])),
             experiments=[row.id for row in members[grid.id]],
@@ -85,11 +84,6 @@ def grid_view(session: Session, grid: Grid) -> GridView:
 
 def _in(grid_id: str) -> ColumnElement[bool]:
     return and_(Experiment.grid_id == grid_id, IN_A_GRID)
-
-
-def status_of(of_experiments: Iterable[Status]) -> Status:
-    found = set(of_experiments)
-    return next((status for status in _PRESSING if status in found), "finished")
 
 
 def _cell(values: dict[str, Any], experiment: Experiment | None) -> CellView:
