@@ -2,15 +2,7 @@ import re
 import runpy
 from pathlib import Path
 
-from rldeck.spec import (
-    Spec,
-    Submission,
-    describe_algorithms,
-    describe_callbacks,
-    describe_wrappers,
-    parse_document,
-    resolve,
-)
+from rldeck.spec import CALLBACKS, WRAPPERS, Spec, Submission, describe_algorithms, parse_document, resolve
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "spec.md").read_text(encoding="utf-8")
@@ -29,7 +21,7 @@ def test_the_pages_examples_resolve():
 def test_every_field_has_help_for_the_form():
     schemas = [Submission.model_json_schema(), Spec.model_json_schema(mode="serialization")]
     schemas += [algorithm.hyperparams for algorithm in describe_algorithms()]
-    schemas += [component.arguments for component in describe_wrappers() + describe_callbacks()]
+    schemas += [component.model_json_schema() for component in (*WRAPPERS.values(), *CALLBACKS.values())]
     for schema in schemas:
         for model in (schema, *schema.get("$defs", {}).values()):
             assert [name for name, field in model["properties"].items() if not field.get("description")] == []

@@ -12,13 +12,7 @@ from rldeck.spec.catalogue import (
     merge_catalogues,
 )
 from rldeck.spec.components import CALLBACKS, WRAPPERS, Callback, Wrapper
-from rldeck.spec.descriptions import (
-    AlgorithmInfo,
-    ComponentInfo,
-    describe_algorithms,
-    describe_callbacks,
-    describe_wrappers,
-)
+from rldeck.spec.descriptions import AlgorithmInfo, describe_algorithms
 from rldeck.spec.documents import MAX_DOCUMENT_BYTES, parse_document
 from rldeck.spec.environments import check_env_kwargs, family_of
 from rldeck.spec.errors import FieldError, SpecError
@@ -32,7 +26,7 @@ from rldeck.spec.hyperparams import (
     OnPolicyHyperparams,
     RolloutHyperparams,
 )
-from rldeck.spec.plugins.definition import DefinitionError, define_algorithm, forget_algorithm
+from rldeck.spec.plugins.definition import DefinitionError, define_algorithm
 from rldeck.spec.policies import (
     EXTRACTORS,
     Activation,
@@ -64,7 +58,6 @@ __all__ = [
     "AlgorithmInfo",
     "Callback",
     "Catalogue",
-    "ComponentInfo",
     "ContinuousCriticKwargs",
     "ContinuousHyperparams",
     "Count",
@@ -106,11 +99,8 @@ __all__ = [
     "check_env_kwargs",
     "define_algorithm",
     "describe_algorithms",
-    "describe_callbacks",
-    "describe_wrappers",
     "family_of",
     "fit_spaces",
-    "forget_algorithm",
     "list_presets",
     "load_spec",
     "merge_catalogues",

@@ -1,13 +1,8 @@
-"""The algorithms, wrappers and callbacks, described for forms and for the docs."""
+"""The algorithms, described for forms and for the docs."""
 
-import inspect
-from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel
-
 from rldeck.spec.catalogue import Catalogue, Record, ScriptKind
-from rldeck.spec.components import CALLBACKS, WRAPPERS
 from rldeck.spec.definitions import list_definitions
 from rldeck.spec.hyperparams import ActionKind
 from rldeck.spec.scripts.settings import unused_settings
@@ -39,15 +34,6 @@ class AlgorithmInfo(Record):
     """Its hyperparameters under `preset: defaults`."""
 
 
-class ComponentInfo(Record):
-    """A built-in wrapper or callback."""
-
-    name: str
-    description: str
-    arguments: dict[str, Any]
-    """The JSON Schema of its arguments."""
-
-
 def describe_algorithms(catalogue: Catalogue | None = None) -> list[AlgorithmInfo]:
     return [
         AlgorithmInfo(
@@ -66,19 +52,4 @@ def describe_algorithms(catalogue: Catalogue | None = None) -> list[AlgorithmInf
             defaults=each.model().model_dump(mode="json"),
         )
         for each in list_definitions(catalogue)
-    ]
-
-
-def describe_wrappers() -> list[ComponentInfo]:
-    return _describe(WRAPPERS)
-
-
-def describe_callbacks() -> list[ComponentInfo]:
-    return _describe(CALLBACKS)
-
-
-def _describe(models: Mapping[str, type[BaseModel]]) -> list[ComponentInfo]:
-    return [
-        ComponentInfo(name=name, description=inspect.getdoc(model) or "", arguments=model.model_json_schema())
-        for name, model in models.items()
     ]

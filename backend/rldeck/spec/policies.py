@@ -81,7 +81,7 @@ class NetArch:
             return cls(layers, layers)
         given = SeparateLayers.model_validate(value)
         if (given.vf is None) == (given.qf is None):
-            raise ValueError("Give pi with either vf (PPO, A2C) or qf (DDPG, TD3, SAC, TQC).")
+            raise ValueError("Give pi with either vf (on-policy, as in PPO) or qf (off-policy, as in SAC).")
         return cls(given.pi, given.vf or given.qf or (), "qf" if given.vf is None else "vf")
 
     def written(self) -> Any:

@@ -4,7 +4,7 @@ import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
-from rldeck.spec import forget_algorithm
+from rldeck.spec.plugins.definition import DEFINED
 from rldeck_engine.nets.architecture import FAMILIES
 from rldeck_engine.plugins import ALGORITHMS, register_algorithm
 
@@ -15,7 +15,7 @@ EXAMPLE = ROOT / "examples" / "own_algorithm.py"
 def forget(name):
     ALGORITHMS.pop(name, None)
     FAMILIES.pop(name, None)
-    forget_algorithm(name)
+    DEFINED.pop(name, None)
 
 
 def load_example():

@@ -8,8 +8,9 @@ import pytest
 import torch
 from torch import nn
 
-from rldeck.spec import BUILT_IN_ALGORITHMS, Count, GradientHyperparams, forget_algorithm
+from rldeck.spec import BUILT_IN_ALGORITHMS, Count, GradientHyperparams
 from rldeck.spec.algorithms.ppo import PPOHyperparams
+from rldeck.spec.plugins.definition import DEFINED
 from rldeck_engine import BundleError, CheckpointError, MismatchError, Trainer, load_policy
 from rldeck_engine.algorithms import OnPolicyAlgorithm
 from rldeck_engine.algorithms.definition import definition_of
@@ -30,7 +31,7 @@ BOUNDED = {"env_id": "toys/Constant-v0", "env_kwargs": {"continuous": True}}  # 
 def forget(name):
     ALGORITHMS.pop(name, None)
     FAMILIES.pop(name, None)
-    forget_algorithm(name)
+    DEFINED.pop(name, None)
 
 
 @pytest.fixture(autouse=True)

@@ -127,7 +127,7 @@ class VecEnv(ABC):
         raise NotImplementedError
 
     def traits(self) -> Traits:
-        """Likewise."""
+        """What the environment says of itself. Only a batch that is taped needs it."""
         raise NotImplementedError
 
     @abstractmethod

@@ -46,7 +46,7 @@ class MaskError(ValueError):
 
 
 def choice_sizes(space: Space) -> tuple[int, ...]:
-    """How many options each choice of an action has. None for a space that cannot be masked."""
+    """How many options each choice of an action has. Empty for a space that cannot be masked."""
     if isinstance(space, spaces.Discrete):
         return (int(space.n),)
     return tuple(space.nvec.ravel().tolist()) if isinstance(space, spaces.MultiDiscrete) else ()

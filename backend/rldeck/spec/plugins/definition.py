@@ -112,10 +112,6 @@ def is_plugins(kind: type) -> bool:
     return kind.__module__.partition(".")[0] not in _LIBRARIES
 
 
-def forget_algorithm(name: str) -> None:
-    DEFINED.pop(name, None)
-
-
 def check_name(name: str) -> None:
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise DefinitionError(
