@@ -1,8 +1,10 @@
 import math
 
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
 from rldeck_engine import Trainer
+from rldeck_engine.envs.families import family_name
 
 ON_POLICY = {"n_envs": 2, "n_steps": 8, "batch_size": 16, "n_epochs": 1}
 HINDSIGHT = {"learning_starts": 20, "batch_size": 8, "buffer_size": 100, "policy_kwargs": {"net_arch": [8]}}
@@ -38,3 +40,9 @@ def test_each_family_trains_under_its_preset(env_id, needs, algo, hyperparams):
     assert math.isfinite(result.score.mean)
     assert any((values != before[name]).any() for name, values in trainer.policy().get_parameters().items())
     trainer.close()
+
+
+def test_a_module_whose_name_only_begins_like_a_familys_is_a_users_own():
+    entries = ["minigrid.envs:EmptyEnv", "minigrid:Env", "minigrid_mazes:Env", "highway_env_mine.roads:Env"]
+    families = [family_name(EnvSpec("Mine-v0", entry)) for entry in entries]
+    assert families == ["minigrid", "minigrid", "other", "other"]

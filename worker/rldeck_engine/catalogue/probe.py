@@ -31,7 +31,7 @@ from rldeck_engine.envs.compiled.choice import (
 )
 from rldeck_engine.envs.data_files import with_data_files
 from rldeck_engine.envs.explanation import explain
-from rldeck_engine.envs.families import FAMILIES, family_of, import_families, prepare_for
+from rldeck_engine.envs.families import FAMILIES, family_name, family_of, import_families, prepare_for
 from rldeck_engine.envs.masks import MaskError, MaskFinder, MaskFormat, choice_sizes, random_action
 from rldeck_engine.envs.pool_options import pool_honours, pool_task
 from rldeck_engine.envs.recipe import EnvRecipe
@@ -42,7 +42,7 @@ _ATARI_ACTIONS = SpaceInfo(kind="discrete", dtype="int64", n=18)
 
 def probe_families(names: list[str]) -> Catalogue:
     import_families(tuple(family for family in FAMILIES if family.name in names))
-    return _probe(spec for spec in list(gym.registry.values()) if _family_name(spec) in names)
+    return _probe(spec for spec in list(gym.registry.values()) if family_name(spec) in names)
 
 
 def probe_plugins(names: list[str], known_ids: list[str]) -> Catalogue:
@@ -71,11 +71,6 @@ def probe_devices() -> Catalogue:
         devices=("cpu", *(name for name, reason in tried.items() if not reason)),
         unusable_devices={name: reason for name, reason in tried.items() if reason},
     )
-
-
-def _family_name(spec: EnvSpec) -> Any:
-    family = family_of(spec)
-    return family.name if family else "other"
 
 
 def _probe(specs: Iterable[EnvSpec], step: bool = False) -> Catalogue:
@@ -120,7 +115,7 @@ def describe_env(spec: EnvSpec, step: bool, kwargs: Mapping[str, Any] | None = N
     metadata = getattr(factory, "metadata", None)
     info = EnvInfo(
         id=spec.id,
-        family=_family_name(spec),
+        family=family_name(spec),
         max_episode_steps=spec.max_episode_steps,
         reward_threshold=spec.reward_threshold,
         kwargs=arguments,
@@ -160,7 +155,7 @@ def _try_out(spec: EnvSpec, step: bool, kwargs: Mapping[str, Any]) -> dict[str, 
         else:
             env = check_beneath_limits(env, spec.id) if step and not family_of(spec) else env
             observation_space, action_space = env.observation_space, env.action_space
-        masks = _play_a_step(env) if step or _family_name(spec) == "toy_text" else None
+        masks = _play_a_step(env) if step or family_name(spec) == "toy_text" else None
     has_both = masks not in (None, "none") and spec.entry_point and spec.vector_entry_point
     return {
         "masks": masks or ("none" if family_of(spec) else None),
@@ -247,7 +242,7 @@ def _required_arguments(spec: EnvSpec, factory: Callable[..., Any]) -> tuple[str
 def _env_arguments(spec: EnvSpec) -> tuple[str, ...] | None:
     factory = _factory(spec.entry_point or spec.vector_entry_point)
     names = _argument_names(factory, skip=0)
-    if names is None and _family_name(spec) == "mujoco" and inspect.isclass(factory):
+    if names is None and family_name(spec) == "mujoco" and inspect.isclass(factory):
         # These hand their other arguments to MujocoEnv, of which only the camera's are left to choose.
         names = (*inspect.signature(factory).parameters, "width", "height", "camera_id", "camera_name")
     if names is None:
@@ -274,7 +269,7 @@ def _factory(entry: Any) -> Any:
 def _vec_env_types(spec: EnvSpec) -> tuple[str, ...]:
     types = ["dummy", "subproc"] if spec.entry_point else []
     # ALE's vector form has preprocessing of its own built in, so its models would not fit the plain game.
-    if spec.vector_entry_point and _family_name(spec) != "atari":
+    if spec.vector_entry_point and family_name(spec) != "atari":
         types.append("native")
     if pool_task(spec):
         types.append("envpool")

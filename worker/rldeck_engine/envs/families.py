@@ -22,11 +22,11 @@ register_ids()
 @dataclass(frozen=True)
 class EnvFamily:
     name: Family
+    """Also that of the extra that installs it."""
     home: str
     """The module under which its environments are defined."""
     needs: str = "gymnasium"
     """The module without which they cannot be made."""
-    extra: str = ""
     ids: str = ""
     """A pattern for the ids that exist only once `needs` is imported."""
 
@@ -36,39 +36,41 @@ class EnvFamily:
 
     @property
     def remedy(self) -> str:
-        return f"It needs a package that is not installed. {how_to_install(self.extra)}"
+        return f"It needs a package that is not installed. {how_to_install(self.name)}"
 
 
 FAMILIES = (
     EnvFamily("classic_control", "gymnasium.envs.classic_control"),
     EnvFamily("toy_text", "gymnasium.envs.toy_text"),
-    EnvFamily("box2d", "gymnasium.envs.box2d", "Box2D", "box2d"),
-    EnvFamily("mujoco", "gymnasium.envs.mujoco", "mujoco", "mujoco"),
-    EnvFamily(
-        "pybullet", "pybullet_envs_gymnasium", "pybullet_envs_gymnasium", "pybullet", r"\w+BulletEnv-v\d+"
-    ),
-    EnvFamily("minigrid", "minigrid", "minigrid", "minigrid", r"(MiniGrid|BabyAI)-.+"),
+    EnvFamily("box2d", "gymnasium.envs.box2d", "Box2D"),
+    EnvFamily("mujoco", "gymnasium.envs.mujoco", "mujoco"),
+    EnvFamily("pybullet", "pybullet_envs_gymnasium", "pybullet_envs_gymnasium", r"\w+BulletEnv-v\d+"),
+    EnvFamily("minigrid", "minigrid", "minigrid", r"(MiniGrid|BabyAI)-.+"),
     EnvFamily(
         "highway",
         "highway_env",
         "highway_env",
-        "highway",
         r"(exit|highway|intersection|lane-keeping|merge|parking|racetrack|roundabout|two-way|u-turn)-.+",
     ),
-    EnvFamily("atari", "ale_py", "ale_py", "atari", r"ALE/.+|\w+NoFrameskip-v\d+"),
+    EnvFamily("atari", "ale_py", "ale_py", r"ALE/.+|\w+NoFrameskip-v\d+"),
 )
 
 
 def family_of(env_spec: EnvSpec) -> EnvFamily | None:
+    """None for a user's own, also in a module such as `minigrid_mazes`."""
     entry = env_spec.entry_point or env_spec.vector_entry_point
-    module = entry if isinstance(entry, str) else getattr(entry, "__module__", "")
-    return next((family for family in FAMILIES if module.startswith(family.home)), None)
+    module = entry.partition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", "")
+    return next((family for family in FAMILIES if f"{module}.".startswith(f"{family.home}.")), None)
+
+
+def family_name(registration: EnvSpec) -> Family:
+    family = family_of(registration)
+    return family.name if family else "other"
 
 
 def is_game(registration: EnvSpec) -> bool:
     """Whether it is an Atari game."""
-    family = family_of(registration)
-    return family is not None and family.name == "atari"
+    return family_name(registration) == "atari"
 
 
 def import_families(families: tuple[EnvFamily, ...] = FAMILIES) -> None:
@@ -112,8 +114,7 @@ def prepare_for(registration: EnvSpec) -> None:
         os.environ["SDL_VIDEODRIVER"] = "offscreen"
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    family = family_of(registration)
-    if family and family.name == "mujoco":
+    if family_name(registration) == "mujoco":
         import mujoco
 
         # Left to itself, MuJoCo writes its warnings to a file in the working folder.

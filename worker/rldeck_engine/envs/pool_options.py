@@ -10,7 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 from rldeck.spec.envpool import POOLED_GAME_ARGUMENTS, STICKINESS, pooled_game_errors
 from rldeck.spec.errors import show
 from rldeck_engine.envs.base import EnvError
-from rldeck_engine.envs.families import family_of, is_game
+from rldeck_engine.envs.families import family_name, is_game
 from rldeck_engine.envs.recipe import NO_LIMIT, EnvRecipe
 
 _RENAMED = {"use_contact_forces": "use_contact_force"}
@@ -29,8 +29,7 @@ def pool_tasks() -> frozenset[str]:
 
 def pool_task(registration: EnvSpec) -> str | None:
     """EnvPool's name for an environment, if it is installed and has one with the same spaces."""
-    family = family_of(registration)
-    if family is None or family.name not in ("classic_control", "box2d", "mujoco", "atari"):
+    if family_name(registration) not in ("classic_control", "box2d", "mujoco", "atari"):
         return None
     game = registration.kwargs.get("game")
     task = f"{game.title().replace('_', '')}-v5" if game else registration.id

@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rldeck.spec import Spec
 from rldeck.spec.video import HOW_TO_RENDER
-from rldeck_engine.envs.families import family_of, has_display, prepare_for
+from rldeck_engine.envs.families import family_name, has_display, prepare_for
 from rldeck_engine.envs.masked_play import offering_masks
 from rldeck_engine.envs.monitor import Monitor, monitor_of
 from rldeck_engine.envs.recipe import EnvRecipe, describe
@@ -34,11 +34,12 @@ class Stage:
         self._id = spec.env_id
         _prepare_to_draw(recipe.registration)
         kwargs = {**recipe.kwargs, "render_mode": "rgb_array"}
-        if _is_mujoco(recipe.registration) and "camera_id" not in kwargs:
+        is_mujoco = family_name(recipe.registration) == "mujoco"
+        if is_mujoco and "camera_id" not in kwargs:
             # Gymnasium's default camera stands still, and a good runner is out of the picture in a second.
             kwargs.setdefault("camera_name", "track")
         env = dataclasses.replace(recipe, kwargs=kwargs).make()
-        if _is_mujoco(recipe.registration):
+        if is_mujoco:
             # Drawn in software, shadows at their usual resolution take half of a frame's time.
             quality = env.get_wrapper_attr("model").vis.quality
             quality.shadowsize = min(quality.shadowsize, 2048)
@@ -66,14 +67,9 @@ def steps_per_second(render_fps: float | None, spec: Spec) -> float:
     return float(render_fps or _DEFAULT_FPS) / float(math.prod(skips))
 
 
-def _is_mujoco(registration: EnvSpec) -> bool:
-    family = family_of(registration)
-    return family is not None and family.name == "mujoco"
-
-
 def _prepare_to_draw(registration: EnvSpec) -> None:
     entry = registration.entry_point
-    if _is_mujoco(registration) and "MUJOCO_GL" not in os.environ and not has_display():
+    if family_name(registration) == "mujoco" and "MUJOCO_GL" not in os.environ and not has_display():
         os.environ["MUJOCO_GL"] = _headless_gl()
     prepare_for(registration)
     metadata = getattr(load_env_creator(entry) if isinstance(entry, str) else entry, "metadata", None)
