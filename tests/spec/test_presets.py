@@ -1,6 +1,7 @@
 import pytest
 
 from rldeck.spec import list_presets, resolve
+from rldeck.spec.presets import overlay
 
 
 def test_every_preset_resolves_without_a_warning_and_can_be_cloned():
@@ -43,6 +44,23 @@ def test_hyperparameters_are_laid_over_the_preset():
 def test_another_class_does_not_inherit_the_presets_arguments():
     given = {"algo": "sac", "env_id": "parking-v0", "hyperparams": {"replay_buffer_class": "ReplayBuffer"}}
     assert resolve(given).spec.hyperparams.her is None
+
+
+@pytest.mark.parametrize(
+    ("algo", "env_id", "hyperparams"),
+    [
+        ("tqc", "parking-v0", {"replay_buffer_class": "her"}),
+        ("a2c", "PongNoFrameskip-v4", {"policy_kwargs": "dict(optimizer_class=RMSpropTFLike)"}),
+    ],
+)
+def test_the_presets_class_keeps_its_arguments_under_another_spelling(algo, env_id, hyperparams):
+    given = {"algo": algo, "env_id": env_id}
+    assert resolve(given | {"hyperparams": hyperparams}).spec == resolve(given).spec
+
+
+def test_arguments_that_came_with_no_class_stay_when_a_trial_or_a_flag_names_one():
+    base, changes = {"optimizer_kwargs": {"weight_decay": 0.1}}, {"optimizer_class": "adamw"}
+    assert overlay(base, changes) == base | changes
 
 
 def test_a_dqn_variant_differs_from_the_tuned_preset_by_its_idea_alone():

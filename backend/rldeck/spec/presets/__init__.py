@@ -9,13 +9,15 @@ from importlib.resources import files
 from typing import Any
 
 import yaml
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
 from rldeck.spec.algorithms import BUILT_IN_ALGORITHMS
 from rldeck.spec.catalogue import Catalogue, Family, Record
 from rldeck.spec.definitions import Definition, list_definitions
 from rldeck.spec.errors import show, suggest
 from rldeck.spec.expressions import read_expression
+from rldeck.spec.policies import OptimizerName
+from rldeck.spec.replay import BufferName
 from rldeck.text import listed
 
 FORMAT = 1
@@ -25,7 +27,11 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MAY_BE_EXPRESSIONS = ("policy_kwargs", "optimizer_kwargs", "replay_buffer_kwargs", "normalize", "env_kwargs")
 # Mappings that are one value. So is a schedule, and each argument of an environment.
 _WHOLE = ("net_arch", "features_extractor_kwargs", "env_wrapper", "callback")
-_ARGUMENTS_OF = {"optimizer_class": "optimizer_kwargs", "replay_buffer_class": "replay_buffer_kwargs"}
+# The fields that name a class, each with the field of its arguments, and its reader.
+_CLASSES: dict[str, tuple[str, TypeAdapter[Any]]] = {
+    "optimizer_class": ("optimizer_kwargs", TypeAdapter(OptimizerName)),
+    "replay_buffer_class": ("replay_buffer_kwargs", TypeAdapter(BufferName)),
+}
 
 
 class PresetInfo(Record):
@@ -126,8 +132,8 @@ def _for(algorithm: Definition, preset: PresetInfo) -> PresetInfo:
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`changes` over `base`. Mappings of options are merged key by key; any other value is replaced."""
     merged = dict(base)
-    for choice, arguments in _ARGUMENTS_OF.items():
-        if choice in changes and changes[choice] != merged.get(choice):
+    for choice, (arguments, reader) in _CLASSES.items():
+        if choice in changes and choice in base and not _is_same_class(reader, changes[choice], base[choice]):
             merged.pop(arguments, None)  # they were meant for another class
     for key, value in changes.items():
         earlier, options = merged.get(key), value
@@ -142,6 +148,14 @@ def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         else:
             merged[key] = value
     return merged
+
+
+def _is_same_class(reader: TypeAdapter[Any], one: object, other: object) -> bool:
+    """However each is spelled: `her` is `HerReplayBuffer`."""
+    try:
+        return bool(reader.validate_python(one) == reader.validate_python(other))
+    except ValidationError:  # which is reported later, with its field
+        return one == other
 
 
 def read_options(value: object) -> Any:
