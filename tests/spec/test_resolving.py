@@ -15,6 +15,7 @@ from rldeck.spec import (
     merge_catalogues,
     resolve,
 )
+from rldeck.spec.code import training_names
 
 CARTPOLE = {"algo": "ppo", "env_id": "CartPole-v1"}
 
@@ -152,6 +153,12 @@ def test_an_entrys_budget_arguments_and_callbacks_are_kept():
     assert (spec.n_timesteps, spec.env_kwargs) == (20_000, {"a": 1, "b": 3})
     assert [callback.name for callback in spec.callbacks] == ["best_training_return", "mine"]
     assert len(entry) == 3
+
+
+def test_an_environment_that_only_evaluations_are_given_is_pinned_too():
+    inner = {"env_kwargs": {"inner": "Easy-v0"}, "eval_env_kwargs": {"inner": "Hard-v0"}}
+    names = training_names(resolve({"algo": "ppo", "env_id": "Outer-v0"} | inner).spec)
+    assert (names["env:Easy-v0"], names["env:Hard-v0"]) == ("env_kwargs", "eval_env_kwargs")
 
 
 def test_merged_catalogues_offer_what_any_worker_has(catalogue):

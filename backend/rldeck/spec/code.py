@@ -75,7 +75,13 @@ class Code(Record):
 def bare_environment_names(spec: Spec) -> dict[str, str]:
     """What a plugin would have to register to have a part in the environment, each with the spec's field."""
     # One environment may make another, whose id it is given.
-    inner = {f"env:{value}": "env_kwargs" for value in spec.env_kwargs.values() if isinstance(value, str)}
+    arguments = {"eval_env_kwargs": spec.eval_env_kwargs or {}, "env_kwargs": spec.env_kwargs}
+    inner = {
+        f"env:{value}": field
+        for field, kwargs in arguments.items()
+        for value in kwargs.values()
+        if isinstance(value, str)
+    }
     return inner | {f"env:{spec.env_id}": "env_id"}
 
 
