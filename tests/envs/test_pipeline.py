@@ -4,7 +4,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from rldeck_engine.envs import EnvError, ObsPipeline, make_env, make_vec_env, obs_parts
+from rldeck.spec import Catalogue, EnvInfo, fit_spaces, resolve
+from rldeck_engine.envs import EnvError, ObsPipeline, describe_space, make_env, make_vec_env, obs_parts
 from tests.envs.toys import random_actions, spec_for
 
 
@@ -107,3 +108,20 @@ def test_a_pipeline_tells_batches_from_single_observations_and_refuses_other_sha
     assert (batch.shape, batch.dtype, single) == ((5, 4), np.float32, False)
     with pytest.raises(ValueError, match=r"shape \(3,\), but the policy takes \(4,\)"):
         pipeline([1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("space", "policy"),
+    [
+        (gym.spaces.Dict(board=gym.spaces.Box(0, 1, (3, 8, 8), np.uint8)), "MultiInputPolicy"),
+        (gym.spaces.Box(0, 1, (40, 40, 2), np.uint8), "MlpPolicy"),
+        (gym.spaces.Box(0, 255, (40, 40, 2), np.uint8), "CnnPolicy"),
+    ],
+)
+def test_a_submission_and_its_run_agree_on_what_is_an_image(space, policy):
+    actions = gym.spaces.Discrete(2)
+    given, acting = describe_space(space), describe_space(actions)
+    info = EnvInfo(id="Mine-v0", observation_space=given, action_space=acting)
+    spec = resolve({"algo": "ppo", "env_id": info.id}, Catalogue(environments={info.id: info})).spec
+    seen = describe_space(ObsPipeline(space, actions).observation_space)
+    assert fit_spaces(spec, seen, acting).hyperparams.policy == policy

@@ -54,12 +54,18 @@ class SpaceInfo(Record):
     """Whether every bound of a Box is finite."""
     huge_bounds: tuple[float, float] | None = None
     """A Box's lowest and highest bound, where they are so far apart that they stand for no limit."""
+    narrow_bytes: bool = False
+    """Whether a Box of uint8 has other bounds than 0 and 255, as a board has. It is then no image."""
     spaces: dict[str, "SpaceInfo"] = Field(default_factory=dict)
     """The entries of a Dict, or of a Tuple under "0", "1" and so on."""
 
     @property
+    def holds_pixels(self) -> bool:
+        return self.kind == "box" and self.dtype == "uint8" and not self.narrow_bytes
+
+    @property
     def is_image(self) -> bool:
-        return self.kind == "box" and len(self.shape) == 3 and self.dtype == "uint8"
+        return self.holds_pixels and len(self.shape) == 3
 
     @property
     def image_shape(self) -> tuple[int, ...]:

@@ -80,7 +80,7 @@ def _wrap(wrapper: Wrapper, space: SpaceInfo, action: SpaceInfo) -> SpaceInfo:
             raise ValueError(f"The {wrapper.name} wrapper needs {what}, and the observations are {space}.")
 
     kwargs = wrapper.kwargs
-    pixels = space.kind == "box" and space.dtype == "uint8" and len(space.shape) in (2, 3)
+    pixels = space.holds_pixels and len(space.shape) in (2, 3)
     match wrapper.name:
         case "atari":
             need(pixels, "an Atari game's screen")

@@ -8383,6 +8383,12 @@ export interface components {
                 number
             ] | null;
             /**
+             * Narrow Bytes
+             * @description Whether a Box of uint8 has other bounds than 0 and 255, as a board has. It is then no image.
+             * @default false
+             */
+            narrow_bytes: boolean;
+            /**
              * Spaces
              * @description The entries of a Dict, or of a Tuple under "0", "1" and so on.
              */

@@ -23,12 +23,11 @@ _WIDEST_REAL_RANGE = 1e9
 
 def is_image(space: Space) -> bool:
     """Whether a space holds pictures: three axes of bytes from 0 to 255."""
-    return (
-        isinstance(space, spaces.Box)
-        and len(space.shape) == 3
-        and space.dtype == np.uint8
-        and bool(np.all(space.low == 0) and np.all(space.high == 255))
-    )
+    return isinstance(space, spaces.Box) and len(space.shape) == 3 and _holds_pixels(space)
+
+
+def _holds_pixels(space: spaces.Box) -> bool:
+    return bool(space.dtype == np.uint8 and np.all(space.low == 0) and np.all(space.high == 255))
 
 
 def allocate(space: Space, count: int) -> Obs:
@@ -77,7 +76,10 @@ def describe_space(space: Space) -> SpaceInfo:
     if isinstance(space, spaces.Box):
         bounded = space.is_bounded()
         huge = _huge_bounds(space) if bounded else None
-        return SpaceInfo(kind="box", shape=shape, dtype=dtype, bounded=bounded, huge_bounds=huge)
+        narrow = dtype == "uint8" and not _holds_pixels(space)
+        return SpaceInfo(
+            kind="box", shape=shape, dtype=dtype, bounded=bounded, huge_bounds=huge, narrow_bytes=narrow
+        )
     if isinstance(space, spaces.Discrete):
         return SpaceInfo(kind="discrete", dtype=dtype, n=int(space.n))
     if isinstance(space, spaces.MultiDiscrete):
