@@ -13,7 +13,7 @@ from rldeck.features.studies import trials
 from rldeck.features.studies.scheduler import advance_unattended
 from rldeck.schemas.requests.studies import Extension
 from rldeck.spec import Catalogue, resolve
-from rldeck.store import jobs
+from rldeck.store import bulk, jobs
 from rldeck.store.artifacts import Artifacts
 from rldeck.store.tables import Checkpoint, Experiment, Job, Trial
 from rldeck_worker.training.trial import ReportToStudy
@@ -153,6 +153,19 @@ def test_a_retry_undoes_a_cancel_in_the_search_and_in_the_confirmation(bench):
     seen = confirm(study)
     assert (seen.status, seen.best.number, seen.counts) == ("finished", 1, {"complete": 3})
     assert not any("The grid has" in warning for warning in seen.warnings)
+
+
+def test_a_trial_that_is_retried_in_a_paused_study_waits_with_it(bench):
+    study = bench(n_trials=2, n_jobs=2)
+    first = study.look().trials[0]
+    with study.store.write() as session:
+        bulk.stop_jobs(session, "cancelled", Job.experiment_id == first.experiment_id)
+    assert [trial.state for trial in study.look().trials] == ["cancelled", "queued"]
+    study.steer(studies.pause)
+    study.steer(studies.retry)
+    assert [trial.state for trial in study.look().trials] == ["paused", "paused"]
+    study.steer(studies.resume)
+    assert [trial.state for trial in study.look().trials] == ["queued", "queued"]
 
 
 def test_an_evaluation_that_a_trial_makes_as_it_is_cancelled_is_there_after_a_retry(bench):

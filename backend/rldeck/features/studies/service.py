@@ -149,11 +149,13 @@ def extend(session: Session, study: Study, extension: Extension) -> None:
 
 def _search_again(session: Session, study: Study) -> None:
     """The scheduler runs whatever trials are left, confirms the best, and names the winner anew."""
-    study.status = "paused" if study.status == "paused" else "running"
-    study.phase = "search"
+    was_paused = study.status == "paused"
+    study.status, study.phase = "running", "search"
     study.winner = study.standings = study.error = study.searched_at = study.finished_at = None
     confirmations = select(Confirmation.experiment_id).filter_by(study_id=study.id)
     bulk.retry_cancelled(session, Job.experiment_id.in_(confirmations))
+    if was_paused:  # what has been retried waits with the rest
+        pause(session, study)
 
 
 def remove(database: Database, artifacts: Artifacts, study_id: str) -> None:
