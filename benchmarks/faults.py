@@ -121,7 +121,7 @@ class Chaos:
 
 
 def check(lab: Lab, runs: list[dict[str, Any]], undisturbed: dict[int, Any]) -> bool:
-    wait_until(lambda: lab.get("/jobs")["total"] == 0, "the queue to empty", timeout=900, every=0.5)
+    lab.wait_until_idle(timeout=900, every=0.5)
     ended = [lab.get(f"/runs/{run['id']}") for run in runs]
     finished = [run for run in ended if run["status"] == "finished"]
     same = [run for run in finished if faults.outcome(lab, run["id"]) == undisturbed[run["seed"]]]

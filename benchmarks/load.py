@@ -20,7 +20,6 @@ import numpy as np
 
 from tests.support import faults
 from tests.support.server import Server
-from tests.support.waiting import wait_until
 
 TAGS = [f"train/metric_{number}" for number in range(5)]
 POINTS_PER_TAG = 10  # in each batch, and a batch a second: 50 points a second
@@ -141,9 +140,7 @@ def queue_load(server: Server, args: argparse.Namespace) -> bool:
         "n_final_episodes": 0,
     }
     path = f"/experiments/{server.submit(**short, seeds=args.runs or 1000)['id']}"
-    wait_until(
-        lambda: server.get("/jobs", limit=1)["total"] == 0, "the queue to empty", timeout=3600, every=1
-    )
+    server.wait_until_idle(timeout=3600, every=1)
     runs = server.get(path)["runs"]
 
     def ran_once(run: dict[str, Any]) -> bool:

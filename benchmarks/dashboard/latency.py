@@ -7,7 +7,6 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks.dashboard.common import RETURN_TAG, new_tab, report
 from tests.support.server import Server
-from tests.support.waiting import wait_until
 
 _REPEATS = 5
 _WATCH_SECONDS = 15
@@ -40,7 +39,7 @@ def first_point(browser: Browser, server: Server) -> None:
     server.api.delete(f"/experiments/{server.get('/experiments')['items'][0]['id']}")
     seconds = []
     for _ in range(_REPEATS):
-        wait_until(lambda: server.get("/jobs")["total"] == 0, "an idle worker")
+        server.wait_until_idle()
         with new_tab(browser, server) as page:
             page.goto("/")
             button = page.get_by_role("button", name="Try an example")

@@ -7,7 +7,6 @@ from benchmarks.training.peers import run_peer
 from benchmarks.training.product import finished, seconds_between, serve
 from benchmarks.training.races import Verdict
 from tests.support.server import Server
-from tests.support.waiting import wait_until
 
 _TASK = {"algo": "ppo", "env_id": "CartPole-v1"}
 _SEEDS, _FIRST_SEED = 100, 10_000  # beyond those on which the preset was found and confirmed
@@ -48,7 +47,7 @@ def measure_many_seeds(repeats: int, versions: dict[str, str]) -> Iterator[Verdi
 def _train(server: Server, seeds: list[int]) -> tuple[float, list[float]]:
     """Each run's closing score, and the time to the last score. A best checkpoint's comes after its run's."""
     experiment = finished(server, server.post("/experiments", _TASK | {"preset": "fast", "seeds": seeds}))
-    wait_until(lambda: server.get("/jobs")["total"] == 0, "the last evaluations", timeout=3600, every=0.5)
+    server.wait_until_idle(timeout=3600, every=0.5)
     runs = experiment["runs"]
     rescores = [server.get(f"/runs/{run['id']}/evaluations")["items"][0] for run in runs]
     if failed := [each["error"] for each in rescores if each["status"] != "finished"]:

@@ -13,9 +13,8 @@ from tests.support.holding import stop_after
 from tests.support.server import Server
 
 PLUGIN = Path(__file__).parents[2] / "examples" / "own_algorithm.py"
-# The delay leaves time to pause it.
-SPEC = {"algo": "reinforce", "n_timesteps": 1000, "eval_freq": 500, "hyperparams": {"n_steps": 100}}
-SLOW = {"env_id": "FaultyCartPole-v0", "env_kwargs": {"delay": 0.003}}
+SPEC = {"algo": "reinforce", "env_id": "FaultyCartPole-v0", "n_timesteps": 1000, "eval_freq": 500}
+SPEC |= {"hyperparams": {"n_steps": 100}}
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +26,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(site):
-    return f"/runs/{site.train(**SPEC | SLOW)['runs'][0]['id']}"
+    return f"/runs/{site.train(**SPEC)['runs'][0]['id']}"
 
 
 def model(site, run, kind="bundle"):
@@ -39,7 +38,9 @@ def model(site, run, kind="bundle"):
 
 
 def test_a_paused_run_ends_with_the_same_weights(site, run):
-    paused = stop_after(site, site.submit(**SPEC | SLOW)["runs"][0]["id"], 100)
+    # The delay leaves ten seconds to pause it.
+    slow = site.submit(**SPEC, env_kwargs={"delay": 0.012}, eval_env_kwargs={"delay": 0})
+    paused = stop_after(site, slow["runs"][0]["id"], 100)
     assert paused["step"] < SPEC["n_timesteps"]
     site.post(f"/runs/{paused['id']}/resume")
     site.wait(resumed := f"/runs/{paused['id']}")

@@ -117,7 +117,8 @@ def test_an_urgent_experiment_overtakes_the_queue(server):
         "both slots",
     )
     patient, urgent = server.submit(**TINY, seeds=2), server.submit(**TINY, priority=10)
-    queued = [job["experiment_id"] for job in server.get("/jobs")["items"] if job["status"] == "queued"]
+    trainings = [job for job in server.get("/jobs")["items"] if job["kind"] == "train"]
+    queued = [job["experiment_id"] for job in trainings if job["status"] == "queued"]
     assert queued == [urgent["id"], patient["id"], patient["id"]]
     server.post(f"/experiments/{blocker['id']}/cancel")
     patient, urgent = (server.wait(f"/experiments/{each['id']}") for each in (patient, urgent))

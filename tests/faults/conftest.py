@@ -70,6 +70,8 @@ def undisturbed(setup):
 
 @pytest.fixture
 def trial(setup, cues, undisturbed):
+    setup.wait_until_idle()  # the tests take the only job for the trial's
+    faults.wait_until_gone(faults.job_processes(setup))
     trial = Trial(setup, cues, undisturbed)
     yield trial
     (cues / "slow").unlink(missing_ok=True)

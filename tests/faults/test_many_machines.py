@@ -144,7 +144,6 @@ class TestManyMachines(FaultsAnywhere):
             for path in others:
                 setup.post(f"{path}/resume")
         setup.wait(unfit)
-        wait_until(lambda: not setup.get("/jobs")["total"], "the runs' own evaluations")
 
     def test_postgres_is_down_for_longer_than_any_limit(self, trial, own_postgres):
         own_postgres.stop()

@@ -146,7 +146,7 @@ class TestOneMachine(FaultsAnywhere):
 
 def test_long_jobs_hold_up_no_other_kind_and_only_a_render_that_hangs_is_ended(setup):
     run = f"/runs/{setup.train(env_id='FaultyCartPole-v0')['runs'][0]['id']}"
-    wait_until(lambda: not setup.get("/jobs")["total"], "the run's own evaluation")
+    setup.wait_until_idle()
 
     def order(kind, **body):
         return f"/{kind}/{setup.post(f'{run}/{kind}', body)['id']}"

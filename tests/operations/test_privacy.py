@@ -54,6 +54,7 @@ def test_folders_made_beforehand_keep_their_mode_and_show_nothing(tmp_path):
     settings = {"RLDECK_ARTIFACTS_URL": str(models)}
     with Server(data, env=settings) as server:
         server.train()
+        server.wait_until_idle()
         assert (data / "rldeck.db-wal").exists()
         assert open_to_others(data) == {"notes.txt"}
     assert list(models.glob("runs/*/*/*/final*.zip"))

@@ -9,7 +9,6 @@ from rldeck import Writer
 from tests.support.api import TINY
 from tests.support.holding import stop_after
 from tests.support.server import Server
-from tests.support.waiting import wait_until
 
 PLUGIN = Path(__file__).with_name("lanes.py")
 SMALL = {"policy_kwargs": {"net_arch": [8]}}
@@ -42,7 +41,7 @@ def fill(server: Server) -> Stored:
     for add in (_trainings, _pinned_code, _script, _grid, _logs, _media, _study):
         add(server, stored)
     server.post("/tokens", {"name": "reader", "read_only": True})
-    wait_until(lambda: server.get("/jobs")["total"] == 0, "the queue to empty")
+    server.wait_until_idle()
 
     for experiment in server.get("/experiments")["items"]:
         for run in (f"/runs/{each['id']}" for each in experiment["runs"]):

@@ -68,6 +68,10 @@ class ApiCalls:
 
         return wait_until(look, f"{path} to be {status}", timeout)
 
+    def wait_until_idle(self, timeout: float = 180, every: float = 0.05) -> None:
+        """Until no job runs or is queued. A best checkpoint's evaluation outlasts its training."""
+        wait_until(lambda: not self.get("/jobs", limit=1)["total"], "the queue to empty", timeout, every)
+
     def train(self, **fields: Any) -> Any:
         """A finished experiment."""
         return self.wait(f"/experiments/{self.submit(**fields)['id']}")

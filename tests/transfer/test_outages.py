@@ -17,6 +17,8 @@ from tests.logs.files import EVENTS, ramp
 from tests.support.server import Server
 from tests.support.waiting import wait_until
 
+SEEDS = 200  # so many that their import is still under way when the server is killed
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
@@ -39,7 +41,7 @@ def test_a_killed_server_costs_no_point_and_leaves_no_half_made_run(project, ser
     try:
         assert writer.flush(120)
         records = b"".join(scalar_records([("r", make_points(range(300), 1.0))]))
-        started = project.send({f"ppo/{seed}/{EVENTS}": records for seed in range(60)}).json()
+        started = project.send({f"ppo/{seed}/{EVENTS}": records for seed in range(SEEDS)}).json()
         wait_until(project.experiments, "the import's first run", every=0.005)
         server.kill()
         database = Database(Settings(data_dir=server.data_dir).database)
@@ -57,8 +59,8 @@ def test_a_killed_server_costs_no_point_and_leaves_no_half_made_run(project, ser
     assert server.get(f"/runs/{writer.run_id}")["status"] == "finished"
 
     report = server.wait(f"/imports/{started['id']}")
-    assert [(run["change"], run["points"]) for run in report["runs"]] == [("created", 300)] * 60
-    assert project.seeds() == [("ppo", list(range(60)))]
+    assert [(run["change"], run["points"]) for run in report["runs"]] == [("created", 300)] * SEEDS
+    assert project.seeds() == [("ppo", list(range(SEEDS)))]
     wait_until(lambda: not any((server.data_dir / "artifacts" / "uploads").iterdir()), "the upload's removal")
 
 
