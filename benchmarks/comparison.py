@@ -1,7 +1,5 @@
 """The time to draw a comparison of 100 runs of 100,000 points: python -m benchmarks.comparison"""
 
-import shutil
-import sys
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -15,7 +13,7 @@ from rldeck.settings import Settings
 from rldeck.store import series
 from rldeck.store.database import Database
 from rldeck.store.tables import Experiment, Run
-from tests.browser.chromium import CHROMIUM_NAMES, build_dashboard, launch
+from tests.browser.chromium import find_and_build, launch
 from tests.support.server import Server
 
 RUNS, POINTS, REPEATS, TARGET_SECONDS = 100, 100_000, 3, 2.0
@@ -86,10 +84,7 @@ def seconds_to_draw(browser: Browser, server: Server, ids: list[str], from_link:
 
 
 def main() -> None:
-    chromium, npm = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None), shutil.which("npm")
-    if chromium is None or npm is None:
-        sys.exit("This needs chromium and npm.")
-    build_dashboard(npm)
+    chromium = find_and_build()
     print(f"Medians of {REPEATS}; the target is {TARGET_SECONDS:g} s.\n")
     print("| experiments × seeds | steps | from the list, s | from a link, s |")
     print("| --- | --- | --- | --- |")

@@ -14,37 +14,25 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from datetime import datetime
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import optuna
-import psutil
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from scipy.stats import ttest_ind
 
+from benchmarks.logs.timing import cpu_seconds
+from benchmarks.training.peers import ONE_THREAD
+from benchmarks.training.product import seconds_between
 from tests.support.server import Server
 from tests.support.waiting import wait_until
 
 ENV_ID = "CartPole-v1"
 N_STARTUP_TRIALS = 10
 FRESH_SEEDS = 5000  # beyond those of the search and of its confirmation
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 Result = dict[str, Any]
-
-
-def cpu_seconds(server: Server) -> float:
-    """Of the whole server: the API, the worker, and its jobs, ended or not."""
-    total = 0.0
-    for process in server.processes():
-        try:
-            times = process.cpu_times()
-        except psutil.NoSuchProcess:
-            continue
-        total += times.user + times.system + times.children_user + times.children_system
-    return total
 
 
 def fresh_scores(server: Server, submission: Result, args: argparse.Namespace) -> list[float]:
@@ -61,7 +49,7 @@ def run_rldeck(args: argparse.Namespace, folder: Path) -> Result:
     request = {"n_trials": args.trials, "n_evaluations": args.evaluations, "seed": args.seed}
     with Server(folder / "data", slots=args.cores, env=ONE_THREAD) as server:
         wait_until(lambda: server.get("/health")["workers"], "the worker", timeout=900)
-        before = cpu_seconds(server)
+        before = cpu_seconds(server.process.pid)
         study = server.post("/studies", request | {"spec": spec, "n_startup_trials": N_STARTUP_TRIALS})
 
         def ended() -> bool:
@@ -69,24 +57,19 @@ def run_rldeck(args: argparse.Namespace, folder: Path) -> Result:
             return bool(summary["searched_at"] or summary["finished_at"])
 
         wait_until(ended, "the search", timeout=7200, every=0.5)
-        cpu = cpu_seconds(server) - before
+        cpu = cpu_seconds(server.process.pid) - before
         study = server.wait(f"/studies/{study['id']}", timeout=7200)
 
         winner = server.get(f"/studies/{study['id']}/trials/best")["submission"]
         rivals = {"winner": winner, "SB3's defaults": spec | {"preset": "defaults"}}
         scores = {name: fresh_scores(server, each, args) for name, each in rivals.items()}
 
-    def since_start(moment: str) -> float:
-        return (
-            datetime.fromisoformat(study[moment]) - datetime.fromisoformat(study["created_at"])
-        ).total_seconds()
-
     return {
-        "wall": since_start("searched_at"),
+        "wall": seconds_between(study["created_at"], study["searched_at"]),
         "cpu": cpu,
         "trials": study["counts"],
         "best_value": study["leader"]["value"],
-        "wall_with_confirmation": since_start("finished_at"),
+        "wall_with_confirmation": seconds_between(study["created_at"], study["finished_at"]),
         "winner": study["best"],
         "on_fresh_seeds": {name: {"mean": fmean(each), "scores": each} for name, each in scores.items()},
         "p_value_welch": float(ttest_ind(*scores.values(), equal_var=False).pvalue),

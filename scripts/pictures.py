@@ -6,8 +6,6 @@ It needs Chromium, npm and the environment that ./scripts/test makes.
 import argparse
 import io
 import re
-import shutil
-import sys
 import tempfile
 from pathlib import Path
 from typing import Literal
@@ -15,7 +13,7 @@ from typing import Literal
 from PIL import Image
 from playwright.sync_api import Page, expect
 
-from tests.browser.chromium import CHROMIUM_NAMES, HEADLESS_SHELL, build_dashboard, launch
+from tests.browser.chromium import HEADLESS_SHELL, find_and_build, launch
 from tests.manual import pages
 from tests.support.server import Server
 
@@ -158,11 +156,7 @@ def inspect(page: Page, camera: Camera) -> None:
 
 
 def tutorial(folder: Path) -> None:
-    chromium = next(filter(None, map(shutil.which, (HEADLESS_SHELL, *CHROMIUM_NAMES))), None)
-    npm = shutil.which("npm")
-    if chromium is None or npm is None:
-        sys.exit("This needs chromium and npm.")
-    build_dashboard(npm)
+    chromium = find_and_build(HEADLESS_SHELL)
     expect.set_options(timeout=PATIENCE_MS)
     # With more slots, the training would be over before the camera had a second frame.
     with Server(folder / "data", slots=1) as server, launch(chromium) as browser:

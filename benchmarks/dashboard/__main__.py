@@ -1,13 +1,11 @@
 """The dashboard's figures: python -m benchmarks.dashboard [first-point live inspector list memory]"""
 
 import argparse
-import shutil
-import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.dashboard import inspector, latency, listing, memory
-from tests.browser.chromium import CHROMIUM_NAMES, build_dashboard, launch
+from tests.browser.chromium import find_and_build, launch
 from tests.support.server import Server
 
 PARTS = ("first-point", "live", "inspector", "list", "memory")
@@ -21,10 +19,7 @@ def main() -> None:
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"There is no part {unknown.pop()!r}.")
     parts = options.parts or PARTS
-    chromium, npm = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None), shutil.which("npm")
-    if chromium is None or npm is None:
-        sys.exit("This needs chromium and npm.")
-    build_dashboard(npm)
+    chromium = find_and_build()
 
     with (
         tempfile.TemporaryDirectory() as folder,

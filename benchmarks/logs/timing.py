@@ -15,16 +15,17 @@ class Cost(NamedTuple):
 
 
 def measure(work: Callable[[], object], server_pid: int | None = None) -> Cost:
-    before = _cpu_seconds(server_pid)
+    before = cpu_seconds(server_pid)
     own, began = time.thread_time(), time.perf_counter()
     work()
     wall, own = time.perf_counter() - began, time.thread_time() - own
     if server_pid:
         time.sleep(0.3)  # a job's process is counted once its parent has reaped it
-    return Cost(wall, own + _cpu_seconds(server_pid) - before)
+    return Cost(wall, own + cpu_seconds(server_pid) - before)
 
 
-def _cpu_seconds(pid: int | None) -> float:
+def cpu_seconds(pid: int | None) -> float:
+    """Of a process and all that it has started, ended or not."""
     total = 0.0
     for process in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)) if pid else ():
         with suppress(psutil.NoSuchProcess):

@@ -1,6 +1,8 @@
 """The built dashboard in a real Chromium, for the tests and the benchmarks."""
 
+import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +34,16 @@ def build_dashboard(npm: str) -> None:
             subprocess.run(
                 [npm, "run", "--silent", "build"], cwd=FRONTEND, check=True, stdout=subprocess.DEVNULL
             )
+
+
+def find_and_build(*preferred: str) -> str:
+    """For benchmarks and scripts, which cannot skip: Chromium's path, once the dashboard is built."""
+    chromium = next(filter(None, map(shutil.which, (*preferred, *CHROMIUM_NAMES))), None)
+    npm = shutil.which("npm")
+    if chromium is None or npm is None:
+        sys.exit("This needs chromium and npm.")
+    build_dashboard(npm)
+    return chromium
 
 
 @contextmanager
