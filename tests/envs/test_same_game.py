@@ -4,15 +4,19 @@ import multiprocessing
 from types import SimpleNamespace
 from typing import get_args
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.envs.classic_control import PendulumEnv
+from gymnasium.envs.registration import EnvSpec
 
 from rldeck.spec import SpecError, resolve
 from rldeck.spec.catalogue import VecEnvType
 from rldeck.spec.components import WRAPPERS
+from rldeck.spec.time_limits import EVALUATION_STEP_LIMIT
 from rldeck_engine import Trainer, load_policy
 from rldeck_engine.envs import InProcessVecEnv, make_env, make_vec_env, obs_parts, subproc
+from rldeck_engine.envs.recipe import default_cut
 from rldeck_engine.plugins import register_env
 from rldeck_engine.rendering import render_video
 from rldeck_engine.rendering.stage import Stage
@@ -144,6 +148,12 @@ def test_a_video_shows_the_episode_that_an_evaluation_scores(tmp_path):
         score, policy = trainer.evaluate(1, seed=5), trainer.policy()
     video = render_video(policy, tmp_path / "video.gif", seed=5, width=16)
     assert (video.returns, video.lengths) == (pytest.approx(score.returns), [6])
+
+
+def test_an_argument_named_game_does_not_pass_for_a_time_limit(monkeypatch):
+    own = EnvSpec("OwnGame-v0", entry_point=lambda game: PendulumEnv(), kwargs={"game": "swing"})
+    monkeypatch.setitem(gymnasium.registry, own.id, own)
+    assert default_cut(spec_for(own.id), {}) == EVALUATION_STEP_LIMIT
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,8 @@ def allows_one_instance(env: Env) -> bool:
 def default_cut(spec: Spec, env_kwargs: Mapping[str, Any]) -> int | None:
     """The step at which an evaluation ends an episode that nothing else is known to end."""
     registration = find_env(spec.env_id)
-    has_own_limit = registration.max_episode_steps or "game" in registration.kwargs  # Atari games have one.
+    # Atari games state theirs in frames.
+    has_own_limit = registration.max_episode_steps or registration.kwargs.get("max_num_frames_per_episode")
     return None if registration.entry_point is None or has_own_limit else evaluation_cut(spec, env_kwargs)
 
 
