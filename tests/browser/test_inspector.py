@@ -1,5 +1,7 @@
 """The episode inspector in Chromium."""
 
+import re
+
 import pyarrow.parquet as pq
 from PIL import Image
 from playwright.sync_api import expect
@@ -25,17 +27,23 @@ def drag(page, name, positions, start, end):
 
 
 def open_worst(page, server, **fields):
-    run, *_ = server.train(**TINY | fields)["runs"]
-    page.goto(f"/runs/{run['id']}")
+    """From the page of a lone run, or else from that of the experiment."""
+    experiment = server.train(**TINY | fields)
+    run = min(experiment["runs"], key=lambda run: run["score"]["mean"])
+    if len(experiment["runs"]) > 1:
+        page.goto(f"/experiments/{experiment['id']}")
+    else:
+        page.goto(f"/runs/{run['id']}")
     page.get_by_role("link", name="Worst episode").click()
     evaluation = server.get(f"/runs/{run['id']}/score/evaluation")
     episode = server.get(f"/evaluations/{evaluation['id']}/episodes/worst")
     expect(page.get_by_role("heading", level=1)).to_have_text(f"Episode {episode['index']}")
-    return episode
+    expect(page.get_by_role("link", name=f"Seed {run['seed']}", exact=True)).to_be_visible()
+    return episode, run
 
 
 def test_dragging_the_cursor_moves_every_lane_where_there_is_no_video(page, server, project):
-    episode = open_worst(page, server, project=project, env_id="Depot-v0", n_final_episodes=4, seeds=2)
+    episode, run = open_worst(page, server, project=project, env_id="Depot-v0", n_final_episodes=4, seeds=2)
 
     drag(page, "shelf: stock", 7, 0, 4)
 
@@ -60,11 +68,14 @@ def test_dragging_the_cursor_moves_every_lane_where_there_is_no_video(page, serv
     check_accessibility(page)
 
     button(page, "Side by side").click()
-    expect(page.get_by_label("Run", exact=True).locator("option:checked")).to_contain_text("Seed 1")
+    rival = page.get_by_label("Run", exact=True).locator("option:checked")
+    expect(rival).to_contain_text(f"Seed {1 - run['seed']}")
+    page.go_back()
+    expect(page.get_by_text("Depot-v0 · Actions masked")).to_be_visible()
 
 
 def test_the_video_follows_the_cursor_alone_and_side_by_side(page, server, project):
-    episode = open_worst(page, server, project=project, env_kwargs={"max_episode_steps": 7})
+    episode, _ = open_worst(page, server, project=project, env_kwargs={"max_episode_steps": 7})
 
     drag(page, "pole angle", 8, 1, 5)
 
@@ -80,3 +91,13 @@ def test_the_video_follows_the_cursor_alone_and_side_by_side(page, server, proje
     page.wait_for_function(f"fps => ({frames})(fps).join() === '2,2'", arg=episode["fps"])
     button(page, "Play").click()
     expect(page.get_by_role("slider", name="Step")).to_have_attribute("aria-valuetext", "End")
+
+    button(page, "Parquet").click()
+    with page.expect_request(re.compile(r"/file\?run=")):
+        assert pq.read_table(download(page, page.get_by_role("menuitem", name="Parquet of B"))).num_rows == 7
+
+    refusal = {"detail": "It does not repeat."}
+    page.route(re.compile("format=mp4"), lambda route: route.fulfill(status=409, json=refusal))
+    page.reload()
+    expect(page.get_by_text(refusal["detail"])).to_have_count(2)
+    expect(page.get_by_role("button", name=re.compile("Parquet|MP4|GIF"))).to_have_text(["Parquet"])

@@ -121,6 +121,11 @@ def test_partial_results_say_what_they_lack(lab, no_catalogue):
     assert "episodes that gave no number" in words
     assert "Did you mean 'hits'" in lab.api.get(f"{path}/table", params={"metric": "hit"}).text
 
+    retried = lab.api.post(f"{path}/retry").json()
+    statuses = [[each["status"] for each in point["evaluations"]] for point in retried["points"]]
+    assert statuses == [["finished"] * 3, ["finished", "queued", "queued"]]
+    assert (retried["status"], retried["error"]) == ("running", None)
+
 
 def test_an_argument_that_changes_nothing_is_pointed_out(lab, no_catalogue):
     checks = Checks(lab, [1, 2])

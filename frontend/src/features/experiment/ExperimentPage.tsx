@@ -10,6 +10,7 @@ import { RunField } from "@/features/models/RunField";
 import { RobustnessTab } from "@/features/robustness/RobustnessTab";
 import { Videos } from "@/features/rollouts/Videos";
 import { useAddress } from "@/lib/address";
+import { isFields } from "@/lib/objects";
 import { Ago, Chips } from "@/ui/Data";
 import { Page } from "@/ui/Page";
 import { StatusBadge } from "@/ui/Status";
@@ -51,10 +52,12 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
     experiment;
   const perRun = (content: (run: Run) => ReactNode) => <PerRun experiment={experiment}>{content}</PerRun>;
   const withMedia = experiment.runs.filter((run) => run.media_count > 0);
+  const hyperparams = experiment.spec?.hyperparams;
+  const masked = isFields(hyperparams) && hyperparams.action_masking === true && "Actions masked";
   const facts = (
     <>
       <span>
-        {[algo?.toUpperCase(), env_id, ORIGINS[source]].filter(Boolean).join(" · ")} <Ago time={created_at} />
+        {[algo?.toUpperCase(), env_id, masked, ORIGINS[source]].filter(Boolean).join(" · ")} <Ago time={created_at} />
         {created_by && created_by !== "owner" && ` by ${created_by}`}
       </span>
       {code && (

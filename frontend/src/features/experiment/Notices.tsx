@@ -8,6 +8,7 @@ import { withChanges } from "@/lib/address";
 import { waitingTone } from "@/lib/waiting";
 import { Code } from "@/ui/Code";
 import { Notice, Warnings } from "@/ui/Notice";
+import { notesOf } from "./notes";
 import { RemoveButton, RemovedNotice } from "./Removal";
 
 const MAX_FAILURES = 3;
@@ -77,7 +78,7 @@ export function Notices({ experiment, run }: { experiment: Experiment; run?: Run
       {!run && experiment.source !== "trained" && <MixedSettings experiment={experiment} />}
       <Diagnostics experimentId={experiment.id} runId={run?.id} />
       <Warnings messages={run ? [] : experiment.warnings} />
-      <Warnings tone="info" messages={run?.notes ?? []} />
+      <Warnings tone="info" messages={run?.notes ?? notesOf(runs, experiment.warnings)} />
     </>
   );
 }

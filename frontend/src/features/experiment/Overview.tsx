@@ -6,6 +6,7 @@ import {
   formatInterval,
   formatNumber,
   formatPercent,
+  formatShare,
   MISSING,
   plural,
   secondsBetween,
@@ -73,6 +74,20 @@ function StepsStat({ experiment, runs }: { experiment: Experiment; runs: readonl
   );
 }
 
+/** Leads to the closing episodes of the run that scored lowest. */
+function InspectStat({ experiment, runs }: { experiment: Experiment; runs: readonly Run[] }) {
+  const merit = ({ score }: Run) => (typeof score?.mean === "number" ? score.mean : -Number.MAX_VALUE);
+  const [weakest, ...others] = runs.filter(({ score }) => score).sort((a, b) => merit(a) - merit(b));
+  if (!weakest || !experiment.spec) return null;
+  return (
+    <Stat
+      label="Inspect an episode"
+      value={<RankLinks of={`/runs/${weakest.id}`} />}
+      detail={runs.length > 1 && `Of seed ${weakest.seed}${others.length > 0 ? ", which scored lowest" : ""}`}
+    />
+  );
+}
+
 function noScore({ script }: Experiment, subject: Experiment | Run): string {
   if (script) return isActive(subject) ? "Comes when the script ends" : "The script gave none";
   return isActive(subject) ? "Comes with the closing evaluation" : "No closing evaluation";
@@ -104,6 +119,7 @@ export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
           (source === "trained" ? noScore(experiment, experiment) : noReturn(experiment.return_tag, runs))
         }
       />
+      <InspectStat experiment={experiment} runs={runs} />
       {source === "trained" && <ProgressStat subject={experiment} />}
       <Stat label="Seeds" value={runs.length} detail={counts.join(", ")} />
       <StepsStat experiment={experiment} runs={runs} />
@@ -121,10 +137,8 @@ export function RunOverview({ experiment, run }: { experiment: Experiment; run: 
   return (
     <Stats>
       <Stat label="Score" value={formatNumber(scoreOf(run))} detail={basis ?? lack} />
-      {score && experiment.spec && (
-        <Stat label="Inspect an episode" value={<RankLinks of={`/runs/${run.id}`} />} />
-      )}
-      {score?.success_rate != null && <Stat label="Success rate" value={formatPercent(score.success_rate)} />}
+      <InspectStat experiment={experiment} runs={[run]} />
+      {score?.success_rate != null && <Stat label="Success rate" value={formatShare(score.success_rate)} />}
       {trained && <ProgressStat subject={run} />}
       <StepsStat experiment={experiment} runs={[run]} />
       {trained && <TimeStat runs={[run]} />}

@@ -7,13 +7,11 @@ import { type Experiment, onRun, type Run } from "@/api/experiments";
 import { Button, IconButton } from "@/ui/Button";
 import { FormDialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
+import { seedsOf } from "./notes";
 
 async function changeEach(runs: readonly Run[], action: "remove" | "restore"): Promise<void> {
   for (const { id } of runs) await unwrap(api.POST(`/api/v1/runs/{run_id}/${action}`, onRun(id)));
 }
-
-const seedsOf = (runs: readonly Run[]) =>
-  `${runs.length > 1 ? "seeds" : "seed"} ${runs.map(({ seed }) => seed).join(", ")}`;
 
 interface RemoveButtonProps {
   experiment: Experiment;

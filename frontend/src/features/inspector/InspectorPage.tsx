@@ -1,30 +1,22 @@
-import { type UseQueryResult, useMutation, useQuery } from "@tanstack/react-query";
-import { Columns2, FileDown, Film, Hourglass, ImageDown, type LucideIcon, ScanSearch, X } from "lucide-react";
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { Columns2, Hourglass, ScanSearch, X } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link, Navigate, useNavigate, useParams } from "react-router";
 import { type Experiment, experimentQuery, isActive, type Run, runQuery } from "@/api/experiments";
 import { Breadcrumb } from "@/features/experiment/Breadcrumb";
 import { Found } from "@/features/experiment/Found";
-import { KIND_LABELS } from "@/features/models/CheckpointField";
-import { conditionsOf } from "@/features/models/Evaluations";
+import { describeModel } from "@/features/models/CheckpointField";
+import { conditionsOf, type Evaluation } from "@/features/models/Evaluations";
 import { useAddress, withChanges } from "@/lib/address";
-import { downloadBlob } from "@/lib/download";
-import { formatCount, formatNumber, plural } from "@/lib/format";
+import { formatNumber, plural } from "@/lib/format";
 import { Button, LinkButton, Spinner } from "@/ui/Button";
 import { Notice, Warnings } from "@/ui/Notice";
 import { Page } from "@/ui/Page";
 import { Empty, Failure, Skeleton } from "@/ui/States";
+import { Downloads } from "./Downloads";
 import { Picker } from "./Picker";
 import { PlayerDialog } from "./PlayerDialog";
-import {
-  type Evaluation,
-  evaluationQuery,
-  fetchFile,
-  type Source,
-  scoredQuery,
-  traceQuery,
-  UNTIL_MADE,
-} from "./queries";
+import { evaluationQuery, scoredQuery, traceQuery } from "./queries";
 import { byReturn, indexAt, RANKS, type Rank } from "./ranks";
 import { Timeline } from "./Timeline";
 import { endingOf, type Trace } from "./trace";
@@ -35,30 +27,6 @@ const ORIGINS = {
   replayed: "Replayed from its seed, and found the same",
   played: "Played from the same start",
 };
-const MOST_GIF_STEPS = 2000;
-
-const describeModel = ({ checkpoint, checkpoint_step }: Evaluation | Trace) =>
-  `${KIND_LABELS[checkpoint]}, step ${formatCount(checkpoint_step)}`;
-
-interface DownloadProps {
-  source: Source;
-  format: "parquet" | "gif" | "mp4";
-  icon: LucideIcon;
-  children: string;
-}
-
-function Download({ source, format, icon, children }: DownloadProps) {
-  const request = useMutation({
-    mutationFn: () => fetchFile(source, format),
-    onSuccess: ({ blob, name }) => downloadBlob(blob, name),
-    ...UNTIL_MADE,
-  });
-  return (
-    <Button icon={icon} busy={request.isPending} onClick={() => request.mutate()}>
-      {children}
-    </Button>
-  );
-}
 
 function Caption({ trace }: { trace: Trace }) {
   const run = useQuery(runQuery(trace.run_id)).data;
@@ -68,7 +36,7 @@ function Caption({ trace }: { trace: Trace }) {
       <Link className="truncate" to={`/runs/${trace.run_id}`}>
         {name ?? "Run"}, seed {run?.seed}
       </Link>
-      <p className="muted small truncate">{describeModel(trace)}</p>
+      <p className="muted small truncate">{describeModel(trace.checkpoint, trace.checkpoint_step)}</p>
       <p className="small">
         Return {formatNumber(trace.return)} in {plural(trace.length, "step")}
       </p>
@@ -106,6 +74,7 @@ function Inspector({ evaluation, experiment, run }: InspectorProps) {
   const other = useQuery({ ...traceQuery({ ...source, player }), enabled: isPaired });
   const [trace, beside] = [own.data, isPaired ? other.data : undefined];
   const traces = useMemo(() => [trace, beside].filter((each) => each !== undefined), [trace, beside]);
+  const sources = beside ? [source, { ...source, player }] : [source];
 
   const actions = trace && (
     <>
@@ -118,19 +87,7 @@ function Inspector({ evaluation, experiment, run }: InspectorProps) {
           Side by side
         </Button>
       )}
-      <Download source={source} format="parquet" icon={FileDown}>
-        Parquet
-      </Download>
-      {trace.renders && (
-        <Download source={source} format="mp4" icon={Film}>
-          MP4
-        </Download>
-      )}
-      {trace.renders && trace.length <= MOST_GIF_STEPS && (
-        <Download source={source} format="gif" icon={ImageDown}>
-          GIF
-        </Download>
-      )}
+      <Downloads traces={traces} sources={sources} />
     </>
   );
   const outcome = trace && (
@@ -141,7 +98,7 @@ function Inspector({ evaluation, experiment, run }: InspectorProps) {
   );
   const below = (
     <p className="small">
-      <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link> · {describeModel(evaluation)} ·{" "}
+      <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link> · {describeModel(evaluation.checkpoint, evaluation.checkpoint_step)} ·{" "}
       {conditionsOf(evaluation)}
       {trace && ` · ${ORIGINS[trace.origin]}`}
     </p>
@@ -171,7 +128,7 @@ function Inspector({ evaluation, experiment, run }: InspectorProps) {
         <Timeline
           key={`${index} ${beside && JSON.stringify(player)}`}
           traces={traces}
-          sources={[source, { ...source, player }]}
+          sources={sources}
           caption={(each) => <Caption trace={each} />}
         />
       )}

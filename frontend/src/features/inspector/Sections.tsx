@@ -22,7 +22,7 @@ const titled = (name: string, traces: readonly Trace[], side: number) =>
 
 function Section({ title, aside, children }: { title: string; aside?: ReactNode; children: ReactNode }) {
   return (
-    <section className="lanes" aria-label={title}>
+    <section aria-label={title}>
       <div className="lanes-header row">
         <h2>{title}</h2>
         {aside}

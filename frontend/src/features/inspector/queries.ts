@@ -1,9 +1,7 @@
 import { queryOptions } from "@tanstack/react-query";
-import { API_ROOT, ApiError, api, type Schemas, unwrap } from "@/api/client";
+import { API_ROOT, ApiError, api, unwrap } from "@/api/client";
 import { onRun } from "@/api/experiments";
 import { readTrace } from "./trace";
-
-export type Evaluation = Schemas["EvaluationView"];
 
 /** An episode, as it was scored or as another checkpoint plays it. */
 export interface Source {

@@ -13,6 +13,9 @@ export const KIND_LABELS: Record<Checkpoint["kind"], string> = {
   periodic: "Periodic",
 };
 
+export const describeModel = (kind: Checkpoint["kind"], step: number) =>
+  `${KIND_LABELS[kind]}, step ${formatCount(step)}`;
+
 /** What the API calls this checkpoint. */
 export const nameOf = ({ kind, step }: Checkpoint) => (kind === "periodic" ? String(step) : kind);
 
@@ -25,7 +28,7 @@ export function inOrder(checkpoints: readonly Checkpoint[]): Checkpoint[] {
 function describe({ kind, step, rescore, score: whenKept }: Checkpoint): string {
   const score = rescore?.mean ?? whenKept;
   const at =
-    kind === "periodic" ? `Step ${formatCount(step)}` : `${KIND_LABELS[kind]}, step ${formatCount(step)}`;
+    kind === "periodic" ? `Step ${formatCount(step)}` : describeModel(kind, step);
   // A training's own evaluations have few episodes, so they can differ a lot from a score of the same weights.
   const measure = rescore || kind === "final" ? "score" : "roughly";
   return score === null ? at : `${at}, ${measure} ${formatNumber(score)}`;

@@ -11,8 +11,8 @@ import {
   formatCount,
   formatInterval,
   formatNumber,
-  formatPercent,
   formatSetting,
+  formatShare,
   plural,
 } from "@/lib/format";
 import { Button, IconButton } from "@/ui/Button";
@@ -21,10 +21,10 @@ import { Ago, DataTable } from "@/ui/Data";
 import { Dialog } from "@/ui/Dialog";
 import { Empty, Loaded } from "@/ui/States";
 import { StatusBadge } from "@/ui/Status";
-import { KIND_LABELS } from "./CheckpointField";
+import { describeModel } from "./CheckpointField";
 import { EvaluateDialog } from "./EvaluateDialog";
 
-type Evaluation = Schemas["EvaluationView"];
+export type Evaluation = Schemas["EvaluationView"];
 
 function Episodes({
   evaluation: { id, returns, lengths },
@@ -91,7 +91,7 @@ function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen:
   return (
     <tr>
       <th scope="row">
-        {KIND_LABELS[checkpoint]}, step {formatCount(checkpoint_step)}
+        {describeModel(checkpoint, checkpoint_step)}
         <p className="muted small wrap">{conditionsOf(evaluation)}</p>
         <OtherCode evaluation={evaluation} />
         {evaluation.returns && <RankLinks of={`/evaluations/${id}`} />}
@@ -101,7 +101,7 @@ function EvaluationRow({ evaluation, onOpen }: { evaluation: Evaluation; onOpen:
       <td className="right number">
         {status === "finished" ? formatNumber(mean) : <StatusBadge status={status} />}
         <p className="muted small">{formatInterval(ci?.[0], ci?.[1])}</p>
-        {success_rate !== null && <p className="muted small">{formatPercent(success_rate)} success</p>}
+        {success_rate !== null && <p className="muted small">{formatShare(success_rate)} success</p>}
         {Object.entries(evaluation.metrics).map(([key, value]) => (
           <p key={key} className="muted small wrap">
             {key} {formatNumber(value)}
@@ -127,8 +127,10 @@ export function Evaluations({ run }: { run: Run }) {
   const [opened, setOpened] = useState<Evaluation | null>(null);
   const query = useQuery({
     queryKey: ["jobs", "evaluate", run.id],
-    queryFn: async () => (await unwrap(api.GET("/api/v1/runs/{run_id}/evaluations", onRun(run.id)))).items,
+    queryFn: () => unwrap(api.GET("/api/v1/runs/{run_id}/evaluations", onRun(run.id))),
   });
+  const { items = [], total = 0 } = query.data ?? {};
+  const hint = total > items.length && `The newest ${items.length} of ${formatCount(total)}`;
   const own = useQuery(experimentQuery(run.experiment_id)).data?.code;
   const ask = (
     <>
@@ -139,9 +141,9 @@ export function Evaluations({ run }: { run: Run }) {
     </>
   );
   return (
-    <Card title="Evaluations" actions={ask} flush>
+    <Card title="Evaluations" hint={hint} actions={ask} flush>
       <Loaded query={query}>
-        {(evaluations) =>
+        {({ items: evaluations }) =>
           evaluations.length === 0 ? (
             <Empty icon={Gauge} title="No evaluation has been asked for">
               Score any checkpoint on more episodes, with sampled actions, or in a changed environment.

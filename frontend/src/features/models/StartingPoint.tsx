@@ -5,7 +5,7 @@ import { formatCount } from "@/lib/format";
 import { type Fields, isFields } from "@/lib/objects";
 import { Card } from "@/ui/Card";
 import { Checkbox, SelectField } from "@/ui/Field";
-import { KIND_LABELS } from "./CheckpointField";
+import { describeModel } from "./CheckpointField";
 
 type Point = Schemas["StartingPoint"];
 
@@ -18,7 +18,7 @@ export function startingPointsQuery(runId: string) {
 }
 
 const describe = ({ kind, step }: Point) =>
-  `${kind === "latest" ? "Where the run is" : KIND_LABELS[kind]}, step ${formatCount(step)}`;
+  kind === "latest" ? `Where the run is, step ${formatCount(step)}` : describeModel(kind, step);
 
 /** What `trained_agent.checkpoint` calls it. */
 const nameOf = ({ kind, step }: Point) => (kind === "periodic" || kind === "latest" ? String(step) : kind);

@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Ban, Trash2 } from "lucide-react";
+import { Ban, RotateCw, Trash2 } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link } from "react-router";
 import { api, unwrap } from "@/api/client";
@@ -11,7 +11,7 @@ import { SaveMenu } from "@/features/ablations/SaveMenu";
 import { EstimateCell } from "@/features/compare/Cells";
 import { formatNumber, MISSING, plural } from "@/lib/format";
 import { useTheme } from "@/lib/theme";
-import { IconButton } from "@/ui/Button";
+import { Button, IconButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { Ago, Table } from "@/ui/Data";
 import { FormDialog } from "@/ui/Dialog";
@@ -112,13 +112,19 @@ export function CheckCard({ check }: { check: Check }) {
   const [metric, setMetric] = useState("");
   const [deleting, setDeleting] = useState(false);
   const path = pathOf(check);
-  const cancel = useMutation({
-    mutationFn: () => unwrap(api.POST(`${CHECKS}/{check_id}/cancel`, { params: { path } })),
+  const steer = useMutation({
+    mutationFn: (action: "cancel" | "retry") =>
+      unwrap(api.POST(`${CHECKS}/{check_id}/${action}`, { params: { path } })),
   });
   const asked = <Format,>(format: Format) => ({ path, query: { format, metric: metric || undefined } });
   const actions = (
     <>
       {status !== "finished" && <StatusBadge status={status} />}
+      {(status === "failed" || status === "cancelled") && (
+        <Button writes icon={RotateCw} busy={steer.isPending} onClick={() => steer.mutate("retry")}>
+          Retry
+        </Button>
+      )}
       {metrics.length > 0 && (
         <Select
           aria-label="Score"
@@ -137,7 +143,7 @@ export function CheckCard({ check }: { check: Check }) {
         }
       />
       {isActive(check) && (
-        <IconButton writes label="Cancel the check" icon={Ban} onClick={() => cancel.mutate()} />
+        <IconButton writes label="Cancel the check" icon={Ban} onClick={() => steer.mutate("cancel")} />
       )}
       <IconButton writes label="Delete the check" icon={Trash2} onClick={() => setDeleting(true)} />
     </>

@@ -56,6 +56,13 @@ def cancel_robustness_check(experiment_id: str, check_id: str, database: Databas
         return service.cancel(session, experiment_id, check_id)
 
 
+@router.post("/{check_id}/retry", status_code=202)
+def retry_robustness_check(experiment_id: str, check_id: str, database: DatabaseDep) -> Robustness:
+    """Queues the evaluations that have failed or were cancelled. Those that have finished stay."""
+    with database.write() as session:
+        return service.retry(session, experiment_id, check_id)
+
+
 @router.delete("/{check_id}", status_code=204)
 def delete_robustness_check(
     experiment_id: str, check_id: str, database: DatabaseDep, artifacts: ArtifactsDep

@@ -65,6 +65,12 @@ def cancel(session: Session, experiment_id: str, check_id: str) -> Robustness:
     return get(session, experiment_id, check_id)
 
 
+def retry(session: Session, experiment_id: str, check_id: str) -> Robustness:
+    runs.take_experiment(session, runs.get_experiment(session, experiment_id))
+    bulk.change_jobs(session, jobs.retry, *_of_experiment(experiment_id), check_id == _CHECK_ID)
+    return get(session, experiment_id, check_id)
+
+
 def delete(database: Database, artifacts: Artifacts, experiment_id: str, check_id: str) -> None:
     with database.write() as session:
         runs.get_experiment(session, experiment_id)
