@@ -57,6 +57,12 @@ export const facetsQuery = queryOptions({
   meta: { liveInterval: 1000 },
 });
 
+export const environmentsQuery = queryOptions({
+  queryKey: ["environments"],
+  queryFn: async () => (await unwrap(api.GET("/api/v1/environments"))).items,
+  meta: { settled: true },
+});
+
 export function checkpointsQuery(runId: string) {
   return queryOptions({
     queryKey: ["run", runId, "checkpoints"],

@@ -1,13 +1,12 @@
 import { Download } from "lucide-react";
 import { type ReactNode, type Ref, useMemo } from "react";
-import { downloadBlob, safeFilename } from "@/lib/download";
 import { formatNumber } from "@/lib/format";
 import { useTheme } from "@/lib/theme";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem } from "@/ui/Menu";
 import { toast } from "@/ui/Toasts";
 import { Cursor } from "./Cursor";
-import { csvOf } from "./csv";
+import { csvOf, saveCsv } from "./csv";
 import { curveFigure, standaloneFigure } from "./figure";
 import { Legend } from "./Legend";
 import { extentOf, type Line } from "./line";
@@ -15,9 +14,6 @@ import { Plot, saveFigure } from "./Plot";
 import { INKS, pensFor } from "./palette";
 import { type ChartView, useChartView } from "./view";
 import "./charts.css";
-
-/** Without it, Excel misreads names that are not ASCII. */
-const BYTE_ORDER_MARK = "\ufeff";
 
 export interface ChartOptions {
   title: string;
@@ -92,13 +88,7 @@ export function Chart({
         <Menu trigger={<IconButton label={`Save ${title}`} icon={Download} disabled={!drawing} />}>
           <MenuItem onSelect={() => saveImage("png")}>PNG image</MenuItem>
           <MenuItem onSelect={() => saveImage("svg")}>SVG image</MenuItem>
-          <MenuItem
-            onSelect={() =>
-              downloadBlob(new Blob([BYTE_ORDER_MARK, csvOf(lines, view)]), `${safeFilename(title)}.csv`)
-            }
-          >
-            CSV of the points drawn
-          </MenuItem>
+          <MenuItem onSelect={() => saveCsv(csvOf(lines, view), title)}>CSV of the points drawn</MenuItem>
         </Menu>
       </div>
       <div className="chart-area" style={{ height }}>

@@ -1,14 +1,12 @@
-import { ChevronRight, Pin, SearchX } from "lucide-react";
-import { useState } from "react";
+import { Pin, SearchX } from "lucide-react";
 import { useAddress } from "@/lib/address";
 import { toggled } from "@/lib/objects";
-import { Button, IconButton } from "@/ui/Button";
+import { IconButton } from "@/ui/Button";
+import { CardSection } from "@/ui/CardSection";
 import { SearchBox } from "@/ui/Field";
 import { Empty } from "@/ui/States";
 import { CurveChart, type CurveSource } from "./CurveChart";
 import { type Section, sectionsOf } from "./sections";
-
-const CHARTS_AT_ONCE = 24;
 
 interface TagSectionsProps {
   tags: readonly string[];
@@ -23,16 +21,10 @@ function TagSection({
   plannedSteps,
 }: Omit<TagSectionsProps, "tags"> & { section: Section }) {
   const [params, update] = useAddress();
-  const [limit, setLimit] = useState(CHARTS_AT_ONCE);
   const pinned = params.getAll("pin");
   return (
-    <details className="disclosure" open>
-      <summary>
-        <ChevronRight />
-        <h2 className="truncate">{section.name}</h2>
-        <span className="muted small">{section.tags.length}</span>
-      </summary>
-      <div className="stack">
+    <CardSection title={section.name} count={section.tags.length}>
+      {(limit) => (
         <div className="chart-grid">
           {section.tags.slice(0, limit).map((tag) => (
             <CurveChart
@@ -51,13 +43,8 @@ function TagSection({
             />
           ))}
         </div>
-        {section.tags.length > limit && (
-          <Button onClick={() => setLimit(limit + CHARTS_AT_ONCE)}>
-            Show more of the other {section.tags.length - limit}
-          </Button>
-        )}
-      </div>
-    </details>
+      )}
+    </CardSection>
   );
 }
 
@@ -72,17 +59,19 @@ export function TagFilter() {
   );
 }
 
+export function NoTagMatches({ filter }: { filter: string }) {
+  return (
+    <Empty icon={SearchX} title="No tag matches">
+      No tag holds “{filter}”.
+    </Empty>
+  );
+}
+
 /** A chart for every tag that passes the `TagFilter`, in sections. */
 export function TagSections({ tags, ...charts }: TagSectionsProps) {
   const [params] = useAddress();
   const filter = params.get("filter") ?? "";
   const sections = sectionsOf(tags, params.getAll("pin"), filter);
-  if (filter && sections.length === 0) {
-    return (
-      <Empty icon={SearchX} title="No tag matches">
-        No tag holds “{filter}”.
-      </Empty>
-    );
-  }
+  if (filter && sections.length === 0) return <NoTagMatches filter={filter} />;
   return sections.map((section) => <TagSection key={section.name} section={section} {...charts} />);
 }

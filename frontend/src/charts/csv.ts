@@ -1,5 +1,9 @@
+import { downloadBlob, safeFilename } from "@/lib/download";
 import { hasBand, type Line, seedsShown } from "./line";
 import type { ChartView } from "./view";
+
+/** Without it, Excel misreads names that are not ASCII. */
+const BYTE_ORDER_MARK = "\ufeff";
 
 /** Quotes text, and keeps a spreadsheet from running it as a formula. */
 export function textCell(text: string): string {
@@ -10,6 +14,11 @@ export function textCell(text: string): string {
 const knownCell = (value = NaN) => (Number.isNaN(value) ? "" : String(value));
 
 type Row = (string | number | undefined)[];
+
+export const joinRows = (rows: readonly Row[]) => rows.map((row) => `${row.join(",")}\r\n`).join("");
+
+export const saveCsv = (text: string, name: string) =>
+  downloadBlob(new Blob([BYTE_ORDER_MARK, text]), `${safeFilename(name)}.csv`);
 
 function rowsOf(line: Line, view: ChartView): Row[] {
   const name = textCell(line.name);
@@ -49,7 +58,5 @@ function rowsOf(line: Line, view: ChartView): Row[] {
 export function csvOf(lines: readonly Line[], view: ChartView): string {
   const header = ["experiment", "series", view.x, "value", `${view.band}_low`, `${view.band}_high`, "n"];
   if (view.smoothing) header.push("smoothing");
-  return [header, ...lines.flatMap((line) => rowsOf(line, view))]
-    .map((row) => `${row.join(",")}\r\n`)
-    .join("");
+  return joinRows([header, ...lines.flatMap((line) => rowsOf(line, view))]);
 }

@@ -1,7 +1,7 @@
 import { useCallback } from "react";
 import { useNavigate, useSearchParams } from "react-router";
 
-export type AddressChanges = Record<string, string | readonly string[] | null>;
+type AddressChanges = Record<string, string | readonly string[] | null>;
 
 /** The query string as state, so that a link reproduces the view. An empty or null value removes its key. */
 export function useAddress(): [URLSearchParams, (changes: AddressChanges) => void] {

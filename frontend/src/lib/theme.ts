@@ -1,7 +1,7 @@
 import { createStore } from "./store";
 
 export type Theme = "light" | "dark";
-export type ThemeChoice = Theme | "system";
+type ThemeChoice = Theme | "system";
 
 const STORAGE_KEY = "rldeck.theme";
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");

@@ -14,7 +14,7 @@ export function Spinner() {
   return <LoaderCircle className="spinner" />;
 }
 
-export type ButtonProps = Look & ComponentProps<"button"> & { busy?: boolean };
+type ButtonProps = Look & ComponentProps<"button"> & { busy?: boolean };
 
 export function Button({
   variant = "plain",

@@ -33,7 +33,7 @@ interface ControlProps {
   "aria-invalid": boolean;
 }
 
-export function Field({
+function Field({
   label,
   path = "",
   help,

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Link, useSearchParams } from "react-router";
 import { withChanges } from "@/lib/address";
 
-export interface Tab {
+interface Tab {
   key: string;
   label: string;
   content: ReactNode;

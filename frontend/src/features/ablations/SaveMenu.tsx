@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { ChartLine, ChevronDown, Copy, Download, FileDown } from "lucide-react";
+import { saveCsv } from "@/charts/csv";
 import { downloadBlob } from "@/lib/download";
 import { Button } from "@/ui/Button";
 import { copyText } from "@/ui/Code";
@@ -17,7 +18,7 @@ interface SaveMenuProps {
 /** Saves a plot of scores against a setting, as the server draws it for a paper. */
 export function SaveMenu({ name, table, figure }: SaveMenuProps) {
   const task = useMutation({ mutationFn: (run: () => Promise<void>) => run() });
-  const saveTable = async () => downloadBlob(new Blob([await table("csv")]), `${name}.csv`);
+  const saveTable = async () => saveCsv(await table("csv"), name);
   const trigger = (
     <Button icon={Download} busy={task.isPending}>
       Save

@@ -3,7 +3,7 @@ import { formatEstimate, formatFixed, MISSING, type WireNumber } from "@/lib/for
 import { Swatch } from "@/ui/Data";
 import type { Side } from "./sides";
 
-export type Interval = readonly WireNumber[] | null;
+type Interval = readonly WireNumber[] | null;
 
 export const formatP = (p: number) => (p < 0.001 ? "< 0.001" : formatFixed(p, p < 0.1 ? 3 : 2));
 

@@ -1,16 +1,15 @@
 import { useMutation } from "@tanstack/react-query";
 import { Download } from "lucide-react";
-import { Suspense, useMemo } from "react";
-import { textCell } from "@/charts/csv";
+import { useMemo } from "react";
+import { joinRows, saveCsv, textCell } from "@/charts/csv";
 import { baseLayout, type Figure } from "@/charts/figure";
+import { Key } from "@/charts/Legend";
 import { Plot } from "@/charts/Plot";
 import { faded, INKS, type Ink, type Pen } from "@/charts/palette";
 import type { Trace } from "@/charts/traces";
-import { downloadBlob } from "@/lib/download";
 import { useTheme } from "@/lib/theme";
 import { IconButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
-import { Swatch } from "@/ui/Data";
 import { Menu, MenuItem } from "@/ui/Menu";
 import { type Across, type ComparisonRequest, saveComparisonFigure } from "./queries";
 
@@ -45,7 +44,7 @@ function profileCsv({ agents, thresholds }: Across): string {
     thresholds.map((score, index) => [textCell(name), score, share[index], low?.[index], high?.[index]]),
   );
   const header = ["agent", "normalised_score", "share_above", "ci95_low", "ci95_high"];
-  return [header, ...rows].map((row) => `${row.join(",")}\r\n`).join("");
+  return joinRows([header, ...rows]);
 }
 
 interface ProfilesProps {
@@ -64,7 +63,7 @@ export function Profiles({ across, pens, request }: ProfilesProps) {
     >
       <MenuItem onSelect={() => save.mutate("png")}>PNG image</MenuItem>
       <MenuItem onSelect={() => save.mutate("svg")}>SVG image</MenuItem>
-      <MenuItem onSelect={() => downloadBlob(new Blob([profileCsv(across)]), "comparison-profiles.csv")}>
+      <MenuItem onSelect={() => saveCsv(profileCsv(across), "comparison-profiles")}>
         CSV of the points drawn
       </MenuItem>
     </Menu>
@@ -78,17 +77,12 @@ export function Profiles({ across, pens, request }: ProfilesProps) {
       actions={menu}
       flush
     >
-      <div style={{ height: HEIGHT }}>
-        <Suspense>
-          <Plot figure={figure} height={HEIGHT} />
-        </Suspense>
-      </div>
+      <Plot figure={figure} height={HEIGHT} />
       <ul className="chart-legend compare-legend">
         {across.agents.map(({ name }, index) => (
-          <li key={name}>
-            <Swatch color={(pens[index] as Pen).color} />
-            <span className="truncate">{name}</span>
-          </li>
+          <Key key={name} pen={pens[index] as Pen}>
+            {name}
+          </Key>
         ))}
       </ul>
     </Card>

@@ -5,6 +5,7 @@ import { API_ROOT, api, unwrap } from "@/api/client";
 import { allTags, tagsQuery } from "@/api/curves";
 import { isActive, type Status } from "@/api/experiments";
 import { AblationCard } from "@/features/ablations/AblationCard";
+import { ProjectBreadcrumb } from "@/features/experiment/Breadcrumb";
 import { Found } from "@/features/experiment/Found";
 import { type Action, actionsFor } from "@/features/experiment/Steering";
 import { useTrash } from "@/features/experiments/actions";
@@ -12,6 +13,7 @@ import { saveResults } from "@/features/experiments/listView";
 import { useAddress } from "@/lib/address";
 import { downloadUrl } from "@/lib/download";
 import { formatCount, formatPercent, plural } from "@/lib/format";
+import { waitingTone } from "@/lib/waiting";
 import { Button, IconButton, LinkButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { Code } from "@/ui/Code";
@@ -163,14 +165,7 @@ function GridView({ grid }: { grid: Grid }) {
   return (
     <Page
       title={name}
-      above={
-        <nav className="breadcrumb row nowrap muted small" aria-label="Breadcrumb">
-          <Link to="/">Experiments</Link>/
-          <Link className="truncate" to={`/?${new URLSearchParams({ project })}`}>
-            {project}
-          </Link>
-        </nav>
-      }
+      above={<ProjectBreadcrumb project={project} />}
       beside={<StatusBadge status={status} />}
       below={
         <span>
@@ -180,7 +175,7 @@ function GridView({ grid }: { grid: Grid }) {
       actions={<Actions grid={grid} />}
     >
       <Overview grid={grid} />
-      <Warnings messages={waiting ? [waiting] : []} />
+      {waiting && <Warnings tone={waitingTone([waiting])} messages={[waiting]} />}
       <Failures grid={grid} />
       <Scores grid={grid} />
       <CellsTable grid={grid} />

@@ -57,7 +57,6 @@ export function EnvironmentCheck({ environment, digest, atOnce }: Props) {
     meta: { settled: true },
     staleTime: Infinity,
     gcTime: 0,
-    retry: false,
   });
   const why = [
     required_kwargs.length > 0 && `It needs the arguments ${required_kwargs.join(", ")}.`,

@@ -1,6 +1,6 @@
 import { Fragment } from "react";
 import type { Schemas } from "@/api/client";
-import { formatCount, formatInterval, formatNumber, plural } from "@/lib/format";
+import { formatCount, formatInterval, formatNumber, formatShare, plural } from "@/lib/format";
 import { describeSpace } from "@/lib/spaces";
 import { Warnings } from "@/ui/Notice";
 
@@ -33,7 +33,7 @@ function figuresOf(report: Report) {
       range(scale),
     ]),
     ["Rewards", rewards && range(rewards)],
-    ["Action masks", valid !== null && `Allow ${Math.round(100 * valid)}% of the actions on average`],
+    ["Action masks", valid !== null && `Allow ${formatShare(valid)} of the actions on average`],
     [
       "Random return",
       returns &&

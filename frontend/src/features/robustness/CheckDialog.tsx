@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useId } from "react";
 import { api, type Schemas, unwrap } from "@/api/client";
-import { type Experiment, onExperiment } from "@/api/experiments";
+import { type Experiment, environmentsQuery, onExperiment } from "@/api/experiments";
 import { ACTIONS } from "@/features/models/EvaluateDialog";
 import { numberIn } from "@/lib/objects";
 import { Refused } from "@/lib/problems";
@@ -29,10 +29,7 @@ export function CheckDialog({ experiment, onClose }: { experiment: Experiment; o
     code: "own",
   });
   const list = useId();
-  const known = useQuery({
-    queryKey: ["catalogue", "environments"],
-    queryFn: () => unwrap(api.GET("/api/v1/environments")),
-  }).data?.items.find(({ id }) => id === experiment.env_id)?.kwargs;
+  const known = useQuery(environmentsQuery).data?.find(({ id }) => id === experiment.env_id)?.kwargs;
 
   async function start() {
     const { readValues, unclearIn } = await import("@/features/new/draft");

@@ -2,7 +2,7 @@ import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { api, type Schemas, unwrap } from "@/api/client";
 
 export type Check = Schemas["Robustness"];
-export type CheckPoint = Schemas["RobustnessPoint"];
+type CheckPoint = Schemas["RobustnessPoint"];
 
 export const CHECKS = "/api/v1/experiments/{experiment_id}/robustness";
 

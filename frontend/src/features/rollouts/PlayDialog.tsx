@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Clapperboard } from "lucide-react";
 import { queryClient } from "@/api/client";
-import { checkpointsQuery, runQuery } from "@/api/experiments";
+import { checkpointsQuery } from "@/api/experiments";
 import { useMayWrite } from "@/api/session";
 import { nearestIndex } from "@/charts/line";
 import { formatCount } from "@/lib/format";
@@ -26,9 +26,8 @@ async function orderNear(runId: string, step: number) {
 
 /** For one who cannot ask for a video: the nearest that has been made, at full size if there is a choice. */
 async function findNear(runId: string, step: number) {
-  const { experiment_id } = await queryClient.fetchQuery(runQuery(runId));
-  const made = (await queryClient.fetchQuery(rolloutsQuery(experiment_id))).filter(
-    ({ run_id, url, checkpoint_step }) => run_id === runId && url && checkpoint_step !== null,
+  const made = (await queryClient.fetchQuery(rolloutsQuery(runId))).filter(
+    ({ url, checkpoint_step }) => url && checkpoint_step !== null,
   );
   const gap = ({ checkpoint_step }: Rollout) => Math.abs(Number(checkpoint_step) - step);
   const isSmall = ({ options }: Rollout) => Number(options.width !== null);

@@ -1,13 +1,13 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Clapperboard } from "lucide-react";
 import { useState } from "react";
-import { type Experiment, isActive, type Run } from "@/api/experiments";
+import { type Experiment, environmentsQuery, isActive, type Run } from "@/api/experiments";
 import { useMayWrite } from "@/api/session";
 import { Button } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { Segmented } from "@/ui/Field";
 import { Player } from "./Player";
-import { FORMATS, orderRollout, type Rollout, rolloutsQuery, unfilmableQuery } from "./queries";
+import { FORMATS, orderRollout, type Rollout, rolloutsQuery } from "./queries";
 
 interface VideoCardProps {
   title: string;
@@ -19,7 +19,7 @@ interface VideoCardProps {
 export function VideoCard({ title, experiment, run }: VideoCardProps) {
   const mayWrite = useMayWrite();
   const [chosen, setFormat] = useState<Rollout["format"]>();
-  const { data: rollouts = [], isPending, error: listError } = useQuery(rolloutsQuery(run.experiment_id));
+  const { data: rollouts = [], isPending, error: listError } = useQuery(rolloutsQuery(run.id));
   const order = useMutation({
     mutationFn: (format: Rollout["format"]) => orderRollout(run.id, { format, episodes: 1, overlay: true }),
     meta: { showsError: true },
@@ -38,9 +38,9 @@ export function VideoCard({ title, experiment, run }: VideoCardProps) {
   const waiting = isActive(run) || (isActive(experiment) && Boolean(experiment.spec?.video));
 
   const error = order.error ?? listError;
-  const unfilmable = useQuery({ ...unfilmableQuery, enabled: !isPending && !shown }).data;
+  const environments = useQuery({ ...environmentsQuery, enabled: !isPending && !shown }).data;
 
-  if (!shown && unfilmable?.includes(experiment.env_id ?? "")) {
+  if (!shown && environments?.some(({ id, renders }) => id === experiment.env_id && !renders)) {
     return (
       <Card title={title}>
         <p className="muted wrap">

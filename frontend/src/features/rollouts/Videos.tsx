@@ -55,10 +55,7 @@ function Strip({ run, rollouts }: { run: Run; rollouts: Rollout[] }) {
 export function Videos({ run }: { run: Run }) {
   const mayWrite = useMayWrite();
   const [rendering, setRendering] = useState(false);
-  const query = useQuery({
-    ...rolloutsQuery(run.experiment_id),
-    select: (all) => all.filter(({ run_id }) => run_id === run.id),
-  });
+  const query = useQuery(rolloutsQuery(run.id));
   const render = (
     <Button writes icon={Plus} onClick={() => setRendering(true)}>
       Render a video

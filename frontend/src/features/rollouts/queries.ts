@@ -1,6 +1,6 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { api, type Schemas, unwrap } from "@/api/client";
-import { isActive, onExperiment, onRun } from "@/api/experiments";
+import { isActive, onRun } from "@/api/experiments";
 import { formatCount } from "@/lib/format";
 
 export type Rollout = Schemas["RolloutView"];
@@ -11,26 +11,17 @@ export const FORMATS = [
   ["gif", "GIF"],
 ] as const;
 
+const MOST_LISTED = 1000;
+
 export const onRollout = (rollout_id: string) => ({ params: { path: { rollout_id } } });
 
-export function rolloutsQuery(experimentId: string) {
+export function rolloutsQuery(runId: string) {
+  const params = { ...onRun(runId).params, query: { limit: MOST_LISTED } };
   return queryOptions({
-    queryKey: ["jobs", "render", "of", experimentId],
-    queryFn: async () =>
-      (await unwrap(api.GET("/api/v1/experiments/{experiment_id}/rollouts", onExperiment(experimentId))))
-        .items,
+    queryKey: ["jobs", "render", "of", runId],
+    queryFn: async () => (await unwrap(api.GET("/api/v1/runs/{run_id}/rollouts", { params }))).items,
   });
 }
-
-/** The ids of the environments that give no picture. */
-export const unfilmableQuery = queryOptions({
-  queryKey: ["unfilmable"],
-  queryFn: async () =>
-    (await unwrap(api.GET("/api/v1/environments"))).items
-      .filter(({ renders }) => !renders)
-      .map(({ id }) => id),
-  meta: { settled: true },
-});
 
 /** Asking again for the same video gives the same rollout, so this may be called freely. */
 export function orderRollout(runId: string, body: RolloutRequest): Promise<Rollout> {

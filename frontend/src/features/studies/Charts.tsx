@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import { Plot } from "@/charts/Plot";
+import { formatShare } from "@/lib/format";
 import { useTheme } from "@/lib/theme";
 import { Card } from "@/ui/Card";
 import { Swatch } from "@/ui/Data";
@@ -26,7 +27,7 @@ function Importances({ study }: { study: Study }) {
                     className="bar"
                     style={{ width: `${(100 * share) / Math.max(...Object.values(values))}%` }}
                   />
-                  <span className="number muted">{Math.round(100 * share)}%</span>
+                  <span className="number muted">{formatShare(share)}</span>
                 </li>
               ))}
             </ul>

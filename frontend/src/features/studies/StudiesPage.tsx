@@ -41,7 +41,7 @@ function StudyTable({ studies }: { studies: Schemas["StudySummary"][] }) {
             <td className="right number">{`${formatCount(study.n_ended)} of ${formatCount(study.n_trials)}`}</td>
             <td className="right number optional">
               {formatNumber(study.top_value)}
-              {study.metric && <div className="muted small">{study.metric}</div>}
+              <div className="muted small">{study.metric ?? study.tag}</div>
             </td>
             <td className="optional">{study.winner === null ? MISSING : `Trial ${study.winner}`}</td>
             <td className="right muted optional">

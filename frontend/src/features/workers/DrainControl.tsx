@@ -19,7 +19,7 @@ export function DrainControl({ worker }: { worker: Worker }) {
   if (!useMayWrite()) return null;
   if (worker.drain) {
     return (
-      <Button writes busy={drain.isPending} onClick={() => drain.mutate(null)}>
+      <Button busy={drain.isPending} onClick={() => drain.mutate(null)}>
         Resume
       </Button>
     );
