@@ -24,7 +24,9 @@ export function CardSection({ title, count, children }: CardSectionProps) {
       <div className="stack">
         {children(limit)}
         {count > limit && (
-          <Button onClick={() => setLimit(limit + CARDS_AT_ONCE)}>Show more of the other {count - limit}</Button>
+          <Button onClick={() => setLimit(limit + CARDS_AT_ONCE)}>
+            Show more of the other {count - limit}
+          </Button>
         )}
       </div>
     </details>

@@ -57,7 +57,8 @@ function ExperimentView({ experiment }: { experiment: Experiment }) {
   const facts = (
     <>
       <span>
-        {[algo?.toUpperCase(), env_id, masked, ORIGINS[source]].filter(Boolean).join(" · ")} <Ago time={created_at} />
+        {[algo?.toUpperCase(), env_id, masked, ORIGINS[source]].filter(Boolean).join(" · ")}{" "}
+        <Ago time={created_at} />
         {created_by && created_by !== "owner" && ` by ${created_by}`}
       </span>
       {code && (

@@ -60,7 +60,9 @@ function Download({ format, sources }: DownloadProps) {
 /** Saves the episode, or either of two. */
 export function Downloads({ traces, sources }: { traces: readonly Trace[]; sources: readonly Source[] }) {
   // The screen asks for the videos. A GIF is the same replay, so it would be refused alike.
-  const videos = useQueries({ queries: sources.map((source) => ({ ...videoQuery(source), enabled: false })) });
+  const videos = useQueries({
+    queries: sources.map((source) => ({ ...videoQuery(source), enabled: false })),
+  });
   const filmed = (mostSteps: number) =>
     sources.map((source, side) => {
       const [{ renders, length }, error] = [traces[side] as Trace, videos[side]?.error];

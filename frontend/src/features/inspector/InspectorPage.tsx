@@ -98,8 +98,8 @@ function Inspector({ evaluation, experiment, run }: InspectorProps) {
   );
   const below = (
     <p className="small">
-      <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link> · {describeModel(evaluation.checkpoint, evaluation.checkpoint_step)} ·{" "}
-      {conditionsOf(evaluation)}
+      <Link to={`/runs/${run.id}`}>Seed {run.seed}</Link> ·{" "}
+      {describeModel(evaluation.checkpoint, evaluation.checkpoint_step)} · {conditionsOf(evaluation)}
       {trace && ` · ${ORIGINS[trace.origin]}`}
     </p>
   );

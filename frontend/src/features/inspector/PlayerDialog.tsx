@@ -1,6 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { bestRun, type Experiment, experimentQuery, experimentsQuery, hasModels, type Run } from "@/api/experiments";
+import {
+  bestRun,
+  type Experiment,
+  experimentQuery,
+  experimentsQuery,
+  hasModels,
+  type Run,
+} from "@/api/experiments";
 import { CheckpointField } from "@/features/models/CheckpointField";
 import { RunField } from "@/features/models/RunField";
 import { Button } from "@/ui/Button";
@@ -31,10 +38,9 @@ export function PlayerDialog({ experiment: own, run: ownRun, onPick, onClose }: 
       <SelectField
         label="Experiment"
         value={chosen.experiment}
-        options={[own, ...others.filter((each) => each.id !== own.id && hasModels(each))].map(({ id, name }) => [
-          id,
-          name,
-        ])}
+        options={[own, ...others.filter((each) => each.id !== own.id && hasModels(each))].map(
+          ({ id, name }) => [id, name],
+        )}
         onChange={(id) => setChosen({ experiment: id, run: "", checkpoint: "" })}
       />
       {experiment && run && (

@@ -27,8 +27,7 @@ export function inOrder(checkpoints: readonly Checkpoint[]): Checkpoint[] {
 
 function describe({ kind, step, rescore, score: whenKept }: Checkpoint): string {
   const score = rescore?.mean ?? whenKept;
-  const at =
-    kind === "periodic" ? `Step ${formatCount(step)}` : describeModel(kind, step);
+  const at = kind === "periodic" ? `Step ${formatCount(step)}` : describeModel(kind, step);
   // A training's own evaluations have few episodes, so they can differ a lot from a score of the same weights.
   const measure = rescore || kind === "final" ? "score" : "roughly";
   return score === null ? at : `${at}, ${measure} ${formatNumber(score)}`;

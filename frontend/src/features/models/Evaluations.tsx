@@ -7,14 +7,7 @@ import { experimentQuery, isActive, onRun, type Run } from "@/api/experiments";
 import { EvaluateCurrentButton } from "@/features/code/Actions";
 import { short } from "@/features/code/queries";
 import { RankLinks } from "@/features/inspector/RankLinks";
-import {
-  formatCount,
-  formatInterval,
-  formatNumber,
-  formatSetting,
-  formatShare,
-  plural,
-} from "@/lib/format";
+import { formatCount, formatInterval, formatNumber, formatSetting, formatShare, plural } from "@/lib/format";
 import { Button, IconButton } from "@/ui/Button";
 import { Card } from "@/ui/Card";
 import { Ago, DataTable } from "@/ui/Data";
