@@ -103,11 +103,13 @@ def test_the_strip_and_a_random_agent_are_rendered(page, trained):
 
 
 def test_an_experiment_says_that_it_cannot_render_and_what_its_runs_noted(page, server, project):
-    experiment = server.train(project=project, env_id="BlindCartPole-v0", n_timesteps=64)
+    experiment = server.train(
+        project=project, env_id="BlindCartPole-v0", n_timesteps=2048, info_metrics=["x"]
+    )
     page.goto(f"/experiments/{experiment['id']}")
     expect(page.get_by_role("region", name="Best run")).to_contain_text("BlindCartPole-v0 cannot render")
     expect(button(page, "Watch it play")).to_be_hidden()
-    expect(page.get_by_text("Training ended before the first update")).to_be_visible()
+    expect(page.get_by_text("which no training episode gave")).to_be_visible()
 
 
 def test_training_goes_on_from_a_run(page, server, trained):

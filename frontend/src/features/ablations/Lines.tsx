@@ -64,7 +64,13 @@ function PanelChart({ environment, points, axis }: Ablation["panels"][number] & 
   return (
     <figure>
       <figcaption>{environment}</figcaption>
-      <Plot figure={figure} height={260} />
+      {points.some(({ mean }) => mean !== null) ? (
+        <Plot figure={figure} height={260} />
+      ) : (
+        <p className="chart-message" style={{ height: 260 }}>
+          No run has a score.
+        </p>
+      )}
     </figure>
   );
 }

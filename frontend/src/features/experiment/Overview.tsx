@@ -120,7 +120,7 @@ export function ExperimentOverview({ experiment }: { experiment: Experiment }) {
         }
       />
       <InspectStat experiment={experiment} runs={runs} />
-      {source === "trained" && <ProgressStat subject={experiment} />}
+      {source === "trained" && experiment.status !== "finished" && <ProgressStat subject={experiment} />}
       <Stat label="Seeds" value={runs.length} detail={counts.join(", ")} />
       <StepsStat experiment={experiment} runs={runs} />
       {source === "trained" && <TimeStat runs={runs} />}
