@@ -104,7 +104,7 @@ def test_the_strip_and_a_random_agent_are_rendered(page, trained):
 
 def test_an_experiment_says_that_it_cannot_render_and_what_its_runs_noted(page, server, project):
     experiment = server.train(
-        project=project, env_id="BlindCartPole-v0", n_timesteps=2048, info_metrics=["x"]
+        project=project, env_id="BlindCartPole-v0", n_timesteps=2048, info_metrics={"x": "last"}
     )
     page.goto(f"/experiments/{experiment['id']}")
     expect(page.get_by_role("region", name="Best run")).to_contain_text("BlindCartPole-v0 cannot render")
