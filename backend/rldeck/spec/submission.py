@@ -226,7 +226,7 @@ class Submission(Settings):
     """Environment steps between logged points; `auto` is a hundredth of the budget, and at most 1,000."""
     threads: Annotated[int | Auto, auto_or(Threads)] = "auto"
     """Threads for each run on the torch learner. `auto` gives a large network the cores that the seeds leave
-    free, and any other one."""
+    free, and any other network one thread."""
 
     @classmethod
     def advise(cls, key: str) -> str:

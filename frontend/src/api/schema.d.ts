@@ -10263,7 +10263,7 @@ export interface components {
             /**
              * Threads
              * @description Threads for each run on the torch learner. `auto` gives a large network the cores that the seeds leave
-             *     free, and any other one.
+             *     free, and any other network one thread.
              * @default auto
              */
             threads?: number | "auto";
