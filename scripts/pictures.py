@@ -127,10 +127,6 @@ def compare(page: Page, camera: Camera) -> None:
 
 def inspect(page: Page, camera: Camera) -> None:
     page.get_by_role("link", name="short-sighted").first.click()
-    seeds = page.locator(".seed-list").get_by_role("link")
-    expect(seeds).to_have_count(SEEDS)
-    scores = [float(re.findall(r"([\d.]+) ±", text)[0]) for text in seeds.all_inner_texts()]
-    seeds.nth(scores.index(min(scores))).click()
     page.get_by_role("link", name="Worst episode").click()
 
     video = page.locator("video")
