@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from rldeck.logs.frames import read_folder
 
 __all__ = ["Client", "Writer", "__version__", "read_folder"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {"Client": "client.client", "Writer": "client.writer", "read_folder": "logs.frames"}
 
