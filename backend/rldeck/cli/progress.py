@@ -83,20 +83,21 @@ def _refreshed(session: Session, thing: Followed) -> Followed:
 
 
 class _Returns:
-    """Each run's latest training return, asked for at most once a second."""
+    """Each run's latest training return, asked for once a second and at each tenth of its way."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._known: dict[str, tuple[float, float | None]] = {}
+        self._known: dict[str, tuple[float, int, float | None]] = {}
 
     def of(self, run: RunView, tag: str | None) -> float | None:
-        asked_at, value = self._known.get(run.id, (-_RETURN_SECONDS, None))
-        if tag and run.step and run.status == "running" and time.monotonic() - asked_at >= _RETURN_SECONDS:
+        asked_at, tenth, value = self._known.get(run.id, (0.0, -1, None))
+        is_stale = tenth != _tenth(run.progress) or time.monotonic() - asked_at >= _RETURN_SECONDS
+        if tag and run.step and run.status == "running" and is_stale:
             try:
                 value = next(reversed(self._session.series(run.id, tag, max_points=4).value), None)
             except (ApiError, NoServerError):  # no episode has ended yet, or the next refresh will tell
                 value = None
-            self._known[run.id] = time.monotonic(), value
+            self._known[run.id] = time.monotonic(), _tenth(run.progress), value
         return value
 
 
@@ -154,6 +155,10 @@ def _study_rows(study: StudyView) -> list[Row]:
     return rows
 
 
+def _tenth(progress: float) -> int:
+    return int(progress * 10)
+
+
 def _left(seconds: float | None) -> str:
     return "" if seconds is None else f"{duration(seconds)} left"
 
@@ -182,7 +187,7 @@ class _Lines:
 
     def __call__(self, rows: list[Row]) -> None:
         for row in rows:
-            state = row.status, int(row.progress * 10), row.remark if row.status == "queued" else ""
+            state = row.status, _tenth(row.progress), row.remark if row.status == "queued" else ""
             if self._said.get(row.label) != state:
                 self._said[row.label] = state
                 facts = filter(None, (f"{int(row.progress * 100)}%", row.amount, row.value, row.remark))
